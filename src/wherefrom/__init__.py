@@ -1,0 +1,1 @@
+"""Where did a signal in bulk expression data come from?"""

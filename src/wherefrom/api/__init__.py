@@ -1,0 +1,1 @@
+"""One function per command: files or frames in, a result out."""

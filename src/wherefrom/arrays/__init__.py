@@ -1,0 +1,1 @@
+"""Expression arrays, from intensities to differential expression."""

@@ -1,0 +1,1 @@
+"""Cycle genes and replicated time courses (Lin et al. 2004)."""

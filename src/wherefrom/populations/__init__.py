@@ -1,0 +1,1 @@
+"""Assigning genes to cell populations (Ball et al. 2016)."""

@@ -1,0 +1,1 @@
+"""Repeat loci and locus-specific probes (Becker et al. 2017)."""

@@ -1,0 +1,1 @@
+"""Statistics shared between methods."""
