@@ -1,0 +1,181 @@
+"""Empirical Bayes moderation of per-gene variances.
+
+True variances are taken to follow a scaled inverse chi-square prior, so observed ones follow a scaled F distribution
+(Smyth 2004). The scale may follow a trend in expression (Law 2014), and the robust fit keeps outlying variances from
+weakening the prior for all other genes (Phipson 2016).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from wherefrom.core.errors import InputError
+from wherefrom.core.types import Flags, Floats
+from wherefrom.stats.smoothing import lowess, natural_spline_basis
+
+WINSOR_LIMITS = np.array([0.05, 0.90])
+ROBUST_TREND_SPAN = 0.4
+# Variances are raised to this share of their median, so that an exact zero has a logarithm.
+VARIANCE_FLOOR = 1e-5
+ROBUST_VARIANCE_FLOOR = 1e-12
+SMALLEST_TAIL = 1e-300
+
+
+@dataclass(frozen=True)
+class Moderation:
+    """Each field has one value per gene. `df`, the prior's and the gene's own together, is what a t or F test takes."""
+
+    variance: Floats
+    df: Floats
+    prior_variance: Floats
+    prior_df: Floats
+
+
+def squeeze_variances(
+    variance: Floats, df: Floats | float, *, trend: Floats | None = None, robust: bool = False
+) -> Moderation:
+    """Shrink each gene's variance towards a prior fitted to all of them.
+
+    `trend` is each gene's mean expression, if the prior is to depend on it. A gene with no degrees of freedom or a
+    missing variance gets the prior's. `prior_df` may be infinite; `df` never exceeds that of all genes pooled.
+    """
+    own_df = np.where(np.isfinite(variance), df, 0.0)
+    usable = own_df > 0
+    if not (variance[usable] > 0).any():
+        raise InputError("No gene varies between replicates, so nothing can be tested. Are some samples copies?")
+    if trend is not None and (usable.sum() < 3 or np.ptp(trend[usable]) == 0):
+        trend = None
+    if robust and usable.sum() > 2:
+        prior_variance, prior_df = _robust_prior(variance, own_df, usable, trend)
+    else:
+        prior_variance, common_df = _prior(variance, own_df, usable, trend)
+        prior_df = np.full(len(variance), common_df)
+    own_share = np.divide(own_df, own_df + prior_df, out=np.zeros(len(variance)), where=usable)
+    squeezed = own_share * np.where(usable, variance, 0) + (1 - own_share) * prior_variance
+    return Moderation(squeezed, np.minimum(own_df + prior_df, own_df.sum()), prior_variance, prior_df)
+
+
+def _floored(variance: Floats, share: float) -> Floats:
+    typical = np.median(variance) or np.median(variance[variance > 0])
+    return np.asarray(np.maximum(variance, share * typical))
+
+
+def _log_chi_square_bias(df: Floats | float) -> Floats:
+    """E log(χ²/df)."""
+    return np.asarray(special.digamma(df / 2) - np.log(df / 2))
+
+
+def _root_of_falling(function: Callable[[float], float], low: float, high: float) -> float:
+    """Bisect on the log scale; importing scipy.optimize would take longer than the whole fit."""
+    while high > low * (1 + 1e-13):
+        middle = float(np.sqrt(low * high))
+        low, high = (middle, high) if function(middle) > 0 else (low, middle)
+    return low
+
+
+def _prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) -> tuple[Floats, float]:
+    """Match the mean and variance of the log variances."""
+    observed, df = _floored(variance[usable], VARIANCE_FLOOR), df[usable]
+    if len(observed) == 1:
+        return np.full(len(variance), observed[0]), 0.0
+    logs = np.log(observed) - _log_chi_square_bias(df)
+    basis = np.ones((len(variance), 1)) if trend is None else _trend_basis(trend, usable)
+    coefficients, _, rank, _ = np.linalg.lstsq(basis[usable], logs)
+    centre = basis @ coefficients
+    distinct_df, genes = np.unique(df, return_counts=True)
+    sampling_spread = np.average(special.polygamma(1, distinct_df / 2), weights=genes)
+    excess = np.sum((logs - centre[usable]) ** 2) / (len(logs) - rank) - sampling_spread
+    if excess <= 0:
+        return np.full(len(variance), observed.mean()) if trend is None else np.exp(centre), np.inf
+    prior_df = _root_of_falling(lambda guess: special.polygamma(1, guess / 2) - excess, 1e-6, 1e12)
+    return np.exp(centre + _log_chi_square_bias(prior_df)), prior_df
+
+
+def _trend_basis(trend: Floats, usable: Flags) -> Floats:
+    genes = usable.sum()
+    knots = min(2 + int(genes >= 6) + int(genes >= 30), len(np.unique(trend[usable])))
+    return natural_spline_basis(trend, np.quantile(trend[usable], np.linspace(0, 1, knots)))
+
+
+def _robust_prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) -> tuple[Floats, Floats]:
+    """Match the winsorised moments of the log variances, then give outliers a weaker prior."""
+    variance = variance.copy()
+    variance[usable] = _floored(variance[usable], ROBUST_VARIANCE_FLOOR)
+    plain_variance, plain_df = _prior(variance, df, usable, trend)
+    scale, top_df = plain_variance[usable], float(df.max())
+    logs = np.log(scale * _at_common_df(variance[usable] / scale, df[usable], top_df, plain_df))
+    if trend is None:
+        trimmed = len(logs) // 10
+        centre = np.full(len(variance), np.sort(logs)[trimmed : len(logs) - trimmed].mean())
+    else:
+        centre = np.interp(trend, *lowess(trend[usable], logs, ROBUST_TREND_SPAN))
+    residuals = logs - centre[usable]
+    winsorised = np.clip(residuals, *np.quantile(residuals, WINSOR_LIMITS))
+    spread = winsorised.var(ddof=1)
+    if spread <= _winsorised_moments(top_df, np.inf)[1]:
+        common_df = np.inf
+    elif np.isinf(plain_df):
+        return plain_variance, np.full(len(variance), np.inf)
+    else:
+        common_df = _root_of_falling(lambda guess: _winsorised_moments(top_df, guess)[1] - spread, plain_df, 1e9)
+    centre += winsorised.mean() - _winsorised_moments(top_df, common_df)[0]
+    prior_df = np.full(len(variance), common_df)
+    prior_df[usable] = _outlier_df(np.exp(logs - centre[usable]), top_df, common_df)
+    return np.exp(centre), prior_df
+
+
+def _f_upper_tail(ratio: Floats, df: Floats | float, prior_df: float) -> Floats:
+    tail = special.chdtrc(df, ratio * df) if np.isinf(prior_df) else special.fdtrc(df, prior_df, ratio)
+    return np.asarray(np.maximum(tail, SMALLEST_TAIL))
+
+
+def _at_common_df(ratio: Floats, df: Floats, top_df: float, prior_df: float) -> Floats:
+    """Move F ratios with fewer degrees of freedom to the same quantile of the distribution with the most."""
+    fewer = df < top_df
+    few, own, prior_df = ratio[fewer], df[fewer], min(prior_df, 1e9)
+    below, above = special.fdtr(own, prior_df, few), _f_upper_tail(few, own, prior_df)
+    moved = ratio.copy()
+    # Work in the smaller tail, where no precision is lost; 1/F has its degrees of freedom swapped.
+    moved[fewer] = np.where(
+        below < above, special.fdtri(top_df, prior_df, below), 1 / special.fdtri(prior_df, top_df, above)
+    )
+    return moved
+
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+
+
+def _winsorised_moments(df: float, prior_df: float) -> tuple[float, float]:
+    """Mean and variance of a winsorised log F, by integrating its quantile function."""
+    low, high = WINSOR_LIMITS
+    levels = np.concatenate([WINSOR_LIMITS, low + (high - low) * (_NODES + 1) / 2])
+    weights = np.concatenate([[low, 1 - high], (high - low) * _WEIGHTS / 2])
+    quantiles = special.chdtri(df, 1 - levels) / df if np.isinf(prior_df) else special.fdtri(df, prior_df, levels)
+    logs = np.log(quantiles)
+    mean = weights @ logs
+    return float(mean), float(weights @ (logs - mean) ** 2)
+
+
+def _outlier_df(ratio: Floats, df: float, common_df: float) -> Floats:
+    """Each gene's prior degrees of freedom, lowered by the probability that its variance is an outlier."""
+    genes = len(ratio)
+    order = np.argsort(-ratio, kind="stable")
+    falling = ratio[order]
+    tail = _f_upper_tail(falling, df, common_df)
+    ranks = (np.searchsorted(-falling, -falling, "left") + np.searchsorted(-falling, -falling, "right")) / 2
+    typical = np.minimum(tail * genes / ranks, 1)
+    if np.isinf(common_df):
+        lowered = np.where(typical < 1, typical * genes * df, np.inf)
+    else:
+        # The outliers' prior is about as wide as makes the largest variance its median.
+        outlier_df = common_df
+        for _ in range(2):
+            outlier_df *= np.log(0.5) / np.log(_f_upper_tail(falling[:1], df, outlier_df)[0])
+        lowered = typical * common_df + (1 - typical) * outlier_df
+        running_mean = np.cumsum(lowered) / np.arange(1, genes + 1)
+        lowered[: running_mean.argmin() + 1] = running_mean.min()
+    result = np.empty(genes)
+    result[order] = np.maximum.accumulate(lowered)
+    return result
