@@ -1,0 +1,117 @@
+"""What every command shares: its common options, the error boundary, and writing the result."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wherefrom.cli.bars import terminal_progress
+from wherefrom.core.errors import InputError, MissingExtraError, OptionError
+
+if TYPE_CHECKING:
+    from wherefrom.api.result import Result
+
+# Readers name a missing file themselves, so that the library and the command say the same.
+PATH = click.Path(path_type=Path)
+
+scale_option = click.option(
+    "--scale",
+    type=click.Choice(["counts", "linear", "log2"], case_sensitive=False),
+    help="Scale of the expression values. By default it is taken from the format or from unambiguous values.",
+)
+transcripts_option = click.option(
+    "--transcripts", type=PATH, help="Transcript-to-gene table, to sum transcripts into genes."
+)
+debug_option = click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Fixes every random choice."
+)
+threads_option = click.option("--threads", type=click.IntRange(min=1), help="Threads to use.  [default: all cores]")
+report_option = click.option("--no-report", is_flag=True, help="Skip report.html.")
+
+
+def output_option(command: str) -> Callable[[Any], Any]:
+    return click.option(
+        "-o", "--output", type=PATH, default=f"wherefrom-{command}", show_default=True, help="Folder for the results."
+    )
+
+
+def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    """Callback for a `multiple=True` option that also takes `a,b,c`."""
+    return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+
+def analysis(function: Callable[..., Result]) -> click.Command:
+    """Make a command of a function that returns a `Result`. Put it above the command's own options.
+
+    The function receives those options plus `seed` and `threads`.
+    """
+    name = function.__name__
+
+    @functools.wraps(function)
+    def run(*, output: Path, no_report: bool, figures: tuple[str, ...], debug: bool, **options: Any) -> None:
+        with error_boundary(debug), terminal_progress():
+            from wherefrom.core.output import check_destination
+
+            check_destination(output, name)
+            result = function(**options)
+            result.write(output, report=not no_report, figures=figures)
+        click.echo(result.answer)
+        click.echo(f"Results: {output}" if no_report else f"Report: {output / 'report.html'}")
+
+    figures_option = click.option(
+        "--figures",
+        type=click.Choice(["pdf", "svg", "png"], case_sensitive=False),
+        multiple=True,
+        help="Also save each figure in this format.",
+    )
+    command = click.command(name)(run)
+    for option in (output_option(name), report_option, figures_option, seed_option, threads_option, debug_option):
+        option(command)
+    return command
+
+
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because a progress bar replaces sys.stderr while it runs.
+        print(f"Note: {record.getMessage()}", file=sys.stderr)
+
+
+@contextmanager
+def error_boundary(debug: bool) -> Iterator[None]:
+    """Print notes as they come, and turn a failure into one message and an exit code."""
+    logger, handler = logging.getLogger("wherefrom"), _NoteHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("Interrupted.", err=True)
+        sys.exit(130)
+    except click.ClickException:
+        raise
+    except Exception as error:
+        if debug:
+            raise
+        if isinstance(error, OptionError):
+            raise click.UsageError(str(error)) from error
+        raise click.ClickException(_explain(error)) from error
+    finally:
+        logger.removeHandler(handler)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, InputError | MissingExtraError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use a smaller input, fewer threads or a larger machine."
+    if isinstance(error, OSError):
+        return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+    return f"wherefrom failed unexpectedly ({type(error).__name__}: {error}). Run again with --debug and report it."

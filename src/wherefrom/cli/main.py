@@ -1,0 +1,60 @@
+"""The `wherefrom` command."""
+
+import importlib
+import os
+import signal
+
+import click
+
+from wherefrom.core.version import VERSION
+
+# Help is grouped by task. Each command is an attribute of a module in this package.
+_TASKS = {
+    "Start here": {"demo": "demo"},
+    "Which cell population": {"assign": "populations"},
+    "Which cycle": {"cycle": "cycles", "cluster": "cycles"},
+    "Which locus": {
+        "loci": "loci",
+        "design": "probes",
+        "offtargets": "probes",
+        "train": "hybridisation",
+        "affinity": "hybridisation",
+    },
+    "Arrays and comparisons": {"summarize": "arrays", "compare": "comparisons", "titration": "comparisons"},
+    "What gene lists mean": {"enrich": "enrichment", "regulators": "enrichment", "fetch": "enrichment"},
+}
+_MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _MODULES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for task, names in _TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(f"{name:10}", _load(name).get_short_help_str(100)) for name in names])
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = getattr(importlib.import_module(f"wherefrom.cli.{_MODULES[name]}"), name)
+    return command
+
+
+@click.group(
+    "wherefrom", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(VERSION)
+def commands() -> None:
+    """Find where a signal in bulk expression data came from."""
+
+
+def main() -> None:
+    # We run our own threads. Set before NumPy and SciPy load, this also spares them starting idle ones.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # A scheduler's kill should clean up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    commands()

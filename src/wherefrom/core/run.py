@@ -1,0 +1,114 @@
+"""The record of one analysis: its options, its inputs' checksums, and what it dropped, merged or inferred."""
+
+import hashlib
+import logging
+import math
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wherefrom.core.errors import OptionError
+from wherefrom.core.threads import using_threads
+from wherefrom.core.version import VERSION
+
+SCHEMA_VERSION = 1
+_log = logging.getLogger("wherefrom")
+
+
+@dataclass(frozen=True)
+class Run:
+    """Provenance. It holds no clock time or thread count, so that equal analyses write equal files."""
+
+    command: str
+    options: dict[str, Any]
+    inputs: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def as_json(self, summary: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "package_version": VERSION,
+            "command": self.command,
+            "options": self.options,
+            "inputs": self.inputs,
+            "notes": self.notes,
+            "summary": _plain(summary),
+        }
+
+
+@dataclass(frozen=True)
+class _Recorder:
+    run: Run
+    hasher: ThreadPoolExecutor
+    checksums: dict[Path, Future[dict[str, Any]]] = field(default_factory=dict)
+
+
+_recorder: ContextVar[_Recorder | None] = ContextVar("recorder", default=None)
+
+
+@contextmanager
+def recording(command: str, arguments: Mapping[str, Any]) -> Iterator[Run]:
+    """Collect notes and inputs for the body of a public function, and apply its `threads`.
+
+    Use as the function's first statement: `with recording("assign", locals()) as run`.
+    """
+    if (arguments.get("seed") or 0) < 0:
+        raise OptionError("The seed must be zero or more.")
+    options = {name: _plain(value) for name, value in arguments.items() if name != "threads"}
+    recorder = _Recorder(Run(command, options), ThreadPoolExecutor(1))
+    token = _recorder.set(recorder)
+    try:
+        with using_threads(arguments.get("threads")):
+            yield recorder.run
+        recorder.run.inputs.extend(job.result() for _, job in sorted(recorder.checksums.items()))
+    finally:
+        recorder.hasher.shutdown(wait=False, cancel_futures=True)
+        _recorder.reset(token)
+
+
+def note(text: str) -> None:
+    """Tell the user what was dropped, merged or inferred: on stderr, in `run.json` and in the report."""
+    recorder = _recorder.get()
+    if recorder:
+        if text in recorder.run.notes:
+            return
+        recorder.run.notes.append(text)
+    _log.info(text)
+
+
+def record_input(path: Path) -> None:
+    """Checksum an input in the background while the analysis reads it."""
+    recorder = _recorder.get()
+    if recorder and path not in recorder.checksums and path.is_file():
+        recorder.checksums[path] = recorder.hasher.submit(_describe_file, path)
+
+
+def _describe_file(path: Path) -> dict[str, Any]:
+    with path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest}
+
+
+def _plain(value: Any) -> Any:
+    """A value that strict JSON can hold; objects in memory are described, not copied."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    shape = " × ".join(map(str, getattr(value, "shape", ())))
+    return f"<{type(value).__name__} {shape}".rstrip() + ">"

@@ -1,0 +1,101 @@
+"""Sample names and sample sheets."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, listing
+
+_FILE_ENDING = re.compile(r"(\.sorted)?\.(cel|bam|sam|cram|fastq|fq)(\.gz)?$", re.IGNORECASE)
+
+
+def name_key(name: object) -> str:
+    """A column or label name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+def _as_r_would(name: str) -> str:
+    """R turns `8dpp-1` into `X8dpp.1`; people write `_` or a space in the same places."""
+    return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", name.strip().casefold()))
+
+
+def _file_stem(name: str) -> str:
+    return _as_r_would(_FILE_ENDING.sub("", re.split(r"[/\\]", name.strip())[-1]))
+
+
+def _without_zeros(name: str) -> str:
+    """A spreadsheet turns the sample `007` into `7`."""
+    return name.strip().lstrip("0") if name.strip().isdigit() else name
+
+
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    str,
+    lambda name: name.strip().casefold(),
+    _as_r_would,
+    _file_stem,
+    _without_zeros,
+)
+
+
+def match_names(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
+    """Pair each wanted name with its spelling among the available ones. A doubtful name stays unpaired."""
+    left, right = list(dict.fromkeys(wanted)), list(dict.fromkeys(available))
+    pairs: dict[str, str] = {}
+    for spelling in _SPELLINGS:
+        ours, theirs = _unique_by(spelling, left), _unique_by(spelling, right)
+        pairs |= {name: theirs[key] for key, name in ours.items() if key in theirs}
+        taken = set(pairs.values())
+        left, right = [name for name in left if name not in pairs], [name for name in right if name not in taken]
+        if not left or not right:
+            break
+    return pairs
+
+
+def _unique_by(spelling: Callable[[str], str], names: list[str]) -> dict[str, str]:
+    keys = [spelling(name) for name in names]
+    uses = Counter(keys)
+    return {key: name for key, name in zip(keys, names, strict=True) if uses[key] == 1}
+
+
+def resolve_names(wanted: Sequence[str], available: Iterable[str], kind: str) -> list[str]:
+    """The available spelling of each name that a user typed, or an error that lists the choices."""
+    choices = list(available)
+    pairs = match_names(wanted, choices)
+    if unknown := [name for name in wanted if name not in pairs]:
+        raise InputError(f"There is no {kind} named {listing(unknown)}. The choices are {listing(choices, 12)}.")
+    return [pairs[name] for name in wanted]
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """The distinct labels, with `8 dpp` before `10 dpp`."""
+
+    def key(label: str) -> list[str | float]:
+        parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", label.casefold())
+        return [float(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    return sorted(dict.fromkeys(labels), key=key)
+
+
+# Numbered batches are labels: batch 3 is not three times batch 1.
+_LABEL_COLUMN = re.compile(r"batch|lane|run|plate|donor|litter|cage|subject|patient|site|block|chip|flowcell|operator")
+
+
+def covariate_matrix(sheet: pd.DataFrame, covariates: Sequence[str]) -> pd.DataFrame:
+    """Samples × columns, with no intercept: a number stays one, a label becomes an indicator per further level."""
+    columns: dict[str, pd.Series] = {}
+    for name in resolve_names(covariates, sheet.columns, "sample-sheet column"):
+        labels = sheet[name].astype(str).str.strip()
+        blank = sheet[name].isna() | labels.isin(["", "NA", "N/A"])
+        if blank.any():
+            raise InputError(f"The covariate {name} has no value for {listing(sheet.index[blank])}.")
+        numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
+        words = re.findall(r"[a-z]+", name.casefold())
+        if np.isfinite(numbers).all() and not any(map(_LABEL_COLUMN.fullmatch, words)):
+            columns[name] = numbers.astype(float)
+        else:
+            labels = labels.groupby(labels.str.casefold()).transform("first")
+            columns |= {f"{name}={level}": (labels == level).astype(float) for level in natural_order(labels)[1:]}
+    return pd.DataFrame(columns, index=sheet.index)

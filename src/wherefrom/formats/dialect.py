@@ -1,0 +1,82 @@
+"""Finding a text table's separator and header from its first lines."""
+
+import csv
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+
+_SEPARATORS = "\t;,|"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    first_line: int  # zero-based line of the header, or of the first row where there is none
+    first_row: list[str]
+    width: int  # fields in the widest row
+    lacks_corner: bool  # R writes no header cell above the row names
+
+
+def find_dialect(lines: list[str]) -> Dialect | None:
+    """How these lines are laid out, or None if they hold nothing."""
+    candidates = [(separator, _split(lines, separator)) for separator in _SEPARATORS]
+    separator, rows = max(candidates, key=lambda candidate: _regularity(candidate[1]))
+    if _regularity(rows) == 0 and _regularity(spaced := _split(lines, " ")) > 0.8:
+        separator, rows = " ", spaced
+    if not rows:
+        return None
+    body = list(rows.values())[len(rows) // 2 :]
+    reach = statistics.median_low(map(_reach, body))
+    filled = statistics.median_low(map(_filled, body))
+    full = [line for line, row in rows.items() if _is_full(row, reach, filled)] or list(rows)
+    # A note with one field too few looks like R's header, until the real header follows it.
+    if len(full) > 2 and _reach(rows[full[0]]) < reach and _is_words(rows[full[1]]) and not _is_words(rows[full[2]]):
+        del full[0]
+    first, below = rows[full[0]], [row for line, row in rows.items() if line > full[0]]
+    lacks_corner = bool(below) and min(map(len, body)) == len(first) + 1 and max(map(_reach, below)) > len(first)
+    return Dialect(separator, full[0], first, max(map(len, [first, *below])), lacks_corner)
+
+
+def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The cells of each line that holds anything, by line number."""
+    rows = {}
+    for number, line in enumerate(lines):
+        text = line.strip() if separator == " " else line.rstrip("\n")
+        try:
+            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+        except csv.Error:
+            cells = [text]
+        if any(cell.strip() for cell in cells):
+            rows[number] = [cell.strip() for cell in cells]
+    return rows
+
+
+def _regularity(rows: dict[int, list[str]]) -> float:
+    """The share of rows that have the commonest width, or 0 if most rows are not split at all."""
+    widths = [len(row) for row in rows.values() if not row[0].startswith("#")] or [1]
+    split = Counter(width for width in widths if width > 1)
+    if not split or sum(width > 1 for width in widths[-20:]) < len(widths[-20:]) / 3:
+        return 0
+    commonest, rows_like_it = split.most_common(1)[0]
+    return (rows_like_it + 0.5 * split[commonest - 1]) / len(widths)
+
+
+def _reach(row: list[str]) -> int:
+    return max(index for index, cell in enumerate(row, 1) if cell)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_full(row: list[str], reach: int, filled: int) -> bool:
+    """Whether a row spans the table, as a header does and a title does not."""
+    if reach == 1:
+        return not row[0].startswith("#")
+    if _filled(row) == 1:
+        return reach == 2 and _reach(row) == 2
+    return _reach(row) >= reach - 1 and _filled(row) >= 0.7 * filled - 1
+
+
+def _is_words(row: list[str]) -> bool:
+    return all(any(character.isalpha() for character in cell) for cell in row if cell)

@@ -1,0 +1,77 @@
+"""Making an expression table's gene ids usable, and saying what was wrong with them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import counted, listing
+from wherefrom.core.run import note
+from wherefrom.core.types import Flags
+
+_MONTH = r"(?:mar|sep|sept|dec|oct|nov|feb|apr)"
+_DATE = re.compile(
+    rf"\d{{1,2}}[-. ]+{_MONTH}(?:-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d(?: 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{{2,4}}",
+    re.IGNORECASE,
+)
+_DATE_SERIAL = re.compile(r"[34]\d{4}")
+# HTSeq and STAR append tallies of unassigned reads, and spreadsheets a total.
+_TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?|sum)")
+
+
+def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Drop rows that are not genes, and give every other row an id of its own."""
+    ids = values.index.tolist()
+    _note_dates(ids)
+    keep = np.ones(len(ids), dtype=bool)
+    for unwanted, reason in (
+        (np.isnan(values.to_numpy()).all(axis=1), "no values"),
+        (np.array([not gene for gene in ids]), "no id"),
+        (np.array([bool(_TALLY.fullmatch(gene)) for gene in ids]), "totals, not genes"),
+        (_exact_repeats(values), "the same id and values as an earlier row"),
+    ):
+        if (dropped := unwanted & keep).any():
+            named = listing(filter(None, values.index[dropped]), 3)
+            note(f"Left out {counted(int(dropped.sum()), 'row')} with {reason}{': ' if named else ''}{named}.")
+            keep &= ~dropped
+    if not keep.all():
+        values, annotation = values[keep], annotation[keep]
+    index = _numbered(values.index)
+    return values.set_axis(index), annotation.set_axis(index)
+
+
+def _exact_repeats(values: pd.DataFrame) -> Flags:
+    repeats = np.zeros(len(values), dtype=bool)
+    if (shared := values.index.duplicated(keep=False)).any():
+        repeats[shared] = values[shared].reset_index(names="\0id").duplicated()
+    return repeats
+
+
+def _numbered(ids: pd.Index) -> pd.Index:
+    """Rows that share an id may be different genes or probes, so they are kept apart and never averaged."""
+    names = ids.tolist()
+    if ids.has_duplicates:
+        repeated = ids[ids.duplicated()].unique()
+        note(
+            f"{counted(len(repeated), 'gene id')} {'is' if len(repeated) == 1 else 'are'} on more than one row "
+            f"({listing(repeated, 3)}). Each row is analysed on its own; later ones are named like '{repeated[0]} (2)'."
+        )
+        taken, uses = set(names), dict.fromkeys(names, 1)
+        for row in np.flatnonzero(ids.duplicated()):
+            gene = ids[row]
+            while names[row] in taken:
+                uses[gene] += 1
+                names[row] = f"{gene} ({uses[gene]})"
+            taken.add(names[row])
+    return pd.Index(names, dtype=object, name="gene")
+
+
+def _note_dates(ids: list[str]) -> None:
+    numeric_ids = sum(map(str.isdigit, ids)) > 0.1 * len(ids)
+    dates = [gene for gene in ids if _DATE.fullmatch(gene) or (not numeric_ids and _DATE_SERIAL.fullmatch(gene))]
+    if dates:
+        note(
+            f"{counted(len(dates), 'gene id')} look{'s' if len(dates) == 1 else ''} like names that Excel turned into "
+            f"dates ({listing(dates, 3)}). They are kept as they stand, because a date does not say which gene it "
+            "was (Marc1 and March1 give the same). Export the table again with the ids as text to restore them."
+        )

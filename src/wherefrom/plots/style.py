@@ -1,0 +1,94 @@
+"""One style for every figure. Colours are Okabe and Ito's and Tol's, which colour-blind readers can tell apart."""
+
+import io
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
+
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442",
+)  # fmt: skip
+GREY, INK = "#B0B0B0", "#222222"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, "#332288", "#999933", "#882255", "#44AA99", "#555555")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+
+_STYLE: Any = {
+    "axes.edgecolor": "#555555",
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "image.cmap": SEQUENTIAL,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals want text that stays editable
+    "svg.fonttype": "none",
+    "svg.hashsalt": "wherefrom",
+    "text.parse_math": False,  # a dollar sign in a user's label is a dollar sign
+}
+_NO_DATE: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+
+
+class _NotebookFigure(Figure):
+    """Shows itself in a notebook although pyplot never saw it."""
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self)
+
+
+def _styled() -> AbstractContextManager[None]:
+    return mpl.rc_context(_STYLE)
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (7.5, 3.6), **options: Any
+) -> tuple[Figure, Any]:
+    """A figure and its axes, as `pyplot.subplots` gives them. The size is in inches; a report is 9 wide."""
+    figure = _NotebookFigure(figsize=size, layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def colours(count: int, *, ordered: bool = False) -> list[str]:
+    """A colour per category. Ordered ones, such as ages, and long lists run along a ramp."""
+    if not ordered and count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return [mpl.colors.to_hex(colour) for colour in mpl.colormaps[SEQUENTIAL](np.linspace(0, 0.92, count))]
+
+
+def shorten(label: object, length: int = 28) -> str:
+    text = str(label)
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def draw(plot: Callable[[], Figure]) -> Figure:
+    """Call a plotting function in the house style."""
+    with _styled():
+        figure = plot()
+    # Matplotlib labels log axes with mathematical markup, which the style turns off.
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if isinstance(axis.get_major_formatter(), LogFormatter):
+                axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+                axis.set_minor_formatter(NullFormatter())
+    return figure
+
+
+def save(figure: Figure, target: Path | BinaryIO, file_format: str, dpi: int = 300) -> None:
+    with _styled():
+        figure.savefig(target, format=file_format, dpi=dpi, metadata=_NO_DATE[file_format])
+
+
+def as_png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    save(figure, buffer, "png", dpi=140)
+    return buffer.getvalue()
