@@ -1,0 +1,76 @@
+"""DNA as text, as codes (A 0, C 1, G 2, T 3, anything else 4) and as words (two bits a base in a uint64)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.uint8]
+Words = NDArray[np.uint64]
+
+UNKNOWN = 4
+LETTERS = b"ACGTN"
+_CODES = bytes({"A": 0, "C": 1, "G": 2, "T": 3, "U": 3}.get(chr(byte).upper(), UNKNOWN) for byte in range(256))
+_COMPLEMENTS = str.maketrans("ACGTURYKMBDHVacgturykmbdhv", "TGCAAYRMKVHDBtgcaayrmkvhdb")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One FASTA record: the first word of its header, the rest of the header, and its letters in their own case."""
+
+    name: str
+    description: str
+    letters: bytes
+
+    @property
+    def sequence(self) -> str:
+        """The letters in upper case."""
+        return self.letters.decode("ascii").upper()
+
+
+def encode(sequence: str | bytes) -> Codes:
+    """Code a sequence of either case, reading U as T. The array is read-only."""
+    letters = sequence.encode("ascii", "replace") if isinstance(sequence, str) else sequence
+    return np.frombuffer(letters.translate(_CODES), np.uint8)
+
+
+def decode(codes: Codes) -> str:
+    return np.frombuffer(LETTERS, np.uint8)[codes].tobytes().decode()
+
+
+def reverse_complement(sequence: str) -> str:
+    """Keeps case and IUPAC codes."""
+    return sequence.translate(_COMPLEMENTS)[::-1]
+
+
+def pack(sequences: Sequence[str], length: int) -> Words:
+    """One word for each sequence of `length` bases (at most 32, all ACGT), its first base in the highest used bits."""
+    codes = encode("".join(sequences)).reshape(len(sequences), length)
+    words = np.zeros(len(sequences), np.uint64)
+    for column in codes.T:
+        words = words << np.uint64(2) | column
+    return words
+
+
+def unpack(words: Words, length: int) -> list[str]:
+    codes = np.empty((len(words), length), np.uint8)
+    for place in range(length):
+        codes[:, place] = words >> np.uint64(2 * (length - 1 - place)) & np.uint64(3)
+    text = decode(codes)
+    return [text[start : start + length] for start in range(0, len(text), length)]
+
+
+def match_chromosomes(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
+    """Map each wanted name to the available one that it means (chr1 and 1, chrM and MT). Others are left out."""
+    exact = set(available)
+    alike: dict[str, list[str]] = {}
+    for name in exact:
+        alike.setdefault(_plain_name(name), []).append(name)
+    options = {name: [name] if name in exact else alike.get(_plain_name(name), []) for name in wanted}
+    return {name: found[0] for name, found in options.items() if len(found) == 1}
+
+
+def _plain_name(name: str) -> str:
+    plain = name.lower().removeprefix("chr")
+    return "m" if plain == "mt" else plain
