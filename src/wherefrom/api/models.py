@@ -1,0 +1,53 @@
+"""Hybridisation models on disk: `model.npz` holds plain arrays and no pickle."""
+
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from wherefrom.core.errors import InputError
+from wherefrom.core.run import record_input
+from wherefrom.formats.files import PathLike, existing_file
+from wherefrom.probes.model import CHEMISTRIES, HybridisationModel
+from wherefrom.probes.weights import SHAPES, assemble, table
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.npz"
+DEFAULT_MODEL = Path(__file__).parents[1] / "probes" / "default_model.npz"
+
+
+def load_model(model: PathLike | HybridisationModel | None = None) -> HybridisationModel:
+    """A model from its file or from the output folder of `train`; the shipped one by default."""
+    if isinstance(model, HybridisationModel):
+        return model
+    if model is None:
+        record_input(DEFAULT_MODEL)
+        return _read(DEFAULT_MODEL)
+    return _read(existing_file(Path(model) / MODEL_FILE if Path(model).is_dir() else model))
+
+
+def save_model(model: HybridisationModel, path: Path) -> None:
+    tables = {name: table(model.weights, name) for name in SHAPES}
+    facts = {"threshold": model.threshold, "chemistry": model.chemistry, "training": model.training}
+    np.savez_compressed(path, allow_pickle=False, format_version=FORMAT_VERSION, **facts, **tables)
+
+
+def _read(path: Path) -> HybridisationModel:
+    not_a_model = InputError(f"{path} is not a hybridisation model, or is damaged. Give the {MODEL_FILE} of `train`.")
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
+            version = int(stored["format_version"])
+            if version == FORMAT_VERSION:
+                tables = {name: stored[name].reshape(shape) for name, shape in SHAPES.items()}
+                facts = float(stored["threshold"]), str(stored["chemistry"]), str(stored["training"])
+                model = HybridisationModel(assemble(**tables), *facts)
+    except (KeyError, ValueError, TypeError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise not_a_model from error
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has model format {version}; this wherefrom reads format {FORMAT_VERSION}. Upgrade it."
+        )
+    if not (np.isfinite(model.weights).all() and 0 <= model.threshold < np.inf and model.chemistry in CHEMISTRIES):
+        raise not_a_model
+    return model

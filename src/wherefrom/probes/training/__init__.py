@@ -1,0 +1,1 @@
+"""Fitting the hybridisation model to measured intensities."""

@@ -1,0 +1,93 @@
+"""Training data: duplexes with their intensities, and the cells of the model's tables that each one uses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.probes.duplexes import Duplexes
+from wherefrom.probes.weights import FRAME, SIZE, WINDOWS
+
+Matrix = Any  # a scipy.sparse array
+
+
+@dataclass(frozen=True)
+class Features:
+    pentamers: Matrix
+    dimers: Matrix
+    hairpins: Floats
+    base_excess: Floats
+    edits: Matrix
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """`probesets` and `families` (a perfect probe with its variants) count from 0. Intensities are probes × arrays."""
+
+    duplexes: Duplexes
+    probesets: Integers
+    families: Integers
+    intensities: Floats
+
+    def __len__(self) -> int:
+        return len(self.probesets)
+
+    def select(self, rows: Flags) -> "Measurements":
+        probesets, families = (np.unique(ids[rows], return_inverse=True)[1] for ids in (self.probesets, self.families))
+        return Measurements(self.duplexes[rows], probesets, families, self.intensities[rows])
+
+    @cached_property
+    def logs(self) -> Floats:
+        """Each probe's mean log intensity. Values lost in a subtracted background are raised to a floor."""
+        level = group_means(np.abs(self.intensities), self.probesets)[self.probesets]
+        floor = np.maximum(level / 100, np.finfo(np.float32).tiny)
+        return np.asarray(np.log(np.maximum(self.intensities, floor)).mean(axis=1))
+
+    @cached_property
+    def features(self) -> Features:
+        from wherefrom.probes.affinity_kernels import edit_features, probe_features
+
+        pairs = self.duplexes
+        probes, sites = pairs.probes.view(np.int64), pairs.sites.view(np.int64)
+        lengths, gaps, extras = (column.astype(np.int64) for column in (pairs.lengths, pairs.gaps, pairs.extras))
+        pentamers, dimers, hairpins, excess = probe_features(probes, lengths)
+        return Features(
+            indicators(pentamers, WINDOWS * 1024, WINDOWS / (lengths - 4)),
+            indicators(dimers, (FRAME - 1) * 16, (FRAME - 1) / (lengths - 1)),
+            hairpins,
+            excess,
+            indicators(edit_features(probes, sites, lengths, gaps, extras), SIZE),
+        )
+
+    def expression(self, affinities: Floats, rows: Flags | None = None) -> Floats:
+        """θ for each probeset and array, by regressing the intensities of `rows` on their affinities."""
+        used = affinities if rows is None else affinities * rows
+        products = group_means(used[:, None] * self.intensities, self.probesets)
+        return products / group_means(used[:, None] ** 2, self.probesets)
+
+
+def indicators(cells: Integers, columns: int, values: Any = 1.0) -> Matrix:
+    """A sparse matrix with each row's value in the columns that `cells` lists for it; -1 lists none."""
+    counts = (cells >= 0).sum(axis=1)
+    data = np.repeat(np.broadcast_to(np.asarray(values, float), len(cells)), counts)
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+    return sparse.csr_array((data, cells[cells >= 0].astype(np.int32), starts), shape=(len(cells), columns))
+
+
+def group_means(values: Floats, groups: Integers) -> Floats:
+    sizes = np.bincount(groups)
+    if values.ndim == 1:
+        return np.bincount(groups, values) / sizes
+    return np.stack([np.bincount(groups, column) / sizes for column in values.T], axis=1)
+
+
+def centred(values: Floats, groups: Integers) -> Floats:
+    return values - group_means(values, groups)[groups]
+
+
+def root_mean_square(expression: Floats) -> float:
+    """What to divide θ, and multiply φ, by to meet the constraint Σθ² = N."""
+    return float(np.sqrt(np.mean(expression**2)))
