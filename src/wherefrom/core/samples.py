@@ -9,6 +9,10 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
 
+_BATCH_NAME = re.compile(
+    r"\b(id|(batch|lane|run|plate|donor|litter|cage|subject|patient|site|block|chip|flowcell|operator|pair|mouse"
+    r"|animal|individual|replicate|rep) ?(id|no|nr|num|number)?)$"
+)
 _FILE_ENDING = re.compile(r"(\.sorted)?\.(cel|bam|sam|cram|fastq|fq)(\.gz)?$", re.IGNORECASE)
 
 
@@ -79,8 +83,11 @@ def natural_order(labels: Iterable[str]) -> list[str]:
     return sorted(dict.fromkeys(labels), key=key)
 
 
-# Numbered batches are labels: batch 3 is not three times batch 1.
-_LABEL_COLUMN = re.compile(r"batch|lane|run|plate|donor|litter|cage|subject|patient|site|block|chip|flowcell|operator")
+def names_a_batch(column: str) -> bool:
+    """Whether a column's numbers are labels: batch 3 is not three times batch 1."""
+    words = re.findall(r"[a-z]+", column.casefold())
+    # The last word decides, so that `donor_age` stays a number.
+    return bool(_BATCH_NAME.search(" ".join(words)))
 
 
 def covariate_matrix(sheet: pd.DataFrame, covariates: Sequence[str]) -> pd.DataFrame:
@@ -92,8 +99,7 @@ def covariate_matrix(sheet: pd.DataFrame, covariates: Sequence[str]) -> pd.DataF
         if blank.any():
             raise InputError(f"The covariate {name} has no value for {listing(sheet.index[blank])}.")
         numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
-        words = re.findall(r"[a-z]+", name.casefold())
-        if np.isfinite(numbers).all() and not any(map(_LABEL_COLUMN.fullmatch, words)):
+        if np.isfinite(numbers).all() and not names_a_batch(name):
             columns[name] = numbers.astype(float)
         else:
             labels = labels.groupby(labels.str.casefold()).transform("first")

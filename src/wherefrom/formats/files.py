@@ -5,9 +5,9 @@ import lzma
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import IO, BinaryIO, TextIO
 
 from xopen import xopen
 
@@ -33,19 +33,21 @@ def existing_file(path: PathLike) -> Path:
     return path
 
 
+def open_binary(path: PathLike) -> AbstractContextManager[BinaryIO]:
+    return decompressed(existing_file(path), path)
+
+
 @contextmanager
-def open_binary(path: PathLike) -> Iterator[BinaryIO]:
-    """Read bytes, decompressing on the way. A damaged file becomes an error that names it."""
-    path = existing_file(path)
+def decompressed(source: Path | IO[bytes], label: object) -> Iterator[BinaryIO]:
+    """Read bytes, decompressing on the way. Damage becomes an error that names the source by its label."""
     try:
-        with xopen(path, "rb", threads=0) as stream:
+        with xopen(source, "rb", threads=0) as stream:
             yield stream
-    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{path} cannot be read; it may be damaged or cut short ({error}).") from error
     except Exception as error:
-        # xopen picks a gzip library by platform, and their errors share no base class.
-        if type(error).__name__ in ("IsalError", "ZstdError") or type(error).__module__.startswith("zlib_ng"):
-            raise InputError(f"{path} is damaged ({error}).") from error
+        # xopen picks its libraries by platform, and their errors share no base class.
+        from_library = type(error).__name__ in ("IsalError", "ZstdError") or "zlib_ng" in type(error).__module__
+        if from_library or isinstance(error, EOFError | OSError | zlib.error | lzma.LZMAError):
+            raise InputError(f"{label} cannot be read; it may be damaged or cut short ({error}).") from error
         raise
 
 

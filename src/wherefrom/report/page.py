@@ -1,13 +1,16 @@
 """The parts that a report is made of. All text is plain text: nothing here is read as HTML."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from wherefrom.plots.style import draw
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,24 @@ class Plot:
     caption: str
 
     def figure(self) -> Figure:
+        from wherefrom.plots.style import draw  # a report with no figure need not load matplotlib
+
         return draw(self.plot)
+
+    def png(self) -> tuple[bytes, int]:
+        """The image, and its width on the page in pixels."""
+        from wherefrom.plots.style import as_png
+
+        figure = self.figure()
+        return as_png(figure), round(figure.get_figwidth() * 100)
+
+    def save(self, folder: Path, file_formats: Sequence[str]) -> None:
+        from wherefrom.plots.style import save
+
+        folder.mkdir(exist_ok=True)
+        figure = self.figure()
+        for file_format in file_formats:
+            save(figure, folder / f"{self.name}.{file_format}", file_format)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from markupsafe import Markup
 from wherefrom.core.progress import progress
 from wherefrom.core.run import Run
 from wherefrom.core.version import VERSION
-from wherefrom.plots.style import as_png, save
 from wherefrom.report.page import Block, Caution, Page, Plot, Table
 
 _TABLE_BUDGET_BYTES = 4_000_000
@@ -26,11 +25,8 @@ def write_page(page: Page, answer: str, run: Run, folder: Path, *, report: bool,
     if report:
         (folder / "report.html").write_text(render_page(page, answer, run), encoding="utf-8")
     if figure_formats:
-        (folder / "figures").mkdir()
-        for name, plot in page.plots().items():
-            figure = plot.figure()
-            for file_format in figure_formats:
-                save(figure, folder / "figures" / f"{name}.{file_format}", file_format)
+        for plot in page.plots().values():
+            plot.save(folder / "figures", figure_formats)
 
 
 def render_page(page: Page, answer: str, run: Run) -> str:
@@ -62,9 +58,8 @@ def _asset(name: str) -> str:
 
 def _prepare(block: Block, budget: int) -> dict[str, Any]:
     if isinstance(block, Plot):
-        figure = block.figure()
-        image = base64.b64encode(as_png(figure)).decode("ascii")
-        return {"kind": "plot", "plot": block, "image": image, "width": round(figure.get_figwidth() * 100)}
+        image, width = block.png()
+        return {"kind": "plot", "plot": block, "image": base64.b64encode(image).decode("ascii"), "width": width}
     if isinstance(block, Table):
         return {"kind": "table", "data": _table_json(block, budget)}
     return {"kind": "caution", "text": block.text} if isinstance(block, Caution) else {"kind": "text", "text": block}
