@@ -1,0 +1,254 @@
+"""`wherefrom.titration`: how well a platform or method measures RNAs A and B and their known mixtures."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.api.compare import load_annotation, normalization_for, summarize_folder
+from wherefrom.api.inputs import load_study
+from wherefrom.api.result import Result
+from wherefrom.arrays import titration as evaluation
+from wherefrom.arrays.differential.design import as_numbers
+from wherefrom.arrays.differential.preparation import Normalization, prepare
+from wherefrom.arrays.titration import Measured
+from wherefrom.arrays.titration_agreement import agreements, fold_changes
+from wherefrom.arrays.titration_samples import label_cautions, rna_labels
+from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.expression import Scale
+from wherefrom.core.run import note, recording
+from wherefrom.core.samples import natural_order, resolve_names
+from wherefrom.formats.expression import ExpressionSource
+from wherefrom.formats.probeset_annotation import read_probeset_annotation
+from wherefrom.formats.tables import TableSource
+
+if TYPE_CHECKING:
+    from wherefrom.report.page import Page
+
+MOST_STRATA = 12
+_SIZE_CLASSES, _INTENSITY_CLASSES = 5, 3
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class TitrationResult(Result):
+    """`performance`, `repeatability` and `response` have rows for each platform, whole and in each stratum."""
+
+    performance: pd.DataFrame
+    repeatability: pd.DataFrame
+    response: pd.DataFrame
+    probesets: pd.DataFrame
+    samples: pd.DataFrame
+    agreement: pd.DataFrame | None
+    fold_changes: pd.DataFrame | None
+    cautions: Sequence[str]
+    methods: Mapping[str, str]
+
+    @property
+    def answer(self) -> str:
+        platforms, (mixed_c, mixed_d) = self.summary["platforms"], self.summary["mixtures"]
+        if len(platforms) == 1:
+            text = _verdict(*platforms.values(), mixed_c, mixed_d)
+        else:
+            ratios = (f"{_ratio(measures['ratio_75'])} in {name}" for name, measures in platforms.items())
+            text = f"75% of probesets titrate in order from {listing(ratios, 6)}; lower is better."
+        if self.agreement is not None:
+            low, high = (f"{r2:.2f}" for r2 in self.agreement["r2"].agg(["min", "max"]))
+            text += f" Fold changes agree with R² = {low if low == high else f'{low} to {high}'}."
+        return text + (" Check the sample labels: see the notes." if self.cautions else "")
+
+    def page(self) -> Page:
+        from wherefrom.report.titration import titration_page
+
+        return titration_page(self.tables(), self.summary, self.methods, self.cautions)
+
+
+def _ratio(ratio: float) -> str:
+    return "no ratio" if np.isnan(ratio) else f"{ratio:.2f}-fold"
+
+
+def _verdict(measures: Mapping[str, float], mixed_c: float, mixed_d: float) -> str:
+    text = "" if np.isnan(measures["median_cv"]) else f"The median CV of replicates is {measures['median_cv']:.1%}. "
+    if np.isnan(measures["ratio_75"]):
+        text += "At no difference between A and B do 75% of probesets titrate in order."
+    else:
+        text += f"75% of probesets titrate in order once A and B differ {_ratio(measures['ratio_75'])}."
+    if measures["differential"]:
+        text += f" C and D measure as {measures['beta_C']:.0%} and {measures['beta_D']:.0%} B"
+        text += f" (mixed as {mixed_c:.0%} and {mixed_d:.0%})."
+    return text
+
+
+def titration(
+    expression: ExpressionSource | Mapping[str, ExpressionSource],
+    samples: TableSource,
+    *,
+    versus: ExpressionSource | Sequence[ExpressionSource] = (),
+    versus_samples: TableSource | None = None,
+    versus_scale: Scale | None = None,
+    names: Sequence[str] = (),
+    column: str | None = None,
+    mixtures: tuple[float, float] = (0.25, 0.75),
+    annotation: TableSource | Result | None = None,
+    by: Sequence[str] = (),
+    max_p: float = 0.01,
+    min_fold: float = 2,
+    min_intensity: float = 0,
+    min_count: float = 10,
+    normalize: Normalization = "auto",
+    scale: Scale | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> TitrationResult:
+    """Measure repeatability, titration response and mixture estimates from samples labelled A, B, C and D.
+
+    `mixtures` is the share of B in C and in D. `versus` gives other platforms or methods to set beside the first,
+    and `names` labels them all; a dict of expression by name does both. `annotation` (the output of `design`, or a
+    table by probeset) gives columns to split `by`, and a `gene` column that matches ids between platforms.
+    """
+    with recording("titration", locals()) as run:
+        if not 0 < mixtures[0] < mixtures[1] < 1:
+            raise OptionError("--mixtures is the share of B in C and then in D, the smaller first, such as 0.25 0.75.")
+        if not (0 < max_p < 1 and min_fold >= 1 and min_intensity >= 0):
+            raise OptionError(
+                "--max-p must lie between 0 and 1, --min-fold be 1 or more and --min-intensity 0 or more."
+            )
+        known = pd.DataFrame() if annotation is None else load_annotation(annotation).probesets()
+        platforms: dict[str, Measured] = {}
+        methods = {}
+        for name, source in _named_sources(expression, versus, names).items():
+            is_other = bool(platforms)
+            data, sheet = load_study(
+                source,
+                versus_samples if is_other and versus_samples is not None else samples,
+                scale=versus_scale if is_other else scale,
+            )
+            rnas = rna_labels(sheet, column)
+            prepared = prepare(
+                replace(data, values=evaluation.seen_in_all(data.values[rnas.index], rnas)),
+                evaluation.rna_design(rnas),
+                normalize=normalization_for(source, normalize),
+                min_count=min_count,
+            )
+            measured = evaluation.measure(prepared, rnas, max_p=max_p, min_fold=min_fold)
+            probesets = _annotated(_bright(measured.probesets, min_intensity), known, source)
+            platforms[name], methods[name] = replace(measured, probesets=probesets), prepared.method
+        if annotation is not None and not any(p.probesets.index.isin(known.index).any() for p in platforms.values()):
+            raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
+        splits = _splits(platforms, [by] if isinstance(by, str) else by)
+        performance = _by_stratum(platforms, splits, lambda rows: pd.DataFrame([evaluation.performance(rows)]))
+        folds = fold_changes({name: measured.probesets for name, measured in platforms.items()})
+        agreement = agreements(folds)
+        cautions = [text for name, measured in platforms.items() for text in label_cautions(name, measured.samples)]
+        for caution in cautions:
+            note(caution)
+        settings = {"mixtures": list(mixtures), "max_p": max_p, "min_fold": min_fold}
+        return TitrationResult(
+            run=run,
+            summary={**settings, "platforms": _overall(performance, mixtures)},
+            performance=performance,
+            repeatability=_by_stratum(platforms, splits, evaluation.cv_curve),
+            response=_by_stratum(platforms, splits, evaluation.response_curve),
+            probesets=_stacked({name: measured.probesets for name, measured in platforms.items()}, "probeset"),
+            samples=_stacked({name: measured.samples for name, measured in platforms.items()}, "sample"),
+            agreement=agreement,
+            fold_changes=None if agreement is None else _stacked(folds, "gene"),
+            cautions=cautions,
+            methods=methods,
+        )
+
+
+def _named_sources(expression: Any, versus: Any, names: Sequence[str]) -> dict[str, ExpressionSource]:
+    others = list(versus) if isinstance(versus, list | tuple) else [versus]
+    if isinstance(expression, Mapping):
+        if others or not expression:
+            raise OptionError("Give either a dict of expression tables by name, or one table and `versus`.")
+        return {str(name): source for name, source in expression.items()}
+    sources = [expression, *others]
+    if names and not len(set(names)) == len(names) == len(sources):
+        raise OptionError(f"--names needs {counted(len(sources), 'different name')}, one for each expression table.")
+    labels = list(names) or [_file_name(source) for source in sources]
+    if "" in labels or len(set(labels)) < len(labels):
+        labels = [f"{label or 'platform'} {number}" for number, label in enumerate(labels, 1)]
+    return dict(zip(labels, sources, strict=True))
+
+
+def _file_name(source: ExpressionSource) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return ""
+    return re.sub(r"(\.[a-z]\w{1,3})+$", "", (summarize_folder(source) or Path(source)).absolute().name)
+
+
+def _bright(probesets: pd.DataFrame, min_intensity: float) -> pd.DataFrame:
+    kept = 2 ** probesets["intensity"] >= min_intensity
+    if not kept.any():
+        raise InputError(f"No probeset has a mean intensity of {min_intensity:g} or more.")
+    if not kept.all():
+        note(f"Left out {counted(int((~kept).sum()), 'probeset')} with a mean intensity under {min_intensity:g}.")
+    return probesets[kept]
+
+
+def _annotated(probesets: pd.DataFrame, known: pd.DataFrame, source: ExpressionSource) -> pd.DataFrame:
+    """Add the annotation's columns; the sizes that `summarize` recorded are those really measured."""
+    labels = known.drop(columns=[*probesets.columns, "platform"], errors="ignore").reindex(probesets.index)
+    folder = summarize_folder(source)
+    if folder and (folder / "probesets.tsv").exists():
+        labels["probes"] = read_probeset_annotation(folder / "probesets.tsv").probesets()["probes"]
+    return probesets.join(labels.fillna("").astype(str))
+
+
+def _splits(platforms: Mapping[str, Measured], by: Sequence[str]) -> dict[str, dict[str, pd.Series]]:
+    """For each platform, the probesets' categories in each split."""
+    columns = dict.fromkeys(name for measured in platforms.values() for name in measured.probesets.columns)
+    chosen = resolve_names(by, columns, "annotation column") or ["repertoire", "probes"]
+    return {
+        name: {
+            split: classes
+            for split in dict.fromkeys([*chosen, "intensity"])
+            if split in measured.probesets and (classes := _classes(measured.probesets[split])).nunique() > 1
+        }
+        for name, measured in platforms.items()
+    }
+
+
+def _classes(values: pd.Series) -> pd.Series:
+    if values.dtype.kind == "f":
+        return evaluation.in_classes(values, _INTENSITY_CLASSES)
+    labels = values.astype(str)
+    labels, numbers = labels.where(labels != ""), as_numbers(labels)
+    if numbers.count() == labels.count():
+        return evaluation.in_classes(numbers, _SIZE_CLASSES)
+    largest = labels.value_counts().index[:MOST_STRATA]
+    if labels.nunique() > MOST_STRATA:
+        note(f"Of the {labels.nunique():,} values of {values.name}, the {MOST_STRATA} commonest are shown apart.")
+    return labels.where(labels.isin(largest)).astype(pd.CategoricalDtype(natural_order(largest)))
+
+
+def _by_stratum(
+    platforms: Mapping[str, Measured],
+    splits: Mapping[str, Mapping[str, pd.Series]],
+    tabulate: Callable[[pd.DataFrame], pd.DataFrame],
+) -> pd.DataFrame:
+    tables = {
+        (name, split, stratum): tabulate(members)
+        for name, measured in platforms.items()
+        for split, stratum, members in evaluation.strata(measured.probesets, splits[name])
+    }
+    keys = ["platform", "split", "stratum"]
+    return pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True)
+
+
+def _stacked(tables: Mapping[str, pd.DataFrame], id_name: str) -> pd.DataFrame:
+    return pd.concat(tables, names=["platform", id_name]).reset_index("platform")
+
+
+def _overall(performance: pd.DataFrame, mixtures: tuple[float, float]) -> dict[str, dict[str, float]]:
+    whole = performance[performance["split"] == "all"].drop(columns=["split", "stratum"]).set_index("platform")
+    ratios = [evaluation.mrna_ratio(betas, np.array(mixtures)) for betas in whole[["beta_C", "beta_D"]].to_numpy()]
+    return dict(whole.assign(mrna_A_over_B=ratios).to_dict("index"))

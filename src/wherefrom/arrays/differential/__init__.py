@@ -1,0 +1,1 @@
+"""Differential expression: designs, hypotheses, moderated tests, and results by locus."""

@@ -1,0 +1,164 @@
+"""Platform evaluation on two RNAs, A and B, and their mixtures C and D (Becker et al. 2017)."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.arrays.differential.moderated import t_test
+from wherefrom.arrays.differential.preparation import Prepared, keep_genes
+from wherefrom.core.types import Flags, Floats
+from wherefrom.stats.linear import fit_linear
+from wherefrom.stats.moderation import squeeze_variances
+
+RNAS = ("A", "B", "C", "D")
+RESPONSE_LEVEL = 0.75
+CV_LIMIT = 0.15
+FEWEST_PROBESETS = 20  # for a median, or a point on a curve
+_FOLD_EDGES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4, np.inf])
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One platform's measures by probeset, and the share of B estimated in each of its samples."""
+
+    probesets: pd.DataFrame
+    samples: pd.DataFrame
+
+
+def rna_design(rnas: pd.Series) -> Floats:
+    return np.column_stack([rnas.to_numpy() == rna for rna in RNAS]).astype(float)
+
+
+def seen_in_all(values: pd.DataFrame, rnas: pd.Series) -> pd.DataFrame:
+    seen = (values.notna().to_numpy() @ rna_design(rnas)).all(axis=1)
+    return keep_genes(values, seen, "no value for one of A, B, C and D")
+
+
+def measure(prepared: Prepared, rnas: pd.Series, *, max_p: float, min_fold: float) -> Measured:
+    """`rnas` labels each sample A, B, C or D. Every probeset must have a value for each of them."""
+    logs = prepared.values.to_numpy()
+    columns = {rna: rnas.to_numpy() == rna for rna in RNAS}
+    a, b, c, d = means = [np.nanmean(logs[:, columns[rna]], axis=1) for rna in RNAS]
+    table = pd.DataFrame({f"log2_{rna}": mean for rna, mean in zip(RNAS, means, strict=True)}, prepared.values.index)
+    table["intensity"] = np.mean(means, axis=0)
+    for rna in RNAS:
+        table[f"cv_{rna}"] = _cv(2 ** logs[:, columns[rna]])
+    table["log2_fold"] = b - a
+    table["p"], table["q"] = _test_b_against_a(prepared, columns["A"], columns["B"])
+    table["differential"] = (np.abs(b - a) > np.log2(min_fold)) & ~(table["p"] >= max_p)
+    table["monotone"] = ((a > c) & (c > d) & (d > b)) | ((a < c) & (c < d) & (d < b))
+    changed = table["differential"].to_numpy()
+    span = np.where(changed, 2**b - 2**a, np.nan)
+    table["beta_C"], table["beta_D"] = (2**c - 2**a) / span, (2**d - 2**a) / span
+    shares = pd.DataFrame((2 ** logs[changed] - 2 ** a[changed, None]) / span[changed, None], columns=rnas.index)
+    return Measured(table, pd.DataFrame({"rna": rnas, "share_of_B": shares.median()}))
+
+
+def _cv(linear: Floats) -> Floats:
+    replicated = np.isfinite(linear).sum(axis=1) > 1
+    cv = np.full(len(linear), np.nan)
+    if replicated.any():
+        cv[replicated] = np.nanstd(linear[replicated], axis=1, ddof=1) / np.nanmean(linear[replicated], axis=1)
+    return cv
+
+
+def _test_b_against_a(prepared: Prepared, is_a: Flags, is_b: Flags) -> tuple[Floats | float, Floats | float]:
+    """The mixtures stay out of this test, so that choosing probesets by it cannot flatter them."""
+    pure = is_a | is_b
+    if pure.sum() == 2:
+        return np.nan, np.nan
+    weights = None if prepared.weights is None else prepared.weights[:, pure]
+    design = np.column_stack([is_a, is_b])[pure].astype(float)
+    fit = fit_linear(prepared.values.to_numpy()[:, pure], design, np.array([[-1.0, 1.0]]), weights)
+    test = t_test(fit.estimates[:, 0], fit.covariance[:, 0, 0], squeeze_variances(fit.variance, fit.df))
+    return test["p"].to_numpy(), test["q"].to_numpy()
+
+
+def crossing(x: Floats, success: Flags, level: float) -> float:
+    """Where the best rising curve for the chance of success passes `level`; NaN if the data do not get there.
+
+    That is the isotonic regression's crossing, which lies where the running sum of (success - level) is least.
+    """
+    if len(x) < FEWEST_PROBESETS:
+        return np.nan
+    order = np.argsort(x, kind="stable")
+    below = int(np.append(0, np.cumsum(success[order] - level)).argmin())
+    return float(x[order[below]]) if len(x) - below >= FEWEST_PROBESETS / 2 else np.nan
+
+
+def _cv_by_rna(probesets: pd.DataFrame) -> pd.DataFrame:
+    """A row per probeset and RNA, since a probeset may be bright in one and dark in another."""
+    columns = {
+        name: probesets[[f"{prefix}_{rna}" for rna in RNAS]].to_numpy().ravel()
+        for name, prefix in (("intensity", "log2"), ("cv", "cv"))
+    }
+    return pd.DataFrame(columns).dropna()
+
+
+def cv_curve(probesets: pd.DataFrame) -> pd.DataFrame:
+    """Quartiles of the CV in classes of intensity one log2 unit wide."""
+    points = _cv_by_rna(probesets)
+    classes = points["cv"].groupby(np.floor(points["intensity"]).rename("intensity_from"))
+    quartiles = {"cv_lower": 0.25, "median_cv": 0.5, "cv_upper": 0.75}
+    return pd.DataFrame(
+        {"measurements": classes.size(), **{name: classes.quantile(level) for name, level in quartiles.items()}}
+    ).reset_index()
+
+
+def response_curve(probesets: pd.DataFrame) -> pd.DataFrame:
+    """The share of probesets that titrate in order, in classes of log2(B/A)."""
+    edges = np.concatenate([-_FOLD_EDGES[:0:-1], _FOLD_EDGES])
+    classes = probesets.groupby(np.searchsorted(edges, probesets["log2_fold"], side="right") - 1)
+    curve = classes.agg(probesets=("p", "size"), log2_fold=("log2_fold", "median"), monotone=("monotone", "mean"))
+    curve.insert(0, "log2_fold_from", edges[curve.index])
+    curve.insert(1, "log2_fold_to", edges[curve.index + 1])
+    return curve.reset_index(drop=True)
+
+
+def performance(probesets: pd.DataFrame) -> dict[str, float]:
+    """Repeatability, titration response and mixture estimates of a set of probesets."""
+    fold, monotone = probesets["log2_fold"].to_numpy(), probesets["monotone"].to_numpy()
+    points = _cv_by_rna(probesets)
+    sides = {"ratio_75": fold != 0, "ratio_75_A_over_B": fold < 0, "ratio_75_B_over_A": fold > 0}
+    changed = probesets[probesets["differential"]]
+    measures = {
+        "probesets": len(probesets),
+        "median_intensity": probesets["intensity"].median(),
+        "median_cv": points["cv"].median(),
+        "repeatable_above": crossing(points["intensity"].to_numpy(), points["cv"].to_numpy() < CV_LIMIT, 0.5),
+        "monotone": int(monotone.sum()),
+        **{name: 2 ** crossing(np.abs(fold[side]), monotone[side], RESPONSE_LEVEL) for name, side in sides.items()},
+        "differential": len(changed),
+        "differential_monotone": int(changed["monotone"].sum()),
+    }
+    for name in ("beta_C", "beta_D"):
+        for suffix, level in (("", 0.5), ("_lower", 0.25), ("_upper", 0.75)):
+            measures[name + suffix] = changed[name].quantile(level)
+    return measures
+
+
+def mrna_ratio(estimated: Floats, mixed: Floats) -> float:
+    """The mRNA per unit of total RNA in A over that in B that would explain the estimates (Shippy et al. 2006)."""
+    if not ((estimated > 0) & (estimated < 1)).all():
+        return np.nan
+    return float(np.exp(np.mean(np.log(mixed / (1 - mixed) * (1 - estimated) / estimated))))
+
+
+def strata(probesets: pd.DataFrame, splits: Mapping[str, pd.Series]) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """All probesets, then those of each category of each split."""
+    yield "all", "all", probesets
+    for split, classes in splits.items():
+        for stratum, members in probesets.groupby(classes, observed=True):
+            yield split, str(stratum), members
+
+
+def in_classes(values: pd.Series, most: int) -> pd.Series:
+    """Numbers as ordered categories: each value if there are few, else about `most` ranges of equal count."""
+    distinct = np.unique(values.dropna())
+    tops = distinct if len(distinct) <= most else np.unique(values.quantile(np.arange(1, most + 1) / most, "lower"))
+    bottoms = distinct[np.searchsorted(distinct, np.append(-np.inf, tops[:-1]), side="right")[: len(tops)]]
+    names = [f"{low:.4g}" if low == top else f"{low:.4g} to {top:.4g}" for low, top in zip(bottoms, tops, strict=True)]
+    labels = np.array([*names, None], dtype=object)[np.searchsorted(tops, values)]
+    return pd.Series(pd.Categorical(labels, categories=list(dict.fromkeys(names))), values.index)

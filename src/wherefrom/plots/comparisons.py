@@ -1,0 +1,110 @@
+"""Figures of a differential expression analysis."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from wherefrom.arrays.differential.calls import Thresholds, fold_column
+from wherefrom.arrays.differential.comparison import Comparison
+from wherefrom.arrays.differential.loci import Overlap
+from wherefrom.plots.style import BLUE, GREY, INK, RED, new_figure, shorten
+
+_LABELLED_GENES = 8
+_SHOWN_FAMILIES = 15
+
+
+def dots(axes: Any, x: Any, y: Any, colour: str, size: float = 2.5, **options: Any) -> None:
+    axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, rasterized=True, **options)
+
+
+def _by_call(axes: Any, table: pd.DataFrame, x: pd.Series, y: pd.Series) -> None:
+    called, signed = table["called"], "log2_fold" in table
+    dots(axes, x[~called], y[~called], GREY, 2.5 if len(table) > 500 else 4, alpha=0.6)
+    up = called & (table[fold_column(table)] > 0)
+    for chosen, colour, label in ((up, RED, "up" if signed else "called"), (called & ~up, BLUE, "down")):
+        if chosen.any():
+            size = 4.5 if called.sum() < 300 else 2.5
+            dots(axes, x[chosen], y[chosen], colour, size, label=f"{label} ({chosen.sum():,})")
+    if called.any():
+        axes.figure.legend(loc="outside right upper", markerscale=1.5)
+
+
+def _fold_label(table: pd.DataFrame, name: str) -> str:
+    return f"{'log2' if 'log2_fold' in table else 'largest log2'} fold change, {shorten(name, 50)}"
+
+
+def volcano(table: pd.DataFrame, name: str, thresholds: Thresholds) -> Figure:
+    figure, axes = new_figure(size=(7.5, 4.4))
+    fold, height = table[fold_column(table)], -np.log10(table["p"].clip(lower=1e-300))
+    _by_call(axes, table, fold, height)
+    if (significant := table["q"] <= thresholds.fdr).any():
+        axes.axhline(height[significant].min(), color=INK, linewidth=0.6, linestyle=":")
+    for sign in (1, -1)[: 1 + ("log2_fold" in table)] if thresholds.min_fold > 1 else ():
+        axes.axvline(sign * np.log2(thresholds.min_fold), color=INK, linewidth=0.6, linestyle=":")
+    _label_best(axes, fold[table["called"]], height[table["called"]])
+    axes.set(xlabel=_fold_label(table, name), ylabel="−log10 p")
+    return figure
+
+
+def _label_best(axes: Any, x: pd.Series, y: pd.Series) -> None:
+    """Name the first genes, pointing inwards, and pass over any whose name would hit another's."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    placed: list[tuple[float, float]] = []
+    for gene, across, up in zip(x.index[:_LABELLED_GENES], x, y, strict=False):
+        if all(abs(across - a) > 0.4 * (right - left) or abs(up - b) > 0.035 * (top - bottom) for a, b in placed):
+            side, align = (-4, "right") if across > (left + right) / 2 else (4, "left")
+            style = {"textcoords": "offset points", "ha": align, "va": "center", "fontsize": 7}
+            axes.annotate(shorten(gene), (across, up), (side, 0), **style)
+            placed.append((across, up))
+
+
+def ma_plot(table: pd.DataFrame, name: str, unit: str) -> Figure:
+    figure, axes = new_figure()
+    _by_call(axes, table, table["mean"], table[fold_column(table)])
+    axes.axhline(0, color=INK, linewidth=0.6)
+    axes.set(xlabel=f"mean {unit}", ylabel=_fold_label(table, name).replace(", ", "\n", 1))
+    return figure
+
+
+def model_checks(comparison: Comparison) -> Figure:
+    figure, (left, right) = new_figure(1, 2, size=(7.5, 3.2))
+    p = next(iter(comparison.tables.values()))["p"]
+    left.stairs(*np.histogram(p, 20, (0, 1)), fill=True, color=GREY)
+    left.axhline(len(p) / 20, color=INK, linewidth=0.8, linestyle=":")
+    left.set(xlabel="p", ylabel="genes", title="p-values", xlim=(0, 1))
+    tests, order = comparison.tests, np.argsort(comparison.tests.mean)
+    dots(right, tests.mean, tests.variance**0.25, GREY, 2, alpha=0.6)
+    right.plot(tests.mean[order], tests.moderation.prior_variance[order] ** 0.25, color=BLUE, label="prior")
+    right.set(xlabel=f"mean {comparison.prepared.unit}", ylabel="√ residual standard deviation", title="Variability")
+    right.legend(loc="upper right")
+    return figure
+
+
+def family_calls(families: pd.DataFrame, fdr: float) -> Figure:
+    shown = families[families["called_loci"] > 0].head(_SHOWN_FAMILIES).iloc[::-1]
+    figure, (left, right) = new_figure(1, 2, size=(7.5, 1.3 + 0.25 * len(shown)), sharey=True)
+    rows, fill = np.arange(len(shown)), np.where(shown["q"] <= fdr, RED, GREY)
+    left.barh(rows, shown["called_loci"], color=fill)
+    left.plot(shown["expected"], rows, "|", color=INK, markersize=12)
+    left.set_yticks(rows, [shorten(family) for family in shown.index])
+    left.set(xlabel="called loci")
+    right.barh(rows, 100 * shown["share_called"], color=fill)
+    right.axvline(100 * families["called_loci"].sum() / families["loci"].sum(), color=INK, linewidth=1)
+    right.set(xlabel="% of the family's loci called")
+    return figure
+
+
+def overlap_bars(overlap: Overlap) -> Figure:
+    figure, axes = new_figure(size=(7.5, 1.9))
+    shares = {
+        "the study's regions, in called loci": (overlap.shared_regions, overlap.regions),
+        "bases of called loci, in regions": (overlap.shared_bases, overlap.called_bases),
+        "called loci, in regions": (overlap.shared_loci, overlap.called_loci),
+    }
+    bars = axes.barh(list(shares), [100 * part / max(whole, 1) for part, whole in shares.values()], color=BLUE)
+    axes.bar_label(bars, [f"{part:,} of {whole:,}" for part, whole in shares.values()], padding=4, fontsize=8)
+    axes.plot(100 * overlap.expected / overlap.called_loci, 2, "|", color=INK, markersize=22)
+    axes.set(xlabel="%", xlim=(0, 100))
+    return figure

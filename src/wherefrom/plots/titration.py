@@ -1,0 +1,83 @@
+"""Figures of a platform evaluation. Each takes its curves as tables by label."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from wherefrom.arrays.titration import CV_LIMIT, FEWEST_PROBESETS, RESPONSE_LEVEL
+from wherefrom.arrays.titration_agreement import paired
+from wherefrom.plots.comparisons import dots
+from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, shorten
+
+MOST_PAIRS = 6
+_GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.6, "linestyle": ":"}
+
+
+def evaluation_panels(
+    performance: pd.DataFrame, repeatability: pd.DataFrame, response: pd.DataFrame, label: str, mixtures: list[float]
+) -> Figure:
+    """Repeatability, titration response and mixtures, with a colour for each value of the column `label`."""
+    figure, (left, middle, right) = new_figure(1, 3, size=(9, 3.5), width_ratios=[1, 1.25, 0.9])
+    names = list(performance[label])
+    for index, (name, colour) in enumerate(zip(names, colours(len(names)), strict=True)):
+        style = {"color": colour, "marker": MARKERS[index % len(MARKERS)], "markersize": 3, "linewidth": 1.2}
+        cv = repeatability[(repeatability[label] == name) & (repeatability["measurements"] >= FEWEST_PROBESETS)]
+        left.plot(cv["intensity_from"] + 0.5, 100 * cv["median_cv"], **style)
+        curve = _pooled(response[response[label] == name])
+        middle.plot(curve["log2_fold"], 100 * curve["monotone"], **style)
+        _mixture_ranges(right, performance.iloc[index], 0.7 * (index + 0.5) / len(names) - 0.35, style)
+    if left.get_ylim()[1] > 100 * CV_LIMIT:
+        left.axhline(100 * CV_LIMIT, **_GUIDE)
+    left.set(xlabel="log2 intensity", ylabel="median CV (%)", title="Repeatability", ylim=(0, None))
+    middle.axhline(100 * RESPONSE_LEVEL, **_GUIDE)
+    middle.set(xlabel="log2(B/A)", ylabel="probesets in order (%)", title="Titration response", ylim=(0, 102))
+    right.hlines(mixtures, [-0.45, 0.55], [0.45, 1.45], **_GUIDE)
+    right.set(xticks=[0, 1], xticklabels=["C", "D"], ylabel="estimated share of B", title="Mixtures")
+    right.set_ylim(min(0, right.get_ylim()[0]), max(1, right.get_ylim()[1]))
+    if len(names) > 1:
+        lines = middle.lines[: len(names)]
+        figure.legend(lines, map(shorten, names), loc="outside lower center", ncols=min(len(names), 5))
+    return figure
+
+
+def _pooled(curve: pd.DataFrame) -> pd.DataFrame:
+    """Join sparse classes with their neighbours on the same side of zero, so that no point is mere noise."""
+    points = []
+    for side in (curve[curve["log2_fold"] < 0].iloc[::-1], curve[curve["log2_fold"] >= 0]):
+        count, sums = 0, np.zeros(2)
+        for size, *values in side[["probesets", "log2_fold", "monotone"]].to_numpy():
+            count, sums = count + size, sums + size * np.array(values)
+            if count >= FEWEST_PROBESETS:
+                points.append(sums / count)
+                count, sums = 0, np.zeros(2)
+    return pd.DataFrame(points, columns=["log2_fold", "monotone"], dtype=float).sort_values("log2_fold")
+
+
+def _mixture_ranges(axes: Any, measures: pd.Series, offset: float, style: dict[str, Any]) -> None:
+    for position, name in enumerate(("beta_C", "beta_D")):
+        axes.vlines(position + offset, measures[f"{name}_lower"], measures[f"{name}_upper"], color=style["color"])
+        axes.plot(position + offset, measures[name], **{**style, "markersize": 5})
+
+
+def agreement_panels(agreement: pd.DataFrame, folds: Mapping[str, pd.DataFrame]) -> Figure:
+    shown = agreement.head(MOST_PAIRS)
+    columns = min(len(shown), 3)
+    rows = math.ceil(len(shown) / columns)
+    figure, grid = new_figure(rows, columns, size=(max(3 * columns, 4.5), 3.1 * rows + 0.5), squeeze=False)
+    for axes in grid.flat[len(shown) :]:
+        axes.remove()
+    for axes, pair in zip(grid.flat, shown.to_dict("records"), strict=False):
+        genes = paired(folds[pair["first"]], folds[pair["second"]])
+        lists = genes["differential_first"].astype(int) + genes["differential_second"]
+        for count, (colour, label) in enumerate(((GREY, "in neither list"), (ORANGE, "in one"), (BLUE, "in both"))):
+            chosen = genes[lists == count]
+            dots(axes, chosen["log2_fold_first"], chosen["log2_fold_second"], colour, 2.2, label=label)
+        axes.axline((0, 0), slope=1, **_GUIDE)
+        axes.set(title=f"R² = {pair['r2']:.2f}, {pair['genes']:,} genes")
+        axes.set(xlabel=f"log2(B/A), {shorten(pair['first'])}", ylabel=f"log2(B/A), {shorten(pair['second'])}")
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=2.5)
+    return figure

@@ -1,0 +1,137 @@
+"""The report of `compare`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.arrays.differential.comparison import Comparison
+from wherefrom.arrays.differential.loci import Overlap
+from wherefrom.core.version import VERSION
+from wherefrom.plots import comparisons as plots
+from wherefrom.report.charts import scatter_chart
+from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
+
+_PLOTTED_CONTRASTS = 8
+_CHARTED_GENES = 20_000
+
+
+def compare_page(
+    comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap: Overlap | None, cautions: Sequence[str]
+) -> Page:
+    sections = [_genes(comparison, tables["differential"])]
+    if len(comparison.tables) > 1:
+        sections.append(_contrasts(comparison))
+    if "loci" in tables:
+        sections.append(_loci(tables["loci"]))
+    if "families" in tables:
+        sections.append(_families(tables["families"], comparison.thresholds.fdr))
+    if overlap and overlap.called_loci:
+        sections.append(_overlap(overlap))
+    checks = Plot(
+        "model",
+        partial(plots.model_checks, comparison),
+        "Left: expect a flat histogram, with a peak near 0 if genes differ. One that rises towards 1 suggests that "
+        "the design lacks a batch or a pairing. Right: each gene's variance is drawn towards the prior.",
+    )
+    sections.append(Section("Does the model fit?", [checks, Table(tables["samples"], "samples.tsv")]))
+    return Page("Differential expression", sections, _methods(comparison, tables, overlap), cautions)
+
+
+def _genes(comparison: Comparison, table: pd.DataFrame) -> Section:
+    name, thresholds = comparison.hypotheses[0].name, comparison.thresholds
+    shown = table.drop(columns=["df", "intensity"]).sort_values("called", ascending=False, kind="stable")
+    return Section(
+        "Genes",
+        [
+            Plot(
+                "volcano",
+                partial(plots.volcano, table, name, thresholds),
+                f"Size against significance of each change. Coloured genes are called ({thresholds}).",
+            ),
+            Plot(
+                "ma",
+                partial(plots.ma_plot, table, name, comparison.prepared.unit),
+                "Change against mean expression."
+                + (" In normalised data most genes lie along zero." if "log2_fold" in table else ""),
+            ),
+            "Choose a row to see its samples."
+            + (" Lower and upper bound the 95% confidence interval of the log2 fold change." if "t" in table else ""),
+            Table(shown, "differential.tsv", _chart(comparison, shown.index[:_CHARTED_GENES])),
+        ],
+    )
+
+
+def _chart(comparison: Comparison, genes: pd.Index) -> Chart:
+    design, tested = comparison.design, comparison.hypotheses[0].variables[0]
+    other = next((name for name in design.variables if name != tested and design.is_label(name)), None)
+    column, labelled = design.variables[tested], design.is_label(tested)
+    return scatter_chart(
+        comparison.prepared.values.loc[genes].to_numpy(),
+        samples=list(design.variables.index),
+        x={tested: list(column.cat.codes if labelled else column)},
+        x_ticks=design.levels(tested) if labelled else None,
+        y_label=comparison.prepared.unit,
+        groups=[f"{other} {level}" for level in design.variables[other]] if other else None,
+    )
+
+
+def _contrasts(comparison: Comparison) -> Section:
+    _, *contrasts = comparison.tables.items()
+    calls = pd.DataFrame([{"contrast": name, "called": table["called"].sum()} for name, table in contrasts])
+    blocks: list[Block] = ["The false discovery rate is held within each contrast.", Table(calls)]
+    for number, (name, table) in enumerate(contrasts[:_PLOTTED_CONTRASTS], 1):
+        blocks.append(Plot(f"volcano{number}", partial(plots.volcano, table, name, comparison.thresholds), name))
+        blocks.append(Plot(f"ma{number}", partial(plots.ma_plot, table, name, comparison.prepared.unit), name))
+    return Section("Each contrast", blocks)
+
+
+def _loci(loci: pd.DataFrame) -> Section:
+    text = (
+        "A locus's p-value combines those of its probesets; its fold change is that of the best one. "
+        "The called loci are also in loci.bed."
+    )
+    return Section("Loci", [text, Table(loci, "loci.tsv")])
+
+
+def _families(families: pd.DataFrame, fdr: float) -> Section:
+    caption = (
+        f"Red families have more called loci than their share of the array would give (binomial test, q ≤ {fdr:g}). "
+        "Black marks show what is expected by chance."
+    )
+    plot = Plot("families", partial(plots.family_calls, families, fdr), caption)
+    return Section("Repeat families", [plot] * bool(families["called_loci"].any()) + [Table(families, "families.tsv")])
+
+
+def _overlap(overlap: Overlap) -> Section:
+    text = (
+        f"{overlap.shared_loci:,} of the {overlap.called_loci:,} called loci overlap a region of the other study. "
+        f"Tested loci of similar lengths would give {overlap.expected:,.1f} (binomial test, p = {overlap.p:.2g})."
+    )
+    plot = Plot("overlap", partial(plots.overlap_bars, overlap), "The black mark shows what is expected by chance.")
+    return Section("Overlap with another study", [text, plot])
+
+
+def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap: Overlap | None) -> str:
+    design, prior_df = comparison.design, comparison.tests.moderation.prior_df.max()
+    prior = ", following a trend in mean expression" * comparison.trend
+    prior += ", fitted robustly (Phipson et al. 2016)" * comparison.robust
+    sentences = [
+        comparison.prepared.method,
+        f"With wherefrom {VERSION}, a linear model ({design.formula}) was fitted to each gene over "
+        f"{len(design.matrix)} samples, and {comparison.hypotheses[0].name} was tested by moderated "
+        f"{'t' if 't' in tables['differential'] else 'F'} (Smyth 2004). The prior variance had "
+        f"{'unlimited' if np.isinf(prior_df) else f'{prior_df:.1f}'} degrees of freedom{prior}.",
+        f"Genes were called at {comparison.thresholds}, with q from the Benjamini-Hochberg procedure.",
+    ]
+    if "loci" in tables:
+        sentences.append("The p-values of a locus's probesets were combined by Simes's rule and adjusted over loci.")
+    if "families" in tables:
+        sentences.append(
+            "Each repeat family's share of the called loci was tested against its share of the tested loci by a "
+            "one-sided binomial test (after Becker et al. 2017)."
+        )
+    if overlap:
+        sentences.append("Overlap was tested by a binomial test against tested loci in the same length quintiles.")
+    return " ".join(sentences)

@@ -1,0 +1,100 @@
+"""The report of `titration`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.arrays.differential.hypotheses import file_label
+from wherefrom.core.errors import listing
+from wherefrom.core.version import VERSION
+from wherefrom.plots.titration import agreement_panels, evaluation_panels
+from wherefrom.report.page import Block, Page, Plot, Section, Table
+
+_CURVE_TABLES = ("performance", "repeatability", "response")
+_SHOWN = ["probesets", "median_intensity", "median_cv", "ratio_75", "differential", "beta_C", "beta_D"]
+_CAPTION = (
+    "Left: scatter between replicates. Middle: the share of probesets whose means run A, C, D, B in order; a narrow "
+    "dip is good. Right: median and quartiles over the differential probesets; dotted lines show what was mixed."
+)
+
+
+def titration_page(
+    tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], methods: Mapping[str, str], cautions: Sequence[str]
+) -> Page:
+    performance = tables["performance"]
+    splits = [split for split in performance["split"].unique() if split != "all"]
+    sections = [_overall(tables, summary), *(_split(tables, split, summary) for split in splits)]
+    if "agreement" in tables:
+        sections.insert(1, _agreement(tables["agreement"], tables["fold_changes"]))
+    text = "The share of B in each sample, as the median over the differential probesets."
+    sections.append(Section("Samples", [text, Table(tables["samples"], "samples.tsv")]))
+    return Page("Titration", sections, _methods(summary, methods), cautions)
+
+
+def _where(tables: Mapping[str, pd.DataFrame], **values: str) -> list[pd.DataFrame]:
+    curves = (tables[name] for name in _CURVE_TABLES)
+    return [table[(table[list(values)] == list(values.values())).all(axis=1)] for table in curves]
+
+
+def _overall(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Section:
+    performance, cv, response = _where(tables, split="all")
+    draw = partial(evaluation_panels, performance, cv, response, "platform", summary["mixtures"])
+    blocks: list[Block] = [
+        Plot("evaluation", draw, _CAPTION),
+        "ratio_75 is the ratio between A and B from which 75% of probesets are in order. "
+        "beta_C and beta_D are the estimated shares of B.",
+        Table(performance[["platform", *_SHOWN]], "performance.tsv"),
+    ]
+    ratios = {name: measures["mrna_A_over_B"] for name, measures in summary["platforms"].items()}
+    if uneven := [f"{ratio:.2f} ({name})" for name, ratio in ratios.items() if abs(np.log(ratio)) > 0.1]:
+        blocks.append(
+            "RNAs are mixed by total mass, but measured by their mRNA. The estimates are what an accurate platform "
+            f"would give if the mRNA content of A over that of B were {listing(uneven, 6)}."
+        )
+    return Section("Repeatability and accuracy", blocks)
+
+
+def _split(tables: Mapping[str, pd.DataFrame], split: str, summary: Mapping[str, Any]) -> Section:
+    rows = _where(tables, split=split)[0]
+    title = {"probes": "probeset size"}.get(split, split)
+    blocks: list[Block] = []
+    for number, platform in enumerate(rows["platform"].unique(), 1):
+        performance, cv, response = _where(tables, split=split, platform=platform)
+        draw = partial(evaluation_panels, performance, cv, response, "stratum", summary["mixtures"])
+        name = f"by_{file_label(split)}" + (f"_{number}" if number > 1 else "")
+        blocks.append(Plot(name, draw, f"{platform}, by {'mean log2 intensity' if split == 'intensity' else title}."))
+    shown = rows[["platform", "stratum", *_SHOWN]].rename(columns={"stratum": title})
+    return Section(f"By {title}", [*blocks, Table(shown, "performance.tsv")])
+
+
+def _agreement(agreement: pd.DataFrame, fold_changes: pd.DataFrame) -> Section:
+    folds = {name: genes.drop(columns="platform") for name, genes in fold_changes.groupby("platform")}
+    caption = "Fold changes of the genes that both measure, coloured by whether they are differential."
+    return Section(
+        "Agreement",
+        [
+            Plot("agreement", partial(agreement_panels, agreement, folds), caption),
+            "A slope under 1 means that the second compresses fold changes more than the first. "
+            "A gene is in both lists only if it moves the same way in both.",
+            Table(agreement.drop(columns="r"), "agreement.tsv"),
+        ],
+    )
+
+
+def _methods(summary: Mapping[str, Any], methods: Mapping[str, str]) -> str:
+    distinct = dict.fromkeys(methods.values())
+    prepared = list(distinct) if len(distinct) == 1 else [f"{name}: {text}" for name, text in methods.items()]
+    return " ".join(
+        [
+            f"Performance was evaluated with wherefrom {VERSION}, following Becker et al. (2017).",
+            *prepared,
+            "CVs were computed between replicates on the linear scale. A probeset titrated if its mean log2 values "
+            "ran strictly A, C, D, B in either direction; the ratio at which 75% do so was read from an isotonic "
+            "regression on the absolute fold change. The share of B in C was estimated as (C − A)/(B − A) on the "
+            "linear scale, and likewise in D, over the probesets that differed between A and B by more than "
+            f"{summary['min_fold']:g}-fold, at a moderated p < {summary['max_p']:g} (Smyth 2004) given replicates.",
+        ]
+    )

@@ -1,0 +1,31 @@
+# Reference results for test_against_limma.py. Usage: Rscript limma.R FOLDER
+suppressMessages({library(limma); library(edgeR)})
+setwd(commandArgs(TRUE)[1])
+load <- function(name) as.matrix(read.delim(paste0(name, ".tsv"), row.names = 1))
+save <- function(fit, coef, name) {
+  table <- topTable(fit, coef, number = Inf, sort.by = "none", confint = TRUE)
+  write.table(table, paste0(name, ".limma"), sep = "\t", quote = FALSE)
+}
+sheet <- read.delim("samples.tsv", row.names = 1, stringsAsFactors = TRUE)
+additive <- model.matrix(~ group + batch, sheet)
+logs <- load("logs")
+
+means <- model.matrix(~ 0 + group + batch, sheet)
+contrasts <- makeContrasts(groupC - groupB, groupB - (groupA + groupC) / 2, levels = means)
+fit <- eBayes(contrasts.fit(lmFit(logs, means), contrasts), trend = TRUE, robust = TRUE)
+save(fit, 1, "contrast")
+save(fit, 2, "combination")
+moderated <- function(values, design) eBayes(lmFit(values, design), trend = TRUE, robust = TRUE)
+save(moderated(logs, model.matrix(~ group * batch, sheet)), 5:6, "interaction")
+save(moderated(logs, model.matrix(~ group * batch, sheet)), 2, "within")
+save(moderated(logs, model.matrix(~ age + group, sheet)), 2, "slope")
+save(moderated(logs, model.matrix(~ poly(age, 2) + group, sheet)), 2:3, "curve")
+save(eBayes(lmFit(logs, additive)), 2:3, "f")
+save(eBayes(lmFit(load("gaps"), additive), trend = TRUE), 2, "gaps")
+save(moderated(load("gaps"), additive), 2, "gaps_robust")
+save(eBayes(lmFit(load("even"), additive), robust = TRUE), 2, "even")
+
+counts <- DGEList(load("counts"))
+save(eBayes(lmFit(voom(counts$counts, additive), additive)), 2, "plain_voom")
+counts <- calcNormFactors(counts[filterByExpr(counts, additive), , keep.lib.sizes = FALSE])
+save(eBayes(lmFit(voom(counts, additive), additive), robust = TRUE), 2, "voom")
