@@ -1,0 +1,281 @@
+"""`regulators`: which transcription factors could drive each list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from wherefrom.api.gene_lists import GeneSource, Query, TimedExpression, load_query, load_timed
+from wherefrom.api.regulator_evidence import Evidence, from_known_targets, from_promoters, from_rankings
+from wherefrom.api.result import Result
+from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.expression import Scale
+from wherefrom.core.rankings import Rankings
+from wherefrom.core.run import note, recording
+from wherefrom.enrichment.identifiers import locate
+from wherefrom.enrichment.network import Network, Profiles, build_network
+from wherefrom.enrichment.regulons import PAPER_NES, Calling
+from wherefrom.formats.expression import ExpressionSource
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.networks import write_graphml
+from wherefrom.formats.rankings import write_rankings
+from wherefrom.formats.tables import TableSource
+
+if TYPE_CHECKING:
+    from wherefrom.report.page import Page
+
+_FEWEST_SAMPLES = 4
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Regulators(Result):
+    """Every motif's score, the best ones' targets, and the network of their factors."""
+
+    motifs: pd.DataFrame
+    targets: pd.DataFrame
+    network: pd.DataFrame
+    factors: pd.DataFrame
+    explained: pd.DataFrame
+    identifiers: pd.DataFrame
+    sites: pd.DataFrame | None = None
+    curves: dict[str, pd.DataFrame] = field(default_factory=dict)
+    profiles: Profiles | None = None
+    built: Rankings | None = None
+
+    @property
+    def caveat(self) -> str:
+        signs = " and their signs from correlation" if self.profiles else ""
+        return f"The links are inferred from {self.summary['evidence']}{signs}; they are not shown to be causal."
+
+    @property
+    def answer(self) -> str:
+        called, summary = self.motifs[self.motifs["called"]], self.summary
+        unit = "factor" if summary["evidence"] == "known targets" else "motif"
+        if called.empty:
+            return f"None of the {counted(summary['motifs'], unit)} is enriched at {summary['rule']}."
+        count = called["motif"].nunique()
+        found = f"{counted(count, unit)} {'is' if count == 1 else 'are'} enriched at {summary['rule']}"
+        kept = self.factors.loc[self.factors["status"] == "kept", "factor"]
+        if kept.empty:
+            return f"{found}, but no factor is left in the network: the notes say why."
+        share = f"{summary['explained_share']:.0%} of the listed genes"
+        return f"{found}. The predicted targets of {listing(kept, 4)} make up {share}. {self.caveat}"
+
+    def page(self) -> Page:
+        from wherefrom.report.regulators import regulators_page
+
+        return regulators_page(self.tables(), self.curves, self.profiles, self.summary, self.caveat)
+
+    def files(self) -> dict[str, Callable[[Path], object]]:
+        files: dict[str, Callable[[Path], object]] = {"network.graphml": self._write_network}
+        if (built := self.built) is not None:
+            files["promoters.genes_vs_motifs.rankings.feather"] = lambda path: write_rankings(built, path)
+        return files
+
+    def _write_network(self, path: Path) -> None:
+        # A population may be named after its marker gene, so the ids carry the kind of node.
+        links = self.network
+        edges = links.assign(source="factor:" + links["source"], target=links["kind"] + ":" + links["target"])
+        ids = list(dict.fromkeys([*edges["source"], *edges["target"]]))
+        nodes = pd.DataFrame([(node, *node.split(":", 1)) for node in ids], columns=["id", "kind", "name"])
+        write_graphml(nodes, edges.rename(columns={"sign": "interaction"}), path, self.caveat)
+
+
+def regulators(
+    genes: GeneSource,
+    *,
+    rankings: PathLike | None = None,
+    promoters: PathLike | None = None,
+    motifs: PathLike | None = None,
+    targets: TableSource | None = None,
+    motif_factors: TableSource | None = None,
+    similar_motifs: bool = False,
+    confidence: str = "ABC",
+    save_rankings: bool = False,
+    ranked: bool = False,
+    rank_by: str | None = None,
+    top: int | None = None,
+    background: GeneSource | None = None,
+    mapping: TableSource | None = None,
+    species: str | None = None,
+    call: Literal["q", "paper"] = "q",
+    fdr: float = 0.05,
+    nes: float | None = None,
+    top_share: float = 0.03,
+    max_rank: int = 5000,
+    expression: ExpressionSource | None = None,
+    samples: TableSource | None = None,
+    time: str | None = None,
+    scale: Scale | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Regulators:
+    """Find the motifs, factors and targets behind gene lists, which are given as to `enrich`.
+
+    The evidence is a cisTarget database (`rankings`), `promoters` with JASPAR `motifs`, or a table of known
+    `targets`. Motifs are called by q-value; `call="paper"` calls NES ≥ 4 instead. With `expression`, links are
+    signed and factors that do not vary are left out. docs/regulators.md describes every option.
+    """
+    with recording("regulators", locals()) as run:
+        _check_sources(rankings, promoters, motifs, targets, motif_factors, save_rankings)
+        calling = _calling(call, fdr, nes, top_share, max_rank, known=targets is not None)
+        if expression is None and (samples is not None or time):
+            raise OptionError("--samples and --time need --expression.")
+        query = load_query(
+            genes, background=background, ranked=ranked, rank_by=rank_by, mapping=mapping, species=species
+        )
+        if top is not None and (not query.lists.ranked or top < 1):
+            raise OptionError("--top needs a ranked list, and must be at least 1.")
+        timed = None if expression is None else load_timed(expression, samples, query, time, scale)
+        if timed is not None:
+            if timed.values.shape[1] < _FEWEST_SAMPLES:
+                raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
+            query = replace(query, tables=timed.tables)
+        if targets is not None:
+            evidence = from_known_targets(query, targets, confidence, top, fdr)
+        elif rankings is not None:
+            evidence = from_rankings(query, rankings, motif_factors, top, calling)
+        else:
+            assert promoters is not None and motifs is not None
+            evidence = from_promoters(query, promoters, motifs, motif_factors, top, calling, seed)
+        bound = _bound(evidence, similar_motifs)
+        profiles = None if timed is None else _profiles(bound, timed, evidence)
+        network = build_network(bound, _own_genes(bound, query, evidence), profiles)
+        _note_left_out(network.factors)
+        explained = _explained(evidence, network)
+        summary = _summary(evidence, network, explained, calling)
+    return Regulators(
+        run=run, summary=summary, motifs=_with_factors(evidence), targets=evidence.targets, network=network.links,
+        factors=network.factors, explained=explained, identifiers=evidence.identifiers, sites=evidence.sites,
+        curves=evidence.curves, profiles=profiles, built=evidence.built if save_rankings else None,
+    )  # fmt: skip
+
+
+def _check_sources(
+    rankings: object, promoters: object, motifs: object, targets: object, factors: object, save: bool
+) -> None:
+    if (promoters is None) != (motifs is None):
+        raise OptionError("--promoters and --motifs go together.")
+    if sum(source is not None for source in (rankings, promoters, targets)) != 1:
+        raise OptionError("Give one source of evidence: --rankings, --promoters with --motifs, or --targets.")
+    if save and promoters is None:
+        raise OptionError("--save-rankings saves the rankings built from --promoters.")
+    if factors is not None and targets is not None:
+        raise OptionError("--targets names its factors already. Leave out --motif-factors.")
+
+
+def _calling(call: str, fdr: float, nes: float | None, top_share: float, max_rank: int, *, known: bool) -> Calling:
+    if call not in ("q", "paper"):
+        raise OptionError("--call is q or paper.")
+    if not (0 < fdr < 1 and 0 < top_share <= 0.5 and max_rank > 0):
+        raise OptionError("--fdr must lie between 0 and 1, --top-share between 0 and 0.5, and --max-rank above 0.")
+    cutoff = PAPER_NES if nes is None and call == "paper" else nes
+    if known and cutoff is not None:
+        raise OptionError("Known targets have no NES. They are called by --fdr.")
+    return Calling(fdr, cutoff, top_share, max_rank)
+
+
+def _bound(evidence: Evidence, similar: bool) -> pd.DataFrame:
+    """A row for each factor, called motif, list and target, best motif first."""
+    called = evidence.motifs.loc[evidence.motifs["called"], ["motif", "list", "p", "q"]].sort_values("p", kind="stable")
+    binders = evidence.binders
+    if binders is None:
+        if len(called):
+            note("Without --motif-factors each motif stands for its own factor.")
+        binders = pd.DataFrame({"motif": called["motif"].unique(), "factor": called["motif"].unique()})
+    else:
+        binders = binders if similar else binders[binders["evidence"] != "similarity"]
+        if orphans := set(called["motif"]) - set(binders["motif"]):
+            hint = "" if similar else " --similar-motifs also takes the factors of similar motifs."
+            note(f"The network leaves out {counted(len(orphans), 'called motif')} with no known factor.{hint}")
+    bound = called.merge(binders[["motif", "factor"]], on="motif").merge(evidence.targets[["motif", "list", "gene"]])
+    # JASPAR spells one factor Arnt or ARNT, after the species that the motif was measured in.
+    if evidence.built is not None and bound["factor"].str.isupper().mean() > 0.5:
+        bound["factor"] = bound["factor"].groupby(bound["factor"].str.upper()).transform("first")
+    return bound
+
+
+def _own_genes(bound: pd.DataFrame, query: Query, evidence: Evidence) -> dict[str, str]:
+    """For the factors that are themselves targets, their names as genes."""
+    factors, genes = bound["factor"].unique().tolist(), bound["gene"].unique().tolist()
+    by_id = locate(factors, list(evidence.gene_of), query.tables)
+    by_name = locate(factors, genes, ())
+    return {name: evidence.gene_of[ids[0]] for name, ids in by_id.items()} | {
+        name: at[0] for name, at in by_name.items()
+    }
+
+
+def _profiles(bound: pd.DataFrame, timed: TimedExpression, evidence: Evidence) -> Profiles:
+    values, ids = timed.values, timed.values.index.tolist()
+    level = values.mean(axis=1)
+
+    def measured(rows: dict[str, list[str]]) -> pd.DataFrame:
+        # Of several probesets, the brightest is the likeliest to work.
+        best = [found[0] if len(found) == 1 else level[found].idxmax() for found in rows.values()]
+        return values.loc[best].set_axis(pd.Index(list(rows), dtype=object))
+
+    wanted = bound["gene"].unique().tolist()
+    genes = locate(wanted, ids, timed.tables)
+    # The very rows that put a gene on its list come before any others of that name.
+    own: dict[str, list[str]] = {}
+    for name, rows in locate(list(evidence.gene_of), ids, ()).items():
+        own.setdefault(evidence.gene_of[name], []).extend(rows)
+    genes |= {gene: own[gene] for gene in wanted if gene in own}
+    if wanted and not genes:
+        raise InputError(f"None of the targets ({listing(wanted, 3)}) is in the expression table ({listing(ids, 3)}).")
+    factors = locate(bound["factor"].unique().tolist(), ids, timed.tables)
+    if wanted:
+        note(f"Found {len(genes):,} of {counted(len(wanted), 'target')} in the expression table.")
+    return Profiles(measured(factors), measured(genes), timed.times)
+
+
+def _note_left_out(factors: pd.DataFrame) -> None:
+    reasons = {
+        "does not vary": "whose expression does not vary",
+        "not measured": "not in the expression table (--mapping can link names to its ids)",
+    }
+    for status, reason in reasons.items():
+        if len(names := factors.loc[factors["status"] == status, "factor"]):
+            note(f"Left out {counted(len(names), 'factor')} {reason}: {listing(names)}.")
+
+
+def _explained(evidence: Evidence, network: Network) -> pd.DataFrame:
+    found = network.targets.groupby("list").agg(factors=("factor", "nunique"), targets=("gene", "nunique"))
+    table = pd.DataFrame(
+        {"genes": [len(genes) for genes in evidence.lists.values()]}, pd.Index(evidence.lists, name="list")
+    )
+    table = table.join(found.reindex(table.index, fill_value=0))
+    return table.assign(share=table["targets"] / table["genes"]).reset_index()
+
+
+def _with_factors(evidence: Evidence) -> pd.DataFrame:
+    table = evidence.motifs.copy()
+    if evidence.binders is not None:
+        names: dict[bool, dict[str, list[str]]] = {False: {}, True: {}}
+        for motif, factor, basis in evidence.binders[["motif", "factor", "evidence"]].to_numpy().tolist():
+            names[basis == "similarity"].setdefault(motif, []).append(factor)
+        for column, found in (("factors", names[False]), ("similar_factors", names[True])):
+            if found:
+                table[column] = [",".join(found.get(motif, ())) for motif in table["motif"].tolist()]
+    return table
+
+
+def _summary(evidence: Evidence, network: Network, explained: pd.DataFrame, calling: Calling) -> dict[str, Any]:
+    listed = {gene for genes in evidence.lists.values() for gene in genes}
+    return {
+        **evidence.facts,
+        "rule": f"a false discovery rate of {calling.fdr:g}" if calling.nes is None else f"NES ≥ {calling.nes:g}",
+        "top_share": calling.top_share,
+        "max_rank": calling.max_rank,
+        "lists": len(explained),
+        "motifs": evidence.motifs["motif"].nunique(),
+        "called": int(evidence.motifs["called"].sum()),
+        "factors": int((network.factors["status"] == "kept").sum()),
+        "links": len(network.links),
+        "matched_share": float((evidence.identifiers["gene"] != "").mean()),
+        "explained_share": network.targets["gene"].nunique() / len(listed),
+    }

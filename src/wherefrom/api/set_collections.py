@@ -1,0 +1,96 @@
+"""Loading the collections of sets that `enrich` tests."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from wherefrom.api.fetch import cached_files
+from wherefrom.api.gene_lists import Query, as_paths
+from wherefrom.core.errors import InputError, OptionError, listing
+from wherefrom.core.gene_sets import GeneSets
+from wherefrom.core.run import note
+from wherefrom.core.samples import name_key, resolve_names
+from wherefrom.enrichment.identifiers import best_column
+from wherefrom.enrichment.ontology import propagate
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.gene_sets import GO_NAMESPACES, column_sets, read_gmt
+from wherefrom.formats.go import read_gaf, read_obo
+from wherefrom.formats.tables import source_of
+
+_SHORT_NAMESPACES = {
+    short: namespace
+    for namespace, letter in zip(GO_NAMESPACES, "pfc", strict=True)
+    for short in (letter, namespace.split("_")[1], "".join(word[0] for word in namespace.split("_")))
+}
+_FEATURE_COLUMNS = frozenset(
+    {"chr", "chrom", "chromosome", "chromosomename", "chromosomescaffoldname", "seqname", "seqnames"}
+    | {"biotype", "genebiotype", "genetype"}
+)
+
+
+def load_collections(
+    sets: PathLike | Sequence[PathLike] | None,
+    ontology: PathLike | None,
+    annotations: PathLike | None,
+    species: str | None,
+    namespace: str | Sequence[str],
+    exclude_evidence: Sequence[str],
+    has_gene_table: bool,
+) -> tuple[list[GeneSets], str | None]:
+    """The GMT and GO collections, and GO's release."""
+    if (ontology is None) != (annotations is None):
+        raise OptionError("GO needs both --ontology and --annotations.")
+    collections, release = [read_gmt(path) for path in as_paths(sets)], None
+    if not collections and ontology is None and species:
+        cached = cached_files(species)
+        if cached.exist():
+            ontology, annotations = cached.ontology, cached.annotations
+        elif not has_gene_table:
+            raise InputError(f"There are no GO files for {species} in the cache. Run: wherefrom fetch {species}")
+    if ontology is not None and annotations is not None:
+        graph, direct = read_obo(ontology), read_gaf(annotations, without_evidence=exclude_evidence)
+        collections.insert(0, propagate(graph.terms, graph.renamed, direct.pairs, direct.catalogue))
+        release = graph.release
+    elif exclude_evidence:
+        raise OptionError("--exclude-evidence applies to GO annotations only.")
+    if not collections and not has_gene_table:
+        raise OptionError("Give the sets to test: --sets, --ontology with --annotations, --species or --gene-table.")
+    return _within(collections, [namespace] if isinstance(namespace, str) else namespace), release
+
+
+def _within(collections: list[GeneSets], namespaces: Sequence[str]) -> list[GeneSets]:
+    """Keep the terms of these namespaces. A collection that has no namespaces stays whole."""
+    if not namespaces:
+        return collections
+    present = {name for sets in collections for name in sets.terms["namespace"].unique() if name}
+    if not present:
+        raise OptionError("--namespace applies to GO terms, and these sets have no namespaces.")
+    wanted = resolve_names(
+        [_SHORT_NAMESPACES.get(name.lower(), name) for name in namespaces], sorted(present), "namespace"
+    )
+    narrowed = []
+    for sets in collections:
+        kept = sets.terms["namespace"].isin([*wanted, ""]).to_numpy()[sets.term_rows]
+        narrowed.append(replace(sets, term_rows=sets.term_rows[kept], gene_rows=sets.gene_rows[kept]))
+    return narrowed
+
+
+def match_column_sets(table: pd.DataFrame, columns: Sequence[str], query: Query, *, required: bool) -> list[GeneSets]:
+    """A collection for each named column, or else for the chromosome and the biotype."""
+    if table.columns.has_duplicates:
+        raise InputError(f"{source_of(table)} has two columns named '{table.columns[table.columns.duplicated()][0]}'.")
+    chosen = resolve_names([columns] if isinstance(columns, str) else columns, table.columns, "gene-table column")
+    if not chosen:
+        chosen = [column for column in table.columns if name_key(column) in _FEATURE_COLUMNS]
+        if not chosen and required:
+            raise InputError(
+                f"Name the columns of {source_of(table)} to test with --column: {listing(table.columns, 12)}."
+            )
+        if chosen:
+            note(f"Tested the {listing(chosen)} of {source_of(table)}; --column chooses others.")
+    others = table.drop(columns=chosen)
+    if not others.shape[1]:
+        raise InputError(f"{source_of(table)} needs a column of gene ids besides those to test.")
+    id_column = best_column(others, query.lists.ids()) or others.columns[0]
+    return [column_sets(table, id_column, column) for column in chosen]

@@ -1,0 +1,62 @@
+"""Turn direct annotations into one gene set per ontology term."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.gene_sets import Catalogue, GeneSets
+from wherefrom.core.run import note
+
+
+def propagate(
+    terms: pd.DataFrame, renamed: Mapping[str, str], annotations: pd.DataFrame, catalogue: Catalogue
+) -> GeneSets:
+    """Give each term the genes of all its descendants.
+
+    `terms` has term, name, namespace and parents (a list of ids). `renamed` leads from alternative and replaced ids
+    to live ones. `annotations` has term and gene, the gene's row in the catalogue.
+    """
+    rows = {term: row for row, term in enumerate(terms["term"].tolist())}
+    codes, used = pd.factorize(annotations["term"])
+    moved = np.array([term not in rows and renamed.get(term) in rows for term in used])
+    direct = np.array([rows.get(term, rows.get(renamed.get(term, ""), -1)) for term in used])
+    known = direct[codes] >= 0
+    if not known.any():
+        raise InputError(
+            f"No term of {catalogue.source} (such as {used[0]}) is in the ontology. Do the files belong together?"
+        )
+    if moved.any():
+        note(f"Moved {counted(int(moved[codes].sum()), 'annotation')} from alternative or replaced ids to live terms.")
+    if not known.all():
+        note(
+            f"Left out {counted(int((~known).sum()), 'annotation')} to terms that are obsolete or not in the ontology."
+        )
+    parents = [[rows[parent] for parent in listed if parent in rows] for listed in terms["parents"].tolist()]
+    lineages = _lineages(parents, direct.tolist())
+    lengths = np.array([len(lineage) for lineage in lineages])
+    ancestors = np.fromiter((term for lineage in lineages for term in lineage), np.int64)
+    counts = lengths[codes]
+    offsets = np.repeat(np.cumsum(lengths)[codes] - np.cumsum(counts), counts)
+    term_rows = ancestors[offsets + np.arange(len(offsets))]
+    gene_rows = np.repeat(annotations["gene"].to_numpy(), counts)
+    return GeneSets.from_pairs(catalogue, terms.drop(columns="parents"), term_rows, gene_rows, "ontology")
+
+
+def _lineages(parents: list[list[int]], terms: list[int]) -> list[set[int]]:
+    """Each term with all its ancestors. The walk tolerates cycles, which ontologies other than go-basic can have."""
+    done: dict[int, set[int]] = {-1: set()}
+    for term in terms:
+        if term in done:
+            continue
+        lineage, waiting = {term}, list(parents[term])
+        while waiting:
+            parent = waiting.pop()
+            if parent in done:
+                lineage |= done[parent]
+            elif parent not in lineage:
+                lineage.add(parent)
+                waiting += parents[parent]
+        done[term] = lineage
+    return [done[term] for term in terms]

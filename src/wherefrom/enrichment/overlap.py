@@ -1,0 +1,181 @@
+"""Testing gene lists against one collection of sets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.gene_sets import GeneLists, GeneSets
+from wherefrom.core.run import note
+from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.enrichment.hypergeometric import ease_score, lower_tail, upper_tail
+from wherefrom.enrichment.identifiers import Matches
+from wherefrom.enrichment.ranked import prefix_lengths, ranked_test
+from wherefrom.stats.fdr import benjamini_hochberg
+
+# The genes behind a term are spelled out only where anyone would look, or the table would run to gigabytes.
+LISTED_UP_TO_P = 0.05
+
+
+@dataclass(frozen=True)
+class Rules:
+    min_size: int = 5
+    max_size: int | None = None
+    annotated_only: bool | None = None  # by default yes for ranked lists, and no within a background
+    ease: bool = False
+    top: int | None = None
+    genes_up_to: float = LISTED_UP_TO_P
+
+
+@dataclass(frozen=True)
+class _Restricted:
+    """The sets that can be tested within a universe. `members` holds their rows of the universe, end to end."""
+
+    universe: pd.Index
+    terms: pd.DataFrame
+    members: Integers
+    sizes: Integers
+
+    def count(self, chosen: Flags) -> Integers:
+        return np.add.reduceat(chosen[self.members], np.cumsum(self.sizes) - self.sizes, dtype=np.int64)
+
+
+def by_gene(order: pd.Series, matches: Matches) -> pd.Series:
+    """A list in the database's names, best first. A gene with several ids takes its best place."""
+    named = pd.Series(order.to_numpy(), pd.Index([matches.gene(name) for name in order.index.tolist()], dtype=object))
+    named = named.sort_values(kind="stable")
+    return named[~named.index.duplicated()]
+
+
+def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: Rules) -> pd.DataFrame:
+    """A row for each list and term. False discovery rates are within a list."""
+    annotated = _annotated(sets)
+    background = lists.background and pd.Index(map(matches.gene, lists.background), dtype=object).unique()
+    only = lists.ranked if rules.annotated_only is None else rules.annotated_only
+    restricted: _Restricted | None = None
+    tables = []
+    for name, order in lists.lists.items():
+        genes = by_gene(order, matches)
+        universe = background if lists.background else genes.index if lists.ranked else annotated
+        universe = universe[universe.isin(annotated)] if only else universe
+        if restricted is None or not universe.equals(restricted.universe):
+            restricted = _restrict(sets, universe, rules)
+        places = genes.reindex(universe).to_numpy(dtype=float, na_value=np.inf)
+        if not np.isfinite(places).any():
+            note(f"No gene of the list {name} is among those tested for {sets.catalogue.source}.")
+            continue
+        if not lists.ranked and np.isfinite(places).all():
+            raise InputError(
+                f"The list {name} holds every gene of its background, so nothing can stand out. "
+                "Give --ranked if it is a ranking, or else --background with all the genes that were tested."
+            )
+        table = _ranked(places, restricted, rules) if lists.ranked else _listed(places, restricted, rules)
+        table.insert(2, "list", name)
+        tables.append(table.sort_values("p", kind="stable"))
+        if not lists.ranked and not only and sets.terms["namespace"].any():
+            _note_annotation_bias(name, np.isfinite(places), universe.isin(annotated))
+    if not tables:
+        raise InputError(f"No listed gene ({listing(lists.listed(), 3)}) is in {sets.catalogue.source}.")
+    return pd.concat(tables, ignore_index=True)
+
+
+def _annotated(sets: GeneSets) -> pd.Index:
+    genes = pd.Index(sets.catalogue.genes, dtype=object)
+    # A gene table speaks of all its genes: an empty cell says that the gene is not in the set.
+    return genes if sets.kind == "column" else genes[np.bincount(sets.gene_rows, minlength=len(genes)) > 0]
+
+
+def _restrict(sets: GeneSets, universe: pd.Index, rules: Rules) -> _Restricted:
+    rows = universe.get_indexer(pd.Index(sets.catalogue.genes, dtype=object))[sets.gene_rows]
+    inside = rows >= 0
+    sizes = np.bincount(sets.term_rows[inside], minlength=len(sets.terms))
+    largest = min(rules.max_size or len(universe), len(universe))
+    kept = (sizes >= max(rules.min_size, 1)) & (sizes <= largest)
+    source = sets.catalogue.source
+    if not kept.any():
+        raise InputError(
+            f"No set of {source} has {rules.min_size:,} to {largest:,} of the {len(universe):,} genes tested; "
+            f"they have {sizes.min()} to {sizes.max()}. Change --min-size or --max-size."
+        )
+    if sizes[kept].min() == len(universe):
+        raise InputError(
+            f"The sets of {source} hold all {len(universe):,} genes that they can be compared with. "
+            "Give --background with the genes that were tested, or --universe all for a ranked list."
+        )
+    if outside := int((~kept & (sizes > 0)).sum()):
+        limits = f"fewer than {rules.min_size}" + (f" or more than {rules.max_size:,}" if rules.max_size else "")
+        what = source if sets.kind != "column" else f"the column {sets.terms['namespace'].iloc[0]}"
+        note(f"Left out {counted(outside, 'set')} of {what} with {limits} of the genes tested.")
+    return _Restricted(
+        universe, sets.terms[kept].reset_index(drop=True), rows[inside & kept[sets.term_rows]], sizes[kept]
+    )
+
+
+def _listed(places: Floats, sets: _Restricted, rules: Rules) -> pd.DataFrame:
+    chosen = np.isfinite(places)
+    hits, drawn, total = sets.count(chosen), int(chosen.sum()), len(chosen)
+    ease, under = ease_score(hits, total, sets.sizes, drawn), lower_tail(hits, total, sets.sizes, drawn)
+    p = ease if rules.ease else upper_tail(hits, total, sets.sizes, drawn)
+    extras = {"ease": ease, "p_under": under, "q_under": benjamini_hochberg(under)}
+    return _table(sets, places, p, hits, np.full(len(p), drawn), extras, rules)
+
+
+def _ranked(places: Floats, sets: _Restricted, rules: Rules) -> pd.DataFrame:
+    found = ranked_test(places, sets.members, sets.sizes, rules.top)
+    p, hits, drawn = (found[column].to_numpy() for column in ("p", "hits", "drawn"))
+    return _table(sets, places, p, hits, drawn, {"statistic": found["statistic"].to_numpy()}, rules)
+
+
+def _table(
+    sets: _Restricted,
+    places: Floats,
+    p: Floats,
+    hits: Integers,
+    drawn: Integers,
+    extras: dict[str, Floats],
+    rules: Rules,
+) -> pd.DataFrame:
+    expected = drawn * sets.sizes / len(places)
+    prefixes, names = prefix_lengths(places), sets.universe.to_numpy()
+    ends = np.cumsum(sets.sizes)
+    genes = np.full(len(p), "", dtype=object)
+    for row in np.flatnonzero((p <= rules.genes_up_to) & (hits > 0)):
+        members = sets.members[ends[row] - sets.sizes[row] : ends[row]]
+        genes[row] = ",".join(names[members[np.argsort(prefixes[members], kind="stable")[: hits[row]]]])
+    fold = np.divide(hits, expected, out=np.full(len(p), np.nan), where=expected > 0)
+    return sets.terms.assign(
+        p=p, q=benjamini_hochberg(p), fold=fold, hits=hits, expected=expected, list_size=drawn, set_size=sets.sizes,
+        universe=len(places), **extras, genes=genes,
+    )  # fmt: skip
+
+
+def _note_annotation_bias(name: str, chosen: Flags, annotated: Flags) -> None:
+    in_list, overall = annotated[chosen].mean(), annotated.mean()
+    if in_list > 1.1 * overall and chosen.sum() >= 50:
+        note(
+            f"{in_list:.0%} of the list {name} is annotated, against {overall:.0%} of its background, which favours "
+            "every term. --universe annotated compares annotated genes only."
+        )
+
+
+def fold_redundant(terms: pd.DataFrame, similarity: float = 0.5) -> list[str]:
+    """For each term (best first), the best term that rests on much the same listed genes; that may be itself.
+
+    Similarity is the shared genes over the geometric mean of the two counts, so a term folds into a parent or
+    child up to four times its size, and a very general term does not swallow everything below it.
+    """
+    hits = [genes.split(",") for genes in terms["genes"]]
+    columns = {gene: column for column, gene in enumerate(dict.fromkeys(gene for genes in hits for gene in genes))}
+    members = np.zeros((len(columns), len(hits)), bool)
+    counts, names, groups = np.zeros(len(hits)), [], []
+    for term, genes in zip(terms["term"], hits, strict=True):
+        rows, leaders = [columns[gene] for gene in genes], len(names)
+        alike = members[rows, :leaders].sum(axis=0) / np.sqrt(counts[:leaders] * len(rows))
+        if leaders and alike.max() >= similarity:
+            groups.append(names[int(alike.argmax())])
+        else:
+            members[rows, leaders], counts[leaders] = True, len(rows)
+            names.append(term)
+            groups.append(term)
+    return groups

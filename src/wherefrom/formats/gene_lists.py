@@ -1,0 +1,104 @@
+"""Gene lists: plain, ranked, or several in one table."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import note
+from wherefrom.core.samples import name_key, natural_order, resolve_names
+from wherefrom.core.types import Floats
+from wherefrom.formats.numbers import looks_numeric, parse_numbers
+from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, source_of
+
+_ID_HEADER = re.compile(
+    r"(ensembl|ens|entrez|ncbi|hgnc|mgi|external|official|feature)?(genes?|probes?|probesets?|transcripts?)?"
+    r"(stable)?(ids?|symbols?|names?|identifiers?|list)?|x|v1"
+)
+_SMALL_IS_BEST = re.compile(r"(adj|adjusted)?[pq](val|value|adj|adjust)?s?|fdr|rank|order")
+_LIST_COLUMNS = ("list", "population", "cluster", "module")
+
+
+def read_id_table(source: TableSource) -> pd.DataFrame:
+    """A table whose first column is its gene ids. It may have no header, or be one line of ids."""
+    table = read_table(source, name="the gene list")
+    name, first_row = source_of(table), [str(cell) for cell in table.columns]
+    named = [position for position, cell in enumerate(first_row) if cell and _ID_HEADER.fullmatch(name_key(cell))]
+    if not isinstance(source, pd.DataFrame) and not named and first_row[0]:
+        if table.empty and not any(looks_numeric(pd.Series([cell])) for cell in first_row[1:]):
+            table = pd.DataFrame({"gene": first_row})
+        elif len(first_row) == 1 or any(looks_numeric(pd.Series([cell])) for cell in first_row[1:] if cell):
+            table = read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
+        else:
+            note(f"Took the gene ids of {name} from its first column, under '{first_row[0]}'.")
+    # R's write.csv puts row numbers first, and row names in the same place.
+    if named and (first_row[0] or looks_numeric(table.iloc[:, 0])):
+        table = table.iloc[:, [named[0], *(at for at, cell in enumerate(first_row) if cell and at != named[0])]]
+    ids = table.iloc[:, 0]
+    keep = ~(ids.isin(MISSING) | ids.str.startswith("#")).to_numpy(dtype=bool)
+    keep[: _heading_rows(ids.tolist()) if table.shape[1] == 1 else 0] = False
+    if not keep.any():
+        raise InputError(f"{name} holds no gene ids.")
+    table = table[keep]
+    table.attrs["source"] = name
+    return table
+
+
+def _heading_rows(cells: list[str]) -> int:
+    """In one column, a title and a header look like any other row, except that no gene is called so."""
+    headings = [
+        row
+        for row, cell in enumerate(cells[:5], 1)
+        if re.search(r"\w [A-Za-z]", cell) or (len(cell) > 1 and _ID_HEADER.fullmatch(name_key(cell)) and row < 3)
+    ]
+    return max(headings, default=0)
+
+
+def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[str, pd.Series]:
+    """The table's lists by name. Each value is a gene's place: smaller ranks higher."""
+    name = source_of(table)
+    split = find_column(table.iloc[:, 1:], *_LIST_COLUMNS)
+    others = table.iloc[:, 1:].drop(columns=[split] if split else [])
+    scores = others.loc[:, [looks_numeric(column) and not column.isin(MISSING).all() for _, column in others.items()]]
+    if scores.shape[1] and not ranked:
+        note(f"Used every row of {name} as a plain list. To order it by {scores.columns[0]}, give --ranked.")
+    if rank_by:
+        scores = others[resolve_names([rank_by], others.columns, f"column of {name}")]
+    scores.attrs["source"] = name
+    if split:
+        note(f"Split {name} into one list for each value of its column {split}.")
+    labels = table[split] if split else pd.Series("genes", table.index)
+    lists = {}
+    for label in natural_order(labels[labels != ""]):
+        rows = (labels == label).to_numpy()
+        order = _order(scores[rows], chosen=bool(rank_by)) if ranked else np.zeros(rows.sum())
+        lists[label] = pd.Series(order, table.iloc[rows, 0].tolist()).dropna()
+    return lists
+
+
+def _order(scores: pd.DataFrame, *, chosen: bool) -> Floats:
+    """A sorted file keeps its order, and its scores only tell the ties. Otherwise the scores rank it."""
+    name = source_of(scores)
+    if not scores.shape[1]:
+        return np.arange(len(scores), dtype=float)
+    values = pd.DataFrame(parse_numbers(scores))
+    if not chosen:
+        present = [column.dropna() for _, column in values.items()]
+        in_order = [one for one in present if one.is_monotonic_increasing or one.is_monotonic_decreasing]
+        if in_order and (best := max(in_order, key=pd.Series.nunique)).nunique() > 1:
+            falling = best.is_monotonic_decreasing
+            note(f"Kept the order of {name}, which has the {'largest' if falling else 'smallest'} "
+                 f"{scores.columns[best.name]} first.")  # fmt: skip
+            return _places(values[best.name], falling, name)
+        if scores.shape[1] > 1:
+            raise InputError(f"{name} is not sorted. Sort it, or give --rank-by one of {listing(scores.columns, 8)}.")
+    falling = not _SMALL_IS_BEST.fullmatch(name_key(scores.columns[0]))
+    note(f"Ranked {name} by {scores.columns[0]}, {'largest' if falling else 'smallest'} first.")
+    return _places(values[0], falling, name)
+
+
+def _places(scores: pd.Series, falling: bool, name: str) -> Floats:
+    if scores.hasnans:
+        note(f"Left out {counted(int(scores.isna().sum()), 'gene')} of {name} with no score.")
+    return np.asarray(-scores if falling else scores)

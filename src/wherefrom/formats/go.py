@@ -1,0 +1,117 @@
+"""The Gene Ontology's files: the ontology (OBO) and a species' annotations (GAF)."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.gene_sets import Catalogue
+from wherefrom.core.run import note
+from wherefrom.formats.files import PathLike, open_text
+
+# Starting at the newline, not at ^, lets the search skip the long definitions quickly.
+_OBO_LINE = re.compile(r"\n(\[|(?:id|name|namespace|is_a|alt_id|is_obsolete|replaced_by):|relationship: +part_of )(.*)")
+_GAF_COLUMNS = {0: "db", 1: "id", 2: "symbol", 3: "qualifier", 4: "term", 6: "evidence", 10: "synonyms", 11: "type",
+                12: "taxon"}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Ontology:
+    terms: pd.DataFrame  # the live ones: term, name, namespace, parents (over is_a and part_of)
+    renamed: dict[str, str]  # alternative and replaced ids
+    release: str
+
+
+@dataclass(frozen=True)
+class Annotations:
+    pairs: pd.DataFrame  # term, and gene as a row of the catalogue
+    catalogue: Catalogue
+
+
+def read_obo(path: PathLike) -> Ontology:
+    with open_text(path) as stream:
+        text = "\n" + stream.read()
+    stanzas: list[dict[str, list[str]]] = []
+    current: dict[str, list[str]] = {}
+    for tag, value in _OBO_LINE.findall(text):
+        if tag == "[":
+            current = {}
+            if value.startswith("Term]"):
+                stanzas.append(current)
+        elif words := value.split(None, 1):
+            key = "is_a:" if tag[0] == "r" and tag != "replaced_by:" else tag
+            current.setdefault(key, []).append(value.strip() if tag == "name:" else words[0])
+    rows, renamed = [], {}
+    for stanza in (stanza for stanza in stanzas if "id:" in stanza):
+        term = live = stanza["id:"][0]
+        if stanza.get("is_obsolete:") == ["true"]:
+            live = renamed[term] = stanza.get("replaced_by:", [""])[0]
+        else:
+            name, namespace = stanza.get("name:", [term])[0], stanza.get("namespace:", [""])[0]
+            rows.append((term, name, namespace, stanza.get("is_a:", [])))
+        for alternative in stanza.get("alt_id:", ()):
+            renamed[alternative] = live
+    if not rows:
+        raise InputError(f"{path} is not an OBO file: it has no [Term] entries.")
+    release = re.search(r"\ndata-version: *(?:releases/)?(\S+)", text[:5000])
+    terms = pd.DataFrame(rows, columns=["term", "name", "namespace", "parents"], dtype=object)
+    return Ontology(terms, renamed, release[1] if release else "")
+
+
+def read_gaf(path: PathLike, *, without_evidence: Sequence[str] = ()) -> Annotations:
+    """Genes go by their symbols, so that one with several protein accessions counts once."""
+    table = _gaf_rows(path)
+    negated = [value for value in table["qualifier"].unique() if "NOT" in re.split(r"[|\s]", value.upper())]
+    for unwanted, reason in (
+        (table["qualifier"].isin(negated), "qualified NOT"),
+        ((table["id"] == "") & (table["symbol"] == ""), "with neither id nor symbol"),
+        (table["type"].isin([kind for kind in table["type"].unique() if "complex" in kind]), "of complexes, not genes"),
+        (table["evidence"].isin([code.upper() for code in without_evidence]), "with excluded evidence codes"),
+    ):
+        if dropped := int(unwanted.loc[table.index].sum()):
+            note(f"Left out {counted(dropped, 'annotation')} {reason}.")
+            table = table[~unwanted.loc[table.index]]
+    if table.empty:
+        raise InputError(f"{path} holds no annotations that can be used.")
+    if (unnamed := table["symbol"] == "").any():
+        symbols = table[~unnamed].drop_duplicates("id").set_index("id")["symbol"]
+        table = table.assign(symbol=table["symbol"].where(~unnamed, table["id"].map(symbols).fillna(table["id"])))
+    gene_rows, genes = pd.factorize(table["symbol"])
+    pairs = pd.DataFrame({"term": table["term"].to_numpy(), "gene": gene_rows})
+    return Annotations(pairs, _catalogue(str(path), table.drop_duplicates(["id", "symbol"]), list(genes)))
+
+
+def _gaf_rows(path: PathLike) -> pd.DataFrame:
+    problem = f"{path} is not a GAF file: it needs 15 to 17 columns between tabs, with a term in the fifth."
+    with open_text(path, errors="replace") as stream:
+        skipped = 0
+        while (line := stream.readline()) and (line.startswith("!") or not line.strip()):
+            skipped += 1
+        if line.count("\t") < max(_GAF_COLUMNS):
+            raise InputError(problem)
+        stream.seek(0)
+        try:
+            table = pd.read_csv(
+                stream, sep="\t", header=None, skiprows=skipped, usecols=list(_GAF_COLUMNS), dtype=object,
+                na_filter=False, quoting=csv.QUOTE_NONE,
+            ).rename(columns=_GAF_COLUMNS)  # fmt: skip
+        except pd.errors.ParserError as error:
+            raise InputError(problem) from error
+    comments = [db for db in table["db"].unique() if db.startswith("!")]
+    return table[(table["term"] != "") & ~table["db"].isin(comments)]
+
+
+def _catalogue(source: str, products: pd.DataFrame, genes: list[str]) -> Catalogue:
+    ids: dict[str, str] = {}
+    claims: dict[str, set[str]] = {}
+    for db, accession, symbol, synonyms in products[["db", "id", "symbol", "synonyms"]].to_numpy().tolist():
+        if accession:
+            ids[accession] = ids[f"{db}:{accession}"] = symbol
+        for synonym in filter(None, synonyms.split("|")):
+            claims.setdefault(synonym, set()).add(symbol)
+    taxa = products["taxon"].str.extract(r"(\d+)")[0].value_counts(normalize=True)
+    taxon = int(taxa.index[0]) if len(taxa) and taxa.iloc[0] > 0.9 else None
+    return Catalogue(source, genes, ids, {name: min(of) for name, of in claims.items() if len(of) == 1}, taxon)

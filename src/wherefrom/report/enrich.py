@@ -1,0 +1,123 @@
+"""The report of `enrich`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from wherefrom.core.errors import counted, listing
+from wherefrom.core.samples import natural_order
+from wherefrom.core.version import VERSION
+from wherefrom.enrichment.timecourse import Timecourse
+from wherefrom.plots.enrichment import feature_map, set_over_time, term_dots
+from wherefrom.report.page import Block, Page, Plot, Section, Table
+
+_PLOTTED_TERMS = 30
+_PLOTTED_VALUES = 30
+_COLUMNS = ["name", "list", "q", "fold", "hits", "set_size"]
+_TESTS = {
+    "hypergeometric": "the one-sided hypergeometric test",
+    "ease": "the EASE score, a hypergeometric test with one hit removed",
+    "minimum hypergeometric": "the minimum-hypergeometric test with its exact p-value (Eden et al. 2007)",
+}
+
+
+def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mapping[str, Any]) -> Page:
+    lists = list(dict.fromkeys(table["list"]))
+    is_column = table["collection"] == table["namespace"]
+    sections = []
+    if not is_column.all():
+        sections.append(Section("Enriched sets", _set_blocks(table[~is_column], lists)))
+    if is_column.any():
+        sections.append(Section("Gene features", _feature_blocks(table[is_column], lists, summary["fdr"])))
+    if followed:
+        sections.append(_time_section(followed))
+    cautions = [] if summary["has_background"] else [
+        "No background was given. Compared with all annotated genes, any list from one tissue looks rich in that "
+        "tissue's functions. Give --background with the genes that were tested."
+    ]  # fmt: skip
+    return Page("What the gene lists have in common", sections, _methods(summary), cautions)
+
+
+def _shown(table: pd.DataFrame, lists: list[str], *more: str) -> pd.DataFrame:
+    shown = table[[*(column for column in _COLUMNS if column != "list" or len(lists) > 1), *more]]
+    return shown.assign(genes=[listing(filter(None, genes.split(",")), 8) for genes in table["genes"]])
+
+
+def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
+    called = table[table["called"]]
+    if called.empty:
+        nearest = _shown(table.nsmallest(20, "p"), lists, "p", "term")
+        return ["No set is enriched. These came nearest, and are not findings.", Table(nearest, "enrichment.tsv")]
+    keys = ["list", "collection", "group"]
+    leaders = called[called["group"] == called["term"]]
+    others = called[called["group"] != called["term"]].groupby(keys)["name"].agg(partial(listing, limit=3))
+    folded = leaders.join(others.rename("also"), on=keys).fillna({"also": ""})
+    # Every list gets its best terms in before any list gets its next best.
+    turn = leaders.groupby("list").cumcount().sort_values(kind="stable")
+    plotted = leaders.loc[turn.index].drop_duplicates(["collection", "term"]).head(_PLOTTED_TERMS).sort_index()
+    caption = (
+        f"The {counted(len(plotted), 'leading set')} against each list. A coloured dot is enriched; a grey one was "
+        "tested and is not."
+    )
+    return [
+        f"Sets that rest on much the same genes are folded under the strongest of them, which leaves "
+        f"{len(leaders):,} of the {len(called):,} findings.",
+        Plot("terms", partial(term_dots, table, plotted, lists), caption),
+        Table(_shown(folded, lists, "term", "also"), "enrichment.tsv"),
+    ]
+
+
+def _feature_blocks(table: pd.DataFrame, lists: list[str], fdr: float) -> list[Block]:
+    blocks: list[Block] = []
+    for number, (column, rows) in enumerate(table.groupby("collection", sort=False), 1):
+        best = rows.loc[rows.filter(["p", "p_under"]).min(axis=1).sort_values(kind="stable").index, "term"].unique()
+        rows = rows.set_index("term").loc[natural_order(best[:_PLOTTED_VALUES])].reset_index()
+        caption = (
+            f"Each list by {column}. A triangle pointing up marks more genes than expected, and one pointing down "
+            f"fewer, at a false discovery rate of {fdr:g}."
+        )
+        blocks.append(Plot(f"features_{number}", partial(feature_map, rows, lists, fdr), caption))
+    strongest = table.loc[table.filter(["p", "p_under"]).min(axis=1).sort_values(kind="stable").index]
+    more = [column for column in ("expected", "q_under") if column in table]
+    return [*blocks, Table(_shown(strongest, lists, *more), "enrichment.tsv")]
+
+
+def _time_section(course: Timecourse) -> Section:
+    by_time = course.by_time()
+    widest = by_time.loc[by_time["difference"].abs().idxmax()]
+    text = (
+        f"The median gene of {course.name} differs most from the other genes at {course.means.columns.name} "
+        f"{widest['time']}, by {widest['difference']:+.2f} on the log2 scale."
+    )
+    caption = (
+        "(a) Each gene's change from its mean at the first time: quartiles, and whiskers to 1.5 times their range. "
+        "(b) The set's genes, grouped by the shape of their course."
+    )
+    blocks: list[Block] = [
+        text,
+        Plot("timecourse", partial(set_over_time, course), caption),
+        Table(by_time, "timecourse.tsv"),
+    ]
+    return Section(f"Over time: {course.name}", blocks)
+
+
+def _methods(summary: Mapping[str, Any]) -> str:
+    universes = listing(f"{size:,} genes for {name}" for name, size in summary["universe"].items())
+    sets, test = counted(summary["terms"], "gene set"), _TESTS[summary["test"]]
+    drawn_from = "the genes tested" if summary["has_background"] else "the annotation"
+    sentences = [
+        f"Enrichment of {sets} was tested with wherefrom {VERSION}, by {test}.",
+        f"The universe held {universes}, drawn from {drawn_from}.",
+    ]
+    if summary["top"]:
+        sentences.append(f"Only cut-offs within the first {summary['top']:,} genes were considered.")
+    if summary["go_release"] is not None:
+        release = summary["go_release"] or "unstated"
+        sentences.append(f"GO annotations (release {release}) were propagated over is_a and part_of.")
+    sentences.append(
+        "P-values were adjusted within each list and collection by the method of Benjamini and Hochberg, and sets "
+        f"with q ≤ {summary['fdr']:g} were called."
+    )
+    return " ".join(sentences)

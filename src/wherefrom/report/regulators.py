@@ -1,0 +1,121 @@
+"""The report of `regulators`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from wherefrom.core.errors import counted
+from wherefrom.core.version import VERSION
+from wherefrom.enrichment.network import SIGN_FDR, WEAKEST_CORRELATION, Profiles
+from wherefrom.enrichment.timecourse import SMALLEST_CHANGE
+from wherefrom.plots.regulators import factor_profiles, network_diagram, recovery_curves
+from wherefrom.report.page import Block, Page, Plot, Section, Table
+
+_DRAWN_FACTORS = 16
+_PROFILED_FACTORS = 6
+_DRAWN_LISTS = 9
+_UNCALLED_SHOWN = 20
+
+
+def regulators_page(
+    tables: Mapping[str, pd.DataFrame],
+    curves: Mapping[str, pd.DataFrame],
+    profiles: Profiles | None,
+    summary: Mapping[str, Any],
+    caveat: str,
+) -> Page:
+    sections, cautions = [], []
+    if len(tables["network"]):
+        sections.append(Section("Network", _network_blocks(tables, profiles, caveat)))
+    sections.append(Section(summary["evidence"].capitalize(), _motif_blocks(tables["motifs"], curves)))
+    if len(tables["factors"]):
+        sections.append(Section("Factors", [Table(tables["factors"], "factors.tsv")]))
+    if summary["rule"].startswith("NES"):
+        cautions.append(
+            "An NES cut-off is not an error rate: random lists pass it for some motifs. Check the q-values."
+        )
+    if not summary["has_background"]:
+        cautions.append(
+            "No background was given, so motifs common to all expressed genes can look enriched. Give --background "
+            "with the genes that were tested."
+        )
+    return Page("What could drive the gene lists", sections, _methods(summary, profiles is not None), cautions)
+
+
+def _leading_factors(links: pd.DataFrame, count: int) -> list[str]:
+    """Each list's best factor, then each list's second, and so on; factors with a clear sign come first."""
+    ordered = links.assign(doubt=links["sign"] == "unclear").sort_values(["doubt", "q"], kind="stable")
+    turn = ordered.groupby("target").cumcount().sort_values(kind="stable")
+    return list(dict.fromkeys(ordered.loc[turn.index, "source"]))[:count]
+
+
+def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | None, caveat: str) -> list[Block]:
+    links, lists = tables["network"], tables["explained"]["list"].tolist()
+    to_lists = links[links["kind"] == "list"]
+    drawn = _leading_factors(to_lists, _DRAWN_FACTORS)
+    among = links[links["source"].isin(drawn) & (links["target"].isin(drawn) | (links["kind"] == "list"))]
+    caption = (
+        f"{len(drawn)} of {counted(to_lists['source'].nunique(), 'factor')}, with the lists in the centre. A curved "
+        f"line joins two factors when one is a predicted target of the other. {caveat} Factors of one family bind "
+        "alike, so any of them may be the one at work. network.graphml holds the whole network for Cytoscape."
+    )
+    blocks: list[Block] = [Plot("network", partial(network_diagram, among, lists), caption)]
+    if profiles is not None:
+        chosen = to_lists.set_index("source").loc[drawn[:_PROFILED_FACTORS]].reset_index()
+        caption = (
+            "Each factor (dashed) and its targets in each list (median and quartiles). A factor that moves with its "
+            "targets is taken as activating and one that moves against them as repressing, which assumes that the "
+            "protein follows its transcript without delay."
+        )
+        blocks.append(Plot("profiles", partial(factor_profiles, chosen, profiles, lists), caption))
+    shown = links.drop(columns="genes").dropna(axis=1, how="all")
+    share = "The share of each list that is a predicted target of some factor. Some genes are targets by chance."
+    return [*blocks, Table(shown, "network.tsv"), share, Table(tables["explained"], "explained.tsv")]
+
+
+def _motif_blocks(motifs: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> list[Block]:
+    shown = motifs[motifs["called"] | (motifs.groupby("list").cumcount() < _UNCALLED_SHOWN)]
+    shown = shown.drop(columns=["p_random", "similar_factors"], errors="ignore").dropna(axis=1, how="all")
+    blocks: list[Block] = []
+    if curves:
+        named = shown[shown["factors"] != ""] if "factors" in shown else shown.assign(factors="")[:0]
+        names = dict(zip(named["motif"], named["factors"] + " (" + named["motif"] + ")", strict=True))
+        best = shown.groupby("list")["p"].min().nsmallest(_DRAWN_LISTS).index
+        drawn = {name: table for name, table in curves.items() if name in best}
+        caption = (
+            "How quickly each list's three best motifs recover its genes, whether or not they are called. The grey "
+            "band runs from the mean of all motifs to two standard deviations above it."
+        )
+        blocks.append(Plot("recovery", partial(recovery_curves, drawn, names), caption))
+    return [*blocks, Table(shown.sort_values("p", kind="stable"), "motifs.tsv")]
+
+
+def _methods(summary: Mapping[str, Any], signed: bool) -> str:
+    genes = f"{summary['genes']:,} {'tested ' if summary['has_background'] else ''}genes"
+    sentences = [f"Regulators were sought with wherefrom {VERSION}."]
+    if summary["evidence"] == "known targets":
+        sentences.append(
+            f"The known targets of {counted(summary['motifs'], 'factor')} were tested for over-representation among "
+            f"{genes} by the hypergeometric test, with Benjamini and Hochberg's adjustment within each list, and "
+            f"called at {summary['rule']}."
+        )
+    else:
+        if summary["built"]:
+            sentences.append("Promoters were ranked by each motif's summed odds per base, within strata of GC content.")
+        sentences.append(
+            f"For each of {counted(summary['motifs'], 'motif')}, the area under the recovery curve was taken over the "
+            f"top {100 * summary['top_share']:g}% of {genes}, as in iRegulon, and standardised across motifs (NES). "
+            "Its p-value was the larger of that against random lists and, given 100 motifs or more, that against an "
+            "empirical null fitted to all motifs, adjusted within each list by the method of Benjamini and Hochberg. "
+            f"Motifs were called at {summary['rule']}. "
+            f"Targets were the leading edge within rank {summary['max_rank']:,}."
+        )
+    if signed:
+        sentences.append(
+            f"Factors whose expression did not vary (by {SMALLEST_CHANGE} log2 and beyond noise) were left out. Links "
+            "were signed by the Pearson correlation between a factor and the mean standardised expression of its "
+            f"targets (|r| ≥ {WEAKEST_CORRELATION}, q ≤ {SIGN_FDR}), and are inferred from correlation alone."
+        )
+    return " ".join(sentences)
