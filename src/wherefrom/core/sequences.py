@@ -61,6 +61,13 @@ def unpack(words: Words, length: int) -> list[str]:
     return [text[start : start + length] for start in range(0, len(text), length)]
 
 
+def reverse_complement_words(words: Words, length: int) -> Words:
+    turned = (~words).byteswap()
+    for width, low in ((np.uint64(4), np.uint64(0x0F0F0F0F0F0F0F0F)), (np.uint64(2), np.uint64(0x3333333333333333))):
+        turned = (turned & low) << width | turned >> width & low
+    return turned >> np.uint64(64 - 2 * length)
+
+
 def match_chromosomes(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
     """Map each wanted name to the available one that it means (chr1 and 1, chrM and MT). Others are left out."""
     exact = set(available)

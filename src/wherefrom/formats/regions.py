@@ -128,7 +128,7 @@ def _feature_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
         if kind == "biological_region" or (kind in _WHOLE_SEQUENCES and fields[3] == "1" and "ID=" in fields[-1]):
             continue
         chrom, start, end, strand = _place([fields[0], fields[3], fields[4], fields[6]], 1, number, path)
-        attributes = _attributes("".join(fields[8:9]))
+        attributes = feature_attributes("".join(fields[8:9]))
         locus, gene_name = _owner(attributes, genes)
         locus = locus or f"{chrom}:{start}-{end}"
         labels = [_label(attributes.get(label, "")) for label in LABELS]
@@ -143,7 +143,8 @@ def _feature_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
     return chain(exons, *others.values())
 
 
-def _attributes(text: str) -> dict[str, str]:
+def feature_attributes(text: str) -> dict[str, str]:
+    """The ninth column of a GTF or GFF3 line."""
     if "=" in text.partition(" ")[0]:
         pairs = (pair.partition("=") for pair in text.split(";"))
         return {key.strip(): unquote(value) for key, _, value in pairs}
@@ -163,3 +164,6 @@ def _owner(attributes: dict[str, str], genes: dict[str, tuple[str, str]]) -> tup
     if "ID" in attributes:
         genes[attributes["ID"]] = owner
     return owner
+
+
+_attributes = feature_attributes
