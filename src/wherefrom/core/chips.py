@@ -5,11 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wherefrom.core.types import Integers
+from wherefrom.core.errors import InputError
+from wherefrom.core.types import Flags, Integers
 
 NO_CELL = -1
 # Scanners report 16 bits; the margin allows for files that were rescaled afterwards.
 MAX_INTENSITY = 1e7
+# The largest expression chips have 2,680 × 2,572 cells.
+MAX_SIDE = 4096
+
+
+def check_chip_size(columns: int, rows: int) -> None:
+    if not (0 < columns <= MAX_SIDE and 0 < rows <= MAX_SIDE):
+        raise InputError(
+            f"its header gives an absurd size of {columns:,} × {rows:,} cells (the limit is {MAX_SIDE:,} a side)"
+        )
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,8 @@ class Layout:
     gc: Integers | None = None  # G and C bases in each perfect-match probe.
     antigenomic: Integers | None = None  # Cells that match nothing in the genome.
     antigenomic_gc: Integers | None = None
+    parts: "Layout | None" = None  # The probesets before `merged`, which is where the controls are.
+    file: str = ""
 
     @property
     def sizes(self) -> Integers:
@@ -36,7 +48,8 @@ class Layout:
         """Positions in `pm` of the probes of these probesets."""
         chosen = np.fromiter(probesets, np.int64)
         sizes = self.starts[chosen + 1] - self.starts[chosen]
-        return np.repeat(self.starts[chosen] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+        offsets: Integers = np.repeat(self.starts[chosen] - (np.cumsum(sizes) - sizes), sizes)
+        return offsets + np.arange(len(offsets))
 
     def merged(self, groups: dict[str, list[int]]) -> "Layout":
         """Each group of probesets as one, with a probe that they share counted once."""
@@ -44,12 +57,21 @@ class Layout:
         group_of_member = np.repeat(np.arange(len(groups)), [len(group) for group in groups.values()])
         probes, owners = self.probes_of(members), np.repeat(group_of_member, self.sizes[members])
         first = np.unique(owners * (self.columns * self.rows) + self.pm[probes], return_index=True)[1]
-        probes = probes[first]
+        merged = self._from_probes(probes[first], owners[first], list(groups), list(groups))
+        return replace(merged, parts=self)
+
+    def only(self, kept: Flags) -> "Layout":
+        """These probes alone, without the probesets that are left empty."""
+        owners = np.repeat(np.arange(len(self.probesets)), self.sizes)
+        return self._from_probes(np.flatnonzero(kept), owners[kept], self.probesets, self.aliases)
+
+    def _from_probes(self, probes: Integers, owners: Integers, names: list[str], aliases: list[str]) -> "Layout":
+        present, starts = np.unique(owners, return_index=True)
         return replace(
             self,
-            probesets=list(groups),
-            aliases=list(groups),
-            starts=np.searchsorted(owners[first], np.arange(len(groups) + 1)),
+            probesets=[names[owner] for owner in present.tolist()],
+            aliases=[aliases[owner] for owner in present.tolist()],
+            starts=np.append(starts, len(probes)),
             pm=self.pm[probes],
             mm=self.mm[probes],
             gc=None if self.gc is None else self.gc[probes],

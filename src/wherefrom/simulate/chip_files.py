@@ -31,14 +31,21 @@ def _write(path: Path, content: bytes) -> Path:
     return path
 
 
+def _corners(image: Floats) -> dict[str, tuple[int, int]]:
+    rows, columns = image.shape
+    return {"UL": (0, 0), "UR": (columns, 0), "LR": (columns, rows), "LL": (0, rows)}
+
+
+def _dat_header(chip_type: str) -> str:
+    return f"[0..65535]  simulated: \x14  \x14 {chip_type}.1sq \x14 6"
+
+
 def _scan_settings(image: Floats, chip_type: str) -> str:
     rows, columns = image.shape
-    corners = zip(("UL", "UR", "LR", "LL"), ("0 0", f"{columns} 0", f"{columns} {rows}", f"0 {rows}"), strict=True)
     return (
         f"Cols={columns}\nRows={rows}\nTotalX={columns}\nTotalY={rows}\nOffsetX=0\nOffsetY=0\n"
-        + "".join(f"GridCorner{corner}={position}\n" for corner, position in corners)
-        + f"DatHeader=[0..65535]  simulated:CLS={columns} RWS={rows} \x14  \x14 {chip_type}.1sq \x14 6\n"
-        "Algorithm=Percentile\nAlgorithmParameters=Percentile:75\n"
+        + "".join(f"GridCorner{corner}={x} {y}\n" for corner, (x, y) in _corners(image).items())
+        + f"DatHeader={_dat_header(chip_type)}\nAlgorithm=Percentile\nAlgorithmParameters=Percentile:75\n"
     )
 
 
@@ -80,28 +87,43 @@ def _wide(text: str) -> bytes:
     return struct.pack(">i", len(text)) + text.encode("utf-16-be")
 
 
+def _command_console_header(kind: bytes, texts: dict[str, str], numbers: dict[str, int], parent: bytes = b"") -> bytes:
+    parameters = [(name, text.encode("utf-16-be"), "text/plain") for name, text in texts.items()]
+    parameters += [(name, struct.pack(">i12x", value), "text/x-calvin-integer-32") for name, value in numbers.items()]
+    return b"".join(
+        [
+            _narrow(b"affymetrix-calvin-" + kind) + _narrow(b"simulated") + _wide("") + _wide("en-US"),
+            struct.pack(">i", len(parameters)),
+            *(_wide(f"affymetrix-{name}") + _narrow(value) + _wide(mime) for name, value, mime in parameters),
+            struct.pack(">i", bool(parent)) + parent,
+        ]
+    )
+
+
 def _command_console_cel(image: Floats, chip_type: str) -> bytes:
     rows, columns = image.shape
-    parameters = [
-        ("affymetrix-array-type", chip_type.encode("utf-16-be"), "text/plain"),
-        ("affymetrix-cel-rows", struct.pack(">i12x", rows), "text/x-calvin-integer-32"),
-        ("affymetrix-cel-cols", struct.pack(">i12x", columns), "text/x-calvin-integer-32"),
-    ]
-    header = _narrow(b"affymetrix-calvin-intensity") + _narrow(b"simulated") + _wide("") + _wide("en-US")
-    header += struct.pack(">i", len(parameters))
-    header += b"".join(_wide(name) + _narrow(value) + _wide(kind) for name, value, kind in parameters)
-    header += struct.pack(">i", 0)
+    scan = _command_console_header(b"scan-acquisition", {"dat-header": _dat_header(chip_type), "scan-date": ""}, {})
+    texts = {"array-type": chip_type, "algorithm-name": "Percentile"}
+    numbers = {"cel-rows": rows, "cel-cols": columns}
+    for corner, (x, y) in _corners(image).items():
+        numbers |= {f"algorithm-param-Grid{corner}X": x, f"algorithm-param-Grid{corner}Y": y}
+    header = _command_console_header(b"intensity", texts, numbers, scan)
     content = struct.pack(">BBiI", 59, 1, 1, 10 + len(header)) + header
-    datasets = [
-        ("Intensity", 6, image.astype(">f4").ravel()),
-        ("StdDev", 6, np.zeros(image.size, ">f4")),
-        ("Pixel", 2, np.full(image.size, PIXELS, ">i2")),
-    ]
+    no_cells = np.zeros((0, 2), ">i2")
+    datasets = {
+        "Intensity": image.astype(">f4").reshape(-1, 1),
+        "StdDev": np.zeros((image.size, 1), ">f4"),
+        "Pixel": np.full((image.size, 1), PIXELS, ">i2"),
+        "Outlier": no_cells,
+        "Mask": no_cells,
+    }
     group = _wide("Default Group")
     content += struct.pack(">IIi", 0, len(content) + 12 + len(group), len(datasets)) + group
-    for name, type_code, values in datasets:
-        description = _wide(name) + struct.pack(">iI", 0, 1) + _wide(name)
-        description += struct.pack(">biI", type_code, values.itemsize, values.size)
+    for name, values in datasets.items():
+        titles = [name] if len(values) else ["X", "Y"]
+        column_type = struct.pack(">bi", 6 if values.dtype.kind == "f" else 2, values.itemsize)
+        description = _wide(name) + struct.pack(">iI", 0, len(titles))
+        description += b"".join(_wide(title) + column_type for title in titles) + struct.pack(">I", len(values))
         first = len(content) + 8 + len(description)
         content += struct.pack(">II", first, first + values.nbytes) + description + values.tobytes()
     return content
@@ -153,4 +175,4 @@ def _binary_cdf(layout: Layout) -> bytes:
     head = struct.pack("<iiHHiii", 67, 1, layout.columns, layout.rows, len(units), 0, 0)
     head += b"".join(struct.pack("64s", name.encode()) for name in layout.probesets)
     positions = len(head) + 4 * len(units) + np.cumsum([0, *map(len, units[:-1])])
-    return head + positions.astype("<i4").tobytes() + b"".join(units)
+    return head + struct.pack(f"<{len(units)}i", *positions) + b"".join(units)

@@ -1,0 +1,73 @@
+"""Whether a layout belongs to the chip that was scanned. With another chip's, every number would be wrong."""
+
+import re
+from itertools import accumulate
+from pathlib import PurePath
+
+import numpy as np
+
+from wherefrom.core.chips import Layout
+from wherefrom.core.errors import InputError
+from wherefrom.core.run import note
+from wherefrom.core.samples import name_key
+from wherefrom.core.types import Floats
+
+# Real arrays give about 0.35 with their own layout and under 0.01 with a scrambled one.
+LEAST_AGREEMENT = 0.05
+FAMILY_LETTERS = 3
+
+
+def check_size(layout: Layout, chip_type: str, columns: int, rows: int, scan: str) -> None:
+    if (layout.columns, layout.rows) != (columns, rows):
+        raise InputError(
+            f"{layout.file} is the wrong layout: it has {layout.columns} × {layout.rows} cells, and {scan} has "
+            f"{columns} × {rows}. {where_to_find(chip_type)}"
+        )
+
+
+def names_agree(layout: Layout, chip_type: str) -> bool:
+    """Custom layouts add to the chip's name, as in HGU133Plus2_Hs_ENTREZG, so any leading words may match."""
+    for name in (*layout.chip_types, PurePath(layout.file).name):
+        leading = set(accumulate(re.findall(r"[a-z0-9]+", name.casefold())))
+        if {name_key(chip_type), name_key(chip_type) + "cdf"} & leading:
+            return True
+    return False
+
+
+def check_unnamed(layout: Layout, chip_type: str, cells: Floats, scan: str) -> None:
+    """For a layout of the right size whose name does not vouch for it: refuse it, or accept it on the data."""
+    file_name = PurePath(layout.file).name
+    # Chips of one family share a size and many probes, so only the name can tell them apart.
+    sibling = name_key(file_name)[:FAMILY_LETTERS] == name_key(chip_type)[:FAMILY_LETTERS]
+    if chip_type and (layout.chip_types or sibling):
+        cause = f"it is for {(*layout.chip_types, file_name.partition('.')[0])[0]}, and {scan} is a scan of {chip_type}"
+    elif probe_agreement(layout, cells) < LEAST_AGREEMENT:
+        cause = f"on {scan}, the probes that it groups are no more alike than probes picked at random"
+    else:
+        note(f"The names do not show that {file_name} is this chip's layout. Its size and its probesets fit the scans.")
+        return
+    raise InputError(
+        f"{layout.file} is the wrong layout: {cause}. {where_to_find(chip_type)} "
+        "If you know that the layout is right, add --trust-layout."
+    )
+
+
+def probe_agreement(layout: Layout, cells: Floats) -> float:
+    """The share of the variance of log intensity that lies between probesets, beyond chance."""
+    values, sizes = np.log2(np.maximum(cells[layout.pm], 1)), layout.sizes
+    if len(sizes) in (1, len(values)):
+        return 1.0
+    residuals = values - np.repeat(np.add.reduceat(values, layout.starts[:-1]) / sizes, sizes)
+    return float(1 - residuals @ residuals / (len(values) - len(sizes)) / (values.var(ddof=1) or np.inf))
+
+
+def where_to_find(chip_type: str) -> str:
+    if not chip_type:
+        return "The files do not name their chip; the study's platform record will."
+    newer = re.search(r"(?i)-st|^[HMR]TA|^Clariom", chip_type)
+    files = f"{chip_type}.pgf and .clf (and .mps for whole genes)" if newer else f"{chip_type}.CDF"
+    return (
+        f"The layout of {chip_type} is {files}, among the chip's library files on Thermo Fisher's support site. "
+        "GEO's platform (GPL) record has it for many custom chips; for an array made with `wherefrom design`, "
+        "it is that command's output folder."
+    )

@@ -1,0 +1,139 @@
+"""The report of `summarize`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from wherefrom.arrays.background import FLOOR
+from wherefrom.arrays.quality import LOG2_EDGES, PCA_PROBESETS, Quality
+from wherefrom.arrays.verdicts import NUSE_LIMITS, series_on_chip, worst_first
+from wherefrom.core.errors import counted
+from wherefrom.core.version import VERSION
+from wherefrom.report.page import Block, Page, Plot, Section, Table
+
+TITLE = "Array summary and quality"
+MOST_CAUTIONS, MOST_IMAGES = 6, 24
+_POLISH = "quantile normalisation and median polish of log2 perfect-match intensities"
+_FLOOR = f"with a smooth floor of {FLOOR:g} times the background, before {_POLISH} (Becker et al. 2017)"
+_METHODS = {
+    "rma": f"RMA (Irizarry et al. 2003): convolution background correction, {_POLISH}",
+    "rma-controls": "RMA with a control-probe background: percentile {percentile:g} of each array's {controls} "
+    f"probes was subtracted, {_FLOOR}",
+    "rma-gc": "RMA with a GC-matched background: the median of the antigenomic probes with the same GC count was "
+    f"subtracted from each probe, {_FLOOR}",
+    "li-wong": "the model-based expression index of Li and Wong (2001), from perfect-match intensities after "
+    "invariant-set normalisation, with outlying values, arrays and probes excluded from each fit",
+    "mas5": "the MAS5 algorithm (Hubbell et al. 2002), scaled to a 2%-trimmed mean of {target:g}. Detection was called "
+    "by a signed-rank test (τ = 0.015; present at p < 0.04, marginal at p < 0.06)",
+}
+
+
+def summarize_page(
+    summary: Mapping[str, Any], options: Mapping[str, Any], qc: pd.DataFrame | None, quality: Quality | None
+) -> Page:
+    methods = _methods(summary, options)
+    if qc is None or quality is None:
+        text = "The values are in expression.tsv. Run again without --no-qc to learn whether any array is poor."
+        return Page(TITLE, [Section("Expression", [text])], methods)
+    worst = qc.iloc[worst_first(qc)]
+    cautions = [
+        f"{'Distrust' if array['verdict'] == 'distrust' else 'Check'} {name}: {array['reasons']}."
+        for name, array in worst[worst["reasons"] != ""].iterrows()
+    ]
+    if len(cautions) > MOST_CAUTIONS:
+        cautions[MOST_CAUTIONS - 1 :] = [f"The table gives the reasons for {len(cautions) - MOST_CAUTIONS + 1:,} more."]
+    advice = (
+        "Each array is judged against the others, so a fault that all share does not show. None was left out of "
+        "expression.tsv. Leave out those marked distrust and summarise again, because a poor array also disturbs the "
+        "normalisation of the rest. One marked check may only be a different kind of sample."
+    )
+    shown = worst.filter(["verdict", "nuse_median", "rle_iqr", "blemished", "median", "mad", "present", "reasons"])
+    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv")]), *_figures(qc, quality)]
+    methods += (
+        " Quality was assessed by NUSE and RLE from a robust probe-level model, by its residuals across each chip, by "
+        "the median and MAD of raw intensities, and by the spiked controls."
+    )
+    return Page(TITLE, sections, methods, cautions)
+
+
+def _methods(summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    named = options["controls"]
+    controls = (named if isinstance(named, str) else ", ".join(named)) or "tryptophan"
+    how = _METHODS[summary["method"]].format(**{**options, "controls": controls})
+    arrays = counted(summary["arrays"], f"{summary['chip_type']} array".strip())
+    return f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}."
+
+
+def _figures(qc: pd.DataFrame, quality: Quality) -> list[Section]:
+    from wherefrom.plots import arrays as plots
+
+    raw: list[Block] = [
+        Plot(
+            "intensities",
+            lambda: plots.densities(qc, LOG2_EDGES, quality.densities),
+            "A curve for each array, before any correction. Normalisation removes a shift, but not a different shape.",
+        ),
+        Plot(
+            "mad-median",
+            lambda: plots.scatter(qc, "median", "mad", "Median raw intensity (log2)", "MAD of raw intensity (log2)"),
+            "Brightness against spread. A failed labelling lies at the lower left, a high background at the lower "
+            "right.",
+        ),
+    ]
+    if series := series_on_chip(qc):
+        caption = (
+            "A line for each array, which should rise. Hybridisation controls test hybridisation, washing and "
+            "staining; amplification (poly-A) controls test the preparation of the sample."
+        )
+        raw.append(Plot("controls", lambda: plots.controls(qc, series), caption))
+    sections = [Section("Raw intensities", raw), Section("Chip images", _images(qc, quality))]
+    nuse, rle, explained = quality.nuse_boxes, quality.rle_boxes, quality.explained
+    if nuse is None or rle is None or explained is None:
+        return sections
+    fit = [
+        Plot(
+            "nuse",
+            lambda: plots.boxes(qc, nuse, "NUSE", 1, NUSE_LIMITS[0]),
+            "Normalised unscaled standard error: how uncertain each probeset is on this array, relative to the "
+            "others. The median should stay under the dashed line. Whiskers span 5% to 95% of probesets.",
+        ),
+        Plot(
+            "rle",
+            lambda: plots.boxes(qc, rle, "RLE (log2)", 0),
+            "Relative log expression: each probeset's distance from its median across arrays. Boxes should be "
+            "centred on zero and of similar height.",
+        ),
+        Plot(
+            "pca",
+            lambda: plots.scatter(qc, "pc1", "pc2", f"PC1 ({explained[0]:.0%})", f"PC2 ({explained[1]:.0%})"),
+            f"Principal components of the most variable probesets (up to {PCA_PROBESETS:,}). Replicates should lie "
+            "together; one among another group may be mislabelled.",
+        ),
+    ]
+    return [Section("Agreement between arrays", fit), *sections]
+
+
+def _images(qc: pd.DataFrame, quality: Quality) -> list[Block]:
+    from wherefrom.plots.arrays import chip_images
+
+    chosen = worst_first(qc)[:MOST_IMAGES]
+    which = f"The worst {len(chosen)} of {len(qc):,} arrays. " if len(chosen) < len(qc) else ""
+    blocks: list[Block] = []
+    if residuals := quality.residual_images:
+        blocks.append(
+            Plot(
+                "residual-images",
+                lambda: chip_images(qc.iloc[chosen], [residuals[array] for array in chosen], residuals=True),
+                f"{which}What the probe-level model does not explain. A sound chip is evenly pale; bubbles, scratches "
+                "and uneven washing show as red or blue patches.",
+            )
+        )
+    blocks.append(
+        Plot(
+            "images",
+            lambda: chip_images(qc.iloc[chosen], [quality.images[array] for array in chosen], residuals=False),
+            f"{which}Raw intensity, averaged in small tiles. Patterns that every chip shares come from the layout.",
+        )
+    )
+    return blocks

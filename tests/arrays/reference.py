@@ -1,0 +1,66 @@
+"""Slow, readable versions of the array kernels. A table is arrays × probes."""
+
+import numpy as np
+from scipy import stats
+
+
+def median_polish(table):
+    residuals, arrays, probes, previous = table.copy(), 0, 0, 0
+    for _ in range(10):
+        shift = np.median(residuals, axis=0)
+        residuals, probes = residuals - shift, probes + shift
+        shift = np.median(residuals, axis=1)
+        residuals, arrays = residuals - shift[:, None], arrays + shift
+        total = np.abs(residuals).sum()
+        if total == 0 or abs(1 - previous / total) < 0.01:
+            break
+        previous = total
+    return arrays + np.median(probes)
+
+
+def huber_fit(table):
+    """Array levels and their unscaled standard errors, from the full design matrix."""
+    arrays, probes = table.shape
+    summing_to_zero = np.vstack([np.eye(probes - 1), -np.ones(probes - 1)])
+    design = np.hstack([np.repeat(np.eye(arrays), probes, axis=0), np.tile(summing_to_zero, (arrays, 1))])
+    values = table.ravel()
+    residuals = values - design @ np.linalg.lstsq(design, values)[0]
+    for _ in range(20):
+        weights = np.minimum(1, 1.345 * np.median(np.abs(residuals)) / 0.6745 / np.abs(residuals))
+        covariance = np.linalg.inv(design.T * weights @ design)
+        effects = covariance @ design.T @ (weights * values)
+        previous, residuals = residuals, values - design @ effects
+        if np.linalg.norm(residuals - previous) < 1e-4 * np.linalg.norm(previous):
+            break
+    return effects[:arrays], np.sqrt(np.diag(covariance)[:arrays])
+
+
+def biweight(values):
+    distance = values - np.median(values)
+    u = distance / (5 * np.median(np.abs(distance)) + 1e-4)
+    return np.average(values, weights=np.where(np.abs(u) < 1, (1 - u**2) ** 2, 0))
+
+
+def mas5_signal(pm, mm):
+    contrast = biweight(np.log2(pm / mm))
+    if contrast <= 0.03:
+        contrast = 0.03 / (1 + (0.03 - contrast) / 10)
+    return 2 ** biweight(np.log2(pm - np.where(mm < pm, mm, pm / 2**contrast)))
+
+
+def detection_p(pm, mm):
+    scores = ((pm - mm) / (pm + mm) - 0.015)[(mm <= 46000) | (mm > 46000).all()]
+    return stats.wilcoxon(scores, alternative="greater", method="approx", correction=False).pvalue
+
+
+def subtract_zones(image, centre_x, centre_y, levels, noise):
+    y, x = np.indices(image.shape)[..., None]
+    weights = 1 / ((x - centre_x) ** 2 + (y - centre_y) ** 2 + 100)
+    weights /= weights.sum(axis=2, keepdims=True)
+    return np.maximum(np.maximum(image, 0.5) - weights @ levels, 0.5 * weights @ noise)
+
+
+def li_wong(table, arrays, probes):
+    """Expression when the outliers are known: the leading singular pair of the arrays and probes kept."""
+    phi = np.abs(np.linalg.svd(table[np.ix_(arrays, probes)])[2][0]) * np.sqrt(len(probes))
+    return table[:, probes] @ phi / len(probes)

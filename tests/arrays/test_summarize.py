@@ -1,0 +1,126 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import wherefrom
+from wherefrom import InputError, OptionError
+from wherefrom.core import scratch
+from wherefrom.core.chips import NO_CELL
+from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
+from wherefrom.simulate.chip_files import write_cdf, write_cel
+
+METHODS = ["rma", "rma-controls", "li-wong", "mas5"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_recovers_planted_changes(tmp_path, method):
+    truth = simulate_expression(400, 6, seed=1)
+    changed = truth.index[truth.min(axis=1).between(200, 2000)][:15]
+    truth.loc[changed, truth.columns[3:]] *= 4
+    cels, layout = simulate_arrays(truth).write(tmp_path)
+    result = wherefrom.summarize(cels, layout=layout, method=method, qc=False)
+    values = result.expression if result.summary["scale"] == "log2" else np.log2(result.expression)
+    folds = values.iloc[:, 3:].mean(axis=1) - values.iloc[:, :3].mean(axis=1)
+    assert folds[changed].median() == pytest.approx(2, abs=0.45)
+    assert set(folds[truth.index[truth.min(axis=1) > 100]].nlargest(15).index) == set(changed)
+
+
+def test_detection_tells_silent_from_expressed(study, truth):
+    result = wherefrom.summarize(study[0], layout=study[1], method="mas5", target=100)
+    present = (result.detection.loc[truth.index] == "P").to_numpy()
+    assert present[truth > 200].mean() > 0.97
+    assert present[truth == 0].mean() < 0.08
+    ordered = np.sort(result.expression, axis=0)
+    np.testing.assert_allclose(ordered[6:-6].mean(axis=0), 100)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_disk_and_threads_do_not_change_the_result(study, monkeypatch, method):
+    in_memory = wherefrom.summarize(study[0], layout=study[1], method=method, threads=1)
+    monkeypatch.setattr(scratch, "MEMORY_LIMIT", 0)
+    monkeypatch.setattr("wherefrom.arrays.rma.BLOCK_VALUES", 0)
+    on_disk = wherefrom.summarize(study[0], layout=study[1], method=method, threads=3)
+    for name, table in in_memory.tables().items():
+        pd.testing.assert_frame_equal(on_disk.tables()[name], table, check_exact=True)
+
+
+def test_the_command_writes_tables_and_a_report(study, command, tmp_path):
+    done = command("summarize", *sorted(study[0].iterdir()), "--layout", study[1], "--method", "mas5", "-o", tmp_path)
+    assert done.exit_code == 0, done.stderr
+    assert done.stdout.startswith("Summarised 6 Simulated-1 arrays into 311 probesets with MAS5")
+    record = json.loads((tmp_path / "run.json").read_text())
+    assert record["summary"]["scale"] == "linear"
+    assert len(record["inputs"]) == 7
+    for name in ("expression", "detection", "nuse", "rle"):
+        table = pd.read_csv(tmp_path / f"{name}.tsv", sep="\t", index_col=0)
+        assert list(table.columns) == [f"array{number}" for number in range(1, 7)]
+    assert (tmp_path / "report.html").read_text().count("data:image/png") == 8
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_too_few_arrays_are_summarised_but_not_judged(study, count):
+    result = wherefrom.summarize(sorted(study[0].iterdir())[:count], layout=study[1])
+    assert np.isfinite(result.expression).all(axis=None)
+    assert set(result.qc["verdict"]) == {"unjudged"}
+    assert result.plot("images").axes
+
+
+def test_named_controls_set_the_background(study):
+    def median(**options):
+        result = wherefrom.summarize(study[0], layout=study[1], method="rma-controls", qc=False, **options)
+        return result.expression.median(axis=None)
+
+    assert median(controls="affx-trpnx*") == median() > median(controls=["AFFX-BioC-3_at"]) + 1
+    with pytest.raises(InputError, match="no probeset named nothing"):
+        median(controls="nothing")
+
+
+def test_a_missing_layout_names_the_chip(study):
+    with pytest.raises(InputError, match=r"scans of Simulated-1 .*Simulated-1\.CDF.*Thermo Fisher"):
+        wherefrom.summarize(study[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "change", "message"),
+    [
+        ("a.cdf", "text", {"rows": 500}, "500 cells"),
+        ("a.cdf", "text", {"chip_types": ("Other",)}, "it is for Other"),
+        ("Simulated-1v2.cdf", "binary", {}, "it is for Simulated-1v2"),
+    ],
+)
+def test_another_chips_layout_is_refused(study, simulated, tmp_path, name, form, change, message):
+    path = write_cdf(tmp_path / name, replace(simulated.layout, **change), form=form)
+    with pytest.raises(InputError, match=f"wrong layout.*{message}"):
+        wherefrom.summarize(study[0], layout=path)
+    if "rows" not in change:
+        assert "on trust" in wherefrom.summarize(study[0], layout=path, trust_layout=True, qc=False).notes[0]
+
+
+def test_a_nameless_layout_is_judged_on_the_data(study, simulated, tmp_path):
+    path = write_cdf(tmp_path / "chip.cdf", simulated.layout, form="binary")
+    assert "fit the scans" in wherefrom.summarize(study[0], layout=path, qc=False).notes[0]
+    write_cdf(path, replace(simulated.layout, pm=np.sort(simulated.layout.pm)), form="binary")
+    with pytest.raises(InputError, match="no more alike than probes picked at random"):
+        wherefrom.summarize(study[0], layout=path)
+
+
+@pytest.mark.parametrize(("method", "message"), [("mas5", "mismatch partner"), ("rma-gc", "antigenomic")])
+def test_a_method_that_the_chip_cannot_serve(study, simulated, tmp_path, method, message):
+    layout = replace(simulated.layout, mm=np.full_like(simulated.layout.mm, NO_CELL))
+    with pytest.raises(InputError, match=message):
+        wherefrom.summarize(study[0], layout=write_cdf(tmp_path / "a.cdf", layout), method=method)
+
+
+def test_a_blank_scan_is_named(study, simulated, tmp_path):
+    blank = write_cel(tmp_path / "blank.CEL", simulated.images["array1"] * 0, "Simulated-1")
+    with pytest.raises(InputError, match=r"blank\.CEL.*same intensity"):
+        wherefrom.summarize([study[0], blank], layout=study[1])
+
+
+@pytest.mark.parametrize("options", [{"method": "gcrma"}, {"controls": "x"}, {"method": "mas5", "target": np.nan}])
+def test_bad_options(study, options):
+    with pytest.raises(OptionError):
+        wherefrom.summarize(study[0], layout=study[1], **options)
