@@ -1,1 +1,1 @@
-"""Cycle genes and replicated time courses (Lin et al. 2004)."""
+"""Genes that follow a cycle, and clusters of replicated time courses."""

@@ -1,0 +1,278 @@
+"""`wherefrom.cycle`: genes that follow a cycle, from the replicates of its asynchronous period."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.api.inputs import load_study
+from wherefrom.api.result import Result
+from wherefrom.api.time_courses import PERIODS, as_study, gene_table, rows_named, single_sample_times
+from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.expression import Scale
+from wherefrom.core.output import read_record
+from wherefrom.core.run import note, recording
+from wherefrom.core.types import Flags, Floats
+from wherefrom.cycles.courses import summarize_courses
+from wherefrom.cycles.design import Design, fill_gaps, without_covariates
+from wherefrom.cycles.phase_test import LEVEL, phase_test
+from wherefrom.cycles.phases import phase_mixtures
+from wherefrom.cycles.quality import POOR_NOISE, Quality, array_offsets, assess_arrays
+from wherefrom.cycles.recall import recall_table
+from wherefrom.cycles.study import LEAST_COUNT, LEAST_TPM, Study, detected_at_some_time
+from wherefrom.cycles.variance_tests import f_test, time_test
+from wherefrom.formats.detection import read_detection
+from wherefrom.formats.expression import ExpressionSource
+from wherefrom.formats.tables import TableSource
+
+if TYPE_CHECKING:
+    from wherefrom.report.page import Page
+
+METHODS = ("phases", "f-test")
+TIME_TEST = "change-over-time"
+# The default test learns from other genes, and the mixtures of phases from the called ones.
+FEWEST_GENES, FEWEST_FOR_PHASES, MOST_FOR_PHASES = 50, 20, 1000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class CycleResult(Result):
+    """`genes` lists every tested gene, best first. `phases` and `recall` are None where they do not apply."""
+
+    genes: pd.DataFrame
+    samples: pd.DataFrame
+    phases: pd.DataFrame | None
+    recall: pd.DataFrame | None
+    study: Study
+    cautions: Sequence[str]
+
+    @property
+    def answer(self) -> str:
+        found = self.summary
+        share = f"{found['called']:,} of {counted(found['tested'], 'gene')}"
+        if found["test"] == TIME_TEST:
+            return (
+                f"{share} change over time ({found['cutoff']}). With no asynchronous period this is a test for change "
+                "alone: it cannot tell a cycle from drift with age."
+            )
+        if not found.get("asynchronous", True):
+            return (
+                f"{share} can be tied to the cycle ({found['cutoff']}): the asynchronous replicates are not clearly "
+                f"more out of step than the synchronous ones (p = {found['asynchrony_p']:.2g})."
+            )
+        finding = "vary more between asynchronous replicates" if found["test"] == "f-test" else "follow the cycle"
+        poor = f" Noisy arrays: {listing(found['poor_arrays'])}." if found["poor_arrays"] else ""
+        return f"{share} {finding} ({found['cutoff']}).{poor}"
+
+    def page(self) -> Page:
+        from wherefrom.report.cycle import cycle_page
+
+        return cycle_page(self.study, self.tables(), self.summary, self.cautions)
+
+
+def cycle(
+    expression: ExpressionSource,
+    samples: TableSource,
+    *,
+    method: str = "phases",
+    scale: Scale | None = None,
+    detection: TableSource | None = None,
+    covariates: Sequence[str] | None = None,
+    known: TableSource | Sequence[str] | None = None,
+    fdr: float = 0.05,
+    p_cutoff: float | None = None,
+    min_fold: float | None = None,
+    transcripts: TableSource | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> CycleResult:
+    """Find the genes that follow a cycle which runs in step early and out of step later (Lin et al. 2004).
+
+    `samples` has the columns sample, time and period (synchronous or asynchronous); with no asynchronous sample, genes
+    are tested for change over time alone. `method` is "phases" or the paper's "f-test". `detection` holds MAS5 calls
+    and `known` lists genes known to cycle. `covariates` names sheet columns to allow for; by default, one named batch.
+    Genes are called at q ≤ `fdr`, or at p < `p_cutoff` if that is given. Nothing here is random.
+    """
+    with recording("cycle", locals()) as run:
+        _check_options(method, fdr, p_cutoff, min_fold)
+        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
+        whole = as_study(data, sheet, covariates, strict=True)
+        _check_design(whole.design)
+        varying = np.asarray(data.values.max(axis=1) > data.values.min(axis=1))
+        study = whole.take(_testable(whole, varying, _detection_source(expression, detection)))
+        test = _choose_test(study, method)
+        complete = fill_gaps(study.values, study.design)
+        offsets = array_offsets(complete)
+        quality = assess_arrays(complete - offsets, study.design)
+        if test != "f-test":
+            study = replace(study, values=study.values - offsets)
+        tests, details = _run_test(study, quality, test, min_fold)
+        tested = _kept(tests["p"].notna().to_numpy(), "with too few values or no variance between replicates")
+        study, tests = study.take(tested), tests[tested].reset_index(drop=True)
+        called = tests["q"] <= fdr if p_cutoff is None else tests["p"] < p_cutoff
+        tests.insert(3, "called", called)
+        arrays = _sample_table(study, quality, offsets)
+        summary = {
+            "test": test,
+            "tested": len(tests),
+            "called": int(called.sum()),
+            "cutoff": f"q ≤ {fdr:g}" if p_cutoff is None else f"p < {p_cutoff:g}",
+            "estimated_fdr": tests["q"][called].max(),
+            "scale": data.scale,
+            "transform": vars(study.transform) if study.transform else None,
+            "poor_arrays": list(arrays.index[arrays["poor"]]),
+            **details,
+        }
+        ranking = [name for name in ("p", "p_course") if name in tests]
+        return CycleResult(
+            run=run,
+            summary=summary,
+            genes=study.by_gene(tests).sort_values([*ranking, "gene"]),
+            samples=arrays,
+            phases=_phase_table(study, tests) if test == "phases" else None,
+            recall=None if known is None else _recall(known, whole, study, tests),
+            study=study,
+            cautions=_cautions(summary),
+        )
+
+
+def _check_options(method: str, fdr: float, p_cutoff: float | None, min_fold: float | None) -> None:
+    if method not in METHODS:
+        raise OptionError(f"The method is {' or '.join(METHODS)}, not {method!r}.")
+    if not all(0 < level < 1 for level in (fdr, p_cutoff) if level is not None):
+        raise OptionError("A false discovery rate or p-value cut-off must be above 0 and below 1.")
+    if min_fold is not None and not (min_fold >= 1 and method == "phases"):
+        raise OptionError("The minimum fold must be 1 or more, and belongs to the phases method.")
+
+
+def _check_design(design: Design) -> None:
+    for name, period in zip(PERIODS, design.periods, strict=False):
+        if not design.take(period).replicate_df:
+            kind = f"{name} " if design.late.any() else ""
+            remedy = " Samples of similar age can be given the same time." if name == PERIODS[1] else ""
+            raise InputError(f"No {kind}time point has more than one sample, and the test needs replicates.{remedy}")
+    if early := single_sample_times(design, ~design.late_times):
+        note(f"Only one sample at time {listing(early)}: it shapes each gene's course, but says nothing of its noise.")
+    if late := single_sample_times(design, design.late_times):
+        note(
+            f"Only one sample at asynchronous time {listing(late)}: with no replicate to differ from, it is not tested."
+        )
+
+
+def _detection_source(expression: ExpressionSource, given: TableSource | None) -> TableSource | None:
+    """The calls given, or else those that `summarize` wrote beside the expression table."""
+    if given is not None or not isinstance(expression, str | os.PathLike):
+        return given
+    folder = Path(expression).parent if Path(expression).name == "expression.tsv" else Path(expression)
+    return folder / "detection.tsv" if read_record(folder) and (folder / "detection.tsv").is_file() else None
+
+
+def _kept(keep: Flags, reason: str, among: Flags | None = None) -> Flags:
+    among = np.ones_like(keep) if among is None else among
+    if not (keep & among).any():
+        raise InputError(f"No gene can be tested: the last {counted(int(among.sum()), 'gene')} went as {reason}.")
+    if dropped := int(np.sum(among & ~keep)):
+        note(f"Left out {counted(dropped, 'gene')} {reason}.")
+    return keep & among
+
+
+def _testable(study: Study, varying: Flags, detection: TableSource | None) -> Flags:
+    design, keep = study.design, _kept(varying, "with the same value in every sample")
+    if detection is not None:
+        calls = read_detection(detection, study.genes, study.samples)
+        reason = "not called present or marginal in all replicates of any synchronous time point"
+        keep = _kept(detected_at_some_time(calls, design), reason, keep)
+    reason = f"too low at every synchronous time point (below {LEAST_COUNT} reads or {LEAST_TPM} TPM)"
+    keep = _kept(study.expressed, reason, keep)
+    replicated = ~np.isnan(study.values) @ design.membership > 1
+    in_both = np.all([replicated[:, design.time[period]].any(axis=1) for period in design.periods], axis=0)
+    return _kept(in_both, "with no replicates left in a period, because of missing values", keep)
+
+
+def _choose_test(study: Study, method: str) -> str:
+    if not study.design.late.any():
+        note("No sample is in an asynchronous period, so genes were tested for change over time alone.")
+        return TIME_TEST
+    if method == "phases" and not study.design.take(~study.design.late).time_df:
+        note("With one synchronous time point there is no course to follow, so the F test was used.")
+        return "f-test"
+    if method == "phases" and len(study) < FEWEST_GENES:
+        note(f"The default test needs {FEWEST_GENES} genes to learn the phases from, so the F test was used.")
+        return "f-test"
+    return method
+
+
+def _run_test(study: Study, quality: Quality, test: str, min_fold: float | None) -> tuple[pd.DataFrame, dict[str, Any]]:
+    if test == TIME_TEST:
+        return time_test(study.values, study.design, quality), {}
+    published = f_test(study.values, study.design)
+    if test == "f-test":
+        return published, {}
+    found = phase_test(study.values, study.design, quality, min_fold=min_fold)
+    details = {
+        "candidates": int(found.genes["candidate"].sum()),
+        "min_fold": found.min_fold,
+        "asynchrony": found.asynchrony,
+        "asynchrony_p": found.asynchrony_p,
+        "asynchronous": found.asynchrony_p <= LEVEL,
+    }
+    return published[["variance_ratio"]].join(found.genes), details
+
+
+def _sample_table(study: Study, quality: Quality, offsets: Floats) -> pd.DataFrame:
+    columns = {
+        "time": [study.design.labels[time] for time in study.design.time],
+        "period": [PERIODS[int(late)] for late in study.design.late],
+        "offset": offsets,
+        "noise": quality.noise,
+        "weight": quality.root_weights**2,
+        "poor": quality.noise > POOR_NOISE,
+    }
+    return pd.DataFrame(columns, study.samples.rename("sample"))
+
+
+def _phase_table(study: Study, tests: pd.DataFrame) -> pd.DataFrame | None:
+    design, best = study.design, tests[tests["called"]].nsmallest(MOST_FOR_PHASES, "p").index
+    if len(best) < FEWEST_FOR_PHASES:
+        note(f"Fewer than {FEWEST_FOR_PHASES} genes were called, too few to estimate the mixtures of phases.")
+        return None
+    values = without_covariates(fill_gaps(study.values[best], design), design)
+    early = design.take(~design.late)
+    shares, misfit = phase_mixtures(
+        summarize_courses(values[:, ~design.late], early.time).means, values[:, design.late]
+    )
+    table = pd.DataFrame(shares, study.samples[design.late].rename("sample"), early.labels)
+    table.insert(0, "time", [design.labels[time] for time in design.time[design.late]], allow_duplicates=True)
+    return table.assign(misfit=misfit)
+
+
+def _recall(known: TableSource | Sequence[str], whole: Study, study: Study, tests: pd.DataFrame) -> pd.DataFrame:
+    names = list(dict.fromkeys(gene_table(known).iloc[:, 0]))
+    measured, tested = rows_named(names, whole.annotation), rows_named(names, study.annotation)
+    if not tested:
+        raise InputError(
+            f"None of the known genes ({listing(names, 3)}) is among those tested ({listing(study.genes, 3)})."
+        )
+    if absent := [name for name in names if name not in measured]:
+        note(f"Recall leaves out {counted(len(absent), 'known gene')} not in the table: {listing(absent)}.")
+    if untested := [name for name in measured if name not in tested]:
+        note(f"Recall leaves out {counted(len(untested), 'known gene')} not tested: {listing(untested)}.")
+    return recall_table(tests, [np.array(rows) for rows in tested.values()])
+
+
+def _cautions(summary: dict[str, Any]) -> list[str]:
+    cautions = []
+    if summary["test"] == "f-test" and summary["poor_arrays"]:
+        cautions.append("The F test takes a noisy array for a cycle, so its q-values cannot be trusted here.")
+    if summary["estimated_fdr"] > 0.1:
+        cautions.append(
+            f"At {summary['cutoff']}, about {summary['estimated_fdr']:.0%} of the calls are expected to be wrong."
+        )
+    for caution in cautions:
+        note(caution)
+    return cautions

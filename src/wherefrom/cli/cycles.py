@@ -1,0 +1,91 @@
+"""`cycle` and `cluster`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
+
+if TYPE_CHECKING:
+    from wherefrom.api.result import Result
+
+
+def _covariates(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+    names = comma_list(context, option, values)
+    return [name for name in names if name.casefold() != "none"] if names else None
+
+
+covariate_option = click.option(
+    "--covariate",
+    "--covariates",
+    "covariates",
+    multiple=True,
+    callback=_covariates,
+    metavar="COLUMN",
+    help="Sheet column to allow for, or none. Repeat it or use commas.  [default: batch, if there is one]",
+)
+
+
+@analysis
+@click.argument("expression", type=PATH)
+@click.argument("samples", type=PATH)
+@click.option(
+    "--method",
+    type=click.Choice(["phases", "f-test"], case_sensitive=False),
+    default="phases",
+    show_default=True,
+    help="f-test is the published comparison of replicate variances.",
+)
+@click.option("--fdr", type=float, default=0.05, show_default=True, help="Call genes with q at most this.")
+@click.option("--p-cutoff", type=float, help="Call genes with p below this instead; the paper used 0.05.")
+@click.option("--min-fold", type=float, help="Least span of a gene's course.  [default: 1.5, less in quiet data]")
+@click.option("--detection", type=PATH, help="MAS5 calls (P, M, A) to filter on.  [default: those from summarize]")
+@click.option("--known", type=PATH, help="Genes known to cycle, to measure recall across cut-offs.")
+@covariate_option
+@scale_option
+@transcripts_option
+def cycle(**options: Any) -> Result:
+    """Find genes that follow a cycle, from their replicate variance.
+
+    SAMPLES has the columns sample, time and period (synchronous or asynchronous). With no asynchronous
+    sample, genes are tested for change over time alone.
+    """
+    from wherefrom.api.cycle import cycle
+
+    return cycle(**options)
+
+
+@analysis
+@click.argument("expression", type=PATH)
+@click.argument("samples", type=PATH)
+@click.option("--genes", type=PATH, help="Output of cycle (its called genes are used), or a list.  [default: all]")
+@click.option("-k", "--clusters", "k", type=int, help="Number of clusters.  [default: chosen from the data]")
+@click.option("--k-range", type=(int, int), metavar="FEWEST MOST", help="Try every K in this range.")
+@click.option(
+    "--standardize/--no-standardize",
+    default=True,
+    show_default=True,
+    help="Cluster shapes, whatever a gene's level and amplitude.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["robust", "gaussian"], case_sensitive=False),
+    default="robust",
+    show_default=True,
+    help="gaussian is the published mixture, with K by BIC.",
+)
+@click.option("--restarts", type=int, default=3, show_default=True, help="Random starts for each K.")
+@click.option("--classes", type=int, help="Number of broad classes.  [default: chosen, at most 6]")
+@covariate_option
+@scale_option
+@transcripts_option
+def cluster(**options: Any) -> Result:
+    """Group genes by their replicated time course.
+
+    SAMPLES has the columns sample and time. Times are numbers or labels such as P6 or 9 weeks.
+    """
+    from wherefrom.api.cluster import cluster
+
+    return cluster(**options)

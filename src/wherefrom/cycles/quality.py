@@ -1,0 +1,76 @@
+"""What steady genes tell about each array: its offset and its noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherefrom.core.types import Floats, Integers
+from wherefrom.cycles.design import Design, beyond, span
+from wherefrom.stats.moderation import squeeze_variances
+
+# With fewer genes than this, an offset cannot be told from a change that most of them share.
+GENES_TO_CENTRE = 500
+MOST_CONTROLS = 5000
+# An array's noise is drawn towards the others' as if by this many more genes.
+PRIOR_GENES = 10
+# No array counts for much more than the median one: a quiet look is often luck with a hidden factor.
+LEAST_VARIANCE = 0.7
+POOR_NOISE = 1.6
+
+
+@dataclass(frozen=True)
+class Quality:
+    """`noise` is each array's standard deviation over the median array's; NaN if it has no replicate to judge by."""
+
+    noise: Floats
+    controls: Integers  # the steady genes that it was measured on
+
+    @property
+    def root_weights(self) -> Floats:
+        return 1 / np.nan_to_num(self.noise, nan=1.0)
+
+
+def array_offsets(values: Floats) -> Floats:
+    """Each array's shift against the others, taken from ever steadier genes so that cycling ones do not pull it."""
+    offsets = np.zeros(values.shape[1])
+    if len(values) < GENES_TO_CENTRE:
+        return offsets
+    centred = _thinned(values)
+    centred = centred - centred.mean(axis=1, keepdims=True)
+    for share in (1.0, 0.6, 0.4, 0.4):
+        scatter = np.var(centred - offsets, axis=1)
+        offsets = np.median(centred[scatter <= np.quantile(scatter, share)], axis=0)
+    return offsets
+
+
+def _thinned(values: Floats) -> Floats:
+    return values[:: len(values) // (2 * MOST_CONTROLS) + 1]
+
+
+def _steady_genes(values: Floats, design: Design) -> Integers:
+    """The half with the flattest synchronous course. Its own residuals play no part in choosing a gene."""
+    early, values = design.take(~design.late), values[:, ~design.late]
+    squares = np.sum((values @ beyond(np.eye(len(early.time)), early.full)) ** 2, axis=1)
+    usual = squeeze_variances(squares / early.replicate_df, early.replicate_df, trend=values.mean(axis=1))
+    change = np.sum((values @ beyond(early.full, early.flat)) ** 2, axis=1) / usual.prior_variance
+    steady = np.flatnonzero(change <= np.median(change))
+    return steady[:: len(steady) // MOST_CONTROLS + 1]
+
+
+def assess_arrays(values: Floats, design: Design) -> Quality:
+    """Scale each array's variance until steady genes' standardised residuals are as large in it as in the others."""
+    controls = _steady_genes(values, design)
+    values, variance = values[controls], np.ones(len(design.time))
+    for _ in range(25):
+        residuals, free = np.empty_like(values), np.empty(len(variance))
+        for period in design.periods:
+            root = variance[period] ** -0.5
+            basis, weighted = span(design.take(period).full * root[:, None]), values[:, period] * root
+            residuals[:, period], free[period] = weighted - weighted @ basis @ basis.T, 1 - np.sum(basis**2, axis=1)
+        judged, squares = free > 1e-8, residuals**2
+        # Every gene gets one vote, however noisy it is.
+        shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
+        excess = shares.sum(axis=0)[judged] / shares.sum() / (free[judged] / free.sum())
+        updated = (len(values) * variance[judged] * excess + PRIOR_GENES) / (len(values) + PRIOR_GENES)
+        variance[judged] = np.maximum(updated / np.median(updated), LEAST_VARIANCE)
+    return Quality(np.where(judged, np.sqrt(variance), np.nan), controls)

@@ -1,0 +1,72 @@
+"""A time course made ready for testing or clustering: depth-corrected, variance-stabilised, and with its design."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.expression import Expression, size_factors
+from wherefrom.core.types import Flags, Floats
+from wherefrom.cycles.courses import summarize_courses
+from wherefrom.cycles.design import Design
+from wherefrom.cycles.transform import NegativeBinomial, TwoComponent, fit_negative_binomial, fit_two_component
+
+# The mean that a gene must reach at some synchronous time point to count as expressed.
+LEAST_COUNT, LEAST_TPM = 5, 1
+
+
+@dataclass(frozen=True)
+class Study:
+    """`raw` is genes × samples on the input's scale (counts are corrected for depth); `values` is it transformed."""
+
+    annotation: pd.DataFrame  # by gene
+    samples: pd.Index
+    design: Design
+    raw: Floats
+    values: Floats
+    expressed: Flags
+    transform: TwoComponent | NegativeBinomial | None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def genes(self) -> pd.Index:
+        return self.annotation.index
+
+    @property
+    def scale_label(self) -> str:
+        return "log2 expression" if self.transform is None else "Transformed expression (≈ log2)"
+
+    def take(self, genes: Flags) -> "Study":
+        parts = {name: getattr(self, name)[genes] for name in ("annotation", "raw", "values", "expressed")}
+        return replace(self, **parts)
+
+    def by_gene(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Label a table's rows with the gene ids, and add the descriptive columns that the input had."""
+        extra = self.annotation.drop(columns=[*table.columns, "gene"], errors="ignore")
+        return pd.concat([table.set_axis(self.genes), extra], axis=1)
+
+
+def prepare_study(expression: Expression, design: Design) -> Study:
+    """The transform is learnt from the synchronous samples, whose replicates differ by noise alone."""
+    raw = np.ascontiguousarray(expression.values.to_numpy(dtype=float))
+    counts = expression.scale == "counts"
+    if counts:
+        raw = raw / size_factors(raw)
+    early, time = raw[:, ~design.late], design.take(~design.late).time
+    expressed = np.ones(len(raw), dtype=bool)
+    if counts or expression.is_tpm:
+        expressed = summarize_courses(early, time).means.max(axis=1) >= (LEAST_COUNT if counts else LEAST_TPM)
+    transform = None
+    if expression.scale != "log2":
+        transform = (fit_negative_binomial if counts else fit_two_component)(early[expressed], time)
+    annotation = expression.annotation.rename_axis("gene")
+    values = raw if transform is None else transform(raw)
+    return Study(annotation, expression.values.columns, design, raw, values, expressed, transform)
+
+
+def detected_at_some_time(detected: Flags, design: Design) -> Flags:
+    """The paper's filter: present or marginal in all replicates of at least one synchronous time point."""
+    early = design.take(~design.late)
+    return np.asarray((detected[:, ~design.late] @ early.membership == early.replicates).any(axis=1))

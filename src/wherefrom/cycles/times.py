@@ -1,0 +1,62 @@
+"""Time labels as people write them (`P6`, `E14.5`, `30 min`, `9 weeks`), put in order."""
+
+import re
+from collections.abc import Sequence
+
+from wherefrom.core.samples import name_key
+
+_DAYS_IN = {
+    r"s|secs?|seconds?": 1 / 86400,
+    r"mins?|minutes?": 1 / 1440,
+    r"h|hrs?|hours?|hp[a-z]": 1 / 24,
+    r"d|days?|p|pn|pnd|pd|postnatal(day)?|dp[abd-z]": 1,
+    r"w|wks?|weeks?|wp[a-z]": 7,
+    r"mos?|mths?|months?": 30.44,
+    r"y|yrs?|years?": 365.25,
+}
+_EMBRYONIC = r"e|ed|gd|dpc|embryonic(day)?"
+_LONGER_THAN_GESTATION = 1000
+_ONE_NUMBER = re.compile(r"(\D*?)((?:(?<![^\W_])-)?\d*[.,]?\d+)(\D*)")
+_ELAPSED = "#elapsed"
+
+
+def _unit_and_number(label: str) -> tuple[str, float] | None:
+    if match := _ONE_NUMBER.fullmatch(label.replace("−", "-")):
+        unit = re.sub(r"^(age|time|t(?=.))|old$", "", name_key(match[1])) + name_key(match[3]).removesuffix("old")
+        return unit, float(match[2].replace(",", "."))
+    return None
+
+
+def _days_in(unit: str) -> float | None:
+    return next((days for pattern, days in _DAYS_IN.items() if re.fullmatch(pattern, unit)), None)
+
+
+def time_keys(labels: Sequence[str]) -> list[tuple[str, float]]:
+    """Each label's series and its place in it. Labels with a unit of time share one series, counted in days."""
+    parsed = [_unit_and_number(label) for label in labels]
+    known = [days for parts in parsed if parts and (days := _days_in(parts[0]))]
+
+    def key(label: str, parts: tuple[str, float] | None) -> tuple[str, float]:
+        if parts is None:
+            return " ".join(label.casefold().split()), 0.0
+        unit, number = parts
+        if unit == "m":
+            unit = "min" if known and min(known) < 1 else "month"
+        if re.fullmatch(_EMBRYONIC, unit):
+            return _ELAPSED, number - _LONGER_THAN_GESTATION
+        if (days := _days_in(unit)) or (known and not unit and number == 0):
+            return _ELAPSED, round(number * (days or 0), 9)
+        return f"#{unit}", number
+
+    return [key(label, parts) for label, parts in zip(labels, parsed, strict=True)]
+
+
+def order_times(labels: Sequence[str]) -> tuple[list[int], bool]:
+    """Number each label's time point from zero, and say whether the labels alone settled the order.
+
+    Labels that cannot be compared, such as `anagen` and `catagen`, keep the order in which they first appear.
+    """
+    keys = time_keys(labels)
+    series = list(dict.fromkeys(name for name, _ in keys))
+    ordered = sorted(set(keys), key=lambda key: (series.index(key[0]), key[1]))
+    return [ordered.index(key) for key in keys], len(series) <= 1

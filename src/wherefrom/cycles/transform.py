@@ -1,0 +1,90 @@
+"""Variance-stabilising transforms. Each tends to log2 at high expression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherefrom.core.types import Floats, Integers
+from wherefrom.cycles.courses import summarize_courses
+
+ADDITIVE_SHARE, MULTIPLICATIVE_SHARE = 0.20, 0.05
+# Used where there are no replicates to estimate it from.
+USUAL_DISPERSION = 0.05
+LEAST_DISPERSION = 1e-3
+
+
+@dataclass(frozen=True)
+class TwoComponent:
+    """The generalised logarithm of Durbin et al. 2002, for additive plus multiplicative noise."""
+
+    alpha: float
+    c: float
+
+    def __call__(self, values: Floats) -> Floats:
+        # ln(x + √(x² + c)) / ln 2 − 1, in a form that stays accurate for negative x.
+        root = np.sqrt(self.c)
+        return np.asarray(np.arcsinh((values - self.alpha) / root) / np.log(2) + np.log2(root) - 1)
+
+    def __str__(self) -> str:
+        return f"the two-component transform of Durbin et al. 2002 (α = {self.alpha:.4g}, c = {self.c:.4g})"
+
+
+@dataclass(frozen=True)
+class NegativeBinomial:
+    """Anscombe's transform for counts whose variance is mean + dispersion × mean²."""
+
+    dispersion: float
+
+    def __call__(self, counts: Floats) -> Floats:
+        stabilised = 2 * np.arcsinh(np.sqrt(self.dispersion * (counts + 3 / 8)))
+        return np.asarray(stabilised / np.log(2) - np.log2(4 * self.dispersion))
+
+    def __str__(self) -> str:
+        return f"Anscombe's transform for negative binomial counts (dispersion {self.dispersion:.3g})"
+
+
+def mean_and_replicate_variance(values: Floats, time: Integers) -> tuple[Floats, Floats]:
+    """Each gene's mean, and its variance pooled within time points; NaN where it has no replicates."""
+    courses = summarize_courses(values, time)
+    df = np.maximum(courses.replicates - 1, 0).sum(axis=1)
+    variance = np.divide(courses.squares.sum(axis=1), df, out=np.full(len(df), np.nan), where=df > 0)
+    return courses.level_and_amplitude[0].ravel(), variance
+
+
+def fit_two_component(values: Floats, time: Integers) -> TwoComponent:
+    """Background and additive noise come from the dimmest 20% of genes, multiplicative noise from the brightest 5%."""
+    mean, variance = mean_and_replicate_variance(values, time)
+    # A gene that never varies was floored or never seen, and says nothing about noise.
+    usable = np.flatnonzero(variance > 0)
+    if not usable.size:
+        return _plain_logarithm(values)
+    ranked = usable[np.argsort(mean[usable], kind="stable")]
+    dim, bright = (
+        ranked[: int(np.ceil(ADDITIVE_SHARE * len(ranked)))],
+        ranked[int((1 - MULTIPLICATIVE_SHARE) * len(ranked)) :],
+    )
+    alpha = float(mean[dim].mean())
+    above = values[bright] - alpha
+    log_variance = mean_and_replicate_variance(np.log(np.where(above > 0, above, np.nan)), time)[1]
+    if not (log_variance > 0).any():
+        return _plain_logarithm(values)
+    growth = np.exp(np.nanmean(log_variance))
+    return TwoComponent(alpha, float(variance[dim].mean() / (growth * (growth - 1))))
+
+
+def _plain_logarithm(values: Floats) -> TwoComponent:
+    """With no replicates to learn from: a logarithm that flattens out among the lowest values."""
+    positive = values[values > 0]
+    return TwoComponent(0.0, float(np.quantile(positive, ADDITIVE_SHARE / 2) ** 2) if positive.size else 1.0)
+
+
+def fit_negative_binomial(counts: Floats, time: Integers) -> NegativeBinomial:
+    """The typical dispersion of the better-covered half of the genes. `counts` are already corrected for depth."""
+    mean, variance = mean_and_replicate_variance(counts, time)
+    usable = variance > 0
+    if not usable.any():
+        return NegativeBinomial(USUAL_DISPERSION)
+    usable &= mean >= np.median(mean[usable])
+    dispersions = (variance[usable] - mean[usable]) / mean[usable] ** 2
+    typical = np.minimum(dispersions, np.quantile(dispersions, 0.95)).mean()
+    return NegativeBinomial(max(float(typical), LEAST_DISPERSION))

@@ -1,0 +1,40 @@
+"""The published F test of replicate variance, and the test for change over time."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from wherefrom.core.types import Floats
+from wherefrom.cycles.design import Design, residual_squares
+from wherefrom.cycles.quality import Quality
+from wherefrom.stats.fdr import storey
+from wherefrom.stats.moderation import squeeze_variances
+
+# A sum of squares below this is rounding error.
+NO_VARIANCE = 1e-20
+
+
+def per_df(squares: Floats, df: Floats) -> Floats:
+    return np.divide(squares, df, out=np.full(len(df), np.nan), where=df > 0)
+
+
+def f_test(values: Floats, design: Design) -> pd.DataFrame:
+    """Asynchronous over synchronous replicate variance (Lin et al. 2004); NaN where the latter is zero or unknown."""
+    (early, early_df), (late, late_df) = (
+        residual_squares(values[:, period], design.take(period).full) for period in design.periods
+    )
+    ratio = per_df(late, late_df) / per_df(np.where(early > NO_VARIANCE, early, np.nan), early_df)
+    p = special.fdtrc(late_df, early_df, ratio)
+    return pd.DataFrame({"variance_ratio": ratio, "p": p, "q": storey(p)})
+
+
+def time_test(values: Floats, design: Design, quality: Quality) -> pd.DataFrame:
+    """A moderated F test of the variance between time points over that within them, with a weight per array."""
+    root = quality.root_weights
+    (within, df), (total, total_df) = (
+        residual_squares(values * root, matrix * root[:, None]) for matrix in (design.full, design.flat)
+    )
+    noise = squeeze_variances(per_df(within, df), df, trend=np.nanmean(values, axis=1), robust=True)
+    ratio = per_df(np.maximum(total - within, 0), total_df - df) / noise.variance
+    p = special.fdtrc(total_df - df, noise.df, ratio)
+    return pd.DataFrame({"variance_ratio": ratio, "p": p, "q": storey(p)})

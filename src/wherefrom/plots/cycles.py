@@ -1,0 +1,83 @@
+"""Figures for `cycle`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from wherefrom.core.types import Floats
+from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, shorten
+
+MOST_POINTS = 6000
+MOST_SAMPLE_LABELS = 60
+
+
+def variance_against_mean(panels: Mapping[str, tuple[Floats, Floats]]) -> Figure:
+    """A panel for each title's (means, replicate variances), with the running median."""
+    figure, axes = new_figure(1, len(panels), size=(max(5, 3 * len(panels)), 3), squeeze=False)
+    for panel, (title, (mean, variance)) in zip(axes[0], panels.items(), strict=True):
+        usable = np.flatnonzero(variance > 0)
+        order = usable[np.argsort(mean[usable])]
+        shown = order[:: len(order) // MOST_POINTS + 1]
+        panel.plot(mean[shown], variance[shown], ".", color=BLUE, alpha=0.3, ms=3, mew=0, rasterized=True)
+        bins = np.array_split(order, np.clip(len(order) // 30, 1, 25))
+        panel.plot([np.median(mean[part]) for part in bins], [np.median(variance[part]) for part in bins], color=RED)
+        panel.set(title=title, xlabel="Mean", yscale="log")
+        if len(order) and mean[order[0]] > 0 and mean[order[-1]] > 100:
+            panel.set_xscale("log")
+    axes[0, 0].set_ylabel("Variance between replicates")
+    return figure
+
+
+def p_histogram(p: Floats) -> Figure:
+    figure, axes = new_figure(size=(5, 2.8))
+    axes.hist(p, bins=np.linspace(0, 1, 21), color=BLUE, edgecolor="white")
+    axes.axhline(len(p) / 20, color=INK, linestyle="--", linewidth=1)
+    axes.set(xlabel="p", ylabel="Genes", xlim=(0, 1))
+    return figure
+
+
+def _name_samples(axes: Any, samples: pd.Index) -> None:
+    if len(samples) <= MOST_SAMPLE_LABELS:
+        axes.set_xticks(range(len(samples)), [shorten(name, 18) for name in samples], rotation=90, fontsize=7)
+    else:
+        axes.set(xticks=[], xlabel="Samples, in order of time")
+
+
+def array_noise(samples: pd.DataFrame, limit: float) -> Figure:
+    figure, axes = new_figure(size=(8, 3))
+    for colour, (period, part) in zip((BLUE, ORANGE), samples.groupby("period", sort=False), strict=False):
+        axes.bar(samples.index.get_indexer(part.index), part["noise"], color=colour, label=period)
+    axes.axhline(limit, color=RED, linestyle="--", linewidth=1, label="noisy")
+    axes.set(ylabel="Noise relative to the median array")
+    _name_samples(axes, samples.index)
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def phase_shares(shares: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(size=(8, 3))
+    below = np.zeros(len(shares))
+    for colour, (phase, share) in zip(colours(shares.shape[1], ordered=True), shares.items(), strict=True):
+        axes.bar(range(len(shares)), share, bottom=below, color=colour, label=shorten(phase))
+        below += share.to_numpy()
+    axes.set(ylabel="Share of the sample", ylim=(0, 1))
+    _name_samples(axes, shares.index)
+    figure.legend(loc="outside right upper", title="Phase", reverse=True, ncols=shares.shape[1] // 14 + 1)
+    return figure
+
+
+def recall_curve(recall: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(size=(6.5, 3))
+    lines = {
+        "recall": (BLUE, "Known genes found"),
+        "share_called": (GREY, "All genes called"),
+        "estimated_fdr": (RED, "Estimated FDR"),
+    }
+    for column, (colour, label) in lines.items():
+        axes.plot(recall["p_cutoff"], recall[column], "o-", color=colour, label=label, ms=4)
+    axes.set(xscale="log", xlabel="p-value cut-off", ylabel="Share", ylim=(-0.02, 1.02))
+    figure.legend(loc="outside right upper")
+    return figure
