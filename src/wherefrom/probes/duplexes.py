@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from wherefrom.core.errors import InputError, counted
-from wherefrom.core.sequences import UNKNOWN, Words, encode
+from wherefrom.core.sequences import UNKNOWN, Words, encode, reverse_complement
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.weights import LONGEST, NO_GAP, SHORTEST, UNPAIRED
 
 _WIDTH = LONGEST + 1
+_CLOSE = 2
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,13 @@ class Duplexes:
     def gapped(self) -> Flags:
         return self.gaps >= 0
 
+    @property
+    def perfect(self) -> Flags:
+        return np.asarray((self.probes == self.sites) & ~self.gapped)
+
+    def with_own_targets(self) -> "Duplexes":
+        return Duplexes(self.probes, self.probes, self.lengths, np.full_like(self.gaps, NO_GAP), self.extras)
+
 
 def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:
     """Read aligned pairs in either case, with U for T and at most one '-' in a pair."""
@@ -71,13 +79,22 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:
     gapped = site_gaps.any(axis=1) | probe_gaps.any(axis=1) & (column > 0) & (column < lengths)
     extras = np.where(site_gaps.any(axis=1), UNPAIRED, site_codes[np.arange(len(column)), column])
     kept = inside & ~probe_gaps
-    return Duplexes(
+    duplexes = Duplexes(
         _words(probe_codes, kept),
         _words(np.where(site_gaps, probe_codes, site_codes), kept),
         lengths.astype(np.int8),
         np.where(gapped, column, NO_GAP).astype(np.int8),
         np.where(gapped, extras, 0).astype(np.int8),
     )
+    complementary = duplexes.mismatches > _CLOSE
+    complementary[complementary] = [_is_complement(probes[row], targets[row]) for row in np.flatnonzero(complementary)]
+    refuse(complementary, "the target is the probe's complement. Write it as its perfect probe would read")
+    return duplexes
+
+
+def _is_complement(probe: str, target: str) -> bool:
+    bases, facing = encode(probe), encode(reverse_complement(target))
+    return bool(min((bases != facing).sum(), (bases != facing[::-1]).sum()) <= _CLOSE)
 
 
 def _grid(texts: Sequence[str]) -> tuple[Integers, Flags]:

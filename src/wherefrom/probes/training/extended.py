@@ -6,20 +6,19 @@ from its relatives and one it never saw keeps the nearest-neighbour prior.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Floats, Integers
 from wherefrom.probes import thermodynamics
 from wherefrom.probes.model import HybridisationModel
 from wherefrom.probes.training.measurements import Matrix, Measurements, indicators, root_mean_square
+from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
 from wherefrom.probes.weights import (
     FRAME,
     PROBE_BULGE,
-    REGIONS,
     SHAPES,
     STARTS,
     TARGET_BULGE,
@@ -38,53 +37,36 @@ UNIT_HAIRPIN, UNIT_BIAS, UNIT_OUTPUT = 0.1, 0.3, 0.1
 HAIRPIN, PER_BASE, COMPOSITION = np.array([0.1, 0.02]), 0.05, 0.5
 
 
-def _shared(*terms: tuple[Any, Any]) -> Matrix:
-    """Cells × coefficients. A term names the coefficient that each cell uses (-1 for none) and its prior deviation."""
-    blocks = []
-    for labels, deviation in terms:
-        cells, values = (array.ravel() for array in np.broadcast_arrays(labels, deviation))
-        blocks.append(indicators(cells[:, None], cells.max() + 1, values))
-    return sparse.hstack(blocks, format="csr")
-
-
 @cache
 def _pentamer_sharing() -> Matrix:
     window, pentamer = np.indices(SHAPES["pentamers"])
-    region = window * REGIONS // WINDOWS
-
-    def word(size: int, offset: int) -> Any:
-        """The `size` bases from `offset` on. Only the last window owns those that do not start it."""
-        bases = pentamer >> 2 * (5 - size - offset) & 4**size - 1
-        return np.where((offset == 0) | (window == WINDOWS - 1), bases, -1)
-
-    def everywhere(size: int, place: Any, places: int, deviation: float) -> Matrix:
-        return sum(
-            indicators(
-                np.where(word(size, offset) < 0, -1, place(offset) * 4**size + word(size, offset)).reshape(-1, 1),
-                places * 4**size,
-                deviation,
-            )
-            for offset in range(6 - size)
-        )
-
+    region = pentamer_regions()
     return sparse.hstack(
         [
-            everywhere(1, lambda offset: window + offset, FRAME, 0.04),
-            everywhere(2, lambda offset: window + offset, FRAME - 1, 0.02),
-            everywhere(2, lambda _: 0, 1, 0.04),
-            everywhere(3, lambda _: region, REGIONS, 0.02),
-            everywhere(4, lambda _: 0, 1, 0.015),
-            _shared((pentamer, 0.012), (region * 1024 + pentamer, 0.008)),
+            _words(1, window, 0.04, slides=True),
+            _words(2, window, 0.02, slides=True),
+            _words(2, 0 * window, 0.04),
+            _words(3, region, 0.02),
+            _words(4, 0 * window, 0.015),
+            shared((pentamer, 0.012), (region * 1024 + pentamer, 0.008)),
         ],
         format="csr",
     )
+
+
+def _words(size: int, place: Integers, deviation: float, *, slides: bool = False) -> Matrix:
+    """A coefficient for each shorter word in each place. A window owns its first word, and the last all of its."""
+    window, pentamer = (index.reshape(-1, 1) for index in np.indices(SHAPES["pentamers"]))
+    offset = np.arange(6 - size)
+    labels = (place.reshape(-1, 1) + slides * offset) * 4**size + (pentamer >> 2 * (5 - size - offset)) % 4**size
+    return indicators(np.where((offset == 0) | (window == WINDOWS - 1), labels, -1), labels.max() + 1, deviation)
 
 
 @cache
 def _dimer_sharing() -> Matrix:
     place, dimer = np.indices(SHAPES["unit_dimers"][:2])
     last_base = np.where(place == FRAME - 2, dimer & 3, -1)
-    return _shared((place * 4 + (dimer >> 2), 0.06), (last_base, 0.06), (dimer, 0.06))
+    return shared((place * 4 + (dimer >> 2), 0.06), (last_base, 0.06), (dimer, 0.06))
 
 
 @cache
@@ -95,7 +77,7 @@ def _edit_sharing(chemistry: str) -> tuple[Floats, Matrix]:
     exposure = thermodynamics.exposure()[position]
     shape = np.select([kind == PROBE_BULGE, kind >= TARGET_BULGE], [2, 1], 0)
     pair = np.where(shape == 1, 0, base) * 9 + kind
-    edits = _shared(
+    edits = shared(
         (0, 0.5 * exposure),
         (0, 0.03 * (costs - 4 * exposure)),
         (shape - 1, 0.3 * exposure),
@@ -105,11 +87,10 @@ def _edit_sharing(chemistry: str) -> tuple[Floats, Matrix]:
         (((base * 9 + kind) * 4 + before) * 4 + after, 0.06 * exposure),
         (shape * FRAME + position, 0.08),
     )
-    first, distance = np.indices(SHAPES["interactions"])
-    second = np.minimum(first + distance, FRAME - 1)
-    both = thermodynamics.exposure()[first] * thermodynamics.exposure()[second]
-    regions = first * REGIONS // FRAME * REGIONS + second * REGIONS // FRAME
-    interactions = _shared((0, 0.3 * both), (distance, 0.15 * thermodynamics.exposure()[first]), (regions, 0.08))
+    distance, regions = interaction_labels()
+    first = thermodynamics.exposure()[:, None]
+    second = thermodynamics.exposure().take(np.arange(FRAME)[:, None] + distance, mode="clip")
+    interactions = shared((0, 0.3 * first * second), (distance, 0.15 * first), (regions, 0.08))
     prior = thermodynamics.LOG_PER_KCAL * np.concatenate([-costs.ravel(), refunds.ravel()])
     return prior, sparse.block_diag([edits, interactions], format="csr")
 

@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes.duplexes import Duplexes
-from wherefrom.probes.weights import FRAME, SIZE, WINDOWS
+from wherefrom.probes.duplexes import Duplexes, parse_duplexes
+from wherefrom.probes.weights import FRAME, SHORTEST, SIZE, WINDOWS
 
 Matrix = Any  # a scipy.sparse array
 
@@ -67,6 +68,15 @@ class Measurements:
         used = affinities if rows is None else affinities * rows
         products = group_means(used[:, None] * self.intensities, self.probesets)
         return products / group_means(used[:, None] ** 2, self.probesets)
+
+
+def measurements(probes: pd.DataFrame, intensities: Floats) -> Measurements:
+    """`probes` has probeset, probe and target."""
+    duplexes = parse_duplexes(probes["probe"].tolist(), probes["target"].tolist())
+    probesets = pd.factorize(probes["probeset"])[0]
+    # The targets of one probe's variants may be trimmed at the 3' end, so they are known by their start.
+    starts = probes["target"].str.replace("-", "").str[: SHORTEST - 1]
+    return Measurements(duplexes, probesets, starts.groupby([probesets, starts]).ngroup().to_numpy(), intensities)
 
 
 def indicators(cells: Integers, columns: int, values: Any = 1.0) -> Matrix:

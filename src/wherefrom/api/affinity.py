@@ -1,0 +1,74 @@
+"""`wherefrom.affinity`: how strongly each probe binds a given target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from wherefrom.api.models import load_model
+from wherefrom.api.result import Result
+from wherefrom.core.errors import counted, listing
+from wherefrom.core.run import note, recording
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.hybridisations import read_pairs
+from wherefrom.formats.oligos import tidy_sequences
+from wherefrom.formats.tables import TableSource
+from wherefrom.probes.duplexes import parse_duplexes
+from wherefrom.probes.model import HybridisationModel
+
+if TYPE_CHECKING:
+    from wherefrom.report.page import Page
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class AffinityResult(Result):
+    """`affinity` has a row for each pair, in the order given."""
+
+    affinity: pd.DataFrame
+    model: HybridisationModel
+
+    @property
+    def answer(self) -> str:
+        return (
+            f"Stable at the threshold of {self.model.threshold:.4g}: "
+            f"{self.summary['stable']:,} of {counted(self.summary['pairs'], 'pair')}."
+        )
+
+    def page(self) -> Page:
+        from wherefrom.report.hybridisation import affinity_page
+
+        return affinity_page(self.affinity, self.model)
+
+
+def affinity(
+    pairs: TableSource,
+    *,
+    model: PathLike | HybridisationModel | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> AffinityResult:
+    """Score a table of `probe` and `target` sequences with a hybridisation model, by default the shipped one.
+
+    A target is written as its perfect probe would be, so equal strings are a perfect match. '-' marks a gap.
+    """
+    with recording("affinity", locals()) as run:
+        scorer, given = load_model(model), read_pairs(pairs)
+        duplexes = parse_duplexes(tidy_sequences(given["probe"]), tidy_sequences(given["target"]))
+        affinities, perfect = scorer.affinity(duplexes), scorer.affinity(duplexes.with_own_targets())
+        scores = {
+            "affinity": affinities,
+            "stable": affinities >= scorer.threshold,
+            "ratio": affinities / perfect,
+            "mismatches": duplexes.mismatches,
+            "gaps": duplexes.gapped.astype(int),
+        }
+        if distant := int((duplexes.mismatches + duplexes.gapped > 2).sum()):
+            note(f"The model is built for two edits, and was extrapolated for {counted(distant, 'pair')} with more.")
+        if replaced := [name for name in given.columns if name in scores]:
+            note(f"Replaced the table's own {listing(replaced)}.")
+        others = given.drop(columns=["probe", "target", *replaced])
+        table = pd.concat([given[["probe", "target"]].assign(**scores), others], axis=1).reset_index(drop=True)
+        summary = {"pairs": len(table), "stable": table["stable"].sum(), "threshold": scorer.threshold}
+        return AffinityResult(run=run, summary=summary, affinity=table, model=scorer)

@@ -1,0 +1,148 @@
+"""The published form: I = θ·φ + ε, with φ a sum of pentamer effects by region, fitted by the LASSO.
+
+A mismatched or gapped pentamer's coefficient is its perfect pentamer's, plus a share of the nearest-neighbour prior,
+plus a departure. The LASSO shrinks the departure, so a variant that training never saw keeps the prior.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from wherefrom.core.progress import progress
+from wherefrom.core.threads import thread_map
+from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.probes import thermodynamics
+from wherefrom.probes.training.measurements import Measurements, group_means, root_mean_square
+from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
+from wherefrom.probes.weights import FRAME, LONGEST, REGIONS, SHAPES, STARTS, Weights, assemble
+
+PENALTIES = np.geomspace(1, 1e-4, 25)  # as shares of the least that selects nothing
+PATIENCE = 2
+TOLERANCE = 1e-5
+FEWEST_EDITS_TO_SCALE_PRIOR = 30
+
+
+@dataclass(frozen=True)
+class PublishedFit:
+    weights: Weights
+    held_out: Floats  # each probe's affinity from the fold that never saw its probeset
+    penalties: Floats
+    errors: Floats  # cross-validated, as a share of the error with nothing selected
+    selected: Integers
+
+
+class _Design:
+    """Columns: intercept, the prior, perfect pentamers, interactions, and the variant pentamers that occur."""
+
+    def __init__(self, data: Measurements, chemistry: str) -> None:
+        edits = data.features.edits
+        self.prior = _additive_prior(chemistry)
+        self.pentamers = shared((pentamer_regions() * 1024 + np.arange(1024), 1))
+        distance, regions = interaction_labels()
+        self.interactions = shared((distance, 1), (regions, 1), (regions * LONGEST + distance, 1))
+        self.variants = np.unique(edits.indices[edits.indices >= STARTS["variants"]])
+        self.scales_prior = (~data.duplexes.perfect).sum() >= FEWEST_EDITS_TO_SCALE_PRIOR
+        prior = edits[:, STARTS["edits"] : STARTS["variants"]] @ self.prior
+        blocks = [
+            np.column_stack([np.ones(len(data)) + prior, prior * self.scales_prior]),
+            data.features.pentamers @ self.pentamers,
+            edits[:, STARTS["interactions"] : STARTS["variants"]] @ self.interactions,
+            edits[:, self.variants],
+        ]
+        self.ends = np.cumsum([block.shape[1] for block in blocks])
+        longer = np.exp(thermodynamics.LOG_PER_BASE * (data.duplexes.lengths - float(FRAME)))
+        self.matrix = sparse.csc_array(sparse.diags_array(longer) @ sparse.hstack(list(map(sparse.csr_array, blocks))))
+        self.penalised = np.arange(self.matrix.shape[1]) >= 2
+
+    def weights(self, coefficients: Floats) -> Weights:
+        (intercept, rescale), pentamers, interactions, variants = np.split(coefficients, self.ends[:-1])
+        single, double = np.split((intercept + rescale) * self.prior, [np.prod(SHAPES["edits"])])
+        weights = assemble(
+            additive=1,
+            intercept=intercept,
+            per_base=thermodynamics.LOG_PER_BASE,
+            pentamers=pentamers.reshape(REGIONS, 1024)[pentamer_regions()[:, 0]],
+            edits=single,
+            interactions=double + self.interactions @ interactions,
+        )
+        weights[self.variants] = variants
+        return weights
+
+
+def _additive_prior(chemistry: str) -> Floats:
+    """The share of affinity that each edit takes, and what a pair gives back because shares multiply."""
+    logs = -thermodynamics.LOG_PER_KCAL * thermodynamics.edit_costs(chemistry)
+    typical = logs.reshape(FRAME, -1).mean(axis=1)
+    first, distance = np.indices(SHAPES["interactions"])
+    one, other = typical[first], typical[np.minimum(first + distance, FRAME - 1)]
+    refund = thermodynamics.LOG_PER_KCAL * thermodynamics.interaction_refunds()
+    pairs = np.expm1(one + other + refund) - np.expm1(one) - np.expm1(other)
+    return np.concatenate([np.expm1(logs).ravel(), pairs.ravel()])
+
+
+class _Path:
+    """One fit down the penalties, θ and β in turn. Rows outside `used` get no weight, so they are predicted."""
+
+    def __init__(self, data: Measurements, design: _Design, used: Flags) -> None:
+        self.data, self.design, self.used = data, design, used
+        self.coefficients = np.zeros(design.matrix.shape[1])
+        self.affinities = np.ones(len(data))
+
+    def regression(self) -> tuple[Floats, Floats]:
+        """With θ fixed, a probe's intensities reduce to one response with one weight."""
+        theta = self.data.expression(self.affinities)
+        theta /= root_mean_square(theta[group_means(self.used.astype(float), self.data.probesets) > 0])
+        squares = (theta**2).sum(axis=1)[self.data.probesets]
+        products = np.einsum("ij,ij->i", theta[self.data.probesets], self.data.intensities)
+        weights = squares * self.used
+        return products / np.maximum(squares, np.finfo(float).tiny), weights / weights.sum()
+
+    def step(self, penalty: float) -> None:
+        from wherefrom.probes.training.lasso_kernels import descend
+
+        matrix, (response, weights) = self.design.matrix, self.regression()
+        residuals = response - matrix @ self.coefficients
+        tolerance = TOLERANCE * (weights @ (response - weights @ response) ** 2)
+        penalties = np.where(self.design.penalised, penalty, 0)
+        starts, rows = (
+            matrix.indptr.view(f"u{matrix.indptr.itemsize}"),
+            matrix.indices.view(f"u{matrix.indices.itemsize}"),
+        )
+        descend(starts, rows, matrix.data, weights, penalties, tolerance, self.coefficients, residuals)
+        fitted = response - residuals
+        self.affinities = np.maximum(fitted, 0.01 * (weights @ np.abs(fitted)))
+
+
+def _levelled(data: Measurements) -> Measurements:
+    """Give each probeset its own σ, in step with its brightness. With one σ the few saturated ones decide the fit."""
+    brightness = np.sqrt(group_means((data.intensities**2).mean(axis=1), data.probesets))
+    return replace(data, intensities=data.intensities / brightness[data.probesets, None])
+
+
+def fit_published(data: Measurements, chemistry: str, folds: Integers) -> PublishedFit:
+    """The penalty is the one with the least error over `folds`, which keep each probeset whole."""
+    design, levelled = _Design(data, chemistry), _levelled(data)
+    paths = [_Path(levelled, design, folds != fold) for fold in range(folds.max() + 1)]
+    whole = _Path(levelled, design, np.ones(len(data), bool))
+    for _ in range(2):
+        thread_map(partial(_Path.step, penalty=np.inf), [*paths, whole])
+    response, weights = whole.regression()
+    penalties = PENALTIES * np.abs(design.matrix.T @ (weights * (response - whole.affinities)))[design.penalised].max()
+    errors: list[float] = []
+    selected = []
+    with progress("Cross-validating the LASSO", len(penalties)) as advance:
+        for penalty in penalties:
+            thread_map(partial(_Path.step, penalty=penalty), [*paths, whole])
+            held_out = np.select([~path.used for path in paths], [path.affinities for path in paths])
+            predicted = levelled.expression(held_out)[data.probesets] * held_out[:, None]
+            errors.append(float(np.mean((levelled.intensities - predicted) ** 2)))
+            selected.append(np.count_nonzero(whole.coefficients[design.penalised]))
+            if errors[-1] <= min(errors):
+                scale = root_mean_square(data.expression(whole.affinities))
+                best = design.weights(whole.coefficients * scale), held_out
+            elif len(errors) - np.argmin(errors) > PATIENCE:
+                break
+            advance(1)
+    return PublishedFit(*best, penalties[: len(errors)], np.array(errors) / errors[0], np.array(selected))

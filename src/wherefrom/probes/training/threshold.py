@@ -1,0 +1,58 @@
+"""The hybridisation threshold: 90% of the probes with an affinity below it are under background."""
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.types import Flags, Floats
+from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.training.measurements import Measurements, group_means
+from wherefrom.probes.weights import FRAME
+
+UNDER_BACKGROUND = 0.9
+FEWEST_PROBES = 20
+
+
+def background_levels(controls: Floats) -> Floats:
+    """The top of each array's noise, from probes × arrays that should bind nothing: their median plus two SD.
+
+    The SD is taken from the dim half, because the bright tail is probes that do bind something.
+    """
+    low, median = np.quantile(controls, [0.16, 0.5], axis=0)
+    return np.asarray(median + 2 * (median - low))
+
+
+def expressed(data: Measurements, background: Floats) -> Flags:
+    """Probesets × arrays: whether at least half of the perfect probes (or, with none, of all) are above background."""
+    perfect = data.duplexes.perfect
+    counted = perfect | (np.bincount(data.probesets, perfect) == 0)[data.probesets]
+    votes = counted[:, None] * np.where(data.intensities >= background, 1.0, -1.0)
+    return group_means(votes, data.probesets) >= 0
+
+
+def background_curve(data: Measurements, affinities: Floats, background: Floats) -> pd.DataFrame:
+    """For each affinity, the probes below it and the share of their intensities that is under background.
+
+    Only arrays on which a probeset is expressed count: without a target, no probe rises above background.
+    """
+    counts = expressed(data, background)[data.probesets]
+    tallies = {"probes": 1, "seen": counts.sum(axis=1), "under": (counts & (data.intensities < background)).sum(axis=1)}
+    rows = pd.DataFrame({"affinity": affinities, **tallies})
+    below = rows[rows["seen"] > 0].groupby("affinity").sum().cumsum().shift().dropna()
+    curve = pd.DataFrame({"probes": below["probes"], "under_background": below["under"] / below["seen"]})
+    return curve[curve["probes"] >= FEWEST_PROBES]
+
+
+def hybridisation_threshold(curve: pd.DataFrame) -> float | None:
+    """The highest affinity that meets the rule, or None if even the weakest probes rise above background."""
+    meets = curve.index[curve["under_background"] >= UNDER_BACKGROUND]
+    return float(meets[-1]) if len(meets) else None
+
+
+def random_affinities(model: HybridisationModel) -> Floats:
+    """Perfect-match affinities of a fixed set of random probes, by which two models' scales can be compared."""
+    return model.perfect(np.random.default_rng(0).integers(4**FRAME, size=20_000, dtype=np.uint64), FRAME)
+
+
+def borrowed_threshold(model: HybridisationModel, lender: HybridisationModel) -> float:
+    """The same share of a typical perfect match as the lender's threshold is."""
+    return float(lender.threshold * np.median(random_affinities(model)) / np.median(random_affinities(lender)))

@@ -1,0 +1,100 @@
+"""The reports of `train` and `affinity`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from wherefrom.core.version import VERSION
+from wherefrom.plots import hybridisation as plots
+from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.training.validation import FOLDS, LABELS, Validation
+from wherefrom.report.page import Page, Plot, Section, Table
+
+_FITS = {
+    "extended": "Log affinity was fitted by penalised least squares as pentamer effects that share strength across "
+    "positions, a hairpin energy, eight saturating units, and mismatch, gap and interaction effects.",
+    "published": "Affinity was fitted by the LASSO, in turn with expression, as the sum of perfect, mismatched and "
+    "gapped pentamer effects in three regions and of mismatch interactions; the penalty was chosen by "
+    "{folds}-fold cross-validation over probesets.",
+}
+
+
+def training_page(
+    model: HybridisationModel,
+    tables: Mapping[str, pd.DataFrame],
+    predictions: Mapping[str, Validation],
+    summary: Mapping[str, Any],
+    cautions: Sequence[str],
+) -> Page:
+    folds = min(FOLDS, summary["probesets"])
+    sections = [_validation(tables["validation"], predictions), _effects(tables["effects"])]
+    if len(tables.get("background", ())):
+        caption = "The threshold is the highest affinity below which 90% of intensities are under background."
+        figure = partial(plots.threshold_figure, tables["background"], model.threshold)
+        sections.append(Section("Threshold", [Plot("threshold", figure, caption)]))
+    caption = f"Error of the published form in {folds}-fold cross-validation, as the LASSO's penalty is relaxed."
+    sections.append(Section("LASSO", [Plot("lasso", partial(plots.lasso_figure, tables["lasso"]), caption)]))
+    threshold = (
+        "The threshold was carried over from the default model as a share of the median perfect-match affinity."
+        if summary["threshold_borrowed"]
+        else "The threshold was set so that 90% of the probes below it were under background."
+    )
+    methods = (
+        f"The model was trained with wherefrom {VERSION}. {model.description} {_FITS[model.form].format(folds=folds)} "
+        f"Effects absent from the training probes follow nearest-neighbour free energies. {threshold}"
+    )
+    return Page("Hybridisation model", sections, methods, cautions)
+
+
+def _validation(validation: pd.DataFrame, predictions: Mapping[str, Validation]) -> Section:
+    caption = (
+        "In probesets left out of the fit, expression is estimated from two thirds of the probes to predict the rest."
+    )
+    text = (
+        "r2 is the paper's measure, on intensities, and r2_log the same on their logarithms. Both are raised by "
+        "differences in expression between probesets. r2_within is the share of the differences between the probes "
+        "of one probeset that sequence explains, which is what matters for choosing probes."
+    )
+    return Section(
+        "Validation",
+        [
+            Plot("validation", partial(plots.predictions_figure, predictions), caption),
+            text,
+            Table(validation.assign(model=validation["model"].map(LABELS)), "validation.tsv"),
+        ],
+    )
+
+
+def _effects(effects: pd.DataFrame) -> Section:
+    caption = (
+        "What one edit leaves of a typical probe's affinity. Mismatches are named probe base · target base. A dot "
+        "marks an edit that the training probes contain; the others are inferred from them and from "
+        "nearest-neighbour constants."
+    )
+    return Section("Mismatches and gaps", [Plot("effects", partial(plots.effects_figure, effects), caption)])
+
+
+def affinity_page(pairs: pd.DataFrame, model: HybridisationModel) -> Page:
+    figure = Plot(
+        "affinity", partial(plots.affinity_figure, pairs, model.threshold), "Predicted affinity of each pair."
+    )
+    text = "ratio is the affinity as a share of the same probe's for its perfect target."
+    sections = [Section("Affinities", [figure, text, Table(pairs, "affinity.tsv")])]
+    return Page("Affinity", sections, f"Pairs were scored with wherefrom {VERSION}. {model.description}")
+
+
+def training_probes_page(probes: pd.DataFrame) -> Page:
+    kinds = probes["kind"].value_counts(sort=False).rename_axis("kind").reset_index(name="probes")
+    text = (
+        "Order the sequence column, which runs 5′ to 3′. probe and target are the same probe aligned to what it will "
+        "bind. Add negative controls to the array too: train takes its threshold from them."
+    )
+    methods = (
+        f"Training probes were generated with wherefrom {VERSION} after Becker et al. (2017): for each perfect probe, "
+        "every single mismatch, a deletion and an insertion at each inner position, and random double mismatches."
+    )
+    return Page(
+        "Training probes", [Section("Probes", [text, Table(kinds), Table(probes, "training_probes.tsv")])], methods
+    )
