@@ -1,0 +1,155 @@
+"""The two routes of `loci`, from their files to one database of repeats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import note
+from wherefrom.core.types import Flags
+from wherefrom.formats.fasta import is_fasta, read_fasta
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.prototypes import read_features, read_profiles, read_prototypes
+from wherefrom.formats.repeat_families import read_families, read_library
+from wherefrom.formats.repeats import read_repeats
+from wherefrom.formats.tables import TableSource
+from wherefrom.probes.loci import copies, orfs
+from wherefrom.probes.loci.alignments import Hit
+from wherefrom.probes.loci.combine import combine
+from wherefrom.probes.loci.database import Database, describe
+from wherefrom.probes.loci.models import BODY, NO_FAMILIES, UNRESOLVED, choose_models, describe_models
+from wherefrom.probes.loci.queries import Query, family_table, make_queries
+from wherefrom.probes.loci.rebuild import assemble
+from wherefrom.probes.loci.repertoires import spelled_like
+from wherefrom.probes.loci.search import find_copies
+
+
+@dataclass(frozen=True)
+class Repeats:
+    database: Database | None = None
+    annotation: pd.DataFrame | None = None  # every row, of any class
+    annotation_format: str | None = None
+    sequences: list[str] = field(default_factory=list)
+    queries: int = 0
+    exhaustive: bool = False
+    features: pd.DataFrame | None = None
+    orfs: pd.DataFrame | None = None
+
+
+def find_repeats(
+    annotation: TableSource | None,
+    families: TableSource | None,
+    wanted: tuple[list[str], list[str]],
+    library: PathLike | None,
+    genome: PathLike | None,
+    prototypes: Sequence[PathLike],
+    features: PathLike | None,
+    exhaustive: bool,
+) -> Repeats:
+    """`wanted` holds the classes and the families to keep."""
+    if annotation is None and not prototypes:
+        return Repeats()
+    table = NO_FAMILIES if families is None else read_families(families)
+    known = None if library is None else read_library(library)
+    queries = _read_queries(prototypes, features) if prototypes else []
+    rows, title = (None, None) if annotation is None else read_repeats(annotation)
+    described = [] if rows is None else [describe_models(rows, table, known)]
+    if queries:
+        described.append(
+            describe_models(copies.whole_queries(queries), pd.concat([table, family_table(queries)]), known)
+        )
+    if families is not None and not any(set(table["family"]) & {*models["families"].sum()} for models in described):
+        note(f"No model of the family table ({listing(table['model'], 3)}) occurs, so it was not used.")
+    chosen = np.split(choose_models(pd.concat(described), *wanted), [len(described[0])])
+
+    repeats = Repeats(annotation=rows, annotation_format=title, exhaustive=exhaustive)
+    hits: list[Hit] = []
+    if queries and genome is not None:
+        searched = chosen[len(described) - 1]
+        hits, lengths = _search(genome, queries, searched, exhaustive)
+        rows = None if rows is None else _on_genome(rows, lengths)
+        repeats = replace(repeats, annotation=rows, sequences=list(lengths), queries=int(searched.sum()))
+    if rows is not None:
+        sequences = repeats.sequences or list(rows["chrom"].cat.categories)
+        repeats = replace(repeats, database=_rebuild(rows, described[0], chosen[0]), sequences=sequences)
+    if hits and genome is not None:
+        repeats = _add_copies(repeats, hits, queries, described[-1], genome)
+    if repeats.database is None:
+        raise InputError(f"No copy of any prototype was found in {genome}.")
+    return repeats
+
+
+def _read_queries(paths: Sequence[PathLike], features: PathLike | None) -> list[Query]:
+    sequences = [read_prototypes(path) for path in paths if is_fasta(path)]
+    profiles = [read_profiles(path) for path in paths if not is_fasta(path)]
+    tables = (pd.concat(frames) if frames else None for frames in (sequences, profiles))
+    return make_queries(next(tables), next(tables), None if features is None else read_features(features))
+
+
+def _search(
+    genome: PathLike, queries: list[Query], chosen: Flags, exhaustive: bool
+) -> tuple[list[Hit], dict[str, int]]:
+    if not chosen.all():
+        others = [query.name for query, wanted in zip(queries, chosen, strict=True) if not wanted]
+        note(f"Not searched for, being of another class or family: {listing(others, 3)}.")
+    if not chosen.any():
+        return [], {record.name: len(record.letters) for record in read_fasta(genome)}
+    hits, lengths = find_copies(read_fasta(genome), queries, np.flatnonzero(chosen).tolist(), exhaustive=exhaustive)
+    present = {queries[hit.query].family or queries[hit.query].name for hit in hits}
+    searched = dict.fromkeys(queries[number].family or queries[number].name for number in np.flatnonzero(chosen))
+    if absent := [name for name in searched if name not in present]:
+        note(f"No copy was found of {listing(absent)}.")
+    return hits, lengths
+
+
+def _on_genome(rows: pd.DataFrame, lengths: dict[str, int]) -> pd.DataFrame:
+    rows = rows.assign(chrom=spelled_like(rows["chrom"], list(lengths), "the annotation", "the genome"))
+    for chrom, end in rows.groupby("chrom", observed=True)["end"].max().items():
+        if end > lengths.get(chrom, end):
+            raise InputError(
+                f"The annotation reaches base {end:,} of {chrom}, which has {lengths[chrom]:,} in the genome. "
+                "Are they of the same assembly?"
+            )
+    return rows
+
+
+def _rebuild(rows: pd.DataFrame, models: pd.DataFrame, chosen: Flags) -> Database | None:
+    if not chosen.any():
+        note("No row of the annotation is of the chosen classes and families.")
+        return None
+    assembly = assemble(rows, models, chosen)
+    kept, covered = len(assembly.hits), int((~assembly.hits["best"]).sum())
+    if kept < len(rows):
+        note(f"Kept {kept:,} of {len(rows):,} rows; the others, of other classes or families, only mark insertions.")
+    if covered:
+        note(f"{counted(covered, 'hit')} that a stronger hit covers went into that hit's locus.")
+    used = assembly.models[chosen]
+    if len(unresolved := used.index[used["role"] == UNRESOLVED]):
+        note(
+            f"Neither names nor neighbours tell whether {listing(unresolved, 3)} are LTRs or internal regions, so the "
+            "structure of their loci is 'unresolved'. A --families table settles it."
+        )
+    if (~used["length_known"] & (used["role"] == BODY)).any():
+        note("Model lengths are not stated, so 'complete' is judged by the furthest match. --library gives them.")
+    return describe(rows, assembly, "annotation")
+
+
+def _add_copies(
+    repeats: Repeats, hits: list[Hit], queries: list[Query], models: pd.DataFrame, genome: PathLike
+) -> Repeats:
+    fragments = copies.as_fragments(hits, queries)
+    assembly = assemble(fragments, models, np.ones(len(models), dtype=bool), insertions=repeats.annotation)
+    found = copies.with_sub_regions(describe(fragments, assembly, "prototype"), hits, queries)
+    carried = copies.carry_features(found, hits, queries)
+    if repeats.database is not None:
+        found, locus = combine(repeats.database, found)
+        carried = carried.assign(locus=locus[carried["locus"].to_numpy(int)]).query("locus >= 0")
+    kinds = [feature.coding for query in queries for feature in query.features]
+    return replace(
+        repeats,
+        database=found,
+        features=carried[copies.FEATURE_COLUMNS] if kinds else None,
+        orfs=orfs.check_frames(carried, read_fasta(genome)) if any(kinds) else None,
+    )

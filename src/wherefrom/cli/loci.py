@@ -1,0 +1,44 @@
+"""The `loci` command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wherefrom.cli.common import PATH, analysis, comma_list
+
+if TYPE_CHECKING:
+    from wherefrom.api.result import Result
+
+
+@analysis
+@click.argument("annotation", type=PATH, required=False)
+@click.option("--families", type=PATH, help="Table of family, internal models and LTR models, as Telescope's.")
+@click.option(
+    "--class",
+    "classes",
+    multiple=True,
+    callback=comma_list,
+    help="Repeat classes to keep, such as LINE, LINE/L1 or all.  [default: LTR, unless --family is given]",
+)
+@click.option("--family", multiple=True, callback=comma_list, help="Families to keep, such as HML2, ERVK or L1HS.")
+@click.option("--library", type=PATH, help="Repeat library (FASTA), for annotation that lacks classes or lengths.")
+@click.option("--genome", type=PATH, help="Genome (FASTA) in which to find the prototypes.")
+@click.option(
+    "--prototypes", "--profiles", type=PATH, multiple=True, help="Prototypes (FASTA) or profile HMMs to search for."
+)
+@click.option("--features", type=PATH, help="The prototypes' features (GFF): LTRs, U3, R, U5, reading frames.")
+@click.option("--exhaustive", is_flag=True, help="Align prototypes everywhere, not only around seeds. Slow.")
+@click.option("--genes", type=PATH, multiple=True, help="Add genes (GTF, GFF3 or BED).")
+@click.option("--lncrnas", type=PATH, multiple=True, help="Add lncRNAs (GTF, GFF3 or BED), with their repeats masked.")
+@click.option("--outside", type=PATH, multiple=True, help="Add sequences outside the genome, such as viruses (FASTA).")
+def loci(**options: Any) -> Result:
+    """Rebuild repeat loci from annotation, or find them with prototypes.
+
+    ANNOTATION is RepeatMasker's .out or GFF, a UCSC rmsk table, or Dfam or nhmmer hits. The output folder is what
+    `design` takes.
+    """
+    from wherefrom.api.loci import loci
+
+    return loci(**options)

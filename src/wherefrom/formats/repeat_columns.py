@@ -1,0 +1,146 @@
+"""What the columns of each repeat annotation format mean."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.run import note
+
+# Positions are zero-based and half-open, in the sequence and in the model. A classification reads "LTR/ERVK", or is
+# empty; a model length is 0 if not stated; `mark` is RepeatMasker's own element number, or -1.
+FRAGMENT_COLUMNS = (
+    "chrom", "start", "end", "strand", "name", "classification",
+    "model_start", "model_end", "model_length", "score", "mark",
+)  # fmt: skip
+
+_TARGET = re.compile(r'Target[ =]"*(?:Motif:)?([^\s";]+)"*\s+(-?\d+)\s+(-?\d+)')
+_REPEATCRAFT = re.compile(r"Tstart=(-?\d+);Tend=(-?\d+);ID=([^;]+)", re.IGNORECASE)
+_GFF_CLASS = re.compile(r"\b(?:class|classification|repeat_class)=([^;]+)", re.IGNORECASE)
+_GFF_MARK = re.compile(r"\bID=(\d+)(?:;|$)")
+_FEATURE_TYPES = {"similarity", "dispersed_repeat", "repeat_region", "match", "match_part", "repeat", "repeatmasker"}
+
+
+def recode(column: pd.Series, convert: Callable[[str], str]) -> pd.Series:
+    """A categorical column with each of its labels converted; labels may merge."""
+    codes, labels = pd.factorize(np.array([convert(label) for label in column.cat.categories], dtype=object))
+    return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], labels), index=column.index)
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    """Numbers, in parentheses or not; NaN for anything else."""
+    if column.dtype != "category":
+        return np.asarray(pd.to_numeric(column, errors="coerce"), dtype=float)
+    labels = pd.to_numeric(column.cat.categories.str.strip("()"), errors="coerce")
+    return np.asarray(np.append(np.asarray(labels, dtype=float), np.nan)[column.cat.codes])
+
+
+def _one_based(rows: pd.DataFrame) -> pd.DataFrame:
+    start, end = rows["start"], rows["end"]
+    return rows.assign(start=np.minimum(start, end) - 1, end=np.maximum(start, end))
+
+
+def _class_from_name(rows: pd.DataFrame) -> pd.DataFrame:
+    """Libraries name a model `name#class/superfamily`."""
+    stated = recode(rows["name"], lambda name: name.partition("#")[2])
+    if "classification" not in rows or (stated != "").any():
+        rows["classification"] = stated
+    rows["name"] = recode(rows["name"], lambda name: name.partition("#")[0])
+    return rows
+
+
+def from_repeatmasker(rows: pd.DataFrame) -> pd.DataFrame:
+    """The model's columns read begin, end, (left) on the plus strand and (left), end, begin on the other."""
+    minus, first, third = (rows["strand"] == "C").to_numpy(), _numbers(rows["model_a"]), _numbers(rows["model_c"])
+    model_end = _numbers(rows["model_end"])
+    return _one_based(rows).assign(
+        model_start=np.where(minus, third, first) - 1,
+        model_end=model_end,
+        model_length=model_end + np.where(minus, first, third),
+        mark=np.nan_to_num(_numbers(rows["mark"]), nan=-1),
+    )
+
+
+def from_ucsc(rows: pd.DataFrame) -> pd.DataFrame:
+    """On the minus strand repStart and repLeft swap places. The table's `id` is one digit, and of no use."""
+    minus = rows["strand"].isin(["-", "−", "C"]).to_numpy()
+    first, model_end, third = (_numbers(rows[field]) for field in ("model_start", "model_end", "model_left"))
+    rows = rows.assign(
+        model_start=np.where(minus, third, first) - 1,
+        model_end=model_end,
+        model_length=model_end + np.abs(np.where(minus, first, third)),
+        score=rows["score"].fillna(0) if "score" in rows else rows["end"] - rows["start"],
+        mark=-1,
+    )
+    if "classification" not in rows:
+        return _class_from_name(rows)
+    if "superfamily" in rows:
+        classes, families = rows["classification"].cat, rows["superfamily"].cat
+        width = len(families.categories)
+        codes, pairs = pd.factorize(classes.codes.to_numpy(np.int64) * width + families.codes.to_numpy())
+        labels = [f"{classes.categories[pair // width]}/{families.categories[pair % width]}" for pair in pairs]
+        rows["classification"] = pd.Categorical.from_codes(codes, labels)
+    return rows
+
+
+def from_gff(rows: pd.DataFrame) -> pd.DataFrame:
+    """The score is a divergence in some of these files, so length stands in for it."""
+    fields = ["name", "model_start", "model_end", "classification", "mark"]
+    parsed = pd.DataFrame(map(_gff_attributes, rows["attributes"], rows["kind"]), columns=fields, index=rows.index)
+    rows = _one_based(rows.drop(columns=["attributes", "kind"]))
+    rows[fields] = parsed.astype({"name": "category", "classification": "category"})
+    rows["name"] = recode(rows["name"], unquote)
+    return _class_from_name(rows.assign(model_length=0, score=rows["end"] - rows["start"]))
+
+
+def _gff_attributes(text: str, kind: str) -> tuple[str, float, float, str, int]:
+    if match := _TARGET.search(text):
+        name, first, last = match.groups()
+    elif match := _REPEATCRAFT.search(text):
+        first, last, name = match.groups()
+    else:
+        return "?", np.nan, np.nan, "", -1
+    stated, mark = _GFF_CLASS.search(text), _GFF_MARK.search(text)
+    classification = stated[1] if stated else "" if kind.lower() in _FEATURE_TYPES else kind
+    return name, int(first) - 1, int(last), classification, int(mark[1]) if mark else -1
+
+
+def from_hits(rows: pd.DataFrame) -> pd.DataFrame:
+    """nhmmer's query is the model; that of nhmmscan and dfamscan is the sequence.
+
+    The length column is left alone: it holds the model's in one case and the sequence's in the other.
+    """
+    scanned = _models_are_targets(rows)
+    if scanned:
+        note("The hits name the model first and the sequence third, as nhmmscan and dfamscan write them.")
+    chrom, name = (rows["query"], rows["target"]) if scanned else (rows["target"], rows["query"])
+    rows = _one_based(rows).assign(
+        chrom=chrom,
+        name=name,
+        model_start=rows["model_start"] - 1,
+        model_length=0,
+        score=np.nan_to_num(_numbers(rows["score"])),
+        mark=-1,
+    )
+    return _class_from_name(rows)
+
+
+def _models_are_targets(rows: pd.DataFrame) -> bool:
+    """The second column is the model's accession, so it changes with the model's name. Failing that, ask the names."""
+    sample = rows.iloc[:: len(rows) // 100_000 + 1]
+    if "accession" in sample and (sample["accession"] != "-").all():
+        target, query = (
+            len(sample[[column, "accession"]].drop_duplicates())
+            == sample[column].nunique()
+            == sample["accession"].nunique()
+            for column in ("target", "query")
+        )
+        if target != query:
+            return bool(target)
+    target, query = (
+        sample[column].astype(str).str.match(r"(?i)chr|scaf|contig|ctg|N[CTW]_|(\d+|[XY])$").mean()
+        for column in ("target", "query")
+    )
+    return bool(query > target)

@@ -1,0 +1,220 @@
+"""Repeat annotation: RepeatMasker .out and GFF, cross_match, UCSC rmsk tables, and Dfam or nhmmer hits."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.run import note
+from wherefrom.formats import repeat_columns as columns
+from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.numbers import parse_numbers
+from wherefrom.formats.tables import TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.workbooks import split_workbook
+
+_BLOCK_CHARACTERS = 1 << 24
+_LINES_TO_RECOGNISE = 2_000
+_TEXT_FIELDS = {"chrom", "strand", "name", "classification", "superfamily", "target", "accession", "query", "kind"}
+_TEXT_FIELDS |= {"model_a", "model_c", "mark", "attributes"}
+_STRANDS = {"+": "+", "-": "-", "C": "-", "c": "-", "−": "-"}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """A format written by a program: how a row begins, where its fields are, and what they mean."""
+
+    title: str
+    row: str
+    fields: Mapping[int, str]
+    convert: Callable[[pd.DataFrame], pd.DataFrame]
+    separator: str = r"\s+"
+
+
+def _positions(names: str) -> dict[int, str]:
+    return {position: name for position, name in enumerate(names.split()) if name != "."}
+
+
+_UCSC = "score . . . chrom start end . strand name classification superfamily model_start model_end model_left"
+_UCSC_ROW = r"(-?\d+\t){4}[^\t]+\t(-?\d+\t){3}[+-]\t"
+_ALIGNMENT = r"\s*\d+\s+([\d.]+\s+){3}\S+\s+\d+\s+\d+\s+\(\d+\)\s+"
+_OUT = _Layout(
+    "RepeatMasker .out",
+    _ALIGNMENT + r"[+C]\s+\S+\s+[^\s\d(]",
+    _positions("score . . . chrom start end . strand name classification model_a model_end model_c mark"),
+    columns.from_repeatmasker,
+)
+_CROSS_MATCH = _Layout("cross_match", _ALIGNMENT + r"(C\s+)?\S+\s+[\d(]", _OUT.fields, columns.from_repeatmasker)
+_LAYOUTS = (
+    _OUT,
+    _CROSS_MATCH,
+    _Layout("UCSC rmsk", r"\d+\t" + _UCSC_ROW, _positions(". " + _UCSC), columns.from_ucsc, "\t"),
+    _Layout("UCSC rmsk", _UCSC_ROW, _positions(_UCSC), columns.from_ucsc, "\t"),
+    _Layout(
+        "RepeatMasker GFF",
+        r"[^\t#][^\t]*\t[^\t]*\t[^\t]*\t\d+\t\d+\t[^\t]*\t[+-]\t[.012]\t",
+        _positions("chrom . kind start end . strand . attributes"),
+        columns.from_gff,
+        "\t",
+    ),
+    _Layout(
+        "Dfam hits",
+        r"[^\s#]\S*\s+\S+\s+\S+\s+([\d.eE+-]+\s+){3}\d+\s+\d+\s+[+-]\s+\d+\s+\d+",
+        _positions("target accession query score . . model_start model_end strand start end"),
+        columns.from_hits,
+    ),
+    _Layout(
+        "nhmmer hits",
+        r"[^\s#]\S*\s+(\S+\s+){3}(\d+\s+){7}[+-]\s",
+        _positions("target accession query . model_start model_end start end . . . strand . score"),
+        columns.from_hits,
+    ),
+)
+_UCSC_HEADER = ("genoName", "genoStart", "genoEnd", "strand", "repName", "repStart", "repEnd", "repLeft")
+_UCSC_ORDER = re.compile(
+    r"genoName\tgenoStart\tgenoEnd\tgenoLeft\tstrand\trepName\trepClass\trepFamily\trepStart\trepEnd\trepLeft", re.I
+)
+
+
+def read_repeats(source: TableSource) -> tuple[pd.DataFrame, str]:
+    """One row for each fragment, in the columns of `repeat_columns.FRAGMENT_COLUMNS`, and the name of the format."""
+    layout = None if isinstance(source, pd.DataFrame) or split_workbook(source) else _recognise(source)
+    if layout is None or isinstance(source, pd.DataFrame):
+        table = read_table(source, name="the annotation", numbers=True)
+        name, (rows, title) = source_of(table), _from_named_columns(table)
+    else:
+        name, title = str(source), layout.title
+        rows = layout.convert(_stack(list(_blocks(source, layout))))
+    return _checked(rows, name), title
+
+
+def _recognise(path: PathLike) -> _Layout | None:
+    with open_text(path) as stream:
+        for line in itertools.islice(iter(lambda: stream.readline(100_000), ""), _LINES_TO_RECOGNISE):
+            if line.startswith("There were no repetitive sequences"):
+                raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
+            if line.startswith(">"):
+                raise InputError(f"{path} holds sequences, not annotation. Give a genome with --genome.")
+            if "repname" in line.lower() and "genostart" in line.lower() and not _UCSC_ORDER.search(line):
+                return None
+            if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line)), None):
+                return layout
+    return None
+
+
+def _blocks(path: PathLike, layout: _Layout) -> Iterator[pd.DataFrame]:
+    """Rows indexed by line number. Headers may recur, as they do where files were concatenated."""
+    is_row, read, started = re.compile(layout.row).match, 0, False
+    with open_text(path) as stream:
+        while lines := stream.readlines(_BLOCK_CHARACTERS):
+            numbers = np.arange(read + 1, read + 1 + len(lines))
+            read += len(lines)
+            rows = np.fromiter(map(bool, map(is_row, lines)), dtype=bool, count=len(lines))
+            if layout is not _CROSS_MATCH:
+                below_top = np.logical_or.accumulate(rows) | started
+                for index in np.flatnonzero(~rows):
+                    _refuse_broken_row(lines[index], below_top[index], f"{path}, line {numbers[index]}", layout)
+            started |= bool(rows.any())
+            lines = list(itertools.compress(lines, rows))
+            if lines:
+                lines = list(map(_cross_match_as_out, lines)) if layout is _CROSS_MATCH else lines
+                yield _parse(lines, layout).set_axis(numbers[rows])
+
+
+def _refuse_broken_row(line: str, below_top: bool, place: str, layout: _Layout) -> None:
+    numbers = len(re.findall(r"(?<!\S)\d[\d.]*(?!\S)", line))
+    if not line.startswith("#") and numbers >= (1 if below_top else 4):
+        raise InputError(f"{place} is not a whole row of {layout.title}: {line.strip()[:80]!r}.")
+
+
+def _cross_match_as_out(line: str) -> str:
+    fields = line.split()
+    name, _, classification = fields[9 if fields[8] == "C" else 8].partition("#")
+    model = fields[10:13] if fields[8] == "C" else fields[9:12]
+    return " ".join([*fields[:8], "C" if fields[8] == "C" else "+", name, classification or "Unknown", *model]) + "\n"
+
+
+def _parse(lines: list[str], layout: _Layout) -> pd.DataFrame:
+    width = max(layout.fields) + 1
+    header = "\t".join(layout.fields.get(position, f"_{position}") for position in range(width)) + "\n"
+    return pd.read_csv(
+        io.StringIO(header + "".join(lines)),
+        sep=layout.separator,
+        index_col=False,
+        usecols=list(layout.fields.values()),
+        dtype=dict.fromkeys(_TEXT_FIELDS, "category") | {"attributes": object, "mark": object},
+        keep_default_na=False,
+        quoting=csv.QUOTE_NONE,
+        low_memory=False,
+    )
+
+
+def _stack(blocks: list[pd.DataFrame]) -> pd.DataFrame:
+    text = [name for name, dtype in blocks[0].dtypes.items() if dtype == "category"]
+    rows = pd.concat([block.drop(columns=text) for block in blocks])
+    for name in text:
+        rows[name] = union_categoricals([block[name] for block in blocks])
+    return rows
+
+
+def _from_named_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """A UCSC or Dfam table that has been through a spreadsheet, or that holds only some of the columns."""
+    if find_column(table, "hmm-st"):
+        numbers = {"model_start": "hmm-st", "model_end": "hmm-en", "start": "ali-st", "end": "ali-en", "score": "bits"}
+        texts = {
+            "target": require_column(table, "target", "target name", "seq_name"),
+            "query": require_column(table, "query", "query name", "family_name"),
+            "strand": "strand",
+        }
+        return columns.from_hits(_gather(table, texts, numbers)), "Dfam hits"
+    if not any(find_column(table, name) for name in _UCSC_HEADER if name != "strand"):
+        raise InputError(
+            f"{source_of(table)} is not repeat annotation in a known form: RepeatMasker .out or GFF, "
+            "a UCSC rmsk table with all its fields, or hits from Dfam or nhmmer (--dfamtblout or --tblout)."
+        )
+    texts = {"chrom": "genoName", "strand": "strand", "name": "repName"}
+    numbers = {"start": "genoStart", "end": "genoEnd"}
+    numbers |= {"model_start": "repStart", "model_end": "repEnd", "model_left": "repLeft"}
+    optional = {"classification": "repClass", "superfamily": "repFamily"}
+    texts |= {field: name for field, name in optional.items() if find_column(table, name)}
+    numbers |= {"score": "swScore"} if find_column(table, "swScore") else {}
+    return columns.from_ucsc(_gather(table, texts, numbers)), "UCSC rmsk"
+
+
+def _gather(table: pd.DataFrame, texts: Mapping[str, str], numbers: Mapping[str, str]) -> pd.DataFrame:
+    if table.empty:
+        raise InputError(f"{source_of(table)} has a header but no rows.")
+    values = parse_numbers(table[[require_column(table, name) for name in numbers.values()]])
+    rows = pd.DataFrame(values, columns=list(numbers), index=table.index)
+    for field, name in texts.items():
+        rows[field] = table[require_column(table, name)].astype(str).astype("category")
+    return rows
+
+
+def _checked(rows: pd.DataFrame, source: str) -> pd.DataFrame:
+    rows["strand"] = columns.recode(rows["strand"], lambda text: _STRANDS.get(text, ""))
+    faults = {f"no {label}": rows[field] == "" for field, label in (("chrom", "sequence"), ("name", "repeat name"))}
+    faults["no strand (+ or -)"] = rows["strand"] == ""
+    faults["no whole-number position in the sequence"] = (rows["start"] % 1 != 0) | (rows["end"] % 1 != 0)
+    faults["no position in the repeat's model, which rebuilding needs"] = (
+        rows[["model_start", "model_end", "model_length"]].isna().any(axis=1)
+    )
+    faults["a position outside any sequence"] = (rows["start"] < 0) | (rows["end"] >= 1 << 35)
+    faults["an end that is not after its start"] = rows["end"] <= rows["start"]
+    for fault, flags in faults.items():
+        if flags.any():
+            raise InputError(f"{source}, line {rows.index[flags.argmax()]} has {fault}.")
+    # Negative model coordinates stay: RepeatMasker writes them for the extensions of variants, and they run in order.
+    odd = rows["model_start"] > rows["model_end"]
+    if odd.any():
+        note(f"Model coordinates ran backwards, and were swapped, in {counted(odd.sum(), 'row')}.")
+        ends = rows[["model_start", "model_end"]].to_numpy(copy=True)
+        rows["model_start"], rows["model_end"] = ends.min(axis=1), ends.max(axis=1)
+    whole = dict.fromkeys(("start", "end", "model_start", "model_end", "model_length", "mark"), np.int64)
+    return rows[list(columns.FRAGMENT_COLUMNS)].astype(whole).reset_index(drop=True)

@@ -1,0 +1,147 @@
+"""Rebuild elements from their fragments: hits are chained into parts, and LTRs attached to internal regions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.types import Flags, Integers
+from wherefrom.probes.loci import chain_kernels, pairing
+from wherefrom.probes.loci.intervals import STRIDE, covered_before, on_axis, run_starts, union
+
+# Dfam models an L1 in three pieces. These are their places on a full-length element.
+L1_PIECES = {"_5end": (0, 2_150), "_orf2": (2_100, 5_400), "_3end": (5_250, 6_150)}
+L1_LENGTH = 6_150
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """Hits grouped into elements.
+
+    `hits` has the chosen fragments in reading order: `row` in the input, `model`, `role`, model coordinates, `element`,
+    `best` (no stronger hit covers it) and `usable` (none of another role does).
+    """
+
+    hits: pd.DataFrame
+    models: pd.DataFrame
+
+
+def assemble(
+    fragments: pd.DataFrame, models: pd.DataFrame, chosen: Flags, insertions: pd.DataFrame | None = None
+) -> Assembly:
+    """Group the fragments of the chosen models. The others, and `insertions`, show which gaps hold other repeats."""
+    hits = _in_reading_order(fragments, models, chosen, insertions)
+    cover = _covering_hits(hits, models)
+    hits["best"] = cover == np.arange(len(hits))
+    seen = pairing.junctions(hits[hits["best"]])
+    models = models.assign(role=pairing.settle_roles(models, seen))
+    role = hits["role"] = models["role"].to_numpy()[hits["model"]]
+    usable = role == role[cover]
+    part = _chain(hits, models, cover, usable)
+    hits["role"] = role[cover]
+    parts = _describe_parts(hits, part)
+    owner = pairing.attach_ltrs(parts, pairing.known_pairs(models, seen), len(models))
+    owner = _join_marked(hits, part, pairing.close_proviruses(parts, owner))
+    hits["element"] = np.unique(owner, return_inverse=True)[1][part]
+    hits["usable"] = usable
+    return Assembly(hits, models)
+
+
+def _in_reading_order(
+    fragments: pd.DataFrame, models: pd.DataFrame, chosen: Flags, insertions: pd.DataFrame | None
+) -> pd.DataFrame:
+    """The chosen fragments on an axis where each strand of each sequence runs 5' to 3'."""
+    sequence, model = fragments["chrom"].cat.codes.to_numpy(), fragments["name"].cat.codes.to_numpy().astype(np.int64)
+    start, end = on_axis(fragments, sequence)
+    annotated = union(start, end)
+    if insertions is not None:
+        number = fragments["chrom"].cat.categories.get_indexer(insertions["chrom"])
+        more = on_axis(insertions[number >= 0], number[number >= 0])
+        annotated = union(*map(np.concatenate, zip(annotated, more, strict=True)))
+    row = np.flatnonzero(chosen[model])
+    start, end, model = start[row], end[row], model[row]
+    bare = start - covered_before(start, *annotated)
+    minus = (fragments["strand"] == "-").to_numpy()[row]
+    start, end = np.where(minus, -end - STRIDE, start), np.where(minus, -start - STRIDE, end)
+    order = _sorted_by_place(start, end, model)
+    hits = pd.DataFrame({"row": row[order], "start": start[order], "end": end[order], "model": model[order]})
+    hits["bare"] = np.where(minus, -bare, bare)[order]
+    for column in ("model_start", "model_end", "score", "mark"):
+        hits[column] = fragments[column].to_numpy()[row[order]]
+    _place_on_models(hits, models)
+    return hits
+
+
+def _sorted_by_place(start: Integers, end: Integers, model: Integers) -> Integers:
+    """Order by start; ties are settled by end and model, so that the order of the input does not matter."""
+    order = np.argsort(start, kind="stable")
+    alone = run_starts(start[order])
+    tied = np.flatnonzero(~(alone & np.roll(alone, -1)))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((model[rows], end[rows], start[rows]))]
+    return order
+
+
+def _place_on_models(hits: pd.DataFrame, models: pd.DataFrame) -> None:
+    length = models["length"].to_numpy().clip(1)
+    offset, scale, whole = np.zeros(len(models)), np.ones(len(models)), length.copy()
+    for suffix, (first, last) in L1_PIECES.items():
+        piece = np.asarray(models.index.str.endswith(suffix))
+        offset[piece], scale[piece], whole[piece] = first, (last - first) / length[piece], L1_LENGTH
+    model = hits["model"].to_numpy()
+    for column in ("model_start", "model_end"):
+        hits[column] = (offset[model] + scale[model] * hits[column].to_numpy()).astype(np.int64)
+    hits["model_length"] = whole[model]
+    hits["model_left"] = hits["model_length"] - hits["model_end"]
+
+
+def _covering_hits(hits: pd.DataFrame, models: pd.DataFrame) -> Integers:
+    """For each hit, the uncovered hit that stands for it."""
+    start, end = hits["start"].to_numpy(), hits["end"].to_numpy()
+    rank = np.empty(len(hits), dtype=np.int64)
+    rank[np.argsort(-hits["score"].to_numpy(), kind="stable")] = np.arange(len(hits))
+    repeat_class = pd.factorize(models["repeat_class"])[0][hits["model"]]
+    cover = chain_kernels.strongest_cover(start, end, rank, repeat_class)
+    while not np.array_equal(cover[cover], cover):
+        cover = cover[cover]
+    return cover
+
+
+def _chain(hits: pd.DataFrame, models: pd.DataFrame, cover: Integers, usable: Flags) -> Integers:
+    """Number the parts (one LTR, internal region or whole element each) in order of start, and give each hit's."""
+    columns = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role"]
+    hits = hits.assign(kin=models["kin"].to_numpy()[hits["model"]])
+    arrays: Any = tuple(hits[column].to_numpy(np.int64, copy=True) for column in columns)
+    previous = chain_kernels.chain(arrays[:6], arrays[6:], usable)
+    own = np.arange(len(hits))
+    root = chain_kernels.components(len(hits), np.tile(own, 2), np.concatenate([previous, cover]))
+    return np.asarray((np.cumsum(root == own) - 1)[root])
+
+
+def _describe_parts(hits: pd.DataFrame, part: Integers) -> pd.DataFrame:
+    best = hits[hits["best"]].assign(part=part[hits["best"]]).reset_index(drop=True)
+    grouped = best.groupby("part")
+    parts = grouped.agg(
+        start=("start", "min"),
+        end=("end", "max"),
+        bare_start=("bare", "min"),
+        bare_end=("bare", "max"),
+        model_start=("model_start", "first"),
+        model_left=("model_left", "last"),
+        model_length=("model_length", "first"),
+        role=("role", "first"),
+    )
+    parts["model"] = best["model"].to_numpy()[grouped["score"].idxmax()]
+    return parts
+
+
+def _join_marked(hits: pd.DataFrame, part: Integers, owner: Integers) -> Integers:
+    """Also join the neighbours that RepeatMasker itself marked as one element."""
+    marked = np.flatnonzero(hits["mark"].to_numpy() >= 0)
+    marked = marked[np.argsort(hits["mark"].to_numpy()[marked], kind="stable")]
+    first, second = marked[:-1], marked[1:]
+    gap = hits["start"].to_numpy()[second] - hits["end"].to_numpy()[first]
+    same = ~run_starts(hits["mark"].to_numpy()[marked])[1:] & (gap <= chain_kernels.LONGEST_INSERTION)
+    left, right = np.append(np.arange(len(owner)), part[first[same]]), np.append(owner, part[second[same]])
+    return chain_kernels.components(len(owner), left, right)
