@@ -57,7 +57,7 @@ class TitrationResult(Result):
             text = _verdict(*platforms.values(), mixed_c, mixed_d)
         else:
             ratios = (f"{_ratio(measures['ratio_75'])} in {name}" for name, measures in platforms.items())
-            text = f"75% of probesets titrate in order from {listing(ratios, 6)}; lower is better."
+            text = f"75% of probesets titrate in order once A and B differ {listing(ratios, 6)}."
         if self.agreement is not None:
             low, high = (f"{r2:.2f}" for r2 in self.agreement["r2"].agg(["min", "max"]))
             text += f" Fold changes agree with R² = {low if low == high else f'{low} to {high}'}."
@@ -70,7 +70,7 @@ class TitrationResult(Result):
 
 
 def _ratio(ratio: float) -> str:
-    return "no ratio" if np.isnan(ratio) else f"{ratio:.2f}-fold"
+    return "beyond the measured range" if np.isnan(ratio) else f"{ratio:.2f}-fold"
 
 
 def _verdict(measures: Mapping[str, float], mixed_c: float, mixed_d: float) -> str:
@@ -141,6 +141,7 @@ def titration(
             platforms[name], methods[name] = replace(measured, probesets=probesets), prepared.method
         if annotation is not None and not any(p.probesets.index.isin(known.index).any() for p in platforms.values()):
             raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
+        _note_differences(platforms, methods)
         splits = _splits(platforms, [by] if isinstance(by, str) else by)
         performance = _by_stratum(platforms, splits, lambda rows: pd.DataFrame([evaluation.performance(rows)]))
         folds = fold_changes({name: measured.probesets for name, measured in platforms.items()})
@@ -183,6 +184,18 @@ def _file_name(source: ExpressionSource) -> str:
     if not isinstance(source, str | os.PathLike):
         return ""
     return re.sub(r"(\.[a-z]\w{1,3})+$", "", (summarize_folder(source) or Path(source)).absolute().name)
+
+
+def _note_differences(platforms: Mapping[str, Measured], methods: Mapping[str, str]) -> None:
+    if len(set(methods.values())) > 1:
+        for name, method in methods.items():
+            note(f"{name}: {method}")
+    sizes = {name: len(measured.samples) for name, measured in platforms.items()}
+    if len(set(sizes.values())) > 1:
+        note(
+            f"The platforms have different numbers of samples ({listing(sizes.values())}). More replicates lower "
+            "the 75% ratio and raise the median CV, so choose equal numbers to rank platforms."
+        )
 
 
 def _bright(probesets: pd.DataFrame, min_intensity: float) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Platform evaluation on two RNAs, A and B, and their mixtures C and D (Becker et al. 2017)."""
 
+import bisect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ RNAS = ("A", "B", "C", "D")
 RESPONSE_LEVEL = 0.75
 CV_LIMIT = 0.15
 FEWEST_PROBESETS = 20  # for a median, or a point on a curve
+_CROSSING_CUTOFF = 2.29  # the 95th percentile of the limit
 _FOLD_EDGES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4, np.inf])
 
 
@@ -88,6 +90,29 @@ def crossing(x: Floats, success: Flags, level: float) -> float:
     return float(x[order[below]]) if len(x) - below >= FEWEST_PROBESETS / 2 else np.nan
 
 
+def crossing_interval(x: Floats, success: Flags, level: float) -> tuple[float, float]:
+    """A 95% interval for `crossing`: the places where forcing the curve to cross costs little fit.
+
+    The cost has a known limit whatever the curve (Banerjee and Wellner 2001); the bootstrap fails for this estimator.
+    """
+    from scipy.optimize import isotonic_regression
+
+    if np.isnan(estimate := crossing(x, success, level)):
+        return np.nan, np.nan
+    order = np.argsort(x, kind="stable")
+    x, excess = x[order], success[order] - level
+
+    def explained(cut: int) -> float:
+        below, above = (isotonic_regression(part).x if len(part) else part for part in np.split(excess, [cut]))
+        return float(np.sum(np.minimum(below, 0) ** 2) + np.sum(np.maximum(above, 0) ** 2))
+
+    best = int(np.searchsorted(x, estimate))
+    least = explained(best) - _CROSSING_CUTOFF * level * (1 - level)
+    first = bisect.bisect(range(best), False, key=lambda cut: explained(cut) >= least)
+    last = bisect.bisect(range(len(x) + 1), False, lo=best, key=lambda cut: explained(cut) < least) - 1
+    return float(x[max(first - 1, 0)]), float(x[last]) if last < len(x) else np.nan
+
+
 def _cv_by_rna(probesets: pd.DataFrame) -> pd.DataFrame:
     """A row per probeset and RNA, since a probeset may be bright in one and dark in another."""
     columns = {
@@ -121,7 +146,8 @@ def performance(probesets: pd.DataFrame) -> dict[str, float]:
     """Repeatability, titration response and mixture estimates of a set of probesets."""
     fold, monotone = probesets["log2_fold"].to_numpy(), probesets["monotone"].to_numpy()
     points = _cv_by_rna(probesets)
-    sides = {"ratio_75": fold != 0, "ratio_75_A_over_B": fold < 0, "ratio_75_B_over_A": fold > 0}
+    lower, upper = crossing_interval(np.abs(fold), monotone, RESPONSE_LEVEL)
+    sides = {"ratio_75_A_over_B": fold < 0, "ratio_75_B_over_A": fold > 0}
     changed = probesets[probesets["differential"]]
     measures = {
         "probesets": len(probesets),
@@ -129,6 +155,9 @@ def performance(probesets: pd.DataFrame) -> dict[str, float]:
         "median_cv": points["cv"].median(),
         "repeatable_above": crossing(points["intensity"].to_numpy(), points["cv"].to_numpy() < CV_LIMIT, 0.5),
         "monotone": int(monotone.sum()),
+        "ratio_75": 2 ** crossing(np.abs(fold), monotone, RESPONSE_LEVEL),
+        "ratio_75_lower": 2**lower,
+        "ratio_75_upper": 2**upper,
         **{name: 2 ** crossing(np.abs(fold[side]), monotone[side], RESPONSE_LEVEL) for name, side in sides.items()},
         "differential": len(changed),
         "differential_monotone": int(changed["monotone"].sum()),

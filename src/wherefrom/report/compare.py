@@ -15,6 +15,7 @@ from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
 
 _PLOTTED_CONTRASTS = 8
 _CHARTED_GENES = 20_000
+_LOCUS_DETAILS = ["p", "called_probesets", "best_probeset", "end", "strand", "repertoire"]
 
 
 def compare_page(
@@ -92,12 +93,12 @@ def _loci(loci: pd.DataFrame) -> Section:
         "A locus's p-value combines those of its probesets; its fold change is that of the best one. "
         "The called loci are also in loci.bed."
     )
-    return Section("Loci", [text, Table(loci, "loci.tsv")])
+    return Section("Loci", [text, Table(loci.drop(columns=_LOCUS_DETAILS, errors="ignore"), "loci.tsv")])
 
 
 def _families(families: pd.DataFrame, fdr: float) -> Section:
     caption = (
-        f"Red families have more called loci than their share of the array would give (binomial test, q ≤ {fdr:g}). "
+        f"Coloured families have more called loci than their share of the array gives (binomial test, q ≤ {fdr:g}). "
         "Black marks show what is expected by chance."
     )
     plot = Plot("families", partial(plots.family_calls, families, fdr), caption)
@@ -133,5 +134,5 @@ def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap
             "one-sided binomial test (after Becker et al. 2017)."
         )
     if overlap:
-        sentences.append("Overlap was tested by a binomial test against tested loci in the same length quintiles.")
+        sentences.append("Overlap was tested by a binomial test against tested loci of similar length.")
     return " ".join(sentences)

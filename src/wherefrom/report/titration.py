@@ -14,7 +14,7 @@ from wherefrom.plots.titration import agreement_panels, evaluation_panels
 from wherefrom.report.page import Block, Page, Plot, Section, Table
 
 _CURVE_TABLES = ("performance", "repeatability", "response")
-_SHOWN = ["probesets", "median_intensity", "median_cv", "ratio_75", "differential", "beta_C", "beta_D"]
+_SHOWN = ["probesets", "median_cv", "ratio_75", "95% interval", "differential", "beta_C", "beta_D"]
 _CAPTION = (
     "Left: scatter between replicates. Middle: the share of probesets whose means run A, C, D, B in order; a narrow "
     "dip is good. Right: median and quartiles over the differential probesets; dotted lines show what was mixed."
@@ -44,9 +44,10 @@ def _overall(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> 
     draw = partial(evaluation_panels, performance, cv, response, "platform", summary["mixtures"])
     blocks: list[Block] = [
         Plot("evaluation", draw, _CAPTION),
-        "ratio_75 is the ratio between A and B from which 75% of probesets are in order. "
+        "ratio_75 is the ratio between A and B from which 75% of probesets are in order: lower is better, "
+        "though a method that compresses fold changes also lowers it. "
         "beta_C and beta_D are the estimated shares of B.",
-        Table(performance[["platform", *_SHOWN]], "performance.tsv"),
+        _measures(performance, ["platform"]),
     ]
     ratios = {name: measures["mrna_A_over_B"] for name, measures in summary["platforms"].items()}
     if uneven := [f"{ratio:.2f} ({name})" for name, ratio in ratios.items() if abs(np.log(ratio)) > 0.1]:
@@ -66,8 +67,15 @@ def _split(tables: Mapping[str, pd.DataFrame], split: str, summary: Mapping[str,
         draw = partial(evaluation_panels, performance, cv, response, "stratum", summary["mixtures"])
         name = f"by_{file_label(split)}" + (f"_{number}" if number > 1 else "")
         blocks.append(Plot(name, draw, f"{platform}, by {'mean log2 intensity' if split == 'intensity' else title}."))
-    shown = rows[["platform", "stratum", *_SHOWN]].rename(columns={"stratum": title})
-    return Section(f"By {title}", [*blocks, Table(shown, "performance.tsv")])
+    return Section(f"By {title}", [*blocks, _measures(rows, ["platform", "stratum"])])
+
+
+def _measures(performance: pd.DataFrame, keys: list[str]) -> Table:
+    intervals = [
+        "" if np.isnan(lower) else f"{lower:.2f} or more" if np.isnan(upper) else f"{lower:.2f} to {upper:.2f}"
+        for lower, upper in performance[["ratio_75_lower", "ratio_75_upper"]].to_numpy()
+    ]
+    return Table(performance.assign(**{"95% interval": intervals})[[*keys, *_SHOWN]], "performance.tsv")
 
 
 def _agreement(agreement: pd.DataFrame, fold_changes: pd.DataFrame) -> Section:
@@ -79,7 +87,10 @@ def _agreement(agreement: pd.DataFrame, fold_changes: pd.DataFrame) -> Section:
             Plot("agreement", partial(agreement_panels, agreement, folds), caption),
             "A slope under 1 means that the second compresses fold changes more than the first. "
             "A gene is in both lists only if it moves the same way in both.",
-            Table(agreement.drop(columns="r"), "agreement.tsv"),
+            Table(
+                agreement.drop(columns="r").rename(columns=lambda name: name.replace("differential", "in")),
+                "agreement.tsv",
+            ),
         ],
     )
 

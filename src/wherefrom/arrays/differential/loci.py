@@ -14,7 +14,7 @@ from wherefrom.core.types import Floats, Integers
 from wherefrom.stats.fdr import benjamini_hochberg
 
 NOT_REPEATS = ("gene", "lncrna", "outside")
-LENGTH_CLASSES = 5
+MOST_LENGTH_CLASSES, LOCI_PER_CLASS = 50, 100
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ def overlap_regions(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[Integers
     bases = _covered(ours, merged)
     hit, length = bases > 0, ours[:, 1] - ours[:, 0]
     # A long locus is both easier to call and likelier to touch a region.
-    edges = np.quantile(length, np.arange(1, LENGTH_CLASSES) / LENGTH_CLASSES)
+    classes = np.clip(len(loci) // LOCI_PER_CLASS, 1, MOST_LENGTH_CLASSES)
+    edges = np.quantile(length, np.arange(1, classes) / classes)
     chance = pd.Series(hit).groupby(np.searchsorted(edges, length)).transform("mean").to_numpy()
     calls, shared, expected = int(called.sum()), int(hit[called].sum()), float(chance[called].sum())
     called_spans = _merge(ours[called])

@@ -1,0 +1,61 @@
+"""`compare` beside limma, as whole processes from the same files to a written table; and `titration`."""
+
+import tempfile
+from pathlib import Path
+
+from timing import parser, print_header, print_row, time_call, time_command, time_process
+
+import wherefrom
+from wherefrom.simulate.comparisons import simulate_comparison, simulate_titration
+
+LIMMA = """
+suppressMessages(library(limma))
+values <- as.matrix(read.delim("{expression}", row.names = 1, colClasses = c("character", rep("numeric", {samples}))))
+design <- model.matrix(~ group + batch, read.delim("{sheet}"))
+start <- proc.time()
+{model}
+table <- topTable(fit, 2, number = Inf, confint = TRUE)
+cat((proc.time() - start)[["elapsed"]], file = "{expression}.seconds")
+write.table(table, "{expression}.out", sep = "\\t", quote = FALSE)
+"""
+ARRAYS = "fit <- eBayes(lmFit(values, design), trend = TRUE, robust = TRUE)"
+COUNTS = """
+counts <- edgeR::DGEList(values)
+counts <- edgeR::calcNormFactors(counts[edgeR::filterByExpr(counts, design), , keep.lib.sizes = FALSE])
+fit <- eBayes(lmFit(voom(counts, design), design), robust = TRUE)
+"""
+
+
+def beside_limma(folder: Path, genes: int, samples: int, counts: bool) -> None:
+    study = simulate_comparison(genes=genes, replicates=samples // 2, counts=counts)
+    expression, sheet = study.write(folder)
+    script = folder / "limma.R"
+    model, scale, peer = (COUNTS, "counts", "edgeR and limma") if counts else (ARRAYS, "log2", "limma")
+    script.write_text(LIMMA.format(expression=expression, sheet=sheet, samples=samples, model=model))
+    options = ["--scale", scale, "--design", "~ group + batch", "--contrast", "group", "B", "A", "--no-report"]
+    job = f"`compare`, {genes:,} genes × {samples} samples, simulated {scale}"
+    ours = time_command("compare", expression, sheet, *options, repeats=2)
+    print_row(job, ours, peer, time_process(["Rscript", script], repeats=2))
+
+    seconds = float(Path(f"{expression}.seconds").read_text())
+    settings = {"scale": scale, "design": "~ group + batch", "contrast": ("group", "B", "A")}
+    ours = time_call(lambda: wherefrom.compare(study.expression, study.samples, **settings), repeats=2)
+    print_row("The same, in a running session", ours, peer, type(ours)(seconds, seconds))
+
+
+def main() -> None:
+    large = parser(__doc__).parse_args().large
+    arrays = [(12_000, 6), (55_000, 100), *[(500_000, 100)] * large]
+    counts = [(20_000, 12), (20_000, 100), *[(20_000, 1000)] * large]
+    print_header()
+    with tempfile.TemporaryDirectory() as scratch:
+        for sizes, are_counts in ((arrays, False), (counts, True)):
+            for genes, samples in sizes:
+                beside_limma(Path(scratch), genes, samples, are_counts)
+        for genes in (50_000, *[500_000] * large):
+            files = simulate_titration(genes=genes).write(Path(scratch))
+            print_row(f"`titration`, {genes:,} probesets, simulated", time_command("titration", *files, "--no-report"))
+
+
+if __name__ == "__main__":
+    main()
