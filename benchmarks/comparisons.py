@@ -1,8 +1,13 @@
-"""`compare` beside limma, as whole processes from the same files to a written table; and `titration`."""
+"""`compare` beside limma, as whole processes from the same files to a written table; and `titration`.
+
+With --accuracy: how often `compare` errs on real data with made-up groups, and how it ranks real spikes.
+"""
 
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from timing import parser, print_header, print_row, time_call, time_command, time_process
 
 import wherefrom
@@ -43,8 +48,51 @@ def beside_limma(folder: Path, genes: int, samples: int, counts: bool) -> None:
     print_row("The same, in a running session", ours, peer, type(ours)(seconds, seconds))
 
 
+def read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, sep="\t", index_col=0)
+
+
+def null_calibration(data: Path, runs: int = 20) -> None:
+    rng = np.random.default_rng(0)
+    liver = read(data / "expression/gse108688_liver_circadian/samples.tsv.gz")
+    studies = {
+        "gse108688_liver_circadian": ("~ diet * C(time) + sham", liver),
+        "gse107011_pbmc": ("~ sham", None),
+    }
+    print("| Study | Genes with p < 0.01 | Runs with any call | Most calls in a run |\n|---|--:|--:|--:|")
+    for name, (design, sheet) in studies.items():
+        values = read(data / f"expression/{name}/expression.tsv.gz")
+        sheet = pd.DataFrame(index=values.columns) if sheet is None else sheet
+        shams = (rng.permutation(np.arange(len(sheet)) % 2) for _ in range(runs))
+        tables = [
+            wherefrom.compare(values, sheet.assign(sham=s), design=design, term="sham").differential for s in shams
+        ]
+        small, calls = np.mean([(t["p"] < 0.01).mean() for t in tables]), [t["called"].sum() for t in tables]
+        print(f"| {name} | {small:.2%} | {np.count_nonzero(calls)} of {runs} | {max(calls)} |")
+
+
+def spike_ranks(study: Path) -> None:
+    spikes = read(study / "concentrations_pM.tsv").columns
+    print(
+        "\n| Values | Trend and robust | Spikes in the top 16 | Spikes called | Others called |\n|---|---|--:|--:|--:|"
+    )
+    for method in ("rma", "mas5"):
+        for both in (False, True):
+            files = study / f"ref/{method}.tsv.gz", study / "samples.tsv"
+            called = wherefrom.compare(*files, trend=both, robust=both).differential["called"]
+            spiked = called.index.isin(spikes)
+            print(f"| {method} | {both} | {spiked[:16].sum()} | {called[spiked].sum()} | {called[~spiked].sum()} |")
+
+
 def main() -> None:
-    large = parser(__doc__).parse_args().large
+    options = parser(__doc__)
+    options.add_argument("--accuracy", action="store_true", help="measure accuracy instead of speed")
+    arguments = options.parse_args()
+    if arguments.accuracy:
+        null_calibration(arguments.data)
+        spike_ranks(arguments.data / "arrays/u95a_spikein")
+        return
+    large = arguments.large
     arrays = [(12_000, 6), (55_000, 100), *[(500_000, 100)] * large]
     counts = [(20_000, 12), (20_000, 100), *[(20_000, 1000)] * large]
     print_header()

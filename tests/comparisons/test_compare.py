@@ -125,6 +125,13 @@ def test_numeric_levels_and_slopes(study):
     assert (fold - 2.5 * slope).abs().max() < 1e-9
 
 
+def test_a_slope_and_numbered_levels_in_one_run(study):
+    sheet = {"age": [20, 31, 45, 52, 23, 38, 41, 60], "group": [1] * 4 + [2] * 4}
+    result = compare(study, sheet, design="~ age + group", combine=("group", "`2` - `1`"), term="age")
+    assert list(result.contrasts) == ["`2` - `1`", "age (per unit)"]
+    assert result.summary["contrasts"]["`2` - `1`"]["called"] > 20
+
+
 def test_confounding_is_explained_by_its_samples(study):
     with pytest.raises(InputError, match="group is confounded with batch: group B has only batch y; group A has only"):
         compare(study, {"batch": list("xxxxyyyy")}, design="~ batch + group", contrast=B_OVER_A)

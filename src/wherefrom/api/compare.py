@@ -63,7 +63,7 @@ class CompareResult(Result):
         if (overlap := self.overlap) and overlap.called_loci:
             text += f"; {overlap.shared_loci:,} overlap the other study's regions, "
             text += f"against {overlap.expected:,.1f} by chance (p = {overlap.p:.2g})"
-        return text + "."
+        return text + (". Read the notes before relying on this." if self.cautions else ".")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         numbered = enumerate(self.contrasts.items(), 1)

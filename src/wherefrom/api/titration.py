@@ -22,7 +22,7 @@ from wherefrom.arrays.titration import Measured
 from wherefrom.arrays.titration_agreement import agreements, fold_changes
 from wherefrom.arrays.titration_samples import label_cautions, rna_labels
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.run import note, recording
 from wherefrom.core.samples import natural_order, resolve_names
 from wherefrom.formats.expression import ExpressionSource
@@ -54,7 +54,7 @@ class TitrationResult(Result):
     def answer(self) -> str:
         platforms, (mixed_c, mixed_d) = self.summary["platforms"], self.summary["mixtures"]
         if len(platforms) == 1:
-            text = _verdict(*platforms.values(), mixed_c, mixed_d)
+            text = _verdict(next(iter(platforms.values())), mixed_c, mixed_d)
         else:
             ratios = (f"{_ratio(measures['ratio_75'])} in {name}" for name, measures in platforms.items())
             text = f"75% of probesets titrate in order once A and B differ {listing(ratios, 6)}."
@@ -109,8 +109,9 @@ def titration(
     """Measure repeatability, titration response and mixture estimates from samples labelled A, B, C and D.
 
     `mixtures` is the share of B in C and in D. `versus` gives other platforms or methods to set beside the first,
-    and `names` labels them all; a dict of expression by name does both. `annotation` (the output of `design`, or a
-    table by probeset) gives columns to split `by`, and a `gene` column that matches ids between platforms.
+    and `names` labels them all; tables with one sheet and scale can be given as a dict by name instead.
+    `annotation` (the output of `design`, or a table by probeset) gives columns to split `by`, and a `gene` column
+    that matches ids between platforms.
     """
     with recording("titration", locals()) as run:
         if not 0 < mixtures[0] < mixtures[1] < 1:
@@ -123,12 +124,10 @@ def titration(
         platforms: dict[str, Measured] = {}
         methods = {}
         for name, source in _named_sources(expression, versus, names).items():
-            is_other = bool(platforms)
-            data, sheet = load_study(
-                source,
-                versus_samples if is_other and versus_samples is not None else samples,
-                scale=versus_scale if is_other else scale,
-            )
+            if platforms and not isinstance(expression, Mapping):
+                data, sheet = _load_other(source, samples if versus_samples is None else versus_samples, versus_scale)
+            else:
+                data, sheet = load_study(source, samples, scale=scale)
             rnas = rna_labels(sheet, column)
             prepared = prepare(
                 replace(data, values=evaluation.seen_in_all(data.values[rnas.index], rnas)),
@@ -178,6 +177,13 @@ def _named_sources(expression: Any, versus: Any, names: Sequence[str]) -> dict[s
     if "" in labels or len(set(labels)) < len(labels):
         labels = [f"{label or 'platform'} {number}" for number, label in enumerate(labels, 1)]
     return dict(zip(labels, sources, strict=True))
+
+
+def _load_other(source: ExpressionSource, samples: TableSource, scale: Scale | None) -> tuple[Expression, pd.DataFrame]:
+    try:
+        return load_study(source, samples, scale=scale)
+    except InputError as error:
+        raise InputError(str(error).replace("--scale", "--versus-scale")) from error
 
 
 def _file_name(source: ExpressionSource) -> str:

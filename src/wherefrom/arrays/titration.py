@@ -59,7 +59,8 @@ def measure(prepared: Prepared, rnas: pd.Series, *, max_p: float, min_fold: floa
 
 
 def _cv(linear: Floats) -> Floats:
-    replicated = np.isfinite(linear).sum(axis=1) > 1
+    """Identical replicates have been set to a detection limit: they get no CV, not a perfect one."""
+    replicated = np.fmax.reduce(linear, axis=1) > np.fmin.reduce(linear, axis=1)
     cv = np.full(len(linear), np.nan)
     if replicated.any():
         cv[replicated] = np.nanstd(linear[replicated], axis=1, ddof=1) / np.nanmean(linear[replicated], axis=1)

@@ -50,8 +50,13 @@ class ProbesetAnnotation:
             require_column(table, name)
         table = table[table["locus"] != ""]
         spans = parse_numbers(table[["start", "end"]])
-        if (bad := ~((spans[:, 0] >= 0) & (spans[:, 1] >= spans[:, 0]))).any():
-            raise InputError(f"{source_of(self.locus_rows)}, row {table.index[bad][0]}: start and end are no region.")
+        placed = (table["chrom"] != "") & (spans[:, 0] >= 0) & (spans[:, 1] >= spans[:, 0])
+        placed &= table["chrom"] == table.groupby("locus")["chrom"].transform("first")
+        if not placed.all():
+            raise InputError(
+                f"{source_of(self.locus_rows)}, row {table.index[~placed][0]}: "
+                "a locus needs one chrom, a start of 0 or more, and an end after it."
+            )
         table = table.assign(start=spans[:, 0].astype(np.int64), end=spans[:, 1].astype(np.int64))
         labels = {name: "first" for name in ("strand", *_LABELS) if name in table}
         return table.groupby("locus", sort=False).agg({"chrom": "first", "start": "min", "end": "max", **labels})

@@ -14,6 +14,7 @@ from wherefrom.plots.comparisons import dots
 from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, shorten
 
 MOST_PAIRS = 6
+_LISTS = (GREY, "in neither list"), (ORANGE, "in one, or opposed"), (BLUE, "in both")
 _GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.6, "linestyle": ":"}
 
 
@@ -73,7 +74,8 @@ def agreement_panels(agreement: pd.DataFrame, folds: Mapping[str, pd.DataFrame])
     for axes, pair in zip(grid.flat, shown.to_dict("records"), strict=False):
         genes = paired(folds[pair["first"]], folds[pair["second"]])
         lists = genes["differential_first"].astype(int) + genes["differential_second"]
-        for count, (colour, label) in enumerate(((GREY, "in neither list"), (ORANGE, "in one"), (BLUE, "in both"))):
+        lists[(lists == 2) & (genes["log2_fold_first"] * genes["log2_fold_second"] < 0)] = 1
+        for count, (colour, label) in enumerate(_LISTS):
             chosen = genes[lists == count]
             dots(axes, chosen["log2_fold_first"], chosen["log2_fold_second"], colour, 2.2, label=label)
         axes.axline((0, 0), slope=1, **_GUIDE)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherefrom.core.threads import thread_map
-from wherefrom.core.types import Flags, Floats
+from wherefrom.core.threads import blocks, thread_map
+from wherefrom.core.types import Flags, Floats, Integers
 
 RANK_TOLERANCE = 1e-9
 BLOCK_CELLS = 1_000_000  # genes x samples x coefficients held at once by a weighted fit
@@ -25,10 +25,15 @@ class LinearFit:
     df: Floats
 
 
+def _column_lengths(design: Floats) -> Floats:
+    """Dividing by these keeps a covariate's units out of decisions about rank."""
+    lengths = np.linalg.norm(design, axis=0)
+    return np.where(lengths > 0, lengths, 1)
+
+
 def orthonormal_basis(design: Floats) -> tuple[Floats, Floats]:
     """An orthonormal basis of the design's columns, and the matrix that maps the design onto it."""
-    lengths = np.linalg.norm(design, axis=0)
-    lengths[lengths == 0] = 1
+    lengths = _column_lengths(design)
     left, singular, right = np.linalg.svd(design / lengths, full_matrices=False)
     kept = singular > RANK_TOLERANCE * singular.max(initial=0)
     return left[:, kept], right[kept].T / singular[kept] / lengths[:, None]
@@ -37,8 +42,7 @@ def orthonormal_basis(design: Floats) -> tuple[Floats, Floats]:
 def estimable(design: Floats, contrasts: Floats) -> Flags:
     """Whether the design determines each row of `contrasts`."""
     basis, to_basis = orthonormal_basis(design)
-    lengths = np.linalg.norm(design, axis=0)
-    lengths[lengths == 0] = 1
+    lengths = _column_lengths(design)
     missed = (contrasts - contrasts @ to_basis @ basis.T @ design) / lengths
     return np.asarray(np.linalg.norm(missed, axis=1) < 1e-6 * np.linalg.norm(contrasts / lengths, axis=1))
 
@@ -59,19 +63,19 @@ def fit_linear(values: Floats, design: Floats, contrasts: Floats, weights: Float
     estimates[ordinary], squares[ordinary], df[ordinary] = _fit_ordinary(values[ordinary], basis, contrasts)
     covariance[ordinary] = shared
 
-    def fit_block(rows: Floats) -> None:
+    def fit_block(rows: Integers) -> None:
         block = _fit_weighted(values[rows], basis, contrasts, 1.0 if weights is None else weights[rows])
         estimates[rows], covariance[rows], squares[rows], df[rows] = block
 
     size = max(1, BLOCK_CELLS // basis.size)
     groups = np.flatnonzero(complete & ~ordinary), np.flatnonzero(~complete)
-    blocks = [rows[start : start + size] for rows in groups for start in range(0, len(rows), size)]
-    list(thread_map(fit_block, blocks, label="Fitting genes"))
+    pieces = [rows[piece] for rows in groups for piece in blocks(len(rows), size)]
+    thread_map(fit_block, pieces, label="Fitting genes")
     return LinearFit(estimates, covariance, _variance(squares, df), df)
 
 
 def _variance(squares: Floats, df: Floats) -> Floats:
-    return np.divide(squares, df, out=np.full(len(df), np.nan), where=df > 0)
+    return squares / np.where(df > 0, df, np.nan)
 
 
 def _fit_ordinary(values: Floats, basis: Floats, contrasts: Floats) -> tuple[Floats, Floats, Floats]:

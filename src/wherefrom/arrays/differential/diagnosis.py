@@ -18,7 +18,8 @@ def members(design: Design, hypothesis: Hypothesis) -> dict[str, Flags]:
     """The samples of each compared group, by its description. A test of a number alone has one group."""
     groups = {}
     for cell in hypothesis.cells.to_dict("records"):
-        labels = {name: label for name, label in cell.items() if isinstance(label, str)}
+        if not (labels := {name: label for name, label in cell.items() if isinstance(label, str)}):
+            continue
         matches = [(design.variables[name] == label).to_numpy() for name, label in labels.items()]
         groups[" and ".join(f"{name} {label}" for name, label in labels.items())] = np.all(matches, axis=0)
     return groups or {"all samples": np.ones(len(design.matrix), bool)}
@@ -57,7 +58,7 @@ def ignored_batches(design: Design, hypothesis: Hypothesis, sheet: pd.DataFrame)
         widened = np.column_stack([design.matrix, pd.get_dummies(sheet[name]).to_numpy(dtype=float)])
         rows = np.pad(hypothesis.rows, [(0, 0), (0, sheet[name].nunique())])
         if estimable(widened, rows).all():
-            note(f"The sample sheet has a column {name}, which is not in the design. To allow for it add + {name}.")
+            note(f"The design leaves out {name}. If samples with the same {name} are related, add it.")
         else:
             cautions.append(
                 f"The compared groups also differ in {name}, so what is found may be due to {name}. If samples "

@@ -48,7 +48,9 @@ def prepare(expression: Expression, design: Floats, *, normalize: Normalization,
         )
         normalize = "quantile"
     if normalize != "quantile":
-        return Prepared(logs, None, "log2 expression", "Expression was analysed on the log2 scale as supplied.")
+        return Prepared(
+            logs, None, "log2 expression", "Expression was analysed on the log2 scale, not normalised further."
+        )
     logs = _quantile_normalised(logs) if expression.scale == "log2" else np.log2(_quantile_normalised(2**logs))
     return Prepared(logs, None, "log2 expression", "Expression was quantile-normalised and analysed on the log2 scale.")
 
