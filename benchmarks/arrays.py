@@ -4,22 +4,29 @@ Larger batches repeat the six spike-in arrays. R is given its layout already par
 With --large: RMA with quality on 2,000 arrays, for its memory. With --spike-in: how each method ranks the spikes.
 """
 
+import filecmp
 import gzip
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import parser, print_header, print_row, time_command, time_process
+from timing import Timing, parser, print_header, print_row, time_call, time_command, time_process
 
 import wherefrom
+import wherefrom.core.scratch
+from wherefrom.arrays.probe_model import fit_probe_model
+from wherefrom.arrays.summaries import METHODS, RmaSummariser
+from wherefrom.formats.cel_sources import cel_sources
+from wherefrom.formats.layouts import read_layout
 
 LI_WONG = (
     'expresso(a, bg.correct=FALSE, normalize.method="invariantset", pmcorrect.method="pmonly", summary.method="liwong")'
 )
 QUALITY = """
 library(preprocessCore)
-fits <- subrcModelPLM(log2(normalize.quantiles(rma.background.correct(pm(a)))), probeNames(a))
+values <- log2(normalize.quantiles(rma.background.correct(pm(a)))); names <- probeNames(a)
+cat(system.time(fits <- subrcModelPLM(values, names))[c("elapsed", "user.self")], file=paste0(out, ".seconds"))
 part <- function(name) t(sapply(fits, function(fit) fit[[name]][seq_along(a)]))
 errors <- part("StdErrors"); levels <- part("Estimates")
 write.table(errors / rowMedians(errors), out); write.table(levels - rowMedians(levels), out)
@@ -58,6 +65,46 @@ def beside_r(scratch, real, layout):
         )
         ours = time_command("summarize", folder, "--layout", layout, *options, repeats=3)
         print_row(f"{job}, {count} arrays", ours, "affy", time_process(["Rscript", scratch / "job.R"]))
+    quality_fit(scratch, folder, layout)
+
+
+def quality_fit(scratch, cels, layout):
+    """The probe-level fit alone, against the seconds that R's job recorded for its own."""
+    chip = read_layout([layout])
+    with cel_sources([cels]) as sources:
+        rma = RmaSummariser(chip, len(sources))
+        for array, source in enumerate(sources):
+            rma.add(array, rma.prepare(source.intensities(source.header())))
+    theirs = Timing(*map(float, (scratch / "out.tsv.seconds").read_text().split()))
+    ours = time_call(lambda: fit_probe_model(rma.normalised, chip), repeats=2)
+    print_row(f"Probe-level fit alone, {len(sources)} arrays", ours, "preprocessCore", theirs)
+
+
+def many_arrays(scratch, real, layout):
+    for count in (200, 2000):
+        folder = batch(scratch, real, count)
+        timing = time_command("summarize", folder, "--layout", layout, "-o", scratch / "out")
+        print_row(f"RMA with quality report, {count:,} arrays", timing)
+    wherefrom.core.scratch.MEMORY_LIMIT = 1 << 40
+    wherefrom.summarize(folder, layout=layout, qc=False).write(scratch / "in-memory", report=False)
+    same = filecmp.cmp(scratch / "out/expression.tsv", scratch / "in-memory/expression.tsv", shallow=False)
+    print(f"\nexpression.tsv is {'identical to' if same else 'NOT the same as'} that of a run held in memory.")
+
+
+def with_mismatch_background(cdf, folder):
+    """The chip as PGF, CLF and BGP. It has no antigenomic probes, so its mismatch probes stand in for them."""
+    chip, probes = read_layout([cdf]), pd.read_csv(cdf.with_name("HG-U95Av2_probe_tab.gz"), sep="\t")
+    gc = np.zeros(chip.columns * chip.rows, int)
+    gc[probes["Probe X"] + chip.columns * probes["Probe Y"]] = probes["Probe Sequence"].str.count("[GC]")
+    pgf = ["#%chip_type=HG_U95A\n#%header0=probeset_id\n#%header1=\tatom_id\n#%header2=\t\tprobe_id\ttype\tgc_count\n"]
+    for name, cells in zip(chip.probesets, np.split(chip.pm, chip.starts[1:-1]), strict=True):
+        pgf += [f"{name}\n", *(f"\t{cell}\n\t\t{cell}\tpm:at\t{gc[cell]}\n" for cell in cells)]
+    (folder / "chip.pgf").write_text("".join(pgf))
+    (folder / "chip.clf").write_text(
+        f"#%rows={chip.rows}\n#%cols={chip.columns}\n#%sequential=0\n#%order=col_major\nprobe_id\tx\ty\n"
+    )
+    pd.DataFrame({"probe_id": chip.mm, "gc_count": gc[chip.pm]}).to_csv(folder / "chip.bgp", sep="\t", index=False)
+    return folder / "chip.pgf"
 
 
 def spike_in(study, layout):
@@ -65,9 +112,10 @@ def spike_in(study, layout):
     doubled = spikes.columns[(spikes.iloc[0] > 0) & (spikes.iloc[-1] == 2 * spikes.iloc[0])]
     print("| Method | Spikes in the top 16 | In the top 100 | Average precision | Median log2 fold of a doubling |")
     print("|---|--:|--:|--:|--:|")
-    for method in ("rma", "rma-controls", "li-wong", "mas5"):
+    for method in METHODS:
         with tempfile.TemporaryDirectory() as scratch:
-            folder = wherefrom.summarize(study / "cel", layout=layout, method=method, qc=False).write(scratch)
+            chip = with_mismatch_background(layout, Path(scratch)) if method == "rma-gc" else layout
+            folder = wherefrom.summarize(study / "cel", layout=chip, method=method, qc=False).write(f"{scratch}/s")
             result = wherefrom.compare(folder, study / "samples.tsv", design="~ group", contrast=("group", "b", "a"))
             table = pd.read_csv(result.write(folder / "c", report=False) / "differential.tsv", sep="\t", index_col=0)
         ranks = np.flatnonzero(table.sort_values("p").index.isin(spikes.columns)) + 1
@@ -88,9 +136,7 @@ def main():
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.large:
-            for count in (200, 2000):
-                timing = time_command("summarize", batch(scratch, real, count), "--layout", layout)
-                print_row(f"RMA with quality report, {count:,} arrays", timing)
+            many_arrays(Path(scratch), real, layout)
         else:
             beside_r(Path(scratch), real, layout)
 

@@ -50,7 +50,9 @@ def mas5_signal(pm, mm):
 
 def detection_p(pm, mm):
     scores = ((pm - mm) / (pm + mm) - 0.015)[(mm <= 46000) | (mm > 46000).all()]
-    return stats.wilcoxon(scores, alternative="greater", method="approx", correction=False).pvalue
+    count, ties = len(scores), np.unique(np.abs(scores), return_counts=True)[1][:-1] - 1
+    variance = count * (count + 1) * (2 * count + 1) / 24 - (ties**3 - ties).sum() / 48
+    return stats.norm.sf(stats.rankdata(np.abs(scores))[scores > 0].sum(), count * (count + 1) / 4, variance**0.5)
 
 
 def subtract_zones(image, centre_x, centre_y, levels, noise):

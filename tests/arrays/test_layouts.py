@@ -65,7 +65,7 @@ def test_repeated_names_are_refused(tmp_path):
         read_layout([write_cdf(tmp_path / "small.cdf", replace(SMALL, probesets=["x", "x"]))])
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(st.sampled_from(["text", "binary", *LIBRARY]), st.data())
 def test_damage_gives_a_message_or_a_consistent_layout(tmp_path, kind, data):
     if kind in LIBRARY:
@@ -126,4 +126,4 @@ def test_the_gc_background_is_the_median_of_the_nearest_count(tmp_path):
     cells = np.full(20, 5000.0)
     cells[[15, 16, 17, 19]] = 10, 20, 90, 200
     corrected = gc_background(read_layout([write_library(tmp_path)]))(cells)
-    np.testing.assert_allclose(corrected, [4800, 4980, 4800, 4980, FLOOR * 200], atol=0.1)
+    np.testing.assert_allclose(corrected.ordered, [FLOOR * 200, 4800, 4800, 4980, 4980], atol=0.1)

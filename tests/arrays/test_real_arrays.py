@@ -64,7 +64,7 @@ def test_pgf_files(data):
         ("rma", "nuse", "nuse", 1e-6),
         ("rma", "rle", "rle", 1e-6),
         ("mas5", "expression", "mas5", 1e-9),
-        ("mas5", "detection_p", "mas5_pvalues", 1e-3),
+        ("mas5", "detection_p", "mas5_pvalues", 1e-6),
         ("li-wong", "expression", "liwong", 2e-3),
     ],
 )

@@ -1,15 +1,17 @@
-"""Background corrections. Each takes one array's cells and returns its corrected perfect-match intensities."""
+"""Background corrections. Each takes one array's cells and returns its corrected perfect matches, ranked."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
+from wherefrom.arrays.rma import Ranked, rank
 from wherefrom.core.chips import Layout
-from wherefrom.core.errors import InputError
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.run import note
 from wherefrom.core.types import Floats, Integers
 
-Background = Callable[[Floats], Floats]
+Background = Callable[[Floats], Ranked]
 DENSITY_POINTS = 16384
 CONTROL_PERCENTILE = 15.0
 # What a probe exactly at the background is given, as a share of that background.
@@ -19,11 +21,12 @@ FLOOR = 0.1
 def convolution_background(layout: Layout) -> Background:
     """RMA's: the expected signal, when intensity is an exponential signal plus normal noise."""
 
-    def correct(cells: Floats) -> Floats:
+    def correct(cells: Floats) -> Ranked:
         from wherefrom.arrays.rma_kernels import expected_signal
 
-        pm = cells[layout.pm]
-        return expected_signal(pm, *fit_convolution(np.sort(pm)))
+        # The correction keeps the order, so one sort serves the fit and the normalisation.
+        raw = rank(cells[layout.pm])
+        return Ranked(expected_signal(raw.ordered, *fit_convolution(raw.ordered)), raw.double_ranks)
 
     return correct
 
@@ -31,9 +34,9 @@ def convolution_background(layout: Layout) -> Background:
 def control_background(layout: Layout, controls: Integers, percentile: float) -> Background:
     """Subtract one level from a whole array: a percentile of the cells of its negative controls."""
 
-    def correct(cells: Floats) -> Floats:
+    def correct(cells: Floats) -> Ranked:
         level = float(np.percentile(cells[controls], percentile))
-        return _floored(cells[layout.pm] - level, level)
+        return rank(_floored(cells[layout.pm] - level, level))
 
     return correct
 
@@ -48,10 +51,12 @@ def gc_background(layout: Layout) -> Background:
     counts = np.unique(layout.antigenomic_gc)
     bins = [layout.antigenomic[layout.antigenomic_gc == count] for count in counts]
     nearest = np.abs(np.arange(layout.gc.max() + 1)[:, None] - counts).argmin(axis=1)[layout.gc]
+    if unmatched := int((counts[nearest] != layout.gc).sum()):
+        note(f"No antigenomic probe has the GC count of {counted(unmatched, 'probe')}; the nearest count was used.")
 
-    def correct(cells: Floats) -> Floats:
+    def correct(cells: Floats) -> Ranked:
         levels = np.array([np.median(cells[members]) for members in bins])[nearest]
-        return _floored(cells[layout.pm] - levels, float(np.median(levels)))
+        return rank(_floored(cells[layout.pm] - levels, float(np.median(levels))))
 
     return correct
 

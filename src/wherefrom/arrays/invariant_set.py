@@ -1,6 +1,7 @@
 """Li and Wong's normalisation: a smooth curve through the probes that keep their rank on a baseline array."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,6 +14,7 @@ DIM_TOLERANCE, BRIGHT_TOLERANCE = 0.003, 0.007
 FIRST_SLACK, TIGHTENING, SETTLED = 10.0, 0.9, 50
 FEWEST_POINTS = 4
 ORDER = 4
+GOLDEN = (3 - math.sqrt(5)) / 2
 
 
 class Baseline:
@@ -72,9 +74,20 @@ def smoothing_spline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
         misfit = within + counts @ (means - fitted) ** 2
         return float(misfit / (1 - (fit_share / scale).sum() / len(x)) ** 2), fitted
 
-    from scipy.optimize import fminbound
+    return points, fit(_golden_minimum(lambda stiffness: fit(stiffness)[0], -1.5, 1.5))[1]
 
-    return points, fit(fminbound(lambda stiffness: fit(stiffness)[0], -1.5, 1.5, xtol=1e-4))[1]
+
+def _golden_minimum(cost: Callable[[float], float], near: float, far: float) -> float:
+    """A golden-section search. Importing scipy.optimize would take longer than normalising ten arrays."""
+    best = near + GOLDEN * (far - near)
+    least = cost(best)
+    while abs(far - near) > 1e-4:
+        trial = best + GOLDEN * (far - best)
+        if (value := cost(trial)) < least:
+            near, best, least = best, trial, value
+        else:
+            near, far = trial, near
+    return best
 
 
 def _knot_count(points: int) -> int:

@@ -90,6 +90,7 @@ def detection_p_values(pm: Floats, mm: Floats, starts: Integers) -> Floats:
                 smaller += abs(scores[other]) < size
                 tied += abs(scores[other]) == size
             statistic += (scores[pair] > 0) * (smaller + (tied + 1) / 2)
-            variance -= (tied * tied - 1) / 48
+            # Bioconductor corrects for one tie fewer than the textbook does, and not at the top rank.
+            variance -= (smaller + tied < count) * (tied - 1) * (tied - 2) / 48
         result[probeset] = math.erfc(statistic / math.sqrt(2 * variance)) / 2 if count else 1.0
     return result

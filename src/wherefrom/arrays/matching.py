@@ -26,12 +26,14 @@ def check_size(layout: Layout, chip_type: str, columns: int, rows: int, scan: st
 
 
 def names_agree(layout: Layout, chip_type: str) -> bool:
+    """A binary CDF names no chip, so its file name has to serve."""
+    return any(_names_chip(name, chip_type) for name in layout.chip_types or [PurePath(layout.file).name])
+
+
+def _names_chip(name: str, chip_type: str) -> bool:
     """Custom layouts add to the chip's name, as in HGU133Plus2_Hs_ENTREZG, so any leading words may match."""
-    for name in (*layout.chip_types, PurePath(layout.file).name):
-        leading = set(accumulate(re.findall(r"[a-z0-9]+", name.casefold())))
-        if {name_key(chip_type), name_key(chip_type) + "cdf"} & leading:
-            return True
-    return False
+    leading = set(accumulate(re.findall(r"[^\W_]+", name.casefold())))
+    return bool(chip_type) and not leading.isdisjoint({name_key(chip_type), name_key(chip_type) + "cdf"})
 
 
 def check_unnamed(layout: Layout, chip_type: str, cells: Floats, scan: str) -> None:
@@ -39,12 +41,13 @@ def check_unnamed(layout: Layout, chip_type: str, cells: Floats, scan: str) -> N
     file_name = PurePath(layout.file).name
     # Chips of one family share a size and many probes, so only the name can tell them apart.
     sibling = name_key(file_name)[:FAMILY_LETTERS] == name_key(chip_type)[:FAMILY_LETTERS]
-    if chip_type and (layout.chip_types or sibling):
+    if chip_type and (layout.chip_types or sibling) and not _names_chip(file_name, chip_type):
         cause = f"it is for {(*layout.chip_types, file_name.partition('.')[0])[0]}, and {scan} is a scan of {chip_type}"
     elif probe_agreement(layout, cells) < LEAST_AGREEMENT:
         cause = f"on {scan}, the probes that it groups are no more alike than probes picked at random"
     else:
-        note(f"The names do not show that {file_name} is this chip's layout. Its size and its probesets fit the scans.")
+        stated = f"calls its chip {layout.chip_types[0]}" if layout.chip_types else "does not name its chip"
+        note(f"{file_name} {stated}. It was accepted because its size and its probesets fit the scans.")
         return
     raise InputError(
         f"{layout.file} is the wrong layout: {cause}. {where_to_find(chip_type)} "

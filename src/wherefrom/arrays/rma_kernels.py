@@ -27,6 +27,9 @@ def linear_bins(values: Floats, low: float, high: float, points: int) -> Floats:
 def expected_signal(intensities: Floats, mean: float, deviation: float, rate: float) -> Floats:
     signal = np.empty(len(intensities))
     for probe in range(len(intensities)):
+        if probe and intensities[probe] == intensities[probe - 1]:  # Most do, once sorted.
+            signal[probe] = signal[probe - 1]
+            continue
         z = (intensities[probe] - mean - rate * deviation**2) / deviation
         if z < -30:  # The normal tail underflows here; this is its series.
             z = -(1 - 2 / z**2 + 10 / z**4) / z

@@ -9,7 +9,7 @@ import numpy as np
 from wherefrom.arrays import background, li_wong
 from wherefrom.arrays.controls import negative_controls
 from wherefrom.arrays.mas5 import CALLS, Mas5, Mas5Array, detection_calls, paired_probes
-from wherefrom.arrays.rma import QuantileNormalised, Ranked, median_polish, rank
+from wherefrom.arrays.rma import QuantileNormalised, Ranked, median_polish
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
@@ -52,7 +52,7 @@ class RmaSummariser:
         self.normalised = QuantileNormalised(arrays, len(layout.pm))
 
     def prepare(self, cells: Floats) -> Ranked:
-        return rank(self._correct(cells))
+        return self._correct(cells)
 
     def add(self, array: int, prepared: Ranked) -> None:
         self.normalised.add(array, prepared)

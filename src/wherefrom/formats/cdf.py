@@ -136,7 +136,7 @@ def _layout(
     if not perfect.any():
         raise InputError("it describes no expression probesets")
     if others:
-        note(f"Left out {counted(others, 'unit')} of the layout that do not measure expression.")
+        note(f"Left out {counted(others, 'unit')} of the layout meant for something other than expression.")
     index, key = cells.x + columns * cells.y, cells.block << 32 | cells.atom & 0xFFFFFFFF
     pm, mm = (np.flatnonzero(kind)[np.argsort(key[kind], kind="stable")] for kind in (perfect, ~perfect))
     partners = np.full(len(pm), NO_CELL)

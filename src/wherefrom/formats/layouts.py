@@ -25,7 +25,7 @@ START_BYTES = 1 << 16
 # What marks each kind of file near its start. The first match decides.
 SIGNATURES = {
     "cdf": rb"\A(?:\x43\0\0\0|(?:\xef\xbb\xbf)?\s*\[CDF\])",
-    "pgf": rb"(?m)^#%header2=",
+    "pgf": rb"#%header2=",
     "clf": rb"probe_id\tx\ty",
     "mps": rb"\tprobeset_list",
     "bgp": rb"probe_id\t(?:[^\n]{0,200}\t)?gc_count",
@@ -112,7 +112,9 @@ def _content(path: Path) -> bytes:
         content = read_at_most(stream, MAX_LAYOUT_BYTES)
     if content is None:
         raise InputError(f"{path} holds more than {MAX_LAYOUT_BYTES >> 20:,} MB, which no chip's layout does.")
-    return content
+    if content.startswith(cdf.BINARY_MAGIC) or b"\n" in content:
+        return content
+    return content.replace(b"\r", b"\n")
 
 
 def _kind(path: Path) -> str:

@@ -164,5 +164,7 @@ def with_groups(layout: Layout, mps: LibraryFile, pgf: LibraryFile) -> Layout:
     if not found:
         raise InputError("none of its probesets is in the PGF file; the two files are not for the same chip")
     if missing := sum(map(len, lists)) - sum(map(len, groups.values())):
-        note(f"{counted(missing, 'probeset')} of the MPS file are not in the PGF file and were left out.")
+        note(f"Left out {counted(missing, 'probeset')} that the MPS file lists and the PGF file lacks.")
+    if empty := len(groups) - len(found):
+        note(f"Left out {counted(empty, 'group')} of the MPS file without a perfect-match probe.")
     return layout.merged(found)
