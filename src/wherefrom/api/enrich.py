@@ -54,17 +54,27 @@ class Enrichment(Result):
 
     @property
     def answer(self) -> str:
+        table = self.enrichment
+        features = table[table["collection"].isin(self.summary["columns"])]
+        if "q_under" not in table or not (features["q_under"] <= self.summary["fdr"]).any():
+            return self._enriched()
+        rare = features.loc[features["p_under"].idxmin()]
+        where = f" in {rare['list']}" if self.summary["lists"] > 1 else ""
+        return f"{self._enriched()} The most depleted is {rare['name']}{where} (q = {rare['q_under']:.2g})."
+
+    def _enriched(self) -> str:
         called, lists, level = self.enrichment[self.enrichment["called"]], self.summary["lists"], self.summary["fdr"]
         if called.empty:
             tested = counted(self.summary["terms"], "set")
             return f"None of the {tested} tested is enriched at a false discovery rate of {level:g}."
         best = called.loc[called["p"].idxmin()]
         where = f" in {called['list'].nunique()} of {lists} lists" if lists > 1 else ""
-        terms = called["term"].nunique()
+        terms, depth = called["term"].nunique(), f" in the top {best['list_size']:,}" if "statistic" in best else ""
         return (
             f"{counted(terms, 'set')} {'is' if terms == 1 else 'are'} enriched{where} at a false discovery rate of "
             f"{level:g}. The strongest is {best['name']}{' in ' + best['list'] if lists > 1 else ''} "
-            f"({counted(best['hits'], 'gene')}, {best['fold']:.1f} times the expected number, q = {best['q']:.2g})."
+            f"({counted(best['hits'], 'gene')}{depth}, {best['fold']:.1f} times the expected number, "
+            f"q = {best['q']:.2g})."
         )
 
     def page(self) -> Page:
@@ -133,6 +143,7 @@ def enrich(
             followed = _follow(load_timed(expression, samples, query, time, scale), query, collections, follow)
         summary = _summary(enrichment, identifiers, query) | {"fdr": fdr, "go_release": release}
         summary |= {"test": "minimum hypergeometric" if query.lists.ranked else test, "top": top}
+        summary["columns"] = [_label(sets) for sets in collections if sets.kind == "column"]
     return Enrichment(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)
 
 
@@ -155,15 +166,17 @@ def _test(query: Query, collections: list[GeneSets], rules: Rules, fdr: float) -
     matched = {sets.catalogue.source: sets.catalogue for sets in collections}
     matches = {source: match_query(query, catalogue) for source, catalogue in matched.items()}
     rules = replace(rules, genes_up_to=max(fdr, LISTED_UP_TO_P))
-    tables = []
-    for sets in collections:
-        own = replace(rules, max_size=rules.max_size or LARGEST_GO_TERM) if sets.kind == "ontology" else rules
+    tables, labels = [], list(map(_label, collections))
+    for sets, label in zip(collections, labels, strict=True):
+        own = replace(rules, max_size=rules.max_size or LARGEST_GO_TERM) if sets.is_go else rules
         table = enrich_lists(query.lists, matches[sets.catalogue.source][0], sets, own)
         called = table["q"] <= fdr
         group = table["term"].where(called, "")
         for _, rows in table[called & (sets.kind != "column")].groupby("list"):
             group[rows.index] = fold_redundant(rows)
-        table.insert(3, "collection", _label(sets))
+        table.insert(
+            3, "collection", sets.catalogue.source if sets.kind == "sets" and labels.count(label) > 1 else label
+        )
         table.insert(table.columns.get_loc("q") + 1, "called", called)
         table.insert(table.shape[1] - 1, "group", group)
         tables.append(table)

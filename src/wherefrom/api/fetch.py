@@ -1,68 +1,105 @@
 """`fetch`: the only function that downloads anything."""
 
+from __future__ import annotations
+
+import contextvars
 import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, require
-from wherefrom.core.run import note
+from wherefrom.core.run import note, record_input, recording
 from wherefrom.core.species import find_species
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.go import read_gaf, read_obo
+
+if TYPE_CHECKING:
+    from wherefrom.report.page import Page
 
 ONTOLOGY_URL = "https://purl.obolibrary.org/obo/go/go-basic.obo"
 ANNOTATIONS_URL = "https://current.geneontology.org/annotations/gaf/"
 _LAYOUT = "go-v1"
 
 
-@dataclass(frozen=True)
-class GoFiles:
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Fetched(Result):
+    """Where the two files are. `write` saves a record of them, not copies."""
+
     ontology: Path
     annotations: Path
+    cached: pd.DataFrame
 
-    def exist(self) -> bool:
-        return self.ontology.is_file() and self.annotations.is_file()
+    @property
+    def answer(self) -> str:
+        return f"GO {self.summary['go_release']} and its {self.summary['species']} annotations are in the cache."
+
+    def page(self) -> Page:
+        from wherefrom.report.page import Page, Section, Table
+
+        methods = (
+            f"The Gene Ontology (release {self.summary['go_release']}) and its annotations came from the GO Consortium."
+        )
+        return Page("Gene Ontology files", [Section("Files", [Table(self.cached)])], methods)
 
 
-def cached_files(species: str, cache: PathLike | None = None) -> GoFiles:
-    """Where a species' files are kept. Each has its own ontology, so that the two are always of one release."""
-    root = cache or os.environ.get("WHEREFROM_CACHE") or require("pooch", extra="fetch").os_cache("wherefrom")
+def cached_files(species: str, cache: PathLike | None = None) -> tuple[Path, Path]:
+    """A species' ontology and annotations. Each species has its own ontology, so the two are of one release."""
     found = find_species(species)
+    root = cache or os.environ.get("WHEREFROM_CACHE") or require("pooch", extra="fetch").os_cache("wherefrom")
     folder = Path(root) / _LAYOUT / found.name
-    return GoFiles(folder / "go-basic.obo", folder / f"{found.go_file}.gaf.gz")
+    return folder / "go-basic.obo", folder / f"{found.go_file}.gaf.gz"
 
 
-def fetch(species: str, *, cache: PathLike | None = None, mirror: str | None = None, update: bool = False) -> GoFiles:
+def fetch(
+    species: str,
+    *,
+    cache: PathLike | None = None,
+    mirror: str | None = None,
+    update: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Fetched:
     """Download the Gene Ontology and a species' annotations, unless they are in the cache already.
 
     `cache` defaults to $WHEREFROM_CACHE, or else the user's cache folder. `mirror` is the address of a folder that
     holds both files. `update` replaces the cached files, once the new ones have arrived whole.
     """
-    files = cached_files(species, cache)
-    if files.exist() and not update:
-        note("Both files are in the cache already. --update downloads the current release.")
-        return files
-    folder = f"{mirror.rstrip('/')}/" if mirror else None
-    files.ontology.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".download-", dir=files.ontology.parent) as scratch:
-        ontology = _download(
-            folder + files.ontology.name if folder else ONTOLOGY_URL, Path(scratch), files.ontology.name
-        )
-        annotations = _download(
-            (folder or ANNOTATIONS_URL) + files.annotations.name, Path(scratch), files.annotations.name
-        )
-        # The releases have no fixed checksums, so reading the files is the check that they are what was asked for.
+    with recording("fetch", locals()) as run:
+        ontology, annotations = paths = cached_files(species, cache)
+        if update or not all(path.is_file() for path in paths):
+            urls = (ONTOLOGY_URL, ANNOTATIONS_URL + annotations.name)
+            _refresh(
+                {
+                    path: f"{mirror.rstrip('/')}/{path.name}" if mirror else url
+                    for path, url in zip(paths, urls, strict=True)
+                }
+            )
+        else:
+            note("Both files are in the cache already. --update downloads the current release.")
+        record_input(annotations)
+        summary = {"species": find_species(species).name, "go_release": read_obo(ontology).release}
+    cached = pd.DataFrame({"path": map(str, paths), "bytes": [path.stat().st_size for path in paths]})
+    return Fetched(run=run, summary=summary, ontology=ontology, annotations=annotations, cached=cached)
+
+
+def _refresh(urls: dict[Path, str]) -> None:
+    folder = next(iter(urls)).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=folder) as scratch:
+        arrived = [_download(url, Path(scratch), path.name) for path, url in urls.items()]
+        # A release has no fixed checksum, so reading the files is the check. They are not yet inputs of the run.
         try:
-            release, catalogue = read_obo(ontology).release, read_gaf(annotations).catalogue
+            for reader, path in zip((read_obo, read_gaf), arrived, strict=True):
+                contextvars.Context().run(reader, path)
         except InputError as error:
-            raise InputError(
-                f"The server sent something else than GO files; the cache is unchanged. {error}"
-            ) from error
-        ontology.replace(files.ontology)
-        annotations.replace(files.annotations)
-    note(f"Fetched GO {release} with annotations of {len(catalogue.genes):,} genes.")
-    return files
+            raise InputError(f"The server did not send whole GO files; the cache is unchanged. {error}") from error
+        for path in arrived:
+            path.replace(folder / path.name)
 
 
 def _download(url: str, folder: Path, name: str) -> Path:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from wherefrom.formats.gene_sets import read_gmt
 from wherefrom.formats.numbers import looks_numeric, parse_numbers
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, require_column, source_of
 
-GeneSource = TableSource | Result | pd.Series | Mapping[str, Iterable[str]] | Iterable[str]
+GeneSource: TypeAlias = TableSource | Result | pd.Series | Mapping[str, Iterable[str]] | Iterable[str]
 
 _MAIN_TABLES = {"assign": "calls", "cycle": "genes", "cluster": "clusters", "compare": "differential"}
 _TIME_COLUMNS = ("time", "age", "dpp", "day", "days", "timepoint", "hour", "hours", "week", "stage")
@@ -156,8 +157,8 @@ def _result_lists(command: str, table: pd.DataFrame, ranked: bool) -> dict[str, 
 
     if command in ("cycle", "compare"):
         called = (table[require_column(table, "called")].str.upper() == "TRUE").to_numpy(dtype=bool)
-        if command == "cycle":
-            return {"cycling": numbers("p")[called | ranked].dropna()}
+        if "t" not in table.columns or command == "cycle":  # an F test has no direction
+            return {"cycling" if command == "cycle" else "differential": numbers("p")[called | ranked].dropna()}
         t = numbers("t")
         return {"up": -t[ranked | (called & (t > 0))].dropna(), "down": t[ranked | (called & (t < 0))].dropna()}
     if command == "cluster":

@@ -19,6 +19,7 @@ from wherefrom.enrichment.identifiers import Matches
 from wherefrom.enrichment.overlap import Rules, by_gene, enrich_lists
 from wherefrom.enrichment.promoters import find_sites, join, rank_promoters
 from wherefrom.enrichment.regulons import Calling, find_regulons
+from wherefrom.enrichment.species_check import database_species, guess_species
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, existing_file
 from wherefrom.formats.gene_sets import read_known_targets
@@ -28,6 +29,7 @@ from wherefrom.formats.tables import TableSource, source_of
 
 LONGEST_PROMOTER = 100_000
 _TOP_GENES = 500
+_BROAD_TABLE = 50  # factors
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def from_rankings(
         digest.update(np.ascontiguousarray(ranks).data)
         return ranks
 
-    binders = None if factors is None else _binders(factors, database.motifs)
+    binders = None if factors is None else _binders(factors, database.motifs, database.catalogue)
     evidence = _recover(
         query, match_query(query, database.catalogue), replace(database, read=read), binders, top, calling
     )
@@ -73,9 +75,9 @@ def from_promoters(
     seed: int,
 ) -> Evidence:
     counts, binders = read_jaspar(jaspar)
-    binders = binders if factors is None else _binders(factors, list(counts))
     promoters = _read_promoters(fasta)
     catalogue = Catalogue(str(fasta), list(promoters))
+    binders = binders if factors is None else _binders(factors, list(counts), catalogue)
     matched = match_query(query, catalogue)
     ranks = rank_promoters(list(promoters.values()), counts, seed)
     built = Rankings(catalogue, list(counts), ranks.__getitem__)
@@ -94,7 +96,9 @@ def from_known_targets(query: Query, source: TableSource, confidence: str, top: 
     sets = GeneSets.from_members(source_of(known), term_table(regulons.index), regulons)
     query = _cut(query, top)
     matches, identifiers = match_query(query, sets.catalogue)
-    table = enrich_lists(query.lists, matches, sets, Rules(genes_up_to=fdr))
+    # Well-studied genes are targets of everything, so a broad table is compared only within the genes that it knows.
+    rules = Rules(annotated_only=len(regulons) >= _BROAD_TABLE, genes_up_to=0)
+    table = enrich_lists(query.lists, matches, sets, rules)
     motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(
         auc=np.nan, nes=np.nan, called=table["q"] <= fdr
     )
@@ -165,8 +169,14 @@ def _recover(
     )
 
 
-def _binders(source: TableSource, motifs: list[str]) -> pd.DataFrame:
+def _binders(source: TableSource, motifs: list[str], catalogue: Catalogue) -> pd.DataFrame:
     table = read_motif_factors(source)
+    named, ranked = guess_species(table["factor"].unique().tolist()), database_species(catalogue)
+    if named and ranked and named.firm and ranked.firm and not named.species & ranked.species:
+        raise InputError(
+            f"{source_of(table)} names {named.label} factors ({named.reason}), but {catalogue.source} is "
+            f"{ranked.label} ({ranked.reason}). Use that species' table: hgnc is human, mgi mouse and flybase fly."
+        )
     binders = table[table["motif"].isin(motifs)]
     if binders.empty:
         raise InputError(

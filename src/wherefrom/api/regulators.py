@@ -192,11 +192,7 @@ def _bound(evidence: Evidence, similar: bool) -> pd.DataFrame:
         if orphans := set(called["motif"]) - set(binders["motif"]):
             hint = "" if similar else " --similar-motifs also takes the factors of similar motifs."
             note(f"The network leaves out {counted(len(orphans), 'called motif')} with no known factor.{hint}")
-    bound = called.merge(binders[["motif", "factor"]], on="motif").merge(evidence.targets[["motif", "list", "gene"]])
-    # JASPAR spells one factor Arnt or ARNT, after the species that the motif was measured in.
-    if evidence.built is not None and bound["factor"].str.isupper().mean() > 0.5:
-        bound["factor"] = bound["factor"].groupby(bound["factor"].str.upper()).transform("first")
-    return bound
+    return called.merge(binders[["motif", "factor"]], on="motif").merge(evidence.targets[["motif", "list", "gene"]])
 
 
 def _own_genes(bound: pd.DataFrame, query: Query, evidence: Evidence) -> dict[str, str]:

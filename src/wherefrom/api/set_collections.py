@@ -44,19 +44,24 @@ def load_collections(
     collections, release = [read_gmt(path) for path in as_paths(sets)], None
     if not collections and ontology is None and species:
         cached = cached_files(species)
-        if cached.exist():
-            ontology, annotations = cached.ontology, cached.annotations
+        if all(path.is_file() for path in cached):
+            ontology, annotations = cached
+            note(f"Used the GO files that `fetch` saved in {ontology.parent}.")
         elif not has_gene_table:
             raise InputError(f"There are no GO files for {species} in the cache. Run: wherefrom fetch {species}")
     if ontology is not None and annotations is not None:
-        graph, direct = read_obo(ontology), read_gaf(annotations, without_evidence=exclude_evidence)
-        collections.insert(0, propagate(graph.terms, graph.renamed, direct.pairs, direct.catalogue))
-        release = graph.release
+        go, release = load_go(ontology, annotations, exclude_evidence)
+        collections.insert(0, go)
     elif exclude_evidence:
         raise OptionError("--exclude-evidence applies to GO annotations only.")
     if not collections and not has_gene_table:
         raise OptionError("Give the sets to test: --sets, --ontology with --annotations, --species or --gene-table.")
     return _within(collections, [namespace] if isinstance(namespace, str) else namespace), release
+
+
+def load_go(ontology: PathLike, annotations: PathLike, exclude_evidence: Sequence[str] = ()) -> tuple[GeneSets, str]:
+    graph, direct = read_obo(ontology), read_gaf(annotations, without_evidence=exclude_evidence)
+    return propagate(graph.terms, graph.renamed, direct.pairs, direct.catalogue), graph.release
 
 
 def _within(collections: list[GeneSets], namespaces: Sequence[str]) -> list[GeneSets]:

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list, debug_option, error_boundary, scale_option
+from wherefrom.cli.common import (
+    PATH,
+    analysis,
+    comma_list,
+    debug_option,
+    error_boundary,
+    report_option,
+    scale_option,
+    seed_option,
+    threads_option,
+)
 
 if TYPE_CHECKING:
     from wherefrom.api.result import Result
@@ -109,12 +119,18 @@ def regulators(genes: Path, **options: Any) -> Result:
 )
 @click.option("--mirror", metavar="URL", envvar="WHEREFROM_GO_MIRROR", help="Download both files from this folder.")
 @click.option("--update", is_flag=True, help="Replace the cached files with the current release.")
+@click.option("-o", "--output", type=PATH, help="Also write a record of the files in this folder.")
+@report_option
+@seed_option
+@threads_option
 @debug_option
-def fetch(species: str, debug: bool, **options: Any) -> None:
+def fetch(species: str, output: Path | None, no_report: bool, debug: bool, **options: Any) -> None:
     """Download a species' GO files, for `enrich --species`.
 
     SPECIES is human, mouse, rat, zebrafish, fly, worm, yeast, pombe, arabidopsis, chicken, cow, dog or pig.
     """
     with error_boundary(debug):
-        files = wherefrom.fetch(species, **options)
-    click.echo(f"Ontology: {files.ontology}\nAnnotations: {files.annotations}")
+        result = wherefrom.fetch(species, **options)
+        if output:
+            result.write(output, report=not no_report)
+    click.echo(f"{result.answer}\nOntology: {result.ontology}\nAnnotations: {result.annotations}")

@@ -33,6 +33,10 @@ class GeneSets:
     gene_rows: Integers
     kind: str = "sets"
 
+    @property
+    def is_go(self) -> bool:
+        return self.kind == "ontology" or bool(self.terms["term"].str.startswith("GO:").all())
+
     @classmethod
     def from_pairs(
         cls, catalogue: Catalogue, terms: pd.DataFrame, term_rows: Integers, gene_rows: Integers, kind: str = "sets"

@@ -138,7 +138,12 @@ def _through(ids: Sequence[str], mapping: pd.DataFrame, lookup: Lookup, theirs: 
     for column in mapping.columns.drop(source):
         values = [_SEVERAL.split(value)[0] for value in used[column].unique()[:2000].tolist() if value not in _NO_ID]
         found = sum(map(bool, map(lookup.get, values)))
-        if found and not disagree(guess_species(values), theirs, found / len(values)):
+        # A column of few values, such as biotypes, holds no ids even if one of them spells a gene.
+        if (
+            found
+            and len(values) >= min(len(rows) / 20, 500)
+            and not disagree(guess_species(values), theirs, found / len(values))
+        ):
             scores[column] = found
     if not scores:
         return Matches({}, {})

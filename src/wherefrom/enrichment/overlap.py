@@ -51,8 +51,10 @@ def by_gene(order: pd.Series, matches: Matches) -> pd.Series:
 def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: Rules) -> pd.DataFrame:
     """A row for each list and term. False discovery rates are within a list."""
     annotated = _annotated(sets)
-    background = lists.background and pd.Index(map(matches.gene, lists.background), dtype=object).unique()
-    only = lists.ranked if rules.annotated_only is None else rules.annotated_only
+    background = pd.Index([matches.gene(name) for name in lists.background or ()], dtype=object).unique()
+    # A table that describes most genes says nothing of the rest; one that lists a few says that the rest are out.
+    describes_most = sets.kind == "column" and bool(lists.background) and background.isin(annotated).mean() > 0.5
+    only = lists.ranked or describes_most if rules.annotated_only is None else rules.annotated_only
     restricted: _Restricted | None = None
     tables = []
     for name, order in lists.lists.items():
@@ -73,7 +75,7 @@ def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: Rule
         table = _ranked(places, restricted, rules) if lists.ranked else _listed(places, restricted, rules)
         table.insert(2, "list", name)
         tables.append(table.sort_values("p", kind="stable"))
-        if not lists.ranked and not only and sets.terms["namespace"].any():
+        if not lists.ranked and not only and sets.is_go:
             _note_annotation_bias(name, np.isfinite(places), universe.isin(annotated))
     if not tables:
         raise InputError(f"No listed gene ({listing(lists.listed(), 3)}) is in {sets.catalogue.source}.")
@@ -168,7 +170,8 @@ def fold_redundant(terms: pd.DataFrame, similarity: float = 0.5) -> list[str]:
     hits = [genes.split(",") for genes in terms["genes"]]
     columns = {gene: column for column, gene in enumerate(dict.fromkeys(gene for genes in hits for gene in genes))}
     members = np.zeros((len(columns), len(hits)), bool)
-    counts, names, groups = np.zeros(len(hits)), [], []
+    counts, groups = np.zeros(len(hits)), []
+    names: list[str] = []
     for term, genes in zip(terms["term"], hits, strict=True):
         rows, leaders = [columns[gene] for gene in genes], len(names)
         alike = members[rows, :leaders].sum(axis=0) / np.sqrt(counts[:leaders] * len(rows))

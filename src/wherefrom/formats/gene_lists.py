@@ -16,7 +16,8 @@ _ID_HEADER = re.compile(
     r"(ensembl|ens|entrez|ncbi|hgnc|mgi|external|official|feature)?(genes?|probes?|probesets?|transcripts?)?"
     r"(stable)?(ids?|symbols?|names?|identifiers?|list)?|x|v1"
 )
-_SMALL_IS_BEST = re.compile(r"(adj|adjusted)?[pq](val|value|adj|adjust)?s?|fdr|rank|order")
+_P_VALUE = re.compile(r"(adj|adjusted)?[pq](val|value)?(adj|adjust)?s?|fdr")
+_SMALL_IS_BEST = re.compile(rf"{_P_VALUE.pattern}|rank|order")
 _LIST_COLUMNS = ("list", "population", "cluster", "module")
 
 
@@ -62,6 +63,7 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
     others = table.iloc[:, 1:].drop(columns=[split] if split else [])
     scores = others.loc[:, [looks_numeric(column) and not column.isin(MISSING).all() for _, column in others.items()]]
     if scores.shape[1] and not ranked:
+        _refuse_unfiltered(scores, name)
         note(f"Used every row of {name} as a plain list. To order it by {scores.columns[0]}, give --ranked.")
     if rank_by:
         scores = others[resolve_names([rank_by], others.columns, f"column of {name}")]
@@ -77,28 +79,37 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
     return lists
 
 
+def _refuse_unfiltered(scores: pd.DataFrame, name: str) -> None:
+    """A whole table of results, taken as a list, would be rich in whatever the tissue expresses."""
+    for column, cells in scores.items():
+        if _P_VALUE.fullmatch(name_key(column)) and (parse_numbers(cells.to_frame()) > 0.25).mean() > 0.25:
+            raise InputError(
+                f"{name} seems to hold every gene tested: many have a large {column}. Give --rank-by {column}, or "
+                "keep only the significant rows and give the whole table as --background."
+            )
+
+
 def _order(scores: pd.DataFrame, *, chosen: bool) -> Floats:
     """A sorted file keeps its order, and its scores only tell the ties. Otherwise the scores rank it."""
     name = source_of(scores)
     if not scores.shape[1]:
         return np.arange(len(scores), dtype=float)
-    values = pd.DataFrame(parse_numbers(scores))
-    if not chosen:
-        present = [column.dropna() for _, column in values.items()]
-        in_order = [one for one in present if one.is_monotonic_increasing or one.is_monotonic_decreasing]
-        if in_order and (best := max(in_order, key=pd.Series.nunique)).nunique() > 1:
-            falling = best.is_monotonic_decreasing
-            note(f"Kept the order of {name}, which has the {'largest' if falling else 'smallest'} "
-                 f"{scores.columns[best.name]} first.")  # fmt: skip
-            return _places(values[best.name], falling, name)
-        if scores.shape[1] > 1:
-            raise InputError(f"{name} is not sorted. Sort it, or give --rank-by one of {listing(scores.columns, 8)}.")
-    falling = not _SMALL_IS_BEST.fullmatch(name_key(scores.columns[0]))
-    note(f"Ranked {name} by {scores.columns[0]}, {'largest' if falling else 'smallest'} first.")
-    return _places(values[0], falling, name)
-
-
-def _places(scores: pd.Series, falling: bool, name: str) -> Floats:
-    if scores.hasnans:
-        note(f"Left out {counted(int(scores.isna().sum()), 'gene')} of {name} with no score.")
-    return np.asarray(-scores if falling else scores)
+    values = parse_numbers(scores)
+    # Each reading gives places, smaller first. The first of a column's readings is the natural one.
+    readings = []
+    for column, cells in zip(scores.columns, values.T, strict=True):
+        own = [
+            (f"largest {column}", -cells),
+            (f"smallest {column}", cells),
+            (f"largest absolute {column}", -abs(cells)),
+        ]
+        readings += own[1:2] if _SMALL_IS_BEST.fullmatch(name_key(column)) else own
+    steps = [np.diff(places[~np.isnan(places)]) for _, places in readings]
+    levels = [0 if chosen or (step < 0).any() else np.count_nonzero(step) for step in steps]
+    if not any(levels) and scores.shape[1] > 1:
+        raise InputError(f"{name} is not sorted. Sort it, or give --rank-by one of {listing(scores.columns, 8)}.")
+    first, places = readings[int(np.argmax(levels))]
+    note(f"Kept the order of {name}, which has the {first} first." if any(levels) else f"Ranked {name}, {first} first.")
+    if missing := int(np.isnan(places).sum()):
+        note(f"Left out {counted(missing, 'gene')} of {name} with no score.")
+    return np.asarray(places)

@@ -45,15 +45,14 @@ def read_gmt(path: PathLike) -> GeneSets:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    if separator == "\t" and line[-1].isdigit() and "," in line[-8:]:
+    if separator == "\t" and "," in line.rstrip()[-8:]:
         line = _ENRICHR_WEIGHT.sub("", line)
     if '"' in line:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    cells = line.split(separator)
-    # Nearly always only the name and the description hold spaces, and a large file has millions of genes.
-    return list(map(str.strip, cells)) if line.count(" ") > "".join(cells[:2]).count(" ") else [
-        *map(str.strip, cells[:2]), *cells[2:]
-    ]  # fmt: skip
+    # A large file has millions of genes, and nearly always only the first two cells need trimming.
+    term, description, genes = [*line.split(separator, 2), "", ""][:3]
+    cells = genes.split(separator)
+    return [term.strip(), description.strip(), *(map(str.strip, cells) if " " in genes else cells)]
 
 
 def _name_and_namespace(term: str, description: str) -> tuple[str, str]:

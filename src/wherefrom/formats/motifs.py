@@ -32,7 +32,11 @@ def read_jaspar(path: PathLike) -> tuple[dict[str, Floats], pd.DataFrame]:
         # JASPAR writes a dimer as FOS::JUN and a second form as JUN(var.2).
         binders = re.sub(r"\(var\.\d+\)", "", name[0] if name else motif).split("::")
         factors += [(motif, factor, "direct") for factor in dict.fromkeys(binders)]
-    return counts, pd.DataFrame(factors, columns=["motif", "factor", "evidence"])
+    table = pd.DataFrame(factors, columns=["motif", "factor", "evidence"])
+    # The vertebrate collection spells one factor Arnt or ARNT, by the species it was measured in. In fly, case counts.
+    if table["factor"].str.isupper().mean() > 0.5:
+        table["factor"] = table["factor"].groupby(table["factor"].str.upper()).transform("first")
+    return counts, table
 
 
 def _counts(lines: list[str], place: str) -> Floats:

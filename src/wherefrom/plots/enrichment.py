@@ -5,7 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
+from wherefrom.core.types import Floats
 from wherefrom.enrichment.timecourse import Timecourse
 from wherefrom.plots.style import DIVERGING, GREEN, GREY, INK, PURPLE, new_figure, shorten
 
@@ -17,29 +19,39 @@ def _label_lists(axes: Axes, lists: list[str]) -> None:
 
 
 def term_dots(table: pd.DataFrame, terms: pd.DataFrame, lists: list[str]) -> Figure:
-    """The chosen `terms` (rows) against the lists (columns)."""
+    """The chosen `terms` (rows) against the lists, or against their enrichment when there is one list."""
     rows = table.merge(terms[["collection", "term"]].assign(row=range(len(terms))))
-    rows["column"] = pd.Index(lists).get_indexer(rows["list"])
+    rows["x"] = pd.Index(lists).get_indexer(rows["list"]) if len(lists) > 1 else rows["fold"]
     called, rest = rows[rows["called"]], rows[~rows["called"]]
-    size = (min(5.4 + 0.38 * len(lists), 12), max(1.3 + 0.22 * len(terms), 3))
-    figure, axes = new_figure(size=size)
-    axes.scatter(rest["column"], rest["row"], s=4, color=GREY)
-    strength = -np.log10(called["q"])
+    height = max(1.3 + 0.22 * len(terms), 3.2)
+    figure, (axes, keys) = new_figure(1, 2, size=(min(7.4 + 0.2 * len(lists), 12), height), width_ratios=(3.5, 1))
+    axes.scatter(rest["x"], rest["row"], s=4, color=GREY)
+    strength, outline = -np.log10(called["q"]), {"edgecolors": INK, "linewidths": 0.4}
     dots = axes.scatter(
-        called["column"], called["row"], s=20 + 40 * np.log2(called["fold"].clip(1, _LARGEST_FOLD)), c=strength,
-        vmin=0, vmax=max(np.quantile(strength, 0.95), 3), cmap="viridis_r", edgecolors=INK, linewidths=0.4,
-        clip_on=False,
+        called["x"], called["row"], s=_dot_size(called["fold"]), c=strength, cmap="viridis_r", vmin=0,
+        vmax=max(np.quantile(strength, 0.95), 3), clip_on=False, zorder=2, **outline,
     )  # fmt: skip
     axes.set_yticks(range(len(terms)), [shorten(name, 55) for name in terms["name"]])
-    _label_lists(axes, lists)
-    axes.set(xlim=(-0.6, len(lists) - 0.4), ylim=(len(terms) - 0.4, -0.6))
-    bar = figure.colorbar(dots, ax=axes, shrink=min(1.6 / size[1], 1), aspect=12, fraction=0.2, extend="max")
-    bar.set_label("−log10 q")
+    axes.set_ylim(len(terms) - 0.4, -0.6)
+    axes.grid(axis="y", color="#EEEEEE")
+    axes.set_axisbelow(True)
+    if len(lists) > 1:
+        _label_lists(axes, lists)
+        axes.set_xlim(-0.6, len(lists) - 0.4)
+    else:
+        axes.set(xlim=(1, 1.1 * called["fold"].max()), xlabel="genes found over genes expected")
+    keys.set_axis_off()
     for fold in (2, 4, _LARGEST_FOLD):
-        label = f"{fold}×" + (" or more" if fold == _LARGEST_FOLD else "")
-        axes.scatter([], [], s=20 + 40 * np.log2(fold), color="white", edgecolors=INK, linewidths=0.4, label=label)
-    figure.legend(loc="outside right upper", title="Enrichment", labelspacing=1.1)
+        keys.scatter(
+            [], [], s=_dot_size(fold), color="white", label=f"{'≥ ' * (fold == _LARGEST_FOLD)}{fold}×", **outline
+        )
+    keys.legend(loc="upper left", title="Enrichment", labelspacing=1.1)
+    figure.colorbar(dots, cax=keys.inset_axes((0.2, 0, 0.14, 1.1 / height)), extend="max", label="−log10 q")
     return figure
+
+
+def _dot_size(fold: ArrayLike) -> Floats:
+    return np.asarray(20 + 40 * np.log2(np.clip(fold, 1, _LARGEST_FOLD)))
 
 
 def feature_map(table: pd.DataFrame, lists: list[str], fdr: float) -> Figure:

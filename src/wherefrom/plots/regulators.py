@@ -8,15 +8,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import ArrowStyle, FancyArrowPatch
+from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from wherefrom.enrichment.network import Profiles
 from wherefrom.enrichment.timecourse import mean_by_time
 from wherefrom.plots.style import GREY, INK, PALETTE, RED, colours, new_figure, shorten
 
+_FACTOR_EDGES, _LIST_EDGES = (1.8, 3.3), (6.3, 8.4)  # inches
 _ARROWS: dict[str, dict[str, Any]] = {
     "activating": {"arrowstyle": "-|>", "color": INK},
-    "repressing": {"arrowstyle": ArrowStyle("|-|", widthA=0, widthB=0.4), "color": RED},
+    "repressing": {"arrowstyle": "|-|, widthA=0, widthB=0.4", "color": RED},
     "unclear": {"arrowstyle": "-", "color": "#808080", "linestyle": "--"},
     "unsigned": {"arrowstyle": "->", "color": "#707070"},
 }
@@ -76,28 +77,32 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
 
 
 def network_diagram(links: pd.DataFrame, lists: list[str]) -> Figure:
-    """Ball et al.'s Fig. 5: the lists in the centre, their factors on either side."""
+    """Ball et al.'s Fig. 5, in two columns so that no line runs through a box: factors, then the lists."""
     to_lists = links[links["kind"] == "list"]
-    centre = [name for name in lists if name in set(to_lists["target"])]
+    reached = [name for name in lists if name in set(to_lists["target"])]
     # A factor sits level with its lists, so that few lines cross.
-    level = to_lists["target"].map({name: at for at, name in enumerate(centre)}).groupby(to_lists["source"]).mean()
+    level = (
+        to_lists["target"]
+        .map({name: at for at, name in enumerate(reached)})
+        .groupby(to_lists["source"], sort=False)
+        .mean()
+    )
     factors = level.sort_values(kind="stable").index.tolist()
-    columns = [("list", 0.0, centre), ("factor", -1.0, factors[::2]), ("factor", 1.0, factors[1::2])]
-    figure, axes = new_figure(size=(8.5, max(0.55 * max(len(names) for *_, names in columns) + 1, 2.4)))
-    colour = dict(zip(lists, colours(len(lists)), strict=True))
-    nodes: dict[tuple[str, str], Any] = {}
-    for kind, x, names in columns:
-        for at, name in enumerate(names):
-            box = {"boxstyle": "round,pad=0.45", "facecolor": "#F2F2F2", "edgecolor": INK, "linewidth": 0.8}
-            if kind == "list":
-                box = {"boxstyle": "square,pad=0.55", "facecolor": "white", "edgecolor": colour[name], "linewidth": 2.2}
-            y = 1 - (at + 0.5) / len(names)
-            nodes[kind, name] = axes.text(x, y, shorten(name, 24), ha="center", va="center", bbox=box, zorder=3)
-    axes.set(xlim=(-1.55, 1.55), ylim=(-0.04, 1.04))
+    height = max(0.42 * len(factors), 0.6 * len(reached), 1.2)
+    figure, axes = new_figure(size=(8.5, height + 0.5))
+    axes.set(xlim=(0 if len(to_lists) < len(links) else 0.8, 8.5), ylim=(height, 0))
     axes.set_axis_off()
-    for source, target, kind, sign in links[["source", "target", "kind", "sign"]].to_numpy().tolist():
-        start, end = nodes["factor", source], nodes[kind, target]
-        axes.add_patch(_arrow(start, end, sign, between_factors=kind == "factor"))
+    y = _boxes(axes, dict.fromkeys(factors, INK), _FACTOR_EDGES, height, 0.28)
+    colour, tall = dict(zip(lists, colours(len(lists)), strict=True)), min(0.75 * height / len(reached), 1.1)
+    list_y = _boxes(axes, {name: colour[name] for name in reached}, _LIST_EDGES, height, tall)
+    for name, own in to_lists.assign(y=to_lists["source"].map(y)).sort_values("y").groupby("target"):
+        ends = list_y[name] + tall * ((np.arange(len(own)) + 0.5) / len(own) - 0.5)
+        for start, end, sign in zip(own["y"], ends, own["sign"], strict=True):
+            _arrow(axes, (_FACTOR_EDGES[1], start), (_LIST_EDGES[0], end), sign, 0)
+    for source, target, sign in links.loc[links["kind"] == "factor", ["source", "target", "sign"]].to_numpy().tolist():
+        span = y[target] - y[source]
+        bend = np.sign(span) * min(1.2, 3.2 / abs(span))
+        _arrow(axes, (_FACTOR_EDGES[0], y[source] + 0.07), (_FACTOR_EDGES[0], y[target] - 0.05), sign, bend)
     keys = {"activating": ">", "repressing": "|", "unclear": "", "unsigned": ">"}
     handles = [
         Line2D([], [], color=style["color"], linestyle=style.get("linestyle", "-"), marker=keys[sign], label=sign)
@@ -105,19 +110,21 @@ def network_diagram(links: pd.DataFrame, lists: list[str]) -> Figure:
         if sign in set(links["sign"])
     ]
     figure.legend(handles=handles, loc="outside lower center", ncols=4)
-    # Text boxes get their size when they are first drawn, and the arrows stop at their edges.
-    figure.draw_without_rendering()
     return figure
 
 
-def _arrow(start: Any, end: Any, sign: str, *, between_factors: bool) -> FancyArrowPatch:
-    (x, y), (to_x, to_y) = start.get_position(), end.get_position()
-    bend = 0.0
-    if between_factors:
-        # Within a column a link swings outwards; across the figure it swings round the lists.
-        bend = (0.55 + 0.2 * (y > to_y)) * x * np.sign(to_y - y) if x == to_x else 0.16 * x * np.sign(y + to_y - 0.999)
-    return FancyArrowPatch(
-        (x, y), (to_x, to_y), patchA=start.get_bbox_patch(), patchB=end.get_bbox_patch(), shrinkA=1, shrinkB=4,
-        connectionstyle=f"arc3,rad={bend}", mutation_scale=12, linewidth=0.8 if between_factors else 1.3, zorder=4,
-        **_ARROWS[sign],
-    )  # fmt: skip
+def _boxes(
+    axes: Axes, colour: dict[str, str], edges: tuple[float, float], height: float, tall: float
+) -> dict[str, float]:
+    """Draw a column of labelled boxes, and return the height of each."""
+    y = {name: height * (at + 0.5) / len(colour) for at, name in enumerate(colour)}
+    for name, middle in y.items():
+        edge: dict[str, Any] = {"edgecolor": colour[name], "linewidth": 0.8 if colour[name] == INK else 2.2}
+        axes.add_patch(Rectangle((edges[0], middle - tall / 2), edges[1] - edges[0], tall, facecolor="#F6F6F6", **edge))
+        axes.text(sum(edges) / 2, middle, shorten(name, int(12 * (edges[1] - edges[0]))), ha="center", va="center")
+    return y
+
+
+def _arrow(axes: Axes, start: tuple[float, float], end: tuple[float, float], sign: str, bend: float) -> None:
+    shape = {"connectionstyle": f"arc3,rad={bend}", "linewidth": 0.9 if bend else 1.3, **_ARROWS[sign]}
+    axes.add_patch(FancyArrowPatch(start, end, shrinkA=0, shrinkB=4, mutation_scale=11, **shape))

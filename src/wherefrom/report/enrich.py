@@ -15,7 +15,7 @@ from wherefrom.report.page import Block, Page, Plot, Section, Table
 
 _PLOTTED_TERMS = 30
 _PLOTTED_VALUES = 30
-_COLUMNS = ["name", "list", "q", "fold", "hits", "set_size"]
+_COLUMNS = ["name", "list", "q", "fold", "hits", "list_size", "set_size"]
 _TESTS = {
     "hypergeometric": "the one-sided hypergeometric test",
     "ease": "the EASE score, a hypergeometric test with one hit removed",
@@ -25,7 +25,7 @@ _TESTS = {
 
 def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mapping[str, Any]) -> Page:
     lists = list(dict.fromkeys(table["list"]))
-    is_column = table["collection"] == table["namespace"]
+    is_column = table["collection"].isin(summary["columns"])
     sections = []
     if not is_column.all():
         sections.append(Section("Enriched sets", _set_blocks(table[~is_column], lists)))
@@ -42,7 +42,7 @@ def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mappi
 
 def _shown(table: pd.DataFrame, lists: list[str], *more: str) -> pd.DataFrame:
     shown = table[[*(column for column in _COLUMNS if column != "list" or len(lists) > 1), *more]]
-    return shown.assign(genes=[listing(filter(None, genes.split(",")), 8) for genes in table["genes"]])
+    return shown.assign(genes=[listing(filter(None, genes.split(",")), 5) for genes in table["genes"]])
 
 
 def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
@@ -52,15 +52,14 @@ def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
         return ["No set is enriched. These came nearest, and are not findings.", Table(nearest, "enrichment.tsv")]
     keys = ["list", "collection", "group"]
     leaders = called[called["group"] == called["term"]]
-    others = called[called["group"] != called["term"]].groupby(keys)["name"].agg(partial(listing, limit=3))
+    others = called[called["group"] != called["term"]].groupby(keys)["name"].agg(partial(listing, limit=1))
     folded = leaders.join(others.rename("also"), on=keys).fillna({"also": ""})
     # Every list gets its best terms in before any list gets its next best.
     turn = leaders.groupby("list").cumcount().sort_values(kind="stable")
     plotted = leaders.loc[turn.index].drop_duplicates(["collection", "term"]).head(_PLOTTED_TERMS).sort_index()
-    caption = (
-        f"The {counted(len(plotted), 'leading set')} against each list. A coloured dot is enriched; a grey one was "
-        "tested and is not."
-    )
+    caption = f"The {counted(len(plotted), 'leading set')}."
+    if len(lists) > 1:
+        caption += " A coloured dot is enriched in that list; a grey one was tested and is not."
     return [
         f"Sets that rest on much the same genes are folded under the strongest of them, which leaves "
         f"{len(leaders):,} of the {len(called):,} findings.",

@@ -57,7 +57,7 @@ def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | Non
     drawn = _leading_factors(to_lists, _DRAWN_FACTORS)
     among = links[links["source"].isin(drawn) & (links["target"].isin(drawn) | (links["kind"] == "list"))]
     caption = (
-        f"{len(drawn)} of {counted(to_lists['source'].nunique(), 'factor')}, with the lists in the centre. A curved "
+        f"{len(drawn)} of {counted(to_lists['source'].nunique(), 'factor')}, and their lists. A curved "
         f"line joins two factors when one is a predicted target of the other. {caveat} Factors of one family bind "
         "alike, so any of them may be the one at work. network.graphml holds the whole network for Cytoscape."
     )
@@ -79,7 +79,9 @@ def _motif_blocks(motifs: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> l
     shown = motifs[motifs["called"] | (motifs.groupby("list").cumcount() < _UNCALLED_SHOWN)]
     shown = shown.drop(columns=["p_random", "similar_factors"], errors="ignore").dropna(axis=1, how="all")
     blocks: list[Block] = []
-    if curves:
+    if not curves:
+        shown = shown.drop(columns="factors").rename(columns={"motif": "factor"})
+    else:
         named = shown[shown["factors"] != ""] if "factors" in shown else shown.assign(factors="")[:0]
         names = dict(zip(named["motif"], named["factors"] + " (" + named["motif"] + ")", strict=True))
         best = shown.groupby("list")["p"].min().nsmallest(_DRAWN_LISTS).index

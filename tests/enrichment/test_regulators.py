@@ -1,0 +1,116 @@
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+import wherefrom
+from wherefrom import InputError, OptionError
+
+SIGNED = [
+    ["gene0200", "early", "repressing"],
+    ["gene0201", "gene0200", "activating"],
+    ["gene0201", "late", "activating"],
+]
+
+
+@pytest.fixture(scope="module")
+def result(study):
+    return wherefrom.regulators(study.assigned, expression=study.expression, save_rankings=True, **study.scan)
+
+
+def links(result):
+    return sorted(result.network[["source", "target", "sign"]].to_numpy().tolist())
+
+
+def test_planted_motifs_and_their_targets_are_found(study, result):
+    first = result.motifs.groupby("list", sort=False).first()
+    assert first["motif"][:3].tolist() == study.annotation.truth["motif"].tolist()
+    assert first["called"].tolist() == [True, True, True, False]
+    assert result.summary["genes"] == 2000
+    for name, motif in first["motif"][:3].items():
+        found = set(result.targets.groupby(["motif", "list"]).get_group((motif, name))["gene"])
+        assert len(found ^ set(study.annotation.carriers[name])) <= 5
+        assert len(found - set(result.sites.query("motif == @motif")["gene"])) <= 10
+
+
+def test_links_are_signed_and_flat_factors_left_out(result):
+    assert links(result) == SIGNED
+    assert result.factors.set_index("factor").at["gene0900", "status"] == "does not vary"
+    assert result.explained["share"].tolist() == pytest.approx([0.5, 0, 0.5, 0], abs=0.05)
+    assert result.summary["explained_share"] == result.explained["targets"].sum() / 370
+    assert "correlation" in result.answer
+
+
+def test_saved_rankings_and_any_threads_give_the_same_result(study, result, tmp_path):
+    pytest.importorskip("pyarrow")
+    folder = result.write(tmp_path)
+    assert (folder / "report.html").read_text().count("data:image/png") == 3
+    edges = ElementTree.parse(folder / "network.graphml").findall(".//{*}edge")
+    assert sorted(edge.get("target") for edge in edges) == ["factor:gene0200", "list:early", "list:late"]
+    factors = pd.DataFrame(study.annotation.factors.items(), columns=["motif", "TF"])
+    again = wherefrom.regulators(
+        study.assigned, rankings=next(folder.glob("*.feather")), motif_factors=factors, threads=1
+    )
+    pd.testing.assert_frame_equal(again.motifs, result.motifs)
+    assert set(again.network["sign"]) == {"unsigned"}
+
+
+def test_known_targets_stand_in_and_signs_need_no_times(study, tmp_path):
+    found = wherefrom.regulators(
+        study.lists, background=study.genes, targets=study.targets, expression=study.expression
+    )
+    assert links(found) == SIGNED
+    assert "known targets" in (found.write(tmp_path) / "report.html").read_text()
+
+
+def test_factors_are_found_in_expression_through_the_mapping(study):
+    probes = pd.DataFrame({"probe": [f"{n}_at" for n in range(2400)], "symbol": study.genes})
+    values = pd.read_csv(study.expression, sep="\t", index_col=0).set_axis(probes["probe"])
+    lists = {"early": probes["probe"][:100], "late": probes["probe"][200:300]}
+    found = wherefrom.regulators(lists, targets=study.targets, expression=values, samples=study.sheet, mapping=probes)
+    assert links(found) == SIGNED
+
+
+def test_the_papers_rule_by_name(study, command, tmp_path):
+    done = command(
+        "regulators",
+        study.assigned,
+        "--promoters",
+        study.promoters,
+        "--motifs",
+        study.motifs,
+        "--call",
+        "paper",
+        "--no-report",
+        "-o",
+        tmp_path,
+    )
+    assert "NES ≥ 4" in done.stdout
+    motifs = pd.read_csv(tmp_path / "motifs.tsv", sep="\t")
+    assert motifs["called"].equals(motifs["nes"] >= 4)
+
+
+def test_a_ranked_list_gives_its_top_genes(study):
+    found = wherefrom.regulators(study.genes[:1000], ranked=True, **study.scan)
+    assert (found.motifs["motif"][0], found.explained["genes"][0]) == (study.annotation.truth["motif"][0], 100)
+    assert found.summary["genes"] == 1000
+
+
+def test_nothing_called_still_writes_everything(study, tmp_path):
+    found = wherefrom.regulators(study.genes[1000:1100], expression=study.expression, **study.scan)
+    assert found.answer.startswith("None of the 120 motifs")
+    assert (found.write(tmp_path) / "network.tsv").read_text().startswith("source\ttarget\t")
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"motifs": None}, OptionError, "go together"),
+        ({"targets": "x"}, OptionError, "one source"),
+        ({"motif_factors": pd.DataFrame({"motif": ["other"], "tf": ["A"]})}, InputError, "same motif collection"),
+        ({"top_share": 0.0001}, InputError, "--top-share"),
+    ],
+)
+def test_refusals_name_the_cause(study, options, error, message):
+    with pytest.raises(error, match=message):
+        wherefrom.regulators(study.lists["early"], **study.scan | options)
