@@ -48,6 +48,11 @@ class Duplexes:
     def perfect(self) -> Flags:
         return np.asarray((self.probes == self.sites) & ~self.gapped)
 
+    def columns(self) -> tuple[Integers, ...]:
+        """The fields in the one set of types that the kernels are compiled for."""
+        words = (np.array(column, np.uint64).view(np.int64) for column in (self.probes, self.sites))
+        return *words, *(np.array(column, np.int64) for column in (self.lengths, self.gaps, self.extras))
+
     def with_own_targets(self) -> "Duplexes":
         return Duplexes(self.probes, self.probes, self.lengths, np.full_like(self.gaps, NO_GAP), self.extras)
 

@@ -7,12 +7,14 @@ import numpy as np
 
 from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import Codes, Words
+from wherefrom.core.threads import blocks
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes.duplexes import Duplexes
-from wherefrom.probes.weights import LONGEST, NO_GAP, SHORTEST, Weights, table
+from wherefrom.probes.weights import FRAME, LEAST_SHARE, LONGEST, NO_GAP, REACH, SHAPES, SHORTEST, Weights, table
 
 CHEMISTRIES = ("RNA", "DNA")
 FORMS = ("extended", "published")
+_CACHED_PROBES = 8000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,14 +47,13 @@ class HybridisationModel:
 
     def tiles(self, codes: Codes, length: int) -> Floats:
         """Perfect-match affinity of every window of a sequence; 0 where it holds an unknown base."""
-        from wherefrom.probes.affinity_kernels import score_tiles
+        from wherefrom.probes.affinity_kernels import tile_words
 
-        return score_tiles(self.weights, codes, _checked(length))
+        words, clean = tile_words(codes, _checked(length))
+        return self.perfect(words, length) * clean
 
     def perfect(self, words: Words, length: int) -> Floats:
-        from wherefrom.probes.affinity_kernels import score_probes
-
-        return score_probes(self.weights, np.ascontiguousarray(words, np.uint64), _checked(length))
+        return self._own_targets(words, _checked(length))[0]
 
     def sites(
         self, probes: Words, sites: Words, length: int, gaps: Integers | None = None, extras: Integers | None = None
@@ -64,11 +65,45 @@ class HybridisationModel:
         return self.affinity(Duplexes(probes, sites, np.full(count, _checked(length), np.int8), gaps, extras))
 
     def affinity(self, duplexes: Duplexes) -> Floats:
-        from wherefrom.probes.affinity_kernels import score_sites
+        from wherefrom.probes.edit_kernels import score_sites
 
-        words = (np.ascontiguousarray(column, np.uint64) for column in (duplexes.probes, duplexes.sites))
-        small = (np.ascontiguousarray(column, np.int8) for column in (duplexes.lengths, duplexes.gaps, duplexes.extras))
-        return score_sites(self.weights, *words, *small)
+        probes, lengths = duplexes.probes, duplexes.lengths
+        new = np.ones(len(probes), bool)
+        new[1:] = (probes[1:] != probes[:-1]) | (lengths[1:] != lengths[:-1])
+        probes, lengths = probes[new], lengths[new]
+        own = np.empty((2, len(probes)), np.float32)
+        for length in np.flatnonzero(np.bincount(lengths)).tolist():
+            own[:, lengths == length] = self._own_targets(probes[lengths == length], length)
+        perfect, tolerances = own.take(np.cumsum(new) - 1, axis=1)
+        return score_sites(self.weights, perfect, tolerances, *duplexes.columns())
+
+    def _own_targets(self, words: Words, length: int) -> Floats:
+        """Two rows: each probe's perfect-match affinity, and how much less than usual an edit costs it."""
+        from wherefrom.probes.affinity_kernels import hairpins, table_sums
+
+        tables = {name: table(self.weights, name) for name in SHAPES}
+        scores = np.zeros((2, len(words)), np.float32)
+        for rows in blocks(len(words), _CACHED_PROBES):
+            probes = np.require(words[rows], np.uint64, ["C", "W"])
+            sums, drives = table_sums(tables["pentamers"], tables["unit_dimers"], probes, length)
+            if self.form == "published":
+                scores[0, rows] = np.maximum(tables["intercept"] + sums, LEAST_SHARE * tables["intercept"])
+                continue
+            folding = hairpins(probes, length)
+            drives = np.outer(tables["unit_hairpin"], folding) + tables["unit_bias"][:, None] + drives
+            # Summed unit by unit, because BLAS would round a probe differently by its place in the block.
+            terms = map(np.outer, tables["unit_outputs"], levelled(drives)[0])
+            binding, tolerance = sum(terms, np.outer(tables["hairpin"], folding))
+            binding = REACH * levelled((binding + sums + tables["bias"]) / REACH)[0]
+            scores[:, rows] = np.exp(tables["intercept"] + binding), tolerance
+        scores[0] *= np.exp(tables["per_base"] * (length - FRAME))
+        return scores
+
+
+def levelled(values: Floats) -> tuple[Floats, Floats]:
+    """A curve of slope 1 at zero that levels off at ±1, and its slope."""
+    damping = 1 / np.sqrt(1 + values * values)
+    return values * damping, damping * damping * damping
 
 
 def _checked(length: int) -> int:

@@ -21,18 +21,30 @@ NO_GAP, UNPAIRED = -1, 4
 # The variants of one pentamer: 15 with a mismatch, 90 with two, and 5 for each direction of gap.
 DOUBLE_VARIANTS, GAP_VARIANTS, VARIANTS = 15, 105, 115
 
+# An additive model can sum to less than nothing.
+LEAST_SHARE = 0.01
+# Log affinity levels off this far either side of the middle: background hides weak probes, and strong ones saturate.
+REACH = 2.5
+
+# STRETCH[n, i] is where item i of n lies in the frame.
+_items = np.arange(LONGEST + 1)
+_fractions = np.minimum(_items / np.maximum(_items[:, None] - 1, 1), 1)
+BASE_STRETCH, DIMER_STRETCH, WINDOW_STRETCH = (
+    np.floor(_fractions * (size - 1) + 0.5).astype(np.uint8) for size in (FRAME, FRAME - 1, WINDOWS)
+)
+
 SHAPES = {
     "additive": (1,),  # 1 for the published form, whose terms add up to the affinity and not to its logarithm
     "intercept": (1,),
     "per_base": (1,),
-    "hairpin": (2,),
+    "bias": (1,),
+    "hairpin": (2,),  # to the affinity, and to the probe's tolerance of edits
     "pentamers": (WINDOWS, 1024),
     "unit_dimers": (FRAME - 1, 16, UNITS),
     "unit_hairpin": (UNITS,),
     "unit_bias": (UNITS,),
-    "unit_output": (UNITS,),
+    "unit_outputs": (UNITS, 2),  # likewise
     "exposure": (FRAME,),
-    "composition": (4,),
     "edits": (FRAME, 4, 4, 4, KINDS),  # position, then the probe's bases before, at and after it
     "interactions": (FRAME, LONGEST),  # position of an edit, distance to the next
     "variants": (REGIONS, 1024, VARIANTS),

@@ -4,8 +4,10 @@ Every table is a sum of simpler tables, each under its own normal prior, so a ce
 from its relatives and one it never saw keeps the nearest-neighbour prior.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +15,14 @@ from scipy.optimize import minimize
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes import thermodynamics
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.model import HybridisationModel, levelled
 from wherefrom.probes.training.measurements import Matrix, Measurements, indicators, root_mean_square
 from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
 from wherefrom.probes.weights import (
     FRAME,
     PROBE_BULGE,
+    REACH,
+    REGIONS,
     SHAPES,
     STARTS,
     TARGET_BULGE,
@@ -29,12 +33,19 @@ from wherefrom.probes.weights import (
     table,
 )
 
-ITERATIONS = 120
+ITERATIONS = 200
 # The variance that a probe shares with its variants, over the variance of its own.
-FAMILY_VARIANCE = 1.0
+FAMILY_VARIANCE = 0.1
 # Prior standard deviations here and below are in units of the residual's.
-UNIT_HAIRPIN, UNIT_BIAS, UNIT_OUTPUT = 0.1, 0.3, 0.1
-HAIRPIN, PER_BASE, COMPOSITION = np.array([0.1, 0.02]), 0.05, 0.5
+DEVIATIONS: dict[str, Any] = {
+    "per_base": 0.05,
+    "bias": 0.3,
+    "hairpin": np.array([0.2, 0.1]),
+    "unit_hairpin": 0.2,
+    "unit_bias": 0.3,
+    "unit_outputs": np.array([0.3, 0.1]),
+}
+_SINGLES = math.prod(SHAPES["edits"])
 
 
 @cache
@@ -66,7 +77,10 @@ def _words(size: int, place: Integers, deviation: float, *, slides: bool = False
 def _dimer_sharing() -> Matrix:
     place, dimer = np.indices(SHAPES["unit_dimers"][:2])
     last_base = np.where(place == FRAME - 2, dimer & 3, -1)
-    return shared((place * 4 + (dimer >> 2), 0.06), (last_base, 0.06), (dimer, 0.06))
+    base = dimer >> 2
+    stretches = [((place + shift) // 4 * 4 + base, 0.04) for shift in (0, 2)]
+    by_region = place * REGIONS // (FRAME - 1) * 16 + dimer
+    return shared((place * 4 + base, 0.04), (last_base, 0.06), (dimer, 0.04), (by_region, 0.03), *stretches)
 
 
 @cache
@@ -117,26 +131,31 @@ class _Problem:
         self.data = data
         self.prior, edit_sharing = _edit_sharing(chemistry)
         edits = sparse.diags_array(FRAME / lengths) @ features.edits[:, STARTS["edits"] : STARTS["variants"]]
-        cell_exposure = np.zeros(len(self.prior))
-        by_cell = np.repeat(thermodynamics.exposure(), np.prod(SHAPES["edits"][1:]))
-        cell_exposure[: len(by_cell)] = by_cell
         self.pentamers, self.edits = _Linear(features.pentamers, _pentamer_sharing()), _Linear(edits, edit_sharing)
         self.dimers = _Linear(features.dimers.astype(np.float32), _dimer_sharing().astype(np.float32))
-        self.hairpins = features.hairpins.astype(np.float32)
-        self.scalars = np.column_stack(
-            [
-                features.hairpins[:, None] ** [1, 2] * HAIRPIN,
-                (lengths - FRAME) * PER_BASE,
-                (edits @ cell_exposure)[:, None] * features.base_excess * COMPOSITION,
-            ]
-        )
-        self.observed = data.logs - edits @ self.prior - thermodynamics.LOG_PER_BASE * (lengths - FRAME)
-        self.sizes = [self.pentamers.sharing.shape[1], edit_sharing.shape[1], self.scalars.shape[1]]
-        self.sizes += [self.dimers.sharing.shape[1] * UNITS, UNITS, UNITS, UNITS]
+        self.hairpins, self.longer = features.hairpins, lengths - FRAME
+        self.exposure = edits[:, :_SINGLES] @ np.repeat(thermodynamics.exposure(), _SINGLES // FRAME)
+        self.observed = data.logs - edits @ self.prior - thermodynamics.LOG_PER_BASE * self.longer
         self.trust = 1 / (1 + FAMILY_VARIANCE * np.bincount(data.families)[data.families])
+        self.shapes = {
+            "pentamers": (self.pentamers.sharing.shape[1],),
+            "edits": (edit_sharing.shape[1],),
+            "unit_dimers": (self.dimers.sharing.shape[1], UNITS),
+            **{name: SHAPES[name] for name in DEVIATIONS},
+        }
 
-    def split(self, coefficients: Floats) -> list[Floats]:
-        return list(np.split(coefficients, np.cumsum(self.sizes)[:-1]))
+    def start(self, seed: int) -> Floats:
+        """Units that start alike would stay alike."""
+        rng = np.random.default_rng(seed)
+        parts = [rng.normal(size=shape) * name.startswith("unit") for name, shape in self.shapes.items()]
+        return np.concatenate(parts, axis=None)
+
+    def split(self, coefficients: Floats) -> dict[str, Floats]:
+        parts = np.split(coefficients, np.cumsum([math.prod(shape) for shape in self.shapes.values()])[:-1])
+        return {
+            name: (part.reshape(shape) * DEVIATIONS.get(name, 1)).astype(np.float32)
+            for (name, shape), part in zip(self.shapes.items(), parts, strict=True)
+        }
 
     def decorrelate(self, residuals: Floats) -> Floats:
         probesets, families = self.data.probesets, self.data.families
@@ -145,52 +164,44 @@ class _Problem:
         return np.asarray(residuals - FAMILY_VARIANCE * self.trust * np.bincount(families, residuals)[families])
 
     def loss(self, coefficients: Floats) -> tuple[float, Floats]:
-        pentamers, edits, scalars, *units = self.split(coefficients)
-        dimers, hairpin, bias, output = (part.astype(np.float32) for part in units)
-        drive = self.dimers.forward(dimers.reshape(-1, UNITS))
-        drive += self.hairpins[:, None] * (UNIT_HAIRPIN * hairpin) + UNIT_BIAS * bias
-        damping = 1 / np.sqrt(1 + drive * drive)
-        response = drive * damping
-        fitted = self.pentamers.forward(pentamers) + self.edits.forward(edits) + self.scalars @ scalars
-        errors = fitted + response @ (UNIT_OUTPUT * output) - self.observed
+        part = self.split(coefficients)
+        drives = np.outer(part["unit_hairpin"], self.hairpins) + part["unit_bias"][:, None]
+        drives += self.dimers.forward(part["unit_dimers"]).T
+        responses, slopes = levelled(drives)
+        binding, tolerance = part["unit_outputs"].T @ responses + np.outer(part["hairpin"], self.hairpins)
+        binding, slope = levelled((binding + self.pentamers.forward(part["pentamers"]) + part["bias"]) / REACH)
+        edits = self.edits.forward(part["edits"]) + self.exposure * tolerance
+        errors = REACH * binding + edits + part["per_base"] * self.longer - self.observed
+
         pull = self.decorrelate(errors)
-        short_pull = pull.astype(np.float32)
-        unit_pull = damping * damping * damping * short_pull[:, None] * (UNIT_OUTPUT * output)
-        gradient = [
-            self.pentamers.backward(pull),
-            self.edits.backward(pull),
-            pull @ self.scalars,
-            self.dimers.backward(unit_pull).ravel(),
-            UNIT_HAIRPIN * (self.hairpins @ unit_pull),
-            UNIT_BIAS * (np.ones_like(short_pull) @ unit_pull),
-            UNIT_OUTPUT * (short_pull @ response),
-        ]
-        return float(pull @ errors + coefficients @ coefficients) / 2, np.concatenate(gradient) + coefficients
+        output_pull = np.array([pull * slope, pull * self.exposure], np.float32)
+        unit_pull = slopes * (part["unit_outputs"] @ output_pull)
+        gradient = {
+            "pentamers": self.pentamers.backward(pull * slope),
+            "edits": self.edits.backward(pull),
+            "unit_dimers": self.dimers.backward(unit_pull.T),
+            "per_base": pull @ self.longer,
+            "bias": pull @ slope,
+            "hairpin": output_pull @ self.hairpins,
+            "unit_hairpin": unit_pull @ self.hairpins,
+            "unit_bias": unit_pull.sum(axis=1),
+            "unit_outputs": responses @ output_pull.T,
+        }
+        scaled = np.concatenate([gradient[name] * DEVIATIONS.get(name, 1) for name in self.shapes], axis=None)
+        return float(pull @ errors + coefficients @ coefficients) / 2, scaled + coefficients
 
     def weights(self, coefficients: Floats) -> Weights:
-        pentamers, edits, scalars, dimers, hairpin, bias, output = self.split(coefficients)
-        single, double = np.split(self.prior + self.edits.sharing @ edits, [np.prod(SHAPES["edits"])])
-        return assemble(
-            per_base=thermodynamics.LOG_PER_BASE + PER_BASE * scalars[2],
-            hairpin=HAIRPIN * scalars[:2],
-            pentamers=self.pentamers.sharing @ pentamers,
-            unit_dimers=self.dimers.sharing @ dimers.reshape(-1, UNITS),
-            unit_hairpin=UNIT_HAIRPIN * hairpin,
-            unit_bias=UNIT_BIAS * bias,
-            unit_output=UNIT_OUTPUT * output,
-            exposure=thermodynamics.exposure(),
-            composition=COMPOSITION * scalars[3:],
-            edits=single,
-            interactions=double,
-        )
+        part = self.split(coefficients)
+        part["edits"], part["interactions"] = np.split(self.prior + self.edits.sharing @ part["edits"], [_SINGLES])
+        part["pentamers"] = self.pentamers.sharing @ part["pentamers"]
+        part["unit_dimers"] = self.dimers.sharing @ part["unit_dimers"]
+        part["per_base"] += thermodynamics.LOG_PER_BASE
+        return assemble(exposure=thermodynamics.exposure(), **part)
 
 
 def fit_extended(data: Measurements, chemistry: str, seed: int) -> Weights:
     problem = _Problem(data, chemistry)
-    start = np.zeros(sum(problem.sizes))
-    units = sum(problem.sizes[3:])
-    start[-units:] = np.random.default_rng(seed).normal(size=units)
-    found = minimize(problem.loss, start, jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS})
+    found = minimize(problem.loss, problem.start(seed), jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS})
     weights = problem.weights(found.x)
     affinities = HybridisationModel(weights, 0, chemistry, "").affinity(data.duplexes)
     table(weights, "intercept")[:] = np.log(root_mean_square(data.expression(affinities.astype(float))))

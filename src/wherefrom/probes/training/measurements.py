@@ -10,7 +10,7 @@ from scipy import sparse
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.duplexes import Duplexes, parse_duplexes
-from wherefrom.probes.weights import FRAME, SHORTEST, SIZE, WINDOWS
+from wherefrom.probes.weights import DIMER_STRETCH, FRAME, SHORTEST, SIZE, WINDOW_STRETCH
 
 Matrix = Any  # a scipy.sparse array
 
@@ -20,7 +20,6 @@ class Features:
     pentamers: Matrix
     dimers: Matrix
     hairpins: Floats
-    base_excess: Floats
     edits: Matrix
 
 
@@ -49,18 +48,17 @@ class Measurements:
 
     @cached_property
     def features(self) -> Features:
-        from wherefrom.probes.affinity_kernels import edit_features, probe_features
+        from wherefrom.probes.affinity_kernels import hairpins
+        from wherefrom.probes.edit_kernels import edit_features
 
-        pairs = self.duplexes
-        probes, sites = pairs.probes.view(np.int64), pairs.sites.view(np.int64)
-        lengths, gaps, extras = (column.astype(np.int64) for column in (pairs.lengths, pairs.gaps, pairs.extras))
-        pentamers, dimers, hairpins, excess = probe_features(probes, lengths)
+        pairs, folding = self.duplexes, np.empty(len(self), np.float32)
+        for length in np.unique(pairs.lengths).tolist():
+            folding[pairs.lengths == length] = hairpins(pairs.probes[pairs.lengths == length], length)
         return Features(
-            indicators(pentamers, WINDOWS * 1024, WINDOWS / (lengths - 4)),
-            indicators(dimers, (FRAME - 1) * 16, (FRAME - 1) / (lengths - 1)),
-            hairpins,
-            excess,
-            indicators(edit_features(probes, sites, lengths, gaps, extras), SIZE),
+            _word_counts(pairs, 5, WINDOW_STRETCH),
+            _word_counts(pairs, 2, DIMER_STRETCH),
+            folding,
+            indicators(edit_features(*pairs.columns()), SIZE),
         )
 
     def expression(self, affinities: Floats, rows: Flags | None = None) -> Floats:
@@ -77,6 +75,15 @@ def measurements(probes: pd.DataFrame, intensities: Floats) -> Measurements:
     # The targets of one probe's variants may be trimmed at the 3' end, so they are known by their start.
     starts = probes["target"].str.replace("-", "").str[: SHORTEST - 1]
     return Measurements(duplexes, probesets, starts.groupby([probesets, starts]).ngroup().to_numpy(), intensities)
+
+
+def _word_counts(duplexes: Duplexes, size: int, stretch: Integers) -> Matrix:
+    """Probes × cells of a table of words by place, as `table_sums` reads it."""
+    words, places = duplexes.lengths.astype(int) - size + 1, FRAME - size + 1
+    remaining = words[:, None] - 1 - np.arange(words.max())
+    codes = (duplexes.probes[:, None] >> (2 * remaining.clip(0)).astype(np.uint64)).astype(np.int32) & 4**size - 1
+    cells = stretch[words, : words.max()].astype(np.int32) * 4**size + codes
+    return indicators(np.where(remaining >= 0, cells, -1), places * 4**size, places / words)
 
 
 def indicators(cells: Integers, columns: int, values: Any = 1.0) -> Matrix:

@@ -62,6 +62,8 @@ def fit_and_validate(
 
 
 def validate(data: Measurements, affinities: Floats, seed: int) -> Validation:
+    # An additive model can sink to zero for a weak probe, and a few such logarithms would decide its score.
+    affinities = np.maximum(affinities, np.median(affinities) / 10)
     shuffled = np.lexsort((np.random.default_rng(seed).random(len(data)), data.probesets))
     tested = np.empty(len(data), bool)
     ordered = data.probesets[shuffled]
