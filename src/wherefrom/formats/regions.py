@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from wherefrom.core.errors import InputError
+from wherefrom.core.errors import InputError, listing
 from wherefrom.formats.files import PathLike, open_text
 
 LABELS = ("family", "structure", "repertoire", "region")
@@ -39,6 +39,28 @@ def read_regions(path: PathLike) -> pd.DataFrame:
     if not rows:
         raise InputError(f"{path} holds no genes, exons or other named features.")
     return pd.DataFrame(rows, columns=list(COLUMNS))
+
+
+def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
+    """`COLUMNS` from a frame with chrom, start and end. Rows that share a `locus` are one locus; with `name`, as in
+    BED, each row is its own."""
+    if missing := [column for column in COLUMNS[:3] if column not in frame]:
+        raise InputError(f"The regions need the columns chrom, start and end; {listing(missing)} missing.")
+    if frame.empty:
+        raise InputError("The table holds no regions.")
+
+    def texts(column: str) -> list[str]:
+        return [_label(str(cell)) for cell in frame[column].astype(object).fillna("")] if column in frame else blanks
+
+    blanks = [""] * len(frame)
+    places = zip(*map(texts, COLUMNS[:4]), strict=True)
+    rows = [_place(list(fields), 0, number, "The regions") for number, fields in enumerate(places, 1)]
+    names = [
+        name or "{}:{}-{}".format(*row)
+        for name, row in zip(texts("locus" if "locus" in frame else "name"), rows, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=list(COLUMNS[:4])).assign(locus=names)
+    return table.assign(**{label: texts(label) for label in COLUMNS[5:-1]}, line=0 if "locus" in frame else table.index)
 
 
 def _data_lines(stream: Iterable[str]) -> Iterator[_Line]:
@@ -132,7 +154,7 @@ def _feature_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
         locus, gene_name = _owner(attributes, genes)
         locus = locus or f"{chrom}:{start}-{end}"
         labels = [_label(attributes.get(label, "")) for label in LABELS]
-        if "class_id" in attributes:
+        if _gene_is_a_family(attributes):
             labels[0] = attributes.get("gene_id", "")
         row = (chrom, start, end, strand, locus, *labels, gene_name, 0)
         if kind == "exon":
@@ -157,8 +179,7 @@ def _owner(attributes: dict[str, str], genes: dict[str, tuple[str, str]]) -> tup
     if parent in genes:
         owner = genes[parent]
     else:
-        # In TEtranscripts' files, known by class_id, gene_id is the family and transcript_id the copy.
-        keys = ("transcript_id",) if "class_id" in attributes else ("locus", "gene_id", "transcript_id")
+        keys = ("transcript_id",) if _gene_is_a_family(attributes) else ("locus", "gene_id", "transcript_id")
         locus = next(filter(None, map(attributes.get, (*keys, "Parent", "ID", "Name", "name"))), "")
         owner = locus, attributes.get("gene_name", attributes.get("Name", ""))
     if "ID" in attributes:
@@ -166,4 +187,8 @@ def _owner(attributes: dict[str, str], genes: dict[str, tuple[str, str]]) -> tup
     return owner
 
 
-_attributes = feature_attributes
+def _gene_is_a_family(attributes: dict[str, str]) -> bool:
+    """In the repeat tracks of TEtranscripts and UCSC, gene_id names the family and transcript_id the copy."""
+    return "class_id" in attributes or attributes.get("transcript_id", "").startswith(
+        f"{attributes.get('gene_id')}_dup"
+    )

@@ -1,0 +1,180 @@
+"""`design`: probesets that tell the copies of a repeat apart."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from wherefrom.api.batches import connected, run_batches
+from wherefrom.api.bench import Bench, bench_files, control_candidates, read_controls
+from wherefrom.api.genomes import Paths, Reference, load_reference, read_outside
+from wherefrom.api.models import load_model
+from wherefrom.api.result import Result
+from wherefrom.api.targets import TargetSource, place_targets, read_targets
+from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.run import note, recording
+from wherefrom.core.sequences import Words, pack
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.probe_files import write_probe_bed, write_probe_fasta
+from wherefrom.formats.tables import TableSource
+from wherefrom.probes.design.batch import Batch
+from wherefrom.probes.design.layout import Layout
+from wherefrom.probes.design.rules import Rules
+from wherefrom.probes.design.tables import MARGINS, DesignTables, tabulate
+from wherefrom.probes.model import HybridisationModel
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from wherefrom.report.page import Page
+
+# Each batch reads the whole genome, so a larger genome wants larger batches; the largest needs about 3 GB.
+_GENOME_BASES_PER_TILE, _SMALLEST_BATCH, _LARGEST_BATCH = 150, 2_500_000, 16_000_000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DesignResult(Result):
+    """`regions` has a row for each sub-region and orientation, and `maps` the state of the candidates along each."""
+
+    probes: pd.DataFrame
+    probesets: pd.DataFrame
+    regions: pd.DataFrame
+    loci: pd.DataFrame
+    families: pd.DataFrame
+    maps: NDArray[np.int8]
+    bench: Bench
+    shown: Sequence[str] = ()
+
+    @property
+    def answer(self) -> str:
+        summary = self.summary
+        loci, designed, narrow = summary["loci"], summary["loci_designed"], summary["loci_by_margin"]["narrow"]
+        text = f"{designed:,} of {counted(loci, 'locus', 'loci')} ({designed / loci:.1%}) have a probeset"
+        text += f": {counted(summary['probesets'], 'probeset')} of {summary['probes']:,} probes." if designed else "."
+        if narrow:
+            text += f" For {narrow:,} of them the margin over their paralogs is narrow."
+        if summary["reasons"]:
+            text += f" Where there is none, the commonest reason is: {next(iter(summary['reasons']))}."
+        return text
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | self.bench.tables
+
+    def files(self) -> dict[str, Callable[[Path], object]]:
+        return {
+            "probes.fa": partial(write_probe_fasta, self.probes),
+            "probes.bed": partial(write_probe_bed, self.probes),
+            **self.bench.files,
+        }
+
+    def plot_locus(self, locus: str) -> Figure:
+        """A map of any locus: where its usable candidates lie on each strand, and the probes that were chosen."""
+        from wherefrom.report.design import locus_plot
+
+        if not (self.regions["locus"] == locus).any():
+            raise OptionError(f"The design has no locus named {locus!r} in the genome.")
+        return locus_plot(self._design(), locus).figure()
+
+    def page(self) -> Page:
+        from wherefrom.report.design import design_page
+
+        return design_page(self._design(), self.summary, self.shown)
+
+    def _design(self) -> DesignTables:
+        return DesignTables(self.probes, self.probesets, self.regions, self.loci, self.families, self.maps)
+
+
+def design(
+    targets: TargetSource,
+    genome: PathLike,
+    *,
+    model: PathLike | HybridisationModel | None = None,
+    length: int = 25,
+    step: int = 1,
+    strand: str = "both",
+    max_ratio: float = 0.5,
+    outside: Paths = (),
+    controls: TableSource | None = None,
+    show: str | Sequence[str] = (),
+    batch: int | None = None,
+    work: PathLike | None = None,
+    scheduler: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> DesignResult:
+    """Design a probeset for each sub-region and strand of each target locus.
+
+    `targets` is the result or folder of `loci`; a BED, GTF or GFF3 file; a frame with chrom, start and end; or a
+    FASTA file of sequences to find in `genome`. An off-target cross-reacts if the model calls it stable, or if its
+    affinity is above `max_ratio` times that of the probe's own site. `outside` adds FASTA sequences, such as viruses,
+    as both targets and off-targets. `show` names loci for the report to draw.
+
+    With `work`, the packed genome and each finished batch of `batch` tiles are kept in that folder, and a run that was
+    stopped resumes there. `scheduler` is a Dask `Client` or its address. `seed` fixes the controls and the layout.
+    """
+    options = {name: value for name, value in locals().items() if name not in ("work", "scheduler")}
+    with recording("design", options) as run, ExitStack() as stack:
+        rules = Rules(load_model(model), length, step, strand, max_ratio)
+        if batch is not None and batch < 1:
+            raise OptionError("A batch must hold at least one tile.")
+        given, added, own_controls = read_targets(targets), read_outside(outside), read_controls(controls)
+        client = stack.enter_context(connected(scheduler))
+        if client is not None and work is None:
+            work = stack.enter_context(tempfile.TemporaryDirectory(prefix="wherefrom-work-", dir="."))
+        reference = load_reference(genome, list(dict.fromkeys([*given.outside, *added])), work)
+        layout = place_targets(given, reference, added)
+        shown = [show] if isinstance(show, str) else list(show)
+        _check_loci(layout, strand, shown)
+        reference.store()
+        batches = _batches(layout, reference, step, batch, pack(control_candidates(length, seed), length))
+        outcomes, has_site = run_batches(reference, batches, rules, layout.index, client, threads)
+        tables = tabulate(outcomes, layout, reference.genome, length)
+        bench = bench_files(tables.probes, has_site=lambda _: has_site, controls=own_controls, seed=seed)
+        summary = _summary(tables, rules, reference)
+        return DesignResult(run=run, summary=summary, bench=bench, shown=shown, **vars(tables))
+
+
+def _check_loci(layout: Layout, strand: str, shown: list[str]) -> None:
+    loci = layout.loci.iloc[layout.regions["locus"].unique()]
+    if unknown := sorted(set(shown) - set(loci["locus"] if shown else ())):
+        raise OptionError(
+            f"There is no locus named {listing(unknown)} to show. The first are {listing(loci['locus'])}."
+        )
+    if len(unstranded := loci.loc[loci["strand"] == ".", "locus"]):
+        named = f"{counted(len(unstranded), 'target')} without a strand ({listing(unstranded, 3)})"
+        if strand != "both":
+            raise InputError(f"There is no {strand} strand for {named}. Give their strands, or design both.")
+        note(f"For {named}, sense means the plus strand.")
+
+
+def _batches(layout: Layout, reference: Reference, step: int, tiles: int | None, controls: Words) -> list[Batch]:
+    tiles = tiles or min(max(reference.genome.size // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
+    parts = layout.targets.split(tiles * step)
+    return [Batch(layout.targets[part], part.start, controls[:0] if part.start else controls) for part in parts]
+
+
+def _summary(tables: DesignTables, rules: Rules, reference: Reference) -> Mapping[str, Any]:
+    loci = tables.loci
+    return {
+        "loci": len(loci),
+        "loci_designed": int((loci["probesets"] > 0).sum()),
+        "loci_by_margin": {margin: int((loci["margin"] == margin).sum()) for margin in MARGINS},
+        "reasons": loci.loc[loci["probesets"] == 0, "reason"].value_counts().to_dict(),
+        "probesets": len(tables.probesets),
+        "probes": len(tables.probes),
+        "specific_probes": int(tables.probesets["specific_probes"].sum()),
+        "genome_bases": reference.genome.size,
+        "threshold": rules.model.threshold,
+        "chemistry": rules.model.chemistry,
+        "model": rules.model.description,
+        **{name: getattr(rules, name) for name in ("length", "step", "strand", "max_ratio")},
+    }

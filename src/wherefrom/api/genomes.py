@@ -1,0 +1,70 @@
+"""The genome that probes are searched against, with any sequences from outside it."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from wherefrom.api import work
+from wherefrom.core.errors import InputError, listing
+from wherefrom.core.progress import progress
+from wherefrom.core.sequences import Record
+from wherefrom.formats.fasta import read_fasta
+from wherefrom.formats.files import PathLike, existing_file
+from wherefrom.probes.search.genome import Genome, pack_genome
+
+Paths = PathLike | Sequence[PathLike]
+MOST_BASES = 60_000_000_000
+
+
+@dataclass(frozen=True)
+class Reference:
+    genome: Genome
+    folder: Path | None  # the work folder
+    key: str  # a digest of the files; empty without a work folder
+    stored: bool
+
+    def store(self) -> None:
+        """Call it once the other inputs have proved usable, so that a refused run leaves nothing behind."""
+        if self.folder and not self.stored:
+            work.save_genome(self.folder, self.key, self.genome)
+
+
+def read_outside(paths: Paths) -> list[Record]:
+    return [
+        record for path in ([paths] if isinstance(paths, str | os.PathLike) else paths) for record in read_fasta(path)
+    ]
+
+
+def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | None) -> Reference:
+    path = existing_file(genome)
+    home = None if folder is None else Path(folder).absolute()
+    if home and home.is_file():
+        raise InputError(f"{folder} is a file. The work folder must be a folder.")
+    key = work.digest(_checksum(path), *extra) if home else ""
+    stored = work.load_genome(home, key) if home else None
+    packed = stored or pack_genome(_records(path, extra))
+    names = pd.Index(packed.names)
+    if names.has_duplicates:
+        where = f"{genome} and the outside sequences have" if extra else f"{genome} has"
+        raise InputError(f"{where} several sequences named {listing(names[names.duplicated()].unique())}.")
+    if not 0 < packed.size <= MOST_BASES:
+        raise InputError(f"{genome} has {packed.size:,} bases; a genome needs 1 to {MOST_BASES:,}.")
+    return Reference(packed, home, key, stored is not None)
+
+
+def _records(path: Path, extra: list[Record]) -> Iterator[Record]:
+    size = path.stat().st_size
+    with progress("Reading the genome", size) as advance:
+        for record in read_fasta(path):
+            yield record
+            advance(len(record.letters) / (1 if path.suffix != ".gz" else 3.3))
+    yield from extra
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

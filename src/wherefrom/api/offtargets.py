@@ -1,0 +1,161 @@
+"""`offtargets`: every place in a genome where given probes could bind."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.api.genomes import Paths, load_reference, read_outside
+from wherefrom.api.models import load_model
+from wherefrom.api.result import Result
+from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.progress import progress
+from wherefrom.core.run import note, recording
+from wherefrom.core.sequences import pack
+from wherefrom.formats.fasta import is_fasta, read_fasta
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.oligos import PROBESET_COLUMNS, tidy_sequences
+from wherefrom.formats.tables import TableSource, find_column, read_table, require_column
+from wherefrom.formats.workbooks import split_workbook
+from wherefrom.probes.design.audit import CATEGORIES, audit
+from wherefrom.probes.design.layout import distinct
+from wherefrom.probes.design.rules import Rules
+from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.search.genome import Genome
+from wherefrom.probes.weights import LONGEST, SHORTEST
+
+if TYPE_CHECKING:
+    from wherefrom.report.page import Page
+
+MOST_PROBES = 20_000_000
+_MOST_SITES = 2_000_000_000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class OfftargetsResult(Result):
+    """`sites` lists each probe's sites from the strongest down, and `probes` has a verdict for each probe."""
+
+    sites: pd.DataFrame
+    probes: pd.DataFrame
+
+    @property
+    def answer(self) -> str:
+        summary = self.summary
+        verdicts = listing([f"{count:,} {name}" for name, count in summary["categories"].items() if count], limit=6)
+        found = ("at least " if summary["incomplete_probes"] else "") + counted(summary["sites"], "site")
+        return f"Found {found} within two edits of {counted(summary['probes'], 'probe')}: {verdicts}."
+
+    def page(self) -> Page:
+        from wherefrom.report.offtargets import offtargets_page
+
+        return offtargets_page(self.probes, self.sites, self.summary)
+
+
+def offtargets(
+    probes: TableSource,
+    genome: PathLike,
+    *,
+    model: PathLike | HybridisationModel | None = None,
+    max_ratio: float = 0.5,
+    max_sites: int | None = None,
+    outside: Paths = (),
+    work: PathLike | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> OfftargetsResult:
+    """Find and score every site within two edits of each probe, on both strands of `genome` and `outside`.
+
+    `probes` is a FASTA file, or a table with a sequence column. A probe with more than `max_sites` sites is marked
+    incomplete and lists that many, its perfect sites first; by default such repeats share three million rows.
+    `work` is a folder that keeps the packed genome between runs. Nothing here is random, so `seed` changes nothing.
+    """
+    options = {name: value for name, value in locals().items() if name != "work"}
+    with recording("offtargets", options) as run:
+        rules = Rules(load_model(model), max_ratio=max_ratio)
+        if max_sites is not None and not 1 <= max_sites <= _MOST_SITES:
+            raise OptionError(f"The most sites to list for a probe must be 1 to {_MOST_SITES:,}.")
+        table = _read_probes(probes)
+        lengths = _searchable_lengths(table)
+        reference = load_reference(genome, read_outside(outside), work)
+        reference.store()
+        verdicts, sites = _audit_by_length(table["sequence"], lengths, reference.genome, rules, max_sites)
+        table = table.join(verdicts).fillna({"category": CATEGORIES[-1]})
+        if len(cut := table["probe"][verdicts.index[~verdicts["complete"].to_numpy(bool)]]):
+            note(f"Not all sites of {counted(len(cut), 'probe')} are listed: {listing(cut)}. See --max-sites.")
+        summary = {
+            "probes": len(table),
+            "sites": len(sites),
+            "categories": {name: int((table["category"] == name).sum()) for name in CATEGORIES},
+            "incomplete_probes": len(cut),
+            "genome_bases": reference.genome.size,
+            "threshold": rules.model.threshold,
+            "max_ratio": max_ratio,
+            "model": rules.model.description,
+        }
+        sites = _site_table(sites, table["probe"], reference.genome, rules)
+        return OfftargetsResult(run=run, summary=summary, sites=sites, probes=table)
+
+
+def _read_probes(source: TableSource) -> pd.DataFrame:
+    """The columns probe and sequence."""
+    if not isinstance(source, pd.DataFrame) and not split_workbook(source) and is_fasta(source):
+        table = pd.DataFrame([(record.name, record.sequence) for record in read_fasta(source)], dtype=object)
+        names, sequences = table[0], table[1]
+    else:
+        table = read_table(source, name="the probes")
+        sequence = require_column(table, "sequence", "probe sequence", "oligo", "probe")
+        name = find_column(table.drop(columns=sequence), "probe", "probe id", "name", "id", *PROBESET_COLUMNS)
+        sequences = table[sequence]
+        names = table[name].where(table[name] != "", sequences) if name else sequences
+    if not 0 < len(table) <= MOST_PROBES:
+        raise InputError(f"There are {len(table):,} probes; one run takes 1 to {MOST_PROBES:,}.")
+    if names.duplicated().any():
+        note(f"Probes that share a name were numbered: {listing(names[names.duplicated()].unique())}.")
+    return pd.DataFrame({"probe": distinct(names).tolist(), "sequence": tidy_sequences(sequences)})
+
+
+def _searchable_lengths(table: pd.DataFrame) -> pd.Series:
+    lengths = table["sequence"].str.len()
+    faults = {
+        f"not {SHORTEST} to {LONGEST} bases long": ~lengths.between(SHORTEST, LONGEST),
+        "with letters other than A, C, G, T and U": table["sequence"].str.contains("[^ACGT]"),
+    }
+    problems = [
+        f"{counted(rows.sum(), 'probe')} {fault} ({listing(table['probe'][rows], 3)})"
+        for fault, rows in faults.items()
+        if rows.any()
+    ]
+    usable = ~np.logical_or.reduce(list(faults.values()))
+    if not usable.any():
+        raise InputError(f"No probe can be searched: {listing(problems)}.")
+    if problems:
+        note(f"Not searched: {listing(problems)}.")
+    return lengths[usable]
+
+
+def _audit_by_length(
+    sequences: pd.Series, lengths: pd.Series, genome: Genome, rules: Rules, max_sites: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    verdicts, sites = [], []
+    with progress("Searching the genome", lengths.nunique()) as advance:
+        for length, rows in lengths.groupby(lengths).groups.items():
+            words = pack(sequences[rows].tolist(), int(length))
+            own, found = audit(genome, words, replace(rules, length=int(length)), max_sites, advance)
+            verdicts.append(own.set_axis(rows))
+            sites.append(found.assign(probe=rows.to_numpy()[found["probe"]]))
+    # These types keep whole numbers whole beside the empty cells of probes that were not searched.
+    types = dict.fromkeys(("sites", "perfect_sites", "cross_reactions"), "Int64") | {"complete": "boolean"}
+    return pd.concat(verdicts).astype(types), pd.concat(sites).sort_values("probe", kind="stable", ignore_index=True)
+
+
+def _site_table(sites: pd.DataFrame, names: pd.Series, genome: Genome, rules: Rules) -> pd.DataFrame:
+    labelled = sites.assign(
+        probe=names.to_numpy(object)[sites["probe"]],
+        chrom=np.array(genome.names, object)[sites["record"]],
+        strand=np.array(["+", "-"], object)[sites["reverse"].to_numpy(int)],
+        stable=sites["affinity"] >= rules.model.threshold,
+    )
+    return labelled[["probe", "chrom", "start", "end", "strand", "mismatches", "gaps", "affinity", "stable", "ratio"]]

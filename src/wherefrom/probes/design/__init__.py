@@ -1,0 +1,1 @@
+"""From target regions to probesets: tiling, judging probes, and choosing the best set."""

@@ -1,0 +1,68 @@
+"""The design of one batch of regions: the unit of work that is saved, resumed and sent to a cluster.
+
+The result is the one that searching every tile would give, but most tiles are never searched. A first pass over
+the genome tries a sample, which gives most regions a good set. A second tries whatever might beat that set. Both
+stop at a few sites for each tile, which is enough to reject most repeats; a last pass settles the rest.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from wherefrom.core.progress import Advance
+from wherefrom.core.sequences import Words
+from wherefrom.core.threads import thread_map
+from wherefrom.core.types import Flags
+from wherefrom.probes.design.choice import likely_tiles, open_tiles, promising_tiles
+from wherefrom.probes.design.outcomes import Outcomes, joined, outcomes_of
+from wherefrom.probes.design.rules import MOST_SITES, Rules
+from wherefrom.probes.design.targets import LocusIndex, Targets
+from wherefrom.probes.design.tiles import Tiles
+from wherefrom.probes.search.genome import Genome, Positions
+from wherefrom.probes.search.hits import find_hits
+
+_CHUNK_BASES = 200_000
+_FEW_SITES = 8
+# Sampling costs a pass, so it only pays with many tiles. With few, searching them all also gives fuller maps.
+_SAMPLE_FROM_TILES = 100_000
+_GENOME_BASES_PER_TILE = 500
+
+
+@dataclass(frozen=True)
+class Batch:
+    targets: Targets
+    first_region: int
+    controls: Words  # oligos to look for on the way, to spare them a pass of their own
+
+
+def design_batch(
+    genome: Genome, batch: Batch, rules: Rules, loci: LocusIndex, advance: Advance = lambda _: None
+) -> tuple[Outcomes, Flags]:
+    """The outcomes of the batch's regions, and which of its controls have a site. `advance` adds up to 1."""
+    parts = batch.targets.split(_CHUNK_BASES * rules.step)
+    chunks = thread_map(lambda part: Tiles(genome, batch.targets[part], rules), parts)
+    sampling = sum(len(chunk.starts) for chunk in chunks) > max(
+        _SAMPLE_FROM_TILES, genome.size / _GENOME_BASES_PER_TILE
+    )
+    promising = partial(promising_tiles, loci=loci)
+    passes = [(likely_tiles, _FEW_SITES), (promising, _FEW_SITES)] if sampling else [(open_tiles, _FEW_SITES)]
+    passes.append((promising, MOST_SITES))
+    has_site = []
+    for index, (pick, limit) in enumerate(passes):
+        controls = batch.controls[:0] if index else batch.controls
+        has_site.append(_search(chunks, pick, limit, controls, lambda share: advance(share / len(passes))))
+    firsts = [batch.first_region + part.start for part in parts]
+    return joined(thread_map(lambda pair: outcomes_of(*pair, loci), zip(chunks, firsts, strict=True))), has_site[0]
+
+
+def _search(
+    chunks: list[Tiles], pick: Callable[[Tiles], Positions], limit: int, controls: Words, advance: Advance
+) -> Flags:
+    picked = thread_map(pick, chunks)
+    bounds = np.cumsum([0, *map(len, picked)]).tolist()
+    probes = np.concatenate([*(chunk.words(tiles) for chunk, tiles in zip(chunks, picked, strict=True)), controls])
+    hits = find_hits(chunks[0].genome, probes, chunks[0].rules.length, limit=limit, advance=advance)
+    thread_map(lambda i: chunks[i].learn(picked[i], hits.of(bounds[i], bounds[i + 1]), limit), range(len(chunks)))
+    return np.bincount(hits.of(bounds[-1], len(probes)).probe, minlength=len(controls)) > 0

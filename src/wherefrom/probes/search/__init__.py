@@ -1,0 +1,1 @@
+"""The exhaustive search for every site within two edits of a probe."""

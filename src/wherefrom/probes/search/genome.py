@@ -1,0 +1,99 @@
+"""A genome at two bits a base, its records laid end to end on one axis."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wherefrom.core.sequences import UNKNOWN, Codes, Record, Words, encode
+
+Positions = NDArray[np.int64]
+
+# Unknown bases before, between and after the records, so that no site spans two and no kernel reads past the end.
+MARGIN = 32
+_SLAB = 1 << 20
+_BASES_PER_WORD = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Genome:
+    """Unknown bases hold random codes in `words`, so that long runs of N look like no probe."""
+
+    names: list[str]
+    starts: Positions  # of each record on the axis
+    lengths: Positions
+    words: Words  # 32 bases each, the first in the highest bits
+    unknown: Positions  # start, end, start, end, ... of the runs of unknown bases
+
+    @property
+    def size(self) -> int:
+        return int(self.lengths.sum())
+
+    def locate(self, positions: Positions) -> tuple[Positions, Positions]:
+        """The record of each position on the axis, and the position within it."""
+        records = np.searchsorted(self.starts, positions, side="right") - 1
+        return records, positions - self.starts[records]
+
+    def windows(self, positions: Positions, length: int) -> Words:
+        """The word of `length` bases that starts at each position."""
+        index, shift = positions >> 5, (2 * (positions & 31)).astype(np.uint64)
+        window = self.words[index] << shift | self.words[index + 1] >> np.uint64(1) >> np.uint64(63) - shift
+        return window >> np.uint64(64 - 2 * length)
+
+    def codes(self, start: int, end: int) -> Codes:
+        first = start // _BASES_PER_WORD
+        packed = self.words[first : end // _BASES_PER_WORD + 1].astype(">u8").view(np.uint8)
+        codes = _UNPACKED[packed].view(np.uint8)[start - first * _BASES_PER_WORD :][: end - start]
+        low, high = np.searchsorted(self.unknown, [start, end], side="right")
+        for run_start, run_end in self.unknown[low & ~1 : high + 1 & ~1].reshape(-1, 2).tolist():
+            codes[max(run_start - start, 0) : run_end - start] = UNKNOWN
+        return codes
+
+
+_UNPACKED = (np.arange(256)[:, None] >> [6, 4, 2, 0] & 3).astype(np.uint8).view(np.uint32).ravel()
+
+
+def pack_genome(records: Iterable[Record]) -> Genome:
+    names: list[str] = []
+    sizes: list[int] = []
+
+    def pieces() -> Iterator[bytes]:
+        for record in records:
+            names.append(record.name)
+            sizes.append(len(record.letters))
+            yield from (b"N" * MARGIN, record.letters)
+        yield b"N" * 3 * MARGIN
+
+    words, edges = bytearray(), []
+    for index, slab in enumerate(_slabs(pieces())):
+        codes = encode(slab)
+        if UNKNOWN in codes:
+            unknown = codes == UNKNOWN
+            edges.append(index * _SLAB + np.flatnonzero(np.diff(unknown, prepend=False, append=False)))
+            codes = codes.copy()
+            codes[unknown] = np.random.default_rng(index).integers(4, size=np.count_nonzero(unknown), dtype=np.uint8)
+        words += _pack(codes).data
+    lengths = np.array(sizes, np.int64)
+    starts = np.cumsum(lengths + MARGIN) - lengths
+    return Genome(names, starts, lengths, np.frombuffer(words, np.uint64), np.concatenate(edges))
+
+
+def _slabs(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Recut letters into slabs that fit the processor's cache; the last is filled up to a whole word."""
+    waiting, size = [], 0
+    for piece in pieces:
+        waiting.append(piece)
+        size += len(piece)
+        if size >= _SLAB:
+            slab = b"".join(waiting)
+            whole = size - size % _SLAB
+            yield from (slab[start : start + _SLAB] for start in range(0, whole, _SLAB))
+            waiting, size = [slab[whole:]], size - whole
+    yield b"".join(waiting) + b"N" * (-size % _BASES_PER_WORD)
+
+
+def _pack(codes: Codes) -> Words:
+    # The multiplication gathers the codes in four bytes into the highest one.
+    packed = (codes.view("<u4") * np.uint32(0x40100401) >> np.uint32(24)).astype(np.uint8)
+    return packed.view(">u8").astype(np.uint64)

@@ -1,0 +1,138 @@
+"""The search itself: index the probes and stream the genome, so that a genome needs no index and little memory.
+
+The work is split by the first bases of a seed, which keeps each table small. Partitions run side by side in fixed
+waves, and probes that reach their limit sit out the later waves. The number of threads changes nothing.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wherefrom.core.progress import Advance
+from wherefrom.core.sequences import Words, reverse_complement_words
+from wherefrom.core.threads import thread_imap
+from wherefrom.core.types import Flags
+from wherefrom.probes.search import scan_kernels
+from wherefrom.probes.search.align_kernels import NO_SITE
+from wherefrom.probes.search.genome import Genome, Positions
+from wherefrom.probes.search.scan_kernels import START_BITS, Job, Scratch, Table
+from wherefrom.probes.search.seeds import PREFIX, Seeds, seeds_for
+
+_PARTITIONS = 4**PREFIX
+_WAVES = 4
+_STRETCH_WORDS = 1 << 15
+_RETIRED = 255
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Where probes have sites, sorted by probe, strand and place."""
+
+    probe: Positions
+    reverse: Flags  # the probe reads as the reverse complement of the genome
+    start: Positions  # on the genome's axis
+    complete: Flags  # for each probe: all its sites are here
+
+    @classmethod
+    def from_packed(cls, packed: Positions, limit: int, complete: Flags) -> "Hits":
+        """Keep each probe's first `limit` hits. `packed` is used up."""
+        hits = packed[: scan_kernels.admit(packed, np.full(len(complete), limit, np.int32))]
+        hits.sort()
+        return cls(hits >> START_BITS + 1, hits & 1 << START_BITS > 0, hits & (1 << START_BITS) - 1, complete)
+
+    def packed(self) -> Positions:
+        return (2 * self.probe + self.reverse) << START_BITS | self.start
+
+    def of(self, first: int, stop: int) -> "Hits":
+        """The hits of a run of probes, numbered from 0."""
+        rows = slice(*np.searchsorted(self.probe, [first, stop]))
+        return Hits(self.probe[rows] - first, self.reverse[rows], self.start[rows], self.complete[first:stop])
+
+
+def find_hits(
+    genome: Genome,
+    probes: Words,
+    length: int,
+    *,
+    limit: int,
+    exact: bool = False,
+    advance: Advance = lambda _: None,
+) -> Hits:
+    """Every site of each probe that has at most `limit`; of the others, the first `limit` found.
+
+    `advance` receives fractions that add up to 1.
+    """
+    seeds = seeds_for(length, exact=exact)
+    queries = np.column_stack([probes, reverse_complement_words(probes, length)]).ravel() << np.uint64(64 - 2 * length)
+    prefixes = {anchor: _prefixes(queries, anchor) for anchor in set(seeds.probe_anchor.tolist())}
+    edges = np.column_stack([genome.starts, genome.starts + genome.lengths]).ravel()
+    room = np.full(len(probes), limit + 1, np.int32)
+    found = []
+    for wave in range(_WAVES):
+        job = Job(genome.words, genome.unknown, edges, length, 0 if exact else NO_SITE - 1, seeds, room.copy())
+        for hits in thread_imap(partial(_search_partition, job, queries, prefixes), range(wave, _PARTITIONS, _WAVES)):
+            found.append(_admitted(hits, room))
+            advance(1 / _PARTITIONS)
+        retired = np.repeat(room == 0, 2)
+        for values in prefixes.values():
+            values[retired] = _RETIRED
+    hits = np.concatenate(found)
+    found.clear()
+    return Hits.from_packed(hits, limit, room > 0)
+
+
+def _prefixes(queries: Words, anchor: int) -> NDArray[np.uint8]:
+    return (queries >> np.uint64(64 - 2 * (anchor + PREFIX))).astype(np.uint8) & np.uint8(_PARTITIONS - 1)
+
+
+def _admitted(hits: Positions, room: NDArray[np.int32]) -> Positions:
+    return hits[: scan_kernels.admit(hits, room)].copy()
+
+
+def _search_partition(job: Job, queries: Words, prefixes: dict[int, NDArray[np.uint8]], prefix: int) -> Positions:
+    members = {anchor: np.flatnonzero(values == prefix) for anchor, values in prefixes.items()}
+    if not any(map(len, members.values())):
+        return np.empty(0, np.int64)
+    table = _build_table(queries, members, job.seeds)
+    return scan_kernels.scan(job._replace(room=job.room.copy()), table, prefix, _scratch())
+
+
+def _build_table(queries: Words, members: dict[int, Positions], seeds: Seeds) -> Table:
+    """`members` lists the queries that have the partition's prefix at each anchor."""
+    anchors = seeds.probe_anchor.tolist()
+    table = _empty_table(sum(len(members[anchor]) for anchor in anchors), len(seeds.shapes))
+    words = {anchor: queries[owners] for anchor, owners in members.items()}
+    order = np.argsort(seeds.shape, kind="stable").tolist()
+    places = {seed: np.empty((2, len(members[anchors[seed]])), np.uint32) for seed in order}
+    for seed in order:
+        scan_kernels.count_keys(words[anchors[seed]], seeds, seed, table, *places[seed])
+    scan_kernels.lay_out_buckets(table.buckets.ravel())
+    for seed in order:
+        scan_kernels.enter_keys(words[anchors[seed]], members[anchors[seed]], seeds, seed, table, *places[seed])
+    return table
+
+
+def _empty_table(size: int, shapes: int) -> Table:
+    bucket_bits = max((size // shapes).bit_length(), 4)
+    filter_bits = min(max(bucket_bits + 4, 16), 24)
+    return Table(
+        first_filter=np.zeros((shapes, 1 << filter_bits - 6), np.uint64),
+        second_filter=np.zeros((shapes, 1 << filter_bits - 6), np.uint64),
+        filter_shift=np.uint64(64 - filter_bits),
+        buckets=np.zeros((shapes, 2 << bucket_bits), np.uint32),
+        bucket_shift=np.uint64(64 - bucket_bits),
+        entries=np.empty(2 * size, np.uint64),
+    )
+
+
+def _scratch() -> Scratch:
+    most = 32 * _STRETCH_WORDS + 64
+    return Scratch(
+        matches=np.empty(_STRETCH_WORDS, np.uint64),
+        positions=np.empty(most, np.int64),
+        windows=np.empty(most, np.uint64),
+        chosen=np.empty(most, np.uint32),
+        slots=np.zeros(most, np.uint32),
+    )

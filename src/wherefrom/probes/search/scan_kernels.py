@@ -1,0 +1,274 @@
+"""One partition of the search: a hash table of the seeds that begin with a prefix, and a pass over the genome.
+
+The genome is read a stretch at a time, through short loops that are free of branches where they can be: find the
+prefix, ask two bit filters, then compare the table's entries with the text.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wherefrom.core.jit import kernel
+from wherefrom.core.sequences import Words
+from wherefrom.probes.search.align_kernels import is_site
+from wherefrom.probes.search.bit_kernels import (
+    EACH_BASE,
+    ONE,
+    THREE,
+    TWO,
+    ZERO,
+    Bits,
+    differences,
+    head,
+    may_be_gapped,
+    popcount,
+    prefetch,
+    window,
+)
+from wherefrom.probes.search.genome import Positions
+from wherefrom.probes.search.seeds import PREFIX, SPAN, Seeds
+
+Counts = NDArray[np.uint32]
+
+START_BITS = 36  # a hit is its query's number, then the site's start
+_MIX, _REMIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_SPARE = np.uint64(64 - 2 * SPAN)  # keys are shifted down by this, since a product only mixes bits upwards
+_SIX, _LOW_SIX, _TWELVE = np.uint64(6), np.uint64(63), np.uint64(12)
+_LEAD = 12  # more bases than lie before any seed's anchor
+_AHEAD = 6
+_CROWDED = 8
+
+
+class Job(NamedTuple):
+    """What is looked for, and where. Queries 2i and 2i + 1 are probe i and its reverse complement."""
+
+    words: Words
+    unknown: Positions
+    edges: Positions  # start, end, start, end, ... of the records
+    length: int
+    worst: int  # the worst rank of alignment that counts
+    seeds: Seeds
+    room: NDArray[np.int32]  # how many more sites each probe may collect
+
+
+class Table(NamedTuple):
+    """Filters and buckets have one row for each shape of seed, indexed by the highest bits of a key's hash."""
+
+    first_filter: Words
+    second_filter: Words
+    filter_shift: Bits
+    buckets: Counts  # start, end, start, end, ... in `entries`
+    bucket_shift: Bits
+    entries: Words  # in pairs: a query; then its number, its seed's number, and the shift from `_LEAD` to its site
+
+
+class Scratch(NamedTuple):
+    """Room for one stretch of the genome."""
+
+    matches: Words
+    positions: Positions
+    windows: Words
+    chosen: Counts
+    slots: Counts  # zeroed, since it is read ahead of what was written
+
+
+@kernel(_nrt=False)
+def _key(query: Bits, seeds: Seeds, seed: int) -> Bits:
+    """What the site must hold under the seed."""
+    return query & seeds.level[seed] | (query & seeds.later[seed]) >> TWO | (query & seeds.earlier[seed]) << TWO
+
+
+@kernel(_nrt=False)
+def count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts) -> None:
+    """Enter one seed of each query in the filters, and note its bucket and its turn there."""
+    shape, anchor = seeds.shape[seed], np.uint64(2 * seeds.site_anchor[seed])
+    first, second, buckets = table.first_filter[shape], table.second_filter[shape], table.buckets[shape]
+    for index, query in enumerate(queries):
+        key = _key(query, seeds, seed) << anchor >> _SPARE
+        bit, other = key * _MIX >> table.filter_shift, key * _REMIX >> table.filter_shift
+        first[bit >> _SIX] |= ONE << (bit & _LOW_SIX)
+        second[other >> _SIX] |= ONE << (other & _LOW_SIX)
+        slots[index] = key * _MIX >> table.bucket_shift << ONE
+    for index, slot in enumerate(slots):
+        ranks[index] = buckets[slot]
+        buckets[slot] += 2
+
+
+@kernel(_nrt=False)
+def lay_out_buckets(buckets: Counts) -> None:
+    """Turn sizes into starts and ends."""
+    total = ZERO
+    for index in range(0, len(buckets), 2):
+        buckets[index], buckets[index + 1], total = total, total + buckets[index], total + buckets[index]
+
+
+@kernel(_nrt=False)
+def enter_keys(
+    queries: Words, owners: Positions, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts
+) -> None:
+    buckets, tag = table.buckets[seeds.shape[seed]], seed << 6 | 2 * (_LEAD - 1 - seeds.site_anchor[seed])
+    for index, slot in enumerate(slots):
+        ranks[index] += buckets[slot]
+    for index, place in enumerate(ranks):
+        prefetch(table.entries, ranks[min(index + 4 * _AHEAD, len(ranks) - 1)])
+        table.entries[place], table.entries[place + ONE] = queries[index], owners[index] << 12 | tag
+
+
+@kernel(_nrt=False)
+def _mark_prefix(here: Words, following: Words, prefix: int, matches: Words) -> None:
+    for index in range(len(here)):
+        wrong = ZERO
+        for base in range(PREFIX):
+            text = here[index] << np.uint64(2 * base) | following[index] >> ONE >> np.uint64(63 - 2 * base)
+            wrong |= text ^ (np.uint64(prefix >> 2 * (PREFIX - 1 - base)) & THREE) * EACH_BASE
+        matches[index] = ~(wrong | wrong >> ONE) & EACH_BASE
+
+
+@kernel(_nrt=False)
+def _find_anchors(words: Words, first: int, last: int, prefix: int, scratch: Scratch) -> int:
+    """List the positions in words `first` to `last` where the prefix begins, and their windows."""
+    matches, numbers, positions = scratch.matches, scratch.chosen, scratch.positions
+    _mark_prefix(words[first:last], words[first + 1 : last + 1], prefix, matches)
+    for index in range(last - first):
+        numbers[index] = index
+    # Each round takes one match from every word that has any left.
+    words_left, count = np.uint64(last - first), ZERO
+    while words_left:
+        kept = ZERO
+        for index in range(words_left):
+            bits = matches[index]
+            matches[kept], numbers[kept] = bits, numbers[index]
+            kept += np.uint64(bits != ZERO)
+        for index in range(kept):
+            bits = matches[index]
+            position = 32 * (first + np.int64(numbers[index])) + 31 - (popcount(~bits & (bits - ONE)) >> 1)
+            positions[count + index], scratch.windows[count + index] = position, window(words, position) >> _SPARE
+            matches[index] = bits & (bits - ONE)
+        words_left, count = kept, count + kept
+    return int(np.int64(count))
+
+
+@kernel(_nrt=False)
+def _filter(table: Table, shape: int, mask: Bits, anchors: int, scratch: Scratch) -> int:
+    """List the anchors whose key may be in the table, and their buckets."""
+    first, second, shift = table.first_filter[shape], table.second_filter[shape], table.filter_shift
+    windows, chosen = scratch.windows, scratch.chosen
+    passed = count = ZERO
+    for index in range(np.uint64(anchors)):
+        bit = (windows[index] & mask) * _MIX >> shift
+        chosen[passed] = index
+        passed += first[bit >> _SIX] >> (bit & _LOW_SIX) & ONE
+    for index in range(passed):
+        key = windows[chosen[index]] & mask
+        bit = key * _REMIX >> shift
+        chosen[count], scratch.slots[count] = chosen[index], key * _MIX >> table.bucket_shift << ONE
+        count += second[bit >> _SIX] >> (bit & _LOW_SIX) & ONE
+    return int(np.int64(count))
+
+
+@kernel
+def _is_close(query: Bits, text: Bits, span: Bits) -> Bits:
+    """A quick test that every site passes. `text` begins one base before the site."""
+    level = differences(query, text << TWO) & span
+    shorter, longer = differences(query, text) & span, differences(query, text << TWO << TWO) & span
+    return (popcount(level) <= 2) | may_be_gapped(level, shorter) | may_be_gapped(level, longer)
+
+
+@kernel(_nrt=False)
+def _next_close(entries: Words, place: Bits, end: Bits, lead: Bits, rest: Bits, span: Bits) -> Bits:
+    """The next entry that passes the quick test, or `end`. The text around the anchor is `lead`, then `rest`."""
+    while place < end:
+        shift = entries[place + ONE] & _LOW_SIX
+        if _is_close(entries[place], lead << shift | rest >> ONE >> (_LOW_SIX - shift), span):
+            break
+        place += TWO
+    return place
+
+
+@kernel(_nrt=False)
+def _is_first_seed(query: Bits, text: Bits, seeds: Seeds, seed: int) -> bool:
+    """Several seeds may lead to one site; only the first of them reports it."""
+    for other in range(seed + 1):
+        if text & seeds.site[other] == _key(query, seeds, other):
+            return other == seed
+    return False
+
+
+@kernel(_nrt=False)
+def _sweep(entries: Words, buckets: Counts, slot: Bits, room: NDArray[np.int32]) -> None:
+    """Drop the entries of probes that have no room left, or repeats would take quadratic time."""
+    end = np.int64(buckets[slot])
+    for place in range(end, buckets[slot + ONE], 2):
+        entries[end], entries[end + 1] = entries[place], entries[place + 1]
+        end += 2 * (room[entries[end + 1] >> _TWELVE >> ONE] > 0)
+    buckets[slot + ONE] = end
+
+
+@kernel(_nrt=False)
+def _check(
+    job: Job, table: Table, shape: int, scratch: Scratch, first: int, last: int, hits: Positions, count: int
+) -> tuple[int, int]:
+    """Add the hits of some chosen anchors. Return where it stopped for lack of space, and the new count of hits."""
+    words, seeds, room, span = job.words, job.seeds, job.room, head(min(job.length, SPAN))
+    buckets, entries, slots = table.buckets[shape], table.entries, scratch.slots
+    for index in range(first, last):
+        prefetch(buckets, slots[index + 2 * _AHEAD])
+        prefetch(entries, buckets[slots[index + _AHEAD]])
+        slot, anchor = slots[index], scratch.positions[scratch.chosen[index]]
+        place, end = np.uint64(buckets[slot]), np.uint64(buckets[slot + ONE])
+        size, stale = np.int64(end - place) // 2, False
+        if count + size > len(hits):
+            return index, count
+        lead, rest = window(words, anchor - _LEAD), window(words, anchor - _LEAD + 32)
+        place = _next_close(entries, place, end, lead, rest, span)
+        while place < end:
+            query, tag = entries[place], np.int64(entries[place + ONE])
+            owner, seed = tag >> 12, tag >> 6 & 63
+            start = anchor - seeds.site_anchor[seed]
+            new = _is_first_seed(query, window(words, start), seeds, seed)
+            if (new or size > _CROWDED) and room[owner >> 1] <= 0:
+                stale = True
+            elif new and is_site(words, job.unknown, job.edges, query, job.length, start, job.worst):
+                hits[count] = owner << START_BITS | start
+                room[owner >> 1] -= 1
+                count += 1
+            place = _next_close(entries, place + TWO, end, lead, rest, span)
+        if stale:
+            _sweep(entries, buckets, slot, room)
+    return last, count
+
+
+@kernel
+def scan(job: Job, table: Table, prefix: int, scratch: Scratch) -> Positions:
+    """The hits of the table's seeds, in an order that for each probe does not depend on the other probes."""
+    hits, count, end = np.empty(1 << 16, np.int64), np.int64(0), len(job.words) - 2
+    for first in range(1, end, len(scratch.matches)):
+        anchors = _find_anchors(job.words, first, min(first + len(scratch.matches), end), prefix, scratch)
+        for shape, mask in enumerate(job.seeds.shapes):
+            done, chosen = np.int64(0), _filter(table, shape, mask >> _SPARE, anchors, scratch)
+            while done < chosen:
+                done, count = _check(job, table, shape, scratch, done, chosen, hits, count)
+                if done < chosen:
+                    hits = _doubled(hits)
+    return hits[:count]
+
+
+@kernel
+def _doubled(values: Positions) -> Positions:
+    longer = np.empty(2 * len(values), np.int64)
+    for index, value in enumerate(values):
+        longer[index] = value
+    return longer
+
+
+@kernel(_nrt=False)
+def admit(hits: Positions, room: NDArray[np.int32]) -> int:
+    """Move to the front, and count, the hits that their probes still have room for. The room is used up."""
+    count = 0
+    for hit in hits:
+        if room[hit >> START_BITS + 1] > 0:
+            room[hit >> START_BITS + 1] -= 1
+            hits[count] = hit
+            count += 1
+    return count

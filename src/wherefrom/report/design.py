@@ -1,0 +1,119 @@
+"""The report of `design`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import counted
+from wherefrom.core.version import VERSION
+from wherefrom.plots import probes as plots
+from wherefrom.probes.design.rules import MOST_SITES, SPACING, WINDOW
+from wherefrom.probes.design.tables import DesignTables
+from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
+
+_FAMILIES_DRAWN = 30
+_MAPPED_REGIONS = 16_000  # rows of `regions` whose maps fit in the page
+_MARGINS = (
+    "A locus goes by its best probeset. The margin is clear when no probe has another site within two edits. It is "
+    "partial when some have, but one specific probe has none within one edit and outweighs the rest together. "
+    "Otherwise it is narrow."
+)
+_MAP_CAPTION = (
+    "Each band shows the most useful candidate in each stretch of one strand. Triangles are the chosen probes. "
+    "Candidates that could not improve the probeset may not have been searched."
+)
+
+
+def design_page(design: DesignTables, summary: Mapping[str, Any], shown: Sequence[str]) -> Page:
+    families = design.families
+    coverage = Plot(
+        "coverage",
+        lambda: plots.family_coverage(families.head(_FAMILIES_DRAWN)),
+        "Loci with a probeset"
+        + f", in the {_FAMILIES_DRAWN} largest families" * (len(families) > _FAMILIES_DRAWN)
+        + ".",
+    )
+    sections = [
+        Section("Coverage by family", [coverage, _MARGINS, Table(families, "families.tsv")]),
+        Section("Loci", _locus_blocks(design, shown)),
+    ]
+    if summary["reasons"]:
+        reasons = pd.DataFrame(summary["reasons"].items(), columns=["reason", "loci"])
+        failed = design.loci.loc[design.loci["probesets"] == 0, ["locus", "reason", "blocked_by"]]
+        sections.append(Section("Loci without a probeset", [Table(reasons), Table(failed, "loci.tsv")]))
+    if len(design.probes):
+        quality = Plot(
+            "probes",
+            lambda: plots.probe_quality(design.probes, summary["threshold"], summary["max_ratio"]),
+            "The chosen probes. probes.tsv gives the worst off-target of each, and order.tsv is the order sheet.",
+        )
+        sections.append(Section("Probes", [quality]))
+    return Page("Probe design", sections, _methods(summary), _cautions(summary))
+
+
+def locus_plot(design: DesignTables, locus: str, name: str = "map") -> Plot:
+    rows, probes = (design.regions["locus"] == locus).to_numpy(), design.probes[design.probes["locus"] == locus]
+    return Plot(name, lambda: plots.locus_map(design.regions[rows], design.maps[rows], probes), _MAP_CAPTION)
+
+
+def _locus_blocks(design: DesignTables, shown: Sequence[str]) -> list[Block]:
+    loci = design.loci[design.loci["regions"] > 0]
+    loci = loci.iloc[np.argsort(~loci["locus"].isin(shown).to_numpy(), kind="stable")]
+    mapped = loci[2 * loci["regions"].cumsum() <= _MAPPED_REGIONS]
+    text = f"Choose a locus to see its map. {_MAP_CAPTION}"
+    if len(mapped) < len(loci):
+        text += f" The first {len(mapped):,} loci have a map here; name others with --show."
+    columns = ["locus", "family", "chrom", "start", "strand", "probesets", "margin", "reason"]
+    table = loci[[column for column in columns if (loci[column] != "").any()]]
+    drawn = [locus_plot(design, locus, f"map-{number}") for number, locus in enumerate(shown, 1)]
+    return [text, Table(table, "loci.tsv", _map_chart(design, mapped["locus"])), *drawn]
+
+
+def _map_chart(design: DesignTables, names: pd.Series) -> Chart:
+    """For each locus, its regions as name, orientation, start, end, states, probes and what stood in the way."""
+    rows = design.regions["locus"].isin(names).to_numpy()
+    probes: dict[str, list[int]] = {}
+    chosen = design.probes.loc[design.probes["locus"].isin(names), ["probeset", "start", "cross_reactions"]]
+    for probeset, start, cross in chosen.itertuples(index=False):
+        probes.setdefault(probeset, []).append(2 * start + (cross > 0))
+    loci: dict[str, list[list[object]]] = {name: [] for name in names}
+    for region, states in zip(design.regions[rows].itertuples(), design.maps[rows], strict=True):
+        own = [int(code - 2 * region.start) for code in probes.get(region.probeset, [])]
+        obstacle = region.reason + f" (blocked by {region.blocked_by})" * bool(region.blocked_by)
+        track = (states + ord("0")).tobytes().decode()
+        loci[region.locus].append([region.region, region.orientation, region.start, region.end, track, own, obstacle])
+    length = len(design.probes["sequence"].iloc[0]) if len(design.probes) else 0
+    return Chart("locus_map", {"loci": list(loci.values()), "states": plots.STATES, "length": length})
+
+
+def _cautions(summary: Mapping[str, Any]) -> list[str]:
+    cautions = []
+    if narrow := summary["loci_by_margin"]["narrow"]:
+        cautions.append(
+            f"For {counted(narrow, 'locus', 'loci')} the margin is narrow: even the specific probes have a paralog one "
+            "edit away, or many at two. Each of those sites is predicted to be unstable, but a strongly expressed "
+            "paralog could still give a signal. Confirm findings at these loci by another method."
+        )
+    if summary["strand"] != "both":
+        binds = "antisense targets, such as cRNA" if summary["strand"] == "sense" else "sense targets, such as mRNA"
+        cautions.append(
+            f"Only {summary['strand']} probes were designed. They bind {binds}; check that against your labelling."
+        )
+    return cautions
+
+
+def _methods(summary: Mapping[str, Any]) -> str:
+    strands = "both strands, each on its own" if summary["strand"] == "both" else f"the {summary['strand']} strand"
+    return (
+        f"Probes were designed with wherefrom {VERSION}, after Becker et al. (2017). Targets were tiled into "
+        f"{summary['length']}-mers every {counted(summary['step'], 'base')} on {strands}. {summary['model']} "
+        f"Candidates above the threshold were searched against both strands of {summary['genome_bases']:,} bases for "
+        "every site within two edits, at most one of them a one-base gap. An off-target was taken to cross-react if "
+        f"its affinity reached the threshold or exceeded {summary['max_ratio']:g} of the probe's own. Probes with no "
+        "cross-reaction were specific, those with one or two cross-hybridising, and the rest were rejected, as were "
+        f"those with more than {MOST_SITES} sites. Each probeset has 3 to 6 probes within {WINDOW} bases, starts at "
+        f"least {SPACING} apart, at least one specific probe, and no two probes that cross-react with the same locus. "
+        "Of all such sets, the best by margin over off-targets, affinity and spread was chosen."
+    )

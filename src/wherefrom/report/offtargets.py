@@ -1,0 +1,45 @@
+"""The report of `offtargets`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from wherefrom.core.errors import counted
+from wherefrom.core.version import VERSION
+from wherefrom.plots import probes as plots
+from wherefrom.probes.design.rules import MOST_SITES
+from wherefrom.report.page import Page, Plot, Section, Table
+
+_CATEGORIES = (
+    "One perfect site of each probe is taken to be the intended one. A specific probe cross-reacts with no other site, "
+    "a cross-hybridizing one with one or two, and a non-specific one with more. A weak probe does not reach the "
+    "threshold even at its own site. A probe with no perfect site may span a splice junction, or be a control."
+)
+
+
+def offtargets_page(probes: pd.DataFrame, sites: pd.DataFrame, summary: Mapping[str, Any]) -> Page:
+    counts = Plot("sites", lambda: plots.site_counts(probes["sites"]), "Probes by their number of sites.")
+    quality = Plot(
+        "affinity",
+        lambda: plots.probe_quality(probes, summary["threshold"], summary["max_ratio"]),
+        "A ratio of 1 is a second perfect site, or one that binds as well.",
+    )
+    ranked = probes.sort_values(["cross_reactions", "worst_ratio"], ascending=False, kind="stable")
+    sections = [
+        Section("Probes", [_CATEGORIES, counts, quality, Table(ranked.drop(columns="complete"), "probes.tsv")]),
+        Section("Sites", [Table(sites, "sites.tsv") if len(sites) else "No probe has a site within two edits."]),
+    ]
+    cautions = []
+    if incomplete := summary["incomplete_probes"]:
+        cautions.append(f"Only some sites of {counted(incomplete, 'repetitive probe')} are listed and counted.")
+    return Page("Off-target sites", sections, _methods(summary), cautions)
+
+
+def _methods(summary: Mapping[str, Any]) -> str:
+    return (
+        f"With wherefrom {VERSION}, probes were searched against both strands of {summary['genome_bases']:,} bases for "
+        "every site within two edits, at most one of them a one-base gap with five aligned bases on each side. "
+        f"{summary['model']} An off-target was taken to cross-react if its affinity reached the threshold or exceeded "
+        f"{summary['max_ratio']:g} of the probe's own. Probes with more than {MOST_SITES} sites were non-specific."
+    )
