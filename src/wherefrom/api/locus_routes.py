@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.types import Flags
+from wherefrom.core.types import Flags, Integers
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.prototypes import read_features, read_profiles, read_prototypes
@@ -19,7 +19,7 @@ from wherefrom.probes.loci import copies, orfs
 from wherefrom.probes.loci.alignments import Hit
 from wherefrom.probes.loci.combine import combine
 from wherefrom.probes.loci.database import Database, describe
-from wherefrom.probes.loci.models import BODY, NO_FAMILIES, UNRESOLVED, choose_models, describe_models
+from wherefrom.probes.loci.models import BODY, INTERNAL, LTR, NO_FAMILIES, UNRESOLVED, choose_models, describe_models
 from wherefrom.probes.loci.queries import Query, family_table, make_queries
 from wherefrom.probes.loci.rebuild import assemble
 from wherefrom.probes.loci.repertoires import spelled_like
@@ -66,8 +66,10 @@ def find_repeats(
 
     repeats = Repeats(annotation=rows, annotation_format=title, exhaustive=exhaustive)
     hits: list[Hit] = []
-    if queries and genome is not None:
-        searched = chosen[len(described) - 1]
+    if genome is not None:
+        searched = chosen[len(described) - 1][: len(queries)]
+        roles = described[-1]["role"].to_numpy()[: len(queries)][searched]
+        _note_unproven_solos(roles, roles)
         hits, lengths = _search(genome, queries, searched, exhaustive)
         rows = None if rows is None else _on_genome(rows, lengths)
         repeats = replace(repeats, annotation=rows, sequences=list(lengths), queries=int(searched.sum()))
@@ -133,14 +135,22 @@ def _rebuild(rows: pd.DataFrame, models: pd.DataFrame, chosen: Flags) -> Databas
         )
     if (~used["length_known"] & (used["role"] == BODY)).any():
         note("Model lengths are not stated, so 'complete' is judged by the furthest match. --library gives them.")
+    _note_unproven_solos(assembly.models["role"].to_numpy(), used["role"].to_numpy())
     return describe(rows, assembly, "annotation")
+
+
+def _note_unproven_solos(available: Integers, used: Integers) -> None:
+    if LTR in used and INTERNAL not in available:
+        note("No internal region is among the models, so the LTRs of proviruses too are labelled solo.")
 
 
 def _add_copies(
     repeats: Repeats, hits: list[Hit], queries: list[Query], models: pd.DataFrame, genome: PathLike
 ) -> Repeats:
     fragments = copies.as_fragments(hits, queries)
-    assembly = assemble(fragments, models, np.ones(len(models), dtype=bool), insertions=repeats.annotation)
+    assembly = assemble(
+        fragments, models, np.ones(len(models), dtype=bool), repeats.annotation, blind=repeats.annotation is None
+    )
     found = copies.with_sub_regions(describe(fragments, assembly, "prototype"), hits, queries)
     carried = copies.carry_features(found, hits, queries)
     if repeats.database is not None:

@@ -20,6 +20,7 @@ _TARGET = re.compile(r'Target[ =]"*(?:Motif:)?([^\s";]+)"*\s+(-?\d+)\s+(-?\d+)')
 _REPEATCRAFT = re.compile(r"Tstart=(-?\d+);Tend=(-?\d+);ID=([^;]+)", re.IGNORECASE)
 _GFF_CLASS = re.compile(r"\b(?:class|classification|repeat_class)=([^;]+)", re.IGNORECASE)
 _GFF_MARK = re.compile(r"\bID=(\d+)(?:;|$)")
+_SEQUENCE_NAMES = (r"(?i)chr|scaf|contig|ctg|N[CTW]_", r"(\d\d?|[XY])$")  # the surer sign first
 _FEATURE_TYPES = {"similarity", "dispersed_repeat", "repeat_region", "match", "match_part", "repeat", "repeatmasker"}
 
 
@@ -140,7 +141,7 @@ def _models_are_targets(rows: pd.DataFrame) -> bool:
         if target != query:
             return bool(target)
     target, query = (
-        sample[column].astype(str).str.match(r"(?i)chr|scaf|contig|ctg|N[CTW]_|(\d+|[XY])$").mean()
+        [sample[column].astype(str).str.match(pattern).mean() for pattern in _SEQUENCE_NAMES]
         for column in ("target", "query")
     )
     return bool(query > target)

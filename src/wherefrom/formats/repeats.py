@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from pandas.api.types import union_categoricals
 
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
+from wherefrom.core.threads import thread_imap
+from wherefrom.core.types import Integers
 from wherefrom.formats import repeat_columns as columns
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.numbers import parse_numbers
@@ -22,7 +25,7 @@ from wherefrom.formats.workbooks import split_workbook
 _BLOCK_CHARACTERS = 1 << 24
 _LINES_TO_RECOGNISE = 2_000
 _TEXT_FIELDS = {"chrom", "strand", "name", "classification", "superfamily", "target", "accession", "query", "kind"}
-_TEXT_FIELDS |= {"model_a", "model_c", "mark", "attributes"}
+_TEXT_FIELDS |= {"model_a", "model_c"}  # numbers, one of them in parentheses
 _STRANDS = {"+": "+", "-": "-", "C": "-", "c": "-", "−": "-"}
 
 
@@ -43,10 +46,10 @@ def _positions(names: str) -> dict[int, str]:
 
 _UCSC = "score . . . chrom start end . strand name classification superfamily model_start model_end model_left"
 _UCSC_ROW = r"(-?\d+\t){4}[^\t]+\t(-?\d+\t){3}[+-]\t"
-_ALIGNMENT = r"\s*\d+\s+([\d.]+\s+){3}\S+\s+\d+\s+\d+\s+\(\d+\)\s+"
+_ALIGNMENT = r"\s*+\d++\s++[\d.]++\s++[\d.]++\s++[\d.]++\s++\S++\s++\d++\s++\d++\s++\(-?\d++\)\s++"
 _OUT = _Layout(
     "RepeatMasker .out",
-    _ALIGNMENT + r"[+C]\s+\S+\s+[^\s\d(]",
+    _ALIGNMENT + r"[+C]\s++\S++\s++[^\s\d(]",
     _positions("score . . . chrom start end . strand name classification model_a model_end model_c mark"),
     columns.from_repeatmasker,
 )
@@ -90,7 +93,7 @@ def read_repeats(source: TableSource) -> tuple[pd.DataFrame, str]:
         name, (rows, title) = source_of(table), _from_named_columns(table)
     else:
         name, title = str(source), layout.title
-        rows = layout.convert(_stack(list(_blocks(source, layout))))
+        rows = layout.convert(_stack(list(thread_imap(partial(_parse, layout), _blocks(source, layout)))))
     return _checked(rows, name), title
 
 
@@ -103,14 +106,14 @@ def _recognise(path: PathLike) -> _Layout | None:
                 raise InputError(f"{path} holds sequences, not annotation. Give a genome with --genome.")
             if "repname" in line.lower() and "genostart" in line.lower() and not _UCSC_ORDER.search(line):
                 return None
-            if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line)), None):
+            if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line, re.ASCII)), None):
                 return layout
     return None
 
 
-def _blocks(path: PathLike, layout: _Layout) -> Iterator[pd.DataFrame]:
-    """Rows indexed by line number. Headers may recur, as they do where files were concatenated."""
-    is_row, read, started = re.compile(layout.row).match, 0, False
+def _blocks(path: PathLike, layout: _Layout) -> Iterator[tuple[list[str], Integers]]:
+    """Rows and their line numbers. Headers may recur, as they do where files were concatenated."""
+    is_row, read, started = re.compile(layout.row, re.ASCII).match, 0, False
     with open_text(path) as stream:
         while lines := stream.readlines(_BLOCK_CHARACTERS):
             numbers = np.arange(read + 1, read + 1 + len(lines))
@@ -124,7 +127,7 @@ def _blocks(path: PathLike, layout: _Layout) -> Iterator[pd.DataFrame]:
             lines = list(itertools.compress(lines, rows))
             if lines:
                 lines = list(map(_cross_match_as_out, lines)) if layout is _CROSS_MATCH else lines
-                yield _parse(lines, layout).set_axis(numbers[rows])
+                yield lines, numbers[rows]
 
 
 def _refuse_broken_row(line: str, below_top: bool, place: str, layout: _Layout) -> None:
@@ -140,19 +143,21 @@ def _cross_match_as_out(line: str) -> str:
     return " ".join([*fields[:8], "C" if fields[8] == "C" else "+", name, classification or "Unknown", *model]) + "\n"
 
 
-def _parse(lines: list[str], layout: _Layout) -> pd.DataFrame:
+def _parse(layout: _Layout, block: tuple[list[str], Integers]) -> pd.DataFrame:
+    lines, numbers = block
     width = max(layout.fields) + 1
     header = "\t".join(layout.fields.get(position, f"_{position}") for position in range(width)) + "\n"
     return pd.read_csv(
-        io.StringIO(header + "".join(lines)),
+        io.BytesIO("".join([header, *lines]).encode()),
         sep=layout.separator,
         index_col=False,
         usecols=list(layout.fields.values()),
-        dtype=dict.fromkeys(_TEXT_FIELDS, "category") | {"attributes": object, "mark": object},
+        dtype=dict.fromkeys(_TEXT_FIELDS, "category") | {"attributes": object},
         keep_default_na=False,
+        na_values={"mark": ["", "*"]},
         quoting=csv.QUOTE_NONE,
         low_memory=False,
-    )
+    ).set_axis(numbers)
 
 
 def _stack(blocks: list[pd.DataFrame]) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from wherefrom.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, YELLOW, new_figure, shorten
 
@@ -35,6 +35,7 @@ def locus_lengths(loci: pd.DataFrame) -> Figure:
         if len(bases):
             axes.stairs(np.histogram(bases, edges)[0], edges, color=colour, lw=1.5, label=structure.replace("_", " "))
     axes.set(xscale="log", xlabel="Bases in the locus, without nested insertions", ylabel="Loci")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper right", ncols=4)
     return figure

@@ -33,6 +33,7 @@ def loci_page(
             "the prototype's length, and keeps its start codon. That does not show that it is expressed."
         )
         ranked = orfs.sort_values(["intact", "open_codons"], ascending=False, kind="stable")
+        ranked = ranked[["locus", "orf", "intact", "open_codons", "prototype_codons", "coverage", "start", "end"]]
         sections.append(Section("Reading frames", [explanation, Table(ranked, "orfs.tsv")]))
     if len(repeats) < len(loci):
         added = loci.loc[loci["source"] == "given", ["locus", "repertoire", "chrom", "start", "end", "strand", "bases"]]

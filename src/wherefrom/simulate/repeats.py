@@ -1,6 +1,6 @@
 """A small genome with diverged LTR families, nested Alu-like insertions, and the annotation RepeatMasker would give."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -165,8 +165,7 @@ def _ltr_name(family: str) -> str:
 
 
 def _flipped(piece: _Piece) -> _Piece:
-    changes = {"codes": 3 - piece.codes[::-1], "strand": "-" if piece.strand == "+" else "+"}
-    return _Piece(**vars(piece) | changes)
+    return replace(piece, codes=3 - piece.codes[::-1], strand="-" if piece.strand == "+" else "+")
 
 
 def _annotate(chrom: str, pieces: list[_Piece]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ UNANNOTATED = 300  # bases of such a gap that may lack annotation
 INTERNAL_REACH = 2_500  # gaps bridged whatever they hold: Telescope's distance for internal regions
 SHORT_REACH = 1_000
 TOUCHING = 10
+UNSEEN_INSERTION = 10_000  # bridged by an exact continuation when no other repeats were looked for
 LOOK_BACK = 400  # hits; bounds the work in a tandem array
 
 
@@ -35,18 +36,22 @@ def chain(
     hits: tuple[Integers, Integers, Integers, Integers, Integers, Integers],
     labels: tuple[Integers, Integers, Integers],
     usable: Flags,
+    unseen_insertion: int,
 ) -> Integers:
     """Label each hit with the first of the hits that continue one another.
 
     `hits` is start, end, the unannotated bases before it, and start, end and length in the model. `labels` is model,
     kin and role. A hit continues the one earlier hit that fits it best; a piece of an internal region, which is often
-    rearranged, also joins the piece just before it if it gets further into the model.
+    rearranged, also joins the piece just before it if it gets further into the model. A gap in an internal
+    region of up to `unseen_insertion` bases counts as filled by repeats.
     """
     start, end, bare, model_start, model_end, model_length = hits
     model, kin, role = labels
     root = np.arange(len(start))
     continued = np.zeros(len(start), dtype=np.bool_)
-    for hit in np.flatnonzero(usable):
+    for hit in range(len(start)):
+        if not usable[hit]:
+            continue
         best, least, past_other_part, nearest_end = hit, np.inf, False, start[hit] - INTERNAL_REACH - 1
         slack = min(max(model_length[hit] // 10, 30), 200)
         for earlier in range(hit - 1, max(hit - LOOK_BACK, -1), -1):
@@ -61,6 +66,7 @@ def chain(
             advances, same = model_end[hit] > model_end[earlier], model[earlier] == model[hit]
             onward = advances and model_start[hit] > model_start[earlier]
             filled = gap <= LONGEST_INSERTION and bare[hit] - bare[earlier] <= UNANNOTATED
+            filled |= role[hit] == INTERNAL and gap <= unseen_insertion
             fits = onward and abs(step) <= slack and filled
             if same and role[hit] == INTERNAL:
                 leads_on = (onward and step >= -slack) if past_other_part else (advances or gap <= TOUCHING)

@@ -36,10 +36,8 @@ def combine(annotated: Database, copies: Database) -> tuple[Database, Integers]:
     fragments = both.fragments.assign(locus=group[both.fragments["locus"]])
     found_twice = int(((copy_bases > 0) & (annotated_bases > 0)).sum())
     kept = len(np.unique(group[~wins & is_copy]))
-    note(
-        f"Both routes found {counted(found_twice, 'locus', 'loci')}. The prototype's annotation stands, except in "
-        f"{kept:,} of which the prototype matches less than half."
-    )
+    exception = f", except in {kept:,} of which it matches less than half" if kept else ""
+    note(f"Both routes found {counted(found_twice, 'locus', 'loci')}. The prototype's annotation stands{exception}.")
     merged = Database(both.loci.iloc[leader].reset_index(drop=True), exons, fragments)
     return merged, np.where(wins, group, -1)[is_copy]
 

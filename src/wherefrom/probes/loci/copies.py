@@ -13,6 +13,7 @@ from wherefrom.probes.loci.intervals import STRIDE, disjoint_exons, on_axis, sub
 from wherefrom.probes.loci.queries import Feature, Query
 
 FEATURE_COLUMNS = ["locus", "feature", "chrom", "start", "end", "strand", "prototype", "coverage"]
+_SLIVER = 25  # too short for a probe, so no sub-region of its own
 _UNALIGNED_END = 30  # bases of a reading frame's end that a local alignment may leave out
 
 
@@ -57,10 +58,16 @@ def with_sub_regions(database: Database, hits: Sequence[Hit], queries: Sequence[
 
 
 def overlay(above: pd.DataFrame, below: pd.DataFrame) -> pd.DataFrame:
-    """Exons of both kinds; where two of one locus overlap, that from `above` stands."""
-    row, start, end = subtract(*on_axis(below, below["locus"].to_numpy()), *on_axis(above, above["locus"].to_numpy()))
-    rest = below.iloc[row].assign(start=start % STRIDE, end=end % STRIDE)
-    return disjoint_exons(pd.concat([exons.astype({"region": object}) for exons in (above, rest) if len(exons)]))
+    """Exons of both kinds. Where two of one locus overlap, that from `above` stands, and absorbs any sliver left."""
+    above_start, above_end = on_axis(above, above["locus"].to_numpy())
+    row, start, end = subtract(*on_axis(below, below["locus"].to_numpy()), above_start, above_end)
+    region, names = below["region"].to_numpy(object)[row], above["region"].tolist()
+    neighbour = dict(zip([*above_start.tolist(), *above_end.tolist()], names * 2, strict=True))
+    for sliver in np.flatnonzero(end - start < _SLIVER):
+        region[sliver] = neighbour.get(start[sliver], neighbour.get(end[sliver], region[sliver]))
+    start, end = np.append(above_start, start), np.append(above_end, end)
+    pieces = {"locus": start // STRIDE, "start": start % STRIDE, "end": end % STRIDE, "region": [*names, *region]}
+    return disjoint_exons(pd.DataFrame(pieces))
 
 
 def _stretches(query: Query) -> list[tuple[str, int, int]]:

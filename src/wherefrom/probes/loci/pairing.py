@@ -30,7 +30,7 @@ def settle_roles(models: pd.DataFrame, seen: pd.DataFrame) -> Integers:
         could_pair = (open_role[short] or role[short] == LTR) and (open_role[long] or role[long] == INTERNAL)
         if could_pair and length[short] < length[long] and length[long] > LONGEST_LTR:
             role[short], role[long] = LTR, INTERNAL
-    return role
+    return np.asarray(role)
 
 
 def known_pairs(models: pd.DataFrame, seen: pd.DataFrame) -> Integers:

@@ -28,24 +28,35 @@ class Assembly:
 
 
 def assemble(
-    fragments: pd.DataFrame, models: pd.DataFrame, chosen: Flags, insertions: pd.DataFrame | None = None
+    fragments: pd.DataFrame,
+    models: pd.DataFrame,
+    chosen: Flags,
+    insertions: pd.DataFrame | None = None,
+    *,
+    blind: bool = False,
 ) -> Assembly:
-    """Group the fragments of the chosen models. The others, and `insertions`, show which gaps hold other repeats."""
-    hits = _in_reading_order(fragments, models, chosen, insertions)
+    """The elements that hold a fragment of a chosen model.
+
+    Their whole class is rebuilt, so that choosing an LTR does not make the ends of its proviruses look solo. Other
+    classes, and `insertions`, show which gaps hold repeats; `blind` says that there is no such evidence to be had.
+    """
+    of_class = models["repeat_class"].isin(models["repeat_class"][chosen]).to_numpy()
+    hits = _in_reading_order(fragments, models, of_class, insertions)
     cover = _covering_hits(hits, models)
     hits["best"] = cover == np.arange(len(hits))
     seen = pairing.junctions(hits[hits["best"]])
     models = models.assign(role=pairing.settle_roles(models, seen))
     role = hits["role"] = models["role"].to_numpy()[hits["model"]]
     usable = role == role[cover]
-    part = _chain(hits, models, cover, usable)
+    part = _chain(hits, models, cover, usable, blind)
     hits["role"] = role[cover]
     parts = _describe_parts(hits, part)
     owner = pairing.attach_ltrs(parts, pairing.known_pairs(models, seen), len(models))
     owner = _join_marked(hits, part, pairing.close_proviruses(parts, owner))
-    hits["element"] = np.unique(owner, return_inverse=True)[1][part]
-    hits["usable"] = usable
-    return Assembly(hits, models)
+    element = owner[part]
+    wanted = np.bincount(element[chosen[hits["model"]]], minlength=len(owner)) > 0
+    hits = hits.assign(element=(np.cumsum(wanted) - 1)[element], usable=usable)
+    return Assembly(hits[wanted[element]].reset_index(drop=True), models)
 
 
 def _in_reading_order(
@@ -108,12 +119,12 @@ def _covering_hits(hits: pd.DataFrame, models: pd.DataFrame) -> Integers:
     return cover
 
 
-def _chain(hits: pd.DataFrame, models: pd.DataFrame, cover: Integers, usable: Flags) -> Integers:
+def _chain(hits: pd.DataFrame, models: pd.DataFrame, cover: Integers, usable: Flags, blind: bool) -> Integers:
     """Number the parts (one LTR, internal region or whole element each) in order of start, and give each hit's."""
     columns = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role"]
     hits = hits.assign(kin=models["kin"].to_numpy()[hits["model"]])
     arrays: Any = tuple(hits[column].to_numpy(np.int64, copy=True) for column in columns)
-    previous = chain_kernels.chain(arrays[:6], arrays[6:], usable)
+    previous = chain_kernels.chain(arrays[:6], arrays[6:], usable, chain_kernels.UNSEEN_INSERTION if blind else 0)
     own = np.arange(len(hits))
     root = chain_kernels.components(len(hits), np.tile(own, 2), np.concatenate([previous, cover]))
     return np.asarray((np.cumsum(root == own) - 1)[root])

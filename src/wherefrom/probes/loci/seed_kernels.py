@@ -43,7 +43,7 @@ def matches(codes: Codes, library: Codes, bounds: Integers, places: Integers, ow
         if seeds[place] < 0:
             continue
         for entry in range(bounds[seeds[place]], bounds[seeds[place] + 1]):
-            other = np.int64(places[entry])
+            other = int(places[entry])
             if place < quiet_until[owner[other]]:
                 continue
             score = _extend(codes, library, place - 8, other - 8, -1) + _extend(codes, library, place - 7, other - 7, 1)

@@ -1,0 +1,177 @@
+import gzip
+from collections import namedtuple
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wherefrom
+from tests.loci.conftest import laid_out
+from wherefrom.formats.prototypes import read_features
+from wherefrom.formats.repeat_families import read_families
+from wherefrom.formats.repeats import read_repeats
+
+Row = namedtuple("Row", "chrom start end strand name first last")  # one-based, as the files are
+
+
+@st.composite
+def rows(draw):
+    start, first, size = (draw(st.integers(1, top)) for top in (10**9, 5_000, 3_000))
+    chrom, name = draw(st.sampled_from(["chr1", "007", "NA"])), draw(st.sampled_from(["HERVK-int", "412", "(CA)n"]))
+    return Row(chrom, start, start + size, draw(st.sampled_from("+-")), name, first, first + size)
+
+
+def model(row, left):
+    return [row.first, row.last, left][:: 1 if row.strand == "+" else -1]
+
+
+def aligned(row):
+    return [row.start, row.end][:: 1 if row.strand == "+" else -1]
+
+
+def out(row, ending):
+    strand = row.strand.replace("-", "C")
+    return [" 463", 1.3, 0.6, 1.7, *row[:3], "(99)", strand, row.name, "LTR/ERVK", *model(row, "(7)"), *ending]
+
+
+def ucsc(row):
+    return [463, 13, 6, 17, row.chrom, row.start - 1, row.end, -99, *row[3:5], "LTR", "ERVK", *model(row, -7), 1]
+
+
+def gff(row, attributes):
+    return [row.chrom, "RepeatMasker", "similarity", row.start, row.end, " 9.9", row.strand, ".", attributes]
+
+
+def dfam(row, first, third):
+    return [first, "DF" + row.name, third, 90.5, "2e-36", 1.5, *row[5:], row.strand, *aligned(row), 1, 2, 9, "a b"]
+
+
+UCSC_HEADER = "#bin swScore milliDiv milliDel milliIns genoName genoStart genoEnd genoLeft strand repName repClass"
+UCSC_HEADER += " repFamily repStart repEnd repLeft id\n"
+FORMATS = {
+    "out": ("   SW  perc\nscore  div.\n\n", "  ", lambda row: out(row, [5, "*"] if row.start % 2 else [5])),
+    "out without ids": ("", " ", lambda row: out(row, ["*"] if row.start % 2 else [])),
+    "cross_match": (
+        "cross_match version 0.990329\nA 9 1 -6 -15 -16\n",
+        " ",
+        lambda row: [*out(row, [])[:8], "C" * (row.strand == "-"), row.name + "#LTR/ERVK", *model(row, "(7)")],
+    ),
+    "ucsc": (UCSC_HEADER.replace(" ", "\t"), "\t", lambda row: [585, *ucsc(row)]),
+    "ucsc dump without bin": ("", "\t", ucsc),
+    "ucsc csv": ("Repeats\n\n" + UCSC_HEADER.upper().replace(" ", ";"), ";", lambda row: [585, *ucsc(row)]),
+    "gff2": ("##gff-version 2\n", "\t", lambda row: gff(row, f'Target "Motif:{row.name}" {row.first} {row.last}')),
+    "gff3": ("", "\t", lambda row: gff(row, f"ID=3;Target={row.name} {row.first} {row.last}")),
+    "dfam": ("# target name acc\n", " ", lambda row: dfam(row, row.chrom, row.name)),
+    "tblout": (
+        "",
+        " ",
+        lambda row: [row.chrom, "-", row.name, "-", *row[5:], *aligned(row), 1, 2, 9, row.strand, "1e-9", 50, 0, "-"],
+    ),
+}
+
+
+def write(path, form, written):
+    header, separator, fields = FORMATS[form]
+    path.write_text(header + "".join(separator.join(map(str, fields(row))) + "\n" for row in written))
+    return path
+
+
+def as_rows(table):
+    table = table.assign(start=table["start"] + 1, model_start=table["model_start"] + 1)
+    return list(map(tuple, table[["chrom", "start", "end", "strand", "name", "model_start", "model_end"]].to_numpy()))
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@given(written=st.lists(rows(), min_size=1, max_size=6))
+def test_every_format_gives_the_same_rows(form, written, tmp_path):
+    written = [Row("chr1", 5, 9, "+", "LTR7", 1, 5), *written]
+    table, _ = read_repeats(write(tmp_path / "repeats", form, written))
+    assert as_rows(table) == written
+    if form.startswith(("out", "ucsc", "cross")):
+        assert (table["model_length"] == table["model_end"] + 7).all()
+        assert (table["classification"] == "LTR/ERVK").all()
+
+
+def test_hits_that_name_the_model_first(tmp_path):
+    written = [Row("seq", 100, 200, "-", name, 1, 101) for name in ("LTR7", "HERVH")]
+    (tmp_path / "hits").write_text("".join(" ".join(map(str, dfam(row, row.name, "seq"))) + "\n" for row in written))
+    assert as_rows(read_repeats(tmp_path / "hits")[0]) == written
+
+
+def test_concatenated_compressed_windows_files(files, tmp_path):
+    text = files["genome.fa.out"].read_text()
+    (tmp_path / "twice.gz").write_bytes(gzip.compress((2 * text).replace("\n", "\r\n").encode("utf-8-sig")))
+    assert as_rows(read_repeats(tmp_path / "twice.gz")[0]) == 2 * as_rows(read_repeats(files["genome.fa.out"])[0])
+
+
+@pytest.mark.parametrize("cut", [15, 30, 60])
+def test_a_row_cut_short_is_refused_by_line(files, tmp_path, cut):
+    text = files["genome.fa.out"].read_text()
+    (tmp_path / "cut.out").write_text(text[:-cut])
+    with pytest.raises(wherefrom.InputError, match=f"line {len(text.splitlines())} "):
+        read_repeats(tmp_path / "cut.out")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("chr1\t1\t9\tLTR7\t0\t+\n", "not repeat annotation"),
+        (">chr1\nACGT\n", "--genome"),
+        ("There were no repetitive sequences detected in x.fa\n", "found none"),
+        (UCSC_HEADER.replace(" ", "\t"), "no rows"),
+        ("chr1\tEDTA\trepeat_region\t1\t9\t.\t+\t.\tName=LTR7\n", "position in the repeat's model"),
+    ],
+)
+def test_other_files_are_refused_with_the_cause(tmp_path, text, message):
+    (tmp_path / "file").write_text(text)
+    with pytest.raises(wherefrom.InputError, match=message):
+        read_repeats(tmp_path / "file")
+
+
+def test_reversed_model_coordinates_are_swapped_and_negative_ones_kept():
+    table = laid_out(("LTR7", 100, 200), ("LTR7", -300, -100))
+    table.loc[0, ["repStart", "repEnd"]] = 201, 100
+    assert read_repeats(table)[0][["model_start", "model_end"]].to_numpy().tolist() == [[100, 200], [-300, -100]]
+
+
+def test_repeatmaskers_own_element_numbers_join_fragments(tmp_path):
+    written = [Row("chr1", 1_000, 1_100, "+", "LTR7", 1, 101), Row("chr1", 4_000, 4_100, "+", "LTR7", 102, 202)]
+    assert len(wherefrom.loci(write(tmp_path / "a", "out", written)).loci) == 1
+    assert len(wherefrom.loci(write(tmp_path / "b", "out without ids", written)).loci) == 2
+
+
+@given(st.sampled_from(["\t", ";", ","]), st.booleans(), st.lists(st.integers(1, 4), min_size=1, max_size=4))
+def test_family_tables(tmp_path, separator, header, counts):
+    ltrs = [[f"LTR{family}{'ABCD'[number]}" for number in range(count)] for family, count in enumerate(counts)]
+    lines = [["Family", "Internal model", "LTR models"]] * header
+    lines += [
+        [f"F{n}", f"F{n}-int", f'"{",".join(own)}"' if separator == "," else ",".join(own)]
+        for n, own in enumerate(ltrs)
+    ]
+    (tmp_path / "families").write_text("".join(separator.join(line) + "\n" for line in lines))
+    members = read_families(tmp_path / "families")
+    assert members[members["part"] == "LTR"].groupby("family")["model"].agg(list).tolist() == ltrs
+
+
+@given(st.integers(1, 900), st.integers(0, 900), st.sampled_from(["Name=gag", "name=Dmel\\roo\\gag", 'gene "gag";']))
+def test_features(tmp_path, start, size, attributes):
+    (tmp_path / "f.gff").write_text(
+        f"##gff-version 3\nroo#LTR\t.\tCDS\t{start}\t{start + size}\t.\t+\t0\t{attributes}\n"
+    )
+    assert read_features(tmp_path / "f.gff").to_numpy().tolist() == [
+        ["roo", "CDS", start - 1, start + size, "+", "gag"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("formats/hum-1.fa.out.gz", 234),
+        ("formats/repeatcraft_input.out.gz", 5_632),
+        ("formats/repeatcraft_merged.gff.gz", 5_511),
+        ("annotation/nhmmer_dfam_hits_chrX.tsv.gz", 1_078),
+    ],
+)
+def test_no_row_of_a_real_file_is_lost(shared_data, name, count):
+    result = wherefrom.loci(shared_data / "design" / name, classes="all")
+    assert len(result.fragments) == result.loci["fragments"].sum() == count
