@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,20 +13,16 @@ import pandas as pd
 
 from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
-from wherefrom.api.time_courses import PERIODS, as_study, gene_table, rows_named, single_sample_times
+from wherefrom.api.time_courses import as_study, gene_table, rows_named, single_sample_times
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note, recording
-from wherefrom.core.types import Flags, Floats
-from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.design import Design, fill_gaps, without_covariates
-from wherefrom.cycles.phase_test import LEVEL, phase_test
-from wherefrom.cycles.phases import phase_mixtures
-from wherefrom.cycles.quality import POOR_NOISE, Quality, array_offsets, assess_arrays
+from wherefrom.core.types import Flags
+from wherefrom.cycles.analysis import TIME_TEST, analyse, phase_table
+from wherefrom.cycles.design import PERIODS, Design
 from wherefrom.cycles.recall import recall_table
 from wherefrom.cycles.study import LEAST_COUNT, LEAST_TPM, Study, detected_at_some_time
-from wherefrom.cycles.variance_tests import f_test, time_test
 from wherefrom.formats.detection import read_detection
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.tables import TableSource
@@ -35,9 +31,6 @@ if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
 METHODS = ("phases", "f-test")
-TIME_TEST = "change-over-time"
-# The default test learns from other genes, and the mixtures of phases from the called ones.
-FEWEST_GENES, FEWEST_FOR_PHASES, MOST_FOR_PHASES = 50, 20, 1000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -105,36 +98,29 @@ def cycle(
         _check_design(whole.design)
         varying = np.asarray(data.values.max(axis=1) > data.values.min(axis=1))
         study = whole.take(_testable(whole, varying, _detection_source(expression, detection)))
-        test = _choose_test(study, method)
-        complete = fill_gaps(study.values, study.design)
-        offsets = array_offsets(complete)
-        quality = assess_arrays(complete - offsets, study.design)
-        if test != "f-test":
-            study = replace(study, values=study.values - offsets)
-        tests, details = _run_test(study, quality, test, min_fold)
-        tested = _kept(tests["p"].notna().to_numpy(), "with too few values or no variance between replicates")
-        study, tests = study.take(tested), tests[tested].reset_index(drop=True)
+        found = analyse(study, method, min_fold)
+        tested = _kept(found.genes["p"].notna().to_numpy(), "with too few values or no variance between replicates")
+        study, tests = found.study.take(tested), found.genes[tested].reset_index(drop=True)
         called = tests["q"] <= fdr if p_cutoff is None else tests["p"] < p_cutoff
         tests.insert(3, "called", called)
-        arrays = _sample_table(study, quality, offsets)
         summary = {
-            "test": test,
+            "test": found.test,
             "tested": len(tests),
             "called": int(called.sum()),
             "cutoff": f"q ≤ {fdr:g}" if p_cutoff is None else f"p < {p_cutoff:g}",
             "estimated_fdr": tests["q"][called].max(),
             "scale": data.scale,
             "transform": vars(study.transform) if study.transform else None,
-            "poor_arrays": list(arrays.index[arrays["poor"]]),
-            **details,
+            "poor_arrays": list(found.samples.index[found.samples["poor"]]),
+            **found.details,
         }
         ranking = [name for name in ("p", "p_course") if name in tests]
         return CycleResult(
             run=run,
             summary=summary,
             genes=study.by_gene(tests).sort_values([*ranking, "gene"]),
-            samples=arrays,
-            phases=_phase_table(study, tests) if test == "phases" else None,
+            samples=found.samples,
+            phases=phase_table(study, tests) if found.test == "phases" else None,
             recall=None if known is None else _recall(known, whole, study, tests),
             study=study,
             cautions=_cautions(summary),
@@ -192,63 +178,6 @@ def _testable(study: Study, varying: Flags, detection: TableSource | None) -> Fl
     replicated = ~np.isnan(study.values) @ design.membership > 1
     in_both = np.all([replicated[:, design.time[period]].any(axis=1) for period in design.periods], axis=0)
     return _kept(in_both, "with no replicates left in a period, because of missing values", keep)
-
-
-def _choose_test(study: Study, method: str) -> str:
-    if not study.design.late.any():
-        note("No sample is in an asynchronous period, so genes were tested for change over time alone.")
-        return TIME_TEST
-    if method == "phases" and not study.design.take(~study.design.late).time_df:
-        note("With one synchronous time point there is no course to follow, so the F test was used.")
-        return "f-test"
-    if method == "phases" and len(study) < FEWEST_GENES:
-        note(f"The default test needs {FEWEST_GENES} genes to learn the phases from, so the F test was used.")
-        return "f-test"
-    return method
-
-
-def _run_test(study: Study, quality: Quality, test: str, min_fold: float | None) -> tuple[pd.DataFrame, dict[str, Any]]:
-    if test == TIME_TEST:
-        return time_test(study.values, study.design, quality), {}
-    published = f_test(study.values, study.design)
-    if test == "f-test":
-        return published, {}
-    found = phase_test(study.values, study.design, quality, min_fold=min_fold)
-    details = {
-        "candidates": int(found.genes["candidate"].sum()),
-        "min_fold": found.min_fold,
-        "asynchrony": found.asynchrony,
-        "asynchrony_p": found.asynchrony_p,
-        "asynchronous": found.asynchrony_p <= LEVEL,
-    }
-    return published[["variance_ratio"]].join(found.genes), details
-
-
-def _sample_table(study: Study, quality: Quality, offsets: Floats) -> pd.DataFrame:
-    columns = {
-        "time": [study.design.labels[time] for time in study.design.time],
-        "period": [PERIODS[int(late)] for late in study.design.late],
-        "offset": offsets,
-        "noise": quality.noise,
-        "weight": quality.root_weights**2,
-        "poor": quality.noise > POOR_NOISE,
-    }
-    return pd.DataFrame(columns, study.samples.rename("sample"))
-
-
-def _phase_table(study: Study, tests: pd.DataFrame) -> pd.DataFrame | None:
-    design, best = study.design, tests[tests["called"]].nsmallest(MOST_FOR_PHASES, "p").index
-    if len(best) < FEWEST_FOR_PHASES:
-        note(f"Fewer than {FEWEST_FOR_PHASES} genes were called, too few to estimate the mixtures of phases.")
-        return None
-    values = without_covariates(fill_gaps(study.values[best], design), design)
-    early = design.take(~design.late)
-    shares, misfit = phase_mixtures(
-        summarize_courses(values[:, ~design.late], early.time).means, values[:, design.late]
-    )
-    table = pd.DataFrame(shares, study.samples[design.late].rename("sample"), early.labels)
-    table.insert(0, "time", [design.labels[time] for time in design.time[design.late]], allow_duplicates=True)
-    return table.assign(misfit=misfit)
 
 
 def _recall(known: TableSource | Sequence[str], whole: Study, study: Study, tests: pd.DataFrame) -> pd.DataFrame:

@@ -14,14 +14,13 @@ from wherefrom.core.expression import Expression
 from wherefrom.core.run import note
 from wherefrom.core.samples import covariate_matrix, name_key
 from wherefrom.core.types import Flags, Integers
-from wherefrom.cycles.design import Design
+from wherefrom.cycles.design import PERIODS, Design
 from wherefrom.cycles.study import Study, prepare_study
 from wherefrom.cycles.times import order_times
 from wherefrom.formats.gene_lists import read_id_table
 from wherefrom.formats.tables import TableSource, find_column, require_column, source_of
 
 TIME_COLUMNS = ("time", "time_point", "age", "day", "days", "hour", "hours", "zt", "stage", "condition")
-PERIODS = ("synchronous", "asynchronous")
 _PERIOD = re.compile(r"(a|un|de|non|not)?sync(h|hr|ed|hed|hronous|hroni[sz]ed)?")
 _BLANK = ("", "NA", "N/A")
 MOST_TIME_POINTS = 500

@@ -7,6 +7,7 @@ import numpy as np
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.stats.linear import fit_linear, orthonormal_basis
 
+PERIODS = ("synchronous", "asynchronous")
 GAP_FILLING_ROUNDS = 60
 # The weight of an asynchronous sample when covariates are estimated: its mixture of phases must not pass for one.
 LATE_WEIGHT = 0.01

@@ -16,7 +16,9 @@ Data = tuple[Floats, Floats, Integers, Integers, Integers]
 Model = tuple[Floats, Floats, Floats, Floats]
 
 # A cluster this far below a gene's best in log-likelihood gets none of the gene.
-NEGLIGIBLE = 12.0
+NEGLIGIBLE = 10.0
+# A share below this counts towards the likelihood, but is not worth adding to the totals.
+SLIGHT = 1e-3
 # Fields of the totals: genes, then precision-weighted genes, deviations, their squares and replicate squares.
 GENES, WEIGHT, FIRST, SECOND, SQUARES = range(5)
 
@@ -88,17 +90,19 @@ def expect(data: Data, model: Model, tails: float, totals: Floats, shares: Float
                 near[found] = k
                 found += 1
         total = 0.0
-        for k in near[:found]:
+        for at in range(found):
+            k = near[at]
             score[k] = math.exp(score[k] - best)
             total += score[k]
         likelihood += offset + best + math.log(total) - half * math.log1p(least / tails)
 
-        for k in near[:found]:
+        for at in range(found):
+            k = near[at]
             share = score[k] / total
             weight = share * 2 * half / (tails + distance[k])
             if len(shares):
                 shares[gene, k] = share
-            for time in range(times):
+            for time in range(times if share > SLIGHT else 0):
                 cell, deviation = cells[gene, time], means[gene, time] - centre[time, k]
                 totals[k, cell, GENES] += share
                 totals[k, cell, WEIGHT] += weight

@@ -85,11 +85,13 @@ class _Parts:
 
 def _split(values: Floats, design: Design, quality: Quality) -> _Parts:
     filled, root = fill_gaps(values, design), quality.root_weights
-    residuals, dfs = [], []
+    residuals, dfs, gappy = [], [], np.isnan(values).any(axis=1)
     for period in design.periods:
         matrix = design.take(period).full * root[period, None]
         residuals.append(filled[:, period] * root[period] @ beyond(np.eye(period.sum()), matrix))
-        dfs.append(residual_squares(values[:, period], matrix)[1])
+        df = np.full(len(values), float(residuals[-1].shape[1]))
+        df[gappy] = residual_squares(values[gappy][:, period], matrix)[1]
+        dfs.append(df)
     early, root = design.take(~design.late), root[~design.late, None]
     basis = beyond(early.full * root, early.flat * root)
     course = filled[:, ~design.late] @ (root * basis)

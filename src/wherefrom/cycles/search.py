@@ -11,7 +11,10 @@ from wherefrom.cycles.mixture import Mixture, join_closest, refine
 
 # Starting points are sought among this many genes, and then refined on all.
 SEARCH_GENES = 4000
-TRIAL_ROUNDS = 4
+# Restarts are compared after a few rounds on fewer genes still.
+TRIAL_ROUNDS, TRIAL_GENES, TRIAL_GENES_PER_CLUSTER = 4, 400, 15
+# A restart is run to convergence only if it comes this close to the best fit, in log-likelihood per gene.
+CLOSE = 0.05
 FOLDS = 3
 
 
@@ -45,29 +48,32 @@ def _descend(courses: Courses, mixture: Mixture, sizes: range, rivals: dict[int,
     while True:
         mixture = refine(mixture, courses, rounds=30, tolerance=2e-3)
         if len(mixture) in sizes:
-            mixture = _best([mixture, rivals.get(len(mixture), mixture)])
+            rival = rivals.get(len(mixture), mixture)
+            if rival is not mixture and rival.likelihood > mixture.likelihood - CLOSE * len(courses):
+                mixture = _best([mixture, refine(rival, courses, rounds=30, tolerance=2e-3)])
             yield mixture
         if len(mixture) <= sizes[0]:
             return
         mixture = join_closest(mixture, courses)
 
 
-def _subsample(courses: Courses, rng: np.random.Generator) -> Courses:
-    if len(courses) <= SEARCH_GENES:
+def _subsample(courses: Courses, size: int, rng: np.random.Generator) -> Courses:
+    if len(courses) <= size:
         return courses
-    return courses.take(np.sort(rng.choice(len(courses), SEARCH_GENES, replace=False)))
+    return courses.take(np.sort(rng.choice(len(courses), size, replace=False)))
 
 
 def fit_range(courses: Courses, sizes: range, *, tails: float, restarts: int, seed: int) -> list[Mixture]:
     """The best mixture found for each size: from random restarts, or by joining two clusters of the next larger."""
     rng = np.random.default_rng(seed)
-    sample = _subsample(courses, rng)
+    sample = _subsample(courses, SEARCH_GENES, rng)
     surplus = _surplus(sample, sizes)
     seeds = [_seed_genes(sample, surplus, rng) for _ in range(restarts)]
 
     def restarted(size: int) -> Mixture:
-        trials = [refine(_start(sample, genes[:size], tails), sample, rounds=TRIAL_ROUNDS) for genes in seeds]
-        return refine(_best(trials), sample, rounds=30, tolerance=2e-3)
+        few = _subsample(sample, TRIAL_GENES + TRIAL_GENES_PER_CLUSTER * size, np.random.default_rng([seed, size]))
+        trials = [refine(_start(sample, genes[:size], tails), few, rounds=TRIAL_ROUNDS) for genes in seeds]
+        return refine(_best(trials), sample, rounds=30, tolerance=2e-2)
 
     largest, *rivals = thread_map(restarted, [surplus, *sizes], label="Fitting mixtures")
     fits = list(_descend(sample, largest, sizes, {len(rival): rival for rival in rivals}))[::-1]
@@ -79,7 +85,7 @@ def fit_range(courses: Courses, sizes: range, *, tails: float, restarts: int, se
 def cross_validate(courses: Courses, sizes: range, *, tails: float, seed: int) -> Floats:
     """The log-likelihood per gene of held-out genes at each size; NaN where too few are left to fit it."""
     rng = np.random.default_rng(seed)
-    sample = _subsample(courses, rng)
+    sample = _subsample(courses, SEARCH_GENES, rng)
     folds = rng.permutation(len(sample)) % FOLDS
 
     def held_out(fold: int) -> Floats:

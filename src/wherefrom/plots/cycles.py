@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from wherefrom.core.types import Floats
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, shorten
 
-MOST_POINTS = 6000
-MOST_SAMPLE_LABELS = 60
+MOST_POINTS = 10_000
+MOST_SAMPLE_LABELS = 48
 
 
 def variance_against_mean(panels: Mapping[str, tuple[Floats, Floats]]) -> Figure:
@@ -20,13 +20,13 @@ def variance_against_mean(panels: Mapping[str, tuple[Floats, Floats]]) -> Figure
     for panel, (title, (mean, variance)) in zip(axes[0], panels.items(), strict=True):
         usable = np.flatnonzero(variance > 0)
         order = usable[np.argsort(mean[usable])]
-        shown = order[:: len(order) // MOST_POINTS + 1]
-        panel.plot(mean[shown], variance[shown], ".", color=BLUE, alpha=0.3, ms=3, mew=0, rasterized=True)
+        panel.plot(mean[order], variance[order], ".", color=BLUE, alpha=0.3, ms=3, mew=0, rasterized=True)
         bins = np.array_split(order, np.clip(len(order) // 30, 1, 25))
         panel.plot([np.median(mean[part]) for part in bins], [np.median(variance[part]) for part in bins], color=RED)
         panel.set(title=title, xlabel="Mean", yscale="log")
         if len(order) and mean[order[0]] > 0 and mean[order[-1]] > 100:
             panel.set_xscale("log")
+        panel.minorticks_off()
     axes[0, 0].set_ylabel("Variance between replicates")
     return figure
 
@@ -48,7 +48,7 @@ def _name_samples(axes: Any, samples: pd.Index) -> None:
 
 def array_noise(samples: pd.DataFrame, limit: float) -> Figure:
     figure, axes = new_figure(size=(8, 3))
-    for colour, (period, part) in zip((BLUE, ORANGE), samples.groupby("period", sort=False), strict=False):
+    for colour, (period, part) in zip((BLUE, ORANGE), samples.groupby("period"), strict=False):
         axes.bar(samples.index.get_indexer(part.index), part["noise"], color=colour, label=period)
     axes.axhline(limit, color=RED, linestyle="--", linewidth=1, label="noisy")
     axes.set(ylabel="Noise relative to the median array")
@@ -59,11 +59,14 @@ def array_noise(samples: pd.DataFrame, limit: float) -> Figure:
 
 def phase_shares(shares: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(8, 3))
-    below = np.zeros(len(shares))
+    below, edges = np.zeros(len(shares)), np.arange(len(shares) + 1) - 0.5
     for colour, (phase, share) in zip(colours(shares.shape[1], ordered=True), shares.items(), strict=True):
-        axes.bar(range(len(shares)), share, bottom=below, color=colour, label=shorten(phase))
-        below += share.to_numpy()
-    axes.set(ylabel="Share of the sample", ylim=(0, 1))
+        axes.stairs(
+            above := below + share.to_numpy(), edges, baseline=below, fill=True, color=colour, label=shorten(phase)
+        )
+        below = above
+    axes.vlines(edges, 0, 1, color="white", linewidth=1.5)
+    axes.set(ylabel="Share of the sample", xlim=edges[[0, -1]], ylim=(0, 1))
     _name_samples(axes, shares.index)
     figure.legend(loc="outside right upper", title="Phase", reverse=True, ncols=shares.shape[1] // 14 + 1)
     return figure

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.cycles.quality import POOR_NOISE
 from wherefrom.cycles.study import Study
@@ -36,6 +37,7 @@ _METHOD_TEXT = {
 
 def _variance_figure(study: Study) -> Figure:
     early = ~study.design.late
+    study = study.take(np.arange(len(study)) % (len(study) // plots.MOST_POINTS + 1) == 0)
     scales = {"As given (log2)": study.values}
     if study.transform:
         logs = np.log2(np.where(study.raw > 0, study.raw, np.nan))
@@ -102,7 +104,9 @@ def cycle_page(
         figure = Plot("recall", lambda: plots.recall_curve(recall), caption)
         sections.append(Section("Known genes", [figure, Table(recall, "recall.tsv")]))
     sections.append(_arrays(tables["samples"], test))
-    covariates = " Known covariates were fitted within each period." if study.design.covariates.size else ""
+    covariates = " Covariates were fitted by least squares." if study.design.covariates.size else ""
+    if hidden := summary.get("hidden_factors"):
+        covariates += f" They included {counted(hidden, 'hidden factor')}, estimated from the synchronous replicates."
     methods = (
         f"{len(study):,} genes in {len(study.samples)} samples at {len(study.design.labels)} time points were analysed "
         f"with wherefrom {VERSION}. {transform_sentence(study)} {_METHOD_TEXT[test].format(**summary)}{covariates} "

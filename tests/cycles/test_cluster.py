@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
+
+from wherefrom import InputError, OptionError, ReplicateMixture, cluster
+from wherefrom.simulate.skin import TIMES, simulate_clusters, simulate_skin
+
+
+@pytest.fixture(scope="module")
+def study():
+    return simulate_clusters(genes=400, clusters=6)
+
+
+def run(study, expression=None, samples=None, scale="log2", **options):
+    expression = study.expression if expression is None else expression
+    return cluster(expression, study.samples if samples is None else samples, scale=scale, **options)
+
+
+def agreement(result, truth):
+    return adjusted_rand_score(truth[result.clusters.index], result.clusters["cluster"])
+
+
+@pytest.mark.parametrize("method", ["robust", "gaussian"])
+def test_clusters_of_the_published_model_are_recovered(study, method):
+    result = run(study, method=method, standardize=False)
+    assert result.summary["k"] == 6
+    assert agreement(result, study.truth["cluster"]) > 0.97
+    assert result.selection.set_index("k")["cv_log_likelihood"].idxmax() >= 6
+
+
+def test_rough_clusters_are_not_split_as_plain_bic_splits_them():
+    rough = simulate_clusters(genes=700, clusters=5, rough=True)
+    result = run(rough)
+    assert result.summary["k"] == 5 < run(rough, method="gaussian").summary["k"]
+    assert agreement(result, rough.truth["cluster"]) > 0.85
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_noise_is_one_cluster(study, standardize):
+    noise = study.expression * 0 + np.random.default_rng(0).standard_t(5, study.expression.shape)
+    assert "form one cluster" in run(study, noise, standardize=standardize).answer
+
+
+@pytest.mark.parametrize("k", [1, 3, 9])
+def test_a_given_k_is_kept(study, k):
+    assert sorted(run(study, k=k).clusters["cluster"].unique()) == list(range(1, k + 1))
+
+
+def test_probabilities_are_calibrated_with_half_the_values_missing():
+    study = simulate_clusters(genes=1500, clusters=8)
+    gappy = study.expression.mask(np.random.default_rng(0).random(study.expression.shape) < 0.5)
+    result = run(study, gappy, standardize=False, k=8)
+    found, truth = result.clusters, study.truth["cluster"]
+    right = truth[found.index].groupby(found["cluster"]).transform(lambda part: part == part.mode()[0])
+    assert right.mean() > 0.9
+    assert found["probability"].mean() == pytest.approx(right.mean(), abs=0.015)
+    np.testing.assert_allclose(result.memberships.sum(axis=1), 1)
+    assert result.courses.notna().all(axis=None)
+
+
+def test_order_of_rows_and_samples_and_threads_change_nothing(study):
+    shuffled = study.expression.sample(frac=1, random_state=1).sample(frac=1, axis=1, random_state=2)
+    other = run(study, shuffled, study.samples.sample(frac=1, random_state=3), threads=1)
+    pd.testing.assert_frame_equal(other.clusters, run(study, threads=3).clusters)
+
+
+def test_clusters_run_in_order_of_peak_time(study):
+    result = run(study)
+    assert list(result.courses.columns) == list(TIMES)
+    assert result.overview["peak"].map(TIMES.index).is_monotonic_increasing
+
+
+def test_denoised_courses_are_closer_to_the_truth_than_the_means(study):
+    quiet = study.expression.T.groupby(study.samples["time"]).transform("mean").T
+    noisy = quiet + np.random.default_rng(0).normal(size=quiet.shape)
+    truth, means = (table.T.groupby(study.samples["time"]).mean().T for table in (quiet, noisy))
+    denoised = run(study, noisy, standardize=False).courses
+    assert ((denoised - truth) ** 2).mean(axis=None) < 0.6 * ((means - truth) ** 2).mean(axis=None)
+
+
+@pytest.mark.parametrize("scale", ["log2", "linear", "counts"])
+def test_integer_tables_with_constant_and_empty_genes(study, scale):
+    values = (study.expression * 2 if scale == "log2" else 100 * 2**study.expression).round().astype("Int64")
+    values.iloc[0], values.iloc[1], values.iloc[2, 3:] = 7, 0, pd.NA
+    result = run(study, values, scale=scale)
+    assert result.unclustered["reason"].tolist() == ["no change over time"] * 2 + ["too few values"]
+    assert agreement(result, study.truth["cluster"]) > 0.8
+
+
+def test_a_batch_is_removed_first(study):
+    batch = np.arange(len(study.samples)) % 2
+    shifted = study.expression + np.outer(np.random.default_rng(0).normal(0, 3, len(study.expression)), batch)
+    assert agreement(run(study, shifted, study.samples.assign(batch=batch)), study.truth["cluster"]) > 0.9
+
+
+def test_a_course_without_replicates_is_clustered_and_explained(study):
+    result = run(study, samples=study.samples.drop_duplicates("time"), standardize=False)
+    assert agreement(result, study.truth["cluster"]) > 0.6
+    assert any("No time point has replicates" in text for text in result.notes)
+
+
+@pytest.mark.parametrize(
+    "options, error, message",
+    [
+        ({"k": 0}, OptionError, "from 1 to"),
+        ({"k": 3, "k_range": (2, 5)}, OptionError, "not both"),
+        ({"k": 5, "genes": ["gene00001", "gene00002"]}, InputError, "2 usable genes"),
+        ({"genes": ["Actb"]}, InputError, "None of the genes"),
+        ({"genes": pd.DataFrame({"gene": ["gene00001"], "called": [False]})}, InputError, "nothing to cluster"),
+    ],
+)
+def test_bad_requests_are_explained(study, options, error, message):
+    with pytest.raises(error, match=message):
+        run(study, **options)
+
+
+def test_the_commands_chain_and_write_their_reports(command, tmp_path):
+    skin = simulate_skin(genes=2500, scale="linear")
+    paths, found, groups = skin.write(tmp_path), tmp_path / "cycle", tmp_path / "cluster"
+    inputs = paths["expression"], paths["samples"]
+    done = command("cycle", *inputs, "--detection", paths["detection"], "--known", paths["known"], "-o", found)
+    assert done.exit_code == 0, done.stderr
+    done = command("cluster", *inputs, "--genes", found, "-o", groups)
+    assert done.exit_code == 0, done.stderr
+
+    tables = (found / "genes.tsv", groups / "clusters.tsv", groups / "background.tsv")
+    genes, clusters, background = (pd.read_csv(path, sep="\t", index_col=0) for path in tables)
+    assert set(clusters.index) == set(genes.index[genes["q"] <= 0.05])
+    assert set(background.index) == set(genes.index)
+    assert adjusted_rand_score(skin.truth["pattern"][clusters.index], clusters["cluster"]) > 0.85
+    assert (found / "report.html").read_text().count("data:image/png") == 5
+    assert (groups / "report.html").read_text().count("data:image/png") == 3
+
+
+def test_estimator_agrees_with_the_command_and_predicts_new_genes(study):
+    values, times = study.expression.to_numpy(), study.samples["time"].tolist()
+    model = ReplicateMixture(times=times).fit(values)
+    assert (model.labels_ + 1).tolist() == run(study).clusters["cluster"][study.expression.index].tolist()
+    assert model.times_ == list(TIMES)
+    assert model.predict(np.vstack([3 * values[:5] + 1, np.ones(25)])).tolist() == [*model.labels_[:5], -1]
+    assert model.transform(values).shape == (400, 8)
+    assert model.bic(values) < clone(model).set_params(n_clusters=2, method="gaussian").fit(values).bic(values)
+
+
+def test_estimator_works_in_a_grid_search(study):
+    model = ReplicateMixture(times=study.samples["time"].tolist(), method="gaussian", standardize=False)
+    search = GridSearchCV(model, {"n_clusters": [2, 6]}, cv=2).fit(study.expression)
+    assert search.best_params_ == {"n_clusters": 6}
+
+
+@pytest.mark.parametrize("k", [None, 4])
+def test_real_galactose(shared_data, k):
+    folder = shared_data / "expression/yeast_galactose"
+    result = cluster(folder / "expression.tsv.gz", folder / "samples.tsv.gz", scale="log2", standardize=False, k=k)
+    assert result.summary["k"] == 4
+    assert agreement(result, pd.read_csv(folder / "truth.tsv.gz", sep="\t", index_col=0)["class"]) > 0.93
