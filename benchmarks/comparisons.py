@@ -93,16 +93,16 @@ def main() -> None:
         spike_ranks(arguments.data / "arrays/u95a_spikein")
         return
     large = arguments.large
-    arrays = [(12_000, 6), (55_000, 100), *[(500_000, 100)] * large]
-    counts = [(20_000, 12), (20_000, 100), *[(20_000, 1000)] * large]
+    arrays = [(500_000, 30)] if large else [(12_000, 6), (55_000, 100)]
+    counts = [(20_000, 500)] if large else [(20_000, 12), (20_000, 100)]
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         for sizes, are_counts in ((arrays, False), (counts, True)):
             for genes, samples in sizes:
                 beside_limma(Path(scratch), genes, samples, are_counts)
-        for genes in (50_000, *[500_000] * large):
-            files = simulate_titration(genes=genes).write(Path(scratch))
-            print_row(f"`titration`, {genes:,} probesets, simulated", time_command("titration", *files, "--no-report"))
+        genes = 500_000 if large else 50_000
+        files = simulate_titration(genes=genes).write(Path(scratch))
+        print_row(f"`titration`, {genes:,} probesets, simulated", time_command("titration", *files, "--no-report"))
 
 
 if __name__ == "__main__":

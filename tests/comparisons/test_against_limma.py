@@ -67,9 +67,10 @@ def test_equals_limma(folder, case):
 
 
 @pytest.mark.parametrize("mode", ["plain", "trend", "robust", "trend_robust"])
-def test_equals_stored_limma_results_on_real_arrays(shared_data, mode):
-    study = shared_data / "arrays/u95a_lymphoma"
+@pytest.mark.parametrize("name", ["u95a_lymphoma", "u95a_spikein"])
+def test_equals_stored_limma_results_on_real_arrays(shared_data, name, mode):
+    study = shared_data / "arrays" / name
     flags = {flag: flag in mode for flag in ("trend", "robust")}
     result = wherefrom.compare(study / "ref/rma.tsv.gz", study / "samples.tsv", scale="log2", **flags)
     theirs = pd.read_csv(study / f"ref/limma_{mode}.tsv.gz", sep="\t", index_col=0)
-    np.testing.assert_allclose(result.differential.loc[theirs.index, "t"], theirs["t"], atol=1e-9)
+    np.testing.assert_allclose(result.differential.loc[theirs.index, "t"], theirs["t"], rtol=0, atol=1e-9)

@@ -53,7 +53,7 @@ class CompareResult(Result):
     def answer(self) -> str:
         summary, thresholds = self.summary, self.comparison.thresholds
         genes = counted(summary["tested"], "gene" if self.loci is None else "probeset")
-        text = f"{summary['test']}: {summary['called']:,} of {genes} differ ({thresholds})"
+        text = f"For {summary['test']}, {summary['called']:,} of {genes} differ ({thresholds})"
         if summary["called"] and "up" in summary:
             text += f", {summary['up']:,} up and {summary['down']:,} down"
         if self.loci is not None and summary["called"]:

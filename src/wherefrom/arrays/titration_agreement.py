@@ -40,7 +40,7 @@ def _by_gene(probesets: pd.DataFrame) -> pd.DataFrame:
 
 def paired(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """The genes that two tables of fold changes share."""
-    return first.join(second, how="inner", lsuffix="_first", rsuffix="_second")
+    return first.add_suffix("_first").join(second.add_suffix("_second"), how="inner")
 
 
 def agreements(folds: Mapping[str, pd.DataFrame]) -> pd.DataFrame | None:

@@ -13,6 +13,7 @@ from wherefrom.plots.style import BLUE, GREY, INK, RED, new_figure, shorten
 
 _LABELLED_GENES = 8
 _SHOWN_FAMILIES = 15
+_LEADER = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
 
 
 def dots(axes: Any, x: Any, y: Any, colour: str, size: float = 2.5, **options: Any) -> None:
@@ -54,9 +55,11 @@ def _label_best(axes: Any, x: pd.Series, y: pd.Series) -> None:
     placed: list[tuple[float, float]] = []
     for gene, across, up in zip(x.index[:_LABELLED_GENES], x, y, strict=False):
         if all(abs(across - a) > 0.4 * (right - left) or abs(up - b) > 0.035 * (top - bottom) for a, b in placed):
-            side, align = (-4, "right") if across > (left + right) / 2 else (4, "left")
+            side, align = (-10, "right") if across > (left + right) / 2 else (10, "left")
             style = {"textcoords": "offset points", "ha": align, "va": "center", "fontsize": 7}
-            axes.annotate(shorten(gene), (across, up), (side, 0), **style)
+            axes.annotate(
+                shorten(gene), (across, up), (side, 4), arrowprops={**_LEADER, "relpos": (side < 0, 0.5)}, **style
+            )
             placed.append((across, up))
 
 
