@@ -55,6 +55,16 @@ def test_the_order_of_tied_genes_finds_nothing(study):
     assert best(wherefrom.enrich(study.genes, ranked=True, **study.go))["called"].all()
 
 
+def test_a_list_of_well_studied_genes_is_not_called_rich_in_everything(study):
+    listed = np.random.default_rng(0).choice(study.genes, 400, replace=False)
+    tested = [*study.genes, *(f"novel{number}" for number in range(3000))]
+    table = wherefrom.enrich(listed, background=tested, **study.go).enrichment
+    assert (table["q"] <= 0.05).sum() > 30
+    assert not table["called"].any()
+    annotated = wherefrom.enrich(listed, background=tested, universe="annotated", **study.go).enrichment
+    assert table.set_index("term")["q_annotated"].to_dict() == annotated.set_index("term")["q"].to_dict()
+
+
 def test_ease_and_size_limits(study):
     table = wherefrom.enrich(study.assigned, sets=study.sets, test="ease", min_size=20, max_size=50).enrichment
     assert table["set_size"].between(20, 50).all()

@@ -26,7 +26,7 @@ from wherefrom.core.expression import Scale
 from wherefrom.core.gene_sets import GeneSets
 from wherefrom.core.run import note, recording
 from wherefrom.enrichment.identifiers import match_ids
-from wherefrom.enrichment.overlap import LISTED_UP_TO_P, Rules, enrich_lists, fold_redundant
+from wherefrom.enrichment.overlap import Rules, enrich_lists, fold_redundant
 from wherefrom.enrichment.timecourse import Timecourse, mean_by_time
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike, plain_name
@@ -73,7 +73,7 @@ class Enrichment(Result):
         return (
             f"{counted(terms, 'set')} {'is' if terms == 1 else 'are'} enriched{where} at a false discovery rate of "
             f"{level:g}. The strongest is {best['name']}{' in ' + best['list'] if lists > 1 else ''} "
-            f"({counted(best['hits'], 'gene')}{depth}, {best['fold']:.1f} times the expected number, "
+            f"({counted(best['hits'], 'gene')}{depth}, {best['fold']:.3g} times the expected number, "
             f"q = {best['q']:.2g})."
         )
 
@@ -124,8 +124,8 @@ def enrich(
             genes, background=background, ranked=ranked, rank_by=rank_by, mapping=mapping, species=species
         )
         annotated_only = None if universe is None else universe == "annotated"
-        rules = Rules(min_size, max_size, annotated_only, test == "ease", top)
-        _check_options(rules, query.lists.ranked, test, universe, fdr)
+        rules = Rules(min_size, max_size, annotated_only, test == "ease", top, fdr)
+        _check_options(rules, query.lists.ranked, test, universe)
         if expression is None and (samples is not None or time or follow):
             raise OptionError("--samples, --time and --follow need --expression.")
         table = None if gene_table is None else read_table(gene_table, name="the gene table")
@@ -137,7 +137,7 @@ def enrich(
             query = replace(query, tables=[*query.tables, mapping_table(table)])
         elif columns:
             raise OptionError("--column needs --gene-table.")
-        enrichment, identifiers = _test(query, collections, rules, fdr)
+        enrichment, identifiers = _test(query, collections, rules)
         followed = None
         if expression is not None:
             followed = _follow(load_timed(expression, samples, query, time, scale), query, collections, follow)
@@ -147,10 +147,10 @@ def enrich(
     return Enrichment(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)
 
 
-def _check_options(rules: Rules, ranked: bool, test: str, universe: str | None, fdr: float) -> None:
+def _check_options(rules: Rules, ranked: bool, test: str, universe: str | None) -> None:
     if test not in ("hypergeometric", "ease") or universe not in (None, "annotated", "all"):
         raise OptionError("The test is hypergeometric or ease, and the universe is annotated or all.")
-    if not 0 < fdr < 1:
+    if not 0 < rules.fdr < 1:
         raise OptionError("--fdr must lie between 0 and 1.")
     if rules.min_size < 1 or (rules.max_size is not None and rules.max_size < rules.min_size):
         raise OptionError("--min-size must be at least 1, and no more than --max-size.")
@@ -160,24 +160,20 @@ def _check_options(rules: Rules, ranked: bool, test: str, universe: str | None, 
         raise OptionError("--top needs a ranked list, and must be at least 1.")
 
 
-def _test(query: Query, collections: list[GeneSets], rules: Rules, fdr: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _test(query: Query, collections: list[GeneSets], rules: Rules) -> tuple[pd.DataFrame, pd.DataFrame]:
     if not query.lists.background and not query.lists.ranked:
         note("No --background was given, so the lists are compared with every annotated gene, expressed or not.")
     matched = {sets.catalogue.source: sets.catalogue for sets in collections}
     matches = {source: match_query(query, catalogue) for source, catalogue in matched.items()}
-    rules = replace(rules, genes_up_to=max(fdr, LISTED_UP_TO_P))
     tables, labels = [], list(map(_label, collections))
     for sets, label in zip(collections, labels, strict=True):
         own = replace(rules, max_size=rules.max_size or LARGEST_GO_TERM) if sets.is_go else rules
         table = enrich_lists(query.lists, matches[sets.catalogue.source][0], sets, own)
-        called = table["q"] <= fdr
-        group = table["term"].where(called, "")
-        for _, rows in table[called & (sets.kind != "column")].groupby("list"):
+        group = table["term"].where(table["called"], "")
+        for _, rows in table[table["called"] & (sets.kind != "column")].groupby("list"):
             group[rows.index] = fold_redundant(rows)
-        table.insert(
-            3, "collection", sets.catalogue.source if sets.kind == "sets" and labels.count(label) > 1 else label
-        )
-        table.insert(table.columns.get_loc("q") + 1, "called", called)
+        is_unclear = sets.kind == "sets" and labels.count(label) > 1
+        table.insert(3, "collection", sets.catalogue.source if is_unclear else label)
         table.insert(table.shape[1] - 1, "group", group)
         tables.append(table)
     enrichment = pd.concat(tables, ignore_index=True)
@@ -215,15 +211,16 @@ def _follow(timed: TimedExpression, query: Query, collections: list[GeneSets], w
     means = mean_by_time(timed.values, timed.times).dropna().rename_axis(columns=timed.times.name)
     matches = match_ids(means.index.tolist(), sets.catalogue, timed.tables, query.species)
     tested = set(map(matches.gene, query.lists.background or means.index))
-    # Genes that are never expressed would pile up at zero and hide the others.
     usable = [matches.gene(name) in tested and (name in matches.known or sets.kind != "column") for name in means.index]
-    means = means[np.array(usable) & (np.ptp(means.to_numpy(), axis=1) > 0)]
+    # Genes that never reach 1 TPM or CPM would pile up at no change and hide the others.
+    values = means.to_numpy()
+    means = means[np.array(usable) & (np.ptp(values, axis=1) > 0) & ((values.max(axis=1) >= 1) | (values.min() < 0))]
     members = {sets.catalogue.genes[gene] for gene in sets.gene_rows[sets.term_rows == row]}
     inside = np.array([matches.gene(name) in members for name in means.index], dtype=bool)
     name = sets.terms["name"].iloc[row]
     if inside.all() or not inside.any():
         raise InputError(f"The expression table needs genes both in and outside {name} to compare them.")
-    note(f"Followed {counted(int(inside.sum()), 'gene')} of {name} over time, against {(~inside).sum():,} others.")
+    note(f"Followed {counted(int(inside.sum()), 'expressed gene')} of {name}, against {(~inside).sum():,} others.")
     return Timecourse(name, means, inside)
 
 

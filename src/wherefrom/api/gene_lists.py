@@ -18,19 +18,20 @@ from wherefrom.core.output import read_record
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, resolve_names
 from wherefrom.core.species import find_species
+from wherefrom.cycles.times import order_times
 from wherefrom.enrichment.identifiers import Matches, match_ids
 from wherefrom.enrichment.species_check import Guess
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike, plain_name
 from wherefrom.formats.gene_lists import lists_in, read_id_table
 from wherefrom.formats.gene_sets import read_gmt
-from wherefrom.formats.numbers import looks_numeric, parse_numbers
+from wherefrom.formats.numbers import looks_numeric
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, require_column, source_of
 
 GeneSource: TypeAlias = TableSource | Result | pd.Series | Mapping[str, Iterable[str]] | Iterable[str]
 
 _MAIN_TABLES = {"assign": "calls", "cycle": "genes", "cluster": "clusters", "compare": "differential"}
-_TIME_COLUMNS = ("time", "age", "dpp", "day", "days", "timepoint", "hour", "hours", "week", "stage")
+_TIME_COLUMNS = ("time", "age", "dpp", "day", "days", "timepoint", "hour", "hours", "zt", "week", "stage")
 
 
 @dataclass(frozen=True)
@@ -238,17 +239,17 @@ def load_timed(
     labels = sheet[column][~sheet[column].isin(MISSING)]
     if len(labels) < len(sheet):
         note(f"Left out the samples with no {column}: {listing(sheet.index.difference(labels.index))}.")
-    times = labels.astype(pd.CategoricalDtype(_time_order(labels), ordered=True))
-    return TimedExpression(values[labels.index], times if labels.nunique() > 1 else None, tables)
+    if labels.nunique() < 2:
+        return TimedExpression(values, None, tables)
+    return TimedExpression(values[labels.index], _ordered(labels), tables)
 
 
-def _time_order(labels: pd.Series) -> Sequence[str]:
-    """Numbers sort; words such as 'newborn' and 'adult' keep the order of the sheet."""
-    distinct = labels.drop_duplicates()
-    if looks_numeric(distinct) and distinct.str.fullmatch(r"[-+\d.,]+").all():
-        return list(distinct.iloc[np.argsort(parse_numbers(distinct.to_frame())[:, 0])])
-    one_form = distinct.str.replace(r"[\d.]+", "0", regex=True).str.lower().nunique() == 1
-    return natural_order(distinct) if one_form else list(distinct)
+def _ordered(labels: pd.Series) -> pd.Series:
+    numbers, settled = order_times(labels.tolist())
+    names = labels.groupby(np.array(numbers)).first()
+    if not settled:
+        note(f"The labels do not give the order of the times. Took it from the sheet: {listing(names, 12)}.")
+    return pd.Series(pd.Categorical.from_codes(numbers, names, ordered=True), labels.index, name=labels.name)
 
 
 def as_paths(value: PathLike | Sequence[PathLike] | None) -> list[PathLike]:

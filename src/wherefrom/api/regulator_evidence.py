@@ -29,7 +29,6 @@ from wherefrom.formats.tables import TableSource, source_of
 
 LONGEST_PROMOTER = 100_000
 _TOP_GENES = 500
-_BROAD_TABLE = 50  # factors
 
 
 @dataclass(frozen=True)
@@ -96,12 +95,8 @@ def from_known_targets(query: Query, source: TableSource, confidence: str, top: 
     sets = GeneSets.from_members(source_of(known), term_table(regulons.index), regulons)
     query = _cut(query, top)
     matches, identifiers = match_query(query, sets.catalogue)
-    # Well-studied genes are targets of everything, so a broad table is compared only within the genes that it knows.
-    rules = Rules(annotated_only=len(regulons) >= _BROAD_TABLE, genes_up_to=0)
-    table = enrich_lists(query.lists, matches, sets, rules)
-    motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(
-        auc=np.nan, nes=np.nan, called=table["q"] <= fdr
-    )
+    table = enrich_lists(query.lists, matches, sets, Rules(fdr=fdr))
+    motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(auc=np.nan, nes=np.nan)
     lists = {name: by_gene(order, matches).index.tolist() for name, order in query.lists.lists.items()}
     if tested := set(map(matches.gene, query.lists.background or ())):
         lists = {
@@ -111,11 +106,17 @@ def from_known_targets(query: Query, source: TableSource, confidence: str, top: 
     targets = (
         motifs.loc[motifs["called"], ["motif", "list"]].merge(known.rename(columns={"factor": "motif"})).merge(listed)
     )
-    columns = ["motif", "list", "auc", "nes", "p", "q", "called", "fold", "targets", "set_size"]
+    columns = ["motif", "list", "auc", "nes", "p", "q", "q_annotated", "called", "fold", "targets", "set_size"]
     binders = pd.DataFrame({"motif": regulons.index, "factor": regulons.index, "evidence": "direct"})
     facts = {"evidence": "known targets", "genes": int(table["universe"].max()), "has_background": bool(tested)}
     return Evidence(
-        lists, _listed_genes(query, matches), identifiers, motifs[columns], targets.assign(called=True), binders, facts
+        lists,
+        _listed_genes(query, matches),
+        identifiers,
+        motifs.filter(columns),
+        targets.assign(called=True),
+        binders,
+        facts,
     )
 
 

@@ -16,6 +16,8 @@ from wherefrom.stats.fdr import benjamini_hochberg
 
 # The genes behind a term are spelled out only where anyone would look, or the table would run to gigabytes.
 LISTED_UP_TO_P = 0.05
+# With this many sets, to be in any of them mostly means that a gene is well studied.
+BROAD_COLLECTION = 50
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Rules:
     annotated_only: bool | None = None  # by default yes for ranked lists, and no within a background
     ease: bool = False
     top: int | None = None
-    genes_up_to: float = LISTED_UP_TO_P
+    fdr: float = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: Rule
     # A table that describes most genes says nothing of the rest; one that lists a few says that the rest are out.
     describes_most = sets.kind == "column" and bool(lists.background) and background.isin(annotated).mean() > 0.5
     only = lists.ranked or describes_most if rules.annotated_only is None else rules.annotated_only
+    broad = sets.kind != "column" and len(sets.terms) >= BROAD_COLLECTION
     restricted: _Restricted | None = None
     tables = []
     for name, order in lists.lists.items():
@@ -73,13 +76,27 @@ def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: Rule
                 "Give --ranked if it is a ranking, or else --background with all the genes that were tested."
             )
         table = _ranked(places, restricted, rules) if lists.ranked else _listed(places, restricted, rules)
+        table.insert(table.columns.get_loc("q") + 1, "called", table["q"] <= rules.fdr)
+        if broad and lists.background and not lists.ranked and rules.annotated_only is None:
+            _confirm_among_annotated(table, np.isfinite(places)[universe.isin(annotated)], rules)
         table.insert(2, "list", name)
         tables.append(table.sort_values("p", kind="stable"))
-        if not lists.ranked and not only and sets.is_go:
-            _note_annotation_bias(name, np.isfinite(places), universe.isin(annotated))
     if not tables:
         raise InputError(f"No listed gene ({listing(lists.listed(), 3)}) is in {sets.catalogue.source}.")
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    if doubtful := int(((table["q"] <= rules.fdr) & ~table["called"]).sum()):
+        note(
+            f"Did not call {counted(doubtful, 'finding')} in {sets.catalogue.source} that vanished when only annotated "
+            "genes were compared (q_annotated): a list of well-studied genes is rich in every set."
+        )
+    return table
+
+
+def _confirm_among_annotated(table: pd.DataFrame, chosen: Flags, rules: Rules) -> None:
+    test = ease_score if rules.ease else upper_tail
+    q = benjamini_hochberg(test(table["hits"], len(chosen), table["set_size"], int(chosen.sum())))
+    table.insert(table.columns.get_loc("called"), "q_annotated", q)
+    table["called"] &= q <= rules.fdr
 
 
 def _annotated(sets: GeneSets) -> pd.Index:
@@ -142,7 +159,7 @@ def _table(
     prefixes, names = prefix_lengths(places), sets.universe.to_numpy()
     ends = np.cumsum(sets.sizes)
     genes = np.full(len(p), "", dtype=object)
-    for row in np.flatnonzero((p <= rules.genes_up_to) & (hits > 0)):
+    for row in np.flatnonzero((p <= max(rules.fdr, LISTED_UP_TO_P)) & (hits > 0)):
         members = sets.members[ends[row] - sets.sizes[row] : ends[row]]
         genes[row] = ",".join(names[members[np.argsort(prefixes[members], kind="stable")[: hits[row]]]])
     fold = np.divide(hits, expected, out=np.full(len(p), np.nan), where=expected > 0)
@@ -150,15 +167,6 @@ def _table(
         p=p, q=benjamini_hochberg(p), fold=fold, hits=hits, expected=expected, list_size=drawn, set_size=sets.sizes,
         universe=len(places), **extras, genes=genes,
     )  # fmt: skip
-
-
-def _note_annotation_bias(name: str, chosen: Flags, annotated: Flags) -> None:
-    in_list, overall = annotated[chosen].mean(), annotated.mean()
-    if in_list > 1.1 * overall and chosen.sum() >= 50:
-        note(
-            f"{in_list:.0%} of the list {name} is annotated, against {overall:.0%} of its background, which favours "
-            "every term. --universe annotated compares annotated genes only."
-        )
 
 
 def fold_redundant(terms: pd.DataFrame, similarity: float = 0.5) -> list[str]:

@@ -86,7 +86,7 @@ def set_over_time(course: Timecourse) -> Figure:
     left.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     handles = [Patch(color=colour, label=f"{label} ({rows.sum():,})") for rows, colour, _, label in groups]
     left.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
-    left.set(title="a", ylabel=f"log2 change from {times[0]}")
+    left.set(title="a", ylabel="log2 change from the first time")
     genes = course.by_gene()
     values = genes.iloc[:, 1:].to_numpy()
     values = values - values.mean(axis=1, keepdims=True)

@@ -71,7 +71,7 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
         labels = [shorten(label, 12) for label in factors.columns[shown]]
         axes.set_xticks(shown, labels, rotation=90 if sum(map(len, labels)) > 26 else 0)
         axes.set(title=shorten(factor), xlabel=profiles.times.name if profiles.times is not None else "sample")
-        axes.set_ylabel(f"log2 change from {labels[0]}" if timed else "log2 difference from mean")
+        axes.set_ylabel("log2 change from first time" if timed else "log2 difference from mean")
         axes.legend(fontsize=7)
     return figure
 

@@ -37,7 +37,7 @@ def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mappi
         "No background was given. Compared with all annotated genes, any list from one tissue looks rich in that "
         "tissue's functions. Give --background with the genes that were tested."
     ]  # fmt: skip
-    return Page("What the gene lists have in common", sections, _methods(summary), cautions)
+    return Page("What the gene lists have in common", sections, _methods(summary, "q_annotated" in table), cautions)
 
 
 def _shown(table: pd.DataFrame, lists: list[str], *more: str) -> pd.DataFrame:
@@ -102,7 +102,7 @@ def _time_section(course: Timecourse) -> Section:
     return Section(f"Over time: {course.name}", blocks)
 
 
-def _methods(summary: Mapping[str, Any]) -> str:
+def _methods(summary: Mapping[str, Any], confirmed: bool) -> str:
     universes = listing(f"{size:,} genes for {name}" for name, size in summary["universe"].items())
     sets, test = counted(summary["terms"], "gene set"), _TESTS[summary["test"]]
     drawn_from = "the genes tested" if summary["has_background"] else "the annotation"
@@ -119,4 +119,6 @@ def _methods(summary: Mapping[str, Any]) -> str:
         "P-values were adjusted within each list and collection by the method of Benjamini and Hochberg, and sets "
         f"with q ≤ {summary['fdr']:g} were called."
     )
+    if confirmed:
+        sentences.append("A call also had to hold when only annotated genes were compared.")
     return " ".join(sentences)
