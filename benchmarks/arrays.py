@@ -1,13 +1,16 @@
 """`summarize` beside Bioconductor's affy and preprocessCore, as whole processes on real HG-U95A arrays.
 
 Larger batches repeat the six spike-in arrays. R is given its layout already parsed. Needs affy and makecdfenv.
-With --large: RMA with quality on 2,000 arrays, for its memory. With --spike-in: how each method ranks the spikes.
+With --large: RMA with quality on 2,000 arrays, for its memory.
+With --accuracy: how each method ranks the spiked probesets, and the verdicts on simulated faults.
 """
 
 import filecmp
 import gzip
 import tempfile
+from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -19,6 +22,7 @@ from wherefrom.arrays.probe_model import fit_probe_model
 from wherefrom.arrays.summaries import METHODS, RmaSummariser
 from wherefrom.formats.cel_sources import cel_sources
 from wherefrom.formats.layouts import read_layout
+from wherefrom.simulate.arrays import Fault, simulate_arrays, simulate_expression
 
 LI_WONG = (
     'expresso(a, bg.correct=FALSE, normalize.method="invariantset", pmcorrect.method="pmonly", summary.method="liwong")'
@@ -124,14 +128,28 @@ def spike_in(study, layout):
         print(f"| `{method}` | {(ranks <= 16).sum()} | {(ranks <= 100).sum()} | {precision:.2f} | {fold:.2f} |")
 
 
+def verdicts():
+    print("\n| Simulated array | good | check | distrust |\n|---|--:|--:|--:|")
+    tally = {kind: Counter() for kind in ("sound", *get_args(Fault))}
+    for seed, fault in enumerate(10 * [None, *get_args(Fault)]):
+        truth, faults = simulate_expression(500, 4 + seed % 7, seed=seed), {"array1": fault} if fault else {}
+        with tempfile.TemporaryDirectory() as scratch:
+            cels, layout = simulate_arrays(truth, faults=faults, seed=seed).write(Path(scratch))
+            for name, verdict in wherefrom.summarize(cels, layout=layout).qc["verdict"].items():
+                tally[faults.get(name, "sound")][verdict] += 1
+    for kind, counts in tally.items():
+        print(f"| {kind} | {counts['good']} | {counts['check']} | {counts['distrust']} |")
+
+
 def main():
     options = parser(__doc__)
-    options.add_argument("--spike-in", action="store_true", help="measure accuracy instead of speed")
+    options.add_argument("--accuracy", action="store_true", help="measure accuracy instead of speed")
     arguments = options.parse_args()
     study = arguments.data / "arrays/u95a_spikein"
     layout, real = arguments.data / "arrays/layout/HG_U95A.derived.binary.CDF.gz", sorted((study / "cel").iterdir())
-    if arguments.spike_in:
+    if arguments.accuracy:
         spike_in(study, layout)
+        verdicts()
         return
     print_header()
     with tempfile.TemporaryDirectory() as scratch:

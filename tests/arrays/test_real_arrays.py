@@ -45,6 +45,8 @@ def test_cdf_files(data, file, chip):
 
 
 def test_pgf_files(data):
+    excerpts = [data / f"layout/HuEx-1_0-st-v1.{kind}" for kind in ("ed.pgf", "sequential.clf")]
+    assert read_layout(excerpts).pm[0] == 5402768
     folder = data / "huex_mini"
     layout, vendor = (
         read_layout([folder]),

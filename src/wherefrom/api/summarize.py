@@ -14,6 +14,7 @@ import pandas as pd
 from wherefrom.api.result import Result
 from wherefrom.arrays import matching
 from wherefrom.arrays.background import CONTROL_PERCENTILE
+from wherefrom.arrays.controls import SERIES
 from wherefrom.arrays.mas5 import CALLS, TARGET, detection_calls
 from wherefrom.arrays.quality import Quality, Scan, Survey
 from wherefrom.arrays.summaries import METHODS, RmaSummariser, Summariser, summariser
@@ -214,8 +215,10 @@ def _calls(p_values: Floats, index: pd.Index, names: list[str]) -> pd.DataFrame:
 
 
 def _note_unspiked(measures: pd.DataFrame) -> None:
-    spiked = spiked_series(measures)
-    for series, genes in series_on_chip(measures).items():
+    spiked, on_chip = spiked_series(measures), series_on_chip(measures)
+    if absent := [series for series in SERIES if series not in on_chip]:
+        note(f"The layout names no {' or '.join(absent)} controls, so none were checked.")
+    for series, genes in on_chip.items():
         if series not in spiked:
             note(
                 f"The {series} controls ({', '.join(genes)}) do not rise on most arrays: they were not spiked, or "

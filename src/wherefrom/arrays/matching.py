@@ -67,10 +67,11 @@ def probe_agreement(layout: Layout, cells: Floats) -> float:
 def where_to_find(chip_type: str) -> str:
     if not chip_type:
         return "The files do not name their chip; the study's platform record will."
+    if chip_type.startswith("wherefrom"):
+        return f"The layout of {chip_type} is in the output folder of the `wherefrom design` run that made it."
     newer = re.search(r"(?i)-st|^[HMR]TA|^Clariom", chip_type)
     files = f"{chip_type}.pgf and .clf (and .mps for whole genes)" if newer else f"{chip_type}.CDF"
     return (
         f"The layout of {chip_type} is {files}, among the chip's library files on Thermo Fisher's support site. "
-        "GEO's platform (GPL) record has it for many custom chips; for an array made with `wherefrom design`, "
-        "it is that command's output folder."
+        "GEO's platform (GPL) record has it for many custom chips."
     )

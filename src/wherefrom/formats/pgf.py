@@ -40,7 +40,7 @@ class LibraryFile(TabbedText):
 
     def setting(self, key: str) -> str:
         """A file that the vendor's tools joined from two keeps their settings as file0_key and file1_key."""
-        return next((self.settings[name][0] for name in (key, f"file1_{key}") if name in self.settings), "")
+        return next((self.settings[name][-1] for name in (key, f"file1_{key}") if name in self.settings), "")
 
     def column(self, title: str, level: int = 0) -> Integers:
         if title not in self.titles[level]:
