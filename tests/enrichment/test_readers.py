@@ -106,6 +106,11 @@ def test_a_column_becomes_sets(labels):
     assert members(column_sets(table, "gene", "study")) == expected
 
 
+def test_case_splits_a_gene_only_in_fly(saved):
+    assert members(read_gmt(saved("a\t\tActb\nb\t\tACTB\n"))) == {"a": {"Actb"}, "b": {"Actb"}}
+    assert members(read_gmt(saved("a\t\tdl\tDl\tCG1234\n"))) == {"a": {"dl", "Dl", "CG1234"}}
+
+
 OBO = """format-version: 1.2
 data-version: releases/2020-01-01
 

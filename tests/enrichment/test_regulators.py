@@ -71,6 +71,21 @@ def test_factors_are_found_in_expression_through_the_mapping(study):
     assert links(found) == SIGNED
 
 
+def test_a_factor_may_vary_with_something_other_than_time(study):
+    sheet = study.sheet.assign(age=["a", "b", "c"] * 6)
+    assert (
+        links(wherefrom.regulators(study.assigned, targets=study.targets, expression=study.expression, samples=sheet))
+        == SIGNED
+    )
+
+
+def test_no_measured_factor_leaves_an_empty_network(study, tmp_path):
+    values = pd.read_csv(study.expression, sep="\t", index_col=0)[:200]
+    found = wherefrom.regulators(study.assigned, targets=study.targets, expression=values)
+    assert set(found.factors["status"]) == {"not measured"}
+    assert "no factor is left" in (found.write(tmp_path) / "report.html").read_text()
+
+
 def test_the_papers_rule_by_name(study, command, tmp_path):
     done = command(
         "regulators",

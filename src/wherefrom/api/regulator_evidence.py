@@ -33,7 +33,7 @@ _TOP_GENES = 500
 
 @dataclass(frozen=True)
 class Evidence:
-    lists: dict[str, list[str]]  # the genes that were scored, by their names in the database
+    lists: dict[str, list[str]]  # by their names in the database, where they have one
     gene_of: dict[str, str]  # the listed ids that matched
     identifiers: pd.DataFrame
     motifs: pd.DataFrame
@@ -97,18 +97,18 @@ def from_known_targets(query: Query, source: TableSource, confidence: str, top: 
     matches, identifiers = match_query(query, sets.catalogue)
     table = enrich_lists(query.lists, matches, sets, Rules(fdr=fdr))
     motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(auc=np.nan, nes=np.nan)
-    lists = {name: by_gene(order, matches).index.tolist() for name, order in query.lists.lists.items()}
-    if tested := set(map(matches.gene, query.lists.background or ())):
-        lists = {
-            name: inside for name, genes in lists.items() if (inside := [gene for gene in genes if gene in tested])
-        }
+    lists = _tested_lists(query, matches)
     listed = pd.DataFrame([(name, gene) for name, genes in lists.items() for gene in genes], columns=["list", "gene"])
     targets = (
         motifs.loc[motifs["called"], ["motif", "list"]].merge(known.rename(columns={"factor": "motif"})).merge(listed)
     )
     columns = ["motif", "list", "auc", "nes", "p", "q", "q_annotated", "called", "fold", "targets", "set_size"]
     binders = pd.DataFrame({"motif": regulons.index, "factor": regulons.index, "evidence": "direct"})
-    facts = {"evidence": "known targets", "genes": int(table["universe"].max()), "has_background": bool(tested)}
+    facts = {
+        "evidence": "known targets",
+        "genes": int(table["universe"].max()),
+        "has_background": bool(query.lists.background),
+    }
     return Evidence(
         lists,
         _listed_genes(query, matches),
@@ -138,6 +138,12 @@ def _cut(query: Query, top: int | None) -> Query:
     return replace(query, lists=replace(lists, lists=heads, background=background, ranked=False))
 
 
+def _tested_lists(query: Query, matches: Matches) -> dict[str, list[str]]:
+    tested = set(map(matches.gene, query.lists.background or query.lists.listed()))
+    lists = {name: by_gene(order, matches).index for name, order in query.lists.lists.items()}
+    return {name: inside for name, genes in lists.items() if (inside := [gene for gene in genes if gene in tested])}
+
+
 def _listed_genes(query: Query, matches: Matches) -> dict[str, str]:
     return {name: matches.known[name] for name in query.lists.listed() if name in matches.known}
 
@@ -153,20 +159,23 @@ def _recover(
     matches, identifiers = matched
     query = _cut(query, top)
     tested = [matches.known[name] for name in query.lists.background or () if name in matches.known]
-    usable = set(tested if query.lists.background else matches.known.values())
-    lists = {
-        name: [gene for gene in by_gene(order, matches).index if gene in usable]
-        for name, order in query.lists.lists.items()
-    }
-    if empty := [name for name, genes in lists.items() if not genes]:
-        if len(empty) == len(lists):
-            raise InputError(f"No listed gene ({listing(query.lists.listed(), 3)}) is in {rankings.catalogue.source}.")
+    lists, known = _tested_lists(query, matches), set(matches.known.values())
+    scored = {name: found for name, genes in lists.items() if (found := [gene for gene in genes if gene in known])}
+    if not scored:
+        raise InputError(f"No listed gene ({listing(query.lists.listed(), 3)}) is in {rankings.catalogue.source}.")
+    if empty := [name for name in lists if name not in scored]:
         note(f"Left out the lists with no gene in the database: {listing(empty)}.")
-    lists = {name: genes for name, genes in lists.items() if genes}
-    found = find_regulons(lists, tested or None, rankings, calling)
-    facts = {"evidence": "motifs", "genes": found.total, "has_background": bool(tested), "built": False}
+    regulons = find_regulons(scored, tested or None, rankings, calling)
+    facts = {"evidence": "motifs", "genes": regulons.total, "has_background": bool(tested), "built": False}
     return Evidence(
-        lists, _listed_genes(query, matches), identifiers, found.motifs, found.targets, binders, facts, found.curves
+        lists,
+        _listed_genes(query, matches),
+        identifiers,
+        regulons.motifs,
+        regulons.targets,
+        binders,
+        facts,
+        regulons.curves,
     )
 
 

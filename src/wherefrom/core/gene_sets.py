@@ -1,12 +1,17 @@
 """Named sets of genes, and the gene lists that are tested against them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.errors import listing
+from wherefrom.core.run import note
 from wherefrom.core.types import Integers
+
+_FLY_GENE = re.compile(r"CG\d{4,5}")
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,9 @@ class GeneSets:
             names.extend(genes)
             ends.append(len(names))
         gene_rows, distinct = pd.factorize(np.array(names, dtype=object))
+        merged_rows, genes = pd.factorize(np.array(one_spelling(list(distinct), source), dtype=object))
         term_rows = np.repeat(np.arange(len(terms)), np.diff(ends))
-        return cls.from_pairs(Catalogue(source, list(distinct)), terms, term_rows, gene_rows)
+        return cls.from_pairs(Catalogue(source, list(genes)), terms, term_rows, merged_rows[gene_rows])
 
 
 @dataclass(frozen=True)
@@ -79,3 +85,14 @@ class GeneLists:
 def term_table(terms: Iterable[str], names: Iterable[str] | None = None, namespace: object = "") -> pd.DataFrame:
     ids = list(terms)
     return pd.DataFrame({"term": ids, "name": ids if names is None else list(names), "namespace": namespace})
+
+
+def one_spelling(names: list[str], source: str) -> list[str]:
+    """Each name as it was first spelled, whatever its case. In fly, known by its CG numbers, case tells genes apart."""
+    first: dict[str, str] = {}
+    spelled = [first.setdefault(name.upper(), name) for name in names]
+    if spelled == names or any(map(_FLY_GENE.fullmatch, first)):
+        return names
+    changed = dict.fromkeys(new for old, new in zip(names, spelled, strict=True) if old != new)
+    note(f"Merged names in {source} that differ only in case: {listing(changed, 3)}.")
+    return spelled

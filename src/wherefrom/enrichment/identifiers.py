@@ -69,11 +69,14 @@ def match_ids(
         raise InputError(
             f"The genes look {ours.label} ({ours.reason}), but {catalogue.source} is {theirs.label} ({theirs.reason})."
             " Use a database for the genes' species, or give a table of orthologues with --mapping."
-            + ("" if declared or (ours.firm and theirs.firm) else " If both are one species, name it with --species.")
+            + ("" if declared else " If both are one species, name it with --species.")
         )
     if not direct and not mapped.known:
         raise InputError(_no_match(ids, catalogue))
-    known = {**direct, **mapped.known} if len(mapped.known) > len(direct) else {**mapped.known, **direct}
+    if len(mapped.known) > len(direct):
+        # Numbered probes that the table leaves out would otherwise pass for Entrez ids.
+        direct = {name: gene for name, gene in direct.items() if name not in mapped.known and not name.isdigit()}
+    known = {**mapped.known, **direct}
     spellings: dict[str, str] = {}
     taken = set(catalogue.genes)
     others = {}

@@ -98,22 +98,28 @@ def _signed(links: pd.DataFrame, profiles: Profiles) -> pd.DataFrame:
 def _screened(factors: pd.DataFrame, links: pd.DataFrame, profiles: Profiles) -> pd.DataFrame:
     """A factor varies if it moves far enough, and in a way that noise would not: with time, or with its targets."""
     values, times = profiles.factors, profiles.times
-    levels = values if times is None else mean_by_time(values, times)
-    change = (levels.max(axis=1) - levels.min(axis=1)).reindex(factors.index)
+    change = values.max(axis=1) - values.min(axis=1)
     real = factors.index.isin(links.loc[links["sign"] != "unclear", "source"])
-    if times is not None and len(times) > levels.shape[1]:
-        q = benjamini_hochberg(_differs_between_times(values, levels, times))
-        real |= factors.index.isin(values.index[q <= SIGN_FDR])
+    if times is not None and len(values):
+        means = mean_by_time(values, times)
+        # Replicates should not count as change, but a second treatment at the same times should.
+        across_samples = values.quantile(0.9, axis=1) - values.quantile(0.1, axis=1)
+        change = np.maximum(means.max(axis=1) - means.min(axis=1), across_samples)
+        # With one sample a time there is no measure of noise, and the size of the change must do.
+        real |= len(times) == means.shape[1]
+        real |= factors.index.isin(values.index[benjamini_hochberg(_time_effect(values, means, times)) <= SIGN_FDR])
+    change = change.reindex(factors.index)
     status = np.select([change.isna(), (change >= SMALLEST_CHANGE) & real], ["not measured", "kept"], "does not vary")
     return factors.assign(status=status, log2_range=change)
 
 
-def _differs_between_times(values: pd.DataFrame, means: pd.DataFrame, times: pd.Series) -> Floats:
-    """One-way analysis of variance."""
+def _time_effect(values: pd.DataFrame, means: pd.DataFrame, times: pd.Series) -> Floats:
+    """The p-values of a one-way analysis of variance; missing without replicates."""
     from scipy.special import betainc
 
     within = np.nansum((values.to_numpy() - means[times.tolist()].to_numpy()) ** 2, axis=1)
     total = (values.var(axis=1, ddof=0) * values.count(axis=1)).to_numpy()
     groups, samples = means.count(axis=1).to_numpy(), values.count(axis=1).to_numpy()
     unexplained = np.divide(within, total, out=np.ones(len(total)), where=total > 0)
-    return np.asarray(betainc((samples - groups) / 2, (groups - 1) / 2, np.minimum(unexplained, 1)))
+    p = betainc((samples - groups) / 2, (groups - 1) / 2, np.minimum(unexplained, 1))
+    return np.where(samples > groups, p, np.nan)

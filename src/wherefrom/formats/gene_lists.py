@@ -48,12 +48,11 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
 
 def _heading_rows(cells: list[str]) -> int:
     """In one column, a title and a header look like any other row, except that no gene is called so."""
-    headings = [
-        row
-        for row, cell in enumerate(cells[:5], 1)
-        if re.search(r"\w [A-Za-z]", cell) or (len(cell) > 1 and _ID_HEADER.fullmatch(name_key(cell)) and row < 3)
-    ]
-    return max(headings, default=0)
+    for row, cell in enumerate(cells):
+        is_header = len(cell) > 1 and _ID_HEADER.fullmatch(name_key(cell))
+        if not (is_header or re.search(r"\w [A-Za-z]", cell)):
+            return row
+    return 0 if len(cells) > 2 else len(cells)
 
 
 def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[str, pd.Series]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.gene_sets import Catalogue, GeneSets, term_table
+from wherefrom.core.gene_sets import Catalogue, GeneSets, one_spelling, term_table
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.formats.files import PathLike, open_text
@@ -95,7 +95,8 @@ def read_known_targets(source: TableSource, confidence: str) -> pd.DataFrame:
         raise InputError(f"{name} holds no factor-to-target links that can be used.")
     mode = find_column(table, "mor", "weight")
     signs = np.sign(parse_numbers(table[[mode]])[:, 0]) if mode else np.nan
-    links = pd.DataFrame({"factor": table[factor], "gene": table[target], "known_sign": signs})
+    names = one_spelling([*table[factor], *table[target]], name)
+    links = pd.DataFrame({"factor": names[: len(table)], "gene": names[len(table) :], "known_sign": signs})
     links = links.drop_duplicates(["factor", "gene"])
     links.attrs["source"] = name
     return links
