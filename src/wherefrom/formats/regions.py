@@ -50,9 +50,9 @@ def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
         raise InputError("The table holds no regions.")
 
     def texts(column: str) -> list[str]:
-        return [_label(str(cell)) for cell in frame[column].astype(object).fillna("")] if column in frame else blanks
+        cells = frame[column].tolist() if column in frame else [""] * len(frame)
+        return ["" if pd.isna(cell) else _label(str(cell)) for cell in cells]
 
-    blanks = [""] * len(frame)
     places = zip(*map(texts, COLUMNS[:4]), strict=True)
     rows = [_place(list(fields), 0, number, "The regions") for number, fields in enumerate(places, 1)]
     names = [

@@ -15,7 +15,7 @@ from wherefrom.core.progress import Advance
 from wherefrom.core.sequences import Words
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags
-from wherefrom.probes.design.choice import likely_tiles, open_tiles, promising_tiles
+from wherefrom.probes.design.choice import open_tiles, peak_tiles, promising_tiles
 from wherefrom.probes.design.outcomes import Outcomes, joined, outcomes_of
 from wherefrom.probes.design.rules import MOST_SITES, Rules
 from wherefrom.probes.design.targets import LocusIndex, Targets
@@ -47,7 +47,7 @@ def design_batch(
         _SAMPLE_FROM_TILES, genome.size / _GENOME_BASES_PER_TILE
     )
     promising = partial(promising_tiles, loci=loci)
-    passes = [(likely_tiles, _FEW_SITES), (promising, _FEW_SITES)] if sampling else [(open_tiles, _FEW_SITES)]
+    passes = [(peak_tiles, _FEW_SITES), (promising, _FEW_SITES)] if sampling else [(open_tiles, _FEW_SITES)]
     passes.append((promising, MOST_SITES))
     has_site = []
     for index, (pick, limit) in enumerate(passes):

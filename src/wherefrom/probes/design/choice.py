@@ -10,8 +10,6 @@ from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.design.tiles import State, Tiles
 from wherefrom.probes.search.genome import Positions
 
-_PEAK_RADIUS = 12
-
 
 def best_sets(tiles: Tiles, strand: int, loci: LocusIndex) -> tuple[Floats, Positions]:
     """Each region's best score among the decided candidates, and the tiles of that set, padded with -1."""
@@ -33,15 +31,8 @@ def best_sets(tiles: Tiles, strand: int, loci: LocusIndex) -> tuple[Floats, Posi
     return scores, np.where(mixed[:, :1] >= 0, np.append(usable, -1)[mixed], sets)
 
 
-def likely_tiles(tiles: Tiles) -> Positions:
-    """A thin sample of the strongest candidates, from which a good first set can usually be made."""
-    likely = np.zeros(len(tiles.starts), bool)
-    for state, value in zip(tiles.state, tiles.value, strict=True):
-        candidates = np.flatnonzero(state == State.OPEN)
-        peaks = np.empty(len(candidates), bool)
-        choice_kernels.mark_peaks(tiles.places[candidates], value[candidates], _PEAK_RADIUS, peaks)
-        likely[candidates[peaks]] = True
-    return np.flatnonzero(likely)
+def peak_tiles(tiles: Tiles) -> Positions:
+    return np.flatnonzero(tiles.peaks.any(axis=0))
 
 
 def open_tiles(tiles: Tiles) -> Positions:
@@ -55,7 +46,9 @@ def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
         unsettled = np.diff(np.searchsorted(np.flatnonzero(state == State.OPEN), tiles.bounds)) > 0
         candidates = np.flatnonzero((state <= State.OPEN) & _spread(tiles, unsettled & (scores > NOTHING)))
         promising = np.zeros(len(candidates), bool)
-        choice_kernels.mark_promising(*_chain_inputs(tiles, strand, candidates), tiles.rules.reach, scores, promising)
+        places, values, before, bounds = _chain_inputs(tiles, strand, candidates)
+        mirrored = values[::-1].copy(), _count_before(-places[::-1], tiles.rules.gaps)
+        choice_kernels.mark_promising(places, values, before, bounds, *mirrored, tiles.rules.reach, scores, promising)
         state[candidates[~promising & (state[candidates] == State.OPEN)]] = State.OUTCLASSED
     return open_tiles(tiles)
 
@@ -65,10 +58,14 @@ def _spread(tiles: Tiles, regions: Flags) -> Flags:
 
 
 def _chain_inputs(tiles: Tiles, strand: int, candidates: Positions) -> tuple[Integers, Floats, Integers, Integers]:
-    places, gaps = tiles.places[candidates], tiles.rules.gaps
+    places, bounds = tiles.places[candidates], np.searchsorted(candidates, tiles.bounds)
+    return places, tiles.value[strand, candidates], _count_before(places, tiles.rules.gaps), bounds
+
+
+def _count_before(places: Integers, gaps: Integers) -> Integers:
     before = np.empty((len(places), len(gaps)), np.int32)
     choice_kernels.count_before(places, gaps, before)
-    return places, tiles.value[strand, candidates], before, np.searchsorted(candidates, tiles.bounds)
+    return before
 
 
 def _paralogs(tiles: Tiles, strand: int, candidates: Positions, loci: LocusIndex) -> Positions:

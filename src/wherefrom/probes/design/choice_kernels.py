@@ -100,23 +100,59 @@ def choose_specific(
             first, width = stop, min(2 * width, _FIRST_PLACES)
 
 
+@kernel(_nrt=False)
+def _lead_in(before: Integers, index: int, first: int, best: Floats, scores: Floats) -> None:
+    """scores[k] becomes the most that k probes before a candidate can add to it, by `_fill`'s table."""
+    scores[0] = 0
+    for size in range(1, MOST_PROBES):
+        scores[size] = NOTHING
+        for tier in range(len(CROWDING)):
+            scores[size] = max(scores[size], best[max(before[index, tier] - first, 0), size - 1] - CROWDING[tier])
+
+
+@kernel(_nrt=False)
+def _best_around(left: Floats, right: Floats) -> float:
+    score = NOTHING
+    for earlier in range(MOST_PROBES):
+        for later in range(max(FEWEST_PROBES - 1 - earlier, 0), MOST_PROBES - earlier):
+            score = max(score, left[earlier] + right[later])
+    return score
+
+
 @kernel
 def mark_promising(
-    places: Integers, values: Floats, before: Integers, bounds: Integers, reach: int, scores: Floats, promising: Flags
+    places: Integers,
+    values: Floats,
+    before: Integers,
+    bounds: Integers,
+    mirrored_values: Floats,
+    mirrored_before: Integers,
+    reach: int,
+    scores: Floats,
+    promising: Flags,
 ) -> None:
-    """Flag every candidate that might be in a set as good as its region's score, were all values borne out."""
-    best = np.empty((_FIRST_PLACES + reach + 2, MOST_PROBES))
+    """Flag every candidate that might be in a set as good as its region's score, were all values borne out.
+
+    The mirrored arrays describe the same candidates from last to first.
+    """
+    forward, backward = np.empty((2, _FIRST_PLACES + reach + 2, MOST_PROBES))
+    left, right = np.empty((2, MOST_PROBES))
     for region in range(len(bounds) - 1):
         first, last, wanted = bounds[region], bounds[region + 1], scores[region] - _TOLERANCE
         while first < last:
             stop = _past(places, first, last, places[first] + _FIRST_PLACES - 1)
             end = _past(places, stop, last, places[stop - 1] + reach)
-            _fill(values, before, first, end, end, best)
-            totals = best[end - first]
+            _fill(values, before, first, end, end, forward)
+            totals = forward[end - first]
             if totals[_best_size(totals, FEWEST_PROBES, MOST_PROBES) - 1] >= wanted:
                 others = totals[_best_size(totals, FEWEST_PROBES - 1, MOST_PROBES - 1) - 1]
+                mirror_first, mirror_end = len(places) - end, len(places) - first
+                _fill(mirrored_values, mirrored_before, mirror_first, mirror_end, mirror_end, backward)
                 for index in range(first, end):
-                    promising[index] |= values[index] + others >= wanted
+                    if not promising[index] and values[index] + others >= wanted:
+                        _lead_in(before, index, first, forward, left)
+                        _lead_in(mirrored_before, len(places) - 1 - index, mirror_first, backward, right)
+                        promising[index] = values[index] + _best_around(left, right) >= wanted
             first = stop
 
 
@@ -190,9 +226,9 @@ def choose_mixed(
 
 @kernel(_nrt=False)
 def mark_peaks(places: Integers, values: Floats, radius: int, peaks: Flags) -> None:
-    """Flag the candidates that have the best value within `radius`."""
+    """Flag the candidates that have a positive value, and the best within `radius`."""
     for index, place in enumerate(places):
-        peak = True
+        peak = values[index] > 0
         for step in (-1, 1):
             other = index + step
             while peak and 0 <= other < len(places) and abs(places[other] - place) <= radius:

@@ -23,6 +23,9 @@ STRANDS = ("both", "sense", "antisense")
 # What it costs a set to have neighbours whose starts are only `Rules.gaps` apart.
 CROWDING = np.array([0.6, 0.4, 0.1, 0.0])
 _RUN_COST = 0.3
+# A candidate with the best value within this many bases gets a bonus. That trades a little affinity for speed: these
+# peaks are searched first, and their neighbours then seldom need to be.
+PEAK_RADIUS, PEAK_BONUS = 10, 0.3
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def off_target_cost(worst: Floats, total: Floats, cross_reactions: Integers, clo
     Any off-target outweighs the probe's value, so such a probe is only taken to make up a set of three. The cost
     never falls as more sites are found, which lets a partial search bound it.
     """
-    return np.asarray(2 + 4 * worst + total / (1 + total / 8) + 4 * close + 4 * cross_reactions)
+    return np.asarray(3 + 4 * worst + total / (1 + total / 8) + 4 * close + 4 * cross_reactions)
 
 
 def _has_run(words: Words, length: int, run: int, base: int | None = None) -> Flags:

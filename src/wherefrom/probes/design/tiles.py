@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 
 from wherefrom.core.sequences import Words, reverse_complement_words
 from wherefrom.core.types import Flags, Floats
-from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, MOST_SITES, WINDOW, Rules, off_target_cost
+from wherefrom.probes.design.choice_kernels import mark_peaks
+from wherefrom.probes.design.rules import (
+    MOST_CROSS_REACTIONS,
+    MOST_SITES,
+    PEAK_BONUS,
+    PEAK_RADIUS,
+    WINDOW,
+    Rules,
+    off_target_cost,
+)
 from wherefrom.probes.design.targets import Targets
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.hits import Hits
@@ -59,6 +68,8 @@ class Tiles:
             self.affinity[strand, rows] = rules.model.perfect(words[rows], rules.length)
             self.clean_value[strand] = rules.clean_value(words, self.affinity[strand])
         self.state[(self.state == State.OPEN) & (self.affinity < rules.model.threshold)] = State.WEAK
+        self.peaks = np.array([self._peaks(strand) for strand in range(2)])
+        self.clean_value += np.float32(PEAK_BONUS) * self.peaks
         self.value = self.clean_value.copy()  # an upper bound until the candidate is decided
         self.tally = np.zeros(self.state.shape, TALLY)
 
@@ -71,6 +82,11 @@ class Tiles:
     def _hold_unknown_bases(self) -> Flags:
         edge = np.searchsorted(self.genome.unknown, self.starts, side="right")
         return np.asarray((edge & 1 == 1) | (self.genome.unknown[edge] < self.starts + self.rules.length))
+
+    def _peaks(self, strand: int) -> Flags:
+        peaks, values = np.empty(len(self.starts), bool), self.clean_value[strand] * (self.state[strand] == State.OPEN)
+        mark_peaks(self.places, values, PEAK_RADIUS, peaks)
+        return peaks
 
     def learn(self, searched: Positions, hits: Hits, limit: int) -> None:
         """Judge the searched tiles by their hits. One with more than `limit` sites may have to stay open."""
