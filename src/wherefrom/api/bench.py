@@ -1,6 +1,5 @@
 """What `design` hands to the bench: an order sheet, control probes, and a layout that `summarize` reads."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +14,7 @@ from wherefrom.core.types import Flags
 from wherefrom.formats.oligos import read_oligos
 from wherefrom.formats.pgf_writer import write_bgp, write_clf, write_pgf
 from wherefrom.formats.tables import TableSource, source_of
-from wherefrom.probes.bench import antigenomic_probes, control_candidates, gc_counts, scatter
+from wherefrom.probes.bench import antigenomic_probes, chip_name, chip_side, control_candidates, gc_counts, scatter
 from wherefrom.probes.weights import LONGEST
 
 __all__ = ["Bench", "bench_files", "control_candidates", "read_controls"]
@@ -64,13 +63,13 @@ def bench_files(
     if controls is not None:
         parts["control"] = _renamed_apart(controls, {*probes["probeset"].unique(), *parts["antigenomic"]["probeset"]})
     order = _order_sheet(probes, parts)
-    side, cells = scatter(len(order), seed)
+    side, cells = chip_side(len(order)), scatter(len(order), seed)
     order = order.assign(x=cells % side, y=cells // side, probe_id=cells + 1)
     tables = {"order": order, "controls": order[order["role"] != "design"].drop(columns="orientation")}
     if side > MAX_SIDE:
         note(f"No chip holds {len(order):,} probes, so no layout was written. Design one strand, or fewer loci.")
         return Bench(tables, {})
-    chip_type = _chip_type(order)
+    chip_type = chip_name(order)
     files: dict[str, Callable[[Path], object]] = {
         "array.pgf": partial(write_pgf, order=order, chip_type=chip_type),
         "array.clf": partial(write_clf, side=side, chip_type=chip_type),
@@ -97,10 +96,3 @@ def _order_sheet(probes: pd.DataFrame, controls: dict[str, pd.DataFrame]) -> pd.
     order = order.iloc[pd.factorize(order["probeset"])[0].argsort(kind="stable")].reset_index(drop=True)
     sequences = order["sequence"].tolist()
     return order.assign(length=list(map(len, sequences)), gc_count=gc_counts(sequences))
-
-
-def _chip_type(order: pd.DataFrame) -> str:
-    """A name that changes with the layout, so that `summarize` refuses scans of another design."""
-    digest = hashlib.sha256("".join(order["sequence"].tolist()).encode())
-    digest.update(order["probe_id"].to_numpy("<i8").tobytes())
-    return f"wherefrom-{digest.hexdigest()[:8]}"

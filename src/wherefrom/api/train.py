@@ -34,6 +34,13 @@ if TYPE_CHECKING:
 FEWEST_PROBESETS, FEWEST_PROBES, FEWEST_CONTROLS = 3, 3, 10
 # Below these, a model says little about probes that it has not seen.
 POOR_R2, FEW_TARGETS = 0.2, 1000
+_CURVE_POINTS = 300
+_THRESHOLD_CAUTIONS = {
+    "borrowed": "No --background or --controls was given, so the threshold is the default model's, rescaled "
+    "to these intensities.",
+    "extrapolated": "Too few probes are under background to measure the threshold, so it was "
+    "extrapolated to where their intensity would be.",
+}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -56,7 +63,7 @@ class TrainResult(Result):
         return (
             f"Within probesets it never saw, {LABELS[self.model.form]} predicts log intensity with "
             f"R² = {r2[self.model.form]:.2f}, against {others}. The hybridisation threshold is "
-            f"{self.model.threshold:.4g}{', borrowed from the default model' * self.summary['threshold_borrowed']}."
+            f"{self.model.threshold:.4g} ({self.summary['threshold_basis']})."
         )
 
     def files(self) -> dict[str, Callable[[Path], object]]:
@@ -111,9 +118,8 @@ def train(
             weights, 0, chemistry, f"{len(data):,} probes of {len(names):,} probesets on {arrays}"
         )
         affinities = model.affinity(data.duplexes).astype(float)
-        curve = None if levels is None else thresholds.background_curve(data, affinities, levels)
-        threshold = None if curve is None else thresholds.hybridisation_threshold(curve)
-        model = replace(model, threshold=threshold or thresholds.borrowed_threshold(model, load_model()))
+        threshold, basis, curve = _threshold(model, data, affinities, levels)
+        model = replace(model, threshold=threshold)
         summary = {
             "method": method,
             "chemistry": chemistry,
@@ -121,7 +127,7 @@ def train(
             "probesets": len(names),
             "arrays": intensities.shape[1],
             "threshold": model.threshold,
-            "threshold_borrowed": threshold is None,
+            "threshold_basis": basis,
             "background": None if levels is None else dict(zip(intensities.columns, levels, strict=True)),
             **predictions[method].scores(),
         }
@@ -135,9 +141,9 @@ def train(
             lasso=pd.DataFrame(
                 {"penalty": published.penalties, "selected": published.selected, "error": published.errors}
             ),
-            background=None if curve is None else _thinned(curve),
+            background=curve,
             predictions=predictions,
-            cautions=_cautions(model, data, predictions, given=levels is not None, found=threshold is not None),
+            cautions=_cautions(model, data, predictions, basis),
         )
 
 
@@ -190,18 +196,24 @@ def _usable_rows(data: Measurements, background: Floats | None) -> Flags:
     return np.asarray(kept[data.probesets])
 
 
-def _thinned(curve: pd.DataFrame, rows: int = 300) -> pd.DataFrame:
-    chosen = np.unique(np.geomspace(1, len(curve), rows).round().astype(int)) - 1 if len(curve) else []
-    return curve.iloc[chosen].reset_index()
+def _threshold(
+    model: HybridisationModel, data: Measurements, affinities: Floats, background: Floats | None
+) -> tuple[float, str, pd.DataFrame | None]:
+    """The threshold, how it was come by, and enough of the curve behind it to draw."""
+    if background is None:
+        return thresholds.borrowed_threshold(model, load_model()), "borrowed", None
+    curve = thresholds.background_curve(data, affinities, background)
+    rows = np.unique(np.geomspace(1, len(curve) + 1, _CURVE_POINTS, endpoint=False).astype(int)) - 1
+    shown = curve.iloc[rows].reset_index() if len(curve) else None
+    if (measured := thresholds.hybridisation_threshold(curve)) is not None:
+        return measured, "measured", shown
+    return thresholds.extrapolated_threshold(data, affinities, background), "extrapolated", shown
 
 
 def _cautions(
-    model: HybridisationModel, data: Measurements, predictions: Mapping[str, Validation], *, given: bool, found: bool
+    model: HybridisationModel, data: Measurements, predictions: Mapping[str, Validation], basis: str
 ) -> list[str]:
-    cautions = []
-    if not found:
-        cause = "Even the weakest probes are above background" if given else "No --background or --controls was given"
-        cautions.append(f"{cause}, so the threshold is the default model's, rescaled to these intensities.")
+    cautions = [_THRESHOLD_CAUTIONS[basis]] if basis in _THRESHOLD_CAUTIONS else []
     own, other = (predictions[form].r2_within for form in sorted(FORMS, key=lambda form: form != model.form))
     if own < POOR_R2:
         cautions.append(

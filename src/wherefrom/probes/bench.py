@@ -1,5 +1,6 @@
 """From designed probes to a whole array: antigenomic controls, and a cell for every probe."""
 
+import hashlib
 import math
 from collections.abc import Callable
 
@@ -51,7 +52,18 @@ def gc_counts(sequences: list[str]) -> Integers:
     return np.add.reduceat((codes == 1) | (codes == 2), starts, dtype=np.uint8).astype(int)
 
 
-def scatter(probes: int, seed: int) -> tuple[int, Integers]:
-    """The side of the smallest square chip, and a random cell for each probe, so that no blemish takes a probeset."""
-    side = math.isqrt(max(probes - 1, 0)) + 1
-    return side, np.random.default_rng(seed).permutation(side * side)[:probes]
+def chip_side(probes: int) -> int:
+    """The side of the smallest square chip that holds them."""
+    return math.isqrt(probes - 1) + 1
+
+
+def scatter(probes: int, seed: int) -> Integers:
+    """A random cell for each probe, so that no blemish takes a whole probeset."""
+    return np.random.default_rng(seed).permutation(chip_side(probes) ** 2)[:probes]
+
+
+def chip_name(order: pd.DataFrame) -> str:
+    """A name that changes with the layout, so that `summarize` refuses scans of another design."""
+    digest = hashlib.sha256("".join(order["sequence"].tolist()).encode())
+    digest.update(order["probe_id"].to_numpy("<i8").tobytes())
+    return f"wherefrom-{digest.hexdigest()[:8]}"

@@ -13,6 +13,7 @@ from wherefrom.probes.weights import (
     FRAME,
     GAP_VARIANTS,
     KINDS,
+    LEAST_COST,
     LEAST_SHARE,
     LONGEST,
     PROBE_BULGE,
@@ -120,16 +121,21 @@ def score_sites(
         probe, site, length, extra = probes[row], sites[row], lengths[row], extras[row]
         gap = _leftmost_gap(probe, site, length, gaps[row], extra)
         bits = _edit_bits(probe, site, length, gap)
-        change, following = 0.0, -1
+        change, exposure, following = 0.0, 0.0, -1
+        # Tolerance was measured on one edit. Carried past two, it would let some probes bind anything.
+        tolerance = tolerances[row] * 2 / max(popcount(np.uint64(bits)), 2)
         while bits:
             position, cell = _last_edit(bits, probe, site, length, extra)
-            change += weights[cell] + weights[EXPOSURE + BASE_STRETCH[length, position]] * tolerances[row]
+            change += weights[cell]
+            exposure += weights[EXPOSURE + BASE_STRETCH[length, position]]
             if following >= 0:
                 change += weights[_interaction_cell(length, position, following)]
             following = position
             bits &= bits - 1
         if not weights[ADDITIVE]:
-            scores[row] = perfect[row] * math.exp(min(change, 0.0) * FRAME / length)
+            scores[row] = perfect[row] * math.exp(
+                min(change + tolerance * exposure, -LEAST_COST * exposure) * FRAME / length
+            )
             continue
         for start in range(length - 4):
             for cell in _variant_cells(probe, site, length, gap, extra, start):

@@ -32,7 +32,7 @@ class HybridisationModel:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.weights.tobytes() + repr(self.threshold).encode()).hexdigest()[:16]
+        return hashlib.sha256(self.weights.tobytes() + repr(float(self.threshold)).encode()).hexdigest()[:16]
 
     @property
     def description(self) -> str:
@@ -93,8 +93,8 @@ class HybridisationModel:
             drives = np.outer(tables["unit_hairpin"], folding) + tables["unit_bias"][:, None] + drives
             # Summed unit by unit, because BLAS would round a probe differently by its place in the block.
             terms = map(np.outer, tables["unit_outputs"], levelled(drives)[0])
-            binding, tolerance = sum(terms, np.outer(tables["hairpin"], folding))
-            binding = REACH * levelled((binding + sums + tables["bias"]) / REACH)[0]
+            binding, tolerance = sum(terms, np.outer(tables["hairpin"], folding) + tables["bias"][:, None])
+            binding = REACH * levelled((binding + sums) / REACH)[0]
             scores[:, rows] = np.exp(tables["intercept"] + binding), tolerance
         scores[0] *= np.exp(tables["per_base"] * (length - FRAME))
         return scores

@@ -23,6 +23,8 @@ DOUBLE_VARIANTS, GAP_VARIANTS, VARIANTS = 15, 105, 115
 
 # An additive model can sum to less than nothing.
 LEAST_SHARE = 0.01
+# Any edit takes at least this from log affinity, times its exposure.
+LEAST_COST = 0.1
 # Log affinity levels off this far either side of the middle: background hides weak probes, and strong ones saturate.
 REACH = 2.5
 
@@ -37,8 +39,8 @@ SHAPES = {
     "additive": (1,),  # 1 for the published form, whose terms add up to the affinity and not to its logarithm
     "intercept": (1,),
     "per_base": (1,),
-    "bias": (1,),
-    "hairpin": (2,),  # to the affinity, and to the probe's tolerance of edits
+    "bias": (2,),  # to the affinity, and to the probe's tolerance of edits
+    "hairpin": (2,),  # likewise
     "pentamers": (WINDOWS, 1024),
     "unit_dimers": (FRAME - 1, 16, UNITS),
     "unit_hairpin": (UNITS,),

@@ -19,6 +19,11 @@ _FITS = {
     "gapped pentamer effects in three regions and of mismatch interactions; the penalty was chosen by "
     "{folds}-fold cross-validation over probesets.",
 }
+_THRESHOLDS = {
+    "measured": "The threshold was set so that 90% of the probes below it were under background.",
+    "extrapolated": "The threshold was set where 90% of predicted intensities would be under background.",
+    "borrowed": "The threshold was set at the same share of median perfect-match affinity as in the default model.",
+}
 
 
 def training_page(
@@ -30,17 +35,13 @@ def training_page(
 ) -> Page:
     folds = min(FOLDS, summary["probesets"])
     sections = [_validation(tables["validation"], predictions), _effects(tables["effects"])]
-    if len(tables.get("background", ())):
+    if "background" in tables:
         caption = "The threshold is the highest affinity below which 90% of intensities are under background."
         figure = partial(plots.threshold_figure, tables["background"], model.threshold)
         sections.append(Section("Threshold", [Plot("threshold", figure, caption)]))
     caption = f"Error of the published form in {folds}-fold cross-validation, as the LASSO's penalty is relaxed."
     sections.append(Section("LASSO", [Plot("lasso", partial(plots.lasso_figure, tables["lasso"]), caption)]))
-    threshold = (
-        "The threshold was carried over from the default model as a share of the median perfect-match affinity."
-        if summary["threshold_borrowed"]
-        else "The threshold was set so that 90% of the probes below it were under background."
-    )
+    threshold = _THRESHOLDS[summary["threshold_basis"]]
     methods = (
         f"The model was trained with wherefrom {VERSION}. {model.description} {_FITS[model.form].format(folds=folds)} "
         f"Effects absent from the training probes follow nearest-neighbour free energies. {threshold}"

@@ -46,6 +46,7 @@ DEVIATIONS: dict[str, Any] = {
     "unit_outputs": np.array([0.3, 0.1]),
 }
 _SINGLES = math.prod(SHAPES["edits"])
+_CELL_EXPOSURE = np.repeat(thermodynamics.exposure(), _SINGLES // FRAME)
 
 
 @cache
@@ -134,7 +135,7 @@ class _Problem:
         self.pentamers, self.edits = _Linear(features.pentamers, _pentamer_sharing()), _Linear(edits, edit_sharing)
         self.dimers = _Linear(features.dimers.astype(np.float32), _dimer_sharing().astype(np.float32))
         self.hairpins, self.longer = features.hairpins, lengths - FRAME
-        self.exposure = edits[:, :_SINGLES] @ np.repeat(thermodynamics.exposure(), _SINGLES // FRAME)
+        self.exposure = edits[:, :_SINGLES] @ _CELL_EXPOSURE
         self.observed = data.logs - edits @ self.prior - thermodynamics.LOG_PER_BASE * self.longer
         self.trust = 1 / (1 + FAMILY_VARIANCE * np.bincount(data.families)[data.families])
         self.shapes = {
@@ -163,13 +164,17 @@ class _Problem:
         residuals = residuals - levels[probesets]
         return np.asarray(residuals - FAMILY_VARIANCE * self.trust * np.bincount(families, residuals)[families])
 
-    def loss(self, coefficients: Floats) -> tuple[float, Floats]:
-        part = self.split(coefficients)
+    def units(self, part: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
+        """Each unit's response and its slope, and what they and the hairpin add to binding and tolerance."""
         drives = np.outer(part["unit_hairpin"], self.hairpins) + part["unit_bias"][:, None]
         drives += self.dimers.forward(part["unit_dimers"]).T
         responses, slopes = levelled(drives)
-        binding, tolerance = part["unit_outputs"].T @ responses + np.outer(part["hairpin"], self.hairpins)
-        binding, slope = levelled((binding + self.pentamers.forward(part["pentamers"]) + part["bias"]) / REACH)
+        return responses, slopes, part["unit_outputs"].T @ responses + np.outer(part["hairpin"], self.hairpins)
+
+    def loss(self, coefficients: Floats) -> tuple[float, Floats]:
+        part = self.split(coefficients)
+        responses, slopes, (binding, tolerance) = self.units(part)
+        binding, slope = levelled((binding + self.pentamers.forward(part["pentamers"]) + part["bias"][0]) / REACH)
         edits = self.edits.forward(part["edits"]) + self.exposure * tolerance
         errors = REACH * binding + edits + part["per_base"] * self.longer - self.observed
 
@@ -181,7 +186,7 @@ class _Problem:
             "edits": self.edits.backward(pull),
             "unit_dimers": self.dimers.backward(unit_pull.T),
             "per_base": pull @ self.longer,
-            "bias": pull @ slope,
+            "bias": np.array([pull @ slope, 0]),
             "hairpin": output_pull @ self.hairpins,
             "unit_hairpin": unit_pull @ self.hairpins,
             "unit_bias": unit_pull.sum(axis=1),
@@ -193,6 +198,10 @@ class _Problem:
     def weights(self, coefficients: Floats) -> Weights:
         part = self.split(coefficients)
         part["edits"], part["interactions"] = np.split(self.prior + self.edits.sharing @ part["edits"], [_SINGLES])
+        # The typical probe's tolerance belongs to the edits themselves.
+        typical = self.units(part)[2][1].mean()
+        part["edits"] += typical * _CELL_EXPOSURE
+        part["bias"][1] = -typical
         part["pentamers"] = self.pentamers.sharing @ part["pentamers"]
         part["unit_dimers"] = self.dimers.sharing @ part["unit_dimers"]
         part["per_base"] += thermodynamics.LOG_PER_BASE

@@ -48,6 +48,13 @@ def hybridisation_threshold(curve: pd.DataFrame) -> float | None:
     return float(meets[-1]) if len(meets) else None
 
 
+def extrapolated_threshold(data: Measurements, affinities: Floats, background: Floats) -> float:
+    """Where no training probe is that weak: the affinity at which θ·φ is under background 90% of the time."""
+    theta, counts = data.expression(affinities), expressed(data, background)
+    hidden = (background / np.maximum(theta, np.finfo(np.float32).tiny))[counts]
+    return float(np.clip(np.quantile(hidden, 1 - UNDER_BACKGROUND), affinities.min() / 100, affinities.min()))
+
+
 def random_affinities(model: HybridisationModel) -> Floats:
     """Perfect-match affinities of a fixed set of random probes, by which two models' scales can be compared."""
     return model.perfect(np.random.default_rng(0).integers(4**FRAME, size=20_000, dtype=np.uint64), FRAME)

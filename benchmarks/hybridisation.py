@@ -1,0 +1,85 @@
+"""Training and scoring the hybridisation model, beside scikit-learn's cross-validated LASSO, and the bench output."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import parser, print_header, print_row, time_call, time_command
+
+from wherefrom.api.bench import bench_files
+from wherefrom.api.models import load_model
+from wherefrom.core.sequences import unpack
+from wherefrom.core.threads import thread_count, using_threads
+from wherefrom.core.tsv import write_tsv
+from wherefrom.formats.hybridisations import read_intensities
+from wherefrom.probes.training import published
+from wherefrom.probes.training.measurements import measurements
+from wherefrom.probes.training.validation import assign_folds
+from wherefrom.simulate.training import simulate_training
+
+
+def lasso(table: Path) -> None:
+    """The peer gets our matrix, penalties and folds, and our final θ, so it skips the alternation."""
+    probes, intensities, _ = read_intensities(table, "linear")
+    data = measurements(probes, intensities.to_numpy())
+    folds = assign_folds(data.probesets, 0)
+    with using_threads(None):
+        fit = published.fit_published(data, "RNA", folds)
+        ours = time_call(lambda: published.fit_published(data, "RNA", folds))
+    try:
+        from sklearn.linear_model import LassoCV
+        from sklearn.model_selection import PredefinedSplit
+    except ImportError:
+        print_row("published PEHM, 10-fold LASSO", ours)
+        return
+    design = published._Design(data, "RNA")
+    path = published._Path(published._levelled(data), design, folds >= 0)
+    path.affinities = fit.held_out
+    response, weights = path.regression()
+    peer = LassoCV(alphas=fit.penalties, cv=PredefinedSplit(folds), n_jobs=thread_count())
+    theirs = time_call(lambda: peer.fit(design.matrix[:, 1:], response, sample_weight=weights))
+    print_row("published PEHM, 10-fold LASSO", ours, "scikit-learn LassoCV", theirs)
+
+
+def scoring(folder: Path, pairs: int) -> None:
+    model, rng = load_model(), np.random.default_rng(0)
+    codes = rng.integers(4, size=10_000_000, dtype=np.uint8)
+    print_row("affinity of 10 million tiles, one thread", time_call(lambda: model.tiles(codes, 25), repeats=2))
+    probes = rng.integers(4**25, size=pairs, dtype=np.uint64)
+    sites = probes ^ np.uint64(1) << rng.integers(50, size=pairs, dtype=np.uint64)
+    write_tsv(pd.DataFrame({"probe": unpack(probes, 25), "target": unpack(sites, 25)}), folder / "pairs.tsv")
+    print_row(f"`affinity`, {pairs:,} pairs", time_command("affinity", folder / "pairs.tsv", "--no-report"))
+
+
+def bench_output(folder: Path, count: int) -> None:
+    sequences = unpack(np.random.default_rng(0).integers(4**25, size=count, dtype=np.uint64), 25)
+    names = {"probe": [f"p{row}" for row in range(count)], "probeset": [f"L{row // 6}_at" for row in range(count)]}
+    probes = pd.DataFrame({**names, "sequence": sequences, "orientation": "sense"})
+
+    def write() -> None:
+        bench = bench_files(probes, has_site=lambda candidates: np.zeros(len(candidates), bool))
+        write_tsv(bench.tables["order"], folder / "order.tsv")
+        for name, writer in bench.files.items():
+            writer(folder / name)
+
+    print_row(f"order sheet and layout, {count:,} probes", time_call(write))
+
+
+def main() -> None:
+    options = parser(__doc__).parse_args()
+    print_header()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, table = Path(scratch), options.data / "design/hyb/u95a_train.tsv.gz"
+        if table.exists():
+            lasso(table)
+            print_row("`train`, 82,876 U95A probes, four models validated", time_command("train", table))
+        if options.large or not table.exists():
+            write_tsv(simulate_training().table, folder / "simulated.tsv")
+            print_row("`train`, 37,200 simulated degenerate probes", time_command("train", folder / "simulated.tsv"))
+        scoring(folder, 2_000_000 if options.large else 200_000)
+        bench_output(folder, 5_000_000 if options.large else 500_000)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Simulated scans of a designed array, with chosen loci expressed and cross-hybridising to their paralogs' probes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.sequences import encode, pack, reverse_complement
+from wherefrom.core.tsv import write_tsv
+from wherefrom.core.types import Floats
+from wherefrom.probes.bench import chip_name, chip_side
+from wherefrom.probes.duplexes import Duplexes
+from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.weights import NO_GAP
+from wherefrom.simulate.arrays import CONTROLS, _scan
+from wherefrom.simulate.chip_files import write_cel
+
+MOST_MISMATCHES = 6
+# The model's ratios include background. On the brightest U95A probesets, where there is little, a mismatch costs
+# this many times more (in logs).
+SPECIFIC_STRINGENCY = 1.7
+
+
+@dataclass(frozen=True)
+class SimulatedHybridisation:
+    chip_type: str
+    images: dict[str, Floats]
+    samples: pd.DataFrame  # sample, group
+    expression: pd.DataFrame  # the truth: expressed loci × samples
+
+    def write(self, folder: Path) -> tuple[Path, Path]:
+        """Write gzipped CEL files and the sample sheet. Returns the folder of CEL files and the sheet's path."""
+        (folder / "cel").mkdir(parents=True, exist_ok=True)
+        for sample, image in self.images.items():
+            write_cel(folder / "cel" / f"{sample}.CEL.gz", image, self.chip_type)
+        write_tsv(self.samples, folder / "samples.tsv")
+        return folder / "cel", folder / "samples.tsv"
+
+
+def simulate_hybridisation(
+    order: pd.DataFrame,
+    loci: pd.DataFrame,
+    genome: Mapping[str, str],
+    model: HybridisationModel,
+    expressed: Mapping[str, Sequence[str]],
+    *,
+    replicates: int = 4,
+    seed: int = 0,
+) -> SimulatedHybridisation:
+    """`order` and `loci` are a design's tables, and `expressed` names the loci transcribed in each group of samples.
+
+    Targets are antisense copies, so the sense probes light up. Each probe binds its closest ungapped site in every
+    transcript, up to six mismatches, and strays from the model's prediction as real probes do.
+    """
+    rng = np.random.default_rng(seed)
+    rows = [(f"{group}{number + 1}", group) for group in expressed for number in range(replicates)]
+    samples = pd.DataFrame(rows, columns=["sample", "group"])
+    names = list(dict.fromkeys(locus for group in expressed.values() for locus in group))
+    is_on = np.array([[locus in expressed[group] for group in samples["group"]] for locus in names])
+    levels = is_on * rng.lognormal(6.5, 0.5, (len(names), 1)) * rng.lognormal(0, 0.2, is_on.shape)
+
+    designed = (order["role"] == "design").to_numpy()
+    signal = np.zeros((len(order), len(samples)))
+    for level, locus in zip(levels, loci.set_index("locus").loc[names].itertuples(), strict=True):
+        bases = genome[locus.chrom][locus.start : locus.end]
+        transcript = reverse_complement(bases) if locus.strand == "-" else bases
+        signal[designed] += np.outer(_binding(order["sequence"][designed].tolist(), transcript, model), level)
+    signal += order["probeset"].map(CONTROLS).fillna(0).to_numpy(float)[:, None]
+    signal *= rng.lognormal(0, 0.35, (len(order), 1))
+
+    side, cells = chip_side(len(order)), order["probe_id"].to_numpy() - 1
+    gc_share = (order["gc_count"] / order["length"]).to_numpy()
+    nonspecific = rng.lognormal(3.3 + 3 * (gc_share - 0.5), 0.3)
+    images = {}
+    for sample, bound in zip(samples["sample"], signal.T, strict=True):
+        image = np.zeros(side * side)
+        image[cells] = bound + nonspecific
+        images[sample] = _scan(image.reshape(side, side), None, rng)
+    return SimulatedHybridisation(chip_name(order), images, samples, pd.DataFrame(levels, names, samples["sample"]))
+
+
+def _binding(sequences: list[str], transcript: str, model: HybridisationModel) -> Floats:
+    """Each probe's signal from one unit of the transcript; about 1 for a typical perfect match."""
+    from wherefrom.probes.affinity_kernels import tile_words
+    from wherefrom.simulate.hybridisation_kernels import closest_tiles
+
+    length, count = len(sequences[0]), len(sequences)
+    probes, (tiles, clean) = pack(sequences, length), tile_words(encode(transcript), length)
+    if not clean.any():
+        return np.zeros(count)
+    sites = closest_tiles(probes, tiles[clean])
+    pairs = Duplexes(probes, sites, np.full(count, length), np.full(count, NO_GAP), np.zeros(count, int))
+    perfect = model.perfect(probes, length)
+    share = (model.affinity(pairs) / perfect) ** SPECIFIC_STRINGENCY
+    return np.asarray(perfect / np.median(perfect) * share * (pairs.mismatches <= MOST_MISMATCHES))
