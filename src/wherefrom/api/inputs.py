@@ -16,6 +16,8 @@ from wherefrom.formats.matrices import Matrix
 from wherefrom.formats.sample_sheets import read_sample_sheet
 from wherefrom.formats.tables import TableSource, source_of
 
+_MOST_SAMPLE_ROWS = 2000
+
 
 def load_study(
     expression: ExpressionSource,
@@ -55,16 +57,21 @@ def read_matrix(
 
 def possible_samples(matrix: Matrix) -> list[str]:
     """Every name that a sample could go by, while it is not yet known which way the table is turned."""
-    rows = matrix.values.index if len(matrix.values) < 10 * matrix.values.shape[1] else []
+    rows = matrix.values.index if len(matrix.values) <= max(matrix.values.shape[1], _MOST_SAMPLE_ROWS) else []
     return [*matrix.values.columns, *rows, *matrix.sample_info.get("title", [])]
 
 
 def as_expression(
-    matrix: Matrix, *, scale: Scale | None, samples: Sequence[str] | None = None, listed_in: str = "the sample sheet"
+    matrix: Matrix,
+    *,
+    scale: Scale | None,
+    samples: Sequence[str] | None = None,
+    listed_in: str = "the sample sheet",
+    expected_extra: Sequence[str] = (),
 ) -> Expression:
     """Turn the table the right way, keep `samples` in their order and spelling, and settle its ids and scale."""
     if samples is not None:
-        matrix = _select(_turn(matrix, samples), samples, listed_in)
+        matrix = _select(_turn(matrix, samples), samples, listed_in, expected_extra)
     _refuse_repeated_samples(matrix.values.columns, matrix.source)
     values, annotation = tidy_genes(matrix.values, matrix.annotation)
     array = values.to_numpy()
@@ -88,7 +95,7 @@ def _turn(matrix: Matrix, samples: Sequence[str]) -> Matrix:
     return replace(matrix, values=turned, annotation=turned.iloc[:, :0], sample_info=matrix.annotation)
 
 
-def _select(matrix: Matrix, samples: Sequence[str], listed_in: str) -> Matrix:
+def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_extra: Sequence[str]) -> Matrix:
     columns = matrix.values.columns
     pairs = match_names(samples, columns)
     if not pairs and "title" in matrix.sample_info and matrix.sample_info["title"].is_unique:
@@ -107,8 +114,7 @@ def _select(matrix: Matrix, samples: Sequence[str], listed_in: str) -> Matrix:
         note(f"Matched {counted(len(respelled), 'sample name')} spelled differently in the two tables ({example}).")
     if absent := [name for name in samples if name not in pairs]:
         note(f"Left out {counted(len(absent), 'sample')} of {listed_in} with no expression: {listing(absent)}.")
-    if not used.all():
-        extra = columns[~used]
+    if len(extra := columns[~used & ~columns.isin(list(match_names(expected_extra, columns).values()))]):
         note(f"Left out {counted(len(extra), 'column')} of {matrix.source} not in {listed_in}: {listing(extra)}.")
     theirs = [pairs[name] for name in kept]
     info = matrix.sample_info[~matrix.sample_info.index.duplicated()].reindex(theirs).set_axis(kept)

@@ -1,5 +1,6 @@
 """The `wherefrom` command."""
 
+import gc
 import importlib
 import os
 import signal
@@ -57,4 +58,9 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # A scheduler's kill should clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    commands()
+    # Importing the numerical libraries makes millions of objects that never die; collecting them wastes 0.4 s.
+    gc.set_threshold(200_000, 50, 100)
+    try:
+        commands()
+    finally:
+        gc.freeze()

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wherefrom.core.threads import blocks
@@ -40,14 +41,16 @@ def write_tsv(table: pd.DataFrame, path: Path, *, header: bool = True) -> None:
 
 def _prepare(column: pd.Series) -> tuple[str, list[Any]]:
     """A column's printf format, and values that suit it."""
-    kind, values = column.dtype.kind, column.tolist()
+    kind = column.dtype.kind
     if kind in "fiu" and not column.hasnans:
-        return _FLOAT if kind == "f" else "%d", values
+        return _FLOAT if kind == "f" else "%d", column.tolist()
+    # Each distinct value is formatted once. A missing one has the code -1, and so gets the last text.
+    codes, distinct = pd.factorize(column)
     convert = {"f": _FLOAT.__mod__, "b": lambda flag: "TRUE" if flag else "FALSE"}.get(kind, str)
-    texts = ["" if gap else convert(value) for value, gap in zip(values, column.isna().tolist(), strict=True)]
+    texts = list(map(convert, distinct.tolist()))
     if kind not in "fiub" and _NEEDS_CARE.search("\0" + "\0".join(texts)):
         texts = [_cell(text) for text in texts]
-    return "%s", texts
+    return "%s", np.array([*texts, ""], dtype=object)[codes].tolist()
 
 
 def _cell(text: str) -> str:

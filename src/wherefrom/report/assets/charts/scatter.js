@@ -26,7 +26,8 @@ charts.scatter = (data) => {
       element(svg, "path", null, { d: `M${left} ${y.place(mark)}H${right}`, stroke: "#eee" });
       label(shown(mark), left - 6, y.place(mark) + 4, "end");
     }
-    const every = Math.ceil((data.xTicks?.length ?? 0) / 12);
+    const widest = 7 * Math.max(...(data.xTicks ?? []).map((text) => text.length)) + 8;
+    const every = Math.ceil((data.xTicks?.length * widest) / (right - left));
     const marks = data.xTicks ? data.xTicks.map((text, i) => [i, text]).filter(([i]) => i % every === 0) : x.marks.map((m) => [m, shown(m)]);
     for (const [mark, text] of marks) label(text, x.place(mark), bottom + 17, "middle");
     label(axis.label, (left + right) / 2, bottom + 38, "middle");

@@ -1,0 +1,104 @@
+"""The genes worth testing, on the linear scale where RNA mixes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.expression import Expression, library_sizes, size_factors
+from wherefrom.core.run import note
+from wherefrom.core.types import Flags, Floats
+
+PAPER_TPM = 3.0
+_FEWEST_READS = 15
+_GENES_FOR_A_MEDIAN = 200
+
+
+@dataclass(frozen=True)
+class Levels:
+    values: pd.DataFrame  # genes × samples, linear and normalised, `pseudocount` included
+    pseudocount: float
+    depth: Floats | None  # reads per unit, for counts
+    unit: str  # of the values without their pseudocount
+
+    def log2(self, rows: pd.Index | None = None) -> pd.DataFrame:
+        values = self.values if rows is None else self.values.loc[rows]
+        return np.log2(values + (self.depth is not None))
+
+    @property
+    def log2_unit(self) -> str:
+        return (
+            f"log2({self.unit} + {self.pseudocount or 1:.2g})"
+            if self.pseudocount or self.depth is not None
+            else "log2 level"
+        )
+
+
+def expressed_levels(expression: Expression, *, min_expression: float | None, fewest_samples: int) -> Levels:
+    """Drop genes that are unexpressed, constant or mostly missing. Counts become counts per million."""
+    levels = _linear(expression)
+    values = levels.values.to_numpy()
+    seen = np.count_nonzero(~np.isnan(values), axis=1)
+    peak = np.nanmax(values, axis=1) - levels.pseudocount
+    faults: list[tuple[Flags, str]] = []
+    if min_expression is None and levels.depth is not None:
+        reads = expression.values.to_numpy()
+        faint = (np.nansum(reads, axis=1) < _FEWEST_READS) | (np.count_nonzero(reads > 0, axis=1) < 2)
+        faults.append((faint, f"under {_FEWEST_READS} reads in all, or seen in one sample only"))
+    else:
+        # The paper's rule suits any unit of about TPM's size, which is when the pseudocount is one.
+        least = PAPER_TPM * (levels.pseudocount == 1) if min_expression is None else min_expression
+        faults.append((peak < least * (1 - 1e-9), f"below {least:g} {levels.unit} in every sample"))
+    raw = expression.values.to_numpy()
+    faults.append((np.nanmax(raw, axis=1) == np.nanmin(raw, axis=1), "constant"))
+    faults.append((~(peak + levels.pseudocount > 0), "never above zero"))
+    faults.append((seen < max(fewest_samples, values.shape[1] / 2), "missing from too many samples"))
+    keep = np.ones(len(values), dtype=bool)
+    for faulty, reason in faults:
+        if dropped := int((faulty & keep).sum()):
+            note(f"Left out {counted(dropped, 'gene')}: {reason}.")
+        keep &= ~faulty
+    if not keep.any():
+        raise InputError("No gene is both expressed and variable. Check --scale and --min-expression.")
+    if gaps := int((values.shape[1] - seen[keep]).sum()):
+        note(f"{counted(gaps, 'value')} of the tested genes {'is' if gaps == 1 else 'are'} missing.")
+    return levels if keep.all() else replace(levels, values=levels.values[keep])
+
+
+def _linear(expression: Expression) -> Levels:
+    values = expression.values
+    if expression.scale == "counts":
+        depth = library_sizes(values.to_numpy()) / 1e6
+        note("Normalised the counts for depth by the median of ratios.")
+        return Levels(values / depth, 0, depth, "CPM")
+    smallest, largest = np.nanmin(values.to_numpy()), np.nanmax(values.to_numpy())
+    if expression.scale == "log2":
+        # Logs that stop at zero had one added first.
+        return Levels(np.exp2(values), float(0 <= smallest < 2 and largest > 7), None, "level")
+    if smallest < 0:
+        note(f"Took negative values (down to {smallest:g}) as zero.")
+    pseudocount = 1.0 if largest > 100 else float(f"{max(largest, 1e-9) / 1000:.1g}")
+    return Levels(values.clip(lower=0) + pseudocount, pseudocount, None, "TPM" if expression.is_tpm else "level")
+
+
+def rescaled(levels: Levels, shares: Floats) -> Levels:
+    """Make the typical gene equal across samples, unless the table has been normalised that way already.
+
+    With a fixed total, as in TPM, a population's abundant markers push every other gene down. Those genes would
+    all be called low in it.
+    """
+    if levels.depth is not None or len(levels.values) < _GENES_FOR_A_MEDIAN:
+        return levels
+    amounts = levels.values.to_numpy() - levels.pseudocount
+    factors = size_factors(amounts)
+    totals, logs = np.nansum(amounts, axis=0), np.log(factors)
+    unexplained = logs - shares @ np.linalg.lstsq(shares, logs)[0]
+    fixed_total = levels.unit == "TPM" or np.std(totals) < 0.3 * np.std(logs) * totals.mean()
+    if np.ptp(logs) < 0.05 or not (fixed_total or np.std(unexplained) > 0.1):
+        return levels
+    note(
+        f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical gene is level."
+    )
+    values = pd.DataFrame(amounts / factors + levels.pseudocount, levels.values.index, levels.values.columns)
+    return replace(levels, values=values)

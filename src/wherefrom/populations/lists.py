@@ -1,0 +1,131 @@
+"""Both methods' findings as tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from wherefrom.core.types import Flags
+from wherefrom.populations.levels import Levels
+from wherefrom.populations.mixture import Assignment
+from wherefrom.populations.pmca import Pmca
+
+DIRECTIONS = ("concordant", "negative")
+
+
+@dataclass(frozen=True)
+class Lists:
+    calls: pd.DataFrame  # a row per gene and population, best first within each list
+    genes: pd.DataFrame  # a row per tested gene, best first
+    populations: pd.DataFrame  # the size of each list
+    overlaps: pd.DataFrame  # genes in common between each two lists
+    shared: pd.DataFrame  # genes listed for exactly the same populations
+    extra: dict[str, pd.DataFrame]  # the method's own tables
+
+
+def mixture_lists(found: Assignment, levels: Levels, populations: pd.Index) -> Lists:
+    """A call lists the smaller side of its split: `concordant` if that is the high side, `negative` if the low."""
+    genes = levels.values.index
+    high, low = (side & found.called[:, None] for side in (found.high, ~found.high))
+    few_high = (2 * high.sum(axis=1) <= len(populations))[:, None]
+    listed = np.stack([high & few_high, low & ~few_high])
+    order = np.lexsort((-found.log2_fold, found.q))
+    calls = _calls(
+        listed, genes, populations, np.argsort(order)[:, None], q=found.q[:, None], log2_fold=found.log2_fold[:, None]
+    )
+    columns = {
+        "called": found.called,
+        "high": _names(high, populations),
+        "low": _names(low, populations),
+        "log2_fold": np.where(found.called, found.log2_fold, np.nan),
+        "error": found.error,
+        "q": found.q,
+    }
+    table = pd.DataFrame(columns, genes).iloc[order]
+    lower, middle, upper = np.maximum(found.levels - levels.pseudocount, 0).reshape(-1, 3).T
+    pairs = pd.MultiIndex.from_product([genes, populations], names=["gene", "population"])
+    profiles = pd.DataFrame({"expression": middle, "lower": lower, "upper": upper}, pairs).reset_index()
+    sizes = _sizes(listed, populations)
+    sizes["expected_false"] = found.error @ listed.any(axis=0)
+    sizes[["rna_per_cell", "rna_lower", "rna_upper"]] = found.rna_content
+    return Lists(
+        calls, table, sizes, _overlaps(listed, populations), _shared(listed, populations), {"profiles": profiles}
+    )
+
+
+def pmca_lists(found: Pmca, genes: pd.Index, populations: pd.Index, components: int) -> Lists:
+    listed, depths = found.depths >= components, range(1, len(populations))
+    matches = _calls(found.depths > 0, genes, populations, found.scores, components=found.depths, score=found.scores)
+    best = np.where(listed, found.scores, np.inf).min(axis=(0, 2))
+    columns = {
+        "called": listed.any(axis=(0, 2)),
+        "high": _names(listed[0], populations),
+        "low": _names(listed[1], populations),
+        "score": np.where(np.isfinite(best), best, np.nan),
+    }
+    fpr = pd.DataFrame(found.fpr, populations.rename("population"), [f"c{depth}" for depth in depths])
+    sizes = {
+        depth: _sizes(found.depths >= depth, populations).assign(expected_false_each=fpr[f"c{depth}"] * len(genes))
+        for depth in depths
+    }
+    overlaps = {depth: _overlaps(found.depths >= depth, populations) for depth in depths}
+    extra = {
+        "fpr": fpr,
+        "matches": matches,
+        "depths": pd.concat(sizes, names=["components"]).swaplevel().reset_index(),
+        "overlaps_by_depth": pd.concat(overlaps, names=["components"]).reset_index(level=0).reset_index(drop=True),
+    }
+    return Lists(
+        matches[matches["components"] >= components].reset_index(drop=True),
+        pd.DataFrame(columns, genes).iloc[np.argsort(best, kind="stable")],
+        sizes[components],
+        overlaps[components],
+        _shared(listed, populations),
+        extra,
+    )
+
+
+def _calls(
+    listed: Flags, genes: pd.Index, populations: pd.Index, rank: ArrayLike, **columns: ArrayLike
+) -> pd.DataFrame:
+    """`listed` is directions × genes × populations; `rank` and the columns broadcast to it."""
+    direction, gene, population = where = np.nonzero(listed)
+    table = pd.DataFrame(
+        {
+            "gene": genes[gene],
+            "population": populations[population],
+            "direction": np.array(DIRECTIONS, dtype=object)[direction],
+            **{name: np.broadcast_to(values, listed.shape)[where] for name, values in columns.items()},
+        }
+    )
+    return table.iloc[np.lexsort((np.broadcast_to(rank, listed.shape)[where], population, direction))].reset_index(
+        drop=True
+    )
+
+
+def _names(members: Flags, populations: pd.Index) -> list[str]:
+    keys = (members @ (1 << np.arange(len(populations)))).tolist()
+    names = {key: "; ".join(name for bit, name in enumerate(populations) if key >> bit & 1) for key in set(keys)}
+    return [names[key] for key in keys]
+
+
+def _sizes(listed: Flags, populations: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(listed.sum(axis=1).T, populations.rename("population"), DIRECTIONS)
+
+
+def _overlaps(listed: Flags, populations: pd.Index) -> pd.DataFrame:
+    members = listed.astype(float)
+    index = pd.MultiIndex.from_product(
+        [populations, populations, DIRECTIONS], names=["population", "other", "direction"]
+    )
+    return pd.DataFrame({"genes": np.moveaxis(members.mT @ members, 0, -1).ravel().astype(int)}, index).reset_index()
+
+
+def _shared(listed: Flags, populations: pd.Index) -> pd.DataFrame:
+    sets = [
+        (names, direction)
+        for direction, members in zip(DIRECTIONS, listed, strict=True)
+        for names in _names(members[members.sum(axis=1) > 1], populations)
+    ]
+    return pd.DataFrame(sets, columns=["populations", "direction"]).value_counts().rename("genes").reset_index()

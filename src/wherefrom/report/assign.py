@@ -1,0 +1,195 @@
+"""The report of `assign`."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import counted, listing
+from wherefrom.core.version import VERSION
+from wherefrom.plots.populations import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
+from wherefrom.populations.lists import DIRECTIONS, Lists
+from wherefrom.populations.study import Study
+from wherefrom.report.charts import scatter_chart
+from wherefrom.report.page import Block, Page, Plot, Section, Table
+
+_HEAT_MAP_GENES = 80
+_BALL = "Ball et al. 2016, BMC Genomics 17:628"
+
+
+def assign_page(
+    study: Study,
+    lists: Lists,
+    genes: pd.DataFrame,
+    groups: pd.Series | None,
+    summary: Mapping[str, Any],
+    options: Mapping[str, Any],
+    cautions: list[str],
+) -> Page:
+    published = summary["method"] == "pmca"
+    shares = study.composition.shares
+    sections = [
+        Section("Lists", _pmca_lists(lists, summary) if published else _mixture_lists(lists, options)),
+        Section(
+            "Composition",
+            [Plot("composition", partial(composition_plot, shares, groups), "Each sample's measured composition.")],
+        ),
+        Section("Concordance", _concordance(study, groups)),
+    ]
+    if len(lists.calls):
+        sections += [Section("Heat maps", _heat_maps(study, lists, groups)), Section("Overlaps", _overlaps(lists))]
+    sections.append(Section("Genes", _gene_table(study, lists, genes, groups, published)))
+    methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
+    return Page("Genes by cell population", sections, methods, cautions)
+
+
+def _mixture_lists(lists: Lists, options: Mapping[str, Any]) -> list[Block]:
+    table = lists.populations
+    content = [f"{middle:.2g} ({low:.2g} to {high:.2g})" for middle, low, high in table.filter(like="rna_").to_numpy()]
+    shown = table[list(DIRECTIONS)].assign(
+        **{"expected false": table["expected_false"].round(1), "RNA per cell (95% interval)": content}
+    )
+    return [
+        f"A call splits the populations in two, with every high one at least {options['min_fold']:g}-fold above every low "
+        "one. It is listed under the smaller side: concordant where the gene is high, negative where it is low. A gene "
+        "with no call may be evenly expressed, or the data may be too weak to place it. RNA per cell is relative to the "
+        "average population.",
+        Table(shown),
+    ]
+
+
+def _pmca_lists(lists: Lists, summary: Mapping[str, Any]) -> list[Block]:
+    def readable(table: pd.DataFrame) -> pd.DataFrame:
+        return table.round().rename(columns={"expected_false_each": "expected false in each list"})
+
+    return [
+        "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The expected false "
+        "matches are that rate times the genes tested. They leave out real markers that are matched to the wrong "
+        "population; the default method controls those too.",
+        Table(readable(lists.populations)),
+        f"The lists at every depth, with windows of 1/{summary['tau']:g} standard deviations:",
+        Table(readable(lists.extra["depths"]), "depths.tsv"),
+    ]
+
+
+def _concordance(study: Study, groups: pd.Series | None) -> list[Block]:
+    table, calibration = study.concordance, study.calibration
+    agreement = table["composition_pc1"].corr(table["expression_pc1"])
+    flagged = table.loc[table["problem"] != "", ["problem", "discordance", "relative_noise"]]
+    if not calibration.refitted:
+        verdict = (
+            "No broad pattern in expression follows the composition, so single samples could not be checked against it."
+        )
+    elif flagged.empty:
+        verdict = "No sample's expression disagrees with its composition."
+    else:
+        verdict = f"{counted(len(flagged), 'sample')} to check; a typical sample scores 1 on both measures."
+    caption = (
+        "Separate principal components of composition and of expression, scaled to the same range. "
+        "A line joins each sample's two points; samples whose tables disagree are named in red."
+    )
+    blocks: list[Block] = [
+        f"The first principal components of the two tables correlate at r = {agreement:.2f}. {verdict}"
+    ]
+    blocks += [Table(flagged)] * (not flagged.empty)
+    blocks.append(Plot("concordance", partial(concordance_plot, table, groups), caption))
+    if calibration.refitted:
+        plot = partial(refit_plot, study.composition.shares, calibration.cell_shares, table["discordant"].to_numpy())
+        blocks.append(
+            Plot(
+                "refitted-shares",
+                plot,
+                "Measured shares against those that expression implies. Crosses are discordant samples.",
+            )
+        )
+    return blocks
+
+
+def _heat_maps(study: Study, lists: Lists, groups: pd.Series | None) -> list[Block]:
+    blocks: list[Block] = []
+    for direction, calls in lists.calls.groupby("direction"):
+        best = calls.groupby("population", sort=False).head(_HEAT_MAP_GENES)
+        logs = study.levels.log2(pd.Index(best["gene"]))
+        plot = partial(heat_map, logs, best["population"], study.composition.shares, groups)
+        caption = f"The {direction} genes of each population: up to {_HEAT_MAP_GENES}, best first. Each row is scaled on its own."
+        blocks.append(Plot(f"{direction}-genes", plot, caption))
+    return blocks
+
+
+def _overlaps(lists: Lists) -> list[Block]:
+    caption = "Genes in common between each two lists; the diagonal is a list's size."
+    blocks: list[Block] = [Plot("overlaps", partial(overlap_plot, lists.overlaps), caption)]
+    if len(lists.shared):
+        blocks += ["Genes that are listed for several populations:", Table(lists.shared, "shared.tsv")]
+    return blocks
+
+
+def _gene_table(
+    study: Study, lists: Lists, genes: pd.DataFrame, groups: pd.Series | None, published: bool
+) -> list[Block]:
+    levels = study.given if published else study.levels
+    shares = study.composition.shares if published else study.separation.composition.shares
+    listed = lists.calls.groupby(["gene", "direction"])["population"].agg("; ".join).unstack()
+    described = genes.iloc[:, lists.genes.shape[1] :].iloc[:, :1].apply(lambda cells: cells.astype(str).str[:40])
+    figures = genes[["score"] if published else ["log2_fold", "q"]]
+    table = pd.concat([described, listed.reindex(index=genes.index, columns=DIRECTIONS), figures], axis=1)
+    first = lists.calls.drop_duplicates("gene").set_index("gene")["population"].reindex(genes.index)
+    chart = scatter_chart(
+        levels.log2(genes.index).to_numpy(),
+        samples=list(shares.index),
+        x={f"{name} (% of cells)": (100 * share).tolist() for name, share in shares.items()},
+        x_choice=np.maximum(shares.columns.get_indexer(first), 0).tolist(),
+        y_label=levels.log2_unit,
+        groups=None if groups is None else groups.tolist(),
+        ordered_groups=True,
+    )
+    return [
+        "Search for a gene, or click a row, to plot it against a population's share.",
+        Table(table, "genes.tsv", chart),
+    ]
+
+
+def _opening(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    excluded = f" after excluding {listing(options['exclude'], 20)}" if options["exclude"] else ""
+    return (
+        f"Bulk expression of {summary['genes_tested']:,} expressed genes in {summary['samples']} samples{excluded} was "
+        f"related to the measured shares of {study.composition.shares.shape[1]} cell populations with wherefrom {VERSION}."
+    )
+
+
+def _mixture_methods(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    allowed = [*np.atleast_1d(options["covariates"])]
+    allowed += [counted(summary["hidden_factors"], "hidden factor") + " estimated from the residuals"] * bool(
+        summary["hidden_factors"]
+    )
+    sentences = [
+        _opening(study, summary, options),
+        "Samples were normalised by the median of ratios."
+        * (study.levels.depth is not None or study.levels is not study.given),
+        "The shares were refitted to the leading patterns of expression to reduce counting noise."
+        * summary["shares_refitted"],
+        f"RNA content per cell was {'supplied' if options['rna_content'] else 'estimated'} for each population.",
+        *(f"{listing(group, 30)} could not be told apart and were merged." for group in study.separation.merged),
+        *(f"{name} was left out because its share did not vary." for name in study.separation.steady),
+        "Each gene was modelled as a linear mixture of its levels in the populations, with moderated variances"
+        + (f", allowing for {listing(allowed, 20)}." if allowed else "."),
+        "An empirical Bayes prior over expression profiles gave the posterior probability that every population on one "
+        f"side of a split was at least {options['min_fold']:g}-fold above every population on the other. Genes were called "
+        f"at a false discovery rate of {options['fdr']:g}, the mean posterior error among the calls.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _pmca_methods(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    shuffled = (
+        "each gene's values across samples" if options["null"] == "each" else "the populations within each sample"
+    )
+    return (
+        f"{_opening(study, summary, options)} Permutation-based maximum covariance analysis ({_BALL}) was applied to "
+        f"{study.given.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the false-positive rate, from "
+        f"{options['permutations']:,} permutations of {shuffled}, was at most {options['fpr']:g} by component "
+        f"{summary['by']}. Genes were listed if they matched a population's pattern, or its negative, in the first "
+        f"{counted(summary['components'], 'component')}."
+    )

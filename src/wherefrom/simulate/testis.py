@@ -1,0 +1,99 @@
+"""A simulated study like Ball et al.'s: bulk expression and counted cells from a maturing tissue."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.tsv import write_tsv
+from wherefrom.core.types import Floats
+
+STAGES = ("Spermatogonia", "Preleptotene", "Leptotene", "Zygotene", "Early pachytene", "Late pachytene")
+_AGES = np.arange(8, 20, 2)
+
+
+@dataclass(frozen=True)
+class TestisStudy:
+    __test__ = False  # pytest would collect it by its name
+
+    counts: pd.DataFrame  # reads, genes × samples
+    tpm: pd.DataFrame
+    cells: pd.DataFrame  # counted, samples × populations
+    samples: pd.DataFrame  # age and batch
+    true_shares: pd.DataFrame  # of cells
+    pure: pd.DataFrame  # log2 level of each gene in each population, over its baseline
+    baseline: pd.Series
+
+    def write(self, folder: Path) -> tuple[Path, Path, Path]:
+        """Write a folder of RSEM results, the cell counts and the sample sheet, and return their paths."""
+        paths = folder / "rsem", folder / "cells.tsv", folder / "samples.tsv"
+        paths[0].mkdir(parents=True, exist_ok=True)
+        for sample in self.counts:
+            columns = {
+                "effective_length": 1500,
+                "expected_count": self.counts[sample],
+                "TPM": self.tpm[sample].round(2),
+            }
+            write_tsv(pd.DataFrame(columns).rename_axis("gene_id"), paths[0] / f"{sample}.genes.results")
+        write_tsv(self.cells, paths[1])
+        write_tsv(self.samples, paths[2])
+        return paths
+
+
+def simulate_testis(
+    *,
+    genes: int = 4000,
+    samples: int = 30,
+    populations: int = len(STAGES),
+    markers: float = 0.3,
+    cells: int = 400,
+    reads_per_gene: float = 1000,
+    rna_content: Floats | None = None,
+    batch_effect: float = 0.0,
+    true_shares: Floats | None = None,
+    seed: int = 0,
+) -> TestisStudy:
+    """Later populations appear with age. Markers are 3- to 50-fold high in a run of stages; a few are low in one."""
+    rng = np.random.default_rng(seed)
+    names = list(STAGES[:populations]) if populations <= len(STAGES) else [f"Type {i + 1}" for i in range(populations)]
+    ages = _AGES[np.arange(samples) * len(_AGES) // samples]
+    sheet = pd.DataFrame(
+        {"age": [f"{age} dpp" for age in ages], "batch": rng.permutation(np.resize(["A", "B"], samples))},
+        pd.Index([f"mouse{index + 1:02}" for index in range(samples)], name="sample"),
+    )
+    shares = _shares(ages, populations, rng) if true_shares is None else true_shares
+    rna = shares * (1 if rna_content is None else rna_content)
+    pure = _profiles(genes, populations, markers, rng)
+    baseline = np.exp2(rng.normal(5, 1.8, genes))
+    noise = rng.normal(size=(genes, samples)) * rng.uniform(0.08, 0.3, (genes, 1))
+    noise += batch_effect * rng.normal(size=(genes, 1)) * np.where(sheet["batch"] == "A", 1, -1)
+    amounts = baseline[:, None] * (np.exp2(pure) @ rna.T) * np.exp2(noise)
+    depth = reads_per_gene * genes * rng.lognormal(0, 0.25, samples)
+    index = pd.Index([f"Gene{number + 1}" for number in range(genes)], name="gene")
+    counts = pd.DataFrame(rng.poisson(amounts / amounts.sum(axis=0) * depth), index, list(sheet.index))
+    return TestisStudy(
+        counts,
+        counts / counts.sum() * 1e6,
+        pd.DataFrame(rng.multinomial(cells, shares), sheet.index, names),
+        sheet,
+        pd.DataFrame(shares, sheet.index, names),
+        pd.DataFrame(pure, index, names),
+        pd.Series(baseline, index),
+    )
+
+
+def _shares(ages: Floats, populations: int, rng: np.random.Generator) -> Floats:
+    onset = np.linspace(2, 15, populations)
+    amounts = 1 / (1 + np.exp((onset - ages[:, None]) / 1.2)) * rng.lognormal(0, 0.45, (len(ages), populations))
+    amounts[:, 0] *= 3
+    return np.asarray(amounts / amounts.sum(axis=1, keepdims=True))
+
+
+def _profiles(genes: int, populations: int, markers: float, rng: np.random.Generator) -> Floats:
+    first = rng.integers(populations, size=(genes, 1))
+    run = np.minimum(rng.choice([1, 2, 3], (genes, 1), p=[0.75, 0.18, 0.07]), populations - 1)
+    marked = (np.arange(populations) >= first) & (np.arange(populations) < first + run)
+    fold = rng.uniform(1.6, 5.6, (genes, 1)) * np.where(rng.random((genes, 1)) < 0.1, -0.6, 1)
+    varied = marked * fold + rng.normal(0, 0.15, (genes, populations))
+    return np.asarray(varied * (rng.random((genes, 1)) < markers))
