@@ -157,3 +157,13 @@ def test_real_galactose(shared_data, k):
     result = cluster(folder / "expression.tsv.gz", folder / "samples.tsv.gz", scale="log2", standardize=False, k=k)
     assert result.summary["k"] == 4
     assert agreement(result, pd.read_csv(folder / "truth.tsv.gz", sep="\t", index_col=0)["class"]) > 0.93
+
+
+def test_with_many_replicates_a_genes_own_noise_pattern_does_not_outweigh_its_course():
+    rng, times = np.random.default_rng(0), np.repeat(np.arange(6), 30)
+    member = rng.integers(3, size=150)
+    level = rng.normal(rng.normal(size=(3, 6))[member], 0.3)
+    noise = rng.lognormal(0, 0.5, (150, 6))
+    model = ReplicateMixture(times=times, standardize=False).fit(rng.normal(level[:, times], noise[:, times]))
+    assert adjusted_rand_score(member, model.labels_) > 0.9
+    assert model.replicate_variances_.mean() == pytest.approx(np.mean(noise**2), rel=0.25)

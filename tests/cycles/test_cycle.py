@@ -200,3 +200,16 @@ def test_real_liver(shared_data):
     assert share["rhythmic"] > 0.65
     assert share["flat"] < 0.02
     assert cycle(folder / "expression.tsv.gz", mice).summary["called"] == 0
+
+
+def test_noise_of_overdispersed_counts_is_recovered(skin):
+    rng = np.random.default_rng(0)
+    mean = rng.lognormal(5, 1.5, (len(skin.expression), 1)) + 20
+    counts = 4 * rng.poisson(mean * rng.gamma(50, 1 / 50, skin.expression.shape) / 4)
+    transform = run(skin, skin.expression * 0 + counts, scale="counts").summary["transform"]
+    assert transform == pytest.approx({"dispersion": 1 / 50, "shot_noise": 4}, rel=0.15)
+
+
+def test_replicates_that_are_copies_are_refused(skin):
+    with pytest.raises(InputError, match="copies"):
+        run(skin, skin.expression.T.groupby(skin.samples["time"]).transform("mean").T)

@@ -10,7 +10,7 @@ from wherefrom.cycles.classes import broad_classes
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.mixture import GAUSSIAN, Mixture, denoise, join_closest, memberships, refine
 
-TIME = np.array([0, 0, 0, 1, 1, 2, 3, 3, 3, 3])
+TIME = np.array([0, 0, 0, 1, 1, 2, 3, 3, 3])
 
 
 def draw(seed, genes, missing, tails=GAUSSIAN, clusters=3):

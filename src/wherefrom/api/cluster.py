@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ from wherefrom.formats.tables import TableSource, find_column, source_of
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
-GeneSource = TableSource | Result | Sequence[str]
+GeneSource: TypeAlias = TableSource | Result | Sequence[str]
 SURE = 0.9
 EXAMPLES = 6
 
@@ -56,9 +57,10 @@ class ClusterResult(Result):
         found = self.summary
         genes = counted(found["genes"], "gene")
         if found["k"] == 1 and found["k_chosen"]:
-            return f"The {genes} form one cluster: their courses do not fall into distinct groups."
+            return f"The {genes} form one cluster: no distinct groups were found among their courses."
+        asked = " (as asked)" if found["k"] == self.run.options["k"] else ""
         return (
-            f"{genes} fall into {counted(found['k'], 'cluster')}{'' if found['k_chosen'] else ' (as asked)'}, in "
+            f"{genes} fall into {counted(found['k'], 'cluster')}{asked}, in "
             f"{counted(found['classes'], 'broad class', 'broad classes')}. {found['share_sure']:.0%} of them belong to "
             f"their cluster with probability {SURE} or more."
         )
@@ -117,7 +119,7 @@ def cluster(
         _explain_search(fit, k, k_range)
         shares = memberships(fit.mixture, courses)
         probabilities, denoised = fit.combine(shares), denoise(fit.mixture, courses, shares)
-        overview = _overview(fit, np.array(design.labels)[early], early, classes)
+        overview = _overview(fit, list(compress(design.labels, early)), early, classes)
         clusters = study.by_gene(_assignments(probabilities, overview, given))
         clusters = clusters.sort_values(["cluster", "probability", "gene"], ascending=[True, False, True])
         summary = {
@@ -168,7 +170,7 @@ def _choose_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[s
     table = gene_table(genes)
     names = background = table.iloc[:, 0].tolist()
     if column := find_column(table, "called"):
-        called = table[column].str.casefold().isin(["true", "yes", "1", "wahr", "vrai"])
+        called = table[column].str.casefold().isin(["true", "yes", "1"])
         names = table.iloc[:, 0][called].tolist()
         if not names:
             raise InputError(f"No gene is called in {source_of(table)}, so there is nothing to cluster.")

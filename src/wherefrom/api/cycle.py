@@ -161,7 +161,7 @@ def _detection_source(expression: ExpressionSource, given: TableSource | None) -
 def _kept(keep: Flags, reason: str, among: Flags | None = None) -> Flags:
     among = np.ones_like(keep) if among is None else among
     if not (keep & among).any():
-        raise InputError(f"No gene can be tested: the last {counted(int(among.sum()), 'gene')} went as {reason}.")
+        raise InputError(f"Nothing is left to test after leaving out {counted(int(among.sum()), 'gene')} {reason}.")
     if dropped := int(np.sum(among & ~keep)):
         note(f"Left out {counted(dropped, 'gene')} {reason}.")
     return keep & among

@@ -39,7 +39,7 @@ def _late_samples(sheet: pd.DataFrame, *, strict: bool) -> Flags:
     late = np.array([bool(match and match[1]) for match in matches])
     if late.all() and strict:
         raise InputError(f"{source_of(sheet)} has no synchronous sample, so there is no cycle to compare with.")
-    return late & ~late.all()
+    return np.zeros_like(late) if late.all() else late
 
 
 def _times(sheet: pd.DataFrame, late: Flags) -> tuple[Integers, list[str]]:
@@ -110,7 +110,7 @@ def single_sample_times(design: Design, among: Flags) -> list[str]:
 def gene_table(source: TableSource | Sequence[str]) -> pd.DataFrame:
     """A file, table or list of genes as a table whose first column holds their ids."""
     is_table = isinstance(source, str | os.PathLike | pd.DataFrame)
-    return read_id_table(source if is_table else pd.DataFrame({"gene": list(source)}))  # type: ignore[arg-type]
+    return read_id_table(source if is_table else pd.DataFrame({"gene": list(source)}))
 
 
 def rows_named(names: Sequence[str], annotation: pd.DataFrame) -> dict[str, list[int]]:

@@ -9,6 +9,8 @@ from wherefrom.stats.linear import fit_linear, orthonormal_basis
 
 PERIODS = ("synchronous", "asynchronous")
 GAP_FILLING_ROUNDS = 60
+# A sum of squares below this is rounding error.
+NO_VARIANCE = 1e-20
 # The weight of an asynchronous sample when covariates are estimated: its mixture of phases must not pass for one.
 LATE_WEIGHT = 0.01
 
@@ -55,11 +57,11 @@ class Design:
 
     @property
     def replicate_df(self) -> int:
-        return len(self.time) - span(self.full).shape[1]
+        return len(self.time) - len(span(self.full).T)
 
     @property
     def time_df(self) -> int:
-        return span(self.full).shape[1] - span(self.flat).shape[1]
+        return len(span(self.full).T) - len(span(self.flat).T)
 
 
 def span(matrix: Floats) -> Floats:

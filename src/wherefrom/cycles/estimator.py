@@ -59,7 +59,7 @@ class ReplicateMixture:
         size: dict[str, Any] = {"k_range" if ranged else "k": self.n_clusters}
         seed = int(np.random.default_rng().integers(2**32)) if self.random_state is None else self.random_state
         with using_threads(None if self.n_jobs == -1 else self.n_jobs):
-            usable = courses.take(courses.replicates.any(axis=1))
+            usable = courses.take(np.flatnonzero(courses.replicates.any(axis=1)))
             fit = cluster_courses(usable, **size, method=self.method, restarts=self.n_init, validate=False, seed=seed)
         self.clustering_, self.n_clusters_, self.n_features_in_ = fit, len(fit), values.shape[1]
         self.times_ = [labels[first] for first in np.unique(self._time, return_index=True)[1]]

@@ -80,7 +80,7 @@ class _Evidence:
         """A course no larger than the error of its genes' means has no shape to speak of."""
         centres = [self.mean(self.mixture.centre, group) for group in pair]
         shaped = all(centre.var() > self.mean(self.error, group) for centre, group in zip(centres, pair, strict=True))
-        return shaped and bool(np.corrcoef(centres)[0, 1] < SAME_SHAPE)
+        return shaped and bool(np.min(np.corrcoef(centres)) < SAME_SHAPE)
 
     def against_joining(self, first: Group, second: Group) -> float:
         gain = (self.score(first) + self.score(second) - self.score(first | second)) / self.size(first | second)

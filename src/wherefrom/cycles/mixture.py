@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 # With this many degrees of freedom Student's t is the paper's Gaussian to about six digits.
 GAUSSIAN = 1e8
+# Real genes each have their own pattern of noise over time. With many replicates it would outweigh their course, so
+# with heavy tails a time point's sum of squares counts for no more than that of the paper's triplicates.
+MOST_NOISE_DF = 2
 # No variance falls below this share of the variance of all the values.
 VARIANCE_FLOOR = 1e-8
 
@@ -43,15 +46,23 @@ class Mixture:
         """The number of free parameters; noise counts only at time points with replicates."""
         _, times, replicates = courses.cells
         replicated = len(set(times[replicates > 1]))
-        return len(self) * (2 * self.centre.shape[1] + replicated + 1) - 1
+        return len(self) * (2 * len(self.centre.T) + replicated + 1) - 1
 
     def bic(self, courses: Courses) -> float:
         """Lower is better. `courses` are those that `likelihood` was measured on."""
         return float(self.parameters(courses) * np.log(len(courses)) - 2 * self.likelihood)
 
 
-def _data(courses: Courses) -> "Data":
-    return courses.means, courses.squares, *courses.cells
+def _data(courses: Courses, tails: float) -> "Data":
+    cells, times, replicates = courses.cells
+    df = _noise_df(replicates, tails)
+    damping = df / np.maximum(replicates - 1, 1)
+    squares = courses.squares * damping[cells] if (df < replicates - 1).any() else courses.squares
+    return courses.means, squares, cells, times, replicates, df
+
+
+def _noise_df(replicates: Integers | Floats, tails: float) -> Floats:
+    return np.clip(replicates - 1, 0, np.inf if tails == GAUSSIAN else MOST_NOISE_DF).astype(float)
 
 
 def _model(mixture: Mixture) -> "Model":
@@ -64,7 +75,7 @@ def refine(mixture: Mixture, courses: Courses, *, rounds: int = 100, tolerance: 
 
     weights, centre, spread, noise = model = _model(mixture)
     floor = VARIANCE_FLOOR * courses.variance
-    likelihood = improve(_data(courses), model, float(mixture.tails), floor, rounds, tolerance)
+    likelihood = improve(_data(courses, mixture.tails), model, float(mixture.tails), floor, rounds, tolerance)
     return Mixture(weights, centre.T, spread.T, noise.T, mixture.tails, likelihood)
 
 
@@ -74,7 +85,7 @@ def memberships(mixture: Mixture, courses: Courses) -> Floats:
 
     shares = np.zeros((len(courses), len(mixture)))
     totals = np.empty((len(mixture), len(courses.cells[1]), 5))
-    expect(_data(courses), _model(mixture), float(mixture.tails), totals, shares)
+    expect(_data(courses, mixture.tails), _model(mixture), float(mixture.tails), totals, shares)
     return shares
 
 
@@ -91,6 +102,7 @@ def denoise(mixture: Mixture, courses: Courses, shares: Floats) -> Floats:
 def join_closest(mixture: Mixture, courses: Courses) -> Mixture:
     """Replace by one the two clusters whose pooling loses the least likelihood."""
     weights, replicates = mixture.weights, np.maximum(courses.usual_replicates, 1)
+    df = _noise_df(replicates, mixture.tails)
     first, second = np.triu_indices(len(mixture), 1)
     total = weights[first] + weights[second]
     share = (weights[first] / total)[:, None]
@@ -99,7 +111,7 @@ def join_closest(mixture: Mixture, courses: Courses) -> Mixture:
         return np.asarray(share * values[first] + (1 - share) * values[second])
 
     def cost(weights: Floats, spread: Floats, noise: Floats) -> Floats:
-        log_volume = np.log(spread + noise / replicates).sum(axis=1) + np.log(noise) @ (replicates - 1)
+        log_volume = np.log(spread + noise / replicates).sum(axis=1) + np.log(noise) @ df
         return np.asarray(weights * (log_volume / 2 - np.log(weights)))
 
     gap = mixture.centre[first] - mixture.centre[second]

@@ -1,6 +1,7 @@
 """EM for the replicate mixture.
 
-`data` is (means, squares, cells, cell_time, cell_replicates) as in `Courses`. `model` is (weights, centre, spread,
+`data` is (means, squares, cells, cell_time, cell_replicates, cell_df), as in `Courses`.
+`model` is (weights, centre, spread,
 noise); its matrices are time points × clusters, so that the inner loops run over clusters. `tails` is the Student t
 degrees of freedom.
 """
@@ -12,7 +13,7 @@ import numpy as np
 from wherefrom.core.jit import kernel
 from wherefrom.core.types import Floats, Integers
 
-Data = tuple[Floats, Floats, Integers, Integers, Integers]
+Data = tuple[Floats, Floats, Integers, Integers, Integers, Floats]
 Model = tuple[Floats, Floats, Floats, Floats]
 
 # A cluster this far below a gene's best in log-likelihood gets none of the gene.
@@ -26,14 +27,14 @@ GENES, WEIGHT, FIRST, SECOND, SQUARES = range(5)
 @kernel(fastmath=True)
 def _cell_terms(data: Data, model: Model) -> tuple[Floats, Floats]:
     """Per cell and cluster: the precision of a mean, and the log of the density's normalising constant."""
-    _, _, _, cell_time, cell_replicates = data
+    _, _, _, cell_time, cell_replicates, cell_df = data
     weights, _, spread, noise = model
     precision, constant = np.zeros((len(cell_time), len(weights))), np.zeros((len(cell_time), len(weights)))
     for cell in range(len(cell_time)):
         time, count = cell_time[cell], cell_replicates[cell]
         for k in range(len(weights) if count else 0):
             precision[cell, k] = 1 / (spread[time, k] + noise[time, k] / count)
-            constant[cell, k] = -0.5 * (math.log(count / precision[cell, k]) + (count - 1) * math.log(noise[time, k]))
+            constant[cell, k] = -0.5 * (math.log(count / precision[cell, k]) + cell_df[cell] * math.log(noise[time, k]))
     return precision, constant
 
 
@@ -43,7 +44,7 @@ def expect(data: Data, model: Model, tails: float, totals: Floats, shares: Float
 
     If `shares` has rows, it gets each gene's membership probabilities.
     """
-    means, squares, cells, _, cell_replicates = data
+    means, squares, cells, _, cell_replicates, cell_df = data
     weights, centre, _, noise = model
     times, clusters = centre.shape
     precision, constant = _cell_terms(data, model)
@@ -57,11 +58,11 @@ def expect(data: Data, model: Model, tails: float, totals: Floats, shares: Float
         for time in range(times):
             changed |= cells[gene, time] != cells[gene - 1, time]
         if changed:
-            count = 0
+            count = 0.0
             for k in range(clusters):
                 base[k] = math.log(weights[k])
             for time in range(times):
-                count += cell_replicates[cells[gene, time]]
+                count += min(cell_replicates[cells[gene, time]], 1) + cell_df[cells[gene, time]]
                 for k in range(clusters):
                     base[k] += constant[cells[gene, time], k]
             half = (tails + count) / 2
@@ -115,7 +116,7 @@ def expect(data: Data, model: Model, tails: float, totals: Floats, shares: Float
 @kernel
 def _recentre(data: Data, model: Model, totals: Floats) -> None:
     """Update the weights and centres, and restate the totals about the new centres."""
-    means, _, _, cell_time, cell_replicates = data
+    means, _, _, cell_time, cell_replicates, _ = data
     weights, centre, spread, noise = model
     times, clusters = centre.shape
     for k in range(clusters):
@@ -143,7 +144,7 @@ def _recentre(data: Data, model: Model, totals: Floats) -> None:
 @kernel
 def _update_variances(data: Data, model: Model, totals: Floats, floor: float) -> None:
     """Split each scatter into spread and noise. Every cluster holds one more, average, gene, so none can collapse."""
-    means, _, _, cell_time, cell_replicates = data
+    means, _, _, cell_time, cell_replicates, cell_df = data
     _, _, spread, noise = model
     times, clusters = spread.shape
     average = np.zeros(totals.shape[1:])
@@ -159,7 +160,7 @@ def _update_variances(data: Data, model: Model, totals: Floats, floor: float) ->
                 size = totals[k, cell, GENES] + average[cell, GENES]
                 second = totals[k, cell, SECOND] + average[cell, SECOND]
                 squares[time] += totals[k, cell, SQUARES] + average[cell, SQUARES]
-                df[time] += size * (count - 1)
+                df[time] += size * cell_df[cell]
                 genes[time] += size
                 scatter[time] += second * count
                 information = (spread[time, k] + noise[time, k] / count) ** -2

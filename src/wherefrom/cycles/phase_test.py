@@ -20,10 +20,10 @@ from wherefrom.stats.moderation import squeeze_variances
 
 LEVEL = 0.05
 # By default a course must span 1.5-fold, or in quiet data this many standard errors of a typical time point.
-USUAL_FOLD, USUAL_ERRORS = 1.5, 6.0
+USUAL_FOLD, USUAL_ERRORS = 1.5, 9.0
 TEACHERS_PER_PHASE = 10
 # Variation that genes share makes null genes look scarcer than they are, so their share is never taken as lower.
-LEAST_NULL_SHARE = 0.25
+LEAST_NULL_SHARE = 0.2
 
 
 @dataclass(frozen=True)

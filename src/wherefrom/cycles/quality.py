@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
-from wherefrom.cycles.design import Design, beyond, span
+from wherefrom.cycles.design import NO_VARIANCE, Design, beyond, span
 from wherefrom.stats.moderation import squeeze_variances
 
 # With fewer genes than this, an offset cannot be told from a change that most of them share.
@@ -51,6 +51,7 @@ def _steady_genes(values: Floats, design: Design) -> Integers:
     """The half with the flattest synchronous course. Its own residuals play no part in choosing a gene."""
     early, values = design.take(~design.late), values[:, ~design.late]
     squares = np.sum((values @ beyond(np.eye(len(early.time)), early.full)) ** 2, axis=1)
+    squares[squares < NO_VARIANCE] = 0
     usual = squeeze_variances(squares / early.replicate_df, early.replicate_df, trend=values.mean(axis=1))
     change = np.sum((values @ beyond(early.full, early.flat)) ** 2, axis=1) / usual.prior_variance
     steady = np.flatnonzero(change <= np.median(change))

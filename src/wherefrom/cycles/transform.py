@@ -31,16 +31,19 @@ class TwoComponent:
 
 @dataclass(frozen=True)
 class NegativeBinomial:
-    """Anscombe's transform for counts whose variance is mean + dispersion × mean²."""
+    """Anscombe's transform for counts whose variance is shot_noise × mean + dispersion × mean²."""
 
     dispersion: float
+    shot_noise: float = 1.0
 
     def __call__(self, counts: Floats) -> Floats:
-        stabilised = 2 * np.arcsinh(np.sqrt(self.dispersion * (counts + 3 / 8)))
-        return np.asarray(stabilised / np.log(2) - np.log2(4 * self.dispersion))
+        ratio = self.dispersion / self.shot_noise
+        stabilised = 2 * np.arcsinh(np.sqrt(ratio * (counts + 3 / 8)))
+        return np.asarray(stabilised / np.log(2) - np.log2(4 * ratio))
 
     def __str__(self) -> str:
-        return f"Anscombe's transform for negative binomial counts (dispersion {self.dispersion:.3g})"
+        variance = f"{self.shot_noise:.3g} μ + {self.dispersion:.3g} μ²"
+        return f"Anscombe's transform for negative binomial counts (variance {variance})"
 
 
 def mean_and_replicate_variance(values: Floats, time: Integers) -> tuple[Floats, Floats]:
@@ -79,12 +82,17 @@ def _plain_logarithm(values: Floats) -> TwoComponent:
 
 
 def fit_negative_binomial(counts: Floats, time: Integers) -> NegativeBinomial:
-    """The typical dispersion of the better-covered half of the genes. `counts` are already corrected for depth."""
+    """Fit variance against mean as a gamma regression. `counts` are already corrected for depth."""
     mean, variance = mean_and_replicate_variance(counts, time)
     usable = variance > 0
     if not usable.any():
         return NegativeBinomial(USUAL_DISPERSION)
-    usable &= mean >= np.median(mean[usable])
-    dispersions = (variance[usable] - mean[usable]) / mean[usable] ** 2
-    typical = np.minimum(dispersions, np.quantile(dispersions, 0.95)).mean()
-    return NegativeBinomial(max(float(typical), LEAST_DISPERSION))
+    terms, variance = np.column_stack([mean**2, mean])[usable], variance[usable]
+    fit = np.array([USUAL_DISPERSION, 1.0])
+    for _ in range(30):
+        expected = terms @ fit
+        # Each term grows or shrinks by how far the genes that it accounts for are off. Outliers are capped.
+        shares = terms / expected[:, None]
+        fit *= np.minimum(variance / expected, 5) @ shares / shares.sum(axis=0)
+        fit = np.maximum(fit, [LEAST_DISPERSION, 1])
+    return NegativeBinomial(*fit.tolist())

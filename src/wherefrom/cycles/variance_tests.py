@@ -5,17 +5,14 @@ import pandas as pd
 from scipy import special
 
 from wherefrom.core.types import Floats
-from wherefrom.cycles.design import Design, residual_squares
+from wherefrom.cycles.design import NO_VARIANCE, Design, residual_squares
 from wherefrom.cycles.quality import Quality
 from wherefrom.stats.fdr import storey
 from wherefrom.stats.moderation import squeeze_variances
 
-# A sum of squares below this is rounding error.
-NO_VARIANCE = 1e-20
-
 
 def per_df(squares: Floats, df: Floats) -> Floats:
-    return np.divide(squares, df, out=np.full(len(df), np.nan), where=df > 0)
+    return np.asarray(squares / np.where(df > 0, df, np.nan))
 
 
 def f_test(values: Floats, design: Design) -> pd.DataFrame:

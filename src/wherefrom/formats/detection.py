@@ -26,4 +26,5 @@ def read_detection(source: TableSource, genes: pd.Index, samples: pd.Index) -> F
     codes, calls = pd.factorize(table[[pairs[sample] for sample in samples]].to_numpy(dtype=object)[rows].ravel())
     if unknown := [f"'{call}'" for call in calls if call.casefold() not in _DETECTED]:
         raise InputError(f"{name} must hold the calls P, M and A, but has {listing(unknown, 3)}.")
-    return np.array([_DETECTED[call.casefold()] for call in calls])[codes].reshape(len(genes), len(samples))
+    detected = np.array([_DETECTED[call.casefold()] for call in calls])
+    return np.asarray(detected[codes]).reshape(len(genes), len(samples))

@@ -1,0 +1,90 @@
+"""The accuracy tables of docs/cycle.md and docs/cluster.md. Real data is used where `--data` holds it."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+from timing import parser
+
+from wherefrom import cluster, cycle
+from wherefrom.simulate.skin import PHASES, simulate_clusters, simulate_skin
+
+SEEDS = range(5)
+SKINS = {
+    "Clean": {},
+    "Heavy tails (t, 3 df)": {"tails": 3},
+    "One array 2.5× as noisy": {"poor_array": 2.5},
+    "90% drift with age, 10% cycle": {"drifting": 0.9, "cyclic": 0.1},
+    "Unrecorded batch": {"batch": 0.4},
+    "Counts": {"scale": "counts"},
+    "Two replicates": {"replicates": (2,) * 8},
+    "Eight replicates": {"replicates": (8,) * 8},
+}
+
+
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def read(folder: Path, name: str) -> pd.DataFrame:
+    return pd.read_csv(folder / f"{name}.tsv.gz", sep="\t", index_col=0)
+
+
+def simulated_skin(kind: dict, method: str) -> tuple[str, ...]:
+    """The share of cycle genes found, the share of calls that are wrong, and the mean error in a phase's share."""
+    right = wrong = planted = 0
+    errors = []
+    for seed in SEEDS:
+        study = simulate_skin(seed=seed, **kind)
+        result = cycle(
+            study.expression, study.samples[["time", "period"]], scale=kind.get("scale", "log2"), method=method
+        )
+        cyclic = study.truth["cyclic"][result.genes.index[result.genes["called"]]]
+        right, wrong, planted = right + cyclic.sum(), wrong + (~cyclic).sum(), planted + study.truth["cyclic"].sum()
+        if result.phases is not None:
+            errors.append((result.phases[list(PHASES)] - study.mixtures).abs().mean(axis=None))
+    return f"{right / planted:.0%}", f"{wrong / max(right + wrong, 1):.1%}", f"{np.mean(errors):.3f}" if errors else ""
+
+
+def real_liver(folder: Path) -> None:
+    counts, mice, truth = (read(folder, name) for name in ("expression", "samples", "truth"))
+    for method in ("phases", "f-test"):
+        mixed, control = (cycle(counts, sheet, method=method) for sheet in (mice.assign(time=mice["group"]), mice))
+        share = mixed.genes["called"].reindex(truth.index, fill_value=False).groupby(truth["label"]).mean()
+        row("Liver", method, f"{share['rhythmic']:.0%}", f"{share['flat']:.1%}", control.summary["called"])
+
+
+def clustering(name: str, cases: list[tuple[pd.DataFrame, pd.DataFrame, pd.Series]], standardize: bool) -> None:
+    """K and the adjusted Rand index over seeds: chosen by default, given, and chosen by the published method."""
+    cells = []
+    for options in ({}, {"k": cases[0][2].nunique()}, {"method": "gaussian"}):
+        sizes, scores = [], []
+        for seed, (expression, samples, truth) in enumerate(cases):
+            found = cluster(expression, samples, scale="log2", standardize=standardize, seed=seed, **options).clusters
+            sizes.append(found["cluster"].nunique())
+            scores.append(adjusted_rand_score(truth[found.index], found["cluster"]))
+        cells.append(f"K {min(sizes)}–{max(sizes)}, {np.mean(scores):.3f} ({min(scores):.3f})")
+    row(name, *cells)
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data / "expression"
+    for name, kind in SKINS.items():
+        row(name, *simulated_skin(kind, "phases"), *simulated_skin(kind, "f-test")[:2])
+    if (liver := data / "gse108688_liver_circadian").is_dir():
+        real_liver(liver)
+    for name, kind, standardize in (
+        ("Published model, 30 clusters", {}, False),
+        ("Rough, 8 clusters", {"genes": 1000, "clusters": 8, "rough": True}, True),
+    ):
+        studies = [simulate_clusters(seed=seed, **kind) for seed in SEEDS]
+        clustering(name, [(study.expression, study.samples, study.truth["cluster"]) for study in studies], standardize)
+    if (yeast := data / "yeast_galactose").is_dir():
+        case = read(yeast, "expression"), read(yeast, "samples"), read(yeast, "truth")["class"]
+        clustering("Galactose, as given", [case] * len(SEEDS), False)
+        clustering("Galactose, standardised", [case] * len(SEEDS), True)
+
+
+if __name__ == "__main__":
+    main()
