@@ -93,6 +93,8 @@ def test_profiles(files, simulated, tmp_path):
         genome=files["genome.fa"], prototypes=tmp_path / "models.hmm", families=files["families.tsv"]
     )
     assert_matches_truth(result.loci, simulated.truth[simulated.truth["family"] == "SimERV1"])
+    of_ltr = wherefrom.loci(genome=files["genome.fa"], prototypes=tmp_path / "models.hmm", family="SimLTR1").loci
+    assert (of_ltr["structure"] == "solo_LTR").sum() == (result.loci["structure"] == "solo_LTR").sum()
 
 
 def test_nothing_is_found_in_random_sequence_or_microsatellites(options, simulated, tmp_path):

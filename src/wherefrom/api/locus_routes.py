@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.types import Flags, Integers
+from wherefrom.core.types import Flags
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.prototypes import read_features, read_profiles, read_prototypes
@@ -19,7 +19,15 @@ from wherefrom.probes.loci import copies, orfs
 from wherefrom.probes.loci.alignments import Hit
 from wherefrom.probes.loci.combine import combine
 from wherefrom.probes.loci.database import Database, describe
-from wherefrom.probes.loci.models import BODY, INTERNAL, LTR, NO_FAMILIES, UNRESOLVED, choose_models, describe_models
+from wherefrom.probes.loci.models import (
+    BODY,
+    LTR,
+    NO_FAMILIES,
+    UNRESOLVED,
+    choose_models,
+    describe_models,
+    with_partners,
+)
 from wherefrom.probes.loci.queries import Query, family_table, make_queries
 from wherefrom.probes.loci.rebuild import assemble
 from wherefrom.probes.loci.repertoires import spelled_like
@@ -62,22 +70,23 @@ def find_repeats(
         )
     if families is not None and not any(set(table["family"]) & {*models["families"].sum()} for models in described):
         note(f"No model of the family table ({listing(table['model'], 3)}) occurs, so it was not used.")
-    chosen = np.split(choose_models(pd.concat(described), *wanted), [len(described[0])])
+    chosen = np.split(choose_models(pd.concat(described), *wanted), [len(described[0])])[: len(described)]
 
-    repeats = Repeats(annotation=rows, annotation_format=title, exhaustive=exhaustive)
     hits: list[Hit] = []
-    if genome is not None:
-        searched = chosen[len(described) - 1][: len(queries)]
-        roles = described[-1]["role"].to_numpy()[: len(queries)][searched]
-        _note_unproven_solos(roles, roles)
-        hits, lengths = _search(genome, queries, searched, exhaustive)
-        rows = None if rows is None else _on_genome(rows, lengths)
-        repeats = replace(repeats, annotation=rows, sequences=list(lengths), queries=int(searched.sum()))
+    searched, lengths = 0, None
+    if queries and genome is not None:
+        needed = with_partners(described[-1], chosen[-1])
+        _note_unproven_solos(described[-1], needed)
+        searched, (hits, lengths) = int(needed.sum()), _search(genome, queries, needed, exhaustive)
+    repeats = Repeats(annotation_format=title, sequences=list(lengths or ()), queries=searched, exhaustive=exhaustive)
     if rows is not None:
-        sequences = repeats.sequences or list(rows["chrom"].cat.categories)
-        repeats = replace(repeats, database=_rebuild(rows, described[0], chosen[0]), sequences=sequences)
-    if hits and genome is not None:
-        repeats = _add_copies(repeats, hits, queries, described[-1], genome)
+        if genome is not None:
+            lengths = lengths or {record.name: len(record.letters) for record in read_fasta(genome)}
+            rows = _on_genome(rows, lengths)
+        database, sequences = _rebuild(rows, described[0], chosen[0]), list(lengths or rows["chrom"].cat.categories)
+        repeats = replace(repeats, database=database, annotation=rows, sequences=sequences)
+    if genome is not None and any(chosen[-1][hit.query] for hit in hits):
+        repeats = _add_copies(repeats, hits, queries, described[-1], chosen[-1], genome)
     if repeats.database is None:
         raise InputError(f"No copy of any prototype was found in {genome}.")
     return repeats
@@ -97,7 +106,7 @@ def _search(
         others = [query.name for query, wanted in zip(queries, chosen, strict=True) if not wanted]
         note(f"Not searched for, being of another class or family: {listing(others, 3)}.")
     if not chosen.any():
-        return [], {record.name: len(record.letters) for record in read_fasta(genome)}
+        return [], {}
     hits, lengths = find_copies(read_fasta(genome), queries, np.flatnonzero(chosen).tolist(), exhaustive=exhaustive)
     present = {queries[hit.query].family or queries[hit.query].name for hit in hits}
     searched = dict.fromkeys(queries[number].family or queries[number].name for number in np.flatnonzero(chosen))
@@ -135,23 +144,23 @@ def _rebuild(rows: pd.DataFrame, models: pd.DataFrame, chosen: Flags) -> Databas
         )
     if (~used["length_known"] & (used["role"] == BODY)).any():
         note("Model lengths are not stated, so 'complete' is judged by the furthest match. --library gives them.")
-    _note_unproven_solos(assembly.models["role"].to_numpy(), used["role"].to_numpy())
+    _note_unproven_solos(assembly.models, chosen)
     return describe(rows, assembly, "annotation")
 
 
-def _note_unproven_solos(available: Integers, used: Integers) -> None:
-    if LTR in used and INTERNAL not in available:
-        note("No internal region is among the models, so the LTRs of proviruses too are labelled solo.")
+def _note_unproven_solos(models: pd.DataFrame, used: Flags) -> None:
+    if (models["role"][used] == LTR).any() and (models["role"][models["repeat_class"] == "LTR"] == LTR).all():
+        note("No internal region is among the models, so the LTRs of any provirus are labelled solo too.")
 
 
 def _add_copies(
-    repeats: Repeats, hits: list[Hit], queries: list[Query], models: pd.DataFrame, genome: PathLike
+    repeats: Repeats, hits: list[Hit], queries: list[Query], models: pd.DataFrame, chosen: Flags, genome: PathLike
 ) -> Repeats:
     fragments = copies.as_fragments(hits, queries)
-    assembly = assemble(
-        fragments, models, np.ones(len(models), dtype=bool), repeats.annotation, blind=repeats.annotation is None
-    )
-    found = copies.with_sub_regions(describe(fragments, assembly, "prototype"), hits, queries)
+    assembly = assemble(fragments, models, chosen, repeats.annotation, blind=repeats.annotation is None)
+    found = describe(fragments, assembly, "prototype")
+    hits = [hits[row] for row in found.fragments.index]
+    found = copies.with_sub_regions(found, hits, queries)
     carried = copies.carry_features(found, hits, queries)
     if repeats.database is not None:
         found, locus = combine(repeats.database, found)

@@ -31,7 +31,7 @@ def read_profiles(path: PathLike) -> pd.DataFrame:
             if not lines and not line.strip():
                 continue
             if not lines and not line.startswith(b"HMMER3"):
-                raise InputError(f"{path} is not a HMMER3 text file of profiles. Give sequences with --prototypes.")
+                raise InputError(f"{path} is neither FASTA nor a HMMER3 text file of profiles.")
             lines.append(line)
             if line.startswith(b"//"):
                 rows.append(_profile(b"".join(lines), pyhmmer, path))

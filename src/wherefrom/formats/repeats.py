@@ -104,7 +104,7 @@ def _recognise(path: PathLike) -> _Layout | None:
                 raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
             if line.startswith(">"):
                 raise InputError(f"{path} holds sequences, not annotation. Give a genome with --genome.")
-            if "repname" in line.lower() and "genostart" in line.lower() and not _UCSC_ORDER.search(line):
+            if re.search(r"(?i)\b(genoStart|repName)\t", line) and not _UCSC_ORDER.search(line):
                 return None
             if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line, re.ASCII)), None):
                 return layout
@@ -132,7 +132,8 @@ def _blocks(path: PathLike, layout: _Layout) -> Iterator[tuple[list[str], Intege
 
 def _refuse_broken_row(line: str, below_top: bool, place: str, layout: _Layout) -> None:
     numbers = len(re.findall(r"(?<!\S)\d[\d.]*(?!\S)", line))
-    if not line.startswith("#") and numbers >= (1 if below_top else 4):
+    is_comment = line.startswith("#") and line.count("\t") < 8  # a spreadsheet's #N/A is no comment
+    if not is_comment and numbers >= (1 if below_top else 4):
         raise InputError(f"{place} is not a whole row of {layout.title}: {line.strip()[:80]!r}.")
 
 
@@ -203,13 +204,15 @@ def _gather(table: pd.DataFrame, texts: Mapping[str, str], numbers: Mapping[str,
 
 
 def _checked(rows: pd.DataFrame, source: str) -> pd.DataFrame:
+    for field in ("chrom", "name", "classification"):
+        rows[field] = columns.recode(rows[field], str.strip)
     rows["strand"] = columns.recode(rows["strand"], lambda text: _STRANDS.get(text, ""))
     faults = {f"no {label}": rows[field] == "" for field, label in (("chrom", "sequence"), ("name", "repeat name"))}
     faults["no strand (+ or -)"] = rows["strand"] == ""
     faults["no whole-number position in the sequence"] = (rows["start"] % 1 != 0) | (rows["end"] % 1 != 0)
-    faults["no position in the repeat's model, which rebuilding needs"] = (
-        rows[["model_start", "model_end", "model_length"]].isna().any(axis=1)
-    )
+    faults["no whole-number position in the repeat's model, which rebuilding needs"] = (
+        rows[["model_start", "model_end", "model_length"]] % 1 != 0
+    ).any(axis=1)
     faults["a position outside any sequence"] = (rows["start"] < 0) | (rows["end"] >= 1 << 35)
     faults["an end that is not after its start"] = rows["end"] <= rows["start"]
     for fault, flags in faults.items():

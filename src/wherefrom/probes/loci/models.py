@@ -1,5 +1,6 @@
 """One row for each repeat model: its class, its family, and the part of an element that it stands for."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,9 +32,8 @@ def describe_models(
     stated = by_name["model_length"].median().fillna(0).to_numpy()
     if library is not None:
         known = library.reindex(models.index)
-        models["classification"] = (
-            models["classification"].replace("", np.nan).fillna(known["classification"].fillna(""))
-        )
+        unstated = models["classification"] == ""
+        models.loc[unstated, "classification"] = known["classification"].fillna("")[unstated]
         stated = np.where(stated > 0, stated, known["length"].fillna(0))
     models["length_known"] = stated > 0
     models["length"] = np.where(stated > 0, stated, by_name["model_end"].max().fillna(0)).astype(np.int64)
@@ -63,11 +63,11 @@ def members_present(families: pd.DataFrame, models: pd.DataFrame) -> pd.DataFram
 
 
 def _classify(models: pd.DataFrame, listed: Flags) -> None:
-    stated = [text.replace("?", "").partition("/") for text in models["classification"]]
+    stated = [re.sub(r"[?\s]", "", text).partition("/") for text in models["classification"]]
     models["class_stated"] = [bool(repeat_class) for repeat_class, _, _ in stated] | listed
     models["superfamily"] = [superfamily for _, _, superfamily in stated]
     models["repeat_class"] = [
-        "LTR" if in_table else repeat_class or nomenclature.class_of(name)
+        "LTR" if in_table or repeat_class.upper() == "LTR" else repeat_class or nomenclature.class_of(name)
         for name, (repeat_class, _, _), in_table in zip(models.index, stated, listed, strict=True)
     ]
 
@@ -108,11 +108,24 @@ def choose_models(models: pd.DataFrame, classes: Sequence[str], families: Sequen
     if classes and "all" not in map(str.lower, classes):
         chosen &= _matching(classes, [broad for broad, _ in labels], "class", sorted(set(models["repeat_class"])))
     if families:
-        chosen &= _matching(families, [narrow for _, narrow in labels], "family", sorted(set(models["family"][chosen])))
+        choices = list(dict.fromkeys(models[chosen].sort_values("length", ascending=False, kind="stable")["family"]))
+        chosen &= _matching(families, [narrow for _, narrow in labels], "family", choices)
     if not chosen.any():
         raise InputError(f"No repeat of family {listing(families)} is in class {listing(classes)}.")
     _note_inferred_classes(models, chosen)
     return chosen
+
+
+def with_partners(models: pd.DataFrame, chosen: Flags) -> Flags:
+    """The chosen models and those that could complete their elements: any, where no family is known."""
+    role, needed = models["role"].to_numpy(), chosen.copy()
+    of_class = (models["repeat_class"] == "LTR").to_numpy()
+    for own in (role == LTR, role != LTR):
+        families = models["families"][chosen & of_class & own].tolist()
+        shared = {family for names in families for family in names}
+        partners = np.array([not all(families) or not shared.isdisjoint(names) for names in models["families"]])
+        needed |= partners & of_class & ~own
+    return needed
 
 
 def _labels(name: str, model: dict[str, str]) -> tuple[set[str], set[str]]:
