@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from timing import parser, print_header, print_row, time_command, time_process
 
-from wherefrom.api.set_collections import load_go
+from wherefrom.api.set_collections import load_collections
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
 from wherefrom.formats.fasta import read_fasta
@@ -18,20 +18,35 @@ from wherefrom.formats.rankings import write_rankings
 
 PEERS = Path(__file__).with_name("enrichment_peers.py")
 GENES = 22_284
+LARGEST = 500
 
 
-def ranked(data: Path, scratch: Path, peer: str, largest: int) -> None:
+def ranked(data: Path, scratch: Path, peer: str, namespace: list[str]) -> None:
     """The peer is handed the propagated sets; we read and propagate GO ourselves."""
     ranking = data / "mhg/human_foxa2ko.rnk"
     ontology, annotations = data / "go/go-basic_2022-07-01.export.obo.gz", data / "go/human_2022-09.export.gaf.gz"
-    sets, _ = load_go(ontology, annotations)
+    (sets,), _ = load_collections(None, ontology, annotations, None, namespace, (), False)
     names = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
     members = np.split(names, np.flatnonzero(np.diff(sets.term_rows)) + 1)
     (scratch / "go.gmt").write_text("".join("\t".join([str(n), "", *genes]) + "\n" for n, genes in enumerate(members)))
-    go = ("--ontology", ontology, "--annotations", annotations, "--max-size", largest)
+    go = (
+        "--ontology",
+        ontology,
+        "--annotations",
+        annotations,
+        "--max-size",
+        LARGEST,
+        "--namespace",
+        ",".join(namespace),
+    )
     ours = time_command("enrich", ranking, "--ranked", *go, "--no-report", repeats=2)
-    theirs = time_process([peer, PEERS, "ranked", ranking, scratch / "go.gmt", largest, scratch / "peer.tsv"])
-    print_row(f"Ranked list of 11,093 genes, all GO terms of 5 to {largest:,}", ours, "xlmhglite", theirs)
+    theirs = time_process([peer, PEERS, "ranked", ranking, scratch / "go.gmt", LARGEST, scratch / "peer.tsv"])
+    print_row(
+        f"Ranked list of 11,093 genes, all GO terms ({', '.join(namespace)}) of 5 to {LARGEST}",
+        ours,
+        "xlmhglite",
+        theirs,
+    )
 
 
 def listed(data: Path, scratch: Path, peer: str) -> None:
@@ -83,7 +98,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         jobs = {
-            "ranked": lambda: ranked(data, scratch, peer, 2000 if arguments.large else 500),
+            "ranked": lambda: ranked(data, scratch, peer, ["BP", "MF", "CC"] if arguments.large else ["BP"]),
             "listed": lambda: listed(data, scratch, peer),
             "recovery": lambda: recovery(scratch, peer, 24_453),
             "building": lambda: building(data, scratch),

@@ -49,6 +49,15 @@ def test_the_other_commands_folders(study, tmp_path, command_name, ranked):
     assert set(found["universe"]) == {1500}
 
 
+def test_a_result_in_memory_and_its_folder_agree(study, tmp_path):
+    sheet = study.sheet.assign(group=["old"] * 6 + ["young"] * 12)
+    compared = wherefrom.compare(study.expression, sheet, design="~ group", contrast=("group", "old", "young"))
+    found = wherefrom.enrich(compared, **study.go)
+    assert best(found)["name"].to_dict() == {"up": "late programme", "down": "early programme"}
+    saved = wherefrom.enrich(compared.write(tmp_path, report=False), **study.go)
+    pd.testing.assert_frame_equal(saved.enrichment, found.enrichment)
+
+
 def test_the_order_of_tied_genes_finds_nothing(study):
     scores = pd.Series(0.0, study.genes)
     assert not wherefrom.enrich(scores, ranked=True, **study.go).enrichment["called"].any()

@@ -88,6 +88,13 @@ def test_ids_that_match_nothing():
         match_ids(["1007_s_at"], HUMAN_DATABASE)
 
 
+def test_a_mapping_finds_its_column_of_a_gene_table(study):
+    probes = pd.DataFrame({"probe": [f"{gene}_at" for gene in study.genes], "symbol": study.genes})
+    features = study.annotation.gene_table.rename(index="ENS{}".format)
+    result = wherefrom.enrich(probes["probe"][400:470], mapping=probes, gene_table=features)
+    assert result.enrichment.loc[0, ["term", "hits"]].tolist() == ["chromosome=X", 70]
+
+
 def test_a_mapping_of_the_list_alone_is_refused(study):
     probes = {gene: f"{gene}_at" for gene in study.genes}
     listed = [probes[gene] for gene in study.lists["early"]]

@@ -94,8 +94,8 @@ def _refresh(urls: dict[Path, str]) -> None:
         arrived = [_download(url, Path(scratch), path.name) for path, url in urls.items()]
         # A release has no fixed checksum, so reading the files is the check. They are not yet inputs of the run.
         try:
-            for reader, path in zip((read_obo, read_gaf), arrived, strict=True):
-                contextvars.Context().run(reader, path)
+            contextvars.Context().run(read_obo, arrived[0])
+            contextvars.Context().run(read_gaf, arrived[1])
         except InputError as error:
             raise InputError(f"The server did not send whole GO files; the cache is unchanged. {error}") from error
         for path in arrived:

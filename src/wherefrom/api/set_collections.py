@@ -97,5 +97,13 @@ def match_column_sets(table: pd.DataFrame, columns: Sequence[str], query: Query,
     others = table.drop(columns=chosen)
     if not others.shape[1]:
         raise InputError(f"{source_of(table)} needs a column of gene ids besides those to test.")
-    id_column = best_column(others, query.lists.ids()) or others.columns[0]
+    id_column = _id_column(others, query)
     return [column_sets(table, id_column, column) for column in chosen]
+
+
+def _id_column(table: pd.DataFrame, query: Query) -> str:
+    """The column that holds the ids, or else the one that holds most of what a mapping table leads to."""
+    if direct := best_column(table, query.lists.ids()):
+        return direct
+    reached = [cell for mapping in query.tables for cell in mapping.to_numpy().ravel(order="F")]
+    return best_column(table, reached) or str(table.columns[0])

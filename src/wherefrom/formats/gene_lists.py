@@ -71,7 +71,8 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
         note(f"Split {name} into one list for each value of its column {split}.")
     labels = table[split] if split else pd.Series("genes", table.index)
     lists = {}
-    for label in natural_order(labels[labels != ""]):
+    names = labels[labels != ""].unique().tolist()
+    for label in natural_order(names) if all(map(str.isdigit, names)) else names:
         rows = (labels == label).to_numpy()
         order = _order(scores[rows], chosen=bool(rank_by)) if ranked else np.zeros(rows.sum())
         lists[label] = pd.Series(order, table.iloc[rows, 0].tolist()).dropna()
@@ -104,7 +105,7 @@ def _order(scores: pd.DataFrame, *, chosen: bool) -> Floats:
         ]
         readings += own[1:2] if _SMALL_IS_BEST.fullmatch(name_key(column)) else own
     steps = [np.diff(places[~np.isnan(places)]) for _, places in readings]
-    levels = [0 if chosen or (step < 0).any() else np.count_nonzero(step) for step in steps]
+    levels = [0 if chosen or (step < 0).any() else int(np.count_nonzero(step)) for step in steps]
     if not any(levels) and scores.shape[1] > 1:
         raise InputError(f"{name} is not sorted. Sort it, or give --rank-by one of {listing(scores.columns, 8)}.")
     first, places = readings[int(np.argmax(levels))]

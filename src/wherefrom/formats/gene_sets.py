@@ -22,6 +22,8 @@ def read_gmt(path: PathLike) -> GeneSets:
     """One set a line: id, description, then genes."""
     with open_text(path) as stream:
         lines = [line for line in stream.read().split("\n") if line.strip(' \t,;"') and not line.startswith("#")]
+    if lines and lines[0].startswith("!gaf"):
+        raise InputError(f"{path} is a GAF file. Give it as --annotations, with --ontology.")
     separator = next((mark for mark in "\t;," if any(line.count(mark) > 1 for line in lines[:20])), None)
     if separator is None:
         raise InputError(f"{path} is not a GMT file: each line needs a name, a description and genes, between tabs.")

@@ -57,7 +57,7 @@ def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
     # Every list gets its best terms in before any list gets its next best.
     turn = leaders.groupby("list").cumcount().sort_values(kind="stable")
     plotted = leaders.loc[turn.index].drop_duplicates(["collection", "term"]).head(_PLOTTED_TERMS).sort_index()
-    caption = f"The {counted(len(plotted), 'leading set')}."
+    caption = f"The leading sets, at most {_PLOTTED_TERMS}."
     if len(lists) > 1:
         caption += " A coloured dot is enriched in that list; a grey one was tested and is not."
     return [
