@@ -70,7 +70,7 @@ def simulate_arrays(
         cells = nonspecific.copy()
         cells[layout.pm] += signal
         cells[layout.mm] += signal * mismatch_share
-        images[str(sample)] = _scan(cells.reshape(layout.rows, layout.columns), fault, rng)
+        images[str(sample)] = scan_chip(cells.reshape(layout.rows, layout.columns), fault, rng)
     return SimulatedArrays(layout, images)
 
 
@@ -96,7 +96,7 @@ def _scattered_layout(probesets: list[str], probes: int, rng: np.random.Generato
     return Layout((CHIP_TYPE,), columns, rows, probesets, probesets, starts, pm, pm + columns)
 
 
-def _scan(bound: Floats, fault: Fault | None, rng: np.random.Generator) -> Floats:
+def scan_chip(bound: Floats, fault: Fault | None, rng: np.random.Generator) -> Floats:
     gain = rng.lognormal(0, 0.12) * (0.08 if fault == "dim" else 1)
     image = gain * bound * rng.lognormal(0, 0.45 if fault == "noisy" else 0.12, bound.shape)
     if fault == "bubble":

@@ -14,7 +14,7 @@ from wherefrom.probes.bench import chip_name, chip_side
 from wherefrom.probes.duplexes import Duplexes
 from wherefrom.probes.model import HybridisationModel
 from wherefrom.probes.weights import NO_GAP
-from wherefrom.simulate.arrays import CONTROLS, _scan
+from wherefrom.simulate.arrays import CONTROLS, scan_chip
 from wherefrom.simulate.chip_files import write_cel
 
 MOST_MISMATCHES = 6
@@ -77,7 +77,7 @@ def simulate_hybridisation(
     for sample, bound in zip(samples["sample"], signal.T, strict=True):
         image = np.zeros(side * side)
         image[cells] = bound + nonspecific
-        images[sample] = _scan(image.reshape(side, side), None, rng)
+        images[sample] = scan_chip(image.reshape(side, side), None, rng)
     return SimulatedHybridisation(chip_name(order), images, samples, pd.DataFrame(levels, names, samples["sample"]))
 
 
