@@ -27,7 +27,7 @@ def saved(tmp_path_factory):
     return save
 
 
-habits = st.tuples(st.sampled_from(["\n", "\r\n", "\n\n"]), st.sampled_from(["", "\ufeff"]), st.booleans())
+habits = st.tuples(st.sampled_from(["\n", "\r\n", "\r", "\n\n"]), st.sampled_from(["", "\ufeff"]), st.booleans())
 
 
 @given(st.lists(st.tuples(names, st.text("ACGTNRacgtn", max_size=90)), min_size=1), st.integers(1, 70), habits)
@@ -68,6 +68,8 @@ def test_any_text_is_read_or_refused(saved, text):
     ("text", "message"),
     [
         ("c\t5\t9\nc\t5\tx\n", "line 2: 'x' is not a whole number"),
+        ("c\tNA\t9\nc\t5\t9\n", "line 1: 'NA'"),
+        ("c\t1e+05\t1.23E+07\n", "'1.23E.07' is not"),
         ("c\t9\t5\n", "lies after end"),
         ("c\t5\t9\tn\t0\tplus\n", "strand"),
         ('c\ts\texon\t0\t9\t.\t+\t.\tgene_id "g";\n', "before the first base, which is 1"),

@@ -102,6 +102,17 @@ def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     np.testing.assert_array_equal(together.of(100, 130).packed(), apart.packed())
 
 
+def test_sampling_a_long_genome_first_loses_no_site(monkeypatch):
+    rng = np.random.default_rng(3)
+    unit = random_bases(rng, 300)
+    genome = packed({"c": "".join(reference.diverged(rng, unit, 0.05) for _ in range(100))})
+    probes = genome.windows(np.arange(100, 400), 25)
+    whole = find_hits(genome, probes, 25, limit=1000)
+    monkeypatch.setattr("wherefrom.probes.search.hits._STRETCH_WORDS", 3)
+    np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=1000).packed(), whole.packed())
+    np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=40).complete, np.bincount(whole.probe) <= 40)
+
+
 def test_an_oligo_set_of_mixed_lengths_gets_a_verdict_each(tmp_path):
     text = "GCAGTCGCATGGCTACGGTCAGCGTTAGCCGATCGGCATCGAGGCTCAGTGCCATGACGCTGGACTCGCAGGTACCGTCGA"
     probes = {"long": text[:30].lower(), "twice": text[50:75], "absent": "GC" * 10, "short": "ACGT", "n": "N" * 25}

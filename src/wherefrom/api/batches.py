@@ -56,6 +56,7 @@ def run_batches(
     if len(waiting) < len(batches):
         _log.info(f"Resuming: {len(batches) - len(waiting)} of {len(batches)} batches are in {reference.folder}.")
     with progress("Designing probesets", len(waiting)) as advance:
+        results: Iterator[tuple[str, work.Arrays]]
         if client is None:
             results = ((name, _run(reference.genome, batch, rules, loci, advance)) for name, batch in waiting.items())
         else:

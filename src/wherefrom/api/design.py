@@ -168,6 +168,9 @@ def _summary(tables: DesignTables, rules: Rules, reference: Reference) -> Mappin
         "loci": len(loci),
         "loci_designed": int((loci["probesets"] > 0).sum()),
         "loci_by_margin": {margin: int((loci["margin"] == margin).sum()) for margin in MARGINS},
+        "loci_by_orientation": {
+            orientation: int(own.nunique()) for orientation, own in tables.probesets.groupby("orientation")["locus"]
+        },
         "reasons": loci.loc[loci["probesets"] == 0, "reason"].value_counts().to_dict(),
         "probesets": len(tables.probesets),
         "probes": len(tables.probes),

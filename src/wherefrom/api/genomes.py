@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from wherefrom.api import work
-from wherefrom.core.errors import InputError, listing
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.progress import progress
+from wherefrom.core.run import note
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, existing_file
@@ -18,6 +20,7 @@ from wherefrom.probes.search.genome import Genome, pack_genome
 
 Paths = PathLike | Sequence[PathLike]
 MOST_BASES = 60_000_000_000
+_ALTERNATE = re.compile(r"_(alt|fix|hap\d+|PATCH)$|^CHR_HSCHR")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | Non
         raise InputError(f"{where} several sequences named {listing(names[names.duplicated()].unique())}.")
     if not 0 < packed.size <= MOST_BASES:
         raise InputError(f"{genome} has {packed.size:,} bases; a genome needs 1 to {MOST_BASES:,}.")
+    if copies := [name for name in packed.names if _ALTERNATE.search(name)]:
+        note(
+            f"The genome has {counted(len(copies), 'alternate haplotype')} ({listing(copies, 2)}). They count as "
+            "off-targets of the loci that they repeat; the primary assembly avoids that."
+        )
     return Reference(packed, home, key, stored is not None)
 
 

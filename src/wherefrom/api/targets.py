@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from wherefrom.probes.design.layout import Layout, lay_out
 from wherefrom.probes.loci.repertoires import spelled_like
 from wherefrom.probes.search.genome import Genome
 
-TargetSource = PathLike | pd.DataFrame | LociResult
+TargetSource: TypeAlias = PathLike | pd.DataFrame | LociResult
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,10 +63,10 @@ def unpack(words: Words, length: int) -> list[str]:
 
 
 def reverse_complement_words(words: Words, length: int) -> Words:
-    turned = (~words).byteswap()
+    turned: Any = (~words).byteswap()
     for width, low in ((np.uint64(4), np.uint64(0x0F0F0F0F0F0F0F0F)), (np.uint64(2), np.uint64(0x3333333333333333))):
         turned = (turned & low) << width | turned >> width & low
-    return turned >> np.uint64(64 - 2 * length)
+    return np.asarray(turned >> np.uint64(64 - 2 * length))
 
 
 def match_chromosomes(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:

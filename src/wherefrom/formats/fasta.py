@@ -16,7 +16,8 @@ _NUCLEOTIDES = b"ACGTURYKMSWBDHVNX" + b"acgturykmswbdhvnx" + b"-.*"
 
 def read_fasta(path: PathLike) -> Iterator[Record]:
     """Yield each record of a nucleotide FASTA file. Names may repeat and sequences may be empty."""
-    header, parts = None, []
+    header = None
+    parts: list[bytes] = []
     for is_header, piece in _pieces(path):
         if is_header:
             if header is not None:
@@ -47,9 +48,11 @@ def fasta_text(records: Iterable[tuple[str, str]], width: int = 80) -> str:
 def _pieces(path: PathLike) -> Iterator[tuple[bool, bytes]]:
     """Headers and runs of sequence in file order. Blocks, not lines, because a genome has 50 million lines."""
     with open_binary(path) as stream:
-        first = stream.readline().removeprefix(codecs.BOM_UTF8)
-        for block in chain([first], iter(lambda: stream.read(BLOCK_BYTES) + stream.readline(), b"")):
-            start = 0
+        first = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+        for block in chain([first], iter(lambda: stream.read(BLOCK_BYTES), b"")):
+            if block.find(b">", block.rfind(b"\n") + 1) >= 0:
+                block += stream.readline()  # the rest of a header
+            block, start = block.replace(b"\r", b"\n"), 0
             while (mark := block.find(b">", start)) >= 0:
                 end = block.find(b"\n", mark) + 1 or len(block)
                 yield False, block[start:mark]

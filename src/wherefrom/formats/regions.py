@@ -72,7 +72,7 @@ def _data_lines(stream: Iterable[str]) -> Iterator[_Line]:
         if line.startswith(("#", "track ", "browser ")) or not line.strip(" \t\r\n,;"):
             continue
         fields = _split(line.rstrip("\r\n"))
-        started = started or _is_feature(fields) or any(field[:1].isdigit() for field in fields[1:2] if fields[2:])
+        started = started or _is_feature(fields) or any(field[:1].isdigit() for field in fields[1:3] if fields[2:])
         if started:
             yield number, fields
 
@@ -89,6 +89,9 @@ def _is_feature(fields: list[str]) -> bool:
 
 
 def _whole_number(text: str, number: int, path: PathLike) -> int:
+    # R writes 100000 as 1e+05 and loses nothing. A spreadsheet's 1.23E+07 is rounded, so that is refused.
+    if "e+" in text and re.fullmatch(r"\d(\.\d+)?e\+(0\d|10)", text):
+        return round(float(text))
     try:
         return int(text.replace(",", "").removesuffix(".0"))
     except ValueError:

@@ -1,7 +1,5 @@
 """Figures for probe design and off-target audits."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
@@ -10,7 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
-from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, SKY, new_figure, shorten
+from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, SKY, new_figure, shorten
 
 # By `State`, with the two undecided states as one and nothing drawn where there is no candidate.
 STATES = (
@@ -18,7 +16,7 @@ STATES = (
     ("cross-hybridising", ORANGE),
     ("not needed", "#DCE9F2"),
     ("not needed", "#DCE9F2"),
-    ("rejected", RED),
+    ("rejected", "#E8C4D8"),
     ("too weak", GREY),
     ("unknown bases", INK),
 )
@@ -79,7 +77,7 @@ def probe_quality(probes: pd.DataFrame, threshold: float, max_ratio: float) -> F
     right.hist(np.minimum(ratios, 1), np.linspace(0, 1, 41), color=ORANGE)
     right.set(xlabel="Worst off-target's affinity over the probe's own", xlim=(0, 1.02))
     right.set_title(f"{len(ratios):,} of {len(affinity):,} probes have an off-target")
-    marks: Mapping[str, float] = {"threshold": threshold, "largest ratio": max_ratio}
+    marks = {"threshold": threshold, "largest ratio": max_ratio}
     for axes, (label, value) in zip((left, right), marks.items(), strict=True):
         axes.axvline(value, color=INK, linestyle="--", linewidth=0.8, label=label)
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))

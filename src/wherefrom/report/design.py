@@ -96,6 +96,12 @@ def _cautions(summary: Mapping[str, Any]) -> list[str]:
             "edit away, or many at two. Each of those sites is predicted to be unstable, but a strongly expressed "
             "paralog could still give a signal. Confirm findings at these loci by another method."
         )
+    covered = [summary["loci_by_orientation"].get(orientation, 0) for orientation in ("sense", "antisense")]
+    if summary["strand"] == "both" and min(covered) < summary["loci_designed"]:
+        cautions.append(
+            f"Some loci have a probeset on one strand only: {covered[0]:,} have sense probes and {covered[1]:,} "
+            "antisense. A labelled target binds only one of the two; regions.tsv says which each locus has."
+        )
     if summary["strand"] != "both":
         binds = "antisense targets, such as cRNA" if summary["strand"] == "sense" else "sense targets, such as mRNA"
         cautions.append(

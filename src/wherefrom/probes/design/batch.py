@@ -23,6 +23,8 @@ from wherefrom.probes.design.tiles import Tiles
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.hits import find_hits
 
+_Pick = Callable[[Tiles], Positions]
+
 _CHUNK_BASES = 200_000
 _FEW_SITES = 8
 # Sampling costs a pass, so it only pays with many tiles. With few, searching them all also gives fuller maps.
@@ -46,8 +48,10 @@ def design_batch(
     sampling = sum(len(chunk.starts) for chunk in chunks) > max(
         _SAMPLE_FROM_TILES, genome.size / _GENOME_BASES_PER_TILE
     )
-    promising = partial(promising_tiles, loci=loci)
-    passes = [(peak_tiles, _FEW_SITES), (promising, _FEW_SITES)] if sampling else [(open_tiles, _FEW_SITES)]
+    promising: _Pick = partial(promising_tiles, loci=loci)
+    passes: list[tuple[_Pick, int]] = (
+        [(peak_tiles, _FEW_SITES), (promising, _FEW_SITES)] if sampling else [(open_tiles, _FEW_SITES)]
+    )
     passes.append((promising, MOST_SITES))
     has_site = []
     for index, (pick, limit) in enumerate(passes):
@@ -57,9 +61,7 @@ def design_batch(
     return joined(thread_map(lambda pair: outcomes_of(*pair, loci), zip(chunks, firsts, strict=True))), has_site[0]
 
 
-def _search(
-    chunks: list[Tiles], pick: Callable[[Tiles], Positions], limit: int, controls: Words, advance: Advance
-) -> Flags:
+def _search(chunks: list[Tiles], pick: _Pick, limit: int, controls: Words, advance: Advance) -> Flags:
     picked = thread_map(pick, chunks)
     bounds = np.cumsum([0, *map(len, picked)]).tolist()
     probes = np.concatenate([*(chunk.words(tiles) for chunk, tiles in zip(chunks, picked, strict=True)), controls])

@@ -39,7 +39,7 @@ class Genome:
         """The word of `length` bases that starts at each position."""
         index, shift = positions >> 5, (2 * (positions & 31)).astype(np.uint64)
         window = self.words[index] << shift | self.words[index + 1] >> np.uint64(1) >> np.uint64(63) - shift
-        return window >> np.uint64(64 - 2 * length)
+        return np.asarray(window >> np.uint64(64 - 2 * length))
 
     def codes(self, start: int, end: int) -> Codes:
         first = start // _BASES_PER_WORD
@@ -96,4 +96,4 @@ def _slabs(pieces: Iterable[bytes]) -> Iterator[bytes]:
 def _pack(codes: Codes) -> Words:
     # The multiplication gathers the codes in four bytes into the highest one.
     packed = (codes.view("<u4") * np.uint32(0x40100401) >> np.uint32(24)).astype(np.uint8)
-    return packed.view(">u8").astype(np.uint64)
+    return np.asarray(packed.view(">u8"), np.uint64)

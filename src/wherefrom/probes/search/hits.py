@@ -1,9 +1,11 @@
 """The search itself: index the probes and stream the genome, so that a genome needs no index and little memory.
 
 The work is split by the first bases of a seed, which keeps each table small. Partitions run side by side in fixed
-waves, and probes that reach their limit sit out the later waves. The number of threads changes nothing.
+waves, and probes that reach their limit sit out the later waves. The first waves read only samples of the genome,
+which disposes of the commonest repeats cheaply. The number of threads changes nothing.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,6 +24,7 @@ from wherefrom.probes.search.seeds import PREFIX, Seeds, seeds_for
 
 _PARTITIONS = 4**PREFIX
 _WAVES = 4
+_SAMPLE_STRIDES = (256, 16)
 _STRETCH_WORDS = 1 << 15
 _RETIRED = 255
 
@@ -70,11 +73,11 @@ def find_hits(
     edges = np.column_stack([genome.starts, genome.starts + genome.lengths]).ravel()
     room = np.full(len(probes), limit + 1, np.int32)
     found = []
-    for wave in range(_WAVES):
+    for stretches, partitions, share in _waves(genome):
         job = Job(genome.words, genome.unknown, edges, length, 0 if exact else NO_SITE - 1, seeds, room.copy())
-        for hits in thread_imap(partial(_search_partition, job, queries, prefixes), range(wave, _PARTITIONS, _WAVES)):
-            found.append(_admitted(hits, room))
-            advance(1 / _PARTITIONS)
+        for hits in thread_imap(partial(_search_partition, job, queries, prefixes, stretches), partitions):
+            found.append(hits[: scan_kernels.admit(hits, room)].copy())
+            advance(share)
         retired = np.repeat(room == 0, 2)
         for values in prefixes.values():
             values[retired] = _RETIRED
@@ -87,30 +90,38 @@ def _prefixes(queries: Words, anchor: int) -> NDArray[np.uint8]:
     return (queries >> np.uint64(64 - 2 * (anchor + PREFIX))).astype(np.uint8) & np.uint8(_PARTITIONS - 1)
 
 
-def _admitted(hits: Positions, room: NDArray[np.int32]) -> Positions:
-    return hits[: scan_kernels.admit(hits, room)].copy()
+def _waves(genome: Genome) -> Iterator[tuple[Positions, range, float]]:
+    """The stretches and partitions of each wave, and the share of the work that one of its partitions is."""
+    stretches = np.arange(1, len(genome.words) - 2, _STRETCH_WORDS)
+    waiting, unit = np.ones(len(stretches), bool), 1 / len(stretches) / _PARTITIONS
+    for stride in _SAMPLE_STRIDES:
+        if len(stretches) > stride:
+            sample = waiting & (np.arange(len(stretches)) % stride == 0)
+            waiting &= ~sample
+            yield stretches[sample], range(_PARTITIONS), unit * sample.sum()
+    for wave in range(_WAVES):
+        yield stretches[waiting], range(wave, _PARTITIONS, _WAVES), unit * waiting.sum()
 
 
-def _search_partition(job: Job, queries: Words, prefixes: dict[int, NDArray[np.uint8]], prefix: int) -> Positions:
+def _search_partition(
+    job: Job, queries: Words, prefixes: dict[int, NDArray[np.uint8]], stretches: Positions, prefix: int
+) -> Positions:
     members = {anchor: np.flatnonzero(values == prefix) for anchor, values in prefixes.items()}
     if not any(map(len, members.values())):
         return np.empty(0, np.int64)
     table = _build_table(queries, members, job.seeds)
-    return scan_kernels.scan(job._replace(room=job.room.copy()), table, prefix, _scratch())
+    return scan_kernels.scan(job._replace(room=job.room.copy()), table, prefix, stretches, _scratch())
 
 
 def _build_table(queries: Words, members: dict[int, Positions], seeds: Seeds) -> Table:
     """`members` lists the queries that have the partition's prefix at each anchor."""
-    anchors = seeds.probe_anchor.tolist()
-    table = _empty_table(sum(len(members[anchor]) for anchor in anchors), len(seeds.shapes))
-    words = {anchor: queries[owners] for anchor, owners in members.items()}
-    order = np.argsort(seeds.shape, kind="stable").tolist()
-    places = {seed: np.empty((2, len(members[anchors[seed]])), np.uint32) for seed in order}
-    for seed in order:
-        scan_kernels.count_keys(words[anchors[seed]], seeds, seed, table, *places[seed])
-    scan_kernels.lay_out_buckets(table.buckets.ravel())
-    for seed in order:
-        scan_kernels.enter_keys(words[anchors[seed]], members[anchors[seed]], seeds, seed, table, *places[seed])
+    owners, bounds = np.concatenate(list(members.values())), np.cumsum([0, *map(len, members.values())])
+    order = np.argsort(seeds.shape, kind="stable")
+    groups = np.array([list(members).index(anchor) for anchor in seeds.probe_anchor[order]])
+    sizes = np.diff(bounds)[groups]
+    plan = np.column_stack([order, bounds[groups], bounds[groups + 1], np.cumsum(sizes) - sizes])
+    table = _empty_table(int(sizes.sum()), len(seeds.shapes))
+    scan_kernels.fill_table(queries[owners], owners, plan, seeds, table, np.empty((2, sizes.sum()), np.uint32))
     return table
 
 

@@ -36,6 +36,7 @@ _MIX, _REMIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _SPARE = np.uint64(64 - 2 * SPAN)  # keys are shifted down by this, since a product only mixes bits upwards
 _SIX, _LOW_SIX, _TWELVE = np.uint64(6), np.uint64(63), np.uint64(12)
 _LEAD = 12  # more bases than lie before any seed's anchor
+_NONE: Bits = np.int64(0)  # a literal 0 would have numba compile its callee twice
 _AHEAD = 6
 _CROWDED = 8
 
@@ -80,7 +81,7 @@ def _key(query: Bits, seeds: Seeds, seed: int) -> Bits:
 
 
 @kernel(_nrt=False)
-def count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts) -> None:
+def _count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts) -> None:
     """Enter one seed of each query in the filters, and note its bucket and its turn there."""
     shape, anchor = seeds.shape[seed], np.uint64(2 * seeds.site_anchor[seed])
     first, second, buckets = table.first_filter[shape], table.second_filter[shape], table.buckets[shape]
@@ -96,15 +97,16 @@ def count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Cou
 
 
 @kernel(_nrt=False)
-def lay_out_buckets(buckets: Counts) -> None:
+def _lay_out_buckets(buckets: Counts) -> None:
     """Turn sizes into starts and ends."""
     total = ZERO
-    for index in range(0, len(buckets), 2):
-        buckets[index], buckets[index + 1], total = total, total + buckets[index], total + buckets[index]
+    for row in buckets:
+        for index in range(0, len(row), 2):
+            row[index], row[index + 1], total = total, total + row[index], total + row[index]
 
 
 @kernel(_nrt=False)
-def enter_keys(
+def _enter_keys(
     queries: Words, owners: Positions, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts
 ) -> None:
     buckets, tag = table.buckets[seeds.shape[seed]], seed << 6 | 2 * (_LEAD - 1 - seeds.site_anchor[seed])
@@ -113,6 +115,21 @@ def enter_keys(
     for index, place in enumerate(ranks):
         prefetch(table.entries, ranks[min(index + 4 * _AHEAD, len(ranks) - 1)])
         table.entries[place], table.entries[place + ONE] = queries[index], owners[index] << 12 | tag
+
+
+@kernel(_nrt=False)
+def fill_table(queries: Words, owners: Positions, plan: Positions, seeds: Seeds, table: Table, notes: Counts) -> None:
+    """A row of `plan` has a seed, the first and last of its queries, and where its columns of `notes` begin."""
+    for entering in (False, True):
+        for row in range(len(plan)):
+            seed, first, last, column = plan[row, 0], plan[row, 1], plan[row, 2], plan[row, 3]
+            slots, ranks = notes[0][column : column + last - first], notes[1][column : column + last - first]
+            if entering:
+                _enter_keys(queries[first:last], owners[first:last], seeds, seed, table, slots, ranks)
+            else:
+                _count_keys(queries[first:last], seeds, seed, table, slots, ranks)
+        if not entering:
+            _lay_out_buckets(table.buckets)
 
 
 @kernel(_nrt=False)
@@ -187,7 +204,7 @@ def _next_close(entries: Words, place: Bits, end: Bits, lead: Bits, rest: Bits, 
 
 
 @kernel(_nrt=False)
-def _is_first_seed(query: Bits, text: Bits, seeds: Seeds, seed: int) -> bool:
+def _is_first_seed(query: Bits, text: Bits, seeds: Seeds, seed: Bits) -> Bits:
     """Several seeds may lead to one site; only the first of them reports it."""
     for other in range(seed + 1):
         if text & seeds.site[other] == _key(query, seeds, other):
@@ -240,13 +257,13 @@ def _check(
 
 
 @kernel
-def scan(job: Job, table: Table, prefix: int, scratch: Scratch) -> Positions:
-    """The hits of the table's seeds, in an order that for each probe does not depend on the other probes."""
-    hits, count, end = np.empty(1 << 16, np.int64), np.int64(0), len(job.words) - 2
-    for first in range(1, end, len(scratch.matches)):
+def scan(job: Job, table: Table, prefix: int, stretches: Positions, scratch: Scratch) -> Positions:
+    """The hits in the stretches that begin at these words. A probe's come in an order that no other probe affects."""
+    hits, count, end = np.empty(1 << 16, np.int64), _NONE, len(job.words) - 2
+    for first in stretches:
         anchors = _find_anchors(job.words, first, min(first + len(scratch.matches), end), prefix, scratch)
         for shape, mask in enumerate(job.seeds.shapes):
-            done, chosen = np.int64(0), _filter(table, shape, mask >> _SPARE, anchors, scratch)
+            done, chosen = _NONE, _filter(table, shape, mask >> _SPARE, anchors, scratch)
             while done < chosen:
                 done, count = _check(job, table, shape, scratch, done, chosen, hits, count)
                 if done < chosen:
