@@ -167,3 +167,21 @@ def test_with_many_replicates_a_genes_own_noise_pattern_does_not_outweigh_its_co
     model = ReplicateMixture(times=times, standardize=False).fit(rng.normal(level[:, times], noise[:, times]))
     assert adjusted_rand_score(member, model.labels_) > 0.9
     assert model.replicate_variances_.mean() == pytest.approx(np.mean(noise**2), rel=0.25)
+
+
+def test_a_continuum_of_phases_is_cut_into_even_slices():
+    rng, times = np.random.default_rng(0), np.repeat(np.arange(8), 3)
+    values = np.cos(times * np.pi / 4 + rng.uniform(0, 2 * np.pi, (1500, 1))) + rng.normal(0, 0.7, (1500, 24))
+    sizes = np.bincount(ReplicateMixture(4, times=times).fit_predict(values))
+    assert len(sizes) == 4
+    assert sizes.max() < 0.45 * len(values)
+
+
+def test_unfiltered_counts_lose_their_silent_genes_and_point_to_cycle():
+    skin = simulate_skin(genes=2200, scale="counts")
+    counts = skin.expression.copy()
+    counts.iloc[:300] = np.random.default_rng(0).poisson(0.5, (300, 25)).astype(float)
+    result = run(skin, counts, scale="counts", k_range=(9, 9))
+    assert (result.unclustered["reason"] == "too little expression").sum() == 300
+    assert any("cycle can pick" in text for text in result.notes)
+    assert result.overview["mean_correlation"].min() < 0.3 < 0.8 < result.overview["mean_correlation"].median()

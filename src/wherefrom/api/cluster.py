@@ -20,7 +20,7 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import note, recording
 from wherefrom.core.types import Flags, Floats
-from wherefrom.cycles.classes import broad_classes
+from wherefrom.cycles.classes import broad_classes, unit_shapes
 from wherefrom.cycles.clustering import USUAL_MOST_COMPONENTS, Clustering, cluster_courses
 from wherefrom.cycles.courses import Courses, summarize_courses
 from wherefrom.cycles.design import Design, without_covariates
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 GeneSource: TypeAlias = TableSource | Result | Sequence[str]
 SURE = 0.9
 EXAMPLES = 6
+# A table this long, with no list of genes, is taken to be a whole transcriptome.
+UNFILTERED_GENES = 2000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -107,10 +109,15 @@ def cluster(
         study = study.take(chosen)
         study = replace(study, values=without_covariates(study.values, design))
         given = summarize_courses(study.values, design.time)
-        unclustered = _set_aside(given, constant, standardize).set_axis(study.genes)
+        unexpressed = ~study.expressed & (genes is None and len(study) >= UNFILTERED_GENES)
+        unclustered = _set_aside(given, constant, unexpressed, standardize).set_axis(study.genes)
         usable = (unclustered["reason"] == "").to_numpy()
         study, given = study.take(usable), given.take(usable)
         courses = given.standardized() if standardize else given
+        if genes is None and standardize and (noisy := int(given.noisy.sum())) > len(given) / 3:
+            note(
+                f"{noisy:,} genes change little more than their replicates differ. cycle can pick those that do change."
+            )
 
         early = ~design.late_times if (~design.late_times).sum() > 1 else np.ones(len(design.labels), dtype=bool)
         fit = cluster_courses(
@@ -120,7 +127,7 @@ def cluster(
         shares = memberships(fit.mixture, courses)
         probabilities, denoised = fit.combine(shares), denoise(fit.mixture, courses, shares)
         overview = _overview(fit, list(compress(design.labels, early)), early, classes)
-        clusters = study.by_gene(_assignments(probabilities, overview, given))
+        clusters = study.by_gene(_assignments(probabilities, fit.centre, overview, given))
         clusters = clusters.sort_values(["cluster", "probability", "gene"], ascending=[True, False, True])
         summary = {
             "genes": len(study),
@@ -187,10 +194,11 @@ def _choose_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[s
     return np.isin(np.arange(len(study)), np.concatenate(list(rows.values()))), background
 
 
-def _set_aside(courses: Courses, constant: Flags, standardize: bool) -> pd.DataFrame:
+def _set_aside(courses: Courses, constant: Flags, unexpressed: Flags, standardize: bool) -> pd.DataFrame:
     """Why each gene cannot be clustered; '' if it can. A shape needs a change, and three time points if possible."""
     reason = np.full(len(courses), "", dtype=object)
     times = (courses.replicates > 0).sum(axis=1)
+    reason[unexpressed] = "too little expression"
     if standardize:
         reason[constant | ~courses.varying] = "no change over time"
     reason[times < (min(3, courses.means.shape[1]) if standardize else 1)] = "too few values"
@@ -223,13 +231,15 @@ def _overview(fit: Clustering, labels: Sequence[str], early: Flags, classes: int
     return pd.DataFrame(columns, pd.RangeIndex(1, len(fit) + 1, name="cluster"))
 
 
-def _assignments(probabilities: Floats, overview: pd.DataFrame, courses: Courses) -> pd.DataFrame:
+def _assignments(probabilities: Floats, centres: Floats, overview: pd.DataFrame, courses: Courses) -> pd.DataFrame:
     best = probabilities.argmax(axis=1)
+    without_gaps = np.where(courses.replicates > 0, courses.means, courses.level_and_amplitude[0])
     columns = {
         "cluster": best + 1,
         "probability": np.minimum(probabilities.max(axis=1), 1).round(7),
         "class": overview["class"].to_numpy()[best],
         "peak": overview["peak"].to_numpy()[best],
+        "correlation": np.sum(unit_shapes(without_gaps) * unit_shapes(centres)[best], axis=1),
         "log2_range": np.nanmax(courses.observed, axis=1) - np.nanmin(courses.observed, axis=1),
     }
     return pd.DataFrame(columns)
@@ -246,6 +256,7 @@ def _with_members(overview: pd.DataFrame, clusters: pd.DataFrame) -> pd.DataFram
     return overview.assign(
         genes=members.size().reindex(overview.index, fill_value=0),
         mean_probability=members["probability"].mean(),
+        mean_correlation=members["correlation"].mean(),
         examples=members["example"].agg(lambda column: ", ".join(map(str, column.unique()[:EXAMPLES]))),
     )
 

@@ -8,11 +8,15 @@ from wherefrom.core.types import Floats, Integers
 ALIKE, MOST_CLASSES = 0.4, 6
 
 
+def unit_shapes(courses: Floats) -> Floats:
+    """Courses scaled so that the dot product of two is their correlation."""
+    shapes = courses - courses.mean(axis=1, keepdims=True)
+    return np.asarray(shapes / np.maximum(np.linalg.norm(shapes, axis=1, keepdims=True), 1e-300))
+
+
 def broad_classes(centres: Floats, weights: Floats, count: int | None = None) -> Integers:
     """Average linkage on the correlation of mean courses, weighted by cluster size. Numbered by their first cluster."""
-    shapes = centres - centres.mean(axis=1, keepdims=True)
-    shapes /= np.maximum(np.linalg.norm(shapes, axis=1, keepdims=True), 1e-300)
-    first_cluster = np.arange(len(centres))
+    shapes, first_cluster = unit_shapes(centres), np.arange(len(centres))
     while len(names := np.unique(first_cluster)) > (count or 1):
         members = (first_cluster == names[:, None]) * weights
         mean_shapes = members @ shapes / members.sum(axis=1, keepdims=True)

@@ -68,6 +68,13 @@ class Courses:
         level, amplitude = self.level_and_amplitude
         return np.asarray(amplitude > ROUNDING * np.abs(level)).ravel()
 
+    @property
+    def noisy(self) -> Flags:
+        """Genes whose time points differ by less than twice the variance that their replicates would give."""
+        df = np.maximum(self.replicates - 1, 0).sum(axis=1)
+        error = self.squares.sum(axis=1) / np.maximum(df, 1) / np.maximum(self.replicates.mean(axis=1), 1)
+        return np.asarray(self.level_and_amplitude[1].ravel() ** 2 < 2 * error)
+
     def standardized(self) -> "Courses":
         """Shapes alone: level 0 and amplitude 1. A constant course has no shape and becomes unobserved."""
         level, amplitude = self.level_and_amplitude

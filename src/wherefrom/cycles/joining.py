@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
+from wherefrom.cycles.classes import unit_shapes
 from wherefrom.cycles.courses import Courses
 from wherefrom.cycles.mixture import Mixture, memberships
 
@@ -19,6 +20,8 @@ Group = frozenset[int]
 MARGIN = 0.12
 # Courses that correlate less than this differ in shape.
 SAME_SHAPE = 0.5
+# A mean course has no shape to speak of if its variance is below this share of its genes' scatter about it.
+LEAST_SHAPE = 0.5
 # With lighter tails than this, noise belongs to the cluster and not to the gene, so its pattern tells clusters apart.
 LIGHT_TAILS = 10
 NEIGHBOURS = 3
@@ -62,7 +65,9 @@ class _Evidence:
         self.views = [(points, np.mean((points - fitted) ** 2, axis=0) + 1e-8 * courses.variance)]
         if mixture.tails > LIGHT_TAILS and (patterns := _noise_patterns(courses)).shape[1] > 1:
             self.views.append((patterns, patterns.var(axis=0) + 1e-4))
-        self.error = np.mean(mixture.noise / np.maximum(courses.usual_replicates, 1), axis=1)
+        scatter = np.mean(mixture.spread + mixture.noise / np.maximum(courses.usual_replicates, 1), axis=1)
+        self.shaped = mixture.centre.var(axis=1) > LEAST_SHAPE * scatter
+        self.shapes = unit_shapes(mixture.centre)
         self.sizes = np.bincount(self.component, minlength=len(mixture))
         self.score = cache(self._score)
 
@@ -77,14 +82,21 @@ class _Evidence:
         return float(size * np.log(size) + sum(_cloud_score(points[genes], prior) for points, prior in self.views))
 
     def _shapes_differ(self, *pair: Group) -> bool:
-        """A course no larger than the error of its genes' means has no shape to speak of."""
-        centres = [self.mean(self.mixture.centre, group) for group in pair]
-        shaped = all(centre.var() > self.mean(self.error, group) for centre, group in zip(centres, pair, strict=True))
-        return shaped and bool(np.min(np.corrcoef(centres)) < SAME_SHAPE)
+        """By the mean correlation between their components, so that a cluster cannot creep along a continuum."""
+        shaped = [[component for component in sorted(group) if self.shaped[component]] for group in pair]
+        if not all(shaped):
+            return False
+        first, second = (self.mean(self.shapes, frozenset(group)) for group in shaped)
+        return bool(first @ second < SAME_SHAPE)
 
-    def against_joining(self, first: Group, second: Group) -> float:
-        gain = (self.score(first) + self.score(second) - self.score(first | second)) / self.size(first | second)
-        return max(gain, MARGIN) + MARGIN if self._shapes_differ(first, second) else gain
+    def against_joining(self, first: Group, second: Group) -> tuple[bool, float]:
+        """Whether they differ in shape; then Ward's distance if they do, and else the gain per gene of a split."""
+        # For equal groups this is their joint size; a large group cannot dilute the evidence for a small one.
+        genes = 4 * self.size(first) * self.size(second) / self.size(first | second)
+        if self._shapes_differ(first, second):
+            gap = self.mean(self.mixture.centre, first) - self.mean(self.mixture.centre, second)
+            return True, genes * float(gap @ gap)
+        return False, (self.score(first) + self.score(second) - self.score(first | second)) / genes
 
 
 def _neighbours(centres: Floats) -> list[tuple[int, int]]:
@@ -102,7 +114,7 @@ def join_components(mixture: Mixture, courses: Courses, *, fewest: int, most: in
     while len(groups) > fewest:
         centres = np.array([evidence.mean(mixture.centre, group) for group in groups])
         first, second = min(((groups[i], groups[j]) for i, j in _neighbours(centres)), key=lambda pair: against(*pair))
-        if len(groups) <= most and against(first, second) > MARGIN:
+        if len(groups) <= most and against(first, second) > (False, MARGIN):
             break
         groups = [group for group in groups if group not in (first, second)] + [first | second]
     cluster = np.empty(len(mixture), dtype=np.int64)

@@ -67,6 +67,7 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
             "Clusters",
             [
                 panels,
+                "A low mean_correlation between members and their mean marks leftovers with no common shape. "
                 "The examples are the sure members that change most. For the categories that each cluster is rich in, "
                 "give this output folder to wherefrom enrich.",
                 Table(overview, "overview.tsv"),
