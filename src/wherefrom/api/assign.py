@@ -54,8 +54,10 @@ class AssignResult(Result):
         false = f"{summary['expected_false']:,.0f}"
         if summary["method"] == "pmca":
             return (
-                f"PMCA lists {summary['genes_called']:,} of {tested}, in {counted(len(self.calls), 'match', 'matches')} "
-                f"to depth {summary['components']}. Up to about {false} of those matches are expected to be false.{most}"
+                f"PMCA lists {summary['genes_called']:,} of {tested}, in "
+                f"{counted(len(self.calls), 'match', 'matches')} "
+                f"to depth {summary['components']}. Up to about {false} of those matches are expected to "
+                f"be false.{most}"
             )
         return (
             f"{summary['genes_called']:,} of {tested} were assigned to populations; "
@@ -236,7 +238,7 @@ def _by_pmca(
     found = pmca(shares.to_numpy().T, values, null=null, permutations=permutations, fpr=fpr, by=by, seed=seed)
     lists = pmca_lists(found, logs.index, shares.columns, components)
     sizes = lists.populations
-    false = sizes[["concordant", "negative"]].clip(upper=sizes["expected_false_each"], axis=0).to_numpy().sum()
+    false = np.minimum(sizes[["concordant", "negative"]].to_numpy(), sizes[["expected_false_each"]].to_numpy()).sum()
     return lists, {"tau": found.tau, "by": by, "components": components, "expected_false": false}
 
 

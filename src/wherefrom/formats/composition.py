@@ -61,7 +61,8 @@ def read_composition(source: TableSource, *, known: Sequence[str]) -> Compositio
     if samples := match_names(amounts.index, known):
         if strangers := [name for name in amounts.index if name not in samples]:
             note(
-                f"Left out {counted(len(strangers), 'sample')} of {source_of(table)} with no expression: {listing(strangers)}."
+                f"Left out {counted(len(strangers), 'sample')} of {source_of(table)} with no expression: "
+                f"{listing(strangers)}."
             )
         amounts = amounts.drop(index=strangers)
     in_percent = any("%" in text for text in (*table.columns, *table.head(50).to_numpy().ravel()))
@@ -144,7 +145,8 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     if (negative := np.argwhere(amounts.to_numpy() < 0)).size:
         row, column = negative[0]
         raise InputError(
-            f"{source} has a negative value, {amounts.iat[row, column]:g}, for {amounts.columns[column]} in {amounts.index[row]}."
+            f"{source} has a negative value, {amounts.iat[row, column]:g}, for {amounts.columns[column]} "
+            f"in {amounts.index[row]}."
         )
     amounts = drop(list(amounts.columns[amounts.sum() == 0]), "never seen")
     if amounts.shape[1] < 2:
@@ -183,7 +185,8 @@ def _as_shares(amounts: pd.DataFrame, source: str, in_percent: bool) -> Composit
     if sums.median() < 0.9:
         rest = next(name for name in ("Other", "Unlisted", "Unlisted cells") if name not in amounts)
         note(
-            f"The shares in {source} sum to {span}. The remaining cells hold RNA too, so they are the population {rest}."
+            f"The shares in {source} sum to {span}. The remaining cells hold RNA too, so they are the "
+            f"population {rest}."
         )
         amounts[rest] = (whole - totals).clip(lower=0)
     elif (sums - 1).abs().max() > 0.015:

@@ -22,12 +22,13 @@ _TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(g
 def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Drop rows that are not genes, and give every other row an id of its own."""
     ids = values.index.tolist()
-    _note_dates(ids)
+    lines = "\n".join(ids)
+    _note_dates(ids, lines)
     keep = np.ones(len(ids), dtype=bool)
     for unwanted, reason in (
         (np.isnan(values.to_numpy()).all(axis=1), "no values"),
-        (np.array([not gene for gene in ids]), "no id"),
-        (np.array([bool(_TALLY.fullmatch(gene)) for gene in ids]), "totals, not genes"),
+        (values.index == "", "no id"),
+        (values.index.isin(_whole_lines(_TALLY, lines)), "totals, not genes"),
         (_exact_repeats(values), "the same id and values as an earlier row"),
     ):
         if (dropped := unwanted & keep).any():
@@ -66,12 +67,18 @@ def _numbered(ids: pd.Index) -> pd.Index:
     return pd.Index(names, dtype=object, name="gene")
 
 
-def _note_dates(ids: list[str]) -> None:
-    numeric_ids = sum(map(str.isdigit, ids)) > 0.1 * len(ids)
-    dates = [gene for gene in ids if _DATE.fullmatch(gene) or (not numeric_ids and _DATE_SERIAL.fullmatch(gene))]
+def _whole_lines(pattern: re.Pattern[str], lines: str) -> list[str]:
+    """One search of all the ids together is many times quicker than one search of each."""
+    return [found[1] for found in re.finditer(rf"\n({pattern.pattern})(?=\n)", f"\n{lines}\n", pattern.flags)]
+
+
+def _note_dates(ids: list[str], lines: str) -> None:
+    dates = _whole_lines(_DATE, lines)
+    if sum(map(str.isdigit, ids)) <= 0.1 * len(ids):
+        dates += _whole_lines(_DATE_SERIAL, lines)
     if dates:
         note(
-            f"{counted(len(dates), 'gene id')} look{'s' if len(dates) == 1 else ''} like names that Excel turned into "
+            f"{counted(len(dates), 'gene id')} may be names that Excel turned into "
             f"dates ({listing(dates, 3)}). They are kept as they stand, because a date does not say which gene it "
             "was (Marc1 and March1 give the same). Export the table again with the ids as text to restore them."
         )

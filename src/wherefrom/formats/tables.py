@@ -134,11 +134,7 @@ def _tidy(table: pd.DataFrame, names: list[str], source: str, header: bool) -> p
     filled = table.notna().to_numpy(copy=True)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind not in "fiu":
-            texts = [
-                cell.strip() if isinstance(cell, str) else "" if pd.isna(cell) else str(cell)
-                for cell in table[position].tolist()
-            ]
-            table[position] = pd.Series([as_typed(t) if t[:1] == "'" else t for t in texts], table.index, dtype=object)
+            table[position] = pd.Series(_trimmed(table[position]), table.index, dtype=object)
             filled[:, position] = table[position].to_numpy() != ""
     rows = filled.any(axis=1)
     if header and len(names) > 1:
@@ -150,6 +146,14 @@ def _tidy(table: pd.DataFrame, names: list[str], source: str, header: bool) -> p
     table.columns = [names[position] for position in columns] if header else range(len(columns))
     table.attrs["source"] = source
     return table
+
+
+def _trimmed(column: pd.Series) -> list[str]:
+    cells = column.tolist()
+    if pd.api.types.infer_dtype(cells, skipna=False) != "string":
+        cells = ["" if gap else str(cell) for cell, gap in zip(cells, column.isna().tolist(), strict=True)]
+    cells = list(map(str.strip, cells))
+    return list(map(as_typed, cells)) if "\0'" in "\0" + "\0".join(cells) else cells
 
 
 def _from_frame(frame: pd.DataFrame, name: str, numbers: bool) -> pd.DataFrame:

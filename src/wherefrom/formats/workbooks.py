@@ -30,7 +30,7 @@ def workbook_text(path: Path, sheet: str | None) -> str:
     try:
         book = CalamineWorkbook.from_filelike(content)
         names = book.sheet_names if sheet is None else resolve_names([sheet], book.sheet_names, f"sheet of {path}")
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         used = [name for name in names if sheets[name].height > 1]
         tables = [name for name in used if sheets[name].width > 1] or used
         if len(tables) > 1:

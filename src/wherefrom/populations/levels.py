@@ -98,7 +98,8 @@ def rescaled(levels: Levels, shares: Floats) -> Levels:
     if np.ptp(logs) < 0.05 or not (fixed_total or np.std(unexplained) > 0.1):
         return levels
     note(
-        f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical gene is level."
+        f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical "
+        "gene is level."
     )
     values = pd.DataFrame(amounts / factors + levels.pseudocount, levels.values.index, levels.values.columns)
     return replace(levels, values=values)

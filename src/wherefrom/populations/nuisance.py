@@ -21,7 +21,7 @@ def learn_design(levels: Floats, shares: Floats, covariates: Floats, depth: Floa
     fit = fit_genes(levels, design)
     spare = len(shares) - shares.shape[1] - covariates.shape[1]
     # Errors in the shares show in the markers' residuals too, so batches are sought among the other genes.
-    swing = np.log(fit.mixed).std(axis=1)
+    swing = _log_levels(fit, design).std(axis=1) / (fit.residuals.std(axis=1) + 1e-9)
     calm = _standardised(fit)[swing <= np.quantile(swing, 0.7)]
     patterns, clear = leading_factors(calm, rank=spare, limit=min(spare // 3, _MOST_HIDDEN))
     if not clear:
@@ -37,6 +37,10 @@ def learn_design(levels: Floats, shares: Floats, covariates: Floats, depth: Floa
 
 def residual_df(fit: Fit, design: Design) -> Floats:
     return fit.observed - design.shares.shape[1] - design.covariates.shape[1]
+
+
+def _log_levels(fit: Fit, design: Design) -> Floats:
+    return np.log(np.maximum(fit.profile @ design.shares.T, 0.02))
 
 
 def _standardised(fit: Fit) -> Floats:
@@ -77,7 +81,7 @@ def _complete_factors(factors: Floats, fit: Fit, design: Design) -> tuple[Floats
     weighted = fit.weights[:, None, :] * hidden.T
     information = weighted @ hidden + 1e-9 * np.eye(hidden.shape[1])
     loadings = np.linalg.solve(information, weighted @ fit.residuals[..., None])[..., 0]
-    logs = np.log(fit.mixed)
+    logs = _log_levels(fit, design)
     swings = logs - logs.mean(axis=1, keepdims=True)
     left = fit.residuals - loadings @ hidden.T
     noise = (left**2).mean(axis=1)

@@ -12,6 +12,7 @@ from wherefrom.core.types import Floats
 
 _ROUNDS = 4
 _FLOOR = 0.02  # of a gene's mean: keeps weights finite where a fit runs to zero
+_CLEAR_DEPARTURE = 60  # chi-square
 _LEVEL_RIDGE = 1e-6
 
 
@@ -31,8 +32,8 @@ class Fit:
 
     profile: Floats  # genes × populations, unconstrained, relative to the gene's mean
     effects: Floats  # genes × covariates
-    mixed: Floats  # genes × samples: the fitted level before covariates
-    residuals: Floats  # genes × samples, relative to the fit; zero in a gap
+    mixed: Floats  # genes × samples: the level, before covariates, at which variances are taken
+    residuals: Floats  # genes × samples, relative to `mixed`; zero in a gap
     weights: Floats  # of those residuals; zero in a gap
 
     @property
@@ -46,12 +47,15 @@ def fit_genes(levels: Floats, design: Design) -> Fit:
     relative = np.where(seen, levels / means, 1)
     populations = design.shares.shape[1]
     profile, effects = np.ones((len(levels), populations)), np.zeros((len(levels), design.covariates.shape[1]))
+    sampling = 0 if design.depth is None else 1 / (means * design.depth)
+    flat_weights = seen / ((design.dispersion + sampling) * design.sample_variance)
     for remaining in range(_ROUNDS + 2 * bool(effects.size), -1, -1):
         linear = profile @ design.shares.T
-        mixed = np.maximum(linear, _FLOOR)
+        mixed = _working_level(linear, flat_weights)
         scale = np.exp(effects @ design.covariates.T) if effects.size else 1.0
-        sampling = 0 if design.depth is None else 1 / (means * design.depth * mixed * scale)
-        weights = seen / ((design.dispersion + sampling) * design.sample_variance)
+        weights = flat_weights
+        if design.depth is not None:
+            weights = seen / ((design.dispersion + sampling / (mixed * scale)) * design.sample_variance)
         fit = Fit(profile, effects, mixed, seen * (relative / scale - linear) / mixed, weights)
         if not remaining:
             break
@@ -61,6 +65,18 @@ def fit_genes(levels: Floats, design: Design) -> Fit:
         step /= np.maximum(largest, 1)
         profile, effects = profile + step[:, :populations], np.clip(effects + step[:, populations:], -5, 5)
     return fit
+
+
+def _working_level(linear: Floats, flat_weights: Floats) -> Floats:
+    """The level at which variances are taken.
+
+    A Gaussian likelihood matches a Poisson deviance when its variance is taken a third of the way from the
+    hypothesis to the fit. A flat profile is the hypothesis that matters until a gene has clearly left it behind.
+    Variances at the fit itself would make a few chance zeros look like firm evidence.
+    """
+    departure = (flat_weights * (linear - 1) ** 2).sum(axis=1, keepdims=True)
+    towards_flat = 2 / 3 / (1 + departure / _CLEAR_DEPARTURE)
+    return np.maximum((1 - towards_flat) * np.maximum(linear, 0) + towards_flat, _FLOOR)
 
 
 def profile_likelihood(fit: Fit, design: Design, weights: Floats) -> tuple[Floats, Floats]:

@@ -29,10 +29,16 @@ class Study:
     separation: Separation
     covariates: Floats
     concordance: pd.DataFrame
+    patterns: int  # that expression shows across the samples
 
     def cautions(self, *, acted_on: bool) -> list[str]:
         """What the user must know about the samples and populations; `acted_on` if the method allows for it."""
         table, found = self.concordance, []
+        if self.patterns and not self.calibration.refitted:
+            found.append(
+                "Expression varies across the samples in ways that do not clearly follow the composition. "
+                "Check that both tables name the same samples before trusting any call."
+            )
         if len(discordant := table[table["discordant"]]):
             named = [
                 f"{name} ({problem})" if "swapped" in problem else name
@@ -40,7 +46,8 @@ class Study:
             ]
             action = "Their shares were taken from their expression." if acted_on else "PMCA used them as given."
             found.append(
-                f"Expression and composition disagree in {listing(named, 8)}. {action} Check the labels, or use --exclude."
+                f"Expression and composition disagree in {listing(named, 8)}. {action} Check the labels, "
+                "or use --exclude."
             )
         if len(noisy := table.index[table["problem"] == "noisy expression"]):
             action = "They were given less weight." if acted_on else "Consider --exclude."
@@ -50,7 +57,8 @@ class Study:
                 "They are treated as one, and no call is made between them." if acted_on else "Use --merge on them."
             )
             found.append(
-                f"{listing(group, 30)} are too collinear to tell apart: their ratio varies no more than counting noise. {action}"
+                f"{listing(group, 30)} are too collinear to tell apart: their ratio varies no more than "
+                f"counting noise. {action}"
             )
         if steady := self.separation.steady:
             action = "It is left out, and no call says anything about it." if acted_on else "Do not trust its lists."
@@ -82,7 +90,7 @@ def prepare_study(
     stride = int(np.ceil(len(given.values) * len(shares) ** 2 / _PCA_WORK))
     logs = given.log2(given.values.index[::stride]).to_numpy()
     concordance = concordance_table(composition.shares, logs, calibration, footprint.noise)
-    return Study(given, levels, composition, calibration, separation, known, concordance)
+    return Study(given, levels, composition, calibration, separation, known, concordance, footprint.factors.shape[1])
 
 
 def _check_size(samples: int, populations: int, covariates: int) -> None:

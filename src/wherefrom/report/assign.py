@@ -52,10 +52,11 @@ def _mixture_lists(lists: Lists, options: Mapping[str, Any]) -> list[Block]:
         **{"expected false": table["expected_false"].round(1), "RNA per cell (95% interval)": content}
     )
     return [
-        f"A call splits the populations in two, with every high one at least {options['min_fold']:g}-fold above every low "
+        f"A call splits the populations in two, with every high one at least {options['min_fold']:g}-fold "
+        "above every low "
         "one. It is listed under the smaller side: concordant where the gene is high, negative where it is low. A gene "
-        "with no call may be evenly expressed, or the data may be too weak to place it. RNA per cell is relative to the "
-        "average population.",
+        "with no call may be evenly expressed, or the data may be too weak to place it. RNA per cell is "
+        "relative to the average population.",
         Table(shown),
     ]
 
@@ -65,7 +66,8 @@ def _pmca_lists(lists: Lists, summary: Mapping[str, Any]) -> list[Block]:
         return table.round().rename(columns={"expected_false_each": "expected false in each list"})
 
     return [
-        "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The expected false "
+        "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The "
+        "expected false "
         "matches are that rate times the genes tested. They leave out real markers that are matched to the wrong "
         "population; the default method controls those too.",
         Table(readable(lists.populations)),
@@ -155,7 +157,8 @@ def _opening(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any
     excluded = f" after excluding {listing(options['exclude'], 20)}" if options["exclude"] else ""
     return (
         f"Bulk expression of {summary['genes_tested']:,} expressed genes in {summary['samples']} samples{excluded} was "
-        f"related to the measured shares of {study.composition.shares.shape[1]} cell populations with wherefrom {VERSION}."
+        f"related to the measured shares of {study.composition.shares.shape[1]} cell populations with "
+        f"wherefrom {VERSION}."
     )
 
 
@@ -176,7 +179,8 @@ def _mixture_methods(study: Study, summary: Mapping[str, Any], options: Mapping[
         "Each gene was modelled as a linear mixture of its levels in the populations, with moderated variances"
         + (f", allowing for {listing(allowed, 20)}." if allowed else "."),
         "An empirical Bayes prior over expression profiles gave the posterior probability that every population on one "
-        f"side of a split was at least {options['min_fold']:g}-fold above every population on the other. Genes were called "
+        f"side of a split was at least {options['min_fold']:g}-fold above every population on the other. "
+        "Genes were called "
         f"at a false discovery rate of {options['fdr']:g}, the mean posterior error among the calls.",
     ]
     return " ".join(filter(None, sentences))
@@ -188,7 +192,8 @@ def _pmca_methods(study: Study, summary: Mapping[str, Any], options: Mapping[str
     )
     return (
         f"{_opening(study, summary, options)} Permutation-based maximum covariance analysis ({_BALL}) was applied to "
-        f"{study.given.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the false-positive rate, from "
+        f"{study.given.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the "
+        "false-positive rate, from "
         f"{options['permutations']:,} permutations of {shuffled}, was at most {options['fpr']:g} by component "
         f"{summary['by']}. Genes were listed if they matched a population's pattern, or its negative, in the first "
         f"{counted(summary['components'], 'component')}."

@@ -1,0 +1,125 @@
+"""All-or-nothing output, provenance and the error boundary."""
+
+import errno
+import hashlib
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from wherefrom import InputError
+from wherefrom.cli.common import error_boundary
+from wherefrom.core.output import read_record, staged_output
+from wherefrom.core.run import note, record_input, recording
+from wherefrom.core.threads import thread_map
+
+RECORD = {"schema_version": 1, "command": "assign"}
+
+
+def write(folder, *, failure=None, record=RECORD, **files):
+    with staged_output(folder, record) as staging:
+        for name, text in files.items():
+            (staging / name).write_text(text)
+        if failure:
+            raise failure
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir() if path.name != "run.json"}
+
+
+def test_a_new_result_replaces_the_old_one_and_spares_the_users_files(tmp_path):
+    write(tmp_path, a="1", b="1")
+    (tmp_path / "mine").write_text("keep")
+    write(tmp_path, a="2")
+    assert contents(tmp_path) == {"a": "2", "mine": "keep"}
+    with pytest.raises(InputError, match="overwrite your mine"):
+        write(tmp_path, a="3", mine="3")
+    with pytest.raises(InputError, match="result of `assign`"):
+        write(tmp_path, record={**RECORD, "command": "enrich"})
+    assert contents(tmp_path) == {"a": "2", "mine": "keep"}
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
+def test_a_failure_leaves_nothing_new_and_harms_nothing_old(tmp_path, failure):
+    write(tmp_path / "old", a="1")
+    for folder in ("old", "new"):
+        with pytest.raises(type(failure)):
+            write(tmp_path / folder, a="2", b="2", failure=failure)
+    assert [path.name for path in tmp_path.iterdir()] == ["old"]
+    assert contents(tmp_path / "old") == {"a": "1"}
+
+
+@pytest.mark.parametrize("moves_before", range(5))
+def test_an_interruption_while_swapping_is_undone(tmp_path, monkeypatch, moves_before):
+    write(tmp_path, a="1")
+    rename, moves = Path.rename, iter(range(99))
+
+    def interrupted(source, target):
+        if next(moves) == moves_before:
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write(tmp_path, a="2", b="2")
+    assert (contents(tmp_path), read_record(tmp_path)["files"]) == ({"a": "1"}, ["a"])
+
+
+def test_a_record_from_a_later_release_is_refused(tmp_path):
+    write(tmp_path, record={**RECORD, "schema_version": 2})
+    with pytest.raises(InputError, match="newer wherefrom"):
+        read_record(tmp_path)
+
+
+def test_notes_and_checksums_are_collected_from_all_threads(tmp_path):
+    (tmp_path / "input").write_bytes(b"abc")
+    with recording("x", {"path": tmp_path, "threads": 2}) as run:
+        thread_map(lambda job: job(), [lambda: note("dropped"), lambda: record_input(tmp_path / "input")])
+    assert (run.notes, run.options) == (["dropped"], {"path": str(tmp_path)})
+    assert run.inputs[0]["sha256"] == hashlib.sha256(b"abc").hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("error", "code", "message"),
+    [
+        (InputError("bad table"), 1, "Error: bad table"),
+        (KeyboardInterrupt(), 130, "Interrupted"),
+        (OSError(errno.ENOSPC, "No space left on device"), 1, "No space left"),
+        (ZeroDivisionError("oops"), 1, "--debug"),
+    ],
+)
+def test_failures_become_a_message_and_an_exit_code(error, code, message):
+    @click.command()
+    def failing():
+        with error_boundary(debug=False):
+            raise error
+
+    done = CliRunner().invoke(failing)
+    assert (done.exit_code, message in done.stderr) == (code, True)
+
+
+def test_help_loads_no_numerical_library():
+    script = (
+        "import sys; from wherefrom.cli.main import commands\n"
+        "commands(['--help'], standalone_mode=False); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "assign" in loaded
+    assert not {"numpy", "pandas", "numba", "matplotlib"} & set(loaded)
+
+
+def test_progress_is_drawn_only_on_a_terminal():
+    script = (
+        "import time; from wherefrom.cli.bars import terminal_progress; from wherefrom.core.threads import thread_map\n"
+        "with terminal_progress(): thread_map(time.sleep, [0.01], label='Sleeping')"
+    )
+    screen, terminal = pty.openpty()
+    subprocess.run([sys.executable, "-c", script], stderr=terminal, check=True, env={**os.environ, "TERM": "xterm"})
+    assert b"Sleeping" in os.read(screen, 100_000)
+    assert not subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr

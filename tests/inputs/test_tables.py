@@ -1,0 +1,104 @@
+"""Tables in the forms that people and spreadsheets save."""
+
+import csv
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wherefrom import InputError
+from wherefrom.api.inputs import load_expression
+from wherefrom.core.tsv import write_tsv
+from wherefrom.formats.numbers import parse_numbers
+from wherefrom.formats.tables import read_table
+
+IDS = ["NA", "007", "Sept2", "a, b", 'say "x"', "1e5", "=SUM(A1)", "Actb"]
+
+
+@given(
+    seed=st.integers(0, 99),
+    separator=st.sampled_from("\t;,"),
+    decimal=st.sampled_from(".,"),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    title=st.sampled_from(["", "My study\n\n", "# made by R, version 4\n", "Results{pad}\n{pad}\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    corner=st.sampled_from(["gene", "", False]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
+    compress=st.booleans(),
+)
+def test_every_form_gives_the_same_table(
+    tmp_path, seed, separator, decimal, ending, title, quoting, corner, encoding, compress
+):
+    frame = pd.DataFrame(np.random.default_rng(seed).normal(6, 3, (8, 4)).round(4), IDS, ["s1", "s 2", "3", "µ4"])
+    text = frame.to_csv(sep=separator, decimal=decimal, quoting=quoting, index_label=corner)
+    text = title.format(pad=separator * 4) + text + "\n" + separator * 4 + "\n"
+    content = text.replace("\n", ending).encode(encoding)
+    (tmp_path / "table.txt").write_bytes(gzip.compress(content) if compress else content)
+    values = load_expression(tmp_path / "table.txt", scale="log2").values
+    assert (list(values.index), list(values.columns)) == (IDS, list(frame.columns))
+    np.testing.assert_allclose(values, frame)
+
+
+@given(st.text(alphabet='ab1.,;\t\n\r" #-é', max_size=60) | st.binary(max_size=60))
+def test_rubbish_is_read_or_refused_by_name(tmp_path, content):
+    (tmp_path / "junk.tsv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    try:
+        assert load_expression(tmp_path / "junk.tsv", scale="linear").values.size
+    except InputError as error:
+        assert "junk.tsv" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,5", "2", "NA"], [1.5, 2, np.nan]),
+        (["1.234,5", "2,25"], [1234.5, 2.25]),
+        (["1,234.5", "2"], [1234.5, 2]),
+        (["1,234,567", "1,200"], [1234567, 1200]),
+        (["12.5%", "−3", "1 200"], [12.5, -3, 1200]),
+    ],
+)
+def test_numbers(cells, numbers):
+    np.testing.assert_array_equal(parse_numbers(pd.DataFrame({"x": cells}))[:, 0], numbers)
+
+
+@pytest.mark.parametrize(("cell", "problem"), [("4..2", "not a number"), ("1,234", "thousands"), ("inf", "finite")])
+def test_a_bad_number_is_named_with_its_place(tmp_path, cell, problem):
+    (tmp_path / "t.tsv").write_text(f"gene\ta\tb\nx\t1\t2\n\ny\t3\t{cell}\nz\t5\t6\n")
+    with pytest.raises(InputError, match=f"row 4, column b: '{cell}' .*{problem}"):
+        load_expression(tmp_path / "t.tsv", scale="linear")
+
+
+def test_workbooks(tmp_path):
+    frame = pd.DataFrame({"gene": ["NA", 7], "a": [1.5, 2], "b": [3, 4]})
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        frame.to_excel(book, sheet_name="TPM", index=False, startrow=2, startcol=1)
+        frame.to_excel(book, sheet_name="Cells", index=False)
+    with pytest.raises(InputError, match="TPM and Cells"):
+        read_table(tmp_path / "book.xlsx")
+    assert read_table(f"{tmp_path}/book.xlsx#tpm").to_numpy().tolist() == [["NA", "1.5", "3"], ["7", "2", "4"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        ("a\tb\n1\t2".encode("utf-16"), "UTF-8"),
+        (gzip.compress(b"a\tb\n1\t2\n" * 99)[:-12], "cut short"),
+    ],
+)
+def test_unreadable_files(tmp_path, content, message):
+    (tmp_path / "t.tsv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_table(tmp_path / "t.tsv")
+
+
+def test_written_text_stays_text_and_reads_back_as_typed(tmp_path):
+    texts = ["=SUM(A1)", "+cmd", "@x", "-", "-1.5", "-2+3", "tab\there", "'quoted"]
+    write_tsv(pd.DataFrame({"=name": texts, "value": [1 / 3, np.nan] * 4}), tmp_path / "t.tsv")
+    lines = (tmp_path / "t.tsv").read_text().splitlines()
+    assert lines[:3] == ["'=name\tvalue", "'=SUM(A1)\t0.33333333", "'+cmd\t"]
+    assert read_table(tmp_path / "t.tsv")["=name"].tolist() == texts
