@@ -39,6 +39,7 @@ def test_an_audit_of_the_probes_agrees_with_the_design(family, designed):
     assert set(probes["category"]) == {"specific", "cross-hybridizing"}
     for column in ("category", "cross_reactions"):
         assert audit.probes[column].tolist() == probes[column].tolist()
+    assert audit.probesets["specific"].tolist() == designed.probesets["specific_probes"].tolist()
     assert (audit.probes["sites"] - 1).tolist() == probes["off_targets"].tolist()
     np.testing.assert_allclose(audit.probes["affinity"], probes["affinity"], rtol=1e-5)
     np.testing.assert_allclose(audit.probes["worst_ratio"], probes["worst_ratio"], rtol=1e-5)
@@ -90,6 +91,20 @@ def test_the_stretch_with_the_widest_margin_is_chosen_not_the_first(tmp_path):
     assert result.probesets["probes"].tolist() == [6, 6]
 
 
+@pytest.mark.parametrize(
+    ("sequence", "reason"),
+    [
+        ("ACGT", "too short for three probes"),
+        ("N" * 99, "too many unknown bases"),
+        ("CAG" * 500, "no probe is specific"),
+    ],
+)
+def test_a_design_with_nothing_usable_says_why(tmp_path, sequence, reason):
+    result = one_locus(tmp_path, sequence, {"satellite": "CAG" * 100_000})
+    assert result.loci["reason"].tolist() == [reason]
+    assert reason in result.answer
+
+
 def test_a_ratio_of_zero_counts_every_site(family, designed):
     strict = wherefrom.design(family.bed, family.genome, max_ratio=0).probes
     assert (strict["off_targets"] == strict["cross_reactions"]).all()
@@ -97,7 +112,8 @@ def test_a_ratio_of_zero_counts_every_site(family, designed):
 
 
 def test_searching_a_sample_first_changes_no_probe(family, designed, monkeypatch):
-    monkeypatch.setattr(batch, "_SAMPLE_FROM_TILES", 0)
+    for name, value in {"_SAMPLE_FROM_TILES": 0, "_CHUNK_BASES": 3000, "_HITS_AT_ONCE": 5000}.items():
+        monkeypatch.setattr(batch, name, value)
     sampled = wherefrom.design(family.bed, family.genome)
     assert (sampled.maps != designed.maps).any()
     pd.testing.assert_frame_equal(sampled.probes, designed.probes)

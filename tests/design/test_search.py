@@ -102,6 +102,17 @@ def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     np.testing.assert_array_equal(together.of(100, 130).packed(), apart.packed())
 
 
+def test_a_site_is_found_among_exact_copies_that_just_miss_many_probes():
+    rng = np.random.default_rng(4)
+    unit = random_bases(rng, 40)
+    probes = sorted({mutated(rng, unit[:25], [15, 19, 23]) for _ in range(40)})
+    genome = packed({"c": unit * 500 + probes[0] + unit[25:] + unit * 500})
+    hits = find_hits(genome, pack(probes, 25), 25, limit=8)
+    expected = [number for number, probe in enumerate(probes) if reference.sites(probe, {"c": probes[0] + unit[25:]})]
+    assert hits.probe.tolist() == expected
+    assert set(genome.locate(hits.start)[1]) == {40 * 500}
+
+
 def test_sampling_a_long_genome_first_loses_no_site(monkeypatch):
     rng = np.random.default_rng(3)
     unit = random_bases(rng, 300)

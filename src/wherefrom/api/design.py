@@ -173,6 +173,7 @@ def _summary(tables: DesignTables, rules: Rules, reference: Reference) -> Mappin
         },
         "reasons": loci.loc[loci["probesets"] == 0, "reason"].value_counts().to_dict(),
         "probesets": len(tables.probesets),
+        "narrow_probesets": int((tables.probesets["margin"] == "narrow").sum()),
         "probes": len(tables.probes),
         "specific_probes": int(tables.probesets["specific_probes"].sum()),
         "genome_bases": reference.genome.size,

@@ -36,22 +36,27 @@ _MOST_SITES = 2_000_000_000
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class OfftargetsResult(Result):
-    """`sites` lists each probe's sites from the strongest down, and `probes` has a verdict for each probe."""
+    """`sites` lists each probe's sites from the strongest down, and `probes` has a verdict for each probe.
+
+    `probesets` counts the verdicts in each probeset, if the probes came in a table that names them.
+    """
 
     sites: pd.DataFrame
     probes: pd.DataFrame
+    probesets: pd.DataFrame | None
 
     @property
     def answer(self) -> str:
         summary = self.summary
-        verdicts = listing([f"{count:,} {name}" for name, count in summary["categories"].items() if count], limit=6)
+        counts = [f"{count:,} {name}" for name, count in summary["categories"].items() if count]
+        verdicts = listing(counts, limit=6).replace("no perfect", "with no perfect")
         found = ("at least " if summary["incomplete_probes"] else "") + counted(summary["sites"], "site")
         return f"Found {found} within two edits of {counted(summary['probes'], 'probe')}: {verdicts}."
 
     def page(self) -> Page:
         from wherefrom.report.offtargets import offtargets_page
 
-        return offtargets_page(self.probes, self.sites, self.summary)
+        return offtargets_page(self.probes, self.probesets, self.sites, self.summary)
 
 
 def offtargets(
@@ -96,11 +101,12 @@ def offtargets(
             "model": rules.model.description,
         }
         sites = _site_table(sites, table["probe"], reference.genome, rules)
-        return OfftargetsResult(run=run, summary=summary, sites=sites, probes=table)
+        return OfftargetsResult(run=run, summary=summary, sites=sites, probes=table, probesets=_probesets(table))
 
 
 def _read_probes(source: TableSource) -> pd.DataFrame:
-    """The columns probe and sequence."""
+    """The columns probe and sequence, and probeset if there is one."""
+    probeset = None
     if not isinstance(source, pd.DataFrame) and not split_workbook(source) and is_fasta(source):
         table = pd.DataFrame([(record.name, record.sequence) for record in read_fasta(source)], dtype=object)
         names, sequences = table[0], table[1]
@@ -108,13 +114,21 @@ def _read_probes(source: TableSource) -> pd.DataFrame:
         table = read_table(source, name="the probes")
         sequence = require_column(table, "sequence", "probe sequence", "oligo", "probe")
         name = find_column(table.drop(columns=sequence), "probe", "probe id", "name", "id", *PROBESET_COLUMNS)
-        sequences = table[sequence]
+        sequences, probeset = table[sequence], find_column(table, *PROBESET_COLUMNS)
         names = table[name].where(table[name] != "", sequences) if name else sequences
     if not 0 < len(table) <= MOST_PROBES:
         raise InputError(f"There are {len(table):,} probes; one run takes 1 to {MOST_PROBES:,}.")
     if names.duplicated().any():
         note(f"Probes that share a name were numbered: {listing(names[names.duplicated()].unique())}.")
-    return pd.DataFrame({"probe": distinct(names).tolist(), "sequence": tidy_sequences(sequences)})
+    groups = {"probeset": table[probeset].tolist()} if probeset else {}
+    return pd.DataFrame({"probe": distinct(names).tolist(), **groups, "sequence": tidy_sequences(sequences)})
+
+
+def _probesets(probes: pd.DataFrame) -> pd.DataFrame | None:
+    if "probeset" not in probes:
+        return None
+    counts = pd.DataFrame({"probes": 1} | {name: probes["category"] == name for name in CATEGORIES})
+    return counts.groupby(probes["probeset"], sort=False).sum().reset_index()
 
 
 def _searchable_lengths(table: pd.DataFrame) -> pd.Series:

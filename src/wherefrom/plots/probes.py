@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, SKY, new_figure, shorten
@@ -73,6 +73,7 @@ def probe_quality(probes: pd.DataFrame, threshold: float, max_ratio: float) -> F
     low, high = min(affinity.min(), threshold or np.inf), max(affinity.max(), threshold)
     left.hist(affinity, np.geomspace(low / 1.1, high * 1.1, 41), color=BLUE)
     left.set(xscale="log", xlabel="Affinity for the probe's own site", ylabel="Probes")
+    left.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     ratios = probes["worst_ratio"].dropna().to_numpy(float)
     right.hist(np.minimum(ratios, 1), np.linspace(0, 1, 41), color=ORANGE)
     right.set(xlabel="Worst off-target's affinity over the probe's own", xlim=(0, 1.02))

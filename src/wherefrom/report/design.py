@@ -90,11 +90,11 @@ def _map_chart(design: DesignTables, names: pd.Series) -> Chart:
 
 def _cautions(summary: Mapping[str, Any]) -> list[str]:
     cautions = []
-    if narrow := summary["loci_by_margin"]["narrow"]:
+    if narrow := summary["narrow_probesets"]:
         cautions.append(
-            f"For {counted(narrow, 'locus', 'loci')} the margin is narrow: even the specific probes have a paralog one "
+            f"The margin is narrow in {counted(narrow, 'probeset')}: even the specific probes have a paralog one "
             "edit away, or many at two. Each of those sites is predicted to be unstable, but a strongly expressed "
-            "paralog could still give a signal. Confirm findings at these loci by another method."
+            "paralog could still give a signal. probesets.tsv marks them; confirm their findings another way."
         )
     covered = [summary["loci_by_orientation"].get(orientation, 0) for orientation in ("sense", "antisense")]
     if summary["strand"] == "both" and min(covered) < summary["loci_designed"]:
@@ -114,7 +114,7 @@ def _methods(summary: Mapping[str, Any]) -> str:
     strands = "both strands, each on its own" if summary["strand"] == "both" else f"the {summary['strand']} strand"
     return (
         f"Probes were designed with wherefrom {VERSION}, after Becker et al. (2017). Targets were tiled into "
-        f"{summary['length']}-mers every {counted(summary['step'], 'base')} on {strands}. {summary['model']} "
+        f"{summary['length']}-mers at a step of {counted(summary['step'], 'base')} on {strands}. {summary['model']} "
         f"Candidates above the threshold were searched against both strands of {summary['genome_bases']:,} bases for "
         "every site within two edits, at most one of them a one-base gap. An off-target was taken to cross-react if "
         f"its affinity reached the threshold or exceeded {summary['max_ratio']:g} of the probe's own. Probes with no "

@@ -18,7 +18,9 @@ _CATEGORIES = (
 )
 
 
-def offtargets_page(probes: pd.DataFrame, sites: pd.DataFrame, summary: Mapping[str, Any]) -> Page:
+def offtargets_page(
+    probes: pd.DataFrame, probesets: pd.DataFrame | None, sites: pd.DataFrame, summary: Mapping[str, Any]
+) -> Page:
     counts = Plot("sites", lambda: plots.site_counts(probes["sites"]), "Probes by their number of sites.")
     quality = Plot(
         "affinity",
@@ -30,6 +32,9 @@ def offtargets_page(probes: pd.DataFrame, sites: pd.DataFrame, summary: Mapping[
         Section("Probes", [_CATEGORIES, counts, quality, Table(ranked.drop(columns="complete"), "probes.tsv")]),
         Section("Sites", [Table(sites, "sites.tsv") if len(sites) else "No probe has a site within two edits."]),
     ]
+    if probesets is not None:
+        worst_first = probesets.sort_values(["non-specific", "cross-hybridizing"], ascending=False, kind="stable")
+        sections.insert(1, Section("Probesets", [Table(worst_first, "probesets.tsv")]))
     cautions = []
     if incomplete := summary["incomplete_probes"]:
         cautions.append(f"Only some sites of {counted(incomplete, 'repetitive probe')} are listed and counted.")

@@ -27,6 +27,7 @@ _Pick = Callable[[Tiles], Positions]
 
 _CHUNK_BASES = 200_000
 _FEW_SITES = 8
+_HITS_AT_ONCE = 150_000_000
 # Sampling costs a pass, so it only pays with many tiles. With few, searching them all also gives fuller maps.
 _SAMPLE_FROM_TILES = 100_000
 _GENOME_BASES_PER_TILE = 500
@@ -62,9 +63,21 @@ def design_batch(
 
 
 def _search(chunks: list[Tiles], pick: _Pick, limit: int, controls: Words, advance: Advance) -> Flags:
+    """Search the picked tiles, in as few passes as the memory for their hits allows."""
     picked = thread_map(pick, chunks)
-    bounds = np.cumsum([0, *map(len, picked)]).tolist()
-    probes = np.concatenate([*(chunk.words(tiles) for chunk, tiles in zip(chunks, picked, strict=True)), controls])
-    hits = find_hits(chunks[0].genome, probes, chunks[0].rules.length, limit=limit, advance=advance)
-    thread_map(lambda i: chunks[i].learn(picked[i], hits.of(bounds[i], bounds[i + 1]), limit), range(len(chunks)))
+    groups = np.cumsum([len(tiles) * limit for tiles in picked]) // _HITS_AT_ONCE
+    has_site, count = [], len(set(groups))
+    for group in np.unique(groups):
+        members = [(chunks[index], picked[index]) for index in np.flatnonzero(groups == group)]
+        riders = controls[:0] if has_site else controls
+        has_site.append(_one_pass(members, limit, riders, lambda share: advance(share / count)))
+    return has_site[0]
+
+
+def _one_pass(members: list[tuple[Tiles, Positions]], limit: int, controls: Words, advance: Advance) -> Flags:
+    bounds = np.cumsum([0, *(len(tiles) for _, tiles in members)]).tolist()
+    probes = np.concatenate([*(chunk.words(tiles) for chunk, tiles in members), controls])
+    first = members[0][0]
+    hits = find_hits(first.genome, probes, first.rules.length, limit=limit, advance=advance)
+    thread_map(lambda i: members[i][0].learn(members[i][1], hits.of(*bounds[i : i + 2]), limit), range(len(members)))
     return np.bincount(hits.of(bounds[-1], len(probes)).probe, minlength=len(controls)) > 0

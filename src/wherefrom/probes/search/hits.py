@@ -93,14 +93,15 @@ def _prefixes(queries: Words, anchor: int) -> NDArray[np.uint8]:
 def _waves(genome: Genome) -> Iterator[tuple[Positions, range, float]]:
     """The stretches and partitions of each wave, and the share of the work that one of its partitions is."""
     stretches = np.arange(1, len(genome.words) - 2, _STRETCH_WORDS)
-    waiting, unit = np.ones(len(stretches), bool), 1 / len(stretches) / _PARTITIONS
+    waiting, samples = np.ones(len(stretches), bool), []
     for stride in _SAMPLE_STRIDES:
         if len(stretches) > stride:
             sample = waiting & (np.arange(len(stretches)) % stride == 0)
             waiting &= ~sample
-            yield stretches[sample], range(_PARTITIONS), unit * sample.sum()
-    for wave in range(_WAVES):
-        yield stretches[waiting], range(wave, _PARTITIONS, _WAVES), unit * waiting.sum()
+            samples.append(stretches[sample])
+    for chosen in (*samples, stretches[waiting]):
+        for wave in range(_WAVES):
+            yield chosen, range(wave, _PARTITIONS, _WAVES), len(chosen) / len(stretches) / _PARTITIONS
 
 
 def _search_partition(
@@ -146,4 +147,5 @@ def _scratch() -> Scratch:
         windows=np.empty(most, np.uint64),
         chosen=np.empty(most, np.uint32),
         slots=np.zeros(most, np.uint32),
+        fruitless=np.zeros((1 << scan_kernels.MEMO_BITS, 3), np.uint64),
     )

@@ -37,6 +37,8 @@ _SPARE = np.uint64(64 - 2 * SPAN)  # keys are shifted down by this, since a prod
 _SIX, _LOW_SIX, _TWELVE = np.uint64(6), np.uint64(63), np.uint64(12)
 _LEAD = 12  # more bases than lie before any seed's anchor
 _NONE: Bits = np.int64(0)  # a literal 0 would have numba compile its callee twice
+MEMO_BITS = 10
+_MEMO_SHIFT = np.uint64(64 - MEMO_BITS)
 _AHEAD = 6
 _CROWDED = 8
 
@@ -72,6 +74,7 @@ class Scratch(NamedTuple):
     windows: Words
     chosen: Counts
     slots: Counts  # zeroed, since it is read ahead of what was written
+    fruitless: Words  # rows of a text and the end of a bucket in which it found nothing close
 
 
 @kernel(_nrt=False)
@@ -238,7 +241,13 @@ def _check(
         if count + size > len(hits):
             return index, count
         lead, rest = window(words, anchor - _LEAD), window(words, anchor - _LEAD + 32)
+        # Exact copies of a text that just misses many probes would otherwise be compared with them all, each time.
+        memo = scratch.fruitless[((lead ^ rest) + end) * _MIX >> _MEMO_SHIFT]
+        if size > _CROWDED and memo[0] == lead and memo[1] == rest and memo[2] == end:
+            continue
         place = _next_close(entries, place, end, lead, rest, span)
+        if size > _CROWDED and place == end:
+            memo[0], memo[1], memo[2] = lead, rest, end
         while place < end:
             query, tag = entries[place], np.int64(entries[place + ONE])
             owner, seed = tag >> 12, tag >> 6 & 63
