@@ -213,3 +213,8 @@ def test_noise_of_overdispersed_counts_is_recovered(skin):
 def test_replicates_that_are_copies_are_refused(skin):
     with pytest.raises(InputError, match="copies"):
         run(skin, skin.expression.T.groupby(skin.samples["time"]).transform("mean").T)
+
+
+def test_a_mistyped_batch_is_pointed_out(skin):
+    samples = skin.samples.assign(batch=["l", *"12" * 12])
+    assert any("Check the batch of mouse01" in text for text in run(skin, samples=samples).notes)

@@ -86,6 +86,8 @@ def _with_covariates(design: Design, sheet: pd.DataFrame, covariates: Sequence[s
         return design
     confounded = " Some time points differ in it throughout, and cannot be compared fairly." if after < before else ""
     note(f"Allowed for {listing(names)}.{confounded}")
+    if (alone := adjusted.unreplicated & ~design.unreplicated).any():
+        note(f"Check the {listing(names)} of {listing(sheet.index[alone])}: it leaves no replicate to compare with.")
     return adjusted
 
 

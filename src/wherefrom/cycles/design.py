@@ -56,6 +56,11 @@ class Design:
         return np.column_stack([np.ones(len(self.time)), self.covariates - self.covariates.mean(axis=0)])
 
     @property
+    def unreplicated(self) -> Flags:
+        """The samples that the design fits exactly."""
+        return np.asarray(np.sum(span(self.full) ** 2, axis=1) > 1 - 1e-8)
+
+    @property
     def replicate_df(self) -> int:
         return len(self.time) - len(span(self.full).T)
 

@@ -6,7 +6,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.samples import match_names
 from wherefrom.core.types import Flags
-from wherefrom.formats.tables import TableSource, read_table, source_of
+from wherefrom.formats.tables import TableSource, find_column, read_table, source_of
 
 _DETECTED = {"p": True, "present": True, "m": True, "marginal": True, "a": False, "absent": False}
 
@@ -14,10 +14,11 @@ _DETECTED = {"p": True, "present": True, "m": True, "marginal": True, "a": False
 def read_detection(source: TableSource, genes: pd.Index, samples: pd.Index) -> Flags:
     """Genes × samples: whether the call is present or marginal."""
     table = read_table(source, name="the detection calls")
-    name, ids = source_of(table), pd.Index(table.iloc[:, 0].tolist())
+    name, column = source_of(table), find_column(table, "gene", "probeset", "probeset_id", "id")
+    ids = pd.Index((table[column] if column else table.iloc[:, 0]).tolist())
     if table.columns.has_duplicates or ids.has_duplicates:
         raise InputError(f"{name} names a gene or a sample more than once.")
-    pairs = match_names(samples, table.columns[1:])
+    pairs = match_names(samples, table.columns)
     if missing := [sample for sample in samples if sample not in pairs]:
         raise InputError(f"{name} has no calls for the sample {listing(missing)}.")
     rows = ids.get_indexer(genes)
