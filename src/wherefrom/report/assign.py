@@ -115,7 +115,7 @@ def _heat_maps(study: Study, lists: Lists, groups: pd.Series | None) -> list[Blo
         best = calls.groupby("population", sort=False).head(_HEAT_MAP_GENES)
         logs = study.levels.log2(pd.Index(best["gene"]))
         plot = partial(heat_map, logs, best["population"], study.composition.shares, groups)
-        caption = f"The {direction} genes of each population: up to {_HEAT_MAP_GENES}, best first. Each row is scaled on its own."
+        caption = f"Up to {_HEAT_MAP_GENES} {direction} genes of each population, best first, each scaled on its own."
         blocks.append(Plot(f"{direction}-genes", plot, caption))
     return blocks
 

@@ -1,0 +1,30 @@
+"""The `demo` command."""
+
+from pathlib import Path
+
+import click
+
+import wherefrom
+from wherefrom.cli.bars import terminal_progress
+from wherefrom.cli.common import debug_option, error_boundary, output_option, report_option, seed_option, threads_option
+
+
+@click.command()
+@click.argument("name", required=False, type=click.Choice(["testis", "skin", "repeats"], case_sensitive=False))
+@output_option("demo")
+@report_option
+@seed_option
+@threads_option
+@debug_option
+def demo(name: str | None, output: Path, no_report: bool, seed: int, threads: int | None, debug: bool) -> None:
+    """Simulate a study for each method and analyse it end to end.
+
+    The input files are kept, and the report shows the command behind each step.
+    """
+    with error_boundary(debug), terminal_progress():
+        done = wherefrom.demo(name, output=output, report=not no_report, seed=seed, threads=threads)
+    for study in done.studies.values():
+        click.echo(f"\n{study.title}, simulated")
+        for step in study.steps:
+            click.echo(f"  {step.folder.name}: {step.answer}")
+    click.echo(f"\nResults: {output.absolute()}" if no_report else f"\nReport: {output.absolute() / 'report.html'}")
