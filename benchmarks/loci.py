@@ -14,7 +14,7 @@ ROWS = 5_000_000
 
 
 def write_annotation(path: Path, rows: int) -> int:
-    """One simulated chromosome of 400 families, written again under new names. Seven rows in ten are LTR class."""
+    """One simulated chromosome of 400 families, written again under new names. Two rows in three are LTR class."""
     annotation = simulate_repeats(families=400, copies=25, chromosomes=1, spacing=1_500).annotation
     text, count = repeatmasker_text(annotation), -(-rows // len(annotation))
     with path.open("w") as stream:
@@ -27,7 +27,7 @@ def profile_search(design: Path, scratch: Path, large: bool) -> None:
     chosen = (b"NAME  HERVH\n", b"NAME  LTR7\n")
     records = gzip.decompress(profiles.read_bytes()).split(b"//\n")
     (scratch / "HERVH.hmm").write_bytes(b"".join(text + b"//\n" for text in records if any(map(text.count, chosen))))
-    (scratch / "part.fa").write_text(fasta_text([("chrX", next(read_fasta(genome)).sequence[3_000_000:5_000_000])]))
+    (scratch / "part.fa").write_text(fasta_text([("chrX", next(read_fasta(genome)).sequence[3_400_000:4_400_000])]))
     ours = time_command(
         "loci",
         "--genome",
@@ -41,7 +41,7 @@ def profile_search(design: Path, scratch: Path, large: bool) -> None:
     )
     nhmmer = ["nhmmer", "--cut_tc", "--cpu", 1, "-o", scratch / "hits", scratch / "HERVH.hmm", scratch / "part.fa"]
     peer = ("nhmmer", time_process(nhmmer)) if shutil.which("nhmmer") else ()
-    print_row("loci: HERVH and LTR7 profiles on 2 Mb of chrX, one thread", ours, *peer)
+    print_row("loci: HERVH and LTR7 profiles on 1 Mb of chrX, one thread", ours, *peer)
     if large:
         timing = time_command("loci", "--genome", genome, "--profiles", profiles, "--no-report")
         print_row("loci: 24 profiles on 50 Mb of chrX", timing)

@@ -92,6 +92,11 @@ def test_every_format_gives_the_same_rows(form, written, tmp_path):
         assert (table["classification"] == "LTR/ERVK").all()
 
 
+def test_names_that_look_like_numbers_stay_text(tmp_path):
+    written = [Row("007", 100, 200, "+", "412", 1, 101)]
+    assert as_rows(read_repeats(write(tmp_path / "repeats", "out", written))[0]) == written
+
+
 def test_hits_that_name_the_model_first(tmp_path):
     written = [Row("seq", 100, 200, "-", name, 1, 101) for name in ("LTR7", "HERVH")]
     (tmp_path / "hits").write_text("".join(" ".join(map(str, dfam(row, row.name, "seq"))) + "\n" for row in written))

@@ -148,17 +148,22 @@ def _parse(layout: _Layout, block: tuple[list[str], Integers]) -> pd.DataFrame:
     lines, numbers = block
     width = max(layout.fields) + 1
     header = "\t".join(layout.fields.get(position, f"_{position}") for position in range(width)) + "\n"
-    return pd.read_csv(
+    rows = pd.read_csv(
         io.BytesIO("".join([header, *lines]).encode()),
         sep=layout.separator,
         index_col=False,
         usecols=list(layout.fields.values()),
-        dtype=dict.fromkeys(_TEXT_FIELDS, "category") | {"attributes": object},
+        dtype=dict.fromkeys([*_TEXT_FIELDS, "attributes"], object),
         keep_default_na=False,
         na_values={"mark": ["", "*"]},
         quoting=csv.QUOTE_NONE,
         low_memory=False,
-    ).set_axis(numbers)
+    )
+    # Not read as categories, because pandas 3 would then turn the sequence name 007 into 7.
+    for field in _TEXT_FIELDS.intersection(rows):
+        codes, labels = pd.factorize(rows[field].to_numpy())
+        rows[field] = pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object))
+    return rows.set_axis(numbers)
 
 
 def _stack(blocks: list[pd.DataFrame]) -> pd.DataFrame:
