@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -102,3 +103,25 @@ def test_written_text_stays_text_and_reads_back_as_typed(tmp_path):
     lines = (tmp_path / "t.tsv").read_text().splitlines()
     assert lines[:3] == ["'=name\tvalue", "'=SUM(A1)\t0.33333333", "'+cmd\t"]
     assert read_table(tmp_path / "t.tsv")["=name"].tolist() == texts
+
+
+def test_ids_need_not_be_the_first_column(tmp_path):
+    (tmp_path / "t.csv").write_text("s1,s2,gene\n1,2,a\n3,4,b\n")
+    assert load_expression(tmp_path / "t.csv", scale="linear").values.loc["b"].to_dict() == {"s1": 3, "s2": 4}
+
+
+def test_points_that_may_mark_thousands_are_not_guessed(tmp_path):
+    (tmp_path / "t.csv").write_text("gene;a;b\n" + "".join(f"g{row};{row}.377;59\n" for row in range(1, 12)))
+    with pytest.raises(InputError, match="thousands"):
+        load_expression(tmp_path / "t.csv")
+
+
+def test_a_table_past_the_limit_is_refused_before_it_is_held(tmp_path):
+    row = gzip.compress(("g" + "\t0" * 999 + "\n").encode() * 10_000)
+    (tmp_path / "huge.tsv.gz").write_bytes(row * 21)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="too large"):
+        read_table(tmp_path / "huge.tsv.gz", numbers=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6

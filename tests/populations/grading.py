@@ -3,16 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from wherefrom.simulate.testis import grade_calls
+
 
 def grade(genes, pure):
     """The share of calls that are wrong, and of markers (a twofold step in `pure`, which is log2) that are found."""
-    genes = genes.reindex(pure.index)
-    high = np.array([[name in str(names).split("; ") for name in pure] for names in genes["high"]])
-    called, levels = high.any(axis=1), pure.to_numpy()
-    step = np.where(high, levels, np.inf).min(axis=1) - np.where(high, -np.inf, levels).max(axis=1)
-    right = called & (step >= np.log2(1.2))
-    marker = np.diff(np.sort(levels, axis=1), axis=1).max(axis=1) >= 1
-    return (called & ~right).sum() / max(called.sum(), 1), right[marker].mean()
+    graded = grade_calls(genes, pure)
+    wrong = (graded["called"] & ~graded["right"]).sum() / max(graded["called"].sum(), 1)
+    return wrong, graded["right"][graded["marker"]].mean()
 
 
 def random_shares(samples, populations, seed=0):

@@ -14,7 +14,7 @@ from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, OptionError, counted
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import note, recording
-from wherefrom.core.samples import covariate_matrix, name_key, resolve_names
+from wherefrom.core.samples import covariate_matrix, name_key, one_spelling, resolve_names
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.tables import TableSource
 from wherefrom.populations.lists import Lists, mixture_lists, pmca_lists
@@ -249,7 +249,7 @@ def _beside(table: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
 def _groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
     """The labels that order and colour the samples in figures."""
     if group is not None:
-        return sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]]
+        return one_spelling(sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]])
     usable = [name for name in sheet if sheet[name].nunique() > 1]
     wished = [
         name
@@ -258,7 +258,7 @@ def _groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
         if name_key(name).startswith(word)
     ]
     repeated = [name for name in usable if sheet[name].nunique() <= min(12, len(sheet) / 2)]
-    return sheet[(wished + repeated)[0]] if wished + repeated else None
+    return one_spelling(sheet[(wished + repeated)[0]]) if wished + repeated else None
 
 
 def _shares_table(study: Study) -> pd.DataFrame:

@@ -26,7 +26,7 @@ from wherefrom.simulate.arrays import simulate_arrays
 from wherefrom.simulate.hybridisation import simulate_hybridisation
 from wherefrom.simulate.repeats import simulate_repeats
 from wherefrom.simulate.skin import simulate_skin
-from wherefrom.simulate.testis import simulate_testis
+from wherefrom.simulate.testis import grade_calls, simulate_testis
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,10 @@ def testis(study: DemoStudy) -> None:
         regulators, folder, promoters=files["promoters"], motifs=files["motifs"], expression=expression
     )
 
-    steps = np.diff(np.sort(truth.pure, axis=1), axis=1)
-    splits = truth.pure.ge(np.sort(truth.pure, axis=1)[np.arange(len(steps)), steps.argmax(axis=1) + 1], axis=0)
-    planted = {(gene, "; ".join(splits.columns[row])) for gene, row in splits[steps.max(axis=1) >= 1].iterrows()}
-    called = assigned.genes.loc[assigned.genes["called"], "high"].items()
+    graded = grade_calls(assigned.genes, truth.pure)
+    counts = (len(graded.query(rule)) for rule in ("marker", "marker & right", "called & ~right"))
     study.recoveries += [
-        Recovery.of("Markers, with exactly their high populations", planted, called),
+        Recovery("Markers, in the right populations", *counts),
         _planted_in_lists("Gene sets", annotation.truth, enriched.enrichment, "term"),
         _planted_in_lists("Motifs", annotation.truth, network.motifs, "motif"),
     ]

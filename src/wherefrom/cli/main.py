@@ -2,8 +2,10 @@
 
 import gc
 import importlib
+import io
 import os
 import signal
+import sys
 
 import click
 
@@ -56,6 +58,8 @@ def commands() -> None:
 def main() -> None:
     # We run our own threads. Set before NumPy and SciPy load, this also spares them starting idle ones.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # answers hold signs such as ≤, which not every terminal has
     # A scheduler's kill should clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing the numerical libraries makes millions of objects that never die; collecting them wastes 0.4 s.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
 
 if TYPE_CHECKING:
@@ -86,6 +87,4 @@ def assign(**options: Any) -> Result:
     EXPRESSION is genes by samples: a table, a GEO, GCT, featureCounts or h5ad file, or a folder of RSEM, salmon or
     kallisto results. COMPOSITION gives the same samples' cell counts, fractions or percentages.
     """
-    from wherefrom.api.assign import assign
-
-    return assign(**options)
+    return wherefrom.assign(**options)

@@ -1,6 +1,7 @@
 """Sample names and sample sheets."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
@@ -73,6 +74,16 @@ def resolve_names(wanted: Sequence[str], available: Iterable[str], kind: str) ->
     return [pairs[name] for name in wanted]
 
 
+def one_spelling(labels: pd.Series) -> pd.Series:
+    """Labels that differ only in case, spacing or a final full stop, all spelled as the first of them is."""
+    first: dict[str, str] = {}
+    keys = {
+        label: " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        for label in labels.unique()
+    }
+    return labels.map({label: first.setdefault(key, label) for label, key in keys.items()})
+
+
 def natural_order(labels: Iterable[str]) -> list[str]:
     """The distinct labels, with `8 dpp` before `10 dpp`."""
 
@@ -102,6 +113,6 @@ def covariate_matrix(sheet: pd.DataFrame, covariates: Sequence[str]) -> pd.DataF
         if np.isfinite(numbers).all() and not names_a_batch(name):
             columns[name] = numbers.astype(float)
         else:
-            labels = labels.groupby(labels.str.casefold()).transform("first")
+            labels = one_spelling(labels)
             columns |= {f"{name}={level}": (labels == level).astype(float) for level in natural_order(labels)[1:]}
     return pd.DataFrame(columns, index=sheet.index)

@@ -9,7 +9,7 @@ import pandas as pd
 from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.samples import match_names, name_key, names_a_batch
+from wherefrom.core.samples import match_names, name_key, names_a_batch, one_spelling
 from wherefrom.core.types import Floats
 from wherefrom.formats.numbers import looks_numeric, parse_numbers
 from wherefrom.formats.sample_sheets import SAMPLE_COLUMNS
@@ -102,14 +102,12 @@ def _long(table: pd.DataFrame, position: int, label: str) -> pd.DataFrame:
     if (unlabelled := table[label].isin(MISSING)).any():
         note(f"Left out {counted(int(unlabelled.sum()), 'row')} of {source} with no {label}.")
         table = table[~unlabelled]
-    samples, labels = (
-        cells.groupby(cells.str.casefold()).transform("first") for cells in (table.iloc[:, position], table[label])
-    )
+    samples, labels = (one_spelling(cells) for cells in (table.iloc[:, position], table[label]))
     repeated = pd.concat([samples, labels], axis=1).duplicated().any()
     column = find_column(table, *_COUNTS, *_SHARES)
     if repeated and (column is None or find_column(table, *_CELL_IDS)):
         note(f"Counted the {len(table):,} rows of {source} as one cell each, by their {label}.")
-        values = np.ones(len(table))
+        values: Floats = np.ones(len(table))
     else:
         numeric = [
             name for name, cells in table.items() if name and name not in (samples.name, label) and looks_numeric(cells)

@@ -17,12 +17,11 @@ from wherefrom.formats.files import existing_file, open_text
 from wherefrom.formats.geo import is_geo, read_geo
 from wherefrom.formats.matrices import Matrix, as_matrix
 from wherefrom.formats.quantifiers import read_quantifier_folder, refuse_single_sample, sum_by_gene
-from wherefrom.formats.tables import TableSource, parse_table, read_table
+from wherefrom.formats.tables import MAX_VALUES, TableSource, parse_table, read_table
 from wherefrom.formats.workbooks import split_workbook
 
 # A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
 ExpressionSource = Any
-MAX_VALUES = 500_000_000
 _FEATURECOUNTS = ["chr", "start", "end", "strand", "length"]
 
 

@@ -89,7 +89,7 @@ def _read_soft(stream: TextIO, source: str) -> Matrix:
 
 
 def _embedded_table(stream: TextIO, source: str) -> pd.DataFrame:
-    lines = []
+    lines: list[str] = []
     for line in stream:
         if line.startswith("!"):
             return parse_table(io.StringIO("".join(lines)), source, numbers=True)

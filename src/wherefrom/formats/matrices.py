@@ -17,6 +17,7 @@ _DESCRIPTIVE = re.compile(
     r"(gene|tx|transcript|effective|eff)?(length|start|end|strand|name|symbol|description|identifier|id)"
     r"|chr|chrom|chromosome(name)?|seqnames?|width|entrez(gene)?(id)?|(start|end)position"
 )
+_ID_HEADING = re.compile(r"^$|^id|id$|gene|entrez|probe|transcript|name|^sample$|^mouse$")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ def as_matrix(table: pd.DataFrame) -> Matrix:
         raise InputError(f"{source} has a header but no rows.")
     if _starts_with_row_numbers(table):
         table = table.iloc[:, 1:]
+    table = _ids_first(table)
     numeric = np.array(
         [not _DESCRIPTIVE.fullmatch(name_key(name)) and looks_numeric(column) for name, column in table.items()]
     )
@@ -55,3 +57,14 @@ def _starts_with_row_numbers(table: pd.DataFrame) -> bool:
     if table.shape[1] < 3 or name_key(table.columns[0]) not in ("", "x", "unnamed0", "index", "row", "no"):
         return False
     return all(str(cell).isdigit() for cell in table.iloc[:100, 0]) and not looks_numeric(table.iloc[:, 1])
+
+
+def _ids_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Where a table opens with a column of values, its ids are in the first column of text."""
+    heading = name_key(table.columns[0])
+    if _ID_HEADING.search(heading) or not looks_numeric(table.iloc[:, 0].astype(str)):
+        return table
+    texts = [index for index, (_, cells) in enumerate(table.items()) if not looks_numeric(cells)]
+    if not texts or table.iloc[:, texts[0]].nunique() < len(table) / 2:
+        return table
+    return table.iloc[:, [texts[0], *(index for index in range(table.shape[1]) if index != texts[0])]]

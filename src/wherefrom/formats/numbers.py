@@ -41,7 +41,7 @@ def _parse_text(table: pd.DataFrame) -> Floats:
     cells = ["nan" if cell in MISSING else cell.translate(_DECORATION) for cell in distinct]
     decimal = _decimal_mark(cells)
     if decimal is None:
-        doubtful = next(index for index, cell in enumerate(cells) if "," in cell)
+        doubtful = next(index for index, cell in enumerate(cells) if "," in cell or "." in cell)
         problem = "could be a decimal or a number of thousands; save the table without thousands separators"
         raise _bad_cell(table, int(np.argmax(codes == doubtful)), problem)
     grouping = "," if decimal == "." else "."
@@ -61,16 +61,18 @@ def _is_grouped(cell: str, mark: str) -> bool:
 
 
 def _decimal_mark(cells: list[str]) -> str | None:
-    """The table's decimal mark, or None where its commas could be either kind."""
+    """The table's decimal mark, or None where its marks could be either kind."""
     commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
     if any(cell.count(".") > 1 and _is_grouped(cell, ".") for cell in points):
         return ","
+    # Decimals would not all have three places while other numbers have none.
+    some_whole = any(cell.isdecimal() and int(cell) > 0 for cell in cells)
+    if not commas and some_whole and len(points) >= _ENOUGH_TO_TELL and all(_is_grouped(cell, ".") for cell in points):
+        return None
     if not commas or not all(_is_grouped(cell, ".") for cell in points):
         return "."
     if not all(_is_grouped(cell, ",") for cell in commas):
         return ","
-    # Decimals would not all have three places while the other numbers have none.
-    some_whole = any(cell.isdigit() for cell in cells)
     return (
         "." if any(cell.count(",") > 1 for cell in commas) or (some_whole and len(commas) >= _ENOUGH_TO_TELL) else None
     )

@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from typing import TextIO, TypeAlias
 
 import pandas as pd
 
@@ -17,8 +17,9 @@ from wherefrom.formats.dialect import Dialect, find_dialect
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.workbooks import split_workbook, workbook_text
 
-TableSource = PathLike | pd.DataFrame
+TableSource: TypeAlias = PathLike | pd.DataFrame
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", ".")
+MAX_BYTES, MAX_ROWS, MAX_VALUES = 2 * 10**9, 20_000_000, 200_000_000
 _SAMPLED_LINES = 200
 _SAMPLED_CHARACTERS = 8_000_000
 
@@ -50,6 +51,7 @@ def parse_table(
     dialect = find_dialect(_first_lines(stream, source))
     if dialect is None:
         raise InputError(f"{source} is empty.")
+    _refuse_oversized(stream, source, dialect.width)
     skipped = lines_before + dialect.first_line + header
     stream.seek(0)
     for _ in range(skipped):
@@ -104,7 +106,22 @@ def _first_lines(stream: TextIO, source: str) -> list[str]:
     return lines
 
 
+def _refuse_oversized(stream: TextIO, source: str, width: int) -> None:
+    """Measure a table without holding it, since a compressed file's size says little."""
+    stream.seek(0)
+    size = rows = 0
+    while chunk := stream.read(1 << 22):
+        size, rows = size + len(chunk), rows + chunk.count("\n")
+        if size > MAX_BYTES or rows * width > MAX_VALUES or rows > MAX_ROWS:
+            raise InputError(
+                f"{source} is too large. A table may hold {MAX_BYTES // 10**9} GB of text, {MAX_ROWS:,} rows and "
+                f"{MAX_VALUES:,} values."
+            )
+
+
 def _parse_rows(stream: TextIO, source: str, dialect: Dialect, numbers: bool) -> pd.DataFrame:
+    # The second column may hold the ids, where NA is a name.
+    gaps = {column: ["", "NA", "NaN", "nan"] if column > 1 else [""] for column in range(1, dialect.width)}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -114,7 +131,7 @@ def _parse_rows(stream: TextIO, source: str, dialect: Dialect, numbers: bool) ->
                 names=range(dialect.width),
                 dtype={0: object} if numbers else object,
                 keep_default_na=False,
-                na_values={column: [""] for column in range(1, dialect.width)} if numbers else [],
+                na_values=gaps if numbers else [],
                 skip_blank_lines=False,
                 skipinitialspace=True,
             )

@@ -11,6 +11,7 @@ from wherefrom.core.samples import resolve_names
 from wherefrom.formats.files import PathLike, open_binary, plain_name
 
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_MAX_BYTES = 200 * 10**6
 
 
 def split_workbook(path: PathLike) -> tuple[Path, str | None] | None:
@@ -26,7 +27,9 @@ def workbook_text(path: Path, sheet: str | None) -> str:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with open_binary(path) as stream:
-        content = io.BytesIO(stream.read())
+        content = io.BytesIO(stream.read(_MAX_BYTES + 1))
+    if content.getbuffer().nbytes > _MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {_MAX_BYTES // 10**6} MB for a workbook. Save it as CSV.")
     try:
         book = CalamineWorkbook.from_filelike(content)
         names = book.sheet_names if sheet is None else resolve_names([sheet], book.sheet_names, f"sheet of {path}")

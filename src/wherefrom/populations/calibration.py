@@ -59,12 +59,12 @@ def calibrate(shares: Floats, cells: Floats | None, factors: Floats, rna_content
         content = fit.estimate_content()
         fit.downweight_outliers(content)
     fitted = fit.predict(content)
-    noise, real = fit.split_residual(fitted)
+    level, real = fit.split_residual(fitted)
     refitted = _normalised(np.maximum(fitted + real, 0))
     discordance = fit.discordance(refitted)
     shifted = np.abs(shares - refitted).sum(axis=1) / 2 > _NOTABLE_SHIFT
     discordant = shifted & (discordance > fit.outlier_bound)
-    return Calibration(refitted, content, given, noise / effort, discordance, discordant, factors.shape[1])
+    return Calibration(refitted, content, given, level / effort, discordance, discordant, factors.shape[1])
 
 
 def _normalised(amounts: Floats) -> Floats:

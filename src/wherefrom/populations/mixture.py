@@ -75,7 +75,7 @@ def assign_genes(
 def _spread_over(means: Floats, count: int) -> Integers:
     """Genes evenly spaced by level: a sample that does not depend on the order of the rows."""
     ranks = np.linspace(0, len(means) - 1, min(count, len(means))).round().astype(int)
-    return np.argsort(means, kind="stable")[ranks]
+    return np.asarray(np.argsort(means, kind="stable")[ranks])
 
 
 def _normals(populations: int, fdr: float, seed: int) -> Floats:

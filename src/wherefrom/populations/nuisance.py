@@ -36,7 +36,7 @@ def learn_design(levels: Floats, shares: Floats, covariates: Floats, depth: Floa
 
 
 def residual_df(fit: Fit, design: Design) -> Floats:
-    return fit.observed - design.shares.shape[1] - design.covariates.shape[1]
+    return np.asarray(fit.observed - design.shares.shape[1] - design.covariates.shape[1])
 
 
 def _log_levels(fit: Fit, design: Design) -> Floats:

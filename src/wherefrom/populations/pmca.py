@@ -96,7 +96,7 @@ class _PermutedData:
     def rates(self, windows: list[Floats]) -> Floats:
         """Windows × populations × depths: the share of permuted genes that match."""
         counts = thread_map(
-            lambda batch: sum(_count_matches(zx, zy, windows) for zx, zy in self._patterns(batch)),
+            lambda batch: np.sum([_count_matches(zx, zy, windows) for zx, zy in self._patterns(batch)], axis=0),
             self.batches,
             label="Permuting",
         )

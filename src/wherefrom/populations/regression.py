@@ -76,7 +76,7 @@ def _working_level(linear: Floats, flat_weights: Floats) -> Floats:
     """
     departure = (flat_weights * (linear - 1) ** 2).sum(axis=1, keepdims=True)
     towards_flat = 2 / 3 / (1 + departure / _CLEAR_DEPARTURE)
-    return np.maximum((1 - towards_flat) * np.maximum(linear, 0) + towards_flat, _FLOOR)
+    return np.asarray(np.maximum((1 - towards_flat) * np.maximum(linear, 0) + towards_flat, _FLOOR))
 
 
 def profile_likelihood(fit: Fit, design: Design, weights: Floats) -> tuple[Floats, Floats]:

@@ -78,7 +78,7 @@ def prepare_study(
     min_expression: float | None,
 ) -> Study:
     shares = composition.shares.to_numpy()
-    _check_size(*shares.shape, covariates.shape[1])
+    _check_size(len(shares), shares.shape[1], covariates.shape[1])
     known = _checked_covariates(covariates, shares)
     given = expressed_levels(
         expression, min_expression=min_expression, fewest_samples=shares.shape[1] + known.shape[1] + 1

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.tsv import write_tsv
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Floats, Integers
 
 STAGES = ("Spermatogonia", "Preleptotene", "Leptotene", "Zygotene", "Early pachytene", "Late pachytene")
 _AGES = np.arange(8, 20, 2)
@@ -83,7 +83,21 @@ def simulate_testis(
     )
 
 
-def _shares(ages: Floats, populations: int, rng: np.random.Generator) -> Floats:
+def grade_calls(genes: pd.DataFrame, pure: pd.DataFrame) -> pd.DataFrame:
+    """Judge `assign`'s gene table against log2 pure profiles: by gene, `marker`, `called` and `right`.
+
+    A marker has a twofold step in its sorted profile. A call is right if every population that it names as high
+    is truly 1.2-fold above every other.
+    """
+    named = genes["high"].reindex(pure.index).fillna("").str.split("; ")
+    high, levels = np.array([pure.columns.isin(names) for names in named]), pure.to_numpy()
+    step = np.where(high, levels, np.inf).min(axis=1) - np.where(high, -np.inf, levels).max(axis=1)
+    called = named.str[0] != ""
+    marker = np.diff(np.sort(levels, axis=1), axis=1).max(axis=1) >= 1
+    return pd.DataFrame({"marker": marker, "called": called, "right": high.any(axis=1) & (step >= np.log2(1.2))})
+
+
+def _shares(ages: Integers, populations: int, rng: np.random.Generator) -> Floats:
     onset = np.linspace(2, 15, populations)
     amounts = 1 / (1 + np.exp((onset - ages[:, None]) / 1.2)) * rng.lognormal(0, 0.45, (len(ages), populations))
     amounts[:, 0] *= 3
