@@ -37,8 +37,14 @@ def lasso(table: Path) -> None:
     path = published._Path(published._levelled(data), design, folds >= 0)
     path.affinities = fit.held_out
     response, weights = path.regression()
-    peer = LassoCV(alphas=fit.penalties, cv=PredefinedSplit(folds), n_jobs=thread_count())
-    theirs = time_call(lambda: peer.fit(design.matrix[:, 1:], response, sample_weight=weights))
+    # Weighted and centred beforehand: with its own intercept, scikit-learn loses the sparsity and takes far longer.
+    roots = np.sqrt(weights * len(weights))
+    matrix = design.matrix[:, 1:].multiply(roots[:, None]).tocsc()
+    centred = roots * (response - weights @ response)
+    peer = LassoCV(
+        alphas=fit.penalties, cv=PredefinedSplit(folds), fit_intercept=False, tol=1e-3, n_jobs=thread_count()
+    )
+    theirs = time_call(lambda: peer.fit(matrix, centred))
     print_row("published PEHM, 10-fold LASSO", ours, "scikit-learn LassoCV", theirs)
 
 

@@ -31,10 +31,9 @@ class AffinityResult(Result):
 
     @property
     def answer(self) -> str:
-        return (
-            f"Stable at the threshold of {self.model.threshold:.4g}: "
-            f"{self.summary['stable']:,} of {counted(self.summary['pairs'], 'pair')}."
-        )
+        stable, pairs = self.summary["stable"], counted(self.summary["pairs"], "pair")
+        verb = "is" if stable == 1 else "are"
+        return f"{stable:,} of {pairs} {verb} stable, with an affinity of at least {self.model.threshold:.4g}."
 
     def page(self) -> Page:
         from wherefrom.report.hybridisation import affinity_page

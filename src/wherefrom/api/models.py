@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +29,9 @@ def load_model(model: PathLike | HybridisationModel | None = None) -> Hybridisat
 
 
 def save_model(model: HybridisationModel, path: Path) -> None:
-    tables = {name: table(model.weights, name) for name in SHAPES}
-    facts = {"threshold": model.threshold, "chemistry": model.chemistry, "training": model.training}
-    np.savez_compressed(path, allow_pickle=False, format_version=FORMAT_VERSION, **facts, **tables)
+    tables: dict[str, Any] = {name: table(model.weights, name) for name in SHAPES}
+    facts: dict[str, Any] = {"threshold": model.threshold, "chemistry": model.chemistry, "training": model.training}
+    np.savez_compressed(path, format_version=FORMAT_VERSION, **facts, **tables)
 
 
 def _read(path: Path) -> HybridisationModel:

@@ -180,7 +180,7 @@ def _usable_rows(data: Measurements, background: Floats | None) -> Flags:
         "without signal": group_means(data.intensities.mean(axis=1), data.probesets) <= 0,
     }
     if background is not None:
-        reasons["under background on every array"] = ~thresholds.expressed(data, background).any(axis=1)
+        reasons["under background on every array"] = thresholds.expressed(data, background).sum(axis=1) == 0
     kept = np.ones(data.probesets.max() + 1, bool)
     for reason, faulty in reasons.items():
         if count := int((faulty & kept).sum()):

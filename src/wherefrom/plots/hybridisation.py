@@ -18,8 +18,9 @@ def predictions_figure(validations: Mapping[str, Validation]) -> Figure:
     figure, panels = new_figure(1, len(validations), size=(9, 2.8), sharex=True, sharey=True)
     for axes, (name, outcome) in zip(panels, validations.items(), strict=True):
         step = 1 + len(outcome.observed) // _MOST_POINTS
+        size = 1.5 if len(outcome.observed) > 2000 else 4
         low, high = np.quantile(outcome.observed[outcome.observed > 0], [0.001, 1]) * [0.5, 1.5]
-        axes.plot(outcome.predicted[::step], outcome.observed[::step], ".", ms=1.5, alpha=0.2, rasterized=True)
+        axes.plot(outcome.predicted[::step], outcome.observed[::step], ".", ms=size, alpha=size / 7, rasterized=True)
         axes.plot([low, high], [low, high], color=INK, lw=0.7)
         axes.set(xscale="log", yscale="log", xlim=(low, high), ylim=(low, high), xlabel="Predicted intensity")
         axes.set_title(LABELS[name])

@@ -38,7 +38,7 @@ class Duplexes:
     @property
     def mismatches(self) -> Integers:
         changed = self.probes ^ self.sites
-        return np.bitwise_count((changed | changed >> np.uint64(1)) & np.uint64(0x5555555555555555)).astype(int)
+        return np.asarray(np.bitwise_count((changed | changed >> np.uint64(1)) & np.uint64(0x5555555555555555)), int)
 
     @property
     def gapped(self) -> Flags:
@@ -92,7 +92,8 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:
         np.where(gapped, extras, 0).astype(np.int8),
     )
     complementary = duplexes.mismatches > _CLOSE
-    complementary[complementary] = [_is_complement(probes[row], targets[row]) for row in np.flatnonzero(complementary)]
+    for row in np.flatnonzero(complementary).tolist():
+        complementary[row] = _is_complement(probes[row], targets[row])
     refuse(complementary, "the target is the probe's complement. Write it as its perfect probe would read")
     return duplexes
 

@@ -50,10 +50,10 @@ class HybridisationModel:
         from wherefrom.probes.affinity_kernels import tile_words
 
         words, clean = tile_words(codes, _checked(length))
-        return self.perfect(words, length) * clean
+        return np.where(clean, self.perfect(words, length), np.float32(0))
 
     def perfect(self, words: Words, length: int) -> Floats:
-        return self._own_targets(words, _checked(length))[0]
+        return np.asarray(self._own_targets(words, _checked(length))[0])
 
     def sites(
         self, probes: Words, sites: Words, length: int, gaps: Integers | None = None, extras: Integers | None = None

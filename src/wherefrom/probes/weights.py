@@ -4,6 +4,7 @@ Tables are laid out for a frame of 25 bases, and probes of other lengths are str
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,9 +62,9 @@ def table(weights: Weights, name: str) -> Weights:
     return weights[STARTS[name] : STARTS[name] + math.prod(SHAPES[name])].reshape(SHAPES[name])
 
 
-def assemble(**tables: object) -> Weights:
+def assemble(**tables: Any) -> Weights:
     """A flat array holding the given tables, and zeros elsewhere."""
     weights = np.zeros(SIZE, np.float32)
     for name, values in tables.items():
-        table(weights, name).flat = np.asarray(values, np.float32).ravel()
+        table(weights, name)[:] = np.reshape(values, SHAPES[name])
     return weights

@@ -89,7 +89,7 @@ def affinity_page(pairs: pd.DataFrame, model: HybridisationModel) -> Page:
 def training_probes_page(probes: pd.DataFrame) -> Page:
     kinds = probes["kind"].value_counts(sort=False).rename_axis("kind").reset_index(name="probes")
     text = (
-        "Order the sequence column, which runs 5′ to 3′. probe and target are the same probe aligned to what it will "
+        "Order the sequences of training_probes.fa, which run 5′ to 3′. The table aligns each probe to what it will "
         "bind. Add negative controls to the array too: train takes its threshold from them."
     )
     methods = (
@@ -97,5 +97,12 @@ def training_probes_page(probes: pd.DataFrame) -> Page:
         "every single mismatch, a deletion and an insertion at each inner position, and random double mismatches."
     )
     return Page(
-        "Training probes", [Section("Probes", [text, Table(kinds), Table(probes, "training_probes.tsv")])], methods
+        "Training probes",
+        [
+            Section(
+                "Probes",
+                [text, Table(kinds), Table(probes[["name", "kind", "probe", "target"]], "training_probes.tsv")],
+            )
+        ],
+        methods,
     )

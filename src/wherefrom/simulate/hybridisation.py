@@ -30,8 +30,9 @@ class SimulatedHybridisation:
     samples: pd.DataFrame  # sample, group
     expression: pd.DataFrame  # the truth: expressed loci × samples
 
-    def write(self, folder: Path) -> tuple[Path, Path]:
+    def write(self, folder: Path | str) -> tuple[Path, Path]:
         """Write gzipped CEL files and the sample sheet. Returns the folder of CEL files and the sheet's path."""
+        folder = Path(folder)
         (folder / "cel").mkdir(parents=True, exist_ok=True)
         for sample, image in self.images.items():
             write_cel(folder / "cel" / f"{sample}.CEL.gz", image, self.chip_type)

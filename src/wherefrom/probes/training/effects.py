@@ -40,7 +40,7 @@ def _single_edits(duplexes: Duplexes) -> pd.DataFrame:
     from_end = np.bitwise_count(changed ^ changed - np.uint64(1)).astype(int) - 1 >> 1
 
     def base(words: Integers) -> Integers:
-        return (words >> (2 * from_end).astype(np.uint64)).astype(int) & 3
+        return np.asarray(words >> (2 * from_end).astype(np.uint64) & np.uint64(3), int)
 
     edit = np.where(
         duplexes.gapped, 16 + (duplexes.extras == UNPAIRED), 4 * base(duplexes.probes) + base(duplexes.sites)

@@ -104,7 +104,7 @@ class _Path:
 
         matrix, (response, weights) = self.design.matrix, self.regression()
         residuals = response - matrix @ self.coefficients
-        tolerance = TOLERANCE * (weights @ (response - weights @ response) ** 2)
+        tolerance = TOLERANCE * float(weights @ (response - weights @ response) ** 2)
         penalties = np.where(self.design.penalised, penalty, 0)
         starts, rows = (
             matrix.indptr.view(f"u{matrix.indptr.itemsize}"),

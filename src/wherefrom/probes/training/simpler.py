@@ -26,7 +26,8 @@ def weighted_stacks(data: Measurements, used: Flags) -> Floats:
     """Zhang et al. 2003, far from saturation: stacking energies times position weights, fitted in turn."""
     bases, broken = _framed(data.duplexes)
     stacks = np.where(broken[:, 1:] | broken[:, :-1], 16, 4 * bases[:, :-1] + bases[:, 1:])
-    by_stack, weights = indicators(stacks, 17), np.ones(FRAME - 1)
+    by_stack = indicators(stacks, 17)
+    weights: Floats = np.ones(FRAME - 1)
     for _ in range(_ROUNDS):
         by_stack.data = np.tile(weights, len(data))
         energies = _regress(by_stack, data, used)[stacks]
