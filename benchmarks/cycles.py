@@ -61,10 +61,18 @@ def compare_clustering(folder: Path, genes: int, fewest: int, most: int) -> None
         print_row(job, ours, f"{name} ({accuracy(folder / 'peer.tsv', study.truth)})", theirs)
 
 
+def time_cluster(folder: Path, genes: int) -> None:
+    study = simulate_clusters(genes=genes, clusters=30)
+    paths, output = study.write(folder), folder / "ours"
+    options = ("--scale", "log2", "--no-standardize", "-o", output)
+    timing = time_command("cluster", paths["expression"], paths["samples"], *options)
+    print_row(f"cluster, {genes:,} genes, K chosen ({accuracy(output / 'clusters.tsv', study.truth)})", timing)
+
+
 def time_cycle(folder: Path, genes: int) -> None:
     paths = simulate_skin(genes=genes, replicates=(12,) * 5 + (13, 13, 14), scale="counts").write(folder)
     for label, options in (("without", ["--no-report"]), ("with", [])):
-        timing = time_command("cycle", paths["expression"], paths["samples"], *options, repeats=2)
+        timing = time_command("cycle", paths["expression"], paths["samples"], *options, repeats=1 + (genes < 1e5))
         print_row(f"cycle, {genes:,} genes × 100 samples, {label} the report", timing)
 
 
@@ -73,8 +81,8 @@ def main() -> None:
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         if large:
-            compare_clustering(Path(scratch), 25_000, 1, 40)
-            time_cycle(Path(scratch), 600_000)
+            time_cluster(Path(scratch), 250_000)
+            time_cycle(Path(scratch), 240_000)
         else:
             compare_clustering(Path(scratch), 2_500, 1, 40)
             compare_clustering(Path(scratch), 25_000, 27, 33)

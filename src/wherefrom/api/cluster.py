@@ -105,12 +105,11 @@ def cluster(
         design = study.design
         _explain_single_samples(design)
         chosen, background = _choose_genes(genes, study)
-        constant = np.asarray(data.values.max(axis=1) == data.values.min(axis=1))[chosen]
         study = study.take(chosen)
         study = replace(study, values=without_covariates(study.values, design))
         given = summarize_courses(study.values, design.time)
         unexpressed = ~study.expressed & (genes is None and len(study) >= UNFILTERED_GENES)
-        unclustered = _set_aside(given, constant, unexpressed, standardize).set_axis(study.genes)
+        unclustered = _set_aside(given, ~study.varying, unexpressed, standardize).set_axis(study.genes)
         usable = (unclustered["reason"] == "").to_numpy()
         study, given = study.take(usable), given.take(usable)
         courses = given.standardized() if standardize else given

@@ -96,8 +96,7 @@ def cycle(
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
         whole = as_study(data, sheet, covariates, strict=True)
         _check_design(whole.design)
-        varying = np.asarray(data.values.max(axis=1) > data.values.min(axis=1))
-        study = whole.take(_testable(whole, varying, _detection_source(expression, detection)))
+        study = whole.take(_testable(whole, _detection_source(expression, detection)))
         found = analyse(study, method, min_fold)
         tested = _kept(found.genes["p"].notna().to_numpy(), "with too few values or no variance between replicates")
         study, tests = found.study.take(tested), found.genes[tested].reset_index(drop=True)
@@ -167,8 +166,8 @@ def _kept(keep: Flags, reason: str, among: Flags | None = None) -> Flags:
     return keep & among
 
 
-def _testable(study: Study, varying: Flags, detection: TableSource | None) -> Flags:
-    design, keep = study.design, _kept(varying, "with the same value in every sample")
+def _testable(study: Study, detection: TableSource | None) -> Flags:
+    design, keep = study.design, _kept(study.varying, "with the same value in every sample")
     if detection is not None:
         calls = read_detection(detection, study.genes, study.samples)
         reason = "not called present or marginal in all replicates of any synchronous time point"

@@ -95,10 +95,7 @@ def as_study(expression: Expression, sheet: pd.DataFrame, covariates: Sequence[s
     late = _late_samples(sheet, strict=strict)
     time, labels = _times(sheet, late)
     design = _with_covariates(Design(time, late, np.empty((len(time), 0)), tuple(labels)), sheet, covariates)
-    # A fixed order of samples keeps rounding, and so every result, the same however the files were arranged.
-    order = np.lexsort([np.array(sheet.index, dtype=str), time])
-    design = replace(design, time=time[order], late=late[order], covariates=design.covariates[order])
-    study = prepare_study(replace(expression, values=expression.values.iloc[:, order]), design)
+    study = prepare_study(expression, design)
     if study.transform:
         depth = "Corrected the counts for depth and applied" if expression.scale == "counts" else "Applied"
         note(f"{depth} {study.transform}.")
@@ -111,8 +108,9 @@ def single_sample_times(design: Design, among: Flags) -> list[str]:
 
 def gene_table(source: TableSource | Sequence[str]) -> pd.DataFrame:
     """A file, table or list of genes as a table whose first column holds their ids."""
-    is_table = isinstance(source, str | os.PathLike | pd.DataFrame)
-    return read_id_table(source if is_table else pd.DataFrame({"gene": list(source)}))
+    if isinstance(source, str | os.PathLike | pd.DataFrame):
+        return read_id_table(source)
+    return read_id_table(pd.DataFrame({"gene": [*source]}))
 
 
 def rows_named(names: Sequence[str], annotation: pd.DataFrame) -> dict[str, list[int]]:

@@ -99,6 +99,8 @@ def summarize_courses(values: Floats, time: Integers) -> Courses:
     membership = np.eye(int(time.max()) + 1)[time]
     seen = ~np.isnan(values)
     replicates = seen @ membership
-    means = np.where(seen, values, 0.0) @ membership / np.maximum(replicates, 1)
-    squares = np.where(seen, values - means[:, time], 0.0) ** 2 @ membership
+    deviations = np.where(seen, values, 0.0)
+    means = deviations @ membership / np.maximum(replicates, 1)
+    np.subtract(deviations, means @ membership.T, out=deviations, where=seen)
+    squares = np.square(deviations, out=deviations) @ membership
     return Courses(means, squares, replicates.astype(np.int64))

@@ -24,7 +24,7 @@ class Design:
     covariates: Floats
     labels: tuple[str, ...]
 
-    def take(self, samples: Flags) -> "Design":
+    def take(self, samples: Flags | Integers) -> "Design":
         kept, time = np.unique(self.time[samples], return_inverse=True)
         return Design(time, self.late[samples], self.covariates[samples], tuple(self.labels[at] for at in kept))
 

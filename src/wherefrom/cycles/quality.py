@@ -73,5 +73,8 @@ def assess_arrays(values: Floats, design: Design) -> Quality:
         shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
         excess = shares.sum(axis=0)[judged] / shares.sum() / (free[judged] / free.sum())
         updated = (len(values) * variance[judged] * excess + PRIOR_GENES) / (len(values) + PRIOR_GENES)
+        previous = variance.copy()
         variance[judged] = np.maximum(updated / np.median(updated), LEAST_VARIANCE)
+        if np.allclose(variance, previous, rtol=1e-3):
+            break
     return Quality(np.where(judged, np.sqrt(variance), np.nan), controls)

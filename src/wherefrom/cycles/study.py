@@ -13,6 +13,8 @@ from wherefrom.cycles.transform import NegativeBinomial, TwoComponent, fit_negat
 
 # The mean that a gene must reach at some synchronous time point to count as expressed.
 LEAST_COUNT, LEAST_TPM = 5, 1
+# A transform has two parameters, which this many genes settle.
+GENES_TO_FIT = 25_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Study:
     design: Design
     raw: Floats
     values: Floats
+    varying: Flags  # as given, before any correction
     expressed: Flags
     transform: TwoComponent | NegativeBinomial | None
 
@@ -39,7 +42,9 @@ class Study:
         return "log2 expression" if self.transform is None else "Transformed expression (≈ log2)"
 
     def take(self, genes: Flags) -> "Study":
-        parts = {name: getattr(self, name)[genes] for name in ("annotation", "raw", "values", "expressed")}
+        if genes.all():
+            return self
+        parts = {name: getattr(self, name)[genes] for name in ("annotation", "raw", "values", "varying", "expressed")}
         return replace(self, **parts)
 
     def by_gene(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -50,20 +55,25 @@ class Study:
 
 def prepare_study(expression: Expression, design: Design) -> Study:
     """The transform is learnt from the synchronous samples, whose replicates differ by noise alone."""
-    raw = np.ascontiguousarray(expression.values.to_numpy(dtype=float))
+    # A fixed order keeps rounding and thinning, and so every result, the same however the files were arranged.
+    table = expression.values
+    rows = np.argsort(np.array(table.index, dtype=str))
+    columns = np.lexsort([np.array(table.columns, dtype=str), design.time])
+    design, raw = design.take(columns), table.to_numpy(dtype=float)[np.ix_(rows, columns)]
+    varying = np.fmax.reduce(raw, axis=1) > np.fmin.reduce(raw, axis=1)
     counts = expression.scale == "counts"
     if counts:
-        raw = raw / size_factors(raw)
-    early, time = raw[:, ~design.late], design.take(~design.late).time
-    expressed = np.ones(len(raw), dtype=bool)
-    if counts or expression.is_tpm:
-        expressed = summarize_courses(early, time).means.max(axis=1) >= (LEAST_COUNT if counts else LEAST_TPM)
-    transform = None
+        raw /= size_factors(raw)
+    expressed, transform = np.ones(len(raw), dtype=bool), None
     if expression.scale != "log2":
-        transform = (fit_negative_binomial if counts else fit_two_component)(early[expressed], time)
-    annotation = expression.annotation.rename_axis("gene")
+        early, time = raw[:, ~design.late], design.take(~design.late).time
+        if counts or expression.is_tpm:
+            expressed = summarize_courses(early, time).means.max(axis=1) >= (LEAST_COUNT if counts else LEAST_TPM)
+        sample = np.flatnonzero(expressed)[:: expressed.sum() // GENES_TO_FIT + 1]
+        transform = (fit_negative_binomial if counts else fit_two_component)(early[sample], time)
+    annotation = expression.annotation.iloc[rows].rename_axis("gene")
     values = raw if transform is None else transform(raw)
-    return Study(annotation, expression.values.columns, design, raw, values, expressed, transform)
+    return Study(annotation, table.columns[columns], design, raw, values, varying, expressed, transform)
 
 
 def detected_at_some_time(detected: Flags, design: Design) -> Flags:

@@ -11,7 +11,7 @@ from wherefrom.core.types import Floats
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, shorten
 
 MOST_POINTS = 10_000
-MOST_SAMPLE_LABELS = 48
+MOST_SAMPLE_LABELS = 36
 
 
 def variance_against_mean(panels: Mapping[str, tuple[Floats, Floats]]) -> Figure:
@@ -49,9 +49,10 @@ def _name_samples(axes: Any, samples: pd.Index) -> None:
 def array_noise(samples: pd.DataFrame, limit: float) -> Figure:
     figure, axes = new_figure(size=(8, 3))
     for colour, (period, part) in zip((BLUE, ORANGE), samples.groupby("period"), strict=False):
-        axes.bar(samples.index.get_indexer(part.index), part["noise"], color=colour, label=period)
+        places, width = samples.index.get_indexer(part.index), min(10, 280 / len(samples))
+        axes.vlines(places, 0, part["noise"], color=colour, linewidth=width, label=period)
     axes.axhline(limit, color=RED, linestyle="--", linewidth=1, label="noisy")
-    axes.set(ylabel="Noise relative to the median array")
+    axes.set(ylabel="Noise relative to the median array", ylim=(0, None))
     _name_samples(axes, samples.index)
     figure.legend(loc="outside right upper")
     return figure
