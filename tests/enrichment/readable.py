@@ -41,3 +41,18 @@ def recovery_curves(ranks, depth):
 
 def random_rankings(rng, genes, motifs):
     return rng.permuted(np.tile(np.arange(genes, dtype=np.int16)[:, None], motifs), axis=0)
+
+
+def selected_then_tested(p, family, level):
+    """Benjamini and Bogomolov's procedure as they state it, with families chosen by Simes's test."""
+
+    def rejected(values, level):
+        passing = [value for rank, value in enumerate(sorted(values), 1) if value <= level * rank / len(values)]
+        return np.array(values) <= max(passing, default=-1)
+
+    members = [np.flatnonzero(family == name) for name in set(family)]
+    simes = [min(value * len(rows) / rank for rank, value in enumerate(sorted(p[rows]), 1)) for rows in members]
+    selected, calls = rejected(simes, level), np.zeros(len(p), bool)
+    for rows, is_selected in zip(members, selected, strict=True):
+        calls[rows] = is_selected & rejected(p[rows], level * selected.mean())
+    return calls.tolist()

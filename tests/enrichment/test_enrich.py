@@ -75,7 +75,7 @@ def test_a_list_of_well_studied_genes_is_not_called_rich_in_everything(study):
 
 
 def test_ease_and_size_limits(study):
-    table = wherefrom.enrich(study.assigned, sets=study.sets, test="ease", min_size=20, max_size=50).enrichment
+    table = wherefrom.enrich(study.assigned, sets=study.sets, method="ease", min_size=20, max_size=50).enrichment
     assert table["set_size"].between(20, 50).all()
     assert table["p"].to_numpy() == pytest.approx(
         hypergeom.sf(table["hits"] - 2, 2000, table["set_size"], table["list_size"] - 1)
@@ -115,7 +115,7 @@ def test_one_list_reports_with_or_without_findings(study, tmp_path, genes):
         ({"background": [f"gene{n:04}" for n in range(100)], "min_size": 1}, InputError, "holds every gene"),
         ({"min_size": 1999, "max_size": 2000}, InputError, "--min-size"),
         ({"namespace": "MF"}, InputError, "biological_process"),
-        ({"ranked": True, "test": "ease"}, OptionError, "EASE"),
+        ({"ranked": True, "method": "ease"}, OptionError, "EASE"),
         ({"top": 5}, OptionError, "ranked"),
         ({"annotations": None}, OptionError, "both"),
         ({"follow": "GO:9000001"}, OptionError, "--expression"),

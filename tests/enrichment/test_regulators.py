@@ -94,7 +94,7 @@ def test_the_papers_rule_by_name(study, command, tmp_path):
         study.promoters,
         "--motifs",
         study.motifs,
-        "--call",
+        "--method",
         "paper",
         "--no-report",
         "-o",

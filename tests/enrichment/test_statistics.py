@@ -1,13 +1,13 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 from tests.enrichment import readable
+from wherefrom.enrichment.families import across_families
+from wherefrom.enrichment.folding import fold_motifs, fold_terms
 from wherefrom.enrichment.hypergeometric import ease_score, lower_tail, upper_tail
-from wherefrom.enrichment.overlap import fold_redundant
 from wherefrom.enrichment.promoters import find_sites, rank_promoters, total_odds
 from wherefrom.enrichment.ranked import ranked_test
 from wherefrom.enrichment.recovery import area_tail, rank_within, recover, recovery_envelope
@@ -126,8 +126,32 @@ def test_a_gc_rich_list_does_not_recover_a_gc_rich_motif():
 
 def test_folding_keeps_terms_with_their_own_genes_apart():
     spans = {"best": range(20), "child": range(8), "other": range(18, 40), "everything": range(200)}
-    terms = pd.DataFrame({"term": list(spans), "genes": [",".join(map(str, span)) for span in spans.values()]})
-    assert fold_redundant(terms) == ["best", "best", "other", "everything"]
+    assert fold_terms(spans) == ["best", "best", "other", "everything"]
+
+
+def test_motifs_fold_only_if_they_share_more_targets_than_chance_gives():
+    targets = {"best": range(60), "echo": range(20, 65), "unrelated": [n for n in range(100) if n % 5], "few": range(5)}
+    assert fold_motifs(targets, 100) == ["best", "best", "unrelated", "best"]
+    assert fold_motifs({"all": range(8), "again": range(8)}, 8) == ["all", "all"]
+
+
+@given(st.lists(st.tuples(st.floats(1e-4, 1), st.integers(0, 4)), min_size=1, max_size=25))
+def test_q_across_families_gives_the_two_step_procedure(tests):
+    p, family = np.array([p**3 for p, _ in tests]), np.array([family for _, family in tests])
+    q = across_families(p, family)
+    for level in (0.0123, 0.0517, 0.313):
+        assert (q <= level).tolist() == readable.selected_then_tested(p, family, level)
+    assert across_families(p, 0 * family) == pytest.approx(benjamini_hochberg(p))
+
+
+@pytest.mark.parametrize("true_findings", [0, 150])
+def test_empty_families_stay_quiet_however_rich_another_is(true_findings):
+    rng, family = np.random.default_rng(0), np.repeat(np.arange(20), 200)
+    noisy = []
+    for p in rng.random((400, len(family))):
+        p[:true_findings] = 1e-12
+        noisy.append((across_families(p, family)[200:] <= 0.05).any())
+    assert 0.02 < np.mean(noisy) < (0.13 if true_findings else 0.075)
 
 
 def test_patterns_over_time():

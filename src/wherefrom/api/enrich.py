@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,20 +13,21 @@ import pandas as pd
 from wherefrom.api.gene_lists import (
     GeneSource,
     Query,
-    TimedExpression,
+    check_top,
     load_query,
-    load_timed,
     mapping_table,
     match_query,
 )
 from wherefrom.api.result import Result
 from wherefrom.api.set_collections import load_collections, match_column_sets
+from wherefrom.api.timed_expression import TimedExpression, load_timed
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.gene_sets import GeneSets
 from wherefrom.core.run import note, recording
+from wherefrom.enrichment.folding import fold_terms
 from wherefrom.enrichment.identifiers import match_ids
-from wherefrom.enrichment.overlap import Rules, enrich_lists, fold_redundant
+from wherefrom.enrichment.overlap import Rules, call_sets, enrich_lists
 from wherefrom.enrichment.timecourse import Timecourse, mean_by_time
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike, plain_name
@@ -40,7 +41,7 @@ LARGEST_GO_TERM = 2000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Enrichment(Result):
+class EnrichResult(Result):
     """`enrichment` has a row for every list and term tested; `identifiers` says what each listed id matched."""
 
     enrichment: pd.DataFrame
@@ -54,13 +55,23 @@ class Enrichment(Result):
 
     @property
     def answer(self) -> str:
-        table = self.enrichment
-        features = table[table["collection"].isin(self.summary["columns"])]
-        if "q_under" not in table or not (features["q_under"] <= self.summary["fdr"]).any():
-            return self._enriched()
-        rare = features.loc[features["p_under"].idxmin()]
-        where = f" in {rare['list']}" if self.summary["lists"] > 1 else ""
-        return f"{self._enriched()} The most depleted is {rare['name']}{where} (q = {rare['q_under']:.2g})."
+        return f"{self._enriched()} {self._depleted()}".rstrip()
+
+    def _depleted(self) -> str:
+        features = self.enrichment[self.enrichment["collection"].isin(self.summary["columns"])]
+        if "q_under" not in features:
+            return ""
+        # A list that is full of one chromosome is short of the others, which is no second finding.
+        excess = features.groupby(["list", "collection"])["p"].transform("min")
+        rare = features[(features["q_under"] <= self.summary["fdr"]) & (features["p_under"] < excess)]
+        if rare.empty:
+            return ""
+        best = rare.loc[rare["p_under"].idxmin()]
+        where = f" in {best['list']}" if self.summary["lists"] > 1 else ""
+        return (
+            f"The most depleted is {best['name']}{where} ({counted(best['hits'], 'gene')} where "
+            f"{best['expected']:,.1f} were expected, q = {best['q_under']:.2g})."
+        )
 
     def _enriched(self) -> str:
         called, lists, level = self.enrichment[self.enrichment["called"]], self.summary["lists"], self.summary["fdr"]
@@ -102,32 +113,57 @@ def enrich(
     exclude_evidence: Sequence[str] = (),
     min_size: int = 5,
     max_size: int | None = None,
-    test: Literal["hypergeometric", "ease"] = "hypergeometric",
+    method: Literal["hypergeometric", "ease"] = "hypergeometric",
     fdr: float = 0.05,
     expression: ExpressionSource | None = None,
     samples: TableSource | None = None,
     time: str | None = None,
     follow: str | None = None,
     scale: Scale | None = None,
+    transcripts: TableSource | None = None,
     seed: int = 0,
     threads: int | None = None,
-) -> Enrichment:
+) -> EnrichResult:
     """Test gene lists against GO terms, GMT sets, or the values in the columns of a gene table.
 
-    `genes` is a file, a list of ids, a series of scores, a dict of lists, or the result (or output folder) of
-    `assign`, `cycle`, `cluster` or `compare`, whose tested genes become the background. `species` alone uses the
-    GO files that `fetch` cached. With `expression`, the set named by `follow` (by default the X chromosome) is
-    followed over the times in the sample sheet. docs/enrich.md describes every option.
+    Args:
+        genes: A file of ids, a list of ids, a series of scores, a dict of lists, or the result (or output folder)
+            of `assign`, `cycle`, `cluster` or `compare`, whose tested genes become the background.
+        sets: One or more GMT files.
+        ontology: GO's OBO file.
+        annotations: A GAF file for that ontology.
+        species: The genes' species. With no `sets` or `ontology`, the GO files that `fetch` cached are used.
+        gene_table: A table of genes whose columns define sets.
+        columns: Its columns to test; by default the chromosome and the biotype.
+        ranked: Take `genes` as a ranking, best first, or as ids with scores.
+        rank_by: The column to rank by: p and q upwards, anything else downwards.
+        background: All the genes that were tested, or a result that tested them.
+        mapping: A table that links the ids to the database's, or to orthologues.
+        top: How far down a ranking a cut-off may lie.
+        universe: Compare with only the "annotated" genes of the background, or with "all" of them.
+        namespace: The GO namespaces to keep, such as "BP".
+        exclude_evidence: GO evidence codes to leave out, such as "IEA".
+        min_size: The fewest tested genes in a set.
+        max_size: The most; by default 2,000 for GO and no limit otherwise.
+        method: The test of a plain list. A ranking always gets the minimum-hypergeometric test.
+        fdr: The false discovery rate, allowing for all the lists and collections of the run.
+        expression: Genes × samples, to follow a set over time.
+        follow: That set; by default the gene table's X chromosome.
+        samples: A sample sheet with each sample's time; by default that of the result in `genes`.
+        time: The sheet's column of times; by default one like time or age.
+        scale: Of the expression values; by default from the format or from unambiguous values.
+        transcripts: A transcript-to-gene table for the expression.
     """
     with recording("enrich", locals()) as run:
+        _check_options(run.options)
         query = load_query(
             genes, background=background, ranked=ranked, rank_by=rank_by, mapping=mapping, species=species
         )
+        if query.lists.ranked and method == "ease":
+            raise OptionError("EASE tests plain lists. A ranked list gets the minimum-hypergeometric test.")
+        check_top(top, query)
         annotated_only = None if universe is None else universe == "annotated"
-        rules = Rules(min_size, max_size, annotated_only, test == "ease", top, fdr)
-        _check_options(rules, query.lists.ranked, test, universe)
-        if expression is None and (samples is not None or time or follow):
-            raise OptionError("--samples, --time and --follow need --expression.")
+        rules = Rules(min_size, max_size, annotated_only, method == "ease", top, fdr)
         table = None if gene_table is None else read_table(gene_table, name="the gene table")
         collections, release = load_collections(
             sets, ontology, annotations, species, namespace, exclude_evidence, table is not None
@@ -135,29 +171,28 @@ def enrich(
         if table is not None:
             collections += match_column_sets(table, columns, query, required=not collections)
             query = replace(query, tables=[*query.tables, mapping_table(table)])
-        elif columns:
-            raise OptionError("--column needs --gene-table.")
         enrichment, identifiers = _test(query, collections, rules)
         followed = None
         if expression is not None:
-            followed = _follow(load_timed(expression, samples, query, time, scale), query, collections, follow)
+            timed = load_timed(expression, samples, query, time=time, scale=scale, transcripts=transcripts)
+            followed = _follow(timed, query, collections, follow)
         summary = _summary(enrichment, identifiers, query) | {"fdr": fdr, "go_release": release}
-        summary |= {"test": "minimum hypergeometric" if query.lists.ranked else test, "top": top}
+        summary |= {"method": "minimum hypergeometric" if query.lists.ranked else method, "top": top}
         summary["columns"] = [_label(sets) for sets in collections if sets.kind == "column"]
-    return Enrichment(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)
+    return EnrichResult(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)
 
 
-def _check_options(rules: Rules, ranked: bool, test: str, universe: str | None) -> None:
-    if test not in ("hypergeometric", "ease") or universe not in (None, "annotated", "all"):
-        raise OptionError("The test is hypergeometric or ease, and the universe is annotated or all.")
-    if not 0 < rules.fdr < 1:
+def _check_options(options: Mapping[str, Any]) -> None:
+    if options["method"] not in ("hypergeometric", "ease") or options["universe"] not in (None, "annotated", "all"):
+        raise OptionError("The method is hypergeometric or ease, and the universe is annotated or all.")
+    if not 0 < options["fdr"] < 1:
         raise OptionError("--fdr must lie between 0 and 1.")
-    if rules.min_size < 1 or (rules.max_size is not None and rules.max_size < rules.min_size):
+    if options["min_size"] < 1 or (options["max_size"] is not None and options["max_size"] < options["min_size"]):
         raise OptionError("--min-size must be at least 1, and no more than --max-size.")
-    if ranked and rules.ease:
-        raise OptionError("EASE tests plain lists. A ranked list gets the minimum-hypergeometric test.")
-    if rules.top is not None and (not ranked or rules.top < 1):
-        raise OptionError("--top needs a ranked list, and must be at least 1.")
+    if options["columns"] and not options["gene_table"]:
+        raise OptionError("--column needs --gene-table.")
+    if not options["expression"] and any(options[name] for name in ("samples", "time", "follow", "transcripts")):
+        raise OptionError("--samples, --time, --follow and --transcripts need --expression.")
 
 
 def _test(query: Query, collections: list[GeneSets], rules: Rules) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -169,17 +204,24 @@ def _test(query: Query, collections: list[GeneSets], rules: Rules) -> tuple[pd.D
     for sets, label in zip(collections, labels, strict=True):
         own = replace(rules, max_size=rules.max_size or LARGEST_GO_TERM) if sets.is_go else rules
         table = enrich_lists(query.lists, matches[sets.catalogue.source][0], sets, own)
-        group = table["term"].where(table["called"], "")
-        for _, rows in table[table["called"] & (sets.kind != "column")].groupby("list"):
-            group[rows.index] = fold_redundant(rows)
         is_unclear = sets.kind == "sets" and labels.count(label) > 1
         table.insert(3, "collection", sets.catalogue.source if is_unclear else label)
-        table.insert(table.shape[1] - 1, "group", group)
         tables.append(table)
-    enrichment = pd.concat(tables, ignore_index=True)
+    features = [label for sets, label in zip(collections, labels, strict=True) if sets.kind == "column"]
+    enrichment = call_sets(pd.concat(tables, ignore_index=True), rules.fdr, both_tails=features)
+    enrichment.insert(enrichment.shape[1] - 1, "group", _groups(enrichment, features))
     order = np.lexsort((enrichment["p"], pd.Index(list(query.lists.lists)).get_indexer(enrichment["list"])))
     identifiers = pd.concat([table for _, table in matches.values()], ignore_index=True)
     return enrichment.iloc[order].reset_index(drop=True), identifiers
+
+
+def _groups(enrichment: pd.DataFrame, features: list[str]) -> pd.Series:
+    """The term that each call is folded under. The values of a gene table's column stand alone."""
+    group = enrichment["term"].where(enrichment["called"], "")
+    foldable = enrichment[enrichment["called"] & ~enrichment["collection"].isin(features)]
+    for _, rows in foldable.groupby(["list", "collection"]):
+        group[rows.index] = fold_terms(dict(zip(rows["term"], rows["genes"].str.split(","), strict=True)))
+    return group
 
 
 def _label(sets: GeneSets) -> str:

@@ -27,7 +27,7 @@ _LAYOUT = "go-v1"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Fetched(Result):
+class FetchResult(Result):
     """Where the two files are. `write` saves a record of them, not copies."""
 
     ontology: Path
@@ -63,11 +63,14 @@ def fetch(
     update: bool = False,
     seed: int = 0,
     threads: int | None = None,
-) -> Fetched:
+) -> FetchResult:
     """Download the Gene Ontology and a species' annotations, unless they are in the cache already.
 
-    `cache` defaults to $WHEREFROM_CACHE, or else the user's cache folder. `mirror` is the address of a folder that
-    holds both files. `update` replaces the cached files, once the new ones have arrived whole.
+    Args:
+        species: A common name, a Latin name or a taxon number.
+        cache: The folder to keep the files in; by default $WHEREFROM_CACHE, or else the user's cache folder.
+        mirror: The address of a folder that holds both files, in place of the GO Consortium's.
+        update: Replace the cached files, once the new ones have arrived whole.
     """
     with recording("fetch", locals()) as run:
         ontology, annotations = paths = cached_files(species, cache)
@@ -81,10 +84,12 @@ def fetch(
             )
         else:
             note("Both files are in the cache already. --update downloads the current release.")
+        if cache is not None:
+            note(f"For `enrich --species` to find these files, set WHEREFROM_CACHE to {cache}.")
         record_input(annotations)
         summary = {"species": find_species(species).name, "go_release": read_obo(ontology).release}
     cached = pd.DataFrame({"path": map(str, paths), "bytes": [path.stat().st_size for path in paths]})
-    return Fetched(run=run, summary=summary, ontology=ontology, annotations=annotations, cached=cached)
+    return FetchResult(run=run, summary=summary, ontology=ontology, annotations=annotations, cached=cached)
 
 
 def _refresh(urls: dict[Path, str]) -> None:

@@ -16,18 +16,21 @@ from wherefrom.core.run import note
 from wherefrom.core.sequences import UNKNOWN, Codes, encode
 from wherefrom.core.types import Floats, Integers
 from wherefrom.enrichment.identifiers import Matches
-from wherefrom.enrichment.overlap import Rules, by_gene, enrich_lists
+from wherefrom.enrichment.overlap import Rules, by_gene, call_sets, enrich_lists
 from wherefrom.enrichment.promoters import find_sites, join, rank_promoters
 from wherefrom.enrichment.regulons import Calling, find_regulons
 from wherefrom.enrichment.species_check import database_species, guess_species
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, existing_file
+from wherefrom.formats.files import PathLike
 from wherefrom.formats.gene_sets import read_known_targets
 from wherefrom.formats.motifs import read_jaspar, read_motif_factors
 from wherefrom.formats.rankings import open_rankings
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import TableSource, source_of
 
 LONGEST_PROMOTER = 100_000
+LARGEST_PROMOTERS_MB = 1000
+MOST_BUILT_RANKS = 500_000_000
 _TOP_GENES = 500
 
 
@@ -75,6 +78,11 @@ def from_promoters(
 ) -> Evidence:
     counts, binders = read_jaspar(jaspar)
     promoters = _read_promoters(fasta)
+    if len(promoters) * len(counts) > MOST_BUILT_RANKS:
+        raise InputError(
+            f"{len(promoters):,} promoters by {len(counts):,} motifs is more than the limit of {MOST_BUILT_RANKS:,} "
+            "ranks. Give one promoter a gene, or fewer motifs."
+        )
     catalogue = Catalogue(str(fasta), list(promoters))
     binders = binders if factors is None else _binders(factors, list(counts), catalogue)
     matched = match_query(query, catalogue)
@@ -95,14 +103,27 @@ def from_known_targets(query: Query, source: TableSource, confidence: str, top: 
     sets = GeneSets.from_members(source_of(known), term_table(regulons.index), regulons)
     query = _cut(query, top)
     matches, identifiers = match_query(query, sets.catalogue)
-    table = enrich_lists(query.lists, matches, sets, Rules(fdr=fdr))
+    table = call_sets(enrich_lists(query.lists, matches, sets, Rules(fdr=fdr)).assign(collection="targets"), fdr)
     motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(auc=np.nan, nes=np.nan)
     lists = _tested_lists(query, matches)
     listed = pd.DataFrame([(name, gene) for name, genes in lists.items() for gene in genes], columns=["list", "gene"])
     targets = (
         motifs.loc[motifs["called"], ["motif", "list"]].merge(known.rename(columns={"factor": "motif"})).merge(listed)
     )
-    columns = ["motif", "list", "auc", "nes", "p", "q", "q_annotated", "called", "fold", "targets", "set_size"]
+    columns = [
+        "motif",
+        "list",
+        "auc",
+        "nes",
+        "p",
+        "q",
+        "q_within",
+        "q_annotated",
+        "called",
+        "fold",
+        "targets",
+        "set_size",
+    ]
     binders = pd.DataFrame({"motif": regulons.index, "factor": regulons.index, "evidence": "direct"})
     facts = {
         "evidence": "known targets",
@@ -199,8 +220,9 @@ def _binders(source: TableSource, motifs: list[str], catalogue: Catalogue) -> pd
 
 def _read_promoters(path: PathLike) -> dict[str, Codes]:
     """One sequence a gene. `bedtools getfasta` appends ::coordinates and a strand to the name, which are dropped."""
+    refuse_larger(path, LARGEST_PROMOTERS_MB, "A file of promoters", "Give promoters, not a genome.")
     parts: dict[str, dict[bytes, None]] = {}
-    for record in read_fasta(existing_file(path)):
+    for record in read_fasta(path):
         if len(record.letters) > LONGEST_PROMOTER:
             raise InputError(
                 f"{path}: {record.name} is over {LONGEST_PROMOTER:,} bases. Give promoters, not chromosomes."

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from wherefrom.api.gene_lists import GeneSource, Query, TimedExpression, load_query, load_timed
+from wherefrom.api.gene_lists import GeneSource, Query, check_top, load_query
 from wherefrom.api.regulator_evidence import Evidence, from_known_targets, from_promoters, from_rankings
 from wherefrom.api.result import Result
+from wherefrom.api.timed_expression import TimedExpression, load_timed
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.rankings import Rankings
 from wherefrom.core.run import note, recording
+from wherefrom.enrichment.folding import fold_motifs
 from wherefrom.enrichment.identifiers import locate
-from wherefrom.enrichment.network import Network, Profiles, build_network
+from wherefrom.enrichment.network import Network, Profiles, build_network, leading_links
 from wherefrom.enrichment.regulons import PAPER_NES, Calling
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike
@@ -32,7 +34,7 @@ _FEWEST_SAMPLES = 4
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Regulators(Result):
+class RegulatorsResult(Result):
     """Every motif's score, the best ones' targets, and the network of their factors."""
 
     motifs: pd.DataFrame
@@ -57,13 +59,19 @@ class Regulators(Result):
         unit = "factor" if summary["evidence"] == "known targets" else "motif"
         if called.empty:
             return f"None of the {counted(summary['motifs'], unit)} is enriched at {summary['rule']}."
-        count = called["motif"].nunique()
-        found = f"{counted(count, unit)} {'is' if count == 1 else 'are'} enriched at {summary['rule']}"
-        kept = self.factors.loc[self.factors["status"] == "kept", "factor"]
-        if kept.empty:
+        count, groups = called["motif"].nunique(), called["group"].nunique()
+        where = f" in {called['list'].nunique()} of {summary['lists']} lists" if summary["lists"] > 1 else ""
+        found = f"{counted(count, unit)} {'is' if count == 1 else 'are'} enriched{where} at {summary['rule']}"
+        if groups < count:
+            found = (
+                f"{counted(groups, 'distinct ' + unit)} {'is' if groups == 1 else 'are'} enriched{where} at "
+                f"{summary['rule']}, with {counted(count - groups, 'weaker one')} marking much the same genes"
+            )
+        leading = leading_links(self.network)["source"].unique()
+        if not len(leading):
             return f"{found}, but no factor is left in the network: the notes say why."
         share = f"{summary['explained_share']:.0%} of the listed genes"
-        return f"{found}. The predicted targets of {listing(kept, 4)} make up {share}. {self.caveat}"
+        return f"{found}. The network, led by {listing(leading, 4)}, has {share} as predicted targets. {self.caveat}"
 
     def page(self) -> Page:
         from wherefrom.report.regulators import regulators_page
@@ -102,7 +110,7 @@ def regulators(
     background: GeneSource | None = None,
     mapping: TableSource | None = None,
     species: str | None = None,
-    call: Literal["q", "paper"] = "q",
+    method: Literal["calibrated", "paper"] = "calibrated",
     fdr: float = 0.05,
     nes: float | None = None,
     top_share: float = 0.03,
@@ -111,27 +119,51 @@ def regulators(
     samples: TableSource | None = None,
     time: str | None = None,
     scale: Scale | None = None,
+    transcripts: TableSource | None = None,
     seed: int = 0,
     threads: int | None = None,
-) -> Regulators:
-    """Find the motifs, factors and targets behind gene lists, which are given as to `enrich`.
+) -> RegulatorsResult:
+    """Find the motifs, factors and targets behind gene lists. Give `rankings`, `promoters` or `targets`.
 
-    The evidence is a cisTarget database (`rankings`), `promoters` with JASPAR `motifs`, or a table of known
-    `targets`. Motifs are called by q-value; `call="paper"` calls NES ≥ 4 instead. With `expression`, links are
-    signed and factors that do not vary are left out. docs/regulators.md describes every option.
+    Args:
+        genes: A file of ids, a list of ids, a series of scores, a dict of lists, or the result (or output folder)
+            of `assign`, `cycle`, `cluster` or `compare`, whose tested genes become the background.
+        rankings: A cisTarget database.
+        promoters: A FASTA file with a record for each gene, to build the rankings from.
+        motifs: The JASPAR motifs to score those promoters with.
+        targets: A table of factors' known targets, such as DoRothEA.
+        motif_factors: A table of each motif's factors, such as cisTarget's motif2tf.
+        similar_motifs: Also link the factors that are known only from a similar motif.
+        confidence: The DoRothEA grades to use.
+        save_rankings: Keep the built rankings, so that `write` saves them as a cisTarget database.
+        ranked: Take `genes` as a ranking, best first, or as ids with scores.
+        rank_by: The column to rank by: p and q upwards, anything else downwards.
+        background: All the genes that were tested, or a result that tested them.
+        mapping: A table that links the ids to the database's, or to orthologues.
+        top: The genes to take from a ranking; by default a tenth, and at most 500.
+        species: The genes' species, where their ids do not show it.
+        method: "calibrated" calls motifs by q-value; "paper" calls NES ≥ 4, as Ball et al. did.
+        fdr: The false discovery rate, allowing for all the lists of the run.
+        nes: Call motifs by this NES instead.
+        top_share: The share of each ranking that the AUC covers.
+        max_rank: The deepest rank of a target.
+        expression: Genes × samples, to sign the links and leave out factors that do not vary.
+        seed: Breaks ties between promoters.
+        samples: A sample sheet with each sample's time; by default that of the result in `genes`.
+        time: The sheet's column of times; by default one like time or age.
+        scale: Of the expression values; by default from the format or from unambiguous values.
+        transcripts: A transcript-to-gene table for the expression.
     """
     with recording("regulators", locals()) as run:
-        _check_sources(rankings, promoters, motifs, targets, motif_factors, save_rankings)
-        calling = _calling(call, fdr, nes, top_share, max_rank, known=targets is not None)
-        if expression is None and (samples is not None or time):
-            raise OptionError("--samples and --time need --expression.")
+        _check_options(run.options)
+        calling = Calling(fdr, PAPER_NES if nes is None and method == "paper" else nes, top_share, max_rank)
         query = load_query(
             genes, background=background, ranked=ranked, rank_by=rank_by, mapping=mapping, species=species
         )
-        if top is not None and (not query.lists.ranked or top < 1):
-            raise OptionError("--top needs a ranked list, and must be at least 1.")
-        timed = None if expression is None else load_timed(expression, samples, query, time, scale)
-        if timed is not None:
+        check_top(top, query)
+        timed = None
+        if expression is not None:
+            timed = load_timed(expression, samples, query, time=time, scale=scale, transcripts=transcripts)
             if timed.values.shape[1] < _FEWEST_SAMPLES:
                 raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
             query = replace(query, tables=timed.tables)
@@ -142,46 +174,55 @@ def regulators(
         else:
             assert promoters is not None and motifs is not None
             evidence = from_promoters(query, promoters, motifs, motif_factors, top, calling, seed)
+        evidence = _with_groups(evidence)
         bound = _bound(evidence, similar_motifs)
         profiles = None if timed is None else _profiles(bound, timed, evidence)
         network = build_network(bound, _own_genes(bound, query, evidence), profiles)
         _note_left_out(network.factors)
         explained = _explained(evidence, network)
         summary = _summary(evidence, network, explained, calling)
-    return Regulators(
+    return RegulatorsResult(
         run=run, summary=summary, motifs=_with_factors(evidence), targets=evidence.targets, network=network.links,
         factors=network.factors, explained=explained, identifiers=evidence.identifiers, sites=evidence.sites,
         curves=evidence.curves, profiles=profiles, built=evidence.built if save_rankings else None,
     )  # fmt: skip
 
 
-def _check_sources(
-    rankings: object, promoters: object, motifs: object, targets: object, factors: object, save: bool
-) -> None:
-    if (promoters is None) != (motifs is None):
+def _check_options(options: Mapping[str, Any]) -> None:
+    given = {name for name, value in options.items() if value is not None}
+    if ("promoters" in given) != ("motifs" in given):
         raise OptionError("--promoters and --motifs go together.")
-    if sum(source is not None for source in (rankings, promoters, targets)) != 1:
+    if len(given & {"rankings", "promoters", "targets"}) != 1:
         raise OptionError("Give one source of evidence: --rankings, --promoters with --motifs, or --targets.")
-    if save and promoters is None:
+    if options["save_rankings"] and "promoters" not in given:
         raise OptionError("--save-rankings saves the rankings built from --promoters.")
-    if factors is not None and targets is not None:
+    if given >= {"targets", "motif_factors"}:
         raise OptionError("--targets names its factors already. Leave out --motif-factors.")
-
-
-def _calling(call: str, fdr: float, nes: float | None, top_share: float, max_rank: int, *, known: bool) -> Calling:
-    if call not in ("q", "paper"):
-        raise OptionError("--call is q or paper.")
-    if not (0 < fdr < 1 and 0 < top_share <= 0.5 and max_rank > 0):
-        raise OptionError("--fdr must lie between 0 and 1, --top-share between 0 and 0.5, and --max-rank above 0.")
-    cutoff = PAPER_NES if nes is None and call == "paper" else nes
-    if known and cutoff is not None:
+    if options["method"] not in ("calibrated", "paper"):
+        raise OptionError("The method is calibrated or paper.")
+    if "targets" in given and ("nes" in given or options["method"] == "paper"):
         raise OptionError("Known targets have no NES. They are called by --fdr.")
-    return Calling(fdr, cutoff, top_share, max_rank)
+    if not (0 < options["fdr"] < 1 and 0 < options["top_share"] <= 0.5 and options["max_rank"] > 0):
+        raise OptionError("--fdr must lie between 0 and 1, --top-share between 0 and 0.5, and --max-rank above 0.")
+    if "expression" not in given and given & {"samples", "time", "transcripts"}:
+        raise OptionError("--samples, --time and --transcripts need --expression.")
+
+
+def _with_groups(evidence: Evidence) -> Evidence:
+    """Give each called motif the stronger one that it is folded under, or else itself."""
+    motifs, known = evidence.motifs, set(evidence.gene_of.values())
+    targets = evidence.targets[evidence.targets["called"]].groupby(["list", "motif"])["gene"].agg(list).to_dict()
+    group = pd.Series("", motifs.index, dtype=object)
+    for name, called in motifs[motifs["called"]].groupby("list")["motif"]:
+        marked = {motif: targets.get((name, motif), []) for motif in called}
+        group[called.index] = fold_motifs(marked, len(known.intersection(evidence.lists[name])))
+    return replace(evidence, motifs=motifs.assign(group=group))
 
 
 def _bound(evidence: Evidence, similar: bool) -> pd.DataFrame:
     """A row for each factor, called motif, list and target, best motif first."""
-    called = evidence.motifs.loc[evidence.motifs["called"], ["motif", "list", "p", "q"]].sort_values("p", kind="stable")
+    called = evidence.motifs.loc[evidence.motifs["called"], ["motif", "list", "group", "p", "q"]]
+    called = called.sort_values("p", kind="stable")
     binders = evidence.binders
     if binders is None:
         if len(called):

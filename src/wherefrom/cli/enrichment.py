@@ -19,6 +19,7 @@ from wherefrom.cli.common import (
     scale_option,
     seed_option,
     threads_option,
+    transcripts_option,
 )
 
 if TYPE_CHECKING:
@@ -31,10 +32,11 @@ _SHARED_OPTIONS = (
     click.option("--rank-by", metavar="COLUMN", help="Rank by this column: p and q upwards, anything else downwards."),
     click.option("--background", type=PATH, help="All the genes that were tested. An output folder brings its own."),
     click.option("--mapping", type=PATH, help="Table that links your ids to the database's, or to orthologues."),
-    click.option("--fdr", type=_SHARE, default=0.05, show_default=True, help="False discovery rate within a list."),
+    click.option("--fdr", type=_SHARE, default=0.05, show_default=True, help="False discovery rate of the calls."),
     click.option("--samples", type=PATH, help="Sample sheet with each sample's time or age."),
     click.option("--time", metavar="COLUMN", help="The sheet's column of times.  [default: time, age, dpp, ...]"),
     scale_option,
+    transcripts_option,
 )
 
 
@@ -62,7 +64,7 @@ def _shared_options(function: Callable[..., Result]) -> Callable[..., Result]:
 @click.option("--min-size", type=_COUNT, default=5, show_default=True, help="Fewest tested genes in a set.")
 @click.option("--max-size", type=_COUNT, help="Most tested genes in a set.  [default: 2000 for GO, else no limit]")
 @click.option(
-    "--test", type=click.Choice(["hypergeometric", "ease"], case_sensitive=False), default="hypergeometric",
+    "--method", type=click.Choice(["hypergeometric", "ease"], case_sensitive=False), default="hypergeometric",
     show_default=True, help="Test of a plain list.",
 )  # fmt: skip
 @click.option("--top", type=_COUNT, help="Look no further down a ranked list than this.")
@@ -93,8 +95,8 @@ def enrich(genes: Path, **options: Any) -> Result:
 @click.option("--confidence", default="ABC", show_default=True, help="DoRothEA grades to use.")
 @click.option("--species", help="The genes' species, where their ids do not show it.")
 @click.option(
-    "--call", type=click.Choice(["q", "paper"], case_sensitive=False), default="q", show_default=True,
-    help="Call motifs by q-value, or by the paper's NES of 4 or more.",
+    "--method", type=click.Choice(["calibrated", "paper"], case_sensitive=False), default="calibrated",
+    show_default=True, help="Call motifs by q-value, or by the paper's NES of 4 or more.",
 )  # fmt: skip
 @click.option("--nes", type=float, help="Call motifs by this NES instead.")
 @click.option("--top", type=_COUNT, help="Genes to take from a ranked list.  [default: a tenth, at most 500]")

@@ -12,7 +12,7 @@ from wherefrom.stats.fdr import benjamini_hochberg
 
 SIGN_FDR = 0.05
 WEAKEST_CORRELATION = 0.3
-_LINK_COLUMNS = ["source", "target", "kind", "sign", "r", "q_correlation", "motif", "q", "targets", "genes"]
+_LINK_COLUMNS = ["source", "target", "kind", "sign", "r", "q_correlation", "motif", "group", "q", "targets", "genes"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Network:
 
 
 def build_network(bound: pd.DataFrame, factor_genes: Mapping[str, str], profiles: Profiles | None) -> Network:
-    """`bound` has factor, list, motif, q and gene, best motif first. `factor_genes` names each factor's own gene."""
+    """`bound` has factor, list, motif, group, q and gene, best motif first. `factor_genes` names their own genes."""
     bound = bound.drop_duplicates(["factor", "list", "gene"])
     links = pd.DataFrame(_links(bound, factor_genes, profiles), columns=_LINK_COLUMNS)
     links = links.astype({"r": float, "q_correlation": float, "q": float, "targets": int})
@@ -49,6 +49,12 @@ def build_network(bound: pd.DataFrame, factor_genes: Mapping[str, str], profiles
     return Network(links.reset_index(drop=True), factors.reset_index(), targets)
 
 
+def leading_links(links: pd.DataFrame) -> pd.DataFrame:
+    """The links to lists, without those whose motif only echoes a stronger one that has a factor too."""
+    to_lists = links[links["kind"] == "list"]
+    return to_lists[to_lists["motif"] == to_lists.groupby(["target", "group"])["motif"].transform("first")]
+
+
 def _links(bound: pd.DataFrame, factor_genes: Mapping[str, str], profiles: Profiles | None) -> list[dict[str, object]]:
     factors = _standardised(profiles.factors) if profiles else pd.DataFrame()
     genes = _standardised(profiles.genes) if profiles else pd.DataFrame()
@@ -58,7 +64,7 @@ def _links(bound: pd.DataFrame, factor_genes: Mapping[str, str], profiles: Profi
         if response is not None and source in factors.index and np.ptp(response):
             own = factors.loc[source].to_numpy()
             r = float(own @ response / (len(own) * response.std()))
-        best = {"motif": rows["motif"].iloc[0], "q": rows["q"].iloc[0]}
+        best = {column: rows[column].iloc[0] for column in ("motif", "group", "q")}
         members = {"targets": len(rows), "genes": ",".join(rows["gene"])}
         return {"source": source, "target": target, "kind": kind, "sign": "unsigned", "r": r, **best, **members}
 

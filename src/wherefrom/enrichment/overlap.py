@@ -1,5 +1,6 @@
 """Testing gene lists against one collection of sets."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,10 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import GeneLists, GeneSets
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.enrichment.families import across_families, refuse_too_many_tests, within_families
 from wherefrom.enrichment.hypergeometric import ease_score, lower_tail, upper_tail
 from wherefrom.enrichment.identifiers import Matches
 from wherefrom.enrichment.ranked import prefix_lengths, ranked_test
-from wherefrom.stats.fdr import benjamini_hochberg
 
 # The genes behind a term are spelled out only where anyone would look, or the table would run to gigabytes.
 LISTED_UP_TO_P = 0.05
@@ -51,52 +52,75 @@ def by_gene(order: pd.Series, matches: Matches) -> pd.Series:
 
 
 def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: Rules) -> pd.DataFrame:
-    """A row for each list and term. False discovery rates are within a list."""
+    """A row of counts and p-values for each list and term, best first within a list. `call_sets` adds the calls."""
     annotated = _annotated(sets)
     background = pd.Index([matches.gene(name) for name in lists.background or ()], dtype=object).unique()
-    # A table that describes most genes says nothing of the rest; one that lists a few says that the rest are out.
-    describes_most = sets.kind == "column" and bool(lists.background) and background.isin(annotated).mean() > 0.5
-    only = lists.ranked or describes_most if rules.annotated_only is None else rules.annotated_only
+    annotated_only = rules.annotated_only
+    if annotated_only is None:
+        # A table that describes most genes says nothing of the rest; one that lists a few says that the rest are out.
+        describes_most = sets.kind == "column" and bool(lists.background) and background.isin(annotated).mean() > 0.5
+        annotated_only = lists.ranked or describes_most
     broad = sets.kind != "column" and len(sets.terms) >= BROAD_COLLECTION
+    confirm = broad and bool(lists.background) and not lists.ranked and rules.annotated_only is None
     restricted: _Restricted | None = None
     tables = []
     for name, order in lists.lists.items():
         genes = by_gene(order, matches)
         universe = background if lists.background else genes.index if lists.ranked else annotated
-        universe = universe[universe.isin(annotated)] if only else universe
+        universe = universe[universe.isin(annotated)] if annotated_only else universe
         if restricted is None or not universe.equals(restricted.universe):
             restricted = _restrict(sets, universe, rules)
+            refuse_too_many_tests(len(lists.lists), len(restricted.terms), "sets")
         places = genes.reindex(universe).to_numpy(dtype=float, na_value=np.inf)
-        if not np.isfinite(places).any():
+        chosen = np.isfinite(places)
+        if not chosen.any():
             note(f"No gene of the list {name} is among those tested for {sets.catalogue.source}.")
             continue
-        if not lists.ranked and np.isfinite(places).all():
+        if not lists.ranked and chosen.all():
             raise InputError(
                 f"The list {name} holds every gene of its background, so nothing can stand out. "
                 "Give --ranked if it is a ranking, or else --background with all the genes that were tested."
             )
         table = _ranked(places, restricted, rules) if lists.ranked else _listed(places, restricted, rules)
-        table.insert(table.columns.get_loc("q") + 1, "called", table["q"] <= rules.fdr)
-        if broad and lists.background and not lists.ranked and rules.annotated_only is None:
-            _confirm_among_annotated(table, np.isfinite(places)[universe.isin(annotated)], rules)
+        if confirm:
+            among, test = chosen[universe.isin(annotated)], ease_score if rules.ease else upper_tail
+            table["p_annotated"] = test(table["hits"], len(among), table["set_size"], int(among.sum()))
         table.insert(2, "list", name)
         tables.append(table.sort_values("p", kind="stable"))
     if not tables:
         raise InputError(f"No listed gene ({listing(lists.listed(), 3)}) is in {sets.catalogue.source}.")
-    table = pd.concat(tables, ignore_index=True)
-    if doubtful := int(((table["q"] <= rules.fdr) & ~table["called"]).sum()):
-        note(
-            f"Did not call {counted(doubtful, 'finding')} in {sets.catalogue.source} that vanished when only annotated "
-            "genes were compared (q_annotated): a list of well-studied genes is rich in every set."
-        )
+    return pd.concat(tables, ignore_index=True)
+
+
+def call_sets(tests: pd.DataFrame, fdr: float, both_tails: Collection[str] = ()) -> pd.DataFrame:
+    """Add q-values and calls to all the tests of a run. Each list in each collection is a family of tests.
+
+    In the collections named by `both_tails` a depletion is a finding too, so that tail is a family of the run.
+    """
+    family = tests.groupby(["list", "collection"], sort=False).ngroup().to_numpy()
+    p, under = tests["p"].to_numpy(), tests.get("p_under", tests["p"]).to_numpy()
+    reported = tests["collection"].isin(both_tails).to_numpy() & ("p_under" in tests)
+    families = np.append(family, family[reported] + family.max() + 1)
+    q, q_reported = np.split(across_families(np.append(p, under[reported]), families), [len(p)])
+    added = {"q": q, "q_within": within_families(p, family)}
+    called = q <= fdr
+    if "p_annotated" in tests:
+        stricter = across_families(np.append(tests["p_annotated"].fillna(tests["p"]), under[reported]), families)
+        added["q_annotated"] = np.where(tests["p_annotated"].isna(), np.nan, stricter[: len(p)])
+        if (doubtful := called & (added["q_annotated"] > fdr)).any():
+            note(
+                f"Did not call {counted(int(doubtful.sum()), 'finding')} that vanished when only annotated genes "
+                "were compared (q_annotated): a list of well-studied genes is rich in every set."
+            )
+        called &= ~doubtful
+    table = tests.drop(columns="p_annotated", errors="ignore")
+    for name, values in reversed({**added, "called": called}.items()):
+        table.insert(table.columns.get_loc("p") + 1, name, values)
+    if "p_under" in table:
+        q_under = across_families(under, family)
+        q_under[reported] = q_reported
+        table.insert(table.columns.get_loc("p_under") + 1, "q_under", q_under)
     return table
-
-
-def _confirm_among_annotated(table: pd.DataFrame, chosen: Flags, rules: Rules) -> None:
-    test = ease_score if rules.ease else upper_tail
-    q = benjamini_hochberg(test(table["hits"], len(chosen), table["set_size"], int(chosen.sum())))
-    table.insert(table.columns.get_loc("called"), "q_annotated", q)
-    table["called"] &= q <= rules.fdr
 
 
 def _annotated(sets: GeneSets) -> pd.Index:
@@ -136,7 +160,7 @@ def _listed(places: Floats, sets: _Restricted, rules: Rules) -> pd.DataFrame:
     hits, drawn, total = sets.count(chosen), int(chosen.sum()), len(chosen)
     ease, under = ease_score(hits, total, sets.sizes, drawn), lower_tail(hits, total, sets.sizes, drawn)
     p = ease if rules.ease else upper_tail(hits, total, sets.sizes, drawn)
-    extras = {"ease": ease, "p_under": under, "q_under": benjamini_hochberg(under)}
+    extras = {"ease": ease, "p_under": under}
     return _table(sets, places, p, hits, np.full(len(p), drawn), extras, rules)
 
 
@@ -164,29 +188,6 @@ def _table(
         genes[row] = ",".join(names[members[np.argsort(prefixes[members], kind="stable")[: hits[row]]]])
     fold = np.divide(hits, expected, out=np.full(len(p), np.nan), where=expected > 0)
     return sets.terms.assign(
-        p=p, q=benjamini_hochberg(p), fold=fold, hits=hits, expected=expected, list_size=drawn, set_size=sets.sizes,
+        p=p, fold=fold, hits=hits, expected=expected, list_size=drawn, set_size=sets.sizes,
         universe=len(places), **extras, genes=genes,
     )  # fmt: skip
-
-
-def fold_redundant(terms: pd.DataFrame, similarity: float = 0.5) -> list[str]:
-    """For each term (best first), the best term that rests on much the same listed genes; that may be itself.
-
-    Similarity is the shared genes over the geometric mean of the two counts, so a term folds into a parent or
-    child up to four times its size, and a very general term does not swallow everything below it.
-    """
-    hits = [genes.split(",") for genes in terms["genes"]]
-    columns = {gene: column for column, gene in enumerate(dict.fromkeys(gene for genes in hits for gene in genes))}
-    members = np.zeros((len(columns), len(hits)), bool)
-    counts, groups = np.zeros(len(hits)), []
-    names: list[str] = []
-    for term, genes in zip(terms["term"], hits, strict=True):
-        rows, leaders = [columns[gene] for gene in genes], len(names)
-        alike = members[rows, :leaders].sum(axis=0) / np.sqrt(counts[:leaders] * len(rows))
-        if leaders and alike.max() >= similarity:
-            groups.append(names[int(alike.argmax())])
-        else:
-            members[rows, leaders], counts[leaders] = True, len(rows)
-            names.append(term)
-            groups.append(term)
-    return groups

@@ -9,9 +9,16 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.rankings import Rankings
 from wherefrom.core.run import note
 from wherefrom.core.threads import blocks
-from wherefrom.core.types import Integers
-from wherefrom.enrichment.recovery import leading_edge, rank_within, recover, recovery_curve, recovery_envelope
-from wherefrom.stats.fdr import benjamini_hochberg
+from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.enrichment.families import across_families, refuse_too_many_tests, within_families
+from wherefrom.enrichment.recovery import (
+    Recovery,
+    leading_edge,
+    rank_within,
+    recover,
+    recovery_curve,
+    recovery_envelope,
+)
 
 PAPER_NES = 4.0
 # iRegulon's own default: a motif above it gets its leading edge even if it is not called.
@@ -43,26 +50,37 @@ def find_regulons(
     known = pd.Index(rankings.catalogue.genes, dtype=object)
     if known.has_duplicates:
         raise InputError(f"{rankings.catalogue.source} ranks the gene {known[known.duplicated()][0]} twice.")
+    refuse_too_many_tests(len(lists), len(rankings.motifs), "motifs")
     listed = pd.Index(list(dict.fromkeys(gene for genes in lists.values() for gene in genes)), dtype=object)
     ranks, total = _ranks(rankings, known.get_indexer(listed), known.isin(background) if background else None)
     if round(calling.top_share * total) < 2:
         raise InputError(
             f"Only {total} genes are ranked, so the top {calling.top_share:.0%} is empty. Raise --top-share."
         )
+    if whole := [name for name, genes in lists.items() if len(genes) == total]:
+        raise InputError(f"The list {whole[0]} holds every ranked gene, so nothing can stand out.")
+
+    def ranks_of(genes: list[str]) -> Integers:
+        return ranks if len(lists) == 1 else ranks[listed.get_indexer(genes)]
+
+    found = {name: recover(ranks_of(genes), total, calling.top_share) for name, genes in lists.items()}
+    scores = _scores(found, rankings.motifs, calling)
     motifs, targets, curves = [], [], {}
-    for name, genes in lists.items():
-        if len(genes) == total:
-            raise InputError(f"The list {name} holds every ranked gene, so nothing can stand out.")
-        own = ranks if len(lists) == 1 else ranks[listed.get_indexer(genes)]
-        table, edges, curves[name] = _one_list(own, np.array(genes, dtype=object), rankings.motifs, total, calling)
-        for frame in (table, edges):
-            frame.insert(1, "list", name)
-        motifs.append(table)
-        targets.append(edges)
+    for name, table in scores.groupby("list", sort=False):
+        table = table.reset_index(drop=True).sort_values("auc", ascending=False, kind="stable")
+        own, depth = ranks_of(lists[name]), min(calling.max_rank, total - 1)
+        mean, spread = recovery_envelope(own, depth)
+        threshold = mean + 2 * spread
+        edges, members = _leading_edges(table, own, lists[name], threshold, found[name].cutoff)
+        motifs.append(table.join(edges))
+        targets.append(members)
+        best = table["motif"].head(_CURVES_KEPT)
+        lines = [mean, threshold, *(recovery_curve(own[:, column], depth) for column in best.index)]
+        curves[name] = pd.DataFrame(np.transpose(lines), columns=["mean", "threshold", *best])
     return Regulons(pd.concat(motifs, ignore_index=True), pd.concat(targets, ignore_index=True), curves, total)
 
 
-def _ranks(rankings: Rankings, rows: Integers, tested: np.ndarray | None) -> tuple[Integers, int]:
+def _ranks(rankings: Rankings, rows: Integers, tested: Flags | None) -> tuple[Integers, int]:
     ranks, present = rankings.read(rows), len(rankings.catalogue.genes)
     total = max(present, int(ranks.max()) + 1)
     if tested is None or (tested.all() and total == present):
@@ -77,37 +95,39 @@ def _ranks(rankings: Rankings, rows: Integers, tested: np.ndarray | None) -> tup
     return rank_within(ranks, total, parts, dropped=bool(dropped)), int(tested.sum())
 
 
-def _one_list(
-    ranks: Integers, genes: np.ndarray, motifs: list[str], total: int, calling: Calling
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    found = recover(ranks, total, calling.top_share)
-    q = benjamini_hochberg(found.p)
-    called = q <= calling.fdr if calling.nes is None else found.nes >= calling.nes
-    order = np.argsort(-found.auc, kind="stable")
-    depth = min(calling.max_rank, total - 1)
-    mean, spread = recovery_envelope(ranks, depth)
-    threshold = mean + 2 * spread
-    edge, sizes = np.full(len(motifs), np.nan), np.full(len(motifs), np.nan)
-    rows: list[tuple[str, str, int]] = []
-    for motif in order[(called | (found.nes >= _NES_WITH_EDGE))[order]]:
-        column = ranks[:, motif]
-        peak = leading_edge(column, threshold)
-        # Among very few motifs, none can stand two deviations above the rest.
-        edge[motif] = found.cutoff - 1 if peak is None else peak
-        members = np.argsort(column)[: np.count_nonzero(column <= edge[motif])]
-        sizes[motif] = len(members)
-        rows += [
-            (motifs[motif], gene, rank) for gene, rank in zip(genes[members], column[members].tolist(), strict=True)
-        ]
-    table = pd.DataFrame(
-        {"motif": motifs, "auc": found.auc, "nes": found.nes, "p": found.p, "q": q, "called": called,
-         "p_random": found.p_random, "rank_at_max": pd.array(edge, "Int64"), "targets": pd.array(sizes, "Int64")}
-    ).iloc[order]  # fmt: skip
-    targets = pd.DataFrame(rows, columns=["motif", "gene", "rank"]).astype({"rank": int})
-    targets["called"] = targets["motif"].isin(table.loc[table["called"], "motif"])
-    best = [pd.Series(recovery_curve(ranks[:, motif], depth), name=motifs[motif]) for motif in order[:_CURVES_KEPT]]
-    return (
-        table,
-        targets,
-        pd.concat([pd.Series(mean, name="mean"), pd.Series(threshold, name="threshold"), *best], axis=1),
+def _scores(found: dict[str, Recovery], motifs: list[str], calling: Calling) -> pd.DataFrame:
+    """A row for each list and motif, in the database's order. Each list is a family of tests."""
+    auc, nes, p, p_random = np.hstack([(one.auc, one.nes, one.p, one.p_random) for one in found.values()])
+    family = np.repeat(np.arange(len(found)), len(motifs))
+    q = across_families(p, family)
+    return pd.DataFrame(
+        {
+            "motif": motifs * len(found),
+            "list": np.array(list(found), dtype=object)[family],
+            "auc": auc,
+            "nes": nes,
+            "p": p,
+            "q": q,
+            "q_within": within_families(p, family),
+            "called": q <= calling.fdr if calling.nes is None else nes >= calling.nes,
+            "p_random": p_random,
+        }
     )
+
+
+def _leading_edges(
+    scores: pd.DataFrame, ranks: Integers, genes: list[str], threshold: Floats, cutoff: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Where each strong motif's edge ends, and its genes. `scores` is indexed by the columns of `ranks`."""
+    strong = scores.loc[scores["called"] | (scores["nes"] >= _NES_WITH_EDGE), ["motif", "list", "called"]]
+    peaks = [leading_edge(ranks[:, column], threshold) for column in strong.index]
+    # Among very few motifs, none can stand two deviations above the rest.
+    ends = np.array([cutoff - 1 if peak is None else peak for peak in peaks], dtype=int)
+    own = ranks[:, strong.index].T
+    inside = own <= ends[:, None]
+    motif, gene = np.nonzero(inside)
+    order = np.lexsort((own[inside], motif))
+    targets = strong.iloc[motif].reset_index(drop=True)
+    targets.insert(2, "gene", np.array(genes, dtype=object)[gene[order]])
+    targets.insert(3, "rank", own[inside][order].astype(int))
+    return pd.DataFrame({"rank_at_max": ends, "targets": inside.sum(axis=1)}, strong.index, dtype="Int64"), targets

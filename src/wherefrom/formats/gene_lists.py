@@ -8,10 +8,11 @@ import pandas as pd
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, natural_order, resolve_names
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Flags, Floats
 from wherefrom.formats.numbers import looks_numeric, parse_numbers
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, source_of
 
+MOST_LISTS = 2000
 _ID_HEADER = re.compile(
     r"(ensembl|ens|entrez|ncbi|hgnc|mgi|external|official|feature)?(genes?|probes?|probesets?|transcripts?)?"
     r"(stable)?(ids?|symbols?|names?|identifiers?|list)?|x|v1"
@@ -55,6 +56,27 @@ def _heading_rows(cells: list[str]) -> int:
     return 0 if len(cells) > 2 else len(cells)
 
 
+def called_rows(table: pd.DataFrame) -> Flags | None:
+    """In a table of all tested genes with a column of calls, the rows that were called."""
+    column = find_column(table.iloc[:, 1:], "called")
+    cells = table[column].str.upper() if column else None
+    if cells is None or not cells.isin(["TRUE", "FALSE"]).all() or (cells == "TRUE").all():
+        return None
+    return np.asarray(cells == "TRUE", dtype=bool)
+
+
+def list_labels(table: pd.DataFrame) -> pd.Series:
+    """Each row's list. Genes that go against a population, or the other way in a comparison, are a list apart."""
+    split, direction = find_column(table.iloc[:, 1:], *_LIST_COLUMNS), find_column(table.iloc[:, 1:], "direction")
+    labels = table[split] if split else pd.Series("genes", table.index)
+    ways = table[direction].str.lower() if direction else None
+    if ways is not None and ways.isin(["concordant", "negative"]).all():
+        return labels.where(ways == "concordant", "anti-" + labels)
+    if ways is not None and ways.isin(["up", "down"]).all():
+        return labels + ": " + ways if split else ways
+    return labels
+
+
 def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[str, pd.Series]:
     """The table's lists by name. Each value is a gene's place: smaller ranks higher."""
     name = source_of(table)
@@ -67,11 +89,13 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
     if rank_by:
         scores = others[resolve_names([rank_by], others.columns, f"column of {name}")]
     scores.attrs["source"] = name
-    if split:
-        note(f"Split {name} into one list for each value of its column {split}.")
-    labels = table[split] if split else pd.Series("genes", table.index)
+    labels = list_labels(table)
     lists = {}
     names = labels[labels != ""].unique().tolist()
+    if len(names) > MOST_LISTS:
+        raise InputError(f"The column {split} of {name} makes {len(names):,} lists. The limit is {MOST_LISTS:,}.")
+    if len(names) > 1:
+        note(f"Split {name} into {len(names):,} lists: {listing(names)}.")
     for label in natural_order(names) if all(map(str.isdigit, names)) else names:
         rows = (labels == label).to_numpy()
         order = _order(scores[rows], chosen=bool(rank_by)) if ranked else np.zeros(rows.sum())

@@ -12,14 +12,17 @@ from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.numbers import parse_numbers
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, require_column, source_of
 
+LARGEST_GMT_MB = 300
 GO_NAMESPACES = ("biological_process", "molecular_function", "cellular_component")
 _ENRICHR_WEIGHT = re.compile(r",[\d.]+(?=\t|$)")
 
 
 def read_gmt(path: PathLike) -> GeneSets:
     """One set a line: id, description, then genes."""
+    refuse_larger(path, LARGEST_GMT_MB, "A GMT file")
     with open_text(path) as stream:
         lines = [line for line in stream.read().split("\n") if line.strip(' \t,;"') and not line.startswith("#")]
     if lines and lines[0].startswith("!gaf"):

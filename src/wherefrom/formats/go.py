@@ -11,7 +11,9 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.run import note
 from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.sizes import refuse_larger
 
+LARGEST_OBO_MB, LARGEST_GAF_MB = 300, 1000
 # Starting at the newline, not at ^, lets the search skip the long definitions quickly.
 _OBO_LINE = re.compile(r"\n(\[|(?:id|name|namespace|is_a|alt_id|is_obsolete|replaced_by):|relationship: +part_of )(.*)")
 _GAF_COLUMNS = {0: "db", 1: "id", 2: "symbol", 3: "qualifier", 4: "term", 6: "evidence", 10: "synonyms", 11: "type",
@@ -32,6 +34,7 @@ class Annotations:
 
 
 def read_obo(path: PathLike) -> Ontology:
+    refuse_larger(path, LARGEST_OBO_MB, "An ontology")
     with open_text(path) as stream:
         text = "\n" + stream.read()
     stanzas: list[dict[str, list[str]]] = []
@@ -85,6 +88,7 @@ def read_gaf(path: PathLike, *, without_evidence: Sequence[str] = ()) -> Annotat
 
 
 def _gaf_rows(path: PathLike) -> pd.DataFrame:
+    refuse_larger(path, LARGEST_GAF_MB, "A GAF file", "Use the file of one species.")
     problem = f"{path} is not a GAF file: it needs 15 to 17 columns between tabs, with a term in the fifth."
     with open_text(path, errors="replace") as stream:
         skipped = 0

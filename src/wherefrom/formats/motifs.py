@@ -8,13 +8,16 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats
 from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, require_column, source_of
 
 WIDEST_MOTIF = 60
+LARGEST_JASPAR_MB = 50
 
 
 def read_jaspar(path: PathLike) -> tuple[dict[str, Floats], pd.DataFrame]:
     """Each motif's counts (width × ACGT), and rows of motif, factor and evidence taken from its name."""
+    refuse_larger(path, LARGEST_JASPAR_MB, "A file of motifs")
     with open_text(path) as stream:
         preamble, *records = re.split(r"^[ \t]*>", stream.read(), flags=re.MULTILINE)
     if not records or re.search(r"^\s*[ACGT]\s*\[", preamble, re.MULTILINE):

@@ -13,9 +13,11 @@ from wherefrom.core.rankings import Rankings
 from wherefrom.core.types import Integers
 from wherefrom.formats.files import PathLike, existing_file, open_binary, plain_name
 from wherefrom.formats.numbers import parse_numbers
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import read_table
 
 FORMAT_VERSION = 1
+LARGEST_PACKED_MB = 2000
 _VERSION_KEY = b"wherefrom.rankings"
 _LARGEST_CHECKSUMMED = 200_000_000
 _MOTIF_COLUMNS = ("motifs", "tracks", "features")
@@ -33,6 +35,7 @@ def open_rankings(source: PathLike) -> Rankings:
         with path.open("rb") as stream:
             content = stream.read(6)
     else:
+        refuse_larger(path, LARGEST_PACKED_MB, "A compressed database", "Unpack it; then only parts are read.")
         with open_binary(path) as packed:
             content = packed.read()
     if not content.startswith((b"FEA1", b"ARROW1")):

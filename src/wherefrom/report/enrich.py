@@ -37,12 +37,12 @@ def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mappi
         "No background was given. Compared with all annotated genes, any list from one tissue looks rich in that "
         "tissue's functions. Give --background with the genes that were tested."
     ]  # fmt: skip
-    return Page("What the gene lists have in common", sections, _methods(summary, "q_annotated" in table), cautions)
+    return Page("What the gene lists have in common", sections, _methods(summary, table), cautions)
 
 
 def _shown(table: pd.DataFrame, lists: list[str], *more: str) -> pd.DataFrame:
     shown = table[[*(column for column in _COLUMNS if column != "list" or len(lists) > 1), *more]]
-    return shown.assign(genes=[listing(filter(None, genes.split(",")), 5) for genes in table["genes"]])
+    return shown.assign(genes=[listing(filter(None, genes.split(",")), 3) for genes in table["genes"]])
 
 
 def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
@@ -75,7 +75,8 @@ def _feature_blocks(table: pd.DataFrame, lists: list[str], fdr: float) -> list[B
         rows = rows.set_index("term").loc[natural_order(best[:_PLOTTED_VALUES])].reset_index()
         caption = (
             f"Each list by {column}. A triangle pointing up marks more genes than expected, and one pointing down "
-            f"fewer, at a false discovery rate of {fdr:g}."
+            f"fewer, at a false discovery rate of {fdr:g}. Colour alone is no finding, and a large excess of one value "
+            "leaves a list short of the others."
         )
         blocks.append(Plot(f"features_{number}", partial(feature_map, rows, lists, fdr), caption))
     strongest = table.loc[table.filter(["p", "p_under"]).min(axis=1).sort_values(kind="stable").index]
@@ -102,9 +103,9 @@ def _time_section(course: Timecourse) -> Section:
     return Section(f"Over time: {course.name}", blocks)
 
 
-def _methods(summary: Mapping[str, Any], confirmed: bool) -> str:
+def _methods(summary: Mapping[str, Any], table: pd.DataFrame) -> str:
     universes = listing(f"{size:,} genes for {name}" for name, size in summary["universe"].items())
-    sets, test = counted(summary["terms"], "gene set"), _TESTS[summary["test"]]
+    sets, test = counted(summary["terms"], "gene set"), _TESTS[summary["method"]]
     drawn_from = "the genes tested" if summary["has_background"] else "the annotation"
     sentences = [
         f"Enrichment of {sets} was tested with wherefrom {VERSION}, by {test}.",
@@ -115,10 +116,13 @@ def _methods(summary: Mapping[str, Any], confirmed: bool) -> str:
     if summary["go_release"] is not None:
         release = summary["go_release"] or "unstated"
         sentences.append(f"GO annotations (release {release}) were propagated over is_a and part_of.")
-    sentences.append(
-        "P-values were adjusted within each list and collection by the method of Benjamini and Hochberg, and sets "
-        f"with q ≤ {summary['fdr']:g} were called."
-    )
-    if confirmed:
+    both_tails = bool(summary["columns"]) and "q_under" in table
+    if summary["lists"] == len(summary["universe"]) == 1 and not both_tails:
+        adjusted = "by the method of Benjamini and Hochberg"
+    else:
+        families = "list, collection and tail" if both_tails else "list and collection"
+        adjusted = f"within each {families}, and for the number of those (Benjamini and Bogomolov 2014)"
+    sentences.append(f"P-values were adjusted {adjusted}, and sets with q ≤ {summary['fdr']:g} were called.")
+    if "q_annotated" in table:
         sentences.append("A call also had to hold when only annotated genes were compared.")
     return " ".join(sentences)

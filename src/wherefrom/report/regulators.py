@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
-from wherefrom.enrichment.network import SIGN_FDR, WEAKEST_CORRELATION, Profiles
+from wherefrom.enrichment.network import SIGN_FDR, WEAKEST_CORRELATION, Profiles, leading_links
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE
 from wherefrom.plots.regulators import factor_profiles, network_diagram, recovery_curves
 from wherefrom.report.page import Block, Page, Plot, Section, Table
@@ -54,10 +54,11 @@ def _leading_factors(links: pd.DataFrame, count: int) -> list[str]:
 def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | None, caveat: str) -> list[Block]:
     links, lists = tables["network"], tables["explained"]["list"].tolist()
     to_lists = links[links["kind"] == "list"]
-    drawn = _leading_factors(to_lists, _DRAWN_FACTORS)
+    drawn = _leading_factors(leading_links(links), _DRAWN_FACTORS)
     among = links[links["source"].isin(drawn) & (links["target"].isin(drawn) | (links["kind"] == "list"))]
     caption = (
-        f"{len(drawn)} of {counted(to_lists['source'].nunique(), 'factor')}, and their lists. A curved "
+        f"{len(drawn)} of {counted(to_lists['source'].nunique(), 'factor')}, and their lists. A factor "
+        "is not drawn for a motif that only marks the same genes as a stronger one (see the column group). A curved "
         f"line joins two factors when one is a predicted target of the other. {caveat} Factors of one family bind "
         "alike, so any of them may be the one at work. network.graphml holds the whole network for Cytoscape."
     )
@@ -77,17 +78,18 @@ def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | Non
 
 def _motif_blocks(motifs: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> list[Block]:
     shown = motifs[motifs["called"] | (motifs.groupby("list").cumcount() < _UNCALLED_SHOWN)]
-    shown = shown.drop(columns=["p_random", "similar_factors"], errors="ignore").dropna(axis=1, how="all")
+    shown = shown.drop(columns=["p_random", "q_within", "similar_factors"], errors="ignore").dropna(axis=1, how="all")
     blocks: list[Block] = []
     if not curves:
         shown = shown.drop(columns="factors").rename(columns={"motif": "factor"})
     else:
         named = shown[shown["factors"] != ""] if "factors" in shown else shown.assign(factors="")[:0]
         names = dict(zip(named["motif"], named["factors"] + " (" + named["motif"] + ")", strict=True))
-        best = shown.groupby("list")["p"].min().nsmallest(_DRAWN_LISTS).index
+        found = shown[shown["called"]] if shown["called"].any() else shown
+        best = found.groupby("list")["p"].min().nsmallest(_DRAWN_LISTS).index
         drawn = {name: table for name, table in curves.items() if name in best}
         caption = (
-            "How quickly each list's three best motifs recover its genes, whether or not they are called. The grey "
+            "How quickly a list's three best motifs recover its genes, whether or not all are called. The grey "
             "band runs from the mean of all motifs to two standard deviations above it."
         )
         blocks.append(Plot("recovery", partial(recovery_curves, drawn, names), caption))
@@ -96,12 +98,14 @@ def _motif_blocks(motifs: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> l
 
 def _methods(summary: Mapping[str, Any], signed: bool) -> str:
     genes = f"{summary['genes']:,} {'tested ' if summary['has_background'] else ''}genes"
+    adjusted = "adjusted by the method of Benjamini and Hochberg"
+    if summary["lists"] > 1:
+        adjusted = "adjusted within each list and for the number of lists (Benjamini and Bogomolov 2014)"
     sentences = [f"Regulators were sought with wherefrom {VERSION}."]
     if summary["evidence"] == "known targets":
         sentences.append(
             f"The known targets of {counted(summary['motifs'], 'factor')} were tested for over-representation among "
-            f"{genes} by the hypergeometric test, with Benjamini and Hochberg's adjustment within each list, and "
-            f"called at {summary['rule']}."
+            f"{genes} by the hypergeometric test, {adjusted}, and called at {summary['rule']}."
         )
     else:
         if summary["built"]:
@@ -110,7 +114,7 @@ def _methods(summary: Mapping[str, Any], signed: bool) -> str:
             f"For each of {counted(summary['motifs'], 'motif')}, the area under the recovery curve was taken over the "
             f"top {100 * summary['top_share']:g}% of {genes}, as in iRegulon, and standardised across motifs (NES). "
             "Its p-value was the larger of that against random lists and, given 100 motifs or more, that against an "
-            "empirical null fitted to all motifs, adjusted within each list by the method of Benjamini and Hochberg. "
+            f"empirical null fitted to all motifs, {adjusted}. "
             f"Motifs were called at {summary['rule']}. "
             f"Targets were the leading edge within rank {summary['max_rank']:,}."
         )
