@@ -203,6 +203,7 @@ def _by_mixture(study: Study, fdr: float, min_fold: float, seed: int) -> tuple[L
         separation.calibration,
         covariates=study.covariates,
         depth=levels.depth,
+        normalised=levels.normalised,
         fdr=fdr,
         min_fold=min_fold,
         seed=seed,

@@ -6,7 +6,7 @@ out: all markers of one population would seem to be shared with a second. The ge
 directions. So the shares are remixed by a matrix that suits both the genes and the counts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,8 @@ from wherefrom.populations.calibration import CONTENT_SD, Calibration
 from wherefrom.populations.posterior import Likelihood
 from wherefrom.populations.prior import Prior
 
-_TILT_SD = 0.15  # of a flat gene's level in one population, after normalisation
+# The doubt in a flat gene's level in one population: after our normalisation, and in a table that is taken as it is.
+_TILT_SD, _NO_TILT_SD = 0.15, 0.002
 # Real profiles stray from the prior together, so thousands of genes count as only this many per population.
 _GENES_PER_POPULATION = 100
 _PICKS = 3
@@ -31,13 +32,15 @@ class Alignment:
     """
 
     calibration: Calibration
+    tilt_sd: float
     mixing: Floats
     log_content: Floats
     gene_information: Floats | float = 0.0
 
     @classmethod
-    def start(cls, calibration: Calibration) -> "Alignment":
-        return cls(calibration, np.eye(len(calibration.rna_content)), np.log(calibration.rna_content))
+    def start(cls, calibration: Calibration, *, normalised: bool) -> "Alignment":
+        tilt_sd = _TILT_SD if normalised else _NO_TILT_SD
+        return cls(calibration, tilt_sd, np.eye(len(calibration.rna_content)), np.log(calibration.rna_content))
 
     @cached_property
     def covariance(self) -> Floats:
@@ -79,7 +82,9 @@ class Alignment:
         change = step[:-count].reshape(count, count)
         damping = min(1, 0.5 / np.abs(np.linalg.eigvals(change)).max(initial=1e-9))
         mixing = self.mixing @ (np.eye(count) + damping * change)
-        return Alignment(self.calibration, mixing, self.log_content + damping * step[-count:], information)
+        return replace(
+            self, mixing=mixing, log_content=self.log_content + damping * step[-count:], gene_information=information
+        )
 
     @cached_property
     def _without_genes(self) -> tuple[Floats, Floats]:
@@ -93,7 +98,7 @@ class Alignment:
         by_mixing = shares[:, None, :, None] * (response * (per_cell / total)[:, None, :])[:, :, None, :]
         content_sd = 1e-4 if calibration.content_given else CONTENT_SD
         # A row of the mixing sums to a flat gene's level there. Their mean only sets the unit, and is held fixed.
-        tilts = np.vstack([np.eye(count) / _TILT_SD, 1e4 * calibration.rna_shares.mean(axis=0)])
+        tilts = np.vstack([np.eye(count) / self.tilt_sd, 1e4 * calibration.rna_shares.mean(axis=0)])
         slopes = np.block(
             [
                 [by_mixing.reshape(-1, count**2), -(response * cells[:, None, :]).reshape(-1, count)],

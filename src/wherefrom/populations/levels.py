@@ -21,6 +21,7 @@ class Levels:
     pseudocount: float
     depth: Floats | None  # reads per unit, for counts
     unit: str  # of the values without their pseudocount
+    normalised: bool = False  # here, so that the typical gene is level across samples
 
     def log2(self, rows: pd.Index | None = None) -> pd.DataFrame:
         values = self.values if rows is None else self.values.loc[rows]
@@ -71,7 +72,7 @@ def _linear(expression: Expression) -> Levels:
     if expression.scale == "counts":
         depth = library_sizes(values.to_numpy()) / 1e6
         note("Normalised the counts for depth by the median of ratios.")
-        return Levels(values / depth, 0, depth, "CPM")
+        return Levels(values / depth, 0, depth, "CPM", normalised=True)
     smallest, largest = np.nanmin(values.to_numpy()), np.nanmax(values.to_numpy())
     if expression.scale == "log2":
         # Logs that stop at zero had one added first.
@@ -88,18 +89,18 @@ def rescaled(levels: Levels, shares: Floats) -> Levels:
     With a fixed total, as in TPM, a population's abundant markers push every other gene down. Those genes would
     all be called low in it.
     """
-    if levels.depth is not None or len(levels.values) < _GENES_FOR_A_MEDIAN:
+    if levels.normalised or len(levels.values) < _GENES_FOR_A_MEDIAN:
         return levels
     amounts = levels.values.to_numpy() - levels.pseudocount
     factors = size_factors(amounts)
     totals, logs = np.nansum(amounts, axis=0), np.log(factors)
     unexplained = logs - shares @ np.linalg.lstsq(shares, logs)[0]
     fixed_total = levels.unit == "TPM" or np.std(totals) < 0.3 * np.std(logs) * totals.mean()
-    if np.ptp(logs) < 0.05 or not (fixed_total or np.std(unexplained) > 0.1):
+    if not (fixed_total or np.std(unexplained) > 0.1):
         return levels
     note(
         f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical "
         "gene is level."
     )
     values = pd.DataFrame(amounts / factors + levels.pseudocount, levels.values.index, levels.values.columns)
-    return replace(levels, values=values)
+    return replace(levels, values=values, normalised=True)

@@ -40,16 +40,20 @@ def assign_genes(
     *,
     covariates: Floats,
     depth: Floats | None,
+    normalised: bool,
     fdr: float,
     min_fold: float,
     seed: int,
 ) -> Assignment:
-    """`levels` is genes × samples, linear and normalised; for counts, `depth` turns them back into reads."""
+    """`levels` is genes × samples, and linear; for counts, `depth` turns them back into reads.
+
+    If they were `normalised` to the typical gene, that is refined here. Otherwise their scale is the user's choice.
+    """
     means, shares = np.nanmean(levels, axis=1), calibration.rna_shares
     training = _spread_over(means, _TRAINING_GENES)
     design = learn_design(levels[training], shares, covariates, depth)
     genes = _likelihoods(levels, means, design)
-    alignment, prior = _learn(genes.rows(training), calibration)
+    alignment, prior = _learn(genes.rows(training), Alignment.start(calibration, normalised=normalised))
     views = thread_map(lambda block: alignment.view(genes.rows(block)), blocks(len(levels), _GENES_PER_VIEW))
     genes = Likelihood(
         np.vstack([view.precision for view in views]), np.vstack([view.centre for view in views]), genes.df
@@ -103,9 +107,9 @@ def _likelihoods(levels: Floats, means: Floats, design: Design) -> Likelihood:
     return Likelihood(np.concatenate(precision), np.concatenate(centre), np.minimum(noise.df, 200))
 
 
-def _learn(genes: Likelihood, calibration: Calibration) -> tuple[Alignment, Prior]:
+def _learn(genes: Likelihood, alignment: Alignment) -> tuple[Alignment, Prior]:
     """The alignment, with a prior that follows it; then the prior afresh, free of the earlier misalignment."""
-    alignment, mean_shares = Alignment.start(calibration), calibration.rna_shares.mean(axis=0)
+    mean_shares = alignment.calibration.rna_shares.mean(axis=0)
     few = genes.rows(slice(None, None, -(-len(genes.df) // _ALIGNING_GENES)))
     prior = starting_prior(genes.rough_profiles(), mean_shares)
     with progress("Learning the profiles", _ALIGNING_STEPS + 2) as advance:

@@ -169,8 +169,7 @@ def _mixture_methods(study: Study, summary: Mapping[str, Any], options: Mapping[
     )
     sentences = [
         _opening(study, summary, options),
-        "Samples were normalised by the median of ratios."
-        * (study.levels.depth is not None or study.levels is not study.given),
+        "Samples were normalised by the median of ratios." * study.levels.normalised,
         "The shares were refitted to the leading patterns of expression to reduce counting noise."
         * summary["shares_refitted"],
         f"RNA content per cell was {'supplied' if options['rna_content'] else 'estimated'} for each population.",
