@@ -8,7 +8,7 @@ from tests.arrays import reference
 from wherefrom.arrays import li_wong_kernels, mas5_kernels, order_kernels, probe_model_kernels, rma_kernels
 from wherefrom.arrays.background import density_mode, fit_convolution
 from wherefrom.arrays.invariant_set import Baseline, smoothing_spline
-from wherefrom.arrays.rma import quantile_normalise
+from wherefrom.arrays.rma import quantile_normalise, rank
 
 STARTS = np.array([0, 3, 7, 18, 48])
 
@@ -128,3 +128,12 @@ def test_invariant_set_undoes_a_curved_response_despite_changed_probes():
     error = np.log2(Baseline(baseline).normalise(scanned) / baseline)
     assert abs(np.median(error[~changed])) < 0.2
     assert np.median(error[changed]) == pytest.approx(2, abs=0.2)
+
+
+@pytest.mark.parametrize(("centre", "spread"), [(500, 100), (0, 1), (1, 1e-14)])
+def test_ranks_are_exact_for_negative_and_nearly_equal_values(centre, spread):
+    rng = np.random.default_rng(0)
+    values = rng.choice(rng.normal(centre, spread, 500), 1000)
+    ranked = rank(values)
+    np.testing.assert_array_equal(ranked.ordered, np.sort(values))
+    np.testing.assert_array_equal(ranked.double_ranks / 2 + 1, stats.rankdata(values))

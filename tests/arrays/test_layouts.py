@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.arrays.damage import damaged
 from wherefrom import InputError
 from wherefrom.arrays.background import FLOOR, gc_background
+from wherefrom.arrays.matching import names_agree
 from wherefrom.core.chips import NO_CELL, Layout
 from wherefrom.formats.layouts import read_layout
 from wherefrom.simulate.chip_files import write_cdf
@@ -43,16 +44,25 @@ def check_consistent(layout):
     assert NO_CELL <= layout.mm.min() <= layout.mm.max() < layout.columns * layout.rows
 
 
-@pytest.mark.parametrize("form", ["text", "binary"])
-def test_cdf_reads_back(tmp_path, form):
-    layout = read_layout([write_cdf(tmp_path / "any.name.gz", SMALL, form=form)])
+CDF_FORMS = [("text", 1), ("binary", 1), ("binary", 2), ("binary", 3), ("binary", 4)]
+
+
+@pytest.mark.parametrize(("form", "version"), CDF_FORMS)
+def test_cdf_reads_back(tmp_path, form, version):
+    layout = read_layout([write_cdf(tmp_path / "any.name.gz", SMALL, form=form, version=version)])
+    assert layout.chip_types == (("Small",) if form == "text" or version == 4 else ())
     for field in ("columns", "rows", "probesets", "starts", "pm", "mm"):
         np.testing.assert_array_equal(getattr(layout, field), getattr(SMALL, field))
 
 
-@pytest.mark.parametrize("form", ["text", "binary"])
-def test_a_truncated_cdf_is_refused(tmp_path, form):
-    path = write_cdf(tmp_path / "small.cdf", SMALL, form=form)
+def test_a_later_binary_cdf_is_refused(tmp_path):
+    with pytest.raises(InputError, match="unknown version 5"):
+        read_layout([write_cdf(tmp_path / "small.cdf", SMALL, form="binary", version=5)])
+
+
+@pytest.mark.parametrize(("form", "version"), CDF_FORMS)
+def test_a_truncated_cdf_is_refused(tmp_path, form, version):
+    path = write_cdf(tmp_path / "small.cdf", SMALL, form=form, version=version)
     content = path.read_bytes()
     for length in range(0, len(content) - (17 if form == "text" else 0), 3):
         path.write_bytes(content[:length])
@@ -72,7 +82,7 @@ def test_damage_gives_a_message_or_a_consistent_layout(tmp_path, kind, data):
         paths = [write_library(tmp_path, **{kind: data.draw(damaged(LIBRARY[kind].encode()))})]
         paths += [tmp_path / "small.mps"] * (kind == "mps")
     else:
-        paths = [write_cdf(tmp_path / "other.bin", SMALL, form=kind)]
+        paths = [write_cdf(tmp_path / "other.bin", SMALL, form=kind, version=data.draw(st.integers(1, 4)))]
         paths[0].write_bytes(data.draw(damaged(paths[0].read_bytes())))
     try:
         layout = read_layout(paths)
@@ -90,6 +100,27 @@ def test_a_pgf_brings_its_companions(tmp_path, newline):
     assert layout.pm.tolist() == [1, 13, 4, 13, 19]
     assert layout.mm.tolist() == [6] + [NO_CELL] * 4
     assert layout.antigenomic.tolist() == [15, 16, 17, 19]
+
+
+@pytest.mark.parametrize("chip_type", ["HuGene-1_0-st-v1", "HuGene-2_0-st"])
+def test_an_st_chip_names_its_rows_by_id(tmp_path, chip_type):
+    write_library(tmp_path, **{kind: text.replace("Small", chip_type) for kind, text in LIBRARY.items()})
+    assert read_layout([tmp_path]).probesets == ["11", "12", "13"]
+
+
+@pytest.mark.parametrize(
+    ("name", "chip_type", "agree"),
+    [
+        ("HGU133Plus2_Hs_ENTREZG.cdf", "HG-U133_Plus_2", True),
+        ("hugene10st_Hs_ENTREZG.cdf", "HuGene-1_0-st-v1", True),
+        ("hgu133acdf", "HG-U133A", True),
+        ("mogene10st_Mm_ENTREZG.cdf", "HuGene-1_0-st-v1", False),
+        ("HG_U95A.CDF", "HG_U95Av2", False),
+        ("HG_U95Av2.CDF", "HG_U95A", False),
+    ],
+)
+def test_a_custom_layout_may_name_the_chip_in_its_own_way(name, chip_type, agree):
+    assert names_agree(replace(SMALL, chip_types=(), file=name), chip_type) == agree
 
 
 def test_without_a_bgp_the_pgf_gives_the_antigenomic_probes(tmp_path):

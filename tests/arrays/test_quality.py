@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 
 import wherefrom
@@ -36,6 +37,30 @@ def test_another_tissue_stands_apart_without_being_distrusted(tmp_path, truth):
     assert result.qc["pc1"].idxmax() == "array6"
 
 
+def test_a_small_batch_made_another_way_is_not_distrusted(tmp_path):
+    simulated = simulate_arrays(simulate_expression(300, 10))
+    protocol = np.random.default_rng(0).lognormal(0, 0.7, simulated.images["array1"].shape)
+    for name in ("array9", "array10"):
+        simulated.images[name] *= protocol
+    cels, layout = simulated.write(tmp_path)
+    result = wherefrom.summarize(cels, layout=layout)
+    assert result.qc.loc["array9", "nuse_median"] > 1.1
+    assert (result.summary["distrust"], result.summary["check"]) == ([], ["array9", "array10"])
+    assert "same way as those of array10" in result.qc.loc["array9", "reasons"]
+
+
+@pytest.mark.parametrize("fault", ["noisy", "dim", "bubble"])
+def test_two_faulty_arrays_do_not_excuse_each_other(tmp_path, fault):
+    result = assess(tmp_path, simulate_expression(300, 10), faults={"array1": fault, "array2": fault})
+    assert result.summary["distrust"] == ["array1", "array2"]
+
+
+def test_a_copy_does_not_excuse_a_noisy_array(tmp_path):
+    cels, layout = simulate_arrays(simulate_expression(300, 10), faults={"array1": "noisy"}).write(tmp_path)
+    shutil.copy(cels / "array1.CEL.gz", cels / "copy.CEL.gz")
+    assert wherefrom.summarize(cels, layout=layout).summary["distrust"] == ["array1", "copy"]
+
+
 def test_a_copied_scan_is_found(study, tmp_path):
     copy = shutil.copy(study[0] / "array2.CEL.gz", tmp_path / "again.CEL.gz")
     qc = wherefrom.summarize([study[0], copy], layout=study[1]).qc
@@ -46,3 +71,4 @@ def test_controls_that_were_never_spiked_judge_no_array(tmp_path, truth):
     result = assess(tmp_path, truth, faults=dict.fromkeys(truth.columns, "no-spikes"))
     assert set(result.qc["verdict"]) == {"good"}
     assert sum("do not rise on most arrays" in note for note in result.notes) == 2
+    assert "spiked" not in result.page().methods

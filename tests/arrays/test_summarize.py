@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -112,6 +113,30 @@ def test_a_method_that_the_chip_cannot_serve(study, simulated, tmp_path, method,
     layout = replace(simulated.layout, mm=np.full_like(simulated.layout.mm, NO_CELL))
     with pytest.raises(InputError, match=message):
         wherefrom.summarize(study[0], layout=write_cdf(tmp_path / "a.cdf", layout), method=method)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_ARRAYS", 5), ("MAX_VALUES", 1000)])
+def test_a_study_past_a_limit_is_refused(study, monkeypatch, limit, value):
+    monkeypatch.setattr(f"wherefrom.api.summarize.{limit}", value)
+    with pytest.raises(InputError, match=f"limit (is|of) {value:,}"):
+        wherefrom.summarize(study[0], layout=study[1])
+
+
+def test_arrays_left_in_a_subfolder_are_pointed_out(study, tmp_path):
+    shutil.copytree(study[0], tmp_path / "batch2")
+    shutil.copy(study[0] / "array1.CEL.gz", tmp_path)
+    result = wherefrom.summarize(tmp_path, layout=study[1], qc=False)
+    assert list(result.expression) == ["array1"]
+    assert "There are more in batch2" in result.notes[0]
+
+
+def test_file_names_stay_text(study, tmp_path):
+    names = ["<script>alert(1)", "=SUM(A1)", r"$\x$"]
+    cels = [shutil.copy(study[0] / "array1.CEL.gz", tmp_path / f"{name}.CEL.gz") for name in names]
+    folder = wherefrom.summarize(cels, layout=study[1]).write(tmp_path / "out")
+    assert "<script>alert" not in (folder / "report.html").read_text()
+    for table in folder.glob("*.tsv"):
+        assert not any(cell.startswith("=") for cell in table.read_text().replace("\n", "\t").split("\t"))
 
 
 def test_a_blank_scan_is_named(study, simulated, tmp_path):

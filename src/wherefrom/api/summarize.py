@@ -34,6 +34,9 @@ from wherefrom.formats.layouts import read_layout
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
+# The tables stay in memory: 8 GB of them at this many values.
+MAX_ARRAYS, MAX_VALUES = 10_000, 500_000_000
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SummarizeResult(Result):
@@ -105,8 +108,11 @@ def summarize(
     with recording("summarize", locals()) as run, cel_sources(cels) as sources:
         method, controls = method.lower(), _as_list(controls)
         _check_options(method, controls, percentile, target)
+        if len(sources) > MAX_ARRAYS:
+            raise InputError(f"There are {len(sources):,} CEL files; the limit is {MAX_ARRAYS:,} in one run.")
         header, names = common_header(sources), [source.sample for source in sources]
         chip = _matching_layout(layout, header, sources[0], trust_layout)
+        _check_table_size(len(chip.probesets), len(names))
         chosen = summariser(method, chip, names, controls=controls, percentile=percentile, target=target)
         quality = _read_arrays(sources, header, chosen, qc)
         result = chosen.finish()
@@ -125,10 +131,11 @@ def summarize(
         }
         verdicts = None
         if quality:
-            verdicts = judge(quality.measures, quality.copies).join(quality.measures).assign(**result.measures)
+            verdicts = judge(quality).join(quality.measures).assign(**result.measures)
             summary |= {kind: verdicts.index[verdicts["verdict"] == kind].tolist() for kind in ("distrust", "check")}
             _note_unspiked(quality.measures)
-        model, p_values = quality and quality.model, result.detection_p
+        model = quality.model if quality else None
+        p_values = result.detection_p
         return SummarizeResult(
             run=run,
             summary=summary,
@@ -158,6 +165,14 @@ def _check_options(method: str, controls: Sequence[str], percentile: float, targ
         raise OptionError("The percentile must be between 0 and 100.")
     if not 0 < target < math.inf:
         raise OptionError("The scaling target must be a positive number.")
+
+
+def _check_table_size(probesets: int, arrays: int) -> None:
+    if probesets * arrays > MAX_VALUES:
+        raise InputError(
+            f"{probesets:,} probesets on {arrays:,} arrays make more than the limit of {MAX_VALUES:,} values. "
+            "Use fewer arrays or, on an exon chip, add the MPS file to summarise whole genes."
+        )
 
 
 def _matching_layout(paths: list[PathLike], header: CelHeader, first: CelSource, trusted: bool) -> Layout:

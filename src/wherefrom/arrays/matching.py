@@ -33,7 +33,9 @@ def names_agree(layout: Layout, chip_type: str) -> bool:
 def _names_chip(name: str, chip_type: str) -> bool:
     """Custom layouts add to the chip's name, as in HGU133Plus2_Hs_ENTREZG, so any leading words may match."""
     leading = set(accumulate(re.findall(r"[^\W_]+", name.casefold())))
-    return bool(chip_type) and not leading.isdisjoint({name_key(chip_type), name_key(chip_type) + "cdf"})
+    # They also drop the version of an ST chip, as in hugene10st_Hs_ENTREZG for HuGene-1_0-st-v1.
+    spellings = {name_key(chip_type), name_key(re.sub(r"(?<=-st)-v\d$", "", chip_type))}
+    return bool(chip_type) and any(word.removesuffix("cdf") in spellings for word in leading)
 
 
 def check_unnamed(layout: Layout, chip_type: str, cells: Floats, scan: str) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ MOST_TILES_PER_SIDE, PROBES_PER_TILE = 80, 16
 BLEMISH_SIZE, BLEMISH_ERRORS = 0.3, 3.5
 BOX_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 PCA_PROBESETS = 2000
+# Residuals that are noise correlate by under 0.2 between arrays.
+PATTERN_PROBES, SHARED_PATTERN = 4000, 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,15 @@ class Scan:
     density: Floats
     image: Floats
     fingerprint: bytes
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What is kept of the part of one array that the probe-level model does not explain."""
+
+    image: Floats
+    blemished: float  # The share of probes in blemishes.
+    pattern: Floats  # A regular sample of probes' residuals, less their tile's mean.
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,9 @@ class Quality:
     nuse_boxes: Floats | None = None  # Arrays × `BOX_QUANTILES`.
     rle_boxes: Floats | None = None
     explained: tuple[float, float] | None = None  # The share of variance on pc1 and pc2.
+    lookalikes: dict[str, str] = field(
+        default_factory=dict
+    )  # Each array whose residuals another shares, with that one.
 
 
 class Survey:
@@ -82,28 +96,42 @@ class Survey:
 
         model = fit_probe_model(normalised, self._layout)
         nuse, rle = _boxes(model.nuse), _boxes(model.rle)
-        surfaces = thread_map(lambda array: self._surface(array, normalised, model), range(len(names)), label="Images")
+        residuals = thread_map(
+            lambda array: self._residuals(array, normalised, model), range(len(names)), label="Images"
+        )
         scores, explained = principal_components(model.rle)
         fitted = {
             "nuse_median": nuse[:, 2],
             "nuse_iqr": nuse[:, 3] - nuse[:, 1],
             "rle_median": rle[:, 2],
             "rle_iqr": rle[:, 3] - rle[:, 1],
-            "blemished": [share for _, share in surfaces],
+            "blemished": [array.blemished for array in residuals],
         }
         measures = pd.DataFrame(fitted, index=measures.index).join(measures).assign(pc1=scores[:, 0], pc2=scores[:, 1])
-        residual_images = [image for image, _ in surfaces]
-        return Quality(measures, copies, densities, images, model, residual_images, nuse, rle, explained)
+        patterns = {name: array.pattern for name, array in zip(names, residuals, strict=True) if name not in copies}
+        return Quality(
+            measures,
+            copies,
+            densities,
+            images,
+            model=model,
+            residual_images=[array.image for array in residuals],
+            nuse_boxes=nuse,
+            rle_boxes=rle,
+            explained=explained,
+            lookalikes=_lookalikes(patterns),
+        )
 
-    def _surface(self, array: int, normalised: QuantileNormalised, model: ProbeModel) -> tuple[Floats, float]:
-        """An image of the array's residuals, and the share of its probes that lie in blemishes."""
+    def _residuals(self, array: int, normalised: QuantileNormalised, model: ProbeModel) -> Residuals:
         fitted = model.baseline + np.repeat(model.rle[:, array], self._layout.sizes)
         residuals = normalised.log2_target.take(normalised.ranks.row(array)) - fitted
         image = self._tile_means(residuals)
         # Spread within tiles, so that a large blemish does not hide itself by raising the error.
-        error = (residuals - image.ravel()[self._tiles]).std() / np.sqrt(np.maximum(self._counts, 1))
+        local = residuals - image.ravel()[self._tiles]
+        error = local.std() / np.sqrt(np.maximum(self._counts, 1))
         blemished = np.abs(image.ravel()) > np.maximum(BLEMISH_SIZE, BLEMISH_ERRORS * error)
-        return image, float(self._counts[blemished].sum() / len(residuals))
+        pattern = local[:: math.ceil(len(local) / PATTERN_PROBES)].astype(np.float32)
+        return Residuals(image, float(self._counts[blemished].sum() / len(residuals)), pattern)
 
     def _tile_means(self, values: Floats) -> Floats:
         """NaN where a tile has no probe."""
@@ -122,6 +150,15 @@ def principal_components(rle: Floats) -> tuple[Floats, tuple[float, float]]:
     scores *= np.where(scores[np.abs(scores).argmax(axis=0), [0, 1]] < 0, -1, 1)
     shares = top / (sizes.sum() or 1)
     return scores, (float(shares[0]), float(shares[1]))
+
+
+def _lookalikes(patterns: dict[str, Floats]) -> dict[str, str]:
+    """Noise does not repeat from one array to the next, but the mark of a tissue or a protocol on each probe does."""
+    names, directions = list(patterns), np.array(list(patterns.values()))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True).clip(min=1e-6)
+    likeness = directions @ directions.T
+    np.fill_diagonal(likeness, 0)
+    return {name: names[row.argmax()] for name, row in zip(names, likeness, strict=True) if row.max() > SHARED_PATTERN}
 
 
 def _middle(ordered: Floats) -> float:

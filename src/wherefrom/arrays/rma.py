@@ -29,9 +29,22 @@ class Ranked:
 def rank(values: Floats) -> Ranked:
     from wherefrom.arrays.rma_kernels import double_ranks
 
-    order = np.argsort(values)
+    order = _rough_order(values)
     ordered = values[order]
+    if (ordered[1:] < ordered[:-1]).any():
+        order = order[np.argsort(ordered, kind="stable")]  # Quick on what is nearly sorted.
+        ordered = values[order]
     return Ranked(ordered, double_ranks(ordered, order))
+
+
+def _rough_order(values: Floats) -> Integers:
+    """Exact unless values are negative or all but equal. Sorting them with their positions in place of their last
+    bits is several times faster than `argsort`."""
+    position_bits = (1 << len(values).bit_length()) - 1
+    keys = values.astype(np.float64, copy=False).view(np.int64) & ~position_bits
+    keys |= np.arange(len(values))
+    keys.sort()
+    return keys & position_bits
 
 
 class QuantileNormalised:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.arrays.controls import SERIES
-from wherefrom.arrays.quality import MAD_TO_DEVIATION
+from wherefrom.arrays.quality import MAD_TO_DEVIATION, Quality
 
 FEWEST_ARRAYS = 3
 # Where there are two limits, the first calls for a look and the second for distrust.
@@ -27,8 +27,9 @@ class Finding:
     biological: bool = False  # A sound array of a very different sample would show it too.
 
 
-def judge(measures: pd.DataFrame, copies: dict[str, str]) -> pd.DataFrame:
+def judge(quality: Quality) -> pd.DataFrame:
     """Each array's verdict (good, check, distrust, or unjudged in too small a batch) and the reasons for it."""
+    measures, copies = quality.measures, quality.copies
     distinct = measures.drop(index=list(copies))
     typical = distinct.median()
     spread = MAD_TO_DEVIATION * (distinct - typical).abs().median()
@@ -36,11 +37,12 @@ def judge(measures: pd.DataFrame, copies: dict[str, str]) -> pd.DataFrame:
     rows = []
     for name, array in measures.iterrows():
         findings = [Finding(f"it is the same scan as {copies[name]}", grave=True)] if name in copies else []
+        lookalike = quality.lookalikes.get(name)
         if comparable:
-            findings += [*_fit(array, typical, spread), *_intensity(array, typical, spread)]
+            findings += [*_nuse(array, lookalike), *_fit(array, typical, spread), *_intensity(array, typical, spread)]
             findings += [finding for series in spiked for finding in _controls(series, array, typical)]
         technical = any(not finding.biological for finding in findings)
-        corroborated = technical and array.get("nuse_median", 0) > NUSE_LIMITS[0]
+        corroborated = technical and lookalike is None and array.get("nuse_median", 0) > NUSE_LIMITS[0]
         if corroborated or any(finding.grave for finding in findings):
             verdict = "distrust"
         else:
@@ -70,13 +72,16 @@ def spiked_series(measures: pd.DataFrame) -> list[str]:
     ]
 
 
+def _nuse(array: pd.Series, lookalike: str | None) -> Iterator[Finding]:
+    nuse = array["nuse_median"]
+    if nuse > NUSE_LIMITS[0]:
+        reason = f"its probes disagree within probesets (median NUSE {nuse:.3f}, limit {NUSE_LIMITS[0]})"
+        if lookalike is not None:
+            reason += f", but in the same way as those of {lookalike}, which suggests another kind of sample or batch"
+        yield Finding(reason, grave=nuse > NUSE_LIMITS[1] and lookalike is None, biological=True)
+
+
 def _fit(array: pd.Series, typical: pd.Series, spread: pd.Series) -> Iterator[Finding]:
-    if array["nuse_median"] > NUSE_LIMITS[0]:
-        yield Finding(
-            f"its probes disagree within probesets (median NUSE {array['nuse_median']:.2f}, limit {NUSE_LIMITS[0]})",
-            grave=array["nuse_median"] > NUSE_LIMITS[1],
-            biological=True,
-        )
     if array["blemished"] > BLEMISH_LIMITS[0]:
         yield Finding(
             f"{array['blemished']:.0%} of its surface is blemished", grave=array["blemished"] > BLEMISH_LIMITS[1]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list
 
 if TYPE_CHECKING:
@@ -44,6 +45,4 @@ def summarize(**options: Any) -> Result:
 
     CEL is a CEL file of any format, gzipped or not, a folder of them, or an archive such as GEO's _RAW.tar.
     """
-    from wherefrom.api.summarize import summarize
-
-    return summarize(**options)
+    return wherefrom.summarize(**options)

@@ -82,10 +82,7 @@ def common_header(sources: Sequence[CelSource]) -> CelHeader:
 
 def _sources_at(path: Path, stack: ExitStack) -> list[CelSource]:
     if path.is_dir():
-        files = [file for file in path.iterdir() if not file.is_dir()]
-        if not any(_is_cel(file.name) for file in files):
-            files = [file for file in path.rglob("*") if not file.is_dir()]
-        found = [CelSource(file.name, str(file), partial(open_binary, file)) for file in files]
+        found = [CelSource(file.name, str(file), partial(open_binary, file)) for file in _files_in(path)]
     elif _is_archive(path.name):
         try:
             found = _zip_members(path, stack) if path.suffix.lower() == ".zip" else _tar_members(path, stack)
@@ -97,6 +94,16 @@ def _sources_at(path: Path, stack: ExitStack) -> list[CelSource]:
     else:
         return [CelSource(path.name, str(path), partial(open_binary, path))]
     return _cels_among(found, path)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """A folder's own files or, if none is a CEL file, those of its subfolders too."""
+    files = [file for file in folder.iterdir() if not file.is_dir()]
+    if not any(_is_cel(file.name) for file in files):
+        return [file for file in folder.rglob("*") if not file.is_dir()]
+    if skipped := sorted({file.parent.name for file in folder.glob("*/*") if _is_cel(file.name)}):
+        note(f"Only the CEL files directly in {folder} were taken from it. There are more in {listing(skipped, 4)}.")
+    return files
 
 
 def _is_cel(name: str) -> bool:

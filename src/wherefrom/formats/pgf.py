@@ -139,7 +139,7 @@ def _probeset_names(file: LibraryFile) -> tuple[list[str], list[str]]:
     """Exon and Gene ST chips are annotated by probeset id; other chips by name, where names are distinct."""
     ids = file.words(file.column("probeset_id"))
     aliases = [name or number for name, number in zip(file.word_column("probeset_name"), ids, strict=True)]
-    by_id = any("-st-" in chip_type for chip_type in file.chip_types) or len(set(aliases)) < len(aliases)
+    by_id = any("st" in chip_type.split("-") for chip_type in file.chip_types) or len(set(aliases)) < len(aliases)
     return ids if by_id else aliases, aliases
 
 

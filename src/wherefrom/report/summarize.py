@@ -7,7 +7,7 @@ import pandas as pd
 
 from wherefrom.arrays.background import FLOOR
 from wherefrom.arrays.quality import LOG2_EDGES, PCA_PROBESETS, Quality
-from wherefrom.arrays.verdicts import NUSE_LIMITS, series_on_chip, worst_first
+from wherefrom.arrays.verdicts import NUSE_LIMITS, series_on_chip, spiked_series, worst_first
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.report.page import Block, Page, Plot, Section, Table
@@ -46,15 +46,13 @@ def summarize_page(
     advice = (
         "Each array is judged against the others, so a fault that all share does not show. None was left out of "
         "expression.tsv. Leave out those marked distrust and summarise again, because a poor array also disturbs the "
-        "normalisation of the rest. One marked check may only be a different kind of sample."
+        "normalisation of the rest. One marked check may only be a different kind of sample, and so may one that is "
+        "distrusted for its NUSE if it has no replicate here."
     )
+    key = "The median and mad are those of raw log2 intensity, and blemished is a share of the array's probes."
     shown = worst.filter(["verdict", "nuse_median", "rle_iqr", "blemished", "median", "mad", "present", "reasons"])
-    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv")]), *_figures(qc, quality)]
-    methods += (
-        " Quality was assessed by NUSE and RLE from a robust probe-level model, by its residuals across each chip, by "
-        "the median and MAD of raw intensities, and by the spiked controls."
-    )
-    return Page(TITLE, sections, methods, cautions)
+    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv"), key]), *_figures(qc, quality)]
+    return Page(TITLE, sections, methods + _quality_methods(qc), cautions)
 
 
 def _methods(summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
@@ -63,6 +61,17 @@ def _methods(summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     how = _METHODS[summary["method"]].format(**{**options, "controls": controls})
     arrays = counted(summary["arrays"], f"{summary['chip_type']} array".strip())
     return f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}."
+
+
+def _quality_methods(qc: pd.DataFrame) -> str:
+    if (qc["verdict"] == "unjudged").any():
+        return " The arrays were too few to be judged against each other."
+    spiked = spiked_series(qc)
+    controls = f", as well as by the spiked {' and '.join(spiked)} controls" if spiked else ""
+    return (
+        " Quality was assessed by NUSE and RLE from a robust probe-level model, by its residuals across each chip, "
+        f"and by the median and MAD of raw intensities{controls}."
+    )
 
 
 def _figures(qc: pd.DataFrame, quality: Quality) -> list[Section]:

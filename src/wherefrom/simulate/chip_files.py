@@ -21,8 +21,9 @@ def write_cel(path: Path, image: Floats, chip_type: str, *, form: CelFormat = "b
     return _write(path, encode(image, chip_type))
 
 
-def write_cdf(path: Path, layout: Layout, *, form: Literal["text", "binary"] = "text") -> Path:
-    return _write(path, _text_cdf(layout) if form == "text" else _binary_cdf(layout))
+def write_cdf(path: Path, layout: Layout, *, form: Literal["text", "binary"] = "text", version: int = 1) -> Path:
+    """`version` is that of the binary form, from 1 to 4."""
+    return _write(path, _text_cdf(layout) if form == "text" else _binary_cdf(layout, version))
 
 
 def _write(path: Path, content: bytes) -> Path:
@@ -162,7 +163,10 @@ def _text_cdf(layout: Layout) -> bytes:
     return "".join(parts).replace("\n", "\r\n").encode()
 
 
-def _binary_cdf(layout: Layout) -> bytes:
+def _binary_cdf(layout: Layout, version: int) -> bytes:
+    # Version 2 adds wobble and allele to a block, and length and group to a cell; version 3, channel and replication.
+    block_tail = struct.pack("<HH", 0, 0) * (version >= 2) + struct.pack("BB", 0, 0) * (version >= 3)
+    cell_tail = struct.pack("<HH", 25, 0) * (version >= 2)
     units = []
     for unit, (name, atoms) in enumerate(zip(layout.probesets, layout.sizes.tolist(), strict=True)):
         cells = _cells(layout, unit)
@@ -170,9 +174,16 @@ def _binary_cdf(layout: Layout) -> bytes:
         units.append(
             struct.pack("<HBiiiiB", 1, 1, atoms, 1, len(cells), unit, per_atom)
             + struct.pack("<iiBBii64s", atoms, len(cells), per_atom, 1, 0, 0, name.encode())
-            + b"".join(struct.pack("<iHHicc", atom, x, y, atom, base.encode(), b"A") for atom, x, y, base in cells)
+            + block_tail
+            + b"".join(
+                struct.pack("<iHHicc", atom, x, y, atom, base.encode(), b"A") + cell_tail for atom, x, y, base in cells
+            )
         )
-    head = struct.pack("<iiHHiii", 67, 1, layout.columns, layout.rows, len(units), 0, 0)
+    head = struct.pack("<ii", 67, version)
+    if version == 4:
+        chip_type = layout.chip_types[0].encode()
+        head += struct.pack("<i4s32sBi", 4, b"guid", b"", 1, len(chip_type)) + chip_type
+    head += struct.pack("<HHiii", layout.columns, layout.rows, len(units), 0, 0)
     head += b"".join(struct.pack("64s", name.encode()) for name in layout.probesets)
     positions = len(head) + 4 * len(units) + np.cumsum([0, *map(len, units[:-1])])
     return head + struct.pack(f"<{len(units)}i", *positions) + b"".join(units)
