@@ -1,6 +1,7 @@
 """`compare` beside limma, as whole processes from the same files to a written table; and `titration`.
 
-With --accuracy: how often `compare` errs on real data with made-up groups, and how it ranks real spikes.
+With --accuracy: how often `compare` errs on real data with made-up groups, how it ranks real spikes, and how
+well it tells expressed loci from their silent paralogs on simulated arrays.
 """
 
 import tempfile
@@ -11,7 +12,10 @@ import pandas as pd
 from timing import parser, print_header, print_row, time_call, time_command, time_process
 
 import wherefrom
+from wherefrom.api.models import load_model
 from wherefrom.simulate.comparisons import simulate_comparison, simulate_titration
+from wherefrom.simulate.hybridisation import simulate_hybridisation
+from wherefrom.simulate.repeats import simulate_repeats
 
 LIMMA = """
 suppressMessages(library(limma))
@@ -84,6 +88,41 @@ def spike_ranks(study: Path) -> None:
             print(f"| {method} | {both} | {spiked[:16].sum()} | {called[spiked].sum()} | {called[~spiked].sum()} |")
 
 
+def scanned_repeats(folder: Path, copies: int, each: int, both_ways: bool, seed: int) -> set[str]:
+    """Design, scan and summarise three families. In each, `each` loci are steady and twice as many switch."""
+    truth = simulate_repeats(copies=copies, seed=seed)
+    files = truth.write(folder)
+    loci = wherefrom.loci(files["genome.fa.out"], families=files["families.tsv"])
+    array = wherefrom.design(loci, files["genome.fa"], seed=seed)
+    chosen = array.loci.query("probesets > 0").groupby("family").sample(3 * each, random_state=seed)["locus"].tolist()
+    steady, first, second = (chosen[start::3] for start in range(3))
+    expressed = {"A": steady + first, "B": steady + second} if both_ways else {"A": steady, "B": chosen}
+    scans = simulate_hybridisation(
+        array.tables()["order"], array.loci, truth.genome, load_model(), expressed, seed=seed
+    )
+    layout = array.write(folder / "design", report=False)
+    wherefrom.summarize(scans.write(folder)[0], layout=layout, qc=False).write(folder / "summarized", report=False)
+    return {*first, *second}
+
+
+def paralog_calls() -> None:
+    print("\n| Study | Calls by | Switched loci | Found | Other loci called |\n|---|---|--:|--:|--:|")
+    studies = {"60 loci, 6 switched on": (20, 1, False, 30), "240 loci, 12 on and 12 off": (80, 4, True, 8)}
+    for study, (copies, each, both_ways, runs) in studies.items():
+        tallies = {rule: np.zeros(3, int) for rule in ("q alone", "q and 2-fold", "default")}
+        for seed in range(100, 100 + runs):
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch)
+                switched = scanned_repeats(folder, copies, each, both_ways, seed)
+                tests = wherefrom.compare(folder / "summarized", folder / "samples.tsv", annotation=folder / "design")
+            table = tests.differential.query("locus != '' and q <= 0.05")
+            rules = table["locus"], table["locus"][table["log2_fold"].abs() >= 1], tests.loci.query("called").index
+            for tally, called in zip(tallies.values(), map(set, rules), strict=True):
+                tally += len(switched), len(called & switched), len(called - switched)
+        for rule, tally in tallies.items():
+            print(f"| {study}, {runs} runs | {rule} | {' | '.join(map(str, tally))} |")
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--accuracy", action="store_true", help="measure accuracy instead of speed")
@@ -91,6 +130,7 @@ def main() -> None:
     if arguments.accuracy:
         null_calibration(arguments.data)
         spike_ranks(arguments.data / "arrays/u95a_spikein")
+        paralog_calls()
         return
     large = arguments.large
     arrays = [(500_000, 30)] if large else [(12_000, 6), (55_000, 100)]

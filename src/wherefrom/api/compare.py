@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -12,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from wherefrom.api.designed_arrays import DesignedArray, load_annotation, load_designed_array, normalization_for
 from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
+from wherefrom.arrays.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
 from wherefrom.arrays.differential.calls import Thresholds
 from wherefrom.arrays.differential.comparison import Comparison, compare_genes, shift_cautions
 from wherefrom.arrays.differential.diagnosis import check_design, ignored_batches
@@ -23,17 +24,18 @@ from wherefrom.arrays.differential.preparation import Normalization, prepare
 from wherefrom.arrays.differential.questions import pose
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
-from wherefrom.core.output import read_record
 from wherefrom.core.run import note, recording
 from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.probeset_annotation import ProbesetAnnotation, annotation_of, read_probeset_annotation
+from wherefrom.formats.probeset_annotation import ProbesetAnnotation
 from wherefrom.formats.regions import read_regions
 from wherefrom.formats.tables import TableSource
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
+
+DESIGNED_MIN_FOLD = 2  # as in Becker et al. 2017
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -63,6 +65,9 @@ class CompareResult(Result):
         if (overlap := self.overlap) and overlap.called_loci:
             text += f"; {overlap.shared_loci:,} overlap the other study's regions, "
             text += f"against {overlap.expected:,.1f} by chance (p = {overlap.p:.2g})"
+        causes = {PARALOG: "a stronger paralog", NORMALISATION: "normalisation"}
+        if explained := [f"{causes[cause]} ({loci:,})" for cause, loci in summary.get("explained_loci", {}).items()]:
+            text += f". Other loci are not called because {' or '.join(explained)} could explain their change"
         return text + (". Read the notes before relying on this." if self.cautions else ".")
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -90,11 +95,12 @@ def compare(
     trend: bool | None = None,
     robust: bool = True,
     fdr: float = 0.05,
-    min_fold: float = 1,
+    min_fold: float | None = None,
     min_intensity: float = 0,
     min_count: float = 10,
     normalize: Normalization = "auto",
     annotation: TableSource | Result | None = None,
+    genome: PathLike | None = None,
     regions: PathLike | None = None,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
@@ -103,17 +109,38 @@ def compare(
 ) -> CompareResult:
     """Test each gene with a linear model and moderated variances.
 
-    `design` is a formula over the sample sheet, such as "~ batch + group". Say what to test with `contrast`
-    ("group", "B", "A"), with `combine` ("group", "B - (A + C)/2"), with a list of either, or with `term` ("dose",
-    "genotype:drug"). `within` fixes the level of an interacting factor. `trend` is on by default except for counts,
-    whose voom weights already follow it. `annotation`, the output of `design`, adds results by locus and repeat
-    family, and `regions` (BED or GTF) tests the called loci for overlap with another study.
+    Args:
+        expression: Counts, linear or log2 values by gene and sample, or the output folder of `summarize`.
+        samples: The sample sheet, with a column for each variable.
+        design: A formula over the sheet, such as "~ batch + group". By default, the tested columns alone.
+        contrast: A column, a level and its reference, such as ("group", "B", "A"); or a list of those.
+        combine: A column and a sum of its levels, such as ("group", "B - (A + C)/2"); or a list of those.
+        term: A column or interaction to test as a whole, such as "dose" or "genotype:drug".
+        within: The level at which to hold each interacting factor.
+        trend: Let the prior variance follow intensity. By default on, except for counts, whose weights already do.
+        robust: Shield the prior from outlying variances.
+        fdr: The false discovery rate of the calls.
+        min_fold: The smallest ratio to call, either way. By default none, or 2 between groups on a designed array.
+        min_intensity: The smallest median of the brightest group to call, unlogged.
+        min_count: For counts, the reads that a gene needs in as many samples as a group has.
+        normalize: "auto", "none" or "quantile".
+        annotation: The result or folder of `design`, or a table of probesets and their loci. Adds results by locus
+            and family. With a design, changes that a paralog or normalisation could explain are not called.
+        genome: The design's genome, if it is no longer where `design` read it.
+        regions: A BED or GTF file of another study, to test the called loci for overlap.
+        scale: "counts", "linear" or "log2". By default it is inferred.
+        transcripts: A table or GTF that gives each transcript's gene, for quantifier files.
+        seed: Unused: nothing here is random.
+        threads: By default, all cores.
     """
     with recording("compare", locals()) as run:
-        thresholds = Thresholds(fdr, min_fold, min_intensity)
+        thresholds = Thresholds(fdr, 1 if min_fold is None else min_fold, min_intensity)
         if regions is not None and annotation is None:
             raise OptionError("--regions needs --annotation, which says where each probeset lies.")
         known = None if annotation is None else load_annotation(annotation)
+        array = None if known is None else load_designed_array(annotation, known.loci(), genome)
+        if genome is not None and array is None:
+            raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
         other_study = None if regions is None else read_regions(regions)
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
         model, hypotheses = pose(sheet, design, _listed(contrast), _listed(combine), term, within or {})
@@ -122,7 +149,12 @@ def compare(
         data = replace(data, values=data.values[model.variables.index])
         prepared = prepare(data, model.matrix, normalize=normalization_for(expression, normalize), min_count=min_count)
         trend = data.scale != "counts" if trend is None else trend
+        if array and min_fold is None and all(map(model.is_label, hypotheses[0].variables)):
+            thresholds = replace(thresholds, min_fold=DESIGNED_MIN_FOLD)
         comparison = compare_genes(prepared, model, hypotheses, thresholds, trend=trend, robust=robust)
+        if array:
+            comparison = _screened(comparison, array)
+            cautions += _array_cautions(comparison, array)
         cautions = list(dict.fromkeys(cautions + shift_cautions(comparison)))
         for caution in cautions:
             note(caution)
@@ -130,7 +162,7 @@ def compare(
         differential = tables.pop(hypotheses[0].name)
         loci = overlap = None
         if known is not None:
-            differential, loci = _by_locus(differential, known, fdr)
+            differential, loci = _by_locus(differential, known, array, fdr)
         if loci is not None and other_study is not None:
             loci["shared_bases"], overlap = overlap_regions(loci, other_study)
         families = None if loci is None else tally_families(loci)
@@ -148,25 +180,21 @@ def compare(
         )
 
 
-def load_annotation(annotation: TableSource | Result) -> ProbesetAnnotation:
-    if not isinstance(annotation, Result):
-        return read_probeset_annotation(annotation)
-    if annotation.run.command != "design":
-        raise OptionError(f"The annotation must be the result of `design`, not of `{annotation.run.command}`.")
-    return annotation_of(annotation.tables()["probesets"], annotation.tables()["loci"])
+def _screened(comparison: Comparison, array: DesignedArray) -> Comparison:
+    tables = {
+        name: without_artefacts(table, array.controls, array.stray_signal) for name, table in comparison.tables.items()
+    }
+    return replace(comparison, tables=tables)
 
 
-def summarize_folder(expression: ExpressionSource) -> Path | None:
-    """The output folder of `summarize` that the expression comes from, if it does."""
-    if not isinstance(expression, str | os.PathLike):
-        return None
-    folder = Path(expression).parent if Path(expression).name == "expression.tsv" else Path(expression)
-    return folder if (read_record(folder) or {}).get("command") == "summarize" else None
-
-
-def normalization_for(expression: ExpressionSource, asked: Normalization) -> Normalization:
-    """What `summarize` wrote has had the normalisation of the method that the user chose."""
-    return "none" if asked == "auto" and summarize_folder(expression) else asked
+def _array_cautions(comparison: Comparison, array: DesignedArray) -> list[str]:
+    cautions = drift_cautions(next(iter(comparison.tables.values())), array.controls, comparison.thresholds.fdr)
+    if array.genome is None:
+        cautions.append(
+            "The design's genome was not found, so every locus was taken to be a close paralog of its whole family, "
+            "and only each family's strongest changes are called. Give it with --genome."
+        )
+    return cautions
 
 
 def _listed(given: Sequence[Any]) -> list[Sequence[str]]:
@@ -176,10 +204,12 @@ def _listed(given: Sequence[Any]) -> list[Sequence[str]]:
 def _described(table: pd.DataFrame, data: Expression) -> pd.DataFrame:
     """Add the expression table's own columns, such as gene symbols."""
     extra = data.annotation.loc[:, ~data.annotation.columns.duplicated()]
-    return table.join(extra.drop(columns=[*table.columns, "gene", "locus"], errors="ignore"))
+    return table.join(extra.drop(columns=[*table.columns, "gene", "locus", "explained_by", "paralog"], errors="ignore"))
 
 
-def _by_locus(tests: pd.DataFrame, known: ProbesetAnnotation, fdr: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _by_locus(
+    tests: pd.DataFrame, known: ProbesetAnnotation, array: DesignedArray | None, fdr: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     loci, probesets = known.loci(), known.probesets()
     tests = tests.assign(locus=probesets["locus"].reindex(tests.index).fillna(""))
     unplaced = tests.index[~tests["locus"].isin(loci.index)]
@@ -188,7 +218,7 @@ def _by_locus(tests: pd.DataFrame, known: ProbesetAnnotation, fdr: float) -> tup
             f"No probeset is in the annotation. The expression has {listing(tests.index, 3)}; "
             f"the annotation has {listing(probesets.index, 3)}."
         )
-    if len(unplaced):
+    if len(unplaced := unplaced.drop(array.controls if array else [], errors="ignore")):
         note(f"The annotation has no locus for {counted(len(unplaced), 'probeset')}: {listing(unplaced, 3)}.")
     return tests, collapse_to_loci(tests, loci, fdr)
 
@@ -216,6 +246,8 @@ def _summary(
         summary["contrasts"] = {name: _tally(table) for name, table in others}
     if loci is not None:
         summary |= {"loci": len(loci), "called_loci": int(loci["called"].sum())}
+    if loci is not None and "explained_by" in loci:
+        summary["explained_loci"] = loci["explained_by"][loci["explained_by"] != ""].value_counts().to_dict()
     if families is not None:
         summary["enriched_families"] = list(families.index[families["q"] <= comparison.thresholds.fdr])
     if overlap is not None:

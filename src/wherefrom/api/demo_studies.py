@@ -138,9 +138,7 @@ def repeats(study: DemoStudy) -> None:
     )
     cels, samples = scans.write(study.inputs)
     _, summarised = study.run(summarize, cels, layout=designed)
-    compared, _ = study.run(
-        compare, summarised, samples, contrast=("group", "tumour", "healthy"), annotation=designed, min_fold=4
-    )
+    compared, _ = study.run(compare, summarised, samples, contrast=("group", "tumour", "healthy"), annotation=designed)
     called = compared.loci.reset_index().query("called")["locus"]
     study.recoveries.append(
         Recovery.of("Loci switched on, among silent paralogs", set(chosen) - set(chosen[::3]), called)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.compare import load_annotation, normalization_for, summarize_folder
+from wherefrom.api.designed_arrays import load_annotation, normalization_for, summarize_folder
 from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
 from wherefrom.arrays import titration as evaluation

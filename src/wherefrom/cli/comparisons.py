@@ -42,13 +42,18 @@ _normalize_option = click.option(
 )
 @click.option("--robust/--no-robust", default=True, show_default=True, help="Shield the prior from outlying variances.")
 @click.option("--fdr", default=0.05, show_default=True, help="False discovery rate of the calls.")
-@click.option("--min-fold", default=1.0, help="Smallest fold change to call, either way; the paper uses 2.")
+@click.option(
+    "--min-fold", type=float, help="Smallest ratio to call, either way.  [default: none; 2 on a designed array]"
+)
 @click.option(
     "--min-intensity", default=0.0, help="Smallest median of the brightest group, unlogged; the paper's is 16."
 )
 @_min_count_option
 @_normalize_option
 @click.option("--annotation", type=PATH, help="Output folder of `design`, for results by locus and repeat family.")
+@click.option(
+    "--genome", type=PATH, help="The design's genome, to check for paralogs.  [default: where `design` read it]"
+)
 @click.option("--regions", type=PATH, help="BED or GTF of another study's regions, to test for overlap.")
 @scale_option
 @transcripts_option

@@ -62,14 +62,20 @@ class ProbesetAnnotation:
         return table.groupby("locus", sort=False).agg({"chrom": "first", "start": "min", "end": "max", **labels})
 
 
-def read_probeset_annotation(source: TableSource) -> ProbesetAnnotation:
+def design_folder(source: TableSource) -> Path | None:
     """Any table in `design`'s folder stands for the folder."""
-    if isinstance(source, str | os.PathLike):
-        folder = Path(source) if Path(source).is_dir() else Path(source).parent
-        ours = (read_record(folder) or {}).get("command") == "design"
-        if Path(source).is_dir() or (ours and Path(source).name in ("probes.tsv", "probesets.tsv", "loci.tsv")):
-            name = "probesets.tsv" if (folder / "probesets.tsv").exists() else "probes.tsv"
-            return annotation_of(folder / name, folder / "loci.tsv")
+    if not isinstance(source, str | os.PathLike):
+        return None
+    if (path := Path(source)).is_dir():
+        return path
+    ours = (read_record(path.parent) or {}).get("command") == "design"
+    return path.parent if ours and path.name in ("probes.tsv", "probesets.tsv", "loci.tsv") else None
+
+
+def read_probeset_annotation(source: TableSource) -> ProbesetAnnotation:
+    if folder := design_folder(source):
+        name = "probesets.tsv" if (folder / "probesets.tsv").exists() else "probes.tsv"
+        return annotation_of(folder / name, folder / "loci.tsv")
     rows = _with_probesets(_read(source))
     return ProbesetAnnotation(rows, rows)
 

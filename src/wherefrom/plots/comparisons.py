@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from wherefrom.arrays.differential.artefacts import NORMALISATION, PARALOG
 from wherefrom.arrays.differential.calls import Thresholds, fold_column
 from wherefrom.arrays.differential.comparison import Comparison
 from wherefrom.arrays.differential.loci import Overlap
@@ -23,12 +24,16 @@ def dots(axes: Any, x: Any, y: Any, colour: str, size: float = 2.5, **options: A
 def _by_call(axes: Any, table: pd.DataFrame, x: pd.Series, y: pd.Series) -> None:
     called, signed = table["called"], "log2_fold" in table
     dots(axes, x[~called], y[~called], GREY, 2.5 if len(table) > 500 else 4, alpha=0.6)
+    for cause, marker in ((PARALOG, "o"), (NORMALISATION, "x")) if "explained_by" in table else ():
+        if (chosen := table["explained_by"] == cause).any():
+            style = {"color": INK, "markersize": 4, "markeredgewidth": 0.6, "fillstyle": "none", "rasterized": True}
+            axes.plot(x[chosen], y[chosen], marker, label=f"{cause} ({chosen.sum():,})", **style)
     up = called & (table[fold_column(table)] > 0)
     for chosen, colour, label in ((up, RED, "up" if signed else "called"), (called & ~up, BLUE, "down")):
         if chosen.any():
             size = 4.5 if called.sum() < 300 else 2.5
             dots(axes, x[chosen], y[chosen], colour, size, label=f"{label} ({chosen.sum():,})")
-    if called.any():
+    if axes.get_legend_handles_labels()[0]:
         axes.figure.legend(loc="outside right upper", markerscale=1.5)
 
 

@@ -15,17 +15,17 @@ from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
 
 _PLOTTED_CONTRASTS = 8
 _CHARTED_GENES = 20_000
-_LOCUS_DETAILS = ["p", "called_probesets", "best_probeset", "end", "strand", "repertoire"]
+_LOCUS_DETAILS = ["p", "called_probesets", "best_probeset", "chrom", "start", "end", "strand", "repertoire"]
 
 
 def compare_page(
     comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap: Overlap | None, cautions: Sequence[str]
 ) -> Page:
-    sections = [_genes(comparison, tables["differential"])]
+    sections = [_genes(comparison, tables["differential"], "Probesets" if "loci" in tables else "Genes")]
     if len(comparison.tables) > 1:
         sections.append(_contrasts(comparison))
     if "loci" in tables:
-        sections.append(_loci(tables["loci"]))
+        sections.insert(1, _loci(tables["loci"]))
     if "families" in tables:
         sections.append(_families(tables["families"], comparison.thresholds.fdr))
     if overlap and overlap.called_loci:
@@ -40,16 +40,16 @@ def compare_page(
     return Page("Differential expression", sections, _methods(comparison, tables, overlap), cautions)
 
 
-def _genes(comparison: Comparison, table: pd.DataFrame) -> Section:
+def _genes(comparison: Comparison, table: pd.DataFrame, title: str) -> Section:
     name, thresholds = comparison.hypotheses[0].name, comparison.thresholds
     shown = table.drop(columns=["df", "intensity"]).sort_values("called", ascending=False, kind="stable")
     return Section(
-        "Genes",
+        title,
         [
             Plot(
                 "volcano",
                 partial(plots.volcano, table, name, thresholds),
-                f"Size against significance of each change. Coloured genes are called ({thresholds}).",
+                f"Size against significance of each change. {title} are called at {thresholds}.",
             ),
             Plot(
                 "ma",
@@ -93,6 +93,11 @@ def _loci(loci: pd.DataFrame) -> Section:
         "A locus's p-value combines those of its probesets; its fold change is that of the best one. "
         "The called loci are also in loci.bed."
     )
+    if "explained_by" in loci:
+        text += (
+            " A locus with an entry under explained_by passes the thresholds but is not called: its change is no more "
+            "than normalisation, or cross-hybridisation from the paralog named, could give. It may yet be expressed."
+        )
     return Section("Loci", [text, Table(loci.drop(columns=_LOCUS_DETAILS, errors="ignore"), "loci.tsv")])
 
 
@@ -126,6 +131,11 @@ def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap
         f"{'unlimited' if np.isinf(prior_df) else f'{prior_df:.1f}'} degrees of freedom{prior}.",
         f"Genes were called at {comparison.thresholds}, with q from the Benjamini-Hochberg procedure.",
     ]
+    if "explained_by" in tables["differential"]:
+        sentences.append(
+            "A call was withdrawn if its change could be due to the drift of antigenomic controls together with "
+            "cross-hybridisation from stronger loci, predicted from each probe's closest site in them."
+        )
     if "loci" in tables:
         sentences.append("The p-values of a locus's probesets were combined by Simes's rule and adjusted over loci.")
     if "families" in tables:

@@ -42,7 +42,10 @@ def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) ->
     by_locus = tested.groupby("locus", sort=False)
     simes = (tested["p"] * by_locus["p"].transform("size") / (by_locus.cumcount() + 1)).groupby(tested["locus"]).min()
     fold = fold_column(tested)
-    best = tested.sort_values("called", ascending=False, kind="stable").drop_duplicates("locus").set_index("locus")
+    reasons = [name for name in ("explained_by", "paralog") if name in tested]
+    # A called probeset stands for its locus, and failing that one whose call was withdrawn.
+    passed = tested[reasons].ne("").any(axis=1)
+    best = tested.iloc[np.lexsort([~passed, ~tested["called"]])].drop_duplicates("locus").set_index("locus")
     table = best[[fold]].assign(p=simes)
     table["q"] = benjamini_hochberg(table["p"].to_numpy())
     table["called"] = best["called"] & (table["q"] <= fdr)
@@ -50,7 +53,7 @@ def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) ->
         called = tested[tested["called"]]
         up, down = (table.index.isin(called["locus"][sign * called[fold] > 0]) for sign in (1, -1))
         table["direction"] = np.select([~table["called"], up & down, up], ["", "mixed", "up"], "down")
-    table = table.assign(
+    table = table.join(best[reasons]).assign(
         probesets=by_locus.size(), called_probesets=by_locus["called"].sum(), best_probeset=best["best_probeset"]
     )
     return table.join(loci).rename_axis("locus").sort_values(["called", "p"], ascending=[False, True], kind="stable")
