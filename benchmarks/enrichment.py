@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from timing import parser, print_header, print_row, time_command, time_process
 
 from wherefrom.api.set_collections import load_collections
@@ -29,16 +30,8 @@ def ranked(data: Path, scratch: Path, peer: str, namespace: list[str]) -> None:
     names = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
     members = np.split(names, np.flatnonzero(np.diff(sets.term_rows)) + 1)
     (scratch / "go.gmt").write_text("".join("\t".join([str(n), "", *genes]) + "\n" for n, genes in enumerate(members)))
-    go = (
-        "--ontology",
-        ontology,
-        "--annotations",
-        annotations,
-        "--max-size",
-        LARGEST,
-        "--namespace",
-        ",".join(namespace),
-    )
+    go = ("--ontology", ontology, "--annotations", annotations)
+    go += ("--max-size", LARGEST, "--namespace", ",".join(namespace))
     ours = time_command("enrich", ranking, "--ranked", *go, "--no-report", repeats=2)
     theirs = time_process([peer, PEERS, "ranked", ranking, scratch / "go.gmt", LARGEST, scratch / "peer.tsv"])
     print_row(
@@ -78,20 +71,30 @@ def recovery(scratch: Path, peer: str, motifs: int) -> None:
     )
 
 
-def building(data: Path, scratch: Path) -> None:
-    promoters = data / "motifs/dm3_upstream500.fa.gz"
-    (scratch / "fly.txt").write_text("\n".join([record.name for record in read_fasta(promoters)][::100]))
-    motifs = data / "motifs/JASPAR2024_CORE_insects.jaspar.gz"
-    ours = time_command(
-        "regulators", scratch / "fly.txt", "--promoters", promoters, "--motifs", motifs, "--no-report", repeats=2
-    )
-    print_row("Rankings from all fly promoters and JASPAR's insect motifs, then recovery", ours)
+def studies(data: Path, scratch: Path) -> None:
+    """Whole runs with their reports: a study's lists, and ten times as many. Each list is a stretch of a ranking."""
+    genes = pd.read_csv(data / "mhg/human_foxa2ko.rnk", sep="\t")["ID"]
+    go = ("--ontology", data / "go/go-basic_2022-07-01.export.obo.gz")
+    go += ("--annotations", data / "go/human_2022-09.export.gaf.gz")
+    scan = ("--promoters", data / "motifs/dm3_upstream500.fa.gz")
+    scan += ("--motifs", data / "motifs/JASPAR2024_CORE_insects.jaspar.gz")
+    fly = pd.Series(list(dict.fromkeys(record.name for record in read_fasta(scan[1]))))
+    for command, ids, inputs, job in (
+        ("enrich", genes, (*go, "--gene-table", data / "genes/annotables_grch38.tsv.gz"), "all of GO and two features"),
+        ("regulators", fly, scan, "rankings built from all fly promoters and JASPAR's insect motifs"),
+    ):
+        ids.to_csv(scratch / "tested.txt", index=False, header=False)
+        for count in (6, 60):
+            lists = pd.DataFrame({"gene": ids[: 180 * count], "list": np.arange(180 * count) // 180})
+            lists.to_csv(scratch / "lists.tsv", sep="\t", index=False)
+            ours = time_command(command, scratch / "lists.tsv", "--background", scratch / "tested.txt", *inputs)
+            print_row(f"`{command}` with its report: {count} lists of 180 genes, {job}", ours)
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--peer-python", default=sys.executable, help="a Python that has the peers")
-    options.add_argument("--only", choices=["ranked", "listed", "recovery", "building"], action="append")
+    options.add_argument("--only", choices=["ranked", "listed", "recovery", "studies"], action="append")
     arguments = options.parse_args()
     data, peer = arguments.data / "enrichment", arguments.peer_python
     print_header()
@@ -101,7 +104,7 @@ def main() -> None:
             "ranked": lambda: ranked(data, scratch, peer, ["BP", "MF", "CC"] if arguments.large else ["BP"]),
             "listed": lambda: listed(data, scratch, peer),
             "recovery": lambda: recovery(scratch, peer, 24_453),
-            "building": lambda: building(data, scratch),
+            "studies": lambda: studies(data, scratch),
         }
         for name in arguments.only or jobs:
             jobs[name]()

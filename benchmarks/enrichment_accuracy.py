@@ -7,11 +7,17 @@ import pandas as pd
 from timing import parser
 
 import wherefrom
+from wherefrom.api.set_collections import load_go
+from wherefrom.core.gene_sets import GeneLists
 from wherefrom.core.sequences import encode
+from wherefrom.enrichment.identifiers import match_ids
+from wherefrom.enrichment.overlap import Rules, call_sets, enrich_lists
 from wherefrom.enrichment.promoters import rank_promoters
 from wherefrom.enrichment.recovery import recover
 from wherefrom.formats.fasta import read_fasta
+from wherefrom.formats.gene_sets import column_sets
 from wherefrom.formats.motifs import read_jaspar
+from wherefrom.formats.tables import read_table
 from wherefrom.simulate.annotation import plant_sites
 from wherefrom.stats.fdr import benjamini_hochberg
 
@@ -71,8 +77,33 @@ def human(data: Path, rng: np.random.Generator) -> None:
     report_null("enrich, shuffled human ranking", table["p"].to_numpy().reshape(len(lists), -1))
 
 
+def whole_runs(data: Path, rng: np.random.Generator) -> None:
+    """Twelve random lists a run, against GO, chromosomes and biotypes, with depletion for the last two."""
+    genes = pd.read_csv(data / "mhg/human_foxa2ko.rnk", sep="\t")["ID"].to_numpy()
+    go, _ = load_go(data / "go/go-basic_2022-07-01.export.obo.gz", data / "go/human_2022-09.export.gaf.gz")
+    features = read_table(data / "genes/annotables_grch38.tsv.gz")
+    collections = {"GO": go} | {column: column_sets(features, "symbol", column) for column in ("chr", "biotype")}
+    matches = {name: match_ids(list(genes), sets.catalogue) for name, sets in collections.items()}
+    runs, noisy = 100, []
+    for _ in range(runs):
+        drawn = {str(number): pd.Series(0.0, rng.choice(genes, 300, replace=False)) for number in range(12)}
+        lists = GeneLists(drawn, list(genes))
+        tests = [
+            enrich_lists(lists, matches[name], sets, Rules(max_size=2000 if sets.is_go else None)).assign(
+                collection=name
+            )
+            for name, sets in collections.items()
+        ]
+        table = call_sets(pd.concat(tests, ignore_index=True), 0.05, both_tails=["chr", "biotype"])
+        depleted = (table["q_under"] <= 0.05) & (table["collection"] != "GO")
+        noisy.append([(table["q_within"] <= 0.05).any(), (table["called"] | depleted).any()])
+    within, across = np.sum(noisy, axis=0)
+    print(f"\nOf {runs} runs of 12 random lists, {within} have a q_within ≤ 0.05, and {across} a call or a depletion.")
+
+
 if __name__ == "__main__":
     folder, generator = parser(__doc__).parse_args().data / "enrichment", np.random.default_rng(0)
     print("| Random lists | Lists | p ≤ 0.01 | p ≤ 0.001 | With a call | With NES ≥ 4 |\n|---|--:|--:|--:|--:|--:|")
     human(folder, generator)
     fly(folder, np.random.default_rng(0))
+    whole_runs(folder, np.random.default_rng(0))

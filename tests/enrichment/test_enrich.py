@@ -8,6 +8,7 @@ from scipy.stats import hypergeom
 import wherefrom
 from tests.enrichment.conftest import write_result
 from wherefrom import InputError, OptionError
+from wherefrom.simulate.testis import simulate_testis
 
 
 def best(result):
@@ -56,6 +57,89 @@ def test_a_result_in_memory_and_its_folder_agree(study, tmp_path):
     assert best(found)["name"].to_dict() == {"up": "late programme", "down": "early programme"}
     saved = wherefrom.enrich(compared.write(tmp_path, report=False), **study.go)
     pd.testing.assert_frame_equal(saved.enrichment, found.enrichment)
+
+
+def test_an_f_test_and_each_of_its_contrasts_give_lists(study, tmp_path):
+    contrasts = [("age", "18 dpp", "8 dpp"), ("age", "12 dpp", "8 dpp")]
+    compared = wherefrom.compare(study.expression, study.sheet, design="~ age", contrast=contrasts)
+    found = best(wherefrom.enrich(compared.write(tmp_path, report=False), **study.go))
+    assert found["called"]["differential"]
+    assert found["name"][["18 dpp vs 8 dpp: up", "18 dpp vs 8 dpp: down", "12 dpp vs 8 dpp: up"]].tolist() == [
+        f"{name} programme" for name in ("late", "early", "middle")
+    ]
+    ranked = wherefrom.enrich(
+        wherefrom.compare(study.expression, study.sheet, design="~ age", term="age"), ranked=True, **study.go
+    )
+    assert set(ranked.enrichment["list"]) == {"differential"}
+    assert {f"{name} programme" for name in study.lists} <= set(ranked.enrichment.query("called")["name"])
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "pmca", "permutations": 20}, {"merge": [["Preleptotene", "Leptotene"]]}], ids=str
+)
+def test_every_kind_of_assign_folder(tmp_path, options):
+    testis = simulate_testis(genes=500, populations=4)
+    assigned = wherefrom.assign(testis.tpm, testis.cells, **options)
+    markers = pd.DataFrame({"gene": testis.pure.index, "marker": np.where(testis.pure.iloc[:, 0] > 1.2, "first", "no")})
+    table = wherefrom.enrich(assigned.write(tmp_path, report=False), gene_table=markers, columns="marker").enrichment
+    sizes = assigned.populations["concordant"]
+    assert table.groupby("list")["list_size"].first()[sizes.index[sizes > 0]].tolist() == sizes[sizes > 0].tolist()
+    assert set(table["universe"]) == {len(assigned.genes)}
+    assert table.loc[0, ["list", "term", "called"]].tolist() == ["Spermatogonia", "marker=first", True]
+
+
+def test_a_folder_with_no_calls_is_no_list_but_is_a_background(study, tmp_path):
+    calls = dict.fromkeys(["gene", "population", "direction"], ())
+    folder = write_result(tmp_path / "run", "assign", calls=calls, genes={"gene": study.genes[:1000]})
+    with pytest.raises(InputError, match="called no genes"):
+        wherefrom.enrich(folder, **study.go)
+    assert wherefrom.enrich(study.lists["early"], background=folder, **study.go).summary["universe"] == {"GO": 1000}
+
+
+def test_tables_taken_out_of_their_folder_keep_their_meaning(study):
+    calls = pd.read_csv(study.assigned / "calls.tsv", sep="\t")
+    found = wherefrom.enrich(calls, background=study.genes[:2000], **study.go)
+    pd.testing.assert_frame_equal(found.enrichment, wherefrom.enrich(study.assigned, **study.go).enrichment)
+    tested = pd.DataFrame({"gene": study.genes[:900], "called": np.arange(900) < 100})
+    row = wherefrom.enrich(tested, **study.go).enrichment.iloc[0]
+    assert row[["name", "list_size", "universe"]].tolist() == ["early programme", 100, 900]
+
+
+def test_lists_side_by_side(study, tmp_path):
+    lists = {"young": pd.Series(study.lists["early"][:80]), "old": pd.Series(study.lists["late"])}
+    pd.DataFrame(lists).to_csv(tmp_path / "lists.csv", index=False)
+    found = best(wherefrom.enrich(tmp_path / "lists.csv", **study.go))
+    assert found["name"].to_dict() == {"young": "early programme", "old": "late programme"}
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_column_of_entrez_ids_is_not_taken_for_scores(kind):
+    table = pd.DataFrame({"entrez": range(1, 201), "chr": ["1"] * 100 + ["X"] * 100})
+    listed = table["entrez"].astype(kind)[::-1].reset_index(drop=True).iloc[[1, 5, 8, 20, 33, 40, 41, 70]]
+    assert wherefrom.enrich(listed, gene_table=table).enrichment.loc[0, ["term", "hits"]].tolist() == ["chr=X", 8]
+
+
+def test_an_alphabetical_list_is_no_ranking(study):
+    with pytest.raises(InputError, match="alphabetical"):
+        wherefrom.enrich([f"{letter}{number}" for letter in "ABCDEF" for number in range(5)], ranked=True, **study.go)
+
+
+def test_random_lists_give_a_run_few_findings(study):
+    rng, noisy = np.random.default_rng(0), []
+    features = study.annotation.gene_table
+    for _ in range(6):
+        lists = {str(number): rng.choice(study.genes, 300, replace=False) for number in range(12)}
+        table = wherefrom.enrich(lists, background=study.genes, gene_table=features).enrichment
+        noisy.append([(table["q_within"] <= 0.05).any(), (table[["q", "q_under"]] <= 0.05).any(axis=None)])
+    within_lists, across_lists = np.sum(noisy, axis=0)
+    assert across_lists <= 1 < within_lists
+
+
+def test_a_depletion_is_named_unless_it_mirrors_an_excess():
+    table = pd.DataFrame({"gene": [f"g{n}" for n in range(3000)], "chr": np.repeat([*"123456789X"], 300)})
+    avoiding = wherefrom.enrich(table["gene"][:2700:9], gene_table=table).answer
+    assert "The most depleted is chr X (0 genes where 30.0 were expected" in avoiding
+    assert "depleted" not in wherefrom.enrich(table["gene"][2700:], gene_table=table).answer
 
 
 def test_the_order_of_tied_genes_finds_nothing(study):

@@ -83,6 +83,15 @@ def test_probesets_count_as_one_gene_each():
     assert locate(["New", "Absent"], ["1_at", "3_at", "4_at"], probes) == {"New": ["3_at", "4_at"]}
 
 
+def test_a_column_of_other_genes_is_no_mapping():
+    partners = table(gene=[*HUMAN[:5], "NOVEL"], partner=[*HUMAN[1:], "TP53"])
+    assert "NOVEL" not in match_ids([*HUMAN[:5], "NOVEL"], HUMAN_DATABASE, partners).known
+
+
+def test_entrez_ids_saved_as_decimals():
+    assert match_ids(["7157.0"], Catalogue("db", ["TP53"], {"7157": "TP53"})).known == {"7157.0": "TP53"}
+
+
 def test_ids_that_match_nothing():
     with pytest.raises(InputError, match=r"None of the ids \(1007_s_at\).*--mapping"):
         match_ids(["1007_s_at"], HUMAN_DATABASE)

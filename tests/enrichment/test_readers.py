@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import wherefrom
 from tests.enrichment.readable import random_rankings
 from wherefrom import InputError
 from wherefrom.api.set_collections import load_go
@@ -17,6 +18,7 @@ from wherefrom.formats.gene_sets import column_sets, read_gmt, read_known_target
 from wherefrom.formats.go import read_gaf, read_obo
 from wherefrom.formats.motifs import read_jaspar, read_motif_factors
 from wherefrom.formats.rankings import open_rankings, write_rankings
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import read_table
 
 NAME = st.builds(
@@ -251,3 +253,33 @@ def test_scores_and_cut_files_are_refused(tmp_path):
     (tmp_path / "cut").write_bytes((tmp_path / "db").read_bytes()[:-50])
     with pytest.raises(InputError, match="cut short"):
         open_rankings(tmp_path / "cut")
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ("formats.go.LARGEST_OBO_MB", "An ontology may hold"),
+        ("formats.go.LARGEST_GAF_MB", "one species"),
+        ("formats.gene_sets.LARGEST_GMT_MB", "A GMT file may hold"),
+        ("formats.gene_lists.MOST_LISTS", "makes 3 lists"),
+        ("enrichment.families.MOST_TESTS", "fewer lists"),
+        ("formats.motifs.LARGEST_JASPAR_MB", "motifs may hold"),
+        ("api.regulator_evidence.LARGEST_PROMOTERS_MB", "not a genome"),
+        ("api.regulator_evidence.MOST_BUILT_RANKS", "fewer motifs"),
+    ],
+)
+def test_input_past_a_limit_is_refused(study, monkeypatch, limit, message):
+    monkeypatch.setattr(f"wherefrom.{limit}", 0)
+    scans = "motifs" in limit or "regulator" in limit
+    command, inputs = (
+        (wherefrom.regulators, study.scan) if scans else (wherefrom.enrich, study.go | {"sets": study.sets})
+    )
+    with pytest.raises(InputError, match=message):
+        command(study.lists, **inputs)
+
+
+def test_a_limit_applies_to_the_unpacked_size(tmp_path):
+    (tmp_path / "small.gz").write_bytes(gzip.compress(b"A" * 1_500_000))
+    refuse_larger(tmp_path / "small.gz", 2, "It")
+    with pytest.raises(InputError, match="1 MB, unpacked"):
+        refuse_larger(tmp_path / "small.gz", 1, "It")

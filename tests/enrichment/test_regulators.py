@@ -33,6 +33,17 @@ def test_planted_motifs_and_their_targets_are_found(study, result):
         assert len(found - set(result.sites.query("motif == @motif")["gene"])) <= 10
 
 
+def test_a_motif_that_resembles_a_planted_one_is_no_second_finding(study, tmp_path):
+    text = study.motifs.read_text()
+    shorter = "".join(" ".join(line.split()[:-2]) + " ]\n" for line in text.splitlines()[1:5])
+    (tmp_path / "motifs.jaspar").write_text(f"{text}>echo gene0202\n{shorter}")
+    found = wherefrom.regulators(study.assigned, promoters=study.promoters, motifs=tmp_path / "motifs.jaspar")
+    called = found.motifs.query("called and list == 'early'")
+    assert (len(called), called["group"].nunique()) == (2, 1)
+    assert found.answer.startswith("3 distinct motifs are enriched in 3 of 4 lists")
+    assert "gene0202" in set(found.network["source"])
+
+
 def test_links_are_signed_and_flat_factors_left_out(result):
     assert links(result) == SIGNED
     assert result.factors.set_index("factor").at["gene0900", "status"] == "does not vary"

@@ -70,8 +70,16 @@ def mapping_table(table: pd.DataFrame) -> pd.DataFrame:
     return mapping
 
 
+def _holds_scores(series: pd.Series) -> bool:
+    """Whole numbers beside a table's row numbers are Entrez ids, which those row numbers would pass for too."""
+    if series.dtype.kind not in "fiu":
+        return False
+    by_row_number = series.index.dtype.kind in "iu" and series.index.name is None
+    return not (by_row_number and (series.dropna() % 1 == 0).all())
+
+
 def _as_table(genes: GeneSource) -> pd.DataFrame:
-    if isinstance(genes, pd.Series) and genes.dtype.kind in "fiu" and not isinstance(genes.index, pd.RangeIndex):
+    if isinstance(genes, pd.Series) and _holds_scores(genes):
         genes = pd.DataFrame({"gene": genes.index, str(genes.name or "score"): genes.to_numpy()})
     elif isinstance(genes, Mapping):
         rows = [(gene, name) for name, members in genes.items() for gene in members]

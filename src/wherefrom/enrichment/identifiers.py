@@ -12,15 +12,17 @@ from wherefrom.core.run import note
 from wherefrom.enrichment.species_check import Guess, database_species, disagree, guess_species
 
 _VERSIONED = re.compile(r"((?:ENS[A-Z]*|[NX][MR]_|FB[A-Z]{2}|AT[1-5CM]G)\d{5,})\.\d+(?:_\d+)?(?:_PAR_Y)?")
+_AS_DECIMAL = re.compile(r"(\d+)\.0")  # an Entrez id from a column with gaps
 _REPEAT = re.compile(r" \(\d+\)$")  # the expression reader's mark on a second row with the same id
 _SEVERAL = re.compile(r"\s*(?:///|[;|])\s*")
+_SAMPLED = 2000
 _NO_ID = frozenset({"", "NA", "N/A", "NaN", "nan", "---", "-"})
 
 
 def loose_key(name: str) -> str:
     """An id without its case or its version."""
     key = (_REPEAT.sub("", name) if name.endswith(")") else name).upper()
-    versioned = _VERSIONED.fullmatch(key) if "." in key else None
+    versioned = (_VERSIONED.fullmatch(key) or _AS_DECIMAL.fullmatch(key)) if "." in key else None
     return versioned[1] if versioned else key
 
 
@@ -63,7 +65,7 @@ def match_ids(
     direct = _find(ids, lookup, catalogue)
     foreign = disagree(ours, theirs, len(direct) / len(ids)) and not (declared and theirs and not theirs.firm)
     direct = {} if foreign else direct
-    routes = (_through(ids, table, lookup, theirs, len(direct)) for table in tables if len(direct) < len(ids))
+    routes = (_through(ids, table, lookup, theirs, direct) for table in tables if len(direct) < len(ids))
     mapped = next((route for route in routes if route.known), Matches({}, {}))
     if ours and theirs and foreign and not mapped.known:
         raise InputError(
@@ -129,7 +131,9 @@ def locate(names: Sequence[str], ids: Sequence[str], tables: Sequence[pd.DataFra
     return found
 
 
-def _through(ids: Sequence[str], mapping: pd.DataFrame, lookup: Lookup, theirs: Guess | None, direct: int) -> Matches:
+def _through(
+    ids: Sequence[str], mapping: pd.DataFrame, lookup: Lookup, theirs: Guess | None, direct: Mapping[str, str]
+) -> Matches:
     """Map by the column that holds the ids and the one that holds the most genes of the database."""
     source = best_column(mapping, ids)
     if source is None:
@@ -137,17 +141,15 @@ def _through(ids: Sequence[str], mapping: pd.DataFrame, lookup: Lookup, theirs: 
     spelled = Lookup.of(mapping[source].tolist())
     rows = {name: row for name in ids if (row := spelled.get(name))}
     used = mapping[mapping[source].isin(set(rows.values()))]
-    scores = {}
-    for column in mapping.columns.drop(source):
-        values = [_SEVERAL.split(value)[0] for value in used[column].unique()[:2000].tolist() if value not in _NO_ID]
-        found = sum(map(bool, map(lookup.get, values)))
-        # A column of few values, such as biotypes, holds no ids even if one of them spells a gene.
-        if (
-            found
-            and len(values) >= min(len(rows) / 20, 500)
-            and not disagree(guess_species(values), theirs, found / len(values))
-        ):
-            scores[column] = found
+    settled = used[source].map(
+        {rows[name]: gene for name, gene in direct.items() if name in rows and not name.isdigit()}
+    )
+    scores = {
+        column: found
+        for column in mapping.columns.drop(source)
+        if (found := _genes_in(used[column], lookup, theirs, len(rows)))
+        and not _contradicts(used[column], settled, lookup)
+    }
     if not scores:
         return Matches({}, {})
     target = max(scores, key=scores.__getitem__)
@@ -156,13 +158,30 @@ def _through(ids: Sequence[str], mapping: pd.DataFrame, lookup: Lookup, theirs: 
         candidates.setdefault(key, []).extend(value for value in _SEVERAL.split(cell) if value not in _NO_ID)
     genes = {name: list(dict.fromkeys(filter(None, map(lookup.get, candidates[row])))) for name, row in rows.items()}
     known = {name: found[0] for name, found in genes.items() if found}
-    if len(known) > direct:
+    if len(known) > len(direct):
         note(f"Mapped ids from the column {source} to the column {target} of {mapping.attrs.get('source')}.")
         if several := [name for name, found in genes.items() if len(found) > 1]:
             note(
                 f"{counted(len(several), 'id')} led to several genes ({listing(several, 3)}); each counts as the first."
             )
     return Matches(known, {name: candidates[row][0] for name, row in rows.items() if candidates[row]})
+
+
+def _genes_in(column: pd.Series, lookup: Lookup, theirs: Guess | None, ids: int) -> int:
+    """How many of a sample of the column's values are the database's genes; none if they are another species'."""
+    values = [_SEVERAL.split(value)[0] for value in column.unique()[:_SAMPLED].tolist() if value not in _NO_ID]
+    found = sum(map(bool, map(lookup.get, values)))
+    # A column of few values, such as biotypes, holds no ids even if one of them spells a gene.
+    if not found or len(values) < min(ids / 20, 500) or disagree(guess_species(values), theirs, found / len(values)):
+        return 0
+    return found
+
+
+def _contradicts(column: pd.Series, settled: pd.Series, lookup: Lookup) -> bool:
+    """A column that leads the ids known already to other genes names their neighbours or partners, not them."""
+    pairs = zip(column[settled.notna()].head(_SAMPLED), settled.dropna(), strict=False)
+    same = [found == gene for cell, gene in pairs if (found := lookup.get(_SEVERAL.split(cell)[0]))]
+    return len(same) >= max(3, len(column.head(_SAMPLED)) / 10) and sum(same) < len(same) / 4
 
 
 def _no_match(ids: Sequence[str], catalogue: Catalogue) -> str:

@@ -1,5 +1,6 @@
 """Gene lists: plain, ranked, or several in one table."""
 
+import itertools
 import re
 
 import numpy as np
@@ -32,6 +33,8 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
             table = pd.DataFrame({"gene": first_row})
         elif len(first_row) == 1 or any(looks_numeric(pd.Series([cell])) for cell in first_row[1:] if cell):
             table = read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
+        elif _has_a_list_in_each_column(table):
+            table = table.melt(var_name="list", value_name="gene")[["gene", "list"]]
         else:
             note(f"Took the gene ids of {name} from its first column, under '{first_row[0]}'.")
     # R's write.csv puts row numbers first, and row names in the same place.
@@ -45,6 +48,15 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
     table = table[keep]
     table.attrs["source"] = name
     return table
+
+
+def _has_a_list_in_each_column(table: pd.DataFrame) -> bool:
+    """Lists side by side are of unequal length, and hold neither numbers nor repeats."""
+    filled = ~table.isin(MISSING).to_numpy()
+    if filled.all() or (filled[1:] & ~filled[:-1]).any() or table.columns.has_duplicates:
+        return False
+    columns = (cells[~cells.isin(MISSING)] for _, cells in table.items())
+    return all(len(cells) and cells.nunique() > 0.9 * len(cells) and not looks_numeric(cells) for cells in columns)
 
 
 def _heading_rows(cells: list[str]) -> int:
@@ -98,7 +110,9 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
         note(f"Split {name} into {len(names):,} lists: {listing(names)}.")
     for label in natural_order(names) if all(map(str.isdigit, names)) else names:
         rows = (labels == label).to_numpy()
-        order = _order(scores[rows], chosen=bool(rank_by)) if ranked else np.zeros(rows.sum())
+        if ranked and not scores.shape[1]:
+            _refuse_alphabetical(table.iloc[rows, 0].tolist(), name)
+        order = _order(scores[rows], chosen=bool(rank_by)) if ranked else np.arange(rows.sum(), dtype=float)
         lists[label] = pd.Series(order, table.iloc[rows, 0].tolist()).dropna()
     return lists
 
@@ -111,6 +125,14 @@ def _refuse_unfiltered(scores: pd.DataFrame, name: str) -> None:
                 f"{name} seems to hold every gene tested: many have a large {column}. Give --rank-by {column}, or "
                 "keep only the significant rows and give the whole table as --background."
             )
+
+
+def _refuse_alphabetical(ids: list[str], name: str) -> None:
+    """The alphabet puts families of genes side by side, so thousands of terms would look enriched."""
+    capitals = [gene.upper() for gene in ids]
+    rising = sum(one <= following for one, following in itertools.pairwise(capitals))
+    if len(ids) >= 20 and rising >= 0.95 * (len(ids) - 1) and len({gene[0] for gene in capitals}) >= 5:
+        raise InputError(f"{name} is in alphabetical order, not ranked. Add a column of scores, or leave out --ranked.")
 
 
 def _order(scores: pd.DataFrame, *, chosen: bool) -> Floats:

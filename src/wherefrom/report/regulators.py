@@ -53,18 +53,19 @@ def _leading_factors(links: pd.DataFrame, count: int) -> list[str]:
 
 def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | None, caveat: str) -> list[Block]:
     links, lists = tables["network"], tables["explained"]["list"].tolist()
-    to_lists = links[links["kind"] == "list"]
-    drawn = _leading_factors(leading_links(links), _DRAWN_FACTORS)
-    among = links[links["source"].isin(drawn) & (links["target"].isin(drawn) | (links["kind"] == "list"))]
+    leading, between = leading_links(links), links[links["kind"] == "factor"]
+    drawn = _leading_factors(leading, _DRAWN_FACTORS)
+    among = pd.concat([leading, between[between["target"].isin(drawn)]])
+    among = among[among["source"].isin(drawn)]
     caption = (
-        f"{len(drawn)} of {counted(to_lists['source'].nunique(), 'factor')}, and their lists. A factor "
+        f"{len(drawn)} of {counted(links['source'].nunique(), 'factor')}, and their lists. A factor "
         "is not drawn for a motif that only marks the same genes as a stronger one (see the column group). A curved "
         f"line joins two factors when one is a predicted target of the other. {caveat} Factors of one family bind "
         "alike, so any of them may be the one at work. network.graphml holds the whole network for Cytoscape."
     )
     blocks: list[Block] = [Plot("network", partial(network_diagram, among, lists), caption)]
     if profiles is not None:
-        chosen = to_lists.set_index("source").loc[drawn[:_PROFILED_FACTORS]].reset_index()
+        chosen = leading.set_index("source").loc[drawn[:_PROFILED_FACTORS]].reset_index()
         caption = (
             "Each factor (dashed) and its targets in each list (median and quartiles). A factor that moves with its "
             "targets is taken as activating and one that moves against them as repressing, which assumes that the "
