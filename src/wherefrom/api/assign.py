@@ -53,15 +53,14 @@ class AssignResult(Result):
         most = f" {sizes.idxmax()} has the most concordant genes ({sizes.max():,})." if sizes.max() else ""
         false = f"{summary['expected_false']:,.0f}"
         if summary["method"] == "pmca":
+            matches = counted(len(self.calls), "match", "matches")
             return (
-                f"PMCA lists {summary['genes_called']:,} of {tested}, in "
-                f"{counted(len(self.calls), 'match', 'matches')} "
-                f"to depth {summary['components']}. Up to about {false} of those matches are expected to "
-                f"be false.{most}"
+                f"PMCA lists {summary['genes_called']:,} of {tested}, in {matches} to depth {summary['components']}. "
+                f"About {false} of those matches are expected to be false by chance alone.{most}"
             )
         return (
-            f"{summary['genes_called']:,} of {tested} were assigned to populations; "
-            f"about {false} of those calls are expected to be wrong.{most}"
+            f"{summary['genes_called']:,} of {tested} were assigned to populations, "
+            f"with about {false} expected to be wrong.{most}"
         )
 
     def page(self) -> Page:
