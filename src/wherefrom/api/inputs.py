@@ -78,6 +78,8 @@ def as_expression(
     if (empty := np.isnan(array).all(axis=0)).any():
         raise InputError(f"{matrix.source} has no values for the sample {listing(values.columns[empty])}.")
     scale = _settle_scale(matrix, values, scale)
+    if scale != "log2" and (silent := np.nanmax(array, axis=0) <= 0).any():
+        raise InputError(f"Nothing is expressed in {listing(values.columns[silent])} of {matrix.source}. Leave it out.")
     is_tpm = scale == "linear" and (matrix.is_tpm or sums_to_a_million(array))
     sample_info = matrix.sample_info.reindex(values.columns).rename_axis("sample")
     return Expression(values.rename_axis(columns=None), scale, annotation, sample_info, is_tpm)

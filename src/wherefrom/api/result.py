@@ -6,6 +6,7 @@ import dataclasses
 import html
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +57,7 @@ class Result:
         return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        """A writer for each other output file, by file name."""
+        """A writer for each other output file, by file name. One named like a table replaces that table's."""
         return {}
 
     def plot(self, name: str | None = None) -> Figure:
@@ -74,10 +75,9 @@ class Result:
         formats = [figures] if isinstance(figures, str) else list(figures)
         if not set(formats) <= set(FIGURE_FORMATS):
             raise OptionError(f"Figures can be saved as {', '.join(FIGURE_FORMATS)}.")
+        writers = {f"{name}.tsv": partial(write_tsv, table) for name, table in self.tables().items()}
         with staged_output(Path(folder), self.run.as_json(self.summary)) as staging:
-            for name, table in self.tables().items():
-                write_tsv(table, staging / f"{name}.tsv")
-            for name, writer in self.files().items():
+            for name, writer in (writers | self.files()).items():
                 (staging / name).parent.mkdir(parents=True, exist_ok=True)
                 writer(staging / name)
             if report or formats:

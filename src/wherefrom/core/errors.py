@@ -22,9 +22,7 @@ def require(module: str, *, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(
-            f'This needs {module}. Install it from the wherefrom source folder with: pip install ".[{extra}]"'
-        ) from error
+        raise MissingExtraError(f'This needs {module}. Install it with: pip install "wherefrom[{extra}]"') from error
 
 
 def listing(names: Iterable[object], limit: int = 5) -> str:

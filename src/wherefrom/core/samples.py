@@ -36,12 +36,18 @@ def _without_zeros(name: str) -> str:
     return name.strip().lstrip("0") if name.strip().isdigit() else name
 
 
+def _accession(name: str) -> str:
+    """GEO names a file `GSM123_liver_1`, and its sheets say `GSM123`."""
+    return re.sub(r"^(gsm\d+)\D.*", r"\1", name.strip().casefold())
+
+
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     str,
     lambda name: name.strip().casefold(),
     _as_r_would,
     _file_stem,
     _without_zeros,
+    _accession,
 )
 
 

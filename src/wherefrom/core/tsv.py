@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.threads import blocks
+from wherefrom.core.types import Integers
 
 _FLOAT = "%.8g"
 _CELLS_PER_BLOCK = 1_000_000
@@ -44,13 +45,19 @@ def _prepare(column: pd.Series) -> tuple[str, list[Any]]:
     kind = column.dtype.kind
     if kind in "fiu" and not column.hasnans:
         return _FLOAT if kind == "f" else "%d", column.tolist()
-    # Each distinct value is formatted once. A missing one has the code -1, and so gets the last text.
+    codes, texts = cell_texts(column)
+    return "%s", np.array(texts, dtype=object)[codes].tolist()
+
+
+def cell_texts(column: pd.Series) -> tuple[Integers, list[str]]:
+    """Each distinct value as it is written, and each cell's place among them. A gap is -1: the last, empty text."""
+    kind = column.dtype.kind
     codes, distinct = pd.factorize(column)
     convert = {"f": _FLOAT.__mod__, "b": lambda flag: "TRUE" if flag else "FALSE"}.get(kind, str)
     texts = list(map(convert, distinct.tolist()))
     if kind not in "fiub" and _NEEDS_CARE.search("\0" + "\0".join(texts)):
         texts = [_cell(text) for text in texts]
-    return "%s", np.array([*texts, ""], dtype=object)[codes].tolist()
+    return codes, [*texts, ""]
 
 
 def _cell(text: str) -> str:

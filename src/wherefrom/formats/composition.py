@@ -136,7 +136,14 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     amounts = drop(
         [name for name in amounts if _DESCRIBES_SAMPLE.fullmatch(name_key(name)) or names_a_batch(name)], "not cells"
     )
-    totals = [name for name in amounts if _TOTAL.fullmatch(name_key(name))]
+    # N may be neutrophils and ALL a leukaemia, so a total must also be the largest value of every row.
+    largest = amounts.ge(amounts.max(axis=1), axis=0).all()
+    totals = [
+        name
+        for name in amounts
+        if re.fullmatch(r"(grand)?total(cells?|counts?|events)?", name_key(name))
+        or (_TOTAL.fullmatch(name_key(name)) and largest[name])
+    ]
     if not totals and amounts.shape[1] > 2:
         totals = [name for name in amounts if np.allclose(2 * amounts[name], amounts.sum(axis=1), rtol=0.002)]
     amounts = drop(totals, "a total, not a population")
