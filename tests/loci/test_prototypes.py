@@ -128,3 +128,12 @@ def test_features_or_annotation_of_other_sequences_are_refused(options, files, s
         wherefrom.loci(**options | {"features": tmp_path / "other.gff"})
     with pytest.raises(wherefrom.InputError, match="same assembly"):
         search(options, tmp_path, {"chr1": simulated.genome["chr1"][:5_000]}, annotation=files["genome.fa.out"])
+
+
+def test_prototypes_of_no_known_class_are_searched_for_by_default(simulated, files, tmp_path):
+    alu = simulated.annotation.query("name == 'SimAlu'").iloc[0]
+    (tmp_path / "mine.fa").write_text(f">mine\n{simulated.genome[alu['chrom']][alu['start'] : alu['end']]}\n")
+    alone = wherefrom.loci(genome=files["genome.fa"], prototypes=tmp_path / "mine.fa").loci
+    assert len(alone) > 0.8 * (simulated.annotation["name"] == "SimAlu").sum()
+    both = wherefrom.loci(files["genome.fa.out"], genome=files["genome.fa"], prototypes=tmp_path / "mine.fa").loci
+    assert len(both) == len(alone) + len(simulated.truth)

@@ -1,14 +1,15 @@
 import gzip
 from collections import namedtuple
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import wherefrom
-from tests.loci.conftest import laid_out
-from wherefrom.formats.prototypes import read_features
-from wherefrom.formats.repeat_families import read_families
+from tests.loci.conftest import FAMILIES, laid_out
+from wherefrom.formats.prototypes import read_features, read_prototypes
+from wherefrom.formats.repeat_families import read_families, read_library
 from wherefrom.formats.repeats import read_repeats
 
 Row = namedtuple("Row", "chrom start end strand name first last")  # one-based, as the files are
@@ -188,3 +189,65 @@ def test_features(tmp_path, start, size, attributes):
 def test_no_row_of_a_real_file_is_lost(shared_data, name, count):
     result = wherefrom.loci(shared_data / "design" / name, classes="all")
     assert len(result.fragments) == result.loci["fragments"].sum() == count
+
+
+@pytest.mark.parametrize("form", ["out", "ucsc", "gff3", "cross_match"])
+def test_the_size_of_a_block_changes_nothing(form, tmp_path, monkeypatch):
+    written = [Row(f"chré{n % 3}", 10**n, 10**n + 50, "+-"[n % 2], f"LTR{n}", 1, 51) for n in range(9)]
+    monkeypatch.setattr("wherefrom.formats.repeats._BLOCK_CHARACTERS", 100)
+    path = write(tmp_path / "repeats", form, written)
+    path.write_text(path.read_text().rstrip("\n"))
+    assert as_rows(read_repeats(path)[0]) == written
+
+
+def test_annotation_may_come_in_several_files(tmp_path, command):
+    written = [Row("chr1", 100, 200, "+", "LTR7", 1, 101), Row("chr2", 100, 200, "-", "LTR8", 1, 101)]
+    paths = write(tmp_path / "chr1", "out", written[:1]), write(tmp_path / "chr2", "ucsc", written[1:])
+    assert as_rows(read_repeats(*paths)[0]) == written
+    assert command("loci", *paths, "--no-report", "-o", tmp_path / "out").exit_code == 0
+    assert len((tmp_path / "out/loci.bed").read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "family\tLTRs\tinternal\nHML2\tLTR5A,LTR5B\tHERVK-int\n",
+        "Internal model\tLTR models\tFamily\tcomment\nHERVK-int\tLTR5A,LTR5B\tHML2\tyoungest\n",
+        "#family\tinternal\tflanks\nHML2\tHERVK-int\tLTR5A,LTR5B\n",
+    ],
+)
+def test_a_family_tables_header_gives_the_order_of_its_columns(tmp_path, text):
+    (tmp_path / "families").write_text(text)
+    for source in (tmp_path / "families", pd.read_csv(tmp_path / "families", sep="\t")):
+        assert read_families(source).to_numpy().tolist() == read_families(FAMILIES).to_numpy().tolist()
+
+
+def test_swapped_family_columns_without_a_header_are_refused(tmp_path):
+    (tmp_path / "families").write_text("HML2\tLTR5A,LTR5B\tHERVK-int\n")
+    with pytest.raises(wherefrom.InputError, match="where the LTRs belong"):
+        read_families(tmp_path / "families")
+
+
+def test_a_family_table_that_overrules_a_class_is_noted():
+    table = pd.DataFrame([["L1", "L1PA3", ""]], columns=FAMILIES.columns)
+    assert any("LTR elements of L1PA3" in text for text in wherefrom.loci(laid_out("L1PA3"), families=table).notes)
+
+
+def test_an_unknown_family_points_to_the_family_table():
+    with pytest.raises(wherefrom.InputError, match="--families"):
+        wherefrom.loci(laid_out("LTR5A"), family="HML2")
+
+
+@pytest.mark.parametrize(
+    ("limit", "name", "read"),
+    [
+        ("repeats.LARGEST_ANNOTATION_MB", "genome.fa.out", read_repeats),
+        ("repeat_families.LARGEST_LIBRARY_MB", "prototypes.fa", read_library),
+        ("prototypes.LARGEST_PROTOTYPES_MB", "prototypes.fa", read_prototypes),
+        ("prototypes.LARGEST_FEATURES_MB", "features.gff", read_features),
+    ],
+)
+def test_a_file_past_its_limit_is_refused(files, monkeypatch, limit, name, read):
+    monkeypatch.setattr(f"wherefrom.formats.{limit}", 0)
+    with pytest.raises(wherefrom.InputError, match="too large"):
+        read(files[name])

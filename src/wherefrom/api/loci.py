@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,8 @@ from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import fasta_text, read_fasta
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.locus_files import write_bed, write_gtf
 from wherefrom.formats.regions import read_regions
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import TableSource
 
 if TYPE_CHECKING:
@@ -26,13 +26,8 @@ if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
 Paths = PathLike | Sequence[PathLike]
+LARGEST_OUTSIDE_MB = 1_000
 _FRAGMENT_COLUMNS = ["chrom", "start", "end", "strand", "name", "locus", "region", "model_start", "model_end", "score"]
-_STRUCTURE_WORDS = {
-    "solo_LTR": "solo LTR",
-    "complete": "complete",
-    "truncated": "truncated",
-    "unresolved": "unresolved",
-}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -52,7 +47,7 @@ class LociResult(Result):
         summary, sentences = self.summary, []
         if summary["repeat_loci"]:
             structures = [
-                f"{count:,} {_STRUCTURE_WORDS[name]}" for name, count in summary["structures"].items() if count
+                f"{count:,} {name.replace('_', ' ')}" for name, count in summary["structures"].items() if count
             ]
             sentences.append(
                 f"From {counted(summary['fragments'], 'fragment')}, {counted(summary['repeat_loci'], 'locus', 'loci')} "
@@ -69,7 +64,11 @@ class LociResult(Result):
         return {name: table for name, table in super().tables().items() if name != "exons"}
 
     def files(self) -> dict[str, Callable[[Path], object]]:
+        from wherefrom.formats.locus_files import write_bed, write_gtf, write_long_tsv
+
         writers: dict[str, Callable[[Path], object]] = {
+            "loci.tsv": partial(write_long_tsv, self.loci),
+            "fragments.tsv": partial(write_long_tsv, self.fragments),
             "loci.gtf": partial(write_gtf, self.loci, self.exons),
             "loci.bed": partial(write_bed, self.loci, self.exons),
         }
@@ -85,7 +84,7 @@ class LociResult(Result):
 
 
 def loci(
-    annotation: TableSource | None = None,
+    annotation: TableSource | Sequence[TableSource] | None = None,
     *,
     families: TableSource | None = None,
     classes: str | Sequence[str] = (),
@@ -103,24 +102,35 @@ def loci(
 ) -> LociResult:
     """Build the locus database that `design` takes.
 
-    `annotation` is RepeatMasker's .out or GFF, a UCSC rmsk table, or Dfam or nhmmer hits. `families` is a table of
-    family, internal models and LTR models, and `library` a FASTA file that gives models their class and length.
-    `classes` and `family` choose repeats; with neither, the LTR class is kept.
+    `annotation` is one file or several: RepeatMasker's .out or GFF, a UCSC rmsk table (or DataFrame), or Dfam or
+    nhmmer hits. `families` is a table of family, internal models and LTR models, and `library` a FASTA file that
+    gives models their class and length. `classes` and `family` choose repeats; with neither, the LTR class is kept.
 
-    `prototypes` (FASTA files or profile HMMs) are searched for in `genome`, and their `features` (GFF) carried onto
-    each copy; `exhaustive` aligns everywhere, not only around seeds. `genes` and `lncrnas` (GTF, GFF3 or BED) and
-    `outside` (FASTA) add other repertoires. Nothing here is random, so `seed` changes nothing.
+    `prototypes` (FASTA files or profile HMMs) are searched for in `genome` (FASTA), and their `features` (GFF) carried
+    onto each copy; `exhaustive` aligns everywhere, not only around seeds. `genes` and `lncrnas` (GTF, GFF3 or BED) and
+    `outside` (FASTA) add other repertoires.
+
+    Nothing here is random, so `seed` changes nothing. `threads` (all cores by default) changes only the time taken.
     """
     with recording("loci", locals()) as run:
-        prototypes, genes, lncrnas, outside = map(_as_list, (prototypes, genes, lncrnas, outside))
-        _check_options(annotation, genome, prototypes, features, bool(genes or lncrnas or outside))
+        sources, prototypes, genes, lncrnas, outside = map(_as_list, (annotation, prototypes, genes, lncrnas, outside))
+        _check_options(sources, genome, prototypes, features, bool(genes or lncrnas or outside))
         from wherefrom.api.locus_routes import find_repeats
         from wherefrom.probes.loci import database, repertoires
 
         exons = {"gene": list(map(read_regions, genes)), "lncRNA": list(map(read_regions, lncrnas))}
-        records = [record for path in outside for record in read_fasta(path)]
-        wanted = _as_list(classes) or ([] if family else ["LTR"]), _as_list(family)
-        repeats = find_repeats(annotation, families, wanted, library, genome, prototypes, features, exhaustive)
+        records = [record for path in outside for record in _read_outside(path)]
+        repeats = find_repeats(
+            sources,
+            families=families,
+            classes=_as_list(classes),
+            family=_as_list(family),
+            library=library,
+            genome=genome,
+            prototypes=prototypes,
+            features=features,
+            exhaustive=exhaustive,
+        )
         parts = [repeats.database] if repeats.database else []
         parts += [_gene_repertoire(kind, tables, repeats, genome) for kind, tables in exons.items() if tables]
         if records:
@@ -130,14 +140,19 @@ def loci(
             raise InputError("No locus is left to write.")
         whole, renumbered = database.finish(database.concatenate(parts))
         tables = _tables(whole, repeats, whole.loci["locus"].to_numpy()[renumbered])
-        summary = _summary(tables, repeats, *wanted)
+        summary = _summary(tables, repeats)
         return LociResult(run=run, summary=summary, exons=whole.exons, outside=records, **tables)
 
 
 def _as_list(value: Any) -> list[Any]:
-    return (
-        [] if value is None else [value] if isinstance(value, str) or not isinstance(value, Sequence) else list(value)
-    )
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) or not isinstance(value, Sequence) else list(value)
+
+
+def _read_outside(path: PathLike) -> Iterator[Record]:
+    refuse_larger(path, LARGEST_OUTSIDE_MB, "A file of outside sequences", "Give the genome with --genome.")
+    return read_fasta(path)
 
 
 def _check_options(annotation: object, genome: object, prototypes: object, features: object, others: bool) -> None:
@@ -145,7 +160,7 @@ def _check_options(annotation: object, genome: object, prototypes: object, featu
         raise OptionError("--prototypes needs --genome, the sequences to search.")
     if features is not None and not prototypes:
         raise OptionError("--features needs --prototypes, the sequences that it annotates.")
-    if annotation is None and not prototypes and not others:
+    if not annotation and not prototypes and not others:
         raise OptionError("Give a repeat annotation, or --genome with --prototypes.")
 
 
@@ -177,6 +192,8 @@ def _repeat_mask(exons: pd.DataFrame, repeats: Repeats, genome: PathLike | None)
 
 def _tables(whole: Database, repeats: Repeats, names: Any) -> dict[str, Any]:
     """`names` are those of the loci in the order they had before `finish`."""
+    from wherefrom.probes.loci.database import count_families
+
     found = whole.loci.copy(deep=False)
     fragments = whole.fragments.assign(locus=found["locus"].to_numpy()[whole.fragments["locus"]])
     tables = {"loci": found, "fragments": fragments.reindex(columns=[*_FRAGMENT_COLUMNS, "best", "source"])}
@@ -187,30 +204,21 @@ def _tables(whole: Database, repeats: Repeats, names: Any) -> dict[str, Any]:
     if "orfs" in tables:
         intact = tables["orfs"][tables["orfs"]["intact"]].groupby("locus")["orf"].agg(",".join)
         found["intact_orfs"] = found["locus"].map(intact.to_dict()).astype(object)
-    return tables | {"families": _families(found[found["source"] != "given"])}
+    return tables | {"families": count_families(found)}
 
 
-def _families(found: pd.DataFrame) -> pd.DataFrame:
-    counts = pd.DataFrame({name: found["structure"] == name for name in _STRUCTURE_WORDS}).assign(
-        loci=1, bases=found["bases"]
-    )
-    families = counts.groupby([found["family"], found["repertoire"]], observed=True).sum().reset_index()
-    families = families.astype({"family": object, "repertoire": object})[
-        ["family", "repertoire", "loci", *_STRUCTURE_WORDS, "bases"]
-    ]
-    return families.sort_values(["loci", "family"], ascending=[False, True], ignore_index=True)
+def _summary(tables: dict[str, Any], repeats: Repeats) -> dict[str, Any]:
+    from wherefrom.probes.loci.database import STRUCTURES
 
-
-def _summary(tables: dict[str, Any], repeats: Repeats, classes: list[str], family: list[str]) -> dict[str, Any]:
     found, families = tables["loci"], tables["families"]
     return {
         "loci": len(found),
         "repeat_loci": int(families["loci"].sum()),
         "fragments": len(tables["fragments"]),
         "families": len(families),
-        "structures": {name: int(families[name].sum()) for name in _STRUCTURE_WORDS},
+        "structures": {name: int(families[name].sum()) for name in STRUCTURES},
         "added": found["repertoire"][found["source"] == "given"].astype(object).value_counts(sort=False).to_dict(),
-        "chosen": [*classes, *family],
+        "chosen": repeats.chosen,
         "annotation_format": repeats.annotation_format,
         "queries": repeats.queries,
         "exhaustive": repeats.exhaustive,

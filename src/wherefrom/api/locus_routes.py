@@ -39,6 +39,7 @@ class Repeats:
     database: Database | None = None
     annotation: pd.DataFrame | None = None  # every row, of any class
     annotation_format: str | None = None
+    chosen: list[str] = field(default_factory=list)  # the classes and families kept
     sequences: list[str] = field(default_factory=list)
     queries: int = 0
     exhaustive: bool = False
@@ -47,22 +48,24 @@ class Repeats:
 
 
 def find_repeats(
-    annotation: TableSource | None,
+    annotation: Sequence[TableSource],
+    *,
     families: TableSource | None,
-    wanted: tuple[list[str], list[str]],
+    classes: list[str],
+    family: list[str],
     library: PathLike | None,
     genome: PathLike | None,
     prototypes: Sequence[PathLike],
     features: PathLike | None,
     exhaustive: bool,
 ) -> Repeats:
-    """`wanted` holds the classes and the families to keep."""
-    if annotation is None and not prototypes:
+    """The arguments are those of `loci`."""
+    if not annotation and not prototypes:
         return Repeats()
     table = NO_FAMILIES if families is None else read_families(families)
     known = None if library is None else read_library(library)
     queries = _read_queries(prototypes, features) if prototypes else []
-    rows, title = (None, None) if annotation is None else read_repeats(annotation)
+    rows, title = read_repeats(*annotation) if annotation else (None, None)
     described = [] if rows is None else [describe_models(rows, table, known)]
     if queries:
         described.append(
@@ -70,7 +73,7 @@ def find_repeats(
         )
     if families is not None and not any(set(table["family"]) & {*models["families"].sum()} for models in described):
         note(f"No model of the family table ({listing(table['model'], 3)}) occurs, so it was not used.")
-    chosen = np.split(choose_models(pd.concat(described), *wanted), [len(described[0])])[: len(described)]
+    chosen, wanted = _choose(described, classes, family, bool(queries))
 
     hits: list[Hit] = []
     searched, lengths = 0, None
@@ -78,7 +81,9 @@ def find_repeats(
         needed = with_partners(described[-1], chosen[-1])
         _note_unproven_solos(described[-1], needed)
         searched, (hits, lengths) = int(needed.sum()), _search(genome, queries, needed, exhaustive)
-    repeats = Repeats(annotation_format=title, sequences=list(lengths or ()), queries=searched, exhaustive=exhaustive)
+    repeats = Repeats(
+        annotation_format=title, chosen=wanted, sequences=list(lengths or ()), queries=searched, exhaustive=exhaustive
+    )
     if rows is not None:
         if genome is not None:
             lengths = lengths or {record.name: len(record.letters) for record in read_fasta(genome)}
@@ -90,6 +95,20 @@ def find_repeats(
     if repeats.database is None:
         raise InputError(f"No copy of any prototype was found in {genome}.")
     return repeats
+
+
+def _choose(
+    described: list[pd.DataFrame], classes: list[str], family: list[str], has_queries: bool
+) -> tuple[list[Flags], list[str]]:
+    """The models to keep of each route (the annotation's first), and the words that chose them."""
+    by_default = not classes and not family
+    if by_default and has_queries and (described[-1]["repeat_class"] != "LTR").all():
+        note("No prototype is known to be of the LTR class, so all were searched for.")
+        annotated = [(models["repeat_class"] == "LTR").to_numpy() for models in described[:-1]]
+        return [*annotated, choose_models(described[-1], [], [])], ["LTR"] if annotated else []
+    classes = ["LTR"] if by_default else classes
+    chosen = choose_models(pd.concat(described), classes, family)
+    return np.split(chosen, [len(described[0])])[: len(described)], [*classes, *family]
 
 
 def _read_queries(paths: Sequence[PathLike], features: PathLike | None) -> list[Query]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @analysis
-@click.argument("annotation", type=PATH, required=False)
+@click.argument("annotation", type=PATH, nargs=-1)
 @click.option("--families", type=PATH, help="Table of family, internal models and LTR models, as Telescope's.")
 @click.option(
     "--class",
@@ -36,9 +37,7 @@ if TYPE_CHECKING:
 def loci(**options: Any) -> Result:
     """Rebuild repeat loci from annotation, or find them with prototypes.
 
-    ANNOTATION is RepeatMasker's .out or GFF, a UCSC rmsk table, or Dfam or nhmmer hits. The output folder is what
-    `design` takes.
+    ANNOTATION is RepeatMasker's .out or GFF, a UCSC rmsk table, or Dfam or nhmmer hits, in one file or several. The
+    output folder is what `design` takes.
     """
-    from wherefrom.api.loci import loci
-
-    return loci(**options)
+    return wherefrom.loci(**options)

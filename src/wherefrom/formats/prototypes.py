@@ -11,18 +11,22 @@ from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, open_binary, open_text
 from wherefrom.formats.regions import feature_attributes
 from wherefrom.formats.repeat_families import name_and_class
+from wherefrom.formats.sizes import refuse_larger
 
+LARGEST_PROTOTYPES_MB, LARGEST_PROFILES_MB, LARGEST_FEATURES_MB = 20, 2_000, 100
 FEATURE_COLUMNS = ["prototype", "kind", "start", "end", "strand", "name"]
 
 
 def read_prototypes(path: PathLike) -> pd.DataFrame:
     """Rows of name, classification and sequence."""
+    refuse_larger(path, LARGEST_PROTOTYPES_MB, "A file of prototypes", "Is it the genome?")
     rows = [(*name_and_class(record), record.sequence) for record in read_fasta(path)]
     return pd.DataFrame(rows, columns=["name", "classification", "sequence"], dtype=object)
 
 
 def read_profiles(path: PathLike) -> pd.DataFrame:
     """Rows of name, classification and pyhmmer's `hmm`, from a HMMER text file such as Dfam's."""
+    refuse_larger(path, LARGEST_PROFILES_MB, "A file of profiles", "Keep those of your species.")
     pyhmmer = require("pyhmmer", extra="hmmer")
     rows: list[tuple[str, str, Any]] = []
     with open_binary(path) as stream:
@@ -57,6 +61,7 @@ def _profile(text: bytes, pyhmmer: Any, path: PathLike) -> tuple[str, str, Any]:
 
 def read_features(path: PathLike) -> pd.DataFrame:
     """Every feature of a GFF or GTF file, zero-based, in `FEATURE_COLUMNS`. FlyBase's `Dmel\\roo\\gag` is `gag`."""
+    refuse_larger(path, LARGEST_FEATURES_MB, "A file of features")
     rows = []
     with open_text(path) as stream:
         for number, line in enumerate(stream, 1):

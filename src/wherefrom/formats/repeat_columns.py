@@ -30,17 +30,16 @@ def recode(column: pd.Series, convert: Callable[[str], str]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], labels), index=column.index)
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    """Numbers, in parentheses or not; NaN for anything else."""
-    if column.dtype != "category":
-        return np.asarray(pd.to_numeric(column, errors="coerce"), dtype=float)
-    labels = pd.to_numeric(column.cat.categories.str.strip("()"), errors="coerce")
-    return np.asarray(np.append(np.asarray(labels, dtype=float), np.nan)[column.cat.codes])
+def _set(rows: pd.DataFrame, **columns: object) -> pd.DataFrame:
+    """`assign` in place: pandas 2 would copy all the millions of rows."""
+    for name, values in columns.items():
+        rows[name] = values
+    return rows
 
 
 def _one_based(rows: pd.DataFrame) -> pd.DataFrame:
     start, end = rows["start"], rows["end"]
-    return rows.assign(start=np.minimum(start, end) - 1, end=np.maximum(start, end))
+    return _set(rows, start=np.minimum(start, end) - 1, end=np.maximum(start, end))
 
 
 def _class_from_name(rows: pd.DataFrame) -> pd.DataFrame:
@@ -54,24 +53,23 @@ def _class_from_name(rows: pd.DataFrame) -> pd.DataFrame:
 
 def from_repeatmasker(rows: pd.DataFrame) -> pd.DataFrame:
     """The model's columns read begin, end, (left) on the plus strand and (left), end, begin on the other."""
-    minus, first, third = (rows["strand"] == "C").to_numpy(), _numbers(rows["model_a"]), _numbers(rows["model_c"])
-    model_end = _numbers(rows["model_end"])
-    return _one_based(rows).assign(
+    minus, first, third = rows["strand"] == "C", rows["model_a"], rows["model_c"]
+    return _set(
+        _one_based(rows),
         model_start=np.where(minus, third, first) - 1,
-        model_end=model_end,
-        model_length=model_end + np.where(minus, first, third),
-        mark=np.nan_to_num(_numbers(rows["mark"]), nan=-1),
+        model_length=rows["model_end"] + np.where(minus, first, third),
+        mark=rows["mark"].fillna(-1),
     )
 
 
 def from_ucsc(rows: pd.DataFrame) -> pd.DataFrame:
     """On the minus strand repStart and repLeft swap places. The table's `id` is one digit, and of no use."""
     minus = rows["strand"].isin(["-", "−", "C"]).to_numpy()
-    first, model_end, third = (_numbers(rows[field]) for field in ("model_start", "model_end", "model_left"))
-    rows = rows.assign(
+    first, third = rows["model_start"], rows["model_left"]
+    rows = _set(
+        rows,
         model_start=np.where(minus, third, first) - 1,
-        model_end=model_end,
-        model_length=model_end + np.abs(np.where(minus, first, third)),
+        model_length=rows["model_end"] + np.abs(np.where(minus, first, third)),
         score=rows["score"].fillna(0) if "score" in rows else rows["end"] - rows["start"],
         mark=-1,
     )
@@ -88,12 +86,15 @@ def from_ucsc(rows: pd.DataFrame) -> pd.DataFrame:
 
 def from_gff(rows: pd.DataFrame) -> pd.DataFrame:
     """The score is a divergence in some of these files, so length stands in for it."""
-    fields = ["name", "model_start", "model_end", "classification", "mark"]
-    parsed = pd.DataFrame(map(_gff_attributes, rows["attributes"], rows["kind"]), columns=fields, index=rows.index)
-    rows = _one_based(rows.drop(columns=["attributes", "kind"]))
-    rows[fields] = parsed.astype({"name": "category", "classification": "category"})
+    rows = _one_based(rows)
     rows["name"] = recode(rows["name"], unquote)
-    return _class_from_name(rows.assign(model_length=0, score=rows["end"] - rows["start"]))
+    return _class_from_name(_set(rows, model_length=0, score=rows["end"] - rows["start"]))
+
+
+def with_gff_attributes(rows: pd.DataFrame, attributes: list[str]) -> pd.DataFrame:
+    fields = ["name", "model_start", "model_end", "classification", "mark"]
+    parsed = pd.DataFrame(map(_gff_attributes, attributes, rows.pop("kind").tolist()), rows.index, fields)
+    return rows.join(parsed.astype({"name": "category", "classification": "category"}))
 
 
 def _gff_attributes(text: str, kind: str) -> tuple[str, float, float, str, int]:
@@ -117,12 +118,13 @@ def from_hits(rows: pd.DataFrame) -> pd.DataFrame:
     if scanned:
         note("The hits name the model first and the sequence third, as nhmmscan and dfamscan write them.")
     chrom, name = (rows["query"], rows["target"]) if scanned else (rows["target"], rows["query"])
-    rows = _one_based(rows).assign(
+    rows = _set(
+        _one_based(rows),
         chrom=chrom,
         name=name,
         model_start=rows["model_start"] - 1,
         model_length=0,
-        score=np.nan_to_num(_numbers(rows["score"])),
+        score=rows["score"].fillna(0),
         mark=-1,
     )
     return _class_from_name(rows)

@@ -1,43 +1,50 @@
 """Repeat annotation: RepeatMasker .out and GFF, cross_match, UCSC rmsk tables, and Dfam or nhmmer hits."""
 
-import csv
-import io
 import itertools
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import or_
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from wherefrom.core.errors import InputError, counted
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.threads import thread_imap
 from wherefrom.core.types import Integers
 from wherefrom.formats import repeat_columns as columns
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.numbers import parse_numbers
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.text_columns import TextColumn
 from wherefrom.formats.workbooks import split_workbook
 
-_BLOCK_CHARACTERS = 1 << 24
+LARGEST_ANNOTATION_MB = 4_000
+_BLOCK_CHARACTERS = 1 << 23
+_LONGEST_LINE = 100_000
 _LINES_TO_RECOGNISE = 2_000
 _TEXT_FIELDS = {"chrom", "strand", "name", "classification", "superfamily", "target", "accession", "query", "kind"}
-_TEXT_FIELDS |= {"model_a", "model_c"}  # numbers, one of them in parentheses
 _STRANDS = {"+": "+", "-": "-", "C": "-", "c": "-", "−": "-"}
 
 
 @dataclass(frozen=True)
 class _Layout:
-    """A format written by a program: how a row begins, where its fields are, and what they mean."""
+    """A format written by a program: how a row begins, where its fields are, and what they mean.
+
+    `row` is tried on one line of each shape, so it must not tell one run of digits, or of spaces, from another.
+    """
 
     title: str
     row: str
     fields: Mapping[int, str]
     convert: Callable[[pd.DataFrame], pd.DataFrame]
-    separator: str = r"\s+"
+    tabbed: bool = False
 
 
 def _positions(names: str) -> dict[int, str]:
@@ -57,14 +64,14 @@ _CROSS_MATCH = _Layout("cross_match", _ALIGNMENT + r"(C\s+)?\S+\s+[\d(]", _OUT.f
 _LAYOUTS = (
     _OUT,
     _CROSS_MATCH,
-    _Layout("UCSC rmsk", r"\d+\t" + _UCSC_ROW, _positions(". " + _UCSC), columns.from_ucsc, "\t"),
-    _Layout("UCSC rmsk", _UCSC_ROW, _positions(_UCSC), columns.from_ucsc, "\t"),
+    _Layout("UCSC rmsk", r"\d+\t" + _UCSC_ROW, _positions(". " + _UCSC), columns.from_ucsc, tabbed=True),
+    _Layout("UCSC rmsk", _UCSC_ROW, _positions(_UCSC), columns.from_ucsc, tabbed=True),
     _Layout(
         "RepeatMasker GFF",
-        r"[^\t#][^\t]*\t[^\t]*\t[^\t]*\t\d+\t\d+\t[^\t]*\t[+-]\t[.012]\t",
+        r"[^\t#][^\t]*\t[^\t]*\t[^\t]*\t\d+\t\d+\t[^\t]*\t[+-]\t(\.|\d+)\t",
         _positions("chrom . kind start end . strand . attributes"),
         columns.from_gff,
-        "\t",
+        tabbed=True,
     ),
     _Layout(
         "Dfam hits",
@@ -85,21 +92,27 @@ _UCSC_ORDER = re.compile(
 )
 
 
-def read_repeats(source: TableSource) -> tuple[pd.DataFrame, str]:
-    """One row for each fragment, in the columns of `repeat_columns.FRAGMENT_COLUMNS`, and the name of the format."""
-    layout = None if isinstance(source, pd.DataFrame) or split_workbook(source) else _recognise(source)
-    if layout is None or isinstance(source, pd.DataFrame):
-        table = read_table(source, name="the annotation", numbers=True)
-        name, (rows, title) = source_of(table), _from_named_columns(table)
-    else:
-        name, title = str(source), layout.title
-        rows = layout.convert(_stack(list(thread_imap(partial(_parse, layout), _blocks(source, layout)))))
-    return _checked(rows, name), title
+def read_repeats(*sources: TableSource) -> tuple[pd.DataFrame, str]:
+    """One row for each fragment, in the columns of `repeat_columns.FRAGMENT_COLUMNS`, and the names of the formats."""
+    tables, titles = zip(*map(_read_source, sources), strict=True)
+    rows = _stack(tables)
+    rows.index = pd.RangeIndex(len(rows))
+    return rows, listing(dict.fromkeys(titles))
+
+
+def _read_source(source: TableSource) -> tuple[pd.DataFrame, str]:
+    if isinstance(source, str | os.PathLike) and not split_workbook(source) and (layout := _recognise(source)):
+        rows = _stack(list(thread_imap(partial(_parse, layout), _blocks(source, layout))))
+        return _checked(layout.convert(rows), str(source)), layout.title
+    table = read_table(source, name="the annotation", numbers=True)
+    rows, title = _from_named_columns(table)
+    return _checked(rows, source_of(table)), title
 
 
 def _recognise(path: PathLike) -> _Layout | None:
+    refuse_larger(path, LARGEST_ANNOTATION_MB, "A repeat annotation", "Split it by chromosome.")
     with open_text(path) as stream:
-        for line in itertools.islice(iter(lambda: stream.readline(100_000), ""), _LINES_TO_RECOGNISE):
+        for line in itertools.islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), _LINES_TO_RECOGNISE):
             if line.startswith("There were no repetitive sequences"):
                 raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
             if line.startswith(">"):
@@ -111,23 +124,26 @@ def _recognise(path: PathLike) -> _Layout | None:
     return None
 
 
-def _blocks(path: PathLike, layout: _Layout) -> Iterator[tuple[list[str], Integers]]:
+def _blocks(path: PathLike, layout: _Layout) -> Iterator[tuple[TextColumn, Integers]]:
     """Rows and their line numbers. Headers may recur, as they do where files were concatenated."""
     is_row, read, started = re.compile(layout.row, re.ASCII).match, 0, False
     with open_text(path) as stream:
-        while lines := stream.readlines(_BLOCK_CHARACTERS):
+        while text := stream.read(_BLOCK_CHARACTERS):
+            last_line = stream.readline(_LONGEST_LINE)
+            if len(last_line) == _LONGEST_LINE:
+                raise InputError(f"{path} has a line of over {_LONGEST_LINE:,} characters; it may be damaged.")
+            lines = TextColumn.of_lines(text + last_line)
             numbers = np.arange(read + 1, read + 1 + len(lines))
             read += len(lines)
-            rows = np.fromiter(map(bool, map(is_row, lines)), dtype=bool, count=len(lines))
+            shape, examples = lines.distinct(by_shape=True)
+            rows = np.array([bool(is_row(line)) for line in examples])[shape]
             if layout is not _CROSS_MATCH:
                 below_top = np.logical_or.accumulate(rows) | started
-                for index in np.flatnonzero(~rows):
-                    _refuse_broken_row(lines[index], below_top[index], f"{path}, line {numbers[index]}", layout)
-            started |= bool(rows.any())
-            lines = list(itertools.compress(lines, rows))
-            if lines:
-                lines = list(map(_cross_match_as_out, lines)) if layout is _CROSS_MATCH else lines
-                yield lines, numbers[rows]
+                for index, line in zip(np.flatnonzero(~rows), lines[~rows].texts(), strict=True):
+                    _refuse_broken_row(line, below_top[index], f"{path}, line {numbers[index]}", layout)
+            if rows.any():
+                started = True
+                yield lines[rows], numbers[rows]
 
 
 def _refuse_broken_row(line: str, below_top: bool, place: str, layout: _Layout) -> None:
@@ -141,37 +157,30 @@ def _cross_match_as_out(line: str) -> str:
     fields = line.split()
     name, _, classification = fields[9 if fields[8] == "C" else 8].partition("#")
     model = fields[10:13] if fields[8] == "C" else fields[9:12]
-    return " ".join([*fields[:8], "C" if fields[8] == "C" else "+", name, classification or "Unknown", *model]) + "\n"
+    return " ".join([*fields[:8], "C" if fields[8] == "C" else "+", name, classification or "Unknown", *model])
 
 
-def _parse(layout: _Layout, block: tuple[list[str], Integers]) -> pd.DataFrame:
+def _parse(layout: _Layout, block: tuple[TextColumn, Integers]) -> pd.DataFrame:
     lines, numbers = block
-    width = max(layout.fields) + 1
-    header = "\t".join(layout.fields.get(position, f"_{position}") for position in range(width)) + "\n"
-    rows = pd.read_csv(
-        io.BytesIO("".join([header, *lines]).encode()),
-        sep=layout.separator,
-        index_col=False,
-        usecols=list(layout.fields.values()),
-        dtype=dict.fromkeys([*_TEXT_FIELDS, "attributes"], object),
-        keep_default_na=False,
-        na_values={"mark": ["", "*"]},
-        quoting=csv.QUOTE_NONE,
-        low_memory=False,
-    )
-    # Not read as categories, because pandas 3 would then turn the sequence name 007 into 7.
-    for field in _TEXT_FIELDS.intersection(rows):
-        codes, labels = pd.factorize(rows[field].to_numpy())
-        rows[field] = pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object))
-    return rows.set_axis(numbers)
+    if layout is _CROSS_MATCH:
+        lines = TextColumn.of_texts(map(_cross_match_as_out, lines.texts()))
+    fields = lines.fields(max(layout.fields) + 1, tabbed=layout.tabbed)
+    named = {name: fields[position] for position, name in layout.fields.items()}
+    attributes = named.pop("attributes", None)
+    values = {name: field.labels() if name in _TEXT_FIELDS else field.numbers() for name, field in named.items()}
+    rows = pd.DataFrame(values, index=numbers, copy=False)
+    return rows if attributes is None else columns.with_gff_attributes(rows, attributes.texts())
 
 
-def _stack(blocks: list[pd.DataFrame]) -> pd.DataFrame:
-    text = [name for name, dtype in blocks[0].dtypes.items() if dtype == "category"]
-    rows = pd.concat([block.drop(columns=text) for block in blocks])
-    for name in text:
-        rows[name] = union_categoricals([block[name] for block in blocks])
-    return rows
+def _stack(blocks: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """`pd.concat` that keeps categorical columns categorical."""
+    if len(blocks) == 1:
+        return blocks[0]
+    stacked = {
+        name: (union_categoricals if dtype == "category" else np.concatenate)([block[name] for block in blocks])
+        for name, dtype in blocks[0].dtypes.items()
+    }
+    return pd.DataFrame(stacked, index=np.concatenate([block.index for block in blocks]), copy=False)
 
 
 def _from_named_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
@@ -187,7 +196,8 @@ def _from_named_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     if not any(find_column(table, name) for name in _UCSC_HEADER if name != "strand"):
         raise InputError(
             f"{source_of(table)} is not repeat annotation in a known form: RepeatMasker .out or GFF, "
-            "a UCSC rmsk table with all its fields, or hits from Dfam or nhmmer (--dfamtblout or --tblout)."
+            "a UCSC rmsk table with all its fields, or hits from Dfam or nhmmer (--dfamtblout or --tblout). "
+            "Regions that need no rebuilding, as in a BED file, go straight to `design`."
         )
     texts = {"chrom": "genoName", "strand": "strand", "name": "repName"}
     numbers = {"start": "genoStart", "end": "genoEnd"}
@@ -214,10 +224,10 @@ def _checked(rows: pd.DataFrame, source: str) -> pd.DataFrame:
     rows["strand"] = columns.recode(rows["strand"], lambda text: _STRANDS.get(text, ""))
     faults = {f"no {label}": rows[field] == "" for field, label in (("chrom", "sequence"), ("name", "repeat name"))}
     faults["no strand (+ or -)"] = rows["strand"] == ""
-    faults["no whole-number position in the sequence"] = (rows["start"] % 1 != 0) | (rows["end"] % 1 != 0)
-    faults["no whole-number position in the repeat's model, which rebuilding needs"] = (
-        rows[["model_start", "model_end", "model_length"]] % 1 != 0
-    ).any(axis=1)
+    faults["no whole-number position in the sequence"] = _not_whole(rows, "start", "end")
+    faults["no whole-number position in the repeat's model, which rebuilding needs"] = _not_whole(
+        rows, "model_start", "model_end", "model_length"
+    )
     faults["a position outside any sequence"] = (rows["start"] < 0) | (rows["end"] >= 1 << 35)
     faults["an end that is not after its start"] = rows["end"] <= rows["start"]
     for fault, flags in faults.items():
@@ -229,5 +239,10 @@ def _checked(rows: pd.DataFrame, source: str) -> pd.DataFrame:
         note(f"Model coordinates ran backwards, and were swapped, in {counted(odd.sum(), 'row')}.")
         ends = rows[["model_start", "model_end"]].to_numpy(copy=True)
         rows["model_start"], rows["model_end"] = ends.min(axis=1), ends.max(axis=1)
-    whole = dict.fromkeys(("start", "end", "model_start", "model_end", "model_length", "mark"), np.int64)
-    return rows[list(columns.FRAGMENT_COLUMNS)].astype(whole).reset_index(drop=True)
+    for field in ("start", "end", "model_start", "model_end", "model_length", "mark"):
+        rows[field] = rows[field].astype(np.int64)
+    return pd.DataFrame({field: rows[field] for field in columns.FRAGMENT_COLUMNS}, copy=False)
+
+
+def _not_whole(rows: pd.DataFrame, *fields: str) -> Any:
+    return reduce(or_, (~np.isfinite(rows[field]) | (rows[field] != np.floor(rows[field])) for field in fields))

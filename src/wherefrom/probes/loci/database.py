@@ -125,6 +125,17 @@ def finish(database: Database) -> tuple[Database, Integers]:
     return Database(loci[[*columns, "coverage", "bases", "fragments", "source"]], exons, fragments), renumbered
 
 
+def count_families(loci: pd.DataFrame) -> pd.DataFrame:
+    """The loci of each repeat family, in all and by structure, and their bases. The largest family comes first."""
+    counts = pd.DataFrame(
+        {"loci": 1, **{name: loci["structure"] == name for name in STRUCTURES}, "bases": loci["bases"]}
+    )
+    repeats = loci["source"] != "given"
+    families = counts[repeats].groupby([loci["family"][repeats], loci["repertoire"][repeats]], observed=True).sum()
+    table = families.reset_index().astype({"family": object, "repertoire": object})
+    return table.sort_values(["loci", "family"], ascending=[False, True], ignore_index=True)
+
+
 def _names(loci: pd.DataFrame) -> pd.Series:
     """`family_chrom_start`, which no other locus can change; genes keep their own names."""
     family, chrom = (loci[column].astype("category").map(safe_name).tolist() for column in ("family", "chrom"))

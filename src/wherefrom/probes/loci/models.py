@@ -66,6 +66,9 @@ def _classify(models: pd.DataFrame, listed: Flags) -> None:
     stated = [re.sub(r"[?\s]", "", text).partition("/") for text in models["classification"]]
     models["class_stated"] = [bool(repeat_class) for repeat_class, _, _ in stated] | listed
     models["superfamily"] = [superfamily for _, _, superfamily in stated]
+    other_class = np.array([repeat_class.upper() not in ("", "LTR", "UNKNOWN") for repeat_class, _, _ in stated])
+    if len(moved := models.index[listed & other_class]):
+        note(f"The family table makes LTR elements of {listing(moved)}, which the annotation puts in another class.")
     models["repeat_class"] = [
         "LTR" if in_table or repeat_class.upper() == "LTR" else repeat_class or nomenclature.class_of(name)
         for name, (repeat_class, _, _), in_table in zip(models.index, stated, listed, strict=True)
@@ -109,7 +112,8 @@ def choose_models(models: pd.DataFrame, classes: Sequence[str], families: Sequen
         chosen &= _matching(classes, [broad for broad, _ in labels], "class", sorted(set(models["repeat_class"])))
     if families:
         choices = list(dict.fromkeys(models[chosen].sort_values("length", ascending=False, kind="stable")["family"]))
-        chosen &= _matching(families, [narrow for _, narrow in labels], "family", choices)
+        advice = "" if any(models["families"]) else " Names such as HML2 come from a table given with --families."
+        chosen &= _matching(families, [narrow for _, narrow in labels], "family", choices, advice)
     if not chosen.any():
         raise InputError(f"No repeat of family {listing(families)} is in class {listing(classes)}.")
     _note_inferred_classes(models, chosen)
@@ -137,13 +141,13 @@ def _labels(name: str, model: dict[str, str]) -> tuple[set[str], set[str]]:
     return {label.lower() for label in broad}, {label.lower() for label in narrow}
 
 
-def _matching(wanted: Sequence[str], labels: list[set[str]], kind: str, choices: list[str]) -> Flags:
+def _matching(wanted: Sequence[str], labels: list[set[str]], kind: str, choices: list[str], advice: str = "") -> Flags:
     found = np.zeros(len(labels), dtype=bool)
     for word in wanted:
         spellings = {word.lower(), _CLASS_ALIASES.get(word.lower(), "")} - {""}
         matches = np.array([not spellings.isdisjoint(known) for known in labels])
         if not matches.any():
-            raise InputError(f"No repeat is of {kind} {word}. Use --{kind} with one of {listing(choices, 12)}.")
+            raise InputError(f"No repeat is of {kind} {word}. Use --{kind} with one of {listing(choices, 12)}.{advice}")
         found |= matches
     return found
 
