@@ -25,7 +25,11 @@ def together(*timings: Timing) -> Timing:
 def write_inputs(data: Path, folder: Path) -> int:
     """A target every 23 kb, whatever lies there; all their tiles; and a sample of those to audit."""
     sequence = next(read_fasta(data / "design/genome/hg19_chrX_1-50Mb.fa.gz")).sequence
-    starts = [start for start in range(3_000_000, 49_000_000, 23_000) if "N" not in sequence[start : start + TARGET]]
+    starts = [
+        start
+        for start in range(3_000_000, len(sequence) - 1_000_000, 23_000)
+        if "N" not in sequence[start : start + TARGET]
+    ]
     tiles = [place for start in starts for place in range(start, start + TARGET - LENGTH + 1)]
     (folder / "x.fa").write_text(fasta_text([("chrX", sequence)]))
     (folder / "targets.bed").write_text("".join(f"chrX\t{s}\t{s + TARGET}\tt{s}\t0\t+\n" for s in starts))

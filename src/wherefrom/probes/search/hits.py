@@ -121,16 +121,16 @@ def _build_table(queries: Words, members: dict[int, Positions], seeds: Seeds) ->
     groups = np.array([list(members).index(anchor) for anchor in seeds.probe_anchor[order]])
     sizes = np.diff(bounds)[groups]
     plan = np.column_stack([order, bounds[groups], bounds[groups + 1], np.cumsum(sizes) - sizes])
-    table = _empty_table(int(sizes.sum()), len(seeds.shapes))
+    table = _empty_table(int(sizes.sum()), len(seeds.shapes), len(seeds.cores))
     scan_kernels.fill_table(queries[owners], owners, plan, seeds, table, np.empty((2, sizes.sum()), np.uint32))
     return table
 
 
-def _empty_table(size: int, shapes: int) -> Table:
+def _empty_table(size: int, shapes: int, cores: int) -> Table:
     bucket_bits = max((size // shapes).bit_length(), 4)
     filter_bits = min(max(bucket_bits + 4, 16), 24)
     return Table(
-        first_filter=np.zeros((shapes, 1 << filter_bits - 6), np.uint64),
+        first_filter=np.zeros((cores, 1 << filter_bits - 6), np.uint64),
         second_filter=np.zeros((shapes, 1 << filter_bits - 6), np.uint64),
         filter_shift=np.uint64(64 - filter_bits),
         buckets=np.zeros((shapes, 2 << bucket_bits), np.uint32),
@@ -145,6 +145,8 @@ def _scratch() -> Scratch:
         matches=np.empty(_STRETCH_WORDS, np.uint64),
         positions=np.empty(most, np.int64),
         windows=np.empty(most, np.uint64),
+        passed=np.empty(most, np.uint32),
+        passed_windows=np.empty(most, np.uint64),
         chosen=np.empty(most, np.uint32),
         slots=np.zeros(most, np.uint32),
         fruitless=np.zeros((1 << scan_kernels.MEMO_BITS, 3), np.uint64),

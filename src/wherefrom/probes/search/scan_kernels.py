@@ -56,7 +56,7 @@ class Job(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Filters and buckets have one row for each shape of seed, indexed by the highest bits of a key's hash."""
+    """The first filter has a row for each core, the rest for each shape. The highest bits of a hash index them."""
 
     first_filter: Words
     second_filter: Words
@@ -72,6 +72,8 @@ class Scratch(NamedTuple):
     matches: Words
     positions: Positions
     windows: Words
+    passed: Counts
+    passed_windows: Words
     chosen: Counts
     slots: Counts  # zeroed, since it is read ahead of what was written
     fruitless: Words  # rows of a text and the end of a bucket in which it found nothing close
@@ -87,10 +89,11 @@ def _key(query: Bits, seeds: Seeds, seed: int) -> Bits:
 def _count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts) -> None:
     """Enter one seed of each query in the filters, and note its bucket and its turn there."""
     shape, anchor = seeds.shape[seed], np.uint64(2 * seeds.site_anchor[seed])
-    first, second, buckets = table.first_filter[shape], table.second_filter[shape], table.buckets[shape]
+    first, second, buckets = table.first_filter[seeds.core[shape]], table.second_filter[shape], table.buckets[shape]
+    core = seeds.cores[seeds.core[shape]] >> _SPARE
     for index, query in enumerate(queries):
         key = _key(query, seeds, seed) << anchor >> _SPARE
-        bit, other = key * _MIX >> table.filter_shift, key * _REMIX >> table.filter_shift
+        bit, other = (key & core) * _MIX >> table.filter_shift, key * _REMIX >> table.filter_shift
         first[bit >> _SIX] |= ONE << (bit & _LOW_SIX)
         second[other >> _SIX] |= ONE << (other & _LOW_SIX)
         slots[index] = key * _MIX >> table.bucket_shift << ONE
@@ -170,21 +173,40 @@ def _find_anchors(words: Words, first: int, last: int, prefix: int, scratch: Scr
 
 
 @kernel(_nrt=False)
-def _filter(table: Table, shape: int, mask: Bits, anchors: int, scratch: Scratch) -> int:
-    """List the anchors whose key may be in the table, and their buckets."""
-    first, second, shift = table.first_filter[shape], table.second_filter[shape], table.filter_shift
-    windows, chosen = scratch.windows, scratch.chosen
-    passed = count = ZERO
-    for index in range(np.uint64(anchors)):
-        bit = (windows[index] & mask) * _MIX >> shift
-        chosen[passed] = index
-        passed += first[bit >> _SIX] >> (bit & _LOW_SIX) & ONE
-    for index in range(passed):
-        key = windows[chosen[index]] & mask
-        bit = key * _REMIX >> shift
-        chosen[count], scratch.slots[count] = chosen[index], key * _MIX >> table.bucket_shift << ONE
-        count += second[bit >> _SIX] >> (bit & _LOW_SIX) & ONE
+def _filter(windows: Words, mask: Bits, mix: Bits, bits: Words, shift: Bits, passed: Counts) -> int:
+    """List the windows whose key under the mask has its bit set."""
+    count = ZERO
+    for first in range(0, len(windows), 64):
+        # Answers are gathered in a register: a store for each would hold up the loads that follow it.
+        found, run = ZERO, windows[first : first + 64]
+        for index in range(np.uint64(len(run))):
+            bit = (run[index] & mask) * mix >> shift
+            found |= (bits[bit >> _SIX] >> (bit & _LOW_SIX) & ONE) << index
+        while found:
+            passed[count] = first + popcount(~found & (found - ONE))
+            found &= found - ONE
+            count += ONE
     return int(np.int64(count))
+
+
+@kernel(_nrt=False)
+def _sift(table: Table, core: int, mask: Bits, anchors: int, scratch: Scratch) -> int:
+    """List the anchors whose core may be in the table, and their windows."""
+    count = _filter(scratch.windows[:anchors], mask, _MIX, table.first_filter[core], table.filter_shift, scratch.passed)
+    for index in range(count):
+        scratch.passed_windows[index] = scratch.windows[scratch.passed[index]]
+    return count
+
+
+@kernel(_nrt=False)
+def _choose(table: Table, shape: int, mask: Bits, passed: int, scratch: Scratch) -> int:
+    """Of those, list the anchors whose whole key may be in the table, and their buckets."""
+    windows, chosen = scratch.passed_windows[:passed], scratch.chosen
+    count = _filter(windows, mask, _REMIX, table.second_filter[shape], table.filter_shift, chosen)
+    for index in range(count):
+        scratch.slots[index] = (windows[chosen[index]] & mask) * _MIX >> table.bucket_shift << ONE
+        chosen[index] = scratch.passed[chosen[index]]
+    return count
 
 
 @kernel
@@ -268,15 +290,19 @@ def _check(
 @kernel
 def scan(job: Job, table: Table, prefix: int, stretches: Positions, scratch: Scratch) -> Positions:
     """The hits in the stretches that begin at these words. A probe's come in an order that no other probe affects."""
-    hits, count, end = np.empty(1 << 16, np.int64), _NONE, len(job.words) - 2
+    hits, count, seeds, end = np.empty(1 << 16, np.int64), _NONE, job.seeds, len(job.words) - 2
     for first in stretches:
         anchors = _find_anchors(job.words, first, min(first + len(scratch.matches), end), prefix, scratch)
-        for shape, mask in enumerate(job.seeds.shapes):
-            done, chosen = _NONE, _filter(table, shape, mask >> _SPARE, anchors, scratch)
-            while done < chosen:
-                done, count = _check(job, table, shape, scratch, done, chosen, hits, count)
-                if done < chosen:
-                    hits = _doubled(hits)
+        for core, shared in enumerate(seeds.cores):
+            passed = _sift(table, core, shared >> _SPARE, anchors, scratch)
+            for shape, mask in enumerate(seeds.shapes):
+                if seeds.core[shape] != core:
+                    continue
+                done, chosen = _NONE, _choose(table, shape, mask >> _SPARE, passed, scratch)
+                while done < chosen:
+                    done, count = _check(job, table, shape, scratch, done, chosen, hits, count)
+                    if done < chosen:
+                        hits = _doubled(hits)
     return hits[:count]
 
 

@@ -32,7 +32,9 @@ class Seeds(NamedTuple):
     site_anchor: Positions  # the seed's first base in the site
     probe_anchor: Positions  # and in the probe
     shape: Positions  # an index into `shapes`
-    shapes: Words  # the distinct site masks, counted from the anchor: each costs one look-up per genome position
+    shapes: Words  # the distinct site masks, counted from the anchor
+    core: Positions  # for each shape, an index into `cores`
+    cores: Words  # the bases that similar shapes share: each costs one look-up per genome position
 
 
 def seeds_for(length: int, *, exact: bool = False) -> Seeds:
@@ -40,6 +42,8 @@ def seeds_for(length: int, *, exact: bool = False) -> Seeds:
     found = [tuple((place, place) for place in range(span))] if exact else _lossless(length)
     masks = [_mask(place - pairs[0][0] for place, _ in pairs) for pairs in found]
     shapes = list(dict.fromkeys(masks))
+
+    core, cores = _shared_cores(shapes)
 
     def facing(shift: int) -> Words:
         return np.array([_mask(at for place, at in pairs if place - at == shift) for pairs in found], np.uint64)
@@ -53,6 +57,8 @@ def seeds_for(length: int, *, exact: bool = False) -> Seeds:
         probe_anchor=np.array([pairs[0][1] for pairs in found]),
         shape=np.array([shapes.index(mask) for mask in masks]),
         shapes=np.array(shapes, np.uint64),
+        core=np.array(core),
+        cores=np.array(cores, np.uint64),
     )
 
 
@@ -68,6 +74,17 @@ def _lossless(length: int) -> list[_Pairs]:
         tuple((place - (place > gap), place) for place in places) for places, gap in gapped if gap != gaps[-1]
     ]
     return list(dict.fromkeys(plain + extra_in_site + extra_in_probe))
+
+
+def _shared_cores(shapes: list[int]) -> tuple[list[int], list[int]]:
+    """Group the shapes that have all but two bases in common."""
+    members: list[int] = []
+    cores: list[int] = []
+    for shape in shapes:
+        index = next((i for i, core in enumerate(cores) if (shape & ~core).bit_count() <= 2 * 2), len(cores))
+        cores[index : index + 1] = [shape & cores[index] if index < len(cores) else shape]
+        members.append(index)
+    return members, cores
 
 
 def _mask(places: Iterable[int]) -> int:
