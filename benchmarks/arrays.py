@@ -1,7 +1,7 @@
 """`summarize` beside Bioconductor's affy and preprocessCore, as whole processes on real HG-U95A arrays.
 
 Larger batches repeat the six spike-in arrays. R is given its layout already parsed. Needs affy and makecdfenv.
-With --large: RMA with quality on 2,000 arrays, for its memory.
+With --large: MAS5 and Li-Wong with their reports, and RMA with quality on 2,000 arrays, for its memory.
 With --accuracy: how each method ranks the spiked probesets, and the verdicts on simulated faults.
 """
 
@@ -84,6 +84,13 @@ def quality_fit(scratch, cels, layout):
     print_row(f"Probe-level fit alone, {len(sources)} arrays", ours, "preprocessCore", theirs)
 
 
+def with_reports(scratch, real, layout, methods):
+    for method in methods:
+        for count in (6, 60):
+            timing = time_command("summarize", batch(scratch, real, count), "--layout", layout, "--method", method)
+            print_row(f"{METHODS[method]} with quality report, {count} arrays", timing)
+
+
 def many_arrays(scratch, real, layout):
     for count in (200, 2000):
         folder = batch(scratch, real, count)
@@ -154,9 +161,11 @@ def main():
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.large:
+            with_reports(Path(scratch), real, layout, ["mas5", "li-wong"])
             many_arrays(Path(scratch), real, layout)
         else:
             beside_r(Path(scratch), real, layout)
+            with_reports(Path(scratch), real, layout, ["rma"])
 
 
 if __name__ == "__main__":

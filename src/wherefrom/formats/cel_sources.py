@@ -75,7 +75,8 @@ def common_header(sources: Sequence[CelSource]) -> CelHeader:
     if len(named) > 1 or len({(header.columns, header.rows) for header in chips}) > 1:
         kinds = [f"{header}: {listing(labels, 2)}" for header, labels in chips.items()]
         raise InputError(
-            f"The files are of {len(chips)} chip types, which must be summarised separately. {'; '.join(kinds[:6])}."
+            f"The files are of {len(chips)} chip types, which must be summarised separately, each from its own folder "
+            f"or list of files. {'; '.join(kinds[:6])}."
         )
     return (named or list(chips))[0]
 

@@ -19,7 +19,6 @@ from wherefrom.formats.files import PathLike, open_binary, plain_name
 if TYPE_CHECKING:
     from wherefrom.formats.pgf import LibraryFile
 
-# The Exon ST chips' PGF, the largest there is, has about half this.
 MAX_LAYOUT_BYTES = 1 << 30
 START_BYTES = 1 << 16
 # What marks each kind of file near its start. The first match decides.
@@ -124,7 +123,7 @@ def _kind(path: Path) -> str:
         if re.search(signature, start):
             return kind
     raise InputError(
-        f"{path} is not a chip layout (CDF, PGF, CLF, BGP or MPS). Unpack an archive first; "
+        f"{path} is not a chip layout (CDF, PGF, CLF, BGP or MPS) as the vendor writes it. Unpack an archive first; "
         "Bioconductor's cdf and pd packages and annotation tables cannot stand in for one."
     )
 
