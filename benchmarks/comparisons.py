@@ -107,7 +107,7 @@ def scanned_repeats(folder: Path, copies: int, each: int, both_ways: bool, seed:
 
 def paralog_calls() -> None:
     print("\n| Study | Calls by | Switched loci | Found | Other loci called |\n|---|---|--:|--:|--:|")
-    studies = {"60 loci, 6 switched on": (20, 1, False, 30), "240 loci, 12 on and 12 off": (80, 4, True, 8)}
+    studies = {"60 loci, 6 switched on": (20, 1, False, 20), "240 loci, 12 on and 12 off": (80, 4, True, 5)}
     for study, (copies, each, both_ways, runs) in studies.items():
         tallies = {rule: np.zeros(3, int) for rule in ("q alone", "q and 2-fold", "default")}
         for seed in range(100, 100 + runs):
@@ -140,9 +140,12 @@ def main() -> None:
         for sizes, are_counts in ((arrays, False), (counts, True)):
             for genes, samples in sizes:
                 beside_limma(Path(scratch), genes, samples, are_counts)
-        genes = 500_000 if large else 50_000
-        files = simulate_titration(genes=genes).write(Path(scratch))
-        print_row(f"`titration`, {genes:,} probesets, simulated", time_command("titration", *files, "--no-report"))
+        for genes in () if large else (50_000, 500_000):
+            files = simulate_comparison(genes=genes, replicates=6).write(Path(scratch))
+            job = f"{genes:,} probesets × 12 samples, simulated, with its report"
+            print_row(f"`compare`, {job}", time_command("compare", *files, "--scale", "log2"))
+            files = simulate_titration(genes=genes).write(Path(scratch))
+            print_row(f"`titration`, {job}", time_command("titration", *files))
 
 
 if __name__ == "__main__":

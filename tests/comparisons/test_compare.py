@@ -214,3 +214,34 @@ def test_threads_do_not_change_the_result(monkeypatch):
     counts = simulate_comparison(genes=500, counts=True)
     one, two = (compare(counts, scale="counts", threads=threads).differential for threads in (1, 2))
     pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+def test_a_slope_without_a_baseline_is_refused(study):
+    with pytest.raises(OptionError, match="no baseline"):
+        compare(study, {"age": [20, 31, 45, 52, 66, 70, 33, 41]}, design="~ 0 + age")
+
+
+def test_a_sample_entered_twice_is_pointed_out(study):
+    result = compare(study, expression=study.expression.assign(A2=study.expression["A1"]), contrast=B_OVER_A)
+    assert "A1 and A2 have identical values" in result.cautions[0]
+
+
+@pytest.mark.parametrize(
+    "controls", [["DMSO"] * 4, ["None"] * 4, ["wild type", "Wild  type", "wild type.", "wild type"]]
+)
+def test_the_control_is_the_reference_however_it_is_typed(study, controls):
+    result = compare(study, {"group": controls + ["Cisplatin"] * 4}, term="group")
+    assert result.summary["test"] == f"group Cisplatin vs {controls[0]}"
+
+
+def test_thousands_in_a_covariate_are_not_taken_for_decimals(study):
+    cells = ["1,200", "900", "15,000", "700", "2,500", "100", "450", "3,100"]
+    with pytest.raises(InputError, match="'1,200' could be a decimal"):
+        compare(study, {"cells": cells}, design="~ cells + group")
+
+
+def test_the_sample_map_separates_the_groups_despite_gaps(study):
+    gappy = study.expression.mask(np.arange(400)[:, None] % 8 == np.arange(8))
+    first, second = compare(study, expression=gappy, contrast=B_OVER_A).plot("samples").axes[0].collections
+    sides = [set(np.sign(group.get_offsets()[:, 0])) for group in (first, second)]
+    assert sides in ([{1}, {-1}], [{-1}, {1}])

@@ -4,7 +4,8 @@ import pytest
 
 import wherefrom
 from wherefrom import InputError, OptionError
-from wherefrom.arrays.titration import crossing, crossing_interval, in_classes, mrna_ratio
+from wherefrom.arrays.titration import crossing, crossing_interval, mrna_ratio
+from wherefrom.arrays.titration_strata import in_classes
 from wherefrom.simulate.comparisons import simulate_titration
 
 
@@ -112,3 +113,14 @@ def test_equals_the_reference_on_maqc(shared_data):
     ours = measures[["probesets", "monotone", "differential", "differential_monotone", "beta_C", "beta_D"]]
     reference = pd.read_csv(maqc / "ref/illumina_titration_summary.tsv.gz", sep="\t")["value"]
     assert ours.tolist() == pytest.approx(reference.tolist())
+
+
+def test_a_few_probesets_are_not_said_to_fail(study):
+    assert "It takes 20 probesets" in wherefrom.titration(study.expression[:8], study.samples, scale="linear").answer
+
+
+def test_options_that_cannot_apply_are_refused(study):
+    with pytest.raises(OptionError, match="--mixtures"):
+        wherefrom.titration(study.expression, study.samples, mixtures=(0.25,))
+    with pytest.raises(OptionError, match="`names`"):
+        wherefrom.titration({"first": study.expression}, study.samples, names=["other"])

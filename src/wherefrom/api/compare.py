@@ -17,7 +17,7 @@ from wherefrom.api.result import Result
 from wherefrom.arrays.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
 from wherefrom.arrays.differential.calls import Thresholds
 from wherefrom.arrays.differential.comparison import Comparison, compare_genes, shift_cautions
-from wherefrom.arrays.differential.diagnosis import check_design, ignored_batches
+from wherefrom.arrays.differential.diagnosis import check_design, copy_cautions, ignored_batches
 from wherefrom.arrays.differential.hypotheses import file_label
 from wherefrom.arrays.differential.loci import Overlap, as_bed, collapse_to_loci, overlap_regions, tally_families
 from wherefrom.arrays.differential.preparation import Normalization, prepare
@@ -138,7 +138,7 @@ def compare(
         if regions is not None and annotation is None:
             raise OptionError("--regions needs --annotation, which says where each probeset lies.")
         known = None if annotation is None else load_annotation(annotation)
-        array = None if known is None else load_designed_array(annotation, known.loci(), genome)
+        array = None if known is None else load_designed_array(annotation, known.loci(), genome, expression)
         if genome is not None and array is None:
             raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
         other_study = None if regions is None else read_regions(regions)
@@ -155,7 +155,7 @@ def compare(
         if array:
             comparison = _screened(comparison, array)
             cautions += _array_cautions(comparison, array)
-        cautions = list(dict.fromkeys(cautions + shift_cautions(comparison)))
+        cautions = list(dict.fromkeys(cautions + copy_cautions(data.values) + shift_cautions(comparison)))
         for caution in cautions:
             note(caution)
         tables = {name: _described(table, data) for name, table in comparison.tables.items()}

@@ -14,7 +14,7 @@ from wherefrom.api.result import Result
 from wherefrom.arrays.differential.preparation import Normalization
 from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.output import read_record
-from wherefrom.core.sequences import match_chromosomes, reverse_complement
+from wherefrom.core.sequences import reverse_complement
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike
@@ -36,16 +36,18 @@ class DesignedArray:
     loci: pd.DataFrame
     controls: pd.Index  # the antigenomic probesets
     genome: Path | None
+    average: str  # over the probes of a probeset
 
     @cached_property
     def sequences(self) -> dict[str, str]:
         """The plus strand of each locus that is in the genome."""
         if self.genome is None:
             return {}
-        by_chrom, sequences = dict(list(self.loci.groupby("chrom"))), {}
+        by_chrom = dict(list(self.loci.groupby("chrom")))
+        sequences: dict[str, str] = {}
         for record in read_fasta(self.genome):
-            for chrom in match_chromosomes([record.name], by_chrom).values():
-                spans = by_chrom[chrom][["start", "end"]].itertuples()
+            if record.name in by_chrom:
+                spans = by_chrom[record.name][["start", "end"]].itertuples()
                 sequences |= {locus: record.letters[start:end].decode() for locus, start, end in spans}
         own = self.probes[self.probes["locus"].isin(sequences.keys())].drop_duplicates("locus")
         if own.empty or not all(_holds(sequences[probe.locus], probe.sequence) for probe in own.itertuples()):
@@ -53,7 +55,7 @@ class DesignedArray:
         return sequences
 
     def stray_signal(self, gains: pd.Series, probesets: pd.Index) -> pd.DataFrame:
-        return stray_signal(self.probes, gains, probesets, self.sequences, load_model())
+        return stray_signal(self.probes, gains, probesets, self.sequences, load_model(), self.average)
 
 
 def _holds(sequence: str, probe: str) -> bool:
@@ -69,7 +71,7 @@ def load_annotation(annotation: TableSource | Result) -> ProbesetAnnotation:
 
 
 def load_designed_array(
-    annotation: TableSource | Result | None, loci: pd.DataFrame, genome: PathLike | None
+    annotation: TableSource | Result | None, loci: pd.DataFrame, genome: PathLike | None, expression: ExpressionSource
 ) -> DesignedArray | None:
     """None unless the annotation is the result or the folder of `design`."""
     if isinstance(annotation, Result):
@@ -88,6 +90,7 @@ def load_designed_array(
         loci,
         pd.Index(controls["probeset"][controls["role"] == "antigenomic"].unique()),
         _recorded_genome(record, folder) if genome is None else Path(genome),
+        "mean" if _summary_method(expression) == "li-wong" else "median",
     )
 
 
@@ -104,6 +107,11 @@ def summarize_folder(expression: ExpressionSource) -> Path | None:
         return None
     folder = Path(expression).parent if Path(expression).name == "expression.tsv" else Path(expression)
     return folder if (read_record(folder) or {}).get("command") == "summarize" else None
+
+
+def _summary_method(expression: ExpressionSource) -> str | None:
+    folder = summarize_folder(expression)
+    return (read_record(folder) or {})["summary"].get("method") if folder else None
 
 
 def normalization_for(expression: ExpressionSource, asked: Normalization) -> Normalization:

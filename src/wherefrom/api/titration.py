@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,24 +16,20 @@ from wherefrom.api.designed_arrays import load_annotation, normalization_for, su
 from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
 from wherefrom.arrays import titration as evaluation
-from wherefrom.arrays.differential.design import as_numbers
 from wherefrom.arrays.differential.preparation import Normalization, prepare
 from wherefrom.arrays.titration import Measured
 from wherefrom.arrays.titration_agreement import agreements, fold_changes
 from wherefrom.arrays.titration_samples import label_cautions, rna_labels
+from wherefrom.arrays.titration_strata import by_stratum, choose_splits
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.run import note, recording
-from wherefrom.core.samples import natural_order, resolve_names
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.probeset_annotation import read_probeset_annotation
 from wherefrom.formats.tables import TableSource
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
-
-MOST_STRATA = 12
-_SIZE_CLASSES, _INTENSITY_CLASSES = 5, 3
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -75,7 +71,9 @@ def _ratio(ratio: float) -> str:
 
 def _verdict(measures: Mapping[str, float], mixed_c: float, mixed_d: float) -> str:
     text = "" if np.isnan(measures["median_cv"]) else f"The median CV of replicates is {measures['median_cv']:.1%}. "
-    if np.isnan(measures["ratio_75"]):
+    if measures["probesets"] < evaluation.FEWEST_PROBESETS:
+        text += f"It takes {evaluation.FEWEST_PROBESETS} probesets to measure the titration response."
+    elif np.isnan(measures["ratio_75"]):
         text += "At no difference between A and B do 75% of probesets titrate in order."
     else:
         text += f"75% of probesets titrate in order once A and B differ {_ratio(measures['ratio_75'])}."
@@ -103,31 +101,49 @@ def titration(
     min_count: float = 10,
     normalize: Normalization = "auto",
     scale: Scale | None = None,
+    transcripts: TableSource | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> TitrationResult:
     """Measure repeatability, titration response and mixture estimates from samples labelled A, B, C and D.
 
-    `mixtures` is the share of B in C and in D. `versus` gives other platforms or methods to set beside the first,
-    and `names` labels them all; tables with one sheet and scale can be given as a dict by name instead.
-    `annotation` (the output of `design`, or a table by probeset) gives columns to split `by`, and a `gene` column
-    that matches ids between platforms.
+    Args:
+        expression: A table, the output folder of `summarize`, or a dict of several with one sheet and scale, by name.
+        samples: The sample sheet, with a column that labels each sample A, B, C or D.
+        versus: Expression from other platforms or methods, to set beside the first.
+        versus_samples: Their sample sheet, if it is not `samples`.
+        versus_scale: Their scale. By default it is inferred.
+        names: A name for `expression` and for each of `versus`. By default, their file names.
+        column: The sheet's column of labels, if several could be.
+        mixtures: The share of B in C and in D.
+        annotation: The result or folder of `design`, or a table by probeset. A `gene` column matches platforms' ids.
+        by: The annotation's columns to split by. By default, repertoire and probeset size.
+        max_p: Differential probesets have a p under this for B against A.
+        min_fold: They also differ by more than this ratio.
+        min_intensity: Leave out probesets with a lower mean, unlogged.
+        min_count: For counts, the reads that a gene needs in as many samples as one RNA has.
+        normalize: "auto", "none" or "quantile".
+        scale: "counts", "linear" or "log2". By default it is inferred.
+        transcripts: A table or GTF that gives each transcript's gene, for quantifier files.
+        seed: Unused: nothing here is random.
+        threads: By default, all cores.
     """
     with recording("titration", locals()) as run:
-        if not 0 < mixtures[0] < mixtures[1] < 1:
+        if len(mixtures) != 2 or not 0 < mixtures[0] < mixtures[1] < 1:
             raise OptionError("--mixtures is the share of B in C and then in D, the smaller first, such as 0.25 0.75.")
         if not (0 < max_p < 1 and min_fold >= 1 and min_intensity >= 0):
             raise OptionError(
                 "--max-p must lie between 0 and 1, --min-fold be 1 or more and --min-intensity 0 or more."
             )
         known = pd.DataFrame() if annotation is None else load_annotation(annotation).probesets()
+        other_samples = samples if versus_samples is None else versus_samples
         platforms: dict[str, Measured] = {}
         methods = {}
         for name, source in _named_sources(expression, versus, names).items():
             if platforms and not isinstance(expression, Mapping):
-                data, sheet = _load_other(source, samples if versus_samples is None else versus_samples, versus_scale)
+                data, sheet = _load_other(source, other_samples, versus_scale, transcripts)
             else:
-                data, sheet = load_study(source, samples, scale=scale)
+                data, sheet = load_study(source, samples, scale=scale, transcripts=transcripts)
             rnas = rna_labels(sheet, column)
             prepared = prepare(
                 replace(data, values=evaluation.seen_in_all(data.values[rnas.index], rnas)),
@@ -141,8 +157,8 @@ def titration(
         if annotation is not None and not any(p.probesets.index.isin(known.index).any() for p in platforms.values()):
             raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
         _note_differences(platforms, methods)
-        splits = _splits(platforms, [by] if isinstance(by, str) else by)
-        performance = _by_stratum(platforms, splits, lambda rows: pd.DataFrame([evaluation.performance(rows)]))
+        splits = choose_splits(platforms, [by] if isinstance(by, str) else by)
+        performance = by_stratum(platforms, splits, lambda rows: pd.DataFrame([evaluation.performance(rows)]))
         folds = fold_changes({name: measured.probesets for name, measured in platforms.items()})
         agreement = agreements(folds)
         cautions = [text for name, measured in platforms.items() for text in label_cautions(name, measured.samples)]
@@ -153,8 +169,8 @@ def titration(
             run=run,
             summary={**settings, "platforms": _overall(performance, mixtures)},
             performance=performance,
-            repeatability=_by_stratum(platforms, splits, evaluation.cv_curve),
-            response=_by_stratum(platforms, splits, evaluation.response_curve),
+            repeatability=by_stratum(platforms, splits, evaluation.cv_curve),
+            response=by_stratum(platforms, splits, evaluation.response_curve),
             probesets=_stacked({name: measured.probesets for name, measured in platforms.items()}, "probeset"),
             samples=_stacked({name: measured.samples for name, measured in platforms.items()}, "sample"),
             agreement=agreement,
@@ -167,8 +183,10 @@ def titration(
 def _named_sources(expression: Any, versus: Any, names: Sequence[str]) -> dict[str, ExpressionSource]:
     others = list(versus) if isinstance(versus, list | tuple) else [versus]
     if isinstance(expression, Mapping):
-        if others or not expression:
-            raise OptionError("Give either a dict of expression tables by name, or one table and `versus`.")
+        if others or names or not expression:
+            raise OptionError(
+                "Give either a dict of expression tables by name, or one table with `versus` and `names`."
+            )
         return {str(name): source for name, source in expression.items()}
     sources = [expression, *others]
     if names and not len(set(names)) == len(names) == len(sources):
@@ -179,9 +197,11 @@ def _named_sources(expression: Any, versus: Any, names: Sequence[str]) -> dict[s
     return dict(zip(labels, sources, strict=True))
 
 
-def _load_other(source: ExpressionSource, samples: TableSource, scale: Scale | None) -> tuple[Expression, pd.DataFrame]:
+def _load_other(
+    source: ExpressionSource, samples: TableSource, scale: Scale | None, transcripts: TableSource | None
+) -> tuple[Expression, pd.DataFrame]:
     try:
-        return load_study(source, samples, scale=scale)
+        return load_study(source, samples, scale=scale, transcripts=transcripts)
     except InputError as error:
         raise InputError(str(error).replace("--scale", "--versus-scale")) from error
 
@@ -220,47 +240,6 @@ def _annotated(probesets: pd.DataFrame, known: pd.DataFrame, source: ExpressionS
     if folder and (folder / "probesets.tsv").exists():
         labels["probes"] = read_probeset_annotation(folder / "probesets.tsv").probesets()["probes"]
     return probesets.join(labels.fillna("").astype(str))
-
-
-def _splits(platforms: Mapping[str, Measured], by: Sequence[str]) -> dict[str, dict[str, pd.Series]]:
-    """For each platform, the probesets' categories in each split."""
-    columns = dict.fromkeys(name for measured in platforms.values() for name in measured.probesets.columns)
-    chosen = resolve_names(by, columns, "annotation column") or ["repertoire", "probes"]
-    return {
-        name: {
-            split: classes
-            for split in dict.fromkeys([*chosen, "intensity"])
-            if split in measured.probesets and (classes := _classes(measured.probesets[split])).nunique() > 1
-        }
-        for name, measured in platforms.items()
-    }
-
-
-def _classes(values: pd.Series) -> pd.Series:
-    if values.dtype.kind == "f":
-        return evaluation.in_classes(values, _INTENSITY_CLASSES)
-    labels = values.astype(str)
-    labels, numbers = labels.where(labels != ""), as_numbers(labels)
-    if numbers.count() == labels.count():
-        return evaluation.in_classes(numbers, _SIZE_CLASSES)
-    largest = labels.value_counts().index[:MOST_STRATA]
-    if labels.nunique() > MOST_STRATA:
-        note(f"Of the {labels.nunique():,} values of {values.name}, the {MOST_STRATA} commonest are shown apart.")
-    return labels.where(labels.isin(largest)).astype(pd.CategoricalDtype(natural_order(largest)))
-
-
-def _by_stratum(
-    platforms: Mapping[str, Measured],
-    splits: Mapping[str, Mapping[str, pd.Series]],
-    tabulate: Callable[[pd.DataFrame], pd.DataFrame],
-) -> pd.DataFrame:
-    tables = {
-        (name, split, stratum): tabulate(members)
-        for name, measured in platforms.items()
-        for split, stratum, members in evaluation.strata(measured.probesets, splits[name])
-    }
-    keys = ["platform", "split", "stratum"]
-    return pd.concat(tables, names=keys).reset_index(keys).reset_index(drop=True)
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame], id_name: str) -> pd.DataFrame:

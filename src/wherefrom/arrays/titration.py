@@ -1,7 +1,6 @@
 """Platform evaluation on two RNAs, A and B, and their mixtures C and D (Becker et al. 2017)."""
 
 import bisect
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -174,21 +173,3 @@ def mrna_ratio(estimated: Floats, mixed: Floats) -> float:
     if not ((estimated > 0) & (estimated < 1)).all():
         return np.nan
     return float(np.exp(np.mean(np.log(mixed / (1 - mixed) * (1 - estimated) / estimated))))
-
-
-def strata(probesets: pd.DataFrame, splits: Mapping[str, pd.Series]) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """All probesets, then those of each category of each split."""
-    yield "all", "all", probesets
-    for split, classes in splits.items():
-        for stratum, members in probesets.groupby(classes, observed=True):
-            yield split, str(stratum), members
-
-
-def in_classes(values: pd.Series, most: int) -> pd.Series:
-    """Numbers as ordered categories: each value if there are few, else about `most` ranges of equal count."""
-    distinct = np.unique(values.dropna())
-    tops = distinct if len(distinct) <= most else np.unique(values.quantile(np.arange(1, most + 1) / most, "lower"))
-    bottoms = distinct[np.searchsorted(distinct, np.append(-np.inf, tops[:-1]), side="right")[: len(tops)]]
-    names = [f"{low:.4g}" if low == top else f"{low:.4g} to {top:.4g}" for low, top in zip(bottoms, tops, strict=True)]
-    labels = np.array([*names, None], dtype=object)[np.searchsorted(tops, values)]
-    return pd.Series(pd.Categorical(labels, categories=list(dict.fromkeys(names))), values.index)

@@ -17,7 +17,7 @@ def rna_labels(sheet: pd.DataFrame, column: str | None) -> pd.Series:
     if not complete:
         found = max((set(RNAS) & set(values) for values in labels.values()), key=len, default=set())
         raise InputError(
-            f"No sample is labelled {listing(rna for rna in RNAS if rna not in found)}. The sample sheet needs a "
+            f"No sample is labelled {' or '.join(rna for rna in RNAS if rna not in found)}. The sample sheet needs a "
             "column that labels the two pure RNAs A and B, the mixture that is mostly A as C, and the other as D."
         )
     rnas = labels[complete[0]]

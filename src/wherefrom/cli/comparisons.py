@@ -91,6 +91,7 @@ def compare(within: tuple[tuple[str, str], ...], **options: Any) -> Result:
 @_min_count_option
 @_normalize_option
 @scale_option
+@transcripts_option
 def titration(**options: Any) -> Result:
     """Evaluate a platform on two RNAs and their mixtures.
 

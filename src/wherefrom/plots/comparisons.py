@@ -1,5 +1,7 @@
 """Figures of a differential expression analysis."""
 
+import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,11 @@ from wherefrom.arrays.differential.artefacts import NORMALISATION, PARALOG
 from wherefrom.arrays.differential.calls import Thresholds, fold_column
 from wherefrom.arrays.differential.comparison import Comparison
 from wherefrom.arrays.differential.loci import Overlap
-from wherefrom.plots.style import BLUE, GREY, INK, RED, new_figure, shorten
+from wherefrom.arrays.quality import principal_components
+from wherefrom.core.types import Flags
+from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, RED, colours, new_figure, shorten
 
-_LABELLED_GENES = 8
+_LABELLED_GENES, _LABELLED_SAMPLES, _LISTED_GROUPS = 8, 24, 16
 _SHOWN_FAMILIES = 15
 _LEADER = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
 
@@ -87,6 +91,25 @@ def model_checks(comparison: Comparison) -> Figure:
     right.plot(tests.mean[order], tests.moderation.prior_variance[order] ** 0.25, color=BLUE, label="prior")
     right.set(xlabel=f"mean {comparison.prepared.unit}", ylabel="√ residual standard deviation", title="Variability")
     right.legend(loc="upper right")
+    return figure
+
+
+def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
+    figure, axes = new_figure(size=(7.5, 4))
+    logs = values.to_numpy()
+    scores, shares = principal_components(np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs))
+    if (rest := ~np.any(list(groups.values()), axis=0)).any():
+        axes.scatter(*scores[rest].T, 28, GREY, label="other samples")
+    for (group, samples), colour, marker in zip(
+        groups.items(), colours(len(groups)), itertools.cycle(MARKERS), strict=False
+    ):
+        axes.scatter(*scores[samples].T, 28, [colour], marker=marker, label=shorten(group))
+    for sample, place in zip(values.columns, scores, strict=True) if len(scores) <= _LABELLED_SAMPLES else ():
+        axes.annotate(shorten(sample, 16), place, (4, 3), textcoords="offset points", fontsize=7)
+    axes.margins(0.1)
+    axes.set(xlabel=f"component 1 ({shares[0]:.0%})", ylabel=f"component 2 ({shares[1]:.0%})")
+    if len(groups) <= _LISTED_GROUPS:
+        figure.legend(loc="outside right upper")
     return figure
 
 

@@ -16,12 +16,17 @@ SOURCES_PER_FAMILY, SOURCES_FOR_ALL = 50, 10
 
 
 def stray_signal(
-    probes: pd.DataFrame, signals: pd.Series, asked: pd.Index, sequences: Mapping[str, str], model: HybridisationModel
+    probes: pd.DataFrame,
+    signals: pd.Series,
+    asked: pd.Index,
+    sequences: Mapping[str, str],
+    model: HybridisationModel,
+    average: str,
 ) -> pd.DataFrame:
     """For each asked probeset, the `signal` that stronger loci could give it and the `paralog` that gives most.
 
     `probes` is a design's table with each locus's `family`, `signals` is by probeset on the linear scale, and
-    `sequences` holds the plus strands of loci.
+    `sequences` holds the plus strands of loci. `average`, median or mean, is how signals combine their probes.
     """
     typical_affinity = probes.groupby("probeset")["affinity"].transform("median")
     probes = probes.assign(level=probes["probeset"].map(signals) / typical_affinity).dropna(subset="level")
@@ -33,8 +38,7 @@ def stray_signal(
     table = pd.DataFrame({"signal": levels * probes["affinity"], "paralog": paralogs, "probeset": probes["probeset"]})
     by_paralog = table.groupby(["probeset", "paralog"], as_index=False)["signal"].sum()
     chief = by_paralog.sort_values("signal", kind="stable").groupby("probeset")["paralog"].last()
-    # A probeset's summary follows its median probe.
-    return pd.DataFrame({"signal": table.groupby("probeset")["signal"].median(), "paralog": chief})
+    return pd.DataFrame({"signal": table.groupby("probeset")["signal"].agg(average), "paralog": chief})
 
 
 def _stray_levels(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.arrays.differential.comparison import Comparison
+from wherefrom.arrays.differential.diagnosis import members
 from wherefrom.arrays.differential.loci import Overlap
 from wherefrom.core.version import VERSION
 from wherefrom.plots import comparisons as plots
@@ -30,13 +31,7 @@ def compare_page(
         sections.append(_families(tables["families"], comparison.thresholds.fdr))
     if overlap and overlap.called_loci:
         sections.append(_overlap(overlap))
-    checks = Plot(
-        "model",
-        partial(plots.model_checks, comparison),
-        "Left: expect a flat histogram, with a peak near 0 if genes differ. One that rises towards 1 suggests that "
-        "the design lacks a batch or a pairing. Right: each gene's variance is drawn towards the prior.",
-    )
-    sections.append(Section("Does the model fit?", [checks, Table(tables["samples"], "samples.tsv")]))
+    sections.append(_checks(comparison, tables["samples"]))
     return Page("Differential expression", sections, _methods(comparison, tables, overlap), cautions)
 
 
@@ -117,6 +112,22 @@ def _overlap(overlap: Overlap) -> Section:
     )
     plot = Plot("overlap", partial(plots.overlap_bars, overlap), "The black mark shows what is expected by chance.")
     return Section("Overlap with another study", [text, plot])
+
+
+def _checks(comparison: Comparison, samples: pd.DataFrame) -> Section:
+    values, groups = comparison.prepared.values, members(comparison.design, comparison.hypotheses[0])
+    model = Plot(
+        "model",
+        partial(plots.model_checks, comparison),
+        "Left: expect a flat histogram, with a peak near 0 if genes differ. One that rises towards 1 suggests that "
+        "the design lacks a batch or a pairing. Right: each gene's variance is drawn towards the prior.",
+    )
+    sample_map = Plot(
+        "samples",
+        partial(plots.sample_map, values, groups),
+        "Principal components of the most variable genes. A sample that sits with another group may be mislabelled.",
+    )
+    return Section("Does the model fit?", [model, sample_map, Table(samples, "samples.tsv")])
 
 
 def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap: Overlap | None) -> str:

@@ -9,8 +9,8 @@ from wherefrom.arrays.differential.calls import fold_column
 from wherefrom.core.types import Flags, Floats
 
 NORMALISATION, PARALOG = "normalisation", "paralog"
-# Drift grows with intensity, and controls are few and dim, so a probeset is allowed this multiple of theirs.
-DRIFT_ALLOWANCE = 2.0
+# Controls are few and dim, so a probeset is allowed a multiple of their drift, and more for each doubling above them.
+DRIFT_ALLOWANCE, ALLOWANCE_PER_DOUBLING = 2.0, 0.25
 _NOTABLE_DRIFT = 0.5  # log2
 _NEARBY = 1.0  # log2; controls this much brighter than a probeset still speak for it
 
@@ -26,11 +26,13 @@ def without_artefacts(tests: pd.DataFrame, controls: pd.Index, stray_signal: Str
     fold, is_control = tests[fold_column(tests)], tests.index.isin(controls)
     least = fold.abs() - ((tests["upper"] - fold) if "upper" in tests else 0)
     explained_by, paralog = (pd.Series("", tests.index, dtype=object) for _ in range(2))
+    above_controls = (tests["mean"] - tests["mean"][is_control].max()).clip(lower=0).fillna(0)
+    allowance = DRIFT_ALLOWANCE + ALLOWANCE_PER_DOUBLING * above_controls
     for direction in (1, -1):
         moved = direction * fold > 0
         if not (called := tests["called"] & moved).any():
             continue
-        drift = DRIFT_ALLOWANCE * _drift(tests["mean"], direction * fold, is_control, tests["mean"] + _NEARBY)
+        drift = allowance * _drift(tests["mean"], direction * fold, is_control, tests["mean"] + _NEARBY)
         high = 2 ** tests["intensity"]
         low = high / 2 ** fold.abs()
         # Drift the other way hides more of a bright source's gain than of what it leaks.

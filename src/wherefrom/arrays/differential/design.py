@@ -11,12 +11,16 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.samples import names_a_batch, natural_order, resolve_names
+from wherefrom.core.samples import names_a_batch, natural_order, one_spelling, resolve_names
 from wherefrom.core.types import Floats
 
 MAX_COEFFICIENTS = 2000
 _BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "#N/A")
-_REFERENCE = re.compile(r"control|ctrl|ctl|wt|wild.?type|untreated|vehicle|mock|normal|healthy|baseline|before|pre")
+_REFERENCE = re.compile(
+    r"controls?|ctrl|ctl|wt|wild.?type|untreated|unstimulated|uninfected|vehicle|dmso|pbs|saline|placebo|sham|mock"
+    r"|none|scrambled?|normal|healthy|baseline|before|pre"
+)
+_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 # Columns go by stand-in names inside formulaic, so that any text can name one: `cell type`, `class`, `C`.
 _STAND_IN = re.compile(r"column(\d+)_")
 _AS_LABEL = re.compile(r"\b(?:C|factor|as\.factor)\(\s*(column\d+_)\s*\)")
@@ -163,6 +167,11 @@ def _variable(labels: pd.Series, as_label: bool, as_number: bool, named: Collect
         raise InputError(f"Every sample has {name} {labels.iloc[0]}, so its effect cannot be estimated.")
     if as_label:
         return _as_levels(labels, named)
+    if len(commas := labels[labels.str.contains(",")]) and commas.str.fullmatch(_THOUSANDS).all():
+        raise InputError(
+            f"In the column {name}, '{commas.iloc[0]}' could be a decimal or a number of thousands. "
+            "Save it with decimal points and no thousands separators."
+        )
     if numbers.hasnans:
         # One typing slip in a column of ages must not turn it into dozens of groups.
         if as_number or (numbers.notna().mean() > 0.8 and labels.nunique() > len(labels) / 2):
@@ -186,8 +195,8 @@ def _numbers_groups(numbers: pd.Series) -> bool:
 
 
 def _as_levels(labels: pd.Series, named: Collection[str]) -> pd.Series:
-    """Categories, a control first. Spellings that differ in case are one level, except in genotypes such as Aa."""
-    merged = labels.groupby(labels.str.casefold()).transform("first")
+    """Categories, a control first. Case and spacing do not make another level, except in genotypes such as Aa."""
+    merged = one_spelling(labels)
     case_matters = merged.nunique() == 1 or len(set(map(str.casefold, named))) < len(set(named))
     if not case_matters and (changed := merged != labels).any():
         note(f"In {labels.name}, took '{labels[changed].iloc[0]}' to be '{merged[changed].iloc[0]}'.")

@@ -5,13 +5,14 @@ import pandas as pd
 
 from wherefrom.arrays.differential.design import Design
 from wherefrom.arrays.differential.hypotheses import Hypothesis
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import names_a_batch
 from wherefrom.core.types import Flags
 from wherefrom.stats.linear import estimable, orthonormal_basis
 
 _LISTED_LEVELS = 4
+_FEWEST_TO_TELL_COPIES = 20  # genes
 
 
 def members(design: Design, hypothesis: Hypothesis) -> dict[str, Flags]:
@@ -27,6 +28,7 @@ def members(design: Design, hypothesis: Hypothesis) -> dict[str, Flags]:
 
 def check_design(design: Design, hypothesis: Hypothesis) -> list[str]:
     """Refuse a test that the samples cannot support; return cautions about one that they barely do."""
+    _require_baseline(design)
     sizes = {group: int(samples.sum()) for group, samples in members(design, hypothesis).items()}
     if not estimable(design.matrix, hypothesis.rows).all():
         if empty := [group for group, size in sizes.items() if not size]:
@@ -45,6 +47,28 @@ def check_design(design: Design, hypothesis: Hypothesis) -> list[str]:
     return [
         f"There are no replicates of {listing(single)}. Variability is borrowed from the other groups, and a fault "
         "in a lone sample cannot be told from a real difference."
+    ]
+
+
+def _require_baseline(design: Design) -> None:
+    """Without one, a slope takes up each gene's level of expression and every gene is called."""
+    basis, _ = orthonormal_basis(design.matrix)
+    if not np.allclose(basis @ basis.sum(axis=0), 1):
+        raise OptionError(f'The design "{design.formula}" gives genes no baseline level. Remove its 0 or -1.')
+
+
+def copy_cautions(values: pd.DataFrame) -> list[str]:
+    """A sample entered twice passes for a perfect replicate."""
+    if len(values) < _FEWEST_TO_TELL_COPIES:
+        return []
+    alike: dict[int, list[str]] = {}
+    for sample, column in values.items():
+        alike.setdefault(hash(column.to_numpy().tobytes()), []).append(str(sample))
+    return [
+        f"The samples {listing(copies)} have identical values. Copies are not replicates and make the p-values too "
+        "small: keep one of them in the sheet."
+        for copies in alike.values()
+        if len(copies) > 1
     ]
 
 
