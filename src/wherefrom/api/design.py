@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
     from wherefrom.report.page import Page
 
-# Each batch reads the whole genome, so a larger genome wants larger batches; the largest needs about 3 GB.
+# Each batch reads the whole genome, so a larger genome wants larger batches; memory sets the upper limit.
 _GENOME_BASES_PER_TILE, _SMALLEST_BATCH, _LARGEST_BATCH = 150, 2_500_000, 16_000_000
 
 
