@@ -66,7 +66,8 @@ def _search(chunks: list[Tiles], pick: _Pick, limit: int, controls: Words, advan
     """Search the picked tiles, in as few passes as the memory for their hits allows."""
     picked = thread_map(pick, chunks)
     groups = np.cumsum([len(tiles) * limit for tiles in picked]) // _HITS_AT_ONCE
-    has_site, count = [], len(set(groups))
+    count = len(set(groups))
+    has_site: list[Flags] = []
     for group in np.unique(groups):
         members = [(chunks[index], picked[index]) for index in np.flatnonzero(groups == group)]
         riders = controls[:0] if has_site else controls
