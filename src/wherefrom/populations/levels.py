@@ -12,7 +12,8 @@ from wherefrom.core.types import Flags, Floats
 
 PAPER_TPM = 3.0
 _FEWEST_READS = 15
-_GENES_FOR_A_MEDIAN = 200
+_FEWEST_GENES = 20  # for a median
+_PANEL_GENES = 200  # a smaller table may be all markers, with no typical gene
 
 
 @dataclass(frozen=True)
@@ -89,14 +90,17 @@ def rescaled(levels: Levels, shares: Floats) -> Levels:
     With a fixed total, as in TPM, a population's abundant markers push every other gene down. Those genes would
     all be called low in it.
     """
-    if levels.normalised or len(levels.values) < _GENES_FOR_A_MEDIAN:
+    genes = len(levels.values)
+    if levels.normalised or genes < _FEWEST_GENES:
         return levels
     amounts = levels.values.to_numpy() - levels.pseudocount
     factors = size_factors(amounts)
     totals, logs = np.nansum(amounts, axis=0), np.log(factors)
     unexplained = logs - shares @ np.linalg.lstsq(shares, logs)[0]
     fixed_total = levels.unit == "TPM" or np.std(totals) < 0.3 * np.std(logs) * totals.mean()
-    if not (fixed_total or np.std(unexplained) > 0.1):
+    # The median of few genes is noisy itself.
+    unnormalised = np.std(unexplained, ddof=shares.shape[1]) > 0.1 * (1 + _FEWEST_GENES / genes)
+    if not (unnormalised or (fixed_total and genes >= _PANEL_GENES)):
         return levels
     note(
         f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical "
