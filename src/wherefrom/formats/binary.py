@@ -7,8 +7,7 @@ from typing import Any, BinaryIO
 
 from wherefrom.core.errors import InputError
 
-# Small enough that the allocator reuses the memory from one file to the next.
-CHUNK_BYTES = 1 << 18
+CHUNK_BYTES = 16 << 20
 
 
 @contextmanager
