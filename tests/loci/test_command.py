@@ -72,6 +72,18 @@ def test_lncrnas_are_masked_by_lower_case_when_there_is_no_annotation(tmp_path):
         wherefrom.loci(lncrnas=tmp_path / "lnc.bed")
 
 
+def test_names_that_look_like_code_stay_text(tmp_path):
+    table = laid_out("LTR7", 5_000, "LTR7", 5_000, "LTR7")
+    table = table.assign(genoName=["=SUM(A1)", "<script>", "chr1"], repName=["<script>", "=SUM(A1)", "-x$^$"])
+    folder = wherefrom.loci(table).write(tmp_path / "out", figures="pdf")
+    for name in ("loci.tsv", "fragments.tsv", "families.tsv"):
+        cells = (folder / name).read_text().split()
+        assert not [cell for cell in cells if cell.startswith(("=", "-"))]
+    assert "'=SUM(A1)" in (folder / "fragments.tsv").read_text()
+    report = (folder / "report.html").read_text()
+    assert report.count("<script") == report.count("</script>")
+
+
 def test_an_outside_sequence_may_not_take_a_chromosomes_name(tmp_path):
     (tmp_path / "virus.fa").write_text(f">chr1\n{VIRUS}\n")
     with pytest.raises(wherefrom.InputError, match="Rename"):

@@ -251,3 +251,18 @@ def test_a_file_past_its_limit_is_refused(files, monkeypatch, limit, name, read)
     monkeypatch.setattr(f"wherefrom.formats.{limit}", 0)
     with pytest.raises(wherefrom.InputError, match="too large"):
         read(files[name])
+
+
+def test_a_list_of_models_is_not_taken_for_a_familys_name(tmp_path):
+    (tmp_path / "families").write_text("LTR5A,LTR5B\tHERVK-int\tHML2\n")
+    with pytest.raises(wherefrom.InputError, match="three columns"):
+        read_families(tmp_path / "families")
+
+
+def test_hits_with_a_header_are_read_by_the_names_of_their_columns(tmp_path):
+    header = "query\tacc\ttarget\thmm-st\thmm-en\tbits\tali-st\tali-en\tstrand\tenv-st\tenv-en\n"
+    (tmp_path / "hits").write_text(header + "LTR7\tDF1\tchr1\t1\t101\t90.5\t100\t200\t+\t98\t203\n")
+    assert as_rows(read_repeats(tmp_path / "hits")[0]) == [Row("chr1", 100, 200, "+", "LTR7", 1, 101)]
+    (tmp_path / "hits").write_text(header + "LTR7\tDF1\t\t1\t101\t90.5\t100\t200\t+\t98\t203\n")
+    with pytest.raises(wherefrom.InputError, match="line 2 has no sequence"):
+        read_repeats(tmp_path / "hits")

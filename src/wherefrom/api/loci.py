@@ -195,8 +195,9 @@ def _tables(whole: Database, repeats: Repeats, names: Any) -> dict[str, Any]:
     from wherefrom.probes.loci.database import count_families
 
     found = whole.loci.copy(deep=False)
-    fragments = whole.fragments.assign(locus=found["locus"].to_numpy()[whole.fragments["locus"]])
-    tables = {"loci": found, "fragments": fragments.reindex(columns=[*_FRAGMENT_COLUMNS, "best", "source"])}
+    fragments = whole.fragments.reindex(columns=[*_FRAGMENT_COLUMNS, "best", "source"])
+    fragments["locus"] = found["locus"].to_numpy()[fragments["locus"]]
+    tables = {"loci": found, "fragments": fragments}
     for name, table in (("features", repeats.features), ("orfs", repeats.orfs)):
         if table is not None:
             table = table.assign(locus=names[table["locus"].to_numpy(int)])

@@ -16,7 +16,7 @@ _LABELS = ("chrom", "strand", "family", "structure", "repertoire")
 
 
 def write_long_tsv(table: pd.DataFrame, path: Path) -> None:
-    """What `write_tsv` writes, several times faster where there are millions of rows."""
+    """What `write_tsv` writes, several times faster, for the tables of millions of loci and fragments."""
     write_tsv(table.iloc[:0], path)
     with path.open("ab") as stream:
         for lines in thread_imap(_tsv_lines, (table.iloc[rows] for rows in blocks(len(table), _ROWS_PER_BLOCK))):
@@ -53,8 +53,10 @@ def _write(
 
 def _tsv_lines(table: pd.DataFrame) -> TextColumn:
     parts: list[TextColumn | str] = []
-    for _, column in table.items():
-        if column.dtype == np.int64 and column.min() >= 0:
+    for name, column in table.items():
+        if name == "locus":  # letters, digits, dots and dashes, which need no guarding
+            parts += [TextColumn.of_texts(column.tolist()), "\t"]
+        elif column.dtype == np.int64 and column.min() >= 0:
             parts += [TextColumn.of_numbers(column.to_numpy()), "\t"]
         else:
             codes, texts = cell_texts(column)

@@ -26,9 +26,9 @@ def read_families(source: TableSource) -> pd.DataFrame:
         if named := _header_order(row):
             order = named
         family, *cells = (row[position] for position in order)
-        if named or row[0].startswith("#"):
+        if named or row[0].startswith("#") or family.startswith("#"):
             continue
-        if len(cells) < 2 or not family or not any(cells):
+        if len(cells) < 2 or not family or "," in family or not any(cells):
             raise InputError(
                 f"{source_of(table)}, line {line}: a family needs three columns: "
                 "its name, its internal models and its LTR models (several separated by commas)."

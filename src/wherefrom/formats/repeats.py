@@ -87,8 +87,10 @@ _LAYOUTS = (
     ),
 )
 _UCSC_HEADER = ("genoName", "genoStart", "genoEnd", "strand", "repName", "repStart", "repEnd", "repLeft")
-_UCSC_ORDER = re.compile(
-    r"genoName\tgenoStart\tgenoEnd\tgenoLeft\tstrand\trepName\trepClass\trepFamily\trepStart\trepEnd\trepLeft", re.I
+_HEADER = re.compile(r"(?i)\b(genoStart|repName|hmm-st)\t")
+_USUAL_ORDER = re.compile(
+    r"(?i)genoName\tgenoStart\tgenoEnd\tgenoLeft\tstrand\trepName\trepClass\trepFamily\trepStart\trepEnd\trepLeft"
+    r"|^([^\t]*\t){3}bits\te-value\tbias\thmm-st\thmm-en\tstrand\tali-st\tali-en"
 )
 
 
@@ -117,8 +119,8 @@ def _recognise(path: PathLike) -> _Layout | None:
                 raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
             if line.startswith(">"):
                 raise InputError(f"{path} holds sequences, not annotation. Give a genome with --genome.")
-            if re.search(r"(?i)\b(genoStart|repName)\t", line) and not _UCSC_ORDER.search(line):
-                return None
+            if _HEADER.search(line) and not _USUAL_ORDER.search(line):
+                return None  # a table, whose columns are found by name
             if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line, re.ASCII)), None):
                 return layout
     return None
@@ -214,7 +216,7 @@ def _gather(table: pd.DataFrame, texts: Mapping[str, str], numbers: Mapping[str,
     values = parse_numbers(table[[require_column(table, name) for name in numbers.values()]])
     rows = pd.DataFrame(values, columns=list(numbers), index=table.index)
     for field, name in texts.items():
-        rows[field] = table[require_column(table, name)].astype(str).astype("category")
+        rows[field] = table[require_column(table, name)].astype("string").fillna("").astype(str).astype("category")
     return rows
 
 

@@ -44,9 +44,11 @@ def describe(fragments: pd.DataFrame, assembly: Assembly, source: str) -> Databa
     loci["coverage"], loci["source"] = coverage.round(3), pd.Categorical([source]).repeat(len(loci))
 
     region = pd.Categorical.from_codes(np.select([role == LTR, role == INTERNAL], [side + 1, 3], 4), _REGIONS)
-    placed = fragments.iloc[row].assign(locus=element, region=region, best=hits["best"].to_numpy())
+    placed = fragments.take(row)
+    placed["locus"], placed["region"], placed["best"] = element, region, hits["best"].to_numpy()
     placed["source"] = loci["source"].array[element]
-    return Database(loci, disjoint_exons(placed[hits["usable"].to_numpy()]), placed.sort_index())
+    pieces = placed.loc[hits["usable"].to_numpy(), ["locus", "start", "end", "region"]]
+    return Database(loci, disjoint_exons(pieces), placed.take(np.argsort(row, kind="stable")))
 
 
 def _leading_hits(hits: pd.DataFrame) -> Integers:
@@ -60,7 +62,8 @@ def _leading_hits(hits: pd.DataFrame) -> Integers:
 def _sides(hits: pd.DataFrame, element_role: Integers) -> Integers:
     """-1 for an LTR hit before its element's internal region, 1 for one after it, and 0 for any other hit."""
     element, middle = hits["element"].to_numpy(), (hits["start"] + hits["end"]).to_numpy() // 2
-    inside = hits[(hits["role"] == INTERNAL) & hits["best"]].groupby("element").agg({"start": "min", "end": "max"})
+    internal = hits.loc[(hits["role"] == INTERNAL) & hits["best"], ["element", "start", "end"]]
+    inside = internal.groupby("element").agg({"start": "min", "end": "max"})
     start, end = inside.reindex(range(len(element_role)), fill_value=0).to_numpy()[element].T
     flank = (hits["role"].to_numpy() == LTR) & (element_role[element] == INTERNAL)
     return np.asarray(flank * ((middle > end).astype(np.int64) - (middle < start)))
@@ -120,7 +123,8 @@ def finish(database: Database) -> tuple[Database, Integers]:
     loci = loci.iloc[order].reset_index(drop=True)
     loci["locus"] = _names(loci)
     exons = exons.assign(locus=renumbered[exons["locus"]]).sort_values("locus", kind="stable", ignore_index=True)
-    fragments = database.fragments.assign(locus=renumbered[database.fragments["locus"].to_numpy(np.int64)])
+    fragments = database.fragments.copy(deep=False)
+    fragments["locus"] = renumbered[fragments["locus"].to_numpy(np.int64)]
     columns = ["locus", "chrom", "start", "end", "strand", "family", "structure", "repertoire"]
     return Database(loci[[*columns, "coverage", "bases", "fragments", "source"]], exons, fragments), renumbered
 
@@ -139,11 +143,11 @@ def count_families(loci: pd.DataFrame) -> pd.DataFrame:
 def _names(loci: pd.DataFrame) -> pd.Series:
     """`family_chrom_start`, which no other locus can change; genes keep their own names."""
     family, chrom = (loci[column].astype("category").map(safe_name).tolist() for column in ("family", "chrom"))
-    names = pd.Series(
-        list(map("%s_%s_%d".__mod__, zip(family, chrom, loci["start"].tolist(), strict=True))), dtype=object
-    )
+    places = zip(family, chrom, loci["start"].tolist(), strict=True)
+    names = pd.Series([f"{label}_{sequence}_{start}" for label, sequence, start in places], dtype=object)
     if "name" in loci:
         names = loci["name"].map(safe_name, na_action="ignore").astype(object).where(loci["name"].notna(), names)
-    while (repeated := names.duplicated()).any():
+    while len(set(names.tolist())) < len(names):
+        repeated = names.duplicated()
         names[repeated] += "." + (names[repeated].groupby(names[repeated]).cumcount() + 2).astype(str).astype(object)
     return names

@@ -55,5 +55,5 @@ def stem_of(name: str) -> str:
 
 
 def safe_name(text: str) -> str:
-    """The text as it may stand in a locus or region name."""
-    return re.sub(r"[^\w.-]+", "_", text, flags=re.ASCII).strip("_") or "unnamed"
+    """The text as it may stand in a locus or region name, which no spreadsheet takes for a formula."""
+    return re.sub(r"[^\w.-]+", "_", text, flags=re.ASCII).lstrip("_-").rstrip("_") or "unnamed"

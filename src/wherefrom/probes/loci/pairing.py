@@ -15,9 +15,12 @@ NEIGHBOURS = 4  # internal regions tried on each side of an LTR
 
 def junctions(hits: pd.DataFrame) -> pd.DataFrame:
     """How often the end of one model runs straight into the start of another: (first, second, count)."""
-    start, end, model = (hits[column].to_numpy() for column in ("start", "end", "model"))
+    best = np.flatnonzero(hits["best"])
+    start, end, model, model_start, model_left = (
+        hits[column].to_numpy()[best] for column in ("start", "end", "model", "model_start", "model_left")
+    )
     meet = (np.abs(start[1:] - end[:-1]) <= JUNCTION) & (model[1:] != model[:-1])
-    meet &= (hits["model_left"].to_numpy()[:-1] <= JUNCTION) & (hits["model_start"].to_numpy()[1:] <= JUNCTION)
+    meet &= (model_left[:-1] <= JUNCTION) & (model_start[1:] <= JUNCTION)
     return pd.DataFrame({"first": model[:-1][meet], "second": model[1:][meet]}).value_counts().reset_index()
 
 
@@ -61,10 +64,12 @@ def attach_ltrs(parts: pd.DataFrame, pairs: Integers, model_count: int) -> Integ
     for offset in range(-NEIGHBOURS, NEIGHBOURS):
         tried = np.flatnonzero((following + offset >= 0) & (following + offset < len(internals)))
         ltr, internal = ltrs[tried], internals[following[tried] + offset]
-        near = _gap(parts, np.minimum(ltr, internal), np.maximum(ltr, internal)) <= LONGEST_INSERTION
+        first, second = np.minimum(ltr, internal), np.maximum(ltr, internal)
+        unannotated = parts["bare_start"].to_numpy()[second] - parts["bare_end"].to_numpy()[first]
+        near = _gap(parts, first, second) <= np.where(unannotated <= UNANNOTATED, LONGEST_INSERTION, SHORT_REACH)
         tried, ltr, internal = tried[near], ltr[near], internal[near]
         model = parts["model"].to_numpy()
-        paired = np.isin(model[ltr] * model_count + model[internal], pairs)
+        paired = pd.Index(model[ltr] * model_count + model[internal]).isin(pairs)
         cost = _flanking_cost(parts, ltr, internal, paired)
         better = cost < least[tried]
         least[tried[better]], owner[ltr[better]] = cost[better], internal[better]
@@ -76,17 +81,15 @@ def _gap(parts: pd.DataFrame, first: Integers, second: Integers) -> Integers:
 
 
 def _flanking_cost(parts: pd.DataFrame, ltr: Integers, internal: Integers, paired: Flags) -> np.ndarray:
+    """For parts that are close, or have only repeats between them. Infinite where the LTR is no flank."""
     first, second = np.minimum(ltr, internal), np.maximum(ltr, internal)
     gap, end = _gap(parts, first, second), parts["end"].to_numpy()
-    unannotated = parts["bare_start"].to_numpy()[second] - parts["bare_end"].to_numpy()[first]
     missing = np.maximum(parts["model_left"].to_numpy()[first], parts["model_start"].to_numpy()[second])
     ends_meet = missing <= JUNCTION
     # A whole LTR inside an internal region landed there later; a scrap of one is a rearrangement.
     lacking = parts["model_start"].to_numpy()[ltr] + parts["model_left"].to_numpy()[ltr]
     nested = (end[second] < end[first]) & ((first == ltr) | (5 * lacking < parts["model_length"].to_numpy()[ltr]))
-    flanks = np.where(
-        paired, (gap <= SHORT_REACH) | (ends_meet & (unannotated <= UNANNOTATED)), ends_meet & (np.abs(gap) <= JUNCTION)
-    )
+    flanks = np.where(paired, ends_meet | (gap <= SHORT_REACH), ends_meet & (np.abs(gap) <= JUNCTION))
     cost = np.maximum(gap, JUNCTION) + np.where(paired, 0, SHORT_REACH)
     return np.where(flanks & ~nested, cost, np.inf)
 

@@ -44,7 +44,7 @@ def assemble(
     hits = _in_reading_order(fragments, models, of_class, insertions)
     cover = _covering_hits(hits, models)
     hits["best"] = cover == np.arange(len(hits))
-    seen = pairing.junctions(hits[hits["best"]])
+    seen = pairing.junctions(hits)
     models = models.assign(role=pairing.settle_roles(models, seen))
     role = hits["role"] = models["role"].to_numpy()[hits["model"]]
     usable = role == role[cover]
@@ -55,8 +55,8 @@ def assemble(
     owner = _join_marked(hits, part, pairing.close_proviruses(parts, owner))
     element = owner[part]
     wanted = np.bincount(element[chosen[hits["model"]]], minlength=len(owner)) > 0
-    hits = hits.assign(element=(np.cumsum(wanted) - 1)[element], usable=usable)
-    return Assembly(hits[wanted[element]].reset_index(drop=True), models)
+    hits["element"], hits["usable"] = (np.cumsum(wanted) - 1)[element], usable
+    return Assembly(hits if wanted.all() else hits[wanted[element]].reset_index(drop=True), models)
 
 
 def _in_reading_order(
@@ -76,10 +76,10 @@ def _in_reading_order(
     minus = (fragments["strand"] == "-").to_numpy()[row]
     start, end = np.where(minus, -end - STRIDE, start), np.where(minus, -start - STRIDE, end)
     order = _sorted_by_place(start, end, model)
-    hits = pd.DataFrame({"row": row[order], "start": start[order], "end": end[order], "model": model[order]})
-    hits["bare"] = np.where(minus, -bare, bare)[order]
+    placed = {"row": row, "start": start, "end": end, "model": model, "bare": np.where(minus, -bare, bare)}
+    hits = pd.DataFrame({column: values[order] for column, values in placed.items()}, copy=False)
     for column in ("model_start", "model_end", "score", "mark"):
-        hits[column] = fragments[column].to_numpy()[row[order]]
+        hits[column] = fragments[column].to_numpy()[hits["row"]]
     _place_on_models(hits, models)
     return hits
 
@@ -122,7 +122,7 @@ def _covering_hits(hits: pd.DataFrame, models: pd.DataFrame) -> Integers:
 def _chain(hits: pd.DataFrame, models: pd.DataFrame, cover: Integers, usable: Flags, blind: bool) -> Integers:
     """Number the parts (one LTR, internal region or whole element each) in order of start, and give each hit's."""
     columns = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role"]
-    hits = hits.assign(kin=models["kin"].to_numpy()[hits["model"]])
+    hits["kin"] = models["kin"].to_numpy()[hits["model"]]
     arrays: Any = tuple(hits[column].to_numpy(np.int64, copy=True) for column in columns)
     previous = chain_kernels.chain(arrays[:6], arrays[6:], usable, chain_kernels.UNSEEN_INSERTION if blind else 0)
     own = np.arange(len(hits))
@@ -131,20 +131,22 @@ def _chain(hits: pd.DataFrame, models: pd.DataFrame, cover: Integers, usable: Fl
 
 
 def _describe_parts(hits: pd.DataFrame, part: Integers) -> pd.DataFrame:
-    best = hits[hits["best"]].assign(part=part[hits["best"]]).reset_index(drop=True)
-    grouped = best.groupby("part")
-    parts = grouped.agg(
-        start=("start", "min"),
-        end=("end", "max"),
-        bare_start=("bare", "min"),
-        bare_end=("bare", "max"),
-        model_start=("model_start", "first"),
-        model_left=("model_left", "last"),
-        model_length=("model_length", "first"),
-        role=("role", "first"),
-    )
-    parts["model"] = best["model"].to_numpy()[grouped["score"].idxmax()]
-    return parts
+    """A row for each part, from its best hits. Its model is that of the strongest."""
+    best = np.flatnonzero(hits["best"])
+    best = best[np.argsort(part[best], kind="stable")]
+    opens = run_starts(part[best])
+    cuts, first, last = np.flatnonzero(opens), best[opens], best[np.roll(opens, -1)]
+    column = {name: values.to_numpy() for name, values in hits.items()}
+    strongest = best[pd.Series(column["score"][best]).groupby(part[best]).idxmax()]
+    parts = {name: column[name][first] for name in ("start", "model_start", "model_length", "role")}
+    parts |= {
+        "end": np.maximum.reduceat(column["end"][best], cuts),
+        "bare_start": np.minimum.reduceat(column["bare"][best], cuts),
+        "bare_end": np.maximum.reduceat(column["bare"][best], cuts),
+        "model_left": column["model_left"][last],
+        "model": column["model"][strongest],
+    }
+    return pd.DataFrame(parts, copy=False)
 
 
 def _join_marked(hits: pd.DataFrame, part: Integers, owner: Integers) -> Integers:
