@@ -202,6 +202,8 @@ def test_one_list_reports_with_or_without_findings(study, tmp_path, genes):
         ({"ranked": True, "method": "ease"}, OptionError, "EASE"),
         ({"top": 5}, OptionError, "ranked"),
         ({"annotations": None}, OptionError, "both"),
+        ({"gene_table": pd.DataFrame({"gene": [], "chr": []})}, InputError, "no gene ids"),
+        ({"gene_table": pd.DataFrame({"gene": ["gene0001"], "chr": [""]})}, InputError, "chr .* is empty"),
         ({"follow": "GO:9000001"}, OptionError, "--expression"),
     ],
 )

@@ -107,7 +107,10 @@ def match_column_sets(table: pd.DataFrame, columns: Sequence[str], query: Query,
     if not others.shape[1]:
         raise InputError(f"{source_of(table)} needs a column of gene ids besides those to test.")
     id_column = _id_column(others, query)
-    return [column_sets(table, id_column, column) for column in chosen]
+    collections = [column_sets(table, id_column, column) for column in chosen]
+    if empty := [column for column, sets in zip(chosen, collections, strict=True) if sets.terms.empty]:
+        raise InputError(f"The column {empty[0]} of {source_of(table)} is empty.")
+    return collections
 
 
 def _id_column(table: pd.DataFrame, query: Query) -> str:

@@ -59,7 +59,7 @@ class GeneSets:
             names.extend(genes)
             ends.append(len(names))
         gene_rows, distinct = pd.factorize(np.array(names, dtype=object))
-        merged_rows, genes = pd.factorize(np.array(one_spelling(list(distinct), source), dtype=object))
+        merged_rows, genes = pd.factorize(np.array(merge_cases(list(distinct), source), dtype=object))
         term_rows = np.repeat(np.arange(len(terms)), np.diff(ends))
         return cls.from_pairs(Catalogue(source, list(genes)), terms, term_rows, merged_rows[gene_rows])
 
@@ -87,7 +87,7 @@ def term_table(terms: Iterable[str], names: Iterable[str] | None = None, namespa
     return pd.DataFrame({"term": ids, "name": ids if names is None else list(names), "namespace": namespace})
 
 
-def one_spelling(names: list[str], source: str) -> list[str]:
+def merge_cases(names: list[str], source: str) -> list[str]:
     """Each name as it was first spelled, whatever its case. In fly, known by its CG numbers, case tells genes apart."""
     first: dict[str, str] = {}
     spelled = [first.setdefault(name.upper(), name) for name in names]

@@ -1,6 +1,7 @@
 """Tail probabilities of the overlap between a list and a set."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,9 @@ from wherefrom.core.types import Floats, Integers
 SMALLEST_P = float(np.finfo(np.float64).tiny)
 
 
+@lru_cache(maxsize=4)
 def log_factorials(largest: int) -> Floats:
+    """Every list of a run asks for the same table, so it is shared and must not be changed."""
     return np.array([math.lgamma(n + 1) for n in range(largest + 1)])
 
 

@@ -108,7 +108,9 @@ def best_column(table: pd.DataFrame, ids: Sequence[str]) -> str | None:
     scores = {}
     for column in table.columns:
         values = set(table[column].tolist()) - _NO_ID
-        scores[column] = len(loose.intersection(map(loose_key, values))) + len(exact & values)
+        # Most cells have no version to take off, and a gene table has half a million of them.
+        keys = (loose_key(value) if "." in value or ")" in value else value.upper() for value in values)
+        scores[column] = len(loose.intersection(keys)) + len(exact & values)
     return max(scores, key=scores.__getitem__) if any(scores.values()) else None
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.samples import name_key, natural_order, resolve_names
+from wherefrom.core.samples import name_key, natural_order, one_spelling, resolve_names
 from wherefrom.core.types import Flags, Floats
 from wherefrom.formats.numbers import looks_numeric, parse_numbers
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, source_of
@@ -34,9 +34,13 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
         elif len(first_row) == 1 or any(looks_numeric(pd.Series([cell])) for cell in first_row[1:] if cell):
             table = read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
         elif _has_a_list_in_each_column(table):
+            if "" in first_row:
+                raise InputError(
+                    f"{name} seems to have a list in each column, but its first row does not name them all."
+                )
             table = table.melt(var_name="list", value_name="gene")[["gene", "list"]]
         else:
-            note(f"Took the gene ids of {name} from its first column, under '{first_row[0]}'.")
+            note(f"Took the gene ids of {name} from its first column, under '{first_row[0]}', and no other.")
     # R's write.csv puts row numbers first, and row names in the same place.
     if named and (first_row[0] or looks_numeric(table.iloc[:, 0])):
         table = table.iloc[:, [named[0], *(at for at, cell in enumerate(first_row) if cell and at != named[0])]]
@@ -71,20 +75,20 @@ def _heading_rows(cells: list[str]) -> int:
 def called_rows(table: pd.DataFrame) -> Flags | None:
     """In a table of all tested genes with a column of calls, the rows that were called."""
     column = find_column(table.iloc[:, 1:], "called")
-    cells = table[column].str.upper() if column else None
-    if cells is None or not cells.isin(["TRUE", "FALSE"]).all() or (cells == "TRUE").all():
+    if column is None:
         return None
-    return np.asarray(cells == "TRUE", dtype=bool)
+    cells = table[column].str.upper()
+    return np.asarray(cells == "TRUE", dtype=bool) if (cells == "FALSE").any() else None
 
 
 def list_labels(table: pd.DataFrame) -> pd.Series:
     """Each row's list. Genes that go against a population, or the other way in a comparison, are a list apart."""
     split, direction = find_column(table.iloc[:, 1:], *_LIST_COLUMNS), find_column(table.iloc[:, 1:], "direction")
-    labels = table[split] if split else pd.Series("genes", table.index)
-    ways = table[direction].str.lower() if direction else None
-    if ways is not None and ways.isin(["concordant", "negative"]).all():
-        return labels.where(ways == "concordant", "anti-" + labels)
-    if ways is not None and ways.isin(["up", "down"]).all():
+    labels = one_spelling(table[split]) if split else pd.Series("genes", table.index)
+    ways = table[direction].str.lower() if direction else pd.Series("", table.index)
+    if ways.isin(["concordant", "negative"]).any():
+        return labels.where(ways != "negative", "anti-" + labels)
+    if ways.isin(["up", "down"]).any():
         return labels + ": " + ways if split else ways
     return labels
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.gene_sets import Catalogue, GeneSets, one_spelling, term_table
+from wherefrom.core.gene_sets import Catalogue, GeneSets, merge_cases, term_table
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.formats.files import PathLike, open_text
@@ -70,6 +70,8 @@ def _name_and_namespace(term: str, description: str) -> tuple[str, str]:
 def column_sets(table: pd.DataFrame, id_column: str, column: str) -> GeneSets:
     """A set for each value of a column, named like `biotype=lncRNA`. A cell may hold several, between ; or |."""
     rows = table[~table[id_column].isin(MISSING)]
+    if rows.empty:
+        raise InputError(f"{source_of(table)} has no gene ids in its column {id_column}.")
     gene_rows, genes = pd.factorize(rows[id_column])
     values = pd.Series(rows[column].to_numpy(), gene_rows)
     if any(mark in value for value in values.unique() for mark in ";|"):
@@ -100,7 +102,7 @@ def read_known_targets(source: TableSource, confidence: str) -> pd.DataFrame:
         raise InputError(f"{name} holds no factor-to-target links that can be used.")
     mode = find_column(table, "mor", "weight")
     signs = np.sign(parse_numbers(table[[mode]])[:, 0]) if mode else np.nan
-    names = one_spelling([*table[factor], *table[target]], name)
+    names = merge_cases([*table[factor], *table[target]], name)
     links = pd.DataFrame({"factor": names[: len(table)], "gene": names[len(table) :], "known_sign": signs})
     links = links.drop_duplicates(["factor", "gene"])
     links.attrs["source"] = name

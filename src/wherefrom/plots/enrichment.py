@@ -69,7 +69,7 @@ def feature_map(table: pd.DataFrame, lists: list[str], fdr: float) -> Figure:
     _label_lists(axes, [name.partition("=")[2] for name in names])
     axes.set_yticks(range(len(lists)), [shorten(name) for name in lists])
     axes.set_title(shorten(table["collection"].iloc[0], 60))
-    figure.colorbar(image, ax=axes, label="log2 obs./exp.", extend="both", aspect=10)
+    figure.colorbar(image, ax=axes, label="log2 obs./exp.", extend="both", aspect=10, shrink=min(7 / len(lists), 1))
     return figure
 
 

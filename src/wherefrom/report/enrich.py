@@ -15,6 +15,7 @@ from wherefrom.report.page import Block, Page, Plot, Section, Table
 
 _PLOTTED_TERMS = 30
 _PLOTTED_VALUES = 30
+_PLOTTED_LISTS = 30
 _COLUMNS = ["name", "list", "q", "fold", "hits", "list_size", "set_size"]
 _TESTS = {
     "hypergeometric": "the one-sided hypergeometric test",
@@ -45,6 +46,18 @@ def _shown(table: pd.DataFrame, lists: list[str], *more: str) -> pd.DataFrame:
     return shown.assign(genes=[listing(filter(None, genes.split(",")), 3) for genes in table["genes"]])
 
 
+def _plotted_lists(strongest_first: pd.DataFrame, lists: list[str]) -> list[str]:
+    """As many lists as a figure can label, in their own order."""
+    if len(lists) <= _PLOTTED_LISTS:
+        return lists
+    kept = set(strongest_first["list"].unique()[:_PLOTTED_LISTS])
+    return [name for name in lists if name in kept]
+
+
+def _of(plotted: list[str], lists: list[str]) -> str:
+    return f" The strongest {len(plotted)} of {len(lists):,} lists are shown." if len(plotted) < len(lists) else ""
+
+
 def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
     called = table[table["called"]]
     if called.empty:
@@ -54,32 +67,44 @@ def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
     leaders = called[called["group"] == called["term"]]
     others = called[called["group"] != called["term"]].groupby(keys)["name"].agg(partial(listing, limit=1))
     folded = leaders.join(others.rename("also"), on=keys).fillna({"also": ""})
+    columns = _plotted_lists(table.sort_values(["called", "p"], ascending=[False, True]), lists)
     # Every list gets its best terms in before any list gets its next best.
-    turn = leaders.groupby("list").cumcount().sort_values(kind="stable")
+    turn = leaders[leaders["list"].isin(columns)].groupby("list").cumcount().sort_values(kind="stable")
     plotted = leaders.loc[turn.index].drop_duplicates(["collection", "term"]).head(_PLOTTED_TERMS).sort_index()
     caption = f"The leading sets, at most {_PLOTTED_TERMS}."
     if len(lists) > 1:
         caption += " A coloured dot is enriched in that list; a grey one was tested and is not."
     return [
         f"Sets that rest on much the same genes are folded under the strongest of them, which leaves "
-        f"{len(leaders):,} of the {len(called):,} findings.",
-        Plot("terms", partial(term_dots, table, plotted, lists), caption),
+        f"{len(leaders):,} of {counted(len(called), 'finding')}.",
+        Plot(
+            "terms",
+            partial(term_dots, table[table["list"].isin(columns)], plotted, columns),
+            caption + _of(columns, lists),
+        ),
         Table(_shown(folded, lists, "term", "also"), "enrichment.tsv"),
     ]
 
 
 def _feature_blocks(table: pd.DataFrame, lists: list[str], fdr: float) -> list[Block]:
     blocks: list[Block] = []
-    for number, (column, rows) in enumerate(table.groupby("collection", sort=False), 1):
-        best = rows.loc[rows.filter(["p", "p_under"]).min(axis=1).sort_values(kind="stable").index, "term"].unique()
-        rows = rows.set_index("term").loc[natural_order(best[:_PLOTTED_VALUES])].reset_index()
+    strongest = table.loc[table.filter(["p", "p_under"]).min(axis=1).sort_values(kind="stable").index]
+    for number, column in enumerate(table["collection"].unique(), 1):
+        rows = strongest[strongest["collection"] == column]
+        # After the findings come the largest values, so that scaffolds do not crowd out chromosomes.
+        found = rows.loc[(rows.filter(["q", "q_under"]) <= fdr).any(axis=1), "term"]
+        terms = pd.concat([found, rows.sort_values("set_size", ascending=False, kind="stable")["term"]]).unique()
+        plotted = _plotted_lists(rows, lists)
+        rows = rows[rows["list"].isin(plotted)].set_index("term")
+        rows = rows.loc[natural_order(rows.index.intersection(terms[:_PLOTTED_VALUES]))].reset_index()
         caption = (
             f"Each list by {column}. A triangle pointing up marks more genes than expected, and one pointing down "
             f"fewer, at a false discovery rate of {fdr:g}. Colour alone is no finding, and a large excess of one value "
             "leaves a list short of the others."
         )
-        blocks.append(Plot(f"features_{number}", partial(feature_map, rows, lists, fdr), caption))
-    strongest = table.loc[table.filter(["p", "p_under"]).min(axis=1).sort_values(kind="stable").index]
+        blocks.append(
+            Plot(f"features_{number}", partial(feature_map, rows, plotted, fdr), caption + _of(plotted, lists))
+        )
     more = [column for column in ("expected", "q_under") if column in table]
     return [*blocks, Table(_shown(strongest, lists, *more), "enrichment.tsv")]
 
