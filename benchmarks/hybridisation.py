@@ -19,11 +19,11 @@ from wherefrom.probes.training.validation import assign_folds
 from wherefrom.simulate.training import simulate_training
 
 
-def lasso(table: Path) -> None:
+def lasso(table: pd.DataFrame) -> None:
     """The peer gets our matrix, penalties and folds, and our final θ, so it skips the alternation."""
     probes, intensities, _ = read_intensities(table, "linear")
     data = measurements(probes, intensities.to_numpy())
-    folds = assign_folds(data.probesets, 0)
+    folds, job = assign_folds(data.probesets, 0), f"published PEHM, 10-fold LASSO, {len(data):,} probes"
     with using_threads(None):
         fit = published.fit_published(data, "RNA", folds)
         ours = time_call(lambda: published.fit_published(data, "RNA", folds))
@@ -31,7 +31,7 @@ def lasso(table: Path) -> None:
         from sklearn.linear_model import LassoCV
         from sklearn.model_selection import PredefinedSplit
     except ImportError:
-        print_row("published PEHM, 10-fold LASSO", ours)
+        print_row(job, ours)
         return
     design = published._Design(data, "RNA")
     path = published._Path(published._levelled(data), design, folds >= 0)
@@ -45,17 +45,27 @@ def lasso(table: Path) -> None:
         alphas=fit.penalties, cv=PredefinedSplit(folds), fit_intercept=False, tol=1e-3, n_jobs=thread_count()
     )
     theirs = time_call(lambda: peer.fit(matrix, centred))
-    print_row("published PEHM, 10-fold LASSO", ours, "scikit-learn LassoCV", theirs)
+    print_row(job, ours, "scikit-learn LassoCV", theirs)
+
+
+def training(folder: Path, table: pd.DataFrame, kind: str) -> None:
+    write_tsv(table, folder / "training.tsv")
+    job = f"`train`, {len(table):,} {kind} probes, four models validated"
+    print_row(job, time_command("train", folder / "training.tsv"))
+
+
+def tiling(count: int) -> None:
+    model, codes = load_model(), np.random.default_rng(0).integers(4, size=count, dtype=np.uint8)
+    model.tiles(codes[:100], 25)
+    print_row(f"affinity of {count:,} tiles, one thread", time_call(lambda: model.tiles(codes, 25)))
 
 
 def scoring(folder: Path, pairs: int) -> None:
-    model, rng = load_model(), np.random.default_rng(0)
-    codes = rng.integers(4, size=10_000_000, dtype=np.uint8)
-    print_row("affinity of 10 million tiles, one thread", time_call(lambda: model.tiles(codes, 25), repeats=2))
+    rng = np.random.default_rng(0)
     probes = rng.integers(4**25, size=pairs, dtype=np.uint64)
     sites = probes ^ np.uint64(1) << rng.integers(50, size=pairs, dtype=np.uint64)
     write_tsv(pd.DataFrame({"probe": unpack(probes, 25), "target": unpack(sites, 25)}), folder / "pairs.tsv")
-    print_row(f"`affinity`, {pairs:,} pairs", time_command("affinity", folder / "pairs.tsv", "--no-report"))
+    print_row(f"`affinity`, {pairs:,} pairs", time_command("affinity", folder / "pairs.tsv"))
 
 
 def bench_output(folder: Path, count: int) -> None:
@@ -76,15 +86,20 @@ def main() -> None:
     options = parser(__doc__).parse_args()
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, table = Path(scratch), options.data / "design/hyb/u95a_train.tsv.gz"
-        if table.exists():
+        folder, path = Path(scratch), options.data / "design/hyb/u95a_train.tsv.gz"
+        if path.exists():
+            table = pd.read_csv(path, sep="\t")
+            if not options.large:
+                table = table[pd.factorize(table["probeset"])[0] % 10 == 0]
             lasso(table)
-            print_row("`train`, 82,876 U95A probes, four models validated", time_command("train", table))
-        if options.large or not table.exists():
-            write_tsv(simulate_training().table, folder / "simulated.tsv")
-            print_row("`train`, 37,200 simulated degenerate probes", time_command("train", folder / "simulated.tsv"))
-        scoring(folder, 2_000_000 if options.large else 200_000)
-        bench_output(folder, 5_000_000 if options.large else 500_000)
+            training(folder, table, "U95A")
+        if options.large or not path.exists():
+            training(folder, simulate_training(20 if options.large else 4).table, "simulated degenerate")
+        scale = 10 if options.large else 1
+        tiling(1_000_000 * scale)
+        for pairs in (20_000, 200_000):
+            scoring(folder, pairs * scale)
+        bench_output(folder, 500_000 * scale)
 
 
 if __name__ == "__main__":

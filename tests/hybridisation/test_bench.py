@@ -78,8 +78,7 @@ def test_expressed_loci_are_found_and_their_silent_paralogs_are_not(array, tmp_p
     summary = wherefrom.summarize(cels, layout=folder, method=method, qc=False).write(
         tmp_path / "summary", report=False
     )
-    # Sites three or more mismatches away give a silent paralog a little of the signal, so calls need a fold change.
-    genes = wherefrom.compare(summary, samples, contrast=["group", "tumour", "healthy"], min_fold=4).differential
+    genes = wherefrom.compare(summary, samples, contrast=["group", "tumour", "healthy"], annotation=folder).differential
     called = genes.reset_index().query("called").set_index("gene")["log2_fold"]
     assert set(called.index[called > 0]) == {f"{locus}_at" for locus in induced}
     assert set(called.index[called < 0]) == {f"{locus}_at" for locus in repressed}

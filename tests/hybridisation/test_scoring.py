@@ -118,11 +118,31 @@ def test_affinity_keeps_the_order_and_other_columns(command, tmp_path):
         (PROBE, f"{PROBE[:9]}--{PROBE[11:]}", "one gap"),
         (PROBE, reverse_complement(PROBE), "complement"),
         (PROBE, reverse_complement(PROBE)[::-1], "complement"),
+        (PROBE, "CCC" + reverse_complement(PROBE)[3:], "complement"),
+        (PROBE, PROBE[::-1], "reverse"),
     ],
 )
 def test_pairs_that_cannot_be_scored_are_refused(probe, target, cause):
     with pytest.raises(wherefrom.InputError, match=cause):
         wherefrom.affinity(pd.DataFrame({"probe": [PROBE, probe], "target": [PROBE, target]}))
+
+
+def test_unrelated_and_nearly_symmetric_pairs_are_scored():
+    probes = [decode(row) for row in np.random.default_rng(0).integers(4, size=(5000, 25), dtype=np.uint8)]
+    lopsided = "TTAC" + "T" * 21
+    assert parse_duplexes([*probes, lopsided], [*probes[::-1], lopsided[::-1]]).mismatches.min() == 4
+
+
+def test_names_under_probe_and_target_are_not_taken_for_sequences():
+    pairs = pd.DataFrame({"probe": ["p1"], "sequence": PROBE, "target": "GAPDH", "Target Sequence": PROBE})
+    row = wherefrom.affinity(pairs).affinity.iloc[0]
+    assert row[["probe", "ratio", "probe_name", "target_name"]].tolist() == [PROBE, 1, "p1", "GAPDH"]
+
+
+def test_too_many_pairs_are_refused(monkeypatch):
+    monkeypatch.setattr("wherefrom.formats.hybridisations.MOST_PAIRS", 2)
+    with pytest.raises(wherefrom.InputError, match="3 rows, and the limit is 2"):
+        wherefrom.affinity(pd.DataFrame({"probe": [PROBE] * 3, "target": PROBE}))
 
 
 def test_a_model_survives_its_file(tmp_path):
@@ -135,6 +155,15 @@ def test_a_model_survives_its_file(tmp_path):
 def test_a_newer_model_is_refused(tmp_path):
     np.savez(tmp_path / "model.npz", format_version=2)
     with pytest.raises(wherefrom.InputError, match="format 2"):
+        load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "arrays", [{"counts": [1]}, {"format_version": 1}, {"format_version": 0}, {"format_version": np.inf}]
+)
+def test_another_programs_arrays_are_not_a_model(tmp_path, arrays):
+    np.savez(tmp_path / "model.npz", **arrays)
+    with pytest.raises(wherefrom.InputError, match="not a hybridisation model"):
         load_model(tmp_path)
 
 

@@ -210,6 +210,7 @@ def test_intensities_are_read_as_written(tmp_path, values, separator, ending):
         (lambda table: table[:10], {}, "needs 3 expressed probesets"),
         (lambda table: table.assign(array0=1, array1=2, array2=3), {}, "may be logged"),
         (lambda table: table.assign(array0=100, array1=200, array2=300), {}, "same intensity"),
+        (lambda table: table.assign(melting=61.5), {}, "melting never exceeds 61.5"),
         (lambda table: table, {"background": 1e9}, "needs 3 expressed probesets"),
         (lambda table: table, {"controls": ["trp"]}, "no probeset named trp"),
         (lambda table: table, {"controls": ["1"]}, "needs 10 control probes"),
@@ -219,6 +220,17 @@ def test_intensities_are_read_as_written(tmp_path, values, separator, ending):
 def test_tables_that_cannot_train_a_model_are_refused(change, options, cause):
     with pytest.raises(ValueError, match=cause):
         wherefrom.train(change(perfect_table(4, 5, len)), **options)
+
+
+def test_a_column_out_of_step_with_the_arrays_is_refused():
+    table = perfect_table(20, 12, lambda probe: 1.4 ** (probe.count("C") - 6))
+    with pytest.raises(wherefrom.InputError, match="probes of sorted do not rise and fall"):
+        wherefrom.train(table.assign(sorted=np.sort(table["array0"])))
+
+
+def test_the_scores_of_affinity_are_not_arrays():
+    scored = wherefrom.affinity(perfect_table(4, 5, len)).affinity
+    assert list(read_intensities(scored.assign(Tm=60), None)[1]) == ["array0", "array1", "array2"]
 
 
 def test_degenerate_probes_follow_the_paper(command, tmp_path):

@@ -50,7 +50,11 @@ def affinity(
 ) -> AffinityResult:
     """Score a table of `probe` and `target` sequences with a hybridisation model, by default the shipped one.
 
-    A target is written as its perfect probe would be, so equal strings are a perfect match. '-' marks a gap.
+    Args:
+        pairs: A target is written as its perfect probe would be, so equal strings are a perfect match. '-' marks a gap.
+        model: A model, its file or the output folder of `train`.
+        seed: Unused: nothing here is random.
+        threads: Unused: scoring runs on one thread.
     """
     with recording("affinity", locals()) as run:
         scorer, given = load_model(model), read_pairs(pairs)

@@ -1,9 +1,9 @@
 """Hybridisation models on disk: `model.npz` holds plain arrays and no pickle."""
 
-import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from wherefrom.probes.weights import SHAPES, assemble, table
 FORMAT_VERSION = 1
 MODEL_FILE = "model.npz"
 DEFAULT_MODEL = Path(__file__).parents[1] / "probes" / "default_model.npz"
+_UNREADABLE = (KeyError, ValueError, TypeError, OverflowError, OSError, EOFError, RuntimeError, BadZipFile, zlib.error)
 
 
 def load_model(model: PathLike | HybridisationModel | None = None) -> HybridisationModel:
@@ -43,12 +44,14 @@ def _read(path: Path) -> HybridisationModel:
                 tables = {name: stored[name].reshape(shape) for name, shape in SHAPES.items()}
                 facts = float(stored["threshold"]), str(stored["chemistry"]), str(stored["training"])
                 model = HybridisationModel(assemble(**tables), *facts)
-    except (KeyError, ValueError, TypeError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except _UNREADABLE as error:
         raise not_a_model from error
-    if version != FORMAT_VERSION:
+    if version > FORMAT_VERSION:
         raise InputError(
-            f"{path} has model format {version}; this wherefrom reads format {FORMAT_VERSION}. Upgrade it."
+            f"{path} has model format {version}; this wherefrom reads format {FORMAT_VERSION}. Upgrade wherefrom."
         )
+    if version < FORMAT_VERSION:
+        raise not_a_model
     if not (np.isfinite(model.weights).all() and 0 <= model.threshold < np.inf and model.chemistry in CHEMISTRIES):
         raise not_a_model
     return model

@@ -25,7 +25,7 @@ from wherefrom.formats.tables import TableSource
 from wherefrom.probes.model import CHEMISTRIES, FORMS, HybridisationModel
 from wherefrom.probes.training import threshold as thresholds
 from wherefrom.probes.training.effects import edit_effects
-from wherefrom.probes.training.measurements import Measurements, group_means, measurements
+from wherefrom.probes.training.measurements import Measurements, centred, group_means, measurements
 from wherefrom.probes.training.validation import LABELS, Validation, fit_and_validate
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 FEWEST_PROBESETS, FEWEST_PROBES, FEWEST_CONTROLS = 3, 3, 10
 # Below these, a model says little about probes that it has not seen.
 POOR_R2, FEW_TARGETS = 0.2, 1000
+# Correlations within probesets, between an array and the one most like it.
+_LEAST_AGREEMENT, _CLEAR_AGREEMENT, _PROBES_TO_JUDGE = 0.2, 0.7, 200
 _CURVE_POINTS = 300
 _THRESHOLD_CAUTIONS = {
     "borrowed": "No --background or --controls was given, so the threshold is the default model's, rescaled "
@@ -89,10 +91,16 @@ def train(
 ) -> TrainResult | TrainingProbesResult:
     """Fit the model to a table of `probeset`, `probe`, `target` and one intensity column for each array.
 
-    `method` is "extended" or "published"; `chemistry` is "RNA" or "DNA", for the labelled targets. The threshold
-    comes from `background`, a level on the table's scale, or from `controls`, the names or wildcards of probesets in
-    the table that bind nothing. With `degenerate`, the table lists perfect probes (`probeset`, `sequence`) and the
-    result is the training probes to put on an array.
+    Args:
+        table: The training table. With `degenerate`, perfect probes as FASTA or as `probeset` and `sequence`.
+        method: "extended", or "published" for the paper's additive LASSO.
+        chemistry: "RNA" (the default) or "DNA", for the labelled targets.
+        background: The intensity below which a probe shows nothing, on the table's scale. It sets the threshold.
+        controls: In place of `background`, the names or wildcards of probesets that bind nothing.
+        scale: "linear" or "log2". By default it is inferred.
+        degenerate: Fit nothing, and return the training probes to put on an array.
+        seed: Fixes the folds, the start of the fit and the random degenerate probes.
+        threads: By default, all cores.
     """
     with recording("train", locals()) as run:
         if degenerate:
@@ -108,6 +116,7 @@ def train(
         data = measurements(probes, intensities[~is_control].to_numpy())
         usable = _usable_rows(data, levels)
         data, names = data.select(usable), probes["probeset"][usable].unique()
+        _check_arrays_agree(data, intensities.columns)
         if chemistry is None:
             note("Taking the labelled targets to be RNA. If they are cDNA, give --chemistry DNA.")
         chemistry = (chemistry or "RNA").upper()
@@ -194,6 +203,20 @@ def _usable_rows(data: Measurements, background: Floats | None) -> Flags:
     if np.ptp(data.intensities[kept[data.probesets]], axis=0).max() == 0:
         raise InputError("Every probe has the same intensity, so there is nothing to learn.")
     return np.asarray(kept[data.probesets])
+
+
+def _check_arrays_agree(data: Measurements, arrays: pd.Index) -> None:
+    """Refuse a column that is no array, or was sorted apart from its sequences, where the others clearly agree."""
+    if len(arrays) < 3 or len(data) < _PROBES_TO_JUDGE:
+        return
+    ranks = pd.DataFrame(data.intensities).rank().to_numpy()
+    correlations = pd.DataFrame(centred(ranks, data.probesets), columns=arrays).corr().fillna(0)
+    best = correlations.mask(np.eye(len(arrays), dtype=bool)).max()
+    if best.median() > _CLEAR_AGREEMENT and len(odd := best.index[best < _LEAST_AGREEMENT]):
+        raise InputError(
+            f"The probes of {listing(odd)} do not rise and fall with those of any other array. Remove any column "
+            "that is not an array, is a failed one, or was sorted apart from the sequences."
+        )
 
 
 def _threshold(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list
 
 if TYPE_CHECKING:
@@ -48,9 +49,7 @@ def train(**options: Any) -> Result:
     TABLE has the columns probeset, probe and target, then the intensities of each array. A target is written as its
     perfect probe would be, and '-' marks a gap.
     """
-    from wherefrom.api.train import train
-
-    return train(**options)
+    return wherefrom.train(**options)
 
 
 @analysis
@@ -62,6 +61,4 @@ def affinity(**options: Any) -> Result:
     PAIRS has the columns probe and target. A target is written as its perfect probe would be, so equal sequences are a
     perfect match, and '-' marks a gap.
     """
-    from wherefrom.api.affinity import affinity
-
-    return affinity(**options)
+    return wherefrom.affinity(**options)

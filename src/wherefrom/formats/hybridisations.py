@@ -16,20 +16,24 @@ from wherefrom.formats.tables import TableSource, find_column, read_table, requi
 _DESCRIPTIONS = {
     *("", "x", "y", "probex", "probey", "row", "col", "column", "id", "probeid", "index", "name", "gc", "gccount"),
     *("length", "probelength", "position", "probeinterrogationposition", "start", "end", "mismatches", "gaps"),
+    *("tm", "gccontent", "gcpercent", "pos", "number", "probenumber", "affinity", "ratio"),
 }
 _LARGEST_LOG2 = 30
+# No array stays under the first while another of the same table passes the second.
+_DIM, _BRIGHT = 100, 1000
+MOST_PAIRS, MOST_TRAINING_PROBES = 10_000_000, 2_000_000
 
 
 def read_pairs(source: TableSource) -> pd.DataFrame:
     """The columns probe and target as typed, then the table's others."""
-    return _with_pair_columns(read_table(source, name="the pairs"))
+    return _with_pair_columns(read_table(source, name="the pairs"), MOST_PAIRS)
 
 
 def read_intensities(source: TableSource, scale: Scale | None) -> tuple[pd.DataFrame, pd.DataFrame, Scale]:
     """The probes (probeset, probe, target), their linear intensities by array, and the scale that they came on."""
     table = read_table(source, name="the training table")
     label, probeset = source_of(table), require_column(table, *PROBESET_COLUMNS)
-    table = _with_pair_columns(table)
+    table = _with_pair_columns(table, MOST_TRAINING_PROBES)
     if (unnamed := table[probeset] == "").any():
         raise InputError(f"{label}, row {table.index[unnamed][0]}: the probe has no probeset.")
     sequences = {column: tidy_sequences(table[column]) for column in ("probe", "target")}
@@ -44,15 +48,25 @@ def read_intensities(source: TableSource, scale: Scale | None) -> tuple[pd.DataF
     return probes[complete], np.exp2(intensities) if scale == "log2" else intensities, scale
 
 
-def _with_pair_columns(table: pd.DataFrame) -> pd.DataFrame:
+def _with_pair_columns(table: pd.DataFrame, most_rows: int) -> pd.DataFrame:
     if table.empty:
         raise InputError(f"{source_of(table)} has no rows.")
-    probe = find_column(table, "probe", "probe sequence") or require_column(table, "probe", "sequence")
-    target = require_column(table, "target", "target sequence")
-    others = table.drop(columns=[probe, target])
+    if len(table) > most_rows:
+        raise InputError(f"{source_of(table)} has {len(table):,} rows, and the limit is {most_rows:,}.")
+    probe = _sequence_column(table, "probe", "probe sequence", "sequence")
+    target = _sequence_column(table, "target", "target sequence")
+    others = table.drop(columns=[probe, target]).rename(columns={"probe": "probe_name", "target": "target_name"})
     pairs = pd.concat([table[[probe, target]].set_axis(["probe", "target"], axis=1), others], axis=1)
     pairs.attrs = table.attrs
     return pairs
+
+
+def _sequence_column(table: pd.DataFrame, *names: str) -> str:
+    """The first of these that holds bases: beside `sequence`, a column called `probe` often holds names."""
+    for column in filter(None, (find_column(table, name) for name in names)):
+        if table[column].head(100).astype(str).str.fullmatch("[ACGTUNacgtun -]+").any():
+            return column
+    return require_column(table, *names)
 
 
 def _arrays(columns: pd.DataFrame, label: str) -> pd.DataFrame:
@@ -68,6 +82,12 @@ def _arrays(columns: pd.DataFrame, label: str) -> pd.DataFrame:
         note(f"Not taken as arrays: {listing(ignored, 8)}.")
     if arrays.columns.has_duplicates:
         raise InputError(f"{label} has more than one column named {arrays.columns[arrays.columns.duplicated()][0]}.")
+    peaks = arrays.max()
+    if peaks.min() < _DIM and peaks.max() > _BRIGHT:
+        raise InputError(
+            f"{label}: column {peaks.idxmin()} never exceeds {peaks.min():g} while {peaks.idxmax()} reaches "
+            f"{peaks.max():g}, so they are not both arrays on one scale. Remove the columns that are not intensities."
+        )
     return arrays
 
 

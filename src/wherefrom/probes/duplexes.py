@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from wherefrom.core.errors import InputError, counted
-from wherefrom.core.sequences import UNKNOWN, Words, encode, reverse_complement
+from wherefrom.core.sequences import UNKNOWN, Words, encode
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.weights import LONGEST, NO_GAP, SHORTEST, UNPAIRED
 
 _WIDTH = LONGEST + 1
-_CLOSE = 2
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:
 
     widths, target_widths = (np.fromiter(map(len, texts), int, len(texts)) for texts in (probes, targets))
     refuse((widths == 0) | (target_widths == 0), "a sequence is missing")
-    refuse(widths != target_widths, "their lengths differ. Align them, with '-' for a gap")
+    refuse(widths != target_widths, "their lengths differ. Give bases only, aligned with '-' for a gap")
     wrong_length = f"the model covers probes of {SHORTEST} to {LONGEST} bases"
     refuse(widths > _WIDTH, wrong_length)
     (probe_codes, probe_gaps), (site_codes, site_gaps) = _grid(probes), _grid(targets)
@@ -91,16 +90,20 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:
         np.where(gapped, column, NO_GAP).astype(np.int8),
         np.where(gapped, extras, 0).astype(np.int8),
     )
-    complementary = duplexes.mismatches > _CLOSE
-    for row in np.flatnonzero(complementary).tolist():
-        complementary[row] = _is_complement(probes[row], targets[row])
-    refuse(complementary, "the target is the probe's complement. Write it as its perfect probe would read")
+    distant = duplexes.mismatches > lengths // 3
+    misread = distant.copy()
+    misread[distant] = _match_another_way(probe_codes[distant], site_codes[distant], widths[distant])
+    refuse(misread, "the target is the probe's complement or reverse. Write it as its perfect probe would read")
     return duplexes
 
 
-def _is_complement(probe: str, target: str) -> bool:
-    bases, facing = encode(probe), encode(reverse_complement(target))
-    return bool(min((bases != facing).sum(), (bases != facing[::-1]).sum()) <= _CLOSE)
+def _match_another_way(probes: Integers, sites: Integers, widths: Integers) -> Flags:
+    """Whether a site is closer to its probe than chance allows, once it is complemented, reversed or both."""
+    mirrored = widths.astype(np.int8)[:, None] - 1 - np.arange(_WIDTH, dtype=np.int8)
+    backwards = np.take_along_axis(sites, mirrored.clip(0), axis=1)
+    mismatches = [((probes != other) & (mirrored >= 0)).sum(axis=1) for other in (3 - sites, backwards, 3 - backwards)]
+    # 2 of 18 bases or 4 of 25: one unrelated pair in ten million comes that close.
+    return np.asarray(np.min(mismatches, axis=0) <= (widths - 12) // 3)
 
 
 def _grid(texts: Sequence[str]) -> tuple[Integers, Flags]:

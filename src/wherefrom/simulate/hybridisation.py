@@ -11,9 +11,7 @@ from wherefrom.core.sequences import encode, pack, reverse_complement
 from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats
 from wherefrom.probes.bench import chip_name, chip_side
-from wherefrom.probes.duplexes import Duplexes
 from wherefrom.probes.model import HybridisationModel
-from wherefrom.probes.weights import NO_GAP
 from wherefrom.simulate.arrays import CONTROLS, scan_chip
 from wherefrom.simulate.chip_files import write_cel
 
@@ -85,14 +83,13 @@ def simulate_hybridisation(
 def _binding(sequences: list[str], transcript: str, model: HybridisationModel) -> Floats:
     """Each probe's signal from one unit of the transcript; about 1 for a typical perfect match."""
     from wherefrom.probes.affinity_kernels import tile_words
-    from wherefrom.simulate.hybridisation_kernels import closest_tiles
+    from wherefrom.probes.paralog_kernels import closest_tiles
 
     length, count = len(sequences[0]), len(sequences)
     probes, (tiles, clean) = pack(sequences, length), tile_words(encode(transcript), length)
     if not clean.any():
         return np.zeros(count)
-    sites = closest_tiles(probes, tiles[clean])
-    pairs = Duplexes(probes, sites, np.full(count, length), np.full(count, NO_GAP), np.zeros(count, int))
+    sites, mismatches = closest_tiles(probes, tiles[clean])
     perfect = model.perfect(probes, length)
-    share = (model.affinity(pairs) / perfect) ** SPECIFIC_STRINGENCY
-    return np.asarray(perfect / np.median(perfect) * share * (pairs.mismatches <= MOST_MISMATCHES))
+    share = (model.sites(probes, sites, length) / perfect) ** SPECIFIC_STRINGENCY
+    return np.asarray(perfect / np.median(perfect) * share * (mismatches <= MOST_MISMATCHES))
