@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
 Paths = PathLike | Sequence[PathLike]
-LARGEST_OUTSIDE_MB = 1_000
+LARGEST_GENES_MB, LARGEST_OUTSIDE_MB = 6_000, 1_000
 _FRAGMENT_COLUMNS = ["chrom", "start", "end", "strand", "name", "locus", "region", "model_start", "model_end", "score"]
 
 
@@ -118,7 +118,7 @@ def loci(
         from wherefrom.api.locus_routes import find_repeats
         from wherefrom.probes.loci import database, repertoires
 
-        exons = {"gene": list(map(read_regions, genes)), "lncRNA": list(map(read_regions, lncrnas))}
+        exons = {"gene": list(map(_read_genes, genes)), "lncRNA": list(map(_read_genes, lncrnas))}
         records = [record for path in outside for record in _read_outside(path)]
         repeats = find_repeats(
             sources,
@@ -148,6 +148,11 @@ def _as_list(value: Any) -> list[Any]:
     if value is None:
         return []
     return [value] if isinstance(value, str) or not isinstance(value, Sequence) else list(value)
+
+
+def _read_genes(path: PathLike) -> pd.DataFrame:
+    refuse_larger(path, LARGEST_GENES_MB, "A file of genes", "Keep only its exon lines.")
+    return read_regions(path)
 
 
 def _read_outside(path: PathLike) -> Iterator[Record]:

@@ -20,6 +20,13 @@ _TARGET = re.compile(r'Target[ =]"*(?:Motif:)?([^\s";]+)"*\s+(-?\d+)\s+(-?\d+)')
 _REPEATCRAFT = re.compile(r"Tstart=(-?\d+);Tend=(-?\d+);ID=([^;]+)", re.IGNORECASE)
 _GFF_CLASS = re.compile(r"\b(?:class|classification|repeat_class)=([^;]+)", re.IGNORECASE)
 _GFF_MARK = re.compile(r"\bID=(\d+)(?:;|$)")
+_GFF_FIELDS = [
+    ("name", object),
+    ("model_start", float),
+    ("model_end", float),
+    ("classification", object),
+    ("mark", float),
+]
 _SEQUENCE_NAMES = (r"(?i)chr|scaf|contig|ctg|N[CTW]_", r"(\d\d?|[XY])$")  # the surer sign first
 _FEATURE_TYPES = {"similarity", "dispersed_repeat", "repeat_region", "match", "match_part", "repeat", "repeatmasker"}
 
@@ -92,9 +99,10 @@ def from_gff(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_gff_attributes(rows: pd.DataFrame, attributes: list[str]) -> pd.DataFrame:
-    fields = ["name", "model_start", "model_end", "classification", "mark"]
-    parsed = pd.DataFrame(map(_gff_attributes, attributes, rows.pop("kind").tolist()), rows.index, fields)
-    return rows.join(parsed.astype({"name": "category", "classification": "category"}))
+    parsed = np.fromiter(map(_gff_attributes, attributes, rows.pop("kind").tolist()), _GFF_FIELDS, len(rows))
+    for field, kind in _GFF_FIELDS:
+        rows[field] = pd.Categorical(parsed[field]) if kind is object else parsed[field]
+    return rows
 
 
 def _gff_attributes(text: str, kind: str) -> tuple[str, float, float, str, int]:
@@ -104,7 +112,9 @@ def _gff_attributes(text: str, kind: str) -> tuple[str, float, float, str, int]:
         first, last, name = match.groups()
     else:
         return "?", np.nan, np.nan, "", -1
-    stated, mark = _GFF_CLASS.search(text), _GFF_MARK.search(text)
+    # Looking for the plain words first spares two slow searches in RepeatMasker's own files.
+    stated = _GFF_CLASS.search(text) if "class" in text.lower() else None
+    mark = _GFF_MARK.search(text) if "ID=" in text else None
     classification = stated[1] if stated else "" if kind.lower() in _FEATURE_TYPES else kind
     return name, int(first) - 1, int(last), classification, int(mark[1]) if mark else -1
 

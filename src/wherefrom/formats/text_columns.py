@@ -59,7 +59,9 @@ class TextColumn:
 
     def texts(self) -> list[str]:
         view = self.data.data
-        return [str(view[start:end], "utf-8") for start, end in np.column_stack([self.starts, self.ends]).tolist()]
+        return [
+            str(view[start:end], "utf-8") for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        ]
 
     def fields(self, count: int, *, tabbed: bool) -> list[TextColumn]:
         """The first fields of each cell, parted by one tab or else by any white space."""
