@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -140,3 +141,10 @@ def test_nothing_called_still_writes_everything(study, tmp_path):
 def test_refusals_name_the_cause(study, options, error, message):
     with pytest.raises(error, match=message):
         wherefrom.regulators(study.lists["early"], **study.scan | options)
+
+
+def test_expression_of_transcripts_is_summed_into_genes(study):
+    values = np.exp2(pd.read_csv(study.expression, sep="\t", index_col=0)).rename(index="{}-t1".format)
+    transcripts = pd.DataFrame({"transcript": values.index, "gene": study.genes})
+    options = {"expression": values, "transcripts": transcripts, "scale": "linear"}
+    assert links(wherefrom.regulators(study.assigned, targets=study.targets, **options)) == SIGNED
