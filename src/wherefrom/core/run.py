@@ -4,6 +4,7 @@ import hashlib
 import logging
 import math
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -47,6 +48,7 @@ class Run:
 class _Recorder:
     run: Run
     hasher: ThreadPoolExecutor
+    ended: threading.Event = field(default_factory=threading.Event)
     checksums: dict[Path, Future[dict[str, Any]]] = field(default_factory=dict)
 
 
@@ -69,6 +71,7 @@ def recording(command: str, arguments: Mapping[str, Any]) -> Iterator[Run]:
             yield recorder.run
         recorder.run.inputs.extend(job.result() for _, job in sorted(recorder.checksums.items()))
     finally:
+        recorder.ended.set()
         recorder.hasher.shutdown(wait=False, cancel_futures=True)
         _recorder.reset(token)
 
@@ -87,13 +90,16 @@ def record_input(path: Path) -> None:
     """Checksum an input in the background while the analysis reads it."""
     recorder = _recorder.get()
     if recorder and path not in recorder.checksums and path.is_file():
-        recorder.checksums[path] = recorder.hasher.submit(_describe_file, path)
+        recorder.checksums[path] = recorder.hasher.submit(_describe_file, path, recorder.ended)
 
 
-def _describe_file(path: Path) -> dict[str, Any]:
+def _describe_file(path: Path, ended: threading.Event) -> dict[str, Any]:
+    digest = hashlib.sha256()
     with path.open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()
-    return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest}
+        # A run that has failed must not wait for the rest of a huge file.
+        while not ended.is_set() and (chunk := stream.read(1 << 22)):
+            digest.update(chunk)
+    return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest.hexdigest()}
 
 
 def _plain(value: Any) -> Any:
