@@ -5,6 +5,7 @@ well it tells expressed loci from their silent paralogs on simulated arrays.
 """
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ import pandas as pd
 from timing import parser, print_header, print_row, time_call, time_command, time_process
 
 import wherefrom
+from wherefrom.api.design import DesignResult
 from wherefrom.api.models import load_model
+from wherefrom.formats.fasta import read_fasta
 from wherefrom.simulate.comparisons import simulate_comparison, simulate_titration
 from wherefrom.simulate.hybridisation import simulate_hybridisation
 from wherefrom.simulate.repeats import simulate_repeats
@@ -88,39 +91,53 @@ def spike_ranks(study: Path) -> None:
             print(f"| {method} | {both} | {spiked[:16].sum()} | {called[spiked].sum()} | {called[~spiked].sum()} |")
 
 
-def scanned_repeats(folder: Path, copies: int, each: int, both_ways: bool, seed: int) -> set[str]:
-    """Design, scan and summarise three families. In each, `each` loci are steady and twice as many switch."""
+def simulated_families(folder: Path, seed: int, *, copies: int) -> tuple[DesignResult, dict[str, str]]:
     truth = simulate_repeats(copies=copies, seed=seed)
     files = truth.write(folder)
     loci = wherefrom.loci(files["genome.fa.out"], families=files["families.tsv"])
-    array = wherefrom.design(loci, files["genome.fa"], seed=seed)
+    return wherefrom.design(loci, files["genome.fa"], seed=seed), truth.genome
+
+
+def real_family(fasta: Path) -> tuple[DesignResult, dict[str, str]]:
+    copies = {record.name: record.sequence for record in read_fasta(fasta)}
+    targets = [(name, 0, len(sequence), name, "+") for name, sequence in copies.items()]
+    return wherefrom.design(pd.DataFrame(targets, columns=["chrom", "start", "end", "name", "strand"]), fasta), copies
+
+
+def tally_calls(
+    folder: Path, array: DesignResult, genome: dict[str, str], each: int, both_ways: bool, seed: int
+) -> np.ndarray:
+    """Switched loci, then those found and the others called under each rule. `each` in a family are steady."""
     chosen = array.loci.query("probesets > 0").groupby("family").sample(3 * each, random_state=seed)["locus"].tolist()
     steady, first, second = (chosen[start::3] for start in range(3))
     expressed = {"A": steady + first, "B": steady + second} if both_ways else {"A": steady, "B": chosen}
-    scans = simulate_hybridisation(
-        array.tables()["order"], array.loci, truth.genome, load_model(), expressed, seed=seed
+    scans = simulate_hybridisation(array.tables()["order"], array.loci, genome, load_model(), expressed, seed=seed)
+    cels, sheet = scans.write(folder)
+    values = wherefrom.summarize(cels, layout=array.write(folder / "design", report=False), qc=False).expression
+    tests = wherefrom.compare(values, sheet, scale="log2", normalize="none", annotation=array)
+    table, switched = tests.differential.query("locus != '' and q <= 0.05"), {*first, *second}
+    rules = table["locus"], table["locus"][table["log2_fold"].abs() >= 1], tests.loci.query("called").index
+    counts = [len(part) for called in map(set, rules) for part in (called & switched, called - switched)]
+    return np.array([len(switched), *counts])
+
+
+def paralog_calls(data: Path) -> None:
+    print(
+        "\n| Array | Runs | Switched loci | q alone: found, false | With 2-fold | Default |\n|---|--:|--:|--:|--:|--:|"
     )
-    layout = array.write(folder / "design", report=False)
-    wherefrom.summarize(scans.write(folder)[0], layout=layout, qc=False).write(folder / "summarized", report=False)
-    return {*first, *second}
-
-
-def paralog_calls() -> None:
-    print("\n| Study | Calls by | Switched loci | Found | Other loci called |\n|---|---|--:|--:|--:|")
-    studies = {"60 loci, 6 switched on": (20, 1, False, 20), "240 loci, 12 on and 12 off": (80, 4, True, 5)}
-    for study, (copies, each, both_ways, runs) in studies.items():
-        tallies = {rule: np.zeros(3, int) for rule in ("q alone", "q and 2-fold", "default")}
+    hml2 = real_family(data / "design/herv/HML2_loci_hg38.fa.gz")
+    studies = {
+        "Real HML-2 copies, 6 switched on": (lambda *_: hml2, 3, False, 20),
+        "60 simulated loci, 6 switched on": (partial(simulated_families, copies=20), 1, False, 20),
+        "240 simulated loci, 12 on and 12 off": (partial(simulated_families, copies=80), 4, True, 5),
+    }
+    for study, (make_array, each, both_ways, runs) in studies.items():
+        tally = np.zeros(7, int)
         for seed in range(100, 100 + runs):
             with tempfile.TemporaryDirectory() as scratch:
-                folder = Path(scratch)
-                switched = scanned_repeats(folder, copies, each, both_ways, seed)
-                tests = wherefrom.compare(folder / "summarized", folder / "samples.tsv", annotation=folder / "design")
-            table = tests.differential.query("locus != '' and q <= 0.05")
-            rules = table["locus"], table["locus"][table["log2_fold"].abs() >= 1], tests.loci.query("called").index
-            for tally, called in zip(tallies.values(), map(set, rules), strict=True):
-                tally += len(switched), len(called & switched), len(called - switched)
-        for rule, tally in tallies.items():
-            print(f"| {study}, {runs} runs | {rule} | {' | '.join(map(str, tally))} |")
+                tally += tally_calls(Path(scratch), *make_array(Path(scratch), seed), each, both_ways, seed)
+        pairs = " | ".join(f"{found}, {false}" for found, false in tally[1:].reshape(-1, 2))
+        print(f"| {study} | {runs} | {tally[0]} | {pairs} |")
 
 
 def main() -> None:
@@ -130,7 +147,7 @@ def main() -> None:
     if arguments.accuracy:
         null_calibration(arguments.data)
         spike_ranks(arguments.data / "arrays/u95a_spikein")
-        paralog_calls()
+        paralog_calls(arguments.data)
         return
     large = arguments.large
     arrays = [(500_000, 30)] if large else [(12_000, 6), (55_000, 100)]

@@ -8,8 +8,10 @@ import pytest
 
 import wherefrom
 from wherefrom import InputError, OptionError
+from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode, pack, reverse_complement
 from wherefrom.probes.paralog_kernels import closest_tiles
+from wherefrom.probes.paralogs import stray_signal
 
 CONTRAST = ("group", "B", "A")
 SAMPLES = pd.DataFrame({"sample": [f"s{number}" for number in range(8)], "group": list("AAAABBBB")})
@@ -58,7 +60,7 @@ def test_a_weak_change_is_withdrawn_only_if_a_paralog_is_close(designed, contras
     result = compare(design, folder, signals, contrast=contrast)
     assert called(result) == {"source", "other0"}
     assert result.loci.loc["copy", ["explained_by", "paralog"]].tolist() == ["paralog", "source"]
-    assert "a stronger paralog (1)" in result.answer and not result.cautions
+    assert "a paralog's signal (1)" in result.answer and not result.cautions
     assert "explained_by" in (result.write(tmp_path / "out") / "report.html").read_text()
     pd.testing.assert_frame_equal(compare(design, design, signals, contrast=contrast).loci, result.loci)
 
@@ -66,6 +68,15 @@ def test_a_weak_change_is_withdrawn_only_if_a_paralog_is_close(designed, contras
 @pytest.mark.parametrize("signals", [{"copy": (0, 3000)}, {"copy": (150, 0)}])
 def test_a_paralog_with_a_change_of_its_own_is_called(designed, signals):
     assert called(compare(*designed, {"source": (0, 4000), **signals})) == {"source", "copy"}
+
+
+def test_a_probeset_that_outshines_each_of_the_copies_it_binds_is_explained():
+    sequence, loci = random_bases(np.random.default_rng(0), 25), ["silent", "first", "second"]
+    probes = pd.DataFrame({"probeset": loci, "locus": loci, "sequence": sequence, "strand": "+", "family": ""})
+    probes = probes.assign(affinity=1.0, worst_locus="", worst_ratio=np.nan)
+    signals, sequences = pd.Series([150.0, 100, 80], loci), dict.fromkeys(loci, sequence)
+    stray = stray_signal(probes, signals, pd.Index(["silent"]), sequences, load_model(), "median").loc["silent"]
+    assert (stray["signal"], stray["paralog"]) == (pytest.approx(180), "first")
 
 
 def test_a_change_that_the_controls_share_is_withdrawn(designed):

@@ -65,7 +65,7 @@ class CompareResult(Result):
         if (overlap := self.overlap) and overlap.called_loci:
             text += f"; {overlap.shared_loci:,} overlap the other study's regions, "
             text += f"against {overlap.expected:,.1f} by chance (p = {overlap.p:.2g})"
-        causes = {PARALOG: "a stronger paralog", NORMALISATION: "normalisation"}
+        causes = {PARALOG: "a paralog's signal", NORMALISATION: "normalisation"}
         if explained := [f"{causes[cause]} ({loci:,})" for cause, loci in summary.get("explained_loci", {}).items()]:
             text += f". Other loci are not called because {' or '.join(explained)} could explain their change"
         return text + (". Read the notes before relying on this." if self.cautions else ".")

@@ -13,6 +13,8 @@ from wherefrom.probes.model import HybridisationModel
 MOST_MISMATCHES = 6  # beyond this, a site is no closer than unrelated sequence comes
 UNSEEN_SHARE = 0.2  # typical of a site three mismatches away, the closest that a design can miss
 SOURCES_PER_FAMILY, SOURCES_FOR_ALL = 50, 10
+# As a share of a probeset's own level. It is under 1 because one that binds many copies can outshine each of them.
+WEAKEST_SOURCE = 0.5
 
 
 def stray_signal(
@@ -23,7 +25,7 @@ def stray_signal(
     model: HybridisationModel,
     average: str,
 ) -> pd.DataFrame:
-    """For each asked probeset, the `signal` that stronger loci could give it and the `paralog` that gives most.
+    """For each asked probeset, the `signal` that other loci could give it and the `paralog` that gives most.
 
     `probes` is a design's table with each locus's `family`, `signals` is by probeset on the linear scale, and
     `sequences` holds the plus strands of loci. `average`, median or mean, is how signals combine their probes.
@@ -51,7 +53,7 @@ def _stray_levels(
     # The design's own worst off-target may be gapped, or of any family.
     paralogs = probes["worst_locus"].to_numpy(object, copy=True)
     known = probes["worst_locus"].map(transcripts.groupby("locus")["level"].max()).to_numpy(float)
-    known = np.where((known > own) & (paralogs != loci), known * probes["worst_ratio"], 0)
+    known = np.where((known > WEAKEST_SOURCE * own) & (paralogs != loci), known * probes["worst_ratio"], 0)
     total, largest = np.zeros(len(probes)), known.copy()
 
     strongest = np.arange(len(transcripts)) < SOURCES_FOR_ALL
@@ -59,7 +61,7 @@ def _stray_levels(
     for rank, source in enumerate(sources.itertuples()):
         for_all = rank < SOURCES_FOR_ALL and source.locus in sequences
         rows = np.arange(len(probes)) if for_all else relatives.get(source.family, np.zeros(0, int))
-        rows = rows[(own[rows] < source.level) & (loci[rows] != source.locus)]
+        rows = rows[(source.level > WEAKEST_SOURCE * own[rows]) & (loci[rows] != source.locus)]
         taken = source.level * _shares(words[rows], length, sequences.get(source.locus), source.strand, model)
         total[rows] += taken
         paralogs[rows[taken > largest[rows]]] = source.locus

@@ -145,7 +145,7 @@ def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap
     if "explained_by" in tables["differential"]:
         sentences.append(
             "A call was withdrawn if its change could be due to the drift of antigenomic controls together with "
-            "cross-hybridisation from stronger loci, predicted from each probe's closest site in them."
+            "cross-hybridisation from other loci, predicted from each probe's closest site in them."
         )
     if "loci" in tables:
         sentences.append("The p-values of a locus's probesets were combined by Simes's rule and adjusted over loci.")
