@@ -66,7 +66,10 @@ def time_cluster(folder: Path, genes: int) -> None:
     paths, output = study.write(folder), folder / "ours"
     options = ("--scale", "log2", "--no-standardize", "-o", output)
     timing = time_command("cluster", paths["expression"], paths["samples"], *options)
-    print_row(f"cluster, {genes:,} genes, K chosen ({accuracy(output / 'clusters.tsv', study.truth)})", timing)
+    print_row(
+        f"cluster, {genes:,} genes, K chosen, with the report ({accuracy(output / 'clusters.tsv', study.truth)})",
+        timing,
+    )
 
 
 def time_cycle(folder: Path, genes: int) -> None:
@@ -86,7 +89,10 @@ def main() -> None:
         else:
             compare_clustering(Path(scratch), 2_500, 1, 40)
             compare_clustering(Path(scratch), 25_000, 27, 33)
-            time_cycle(Path(scratch), 60_000)
+            for genes in (2_500, 25_000):
+                time_cluster(Path(scratch), genes)
+            for genes in (6_000, 60_000):
+                time_cycle(Path(scratch), genes)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
 from timing import parser
 
 from wherefrom import cluster, cycle
-from wherefrom.simulate.skin import PHASES, simulate_clusters, simulate_skin
+from wherefrom.simulate.skin import PHASES, simulate_clusters, simulate_skin, with_factors
 
 SEEDS = range(5)
 SKINS = {
@@ -20,6 +21,14 @@ SKINS = {
     "Counts": {"scale": "counts"},
     "Two replicates": {"replicates": (2,) * 8},
     "Eight replicates": {"replicates": (8,) * 8},
+}
+# Sizes, and the share of genes that each factor moves.
+FACTORS = {
+    "None": ([], 1),
+    "Two, each in 4% of genes": ([0.7] * 2, 0.04),
+    "Four strong": ([0.2] * 4, 1),
+    "Ten, ever weaker": (0.2 / np.arange(1, 11), 1),
+    "Six strong": ([0.15] * 6, 1),
 }
 
 
@@ -55,6 +64,29 @@ def real_liver(folder: Path) -> None:
         row("Liver", method, f"{share['rhythmic']:.0%}", f"{share['flat']:.1%}", control.summary["called"])
 
 
+def hidden_factors(name: str, sizes: list[float], share: float) -> None:
+    """The shares of cycle genes found and of wrong calls. Errors come in bunches here, so this takes more seeds."""
+    calls, planted = [], 0
+    for seed in range(20):
+        study = simulate_skin(genes=3000, cyclic=0.05, seed=seed)
+        genes = cycle(with_factors(study, sizes, share=share, seed=seed), study.samples, scale="log2").genes
+        calls += study.truth["cyclic"][genes.index[genes["called"]]].tolist()
+        planted += study.truth["cyclic"].sum()
+    row(name, f"{sum(calls) / planted:.0%}", f"{calls.count(False) / max(len(calls), 1):.1%}")
+
+
+def t_cells(folder: Path) -> None:
+    """How well clusters recur, between two experiments and between the odd and even replicates of the larger."""
+    small, large = ((read(folder, f"expression_{n}reps"), read(folder, f"samples_{n}reps")) for n in (10, 34))
+    halves = [(large[0], sheet) for _, sheet in large[1].groupby(large[1]["replicate"] % 2)]
+    for name, pair in (("T cells, two experiments", (small, large)), ("T cells, two halves", halves)):
+        means = [expression[sheet.index].T.groupby(sheet["time"]).mean() for expression, sheet in pair]
+        ward = [AgglomerativeClustering(3).fit_predict(((part - part.mean()) / part.std()).T) for part in means]
+        fits = [[cluster(*part, scale="log2", seed=seed).clusters.sort_index() for part in pair] for seed in SEEDS]
+        ours = np.mean([adjusted_rand_score(one["cluster"], other["cluster"]) for one, other in fits])
+        row(name, f"{means[0].corrwith(means[1]).median():.2f}", f"{ours:.2f}", f"{adjusted_rand_score(*ward):.2f}")
+
+
 def clustering(name: str, cases: list[tuple[pd.DataFrame, pd.DataFrame, pd.Series]], standardize: bool) -> None:
     """K and the adjusted Rand index over seeds: chosen by default, given, and chosen by the published method."""
     cells = []
@@ -72,6 +104,8 @@ def main() -> None:
     data = parser(__doc__).parse_args().data / "expression"
     for name, kind in SKINS.items():
         row(name, *simulated_skin(kind, "phases"), *simulated_skin(kind, "f-test")[:2])
+    for name, factors in FACTORS.items():
+        hidden_factors(name, *factors)
     if (liver := data / "gse108688_liver_circadian").is_dir():
         real_liver(liver)
     for name, kind, standardize in (
@@ -84,6 +118,8 @@ def main() -> None:
         case = read(yeast, "expression"), read(yeast, "samples"), read(yeast, "truth")["class"]
         clustering("Galactose, as given", [case] * len(SEEDS), False)
         clustering("Galactose, standardised", [case] * len(SEEDS), True)
+    if (rangel := data / "rangel_tcell").is_dir():
+        t_cells(rangel)
 
 
 if __name__ == "__main__":

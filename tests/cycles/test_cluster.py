@@ -185,3 +185,9 @@ def test_unfiltered_counts_lose_their_silent_genes_and_point_to_cycle():
     assert (result.unclustered["reason"] == "too little expression").sum() == 300
     assert any("cycle can pick" in text for text in result.notes)
     assert result.overview["mean_correlation"].min() < 0.3 < 0.8 < result.overview["mean_correlation"].median()
+
+
+def test_a_table_of_q_values_with_no_calls_is_taken_whole_and_said_to_be(study):
+    result = run(study, genes=pd.DataFrame({"gene": study.expression.index[:50], "q": np.linspace(0, 1, 50)}), k=2)
+    assert result.summary["genes"] == 50
+    assert any("whatever their p or q" in text for text in result.notes)

@@ -9,7 +9,7 @@ from scipy import stats
 
 from wherefrom import InputError, OptionError, cycle
 from wherefrom.formats.detection import read_detection
-from wherefrom.simulate.skin import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin
+from wherefrom.simulate.skin import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin, with_factors
 
 
 @pytest.fixture(scope="module")
@@ -218,3 +218,41 @@ def test_replicates_that_are_copies_are_refused(skin):
 def test_a_mistyped_batch_is_pointed_out(skin):
     samples = skin.samples.assign(batch=["l", *"12" * 12])
     assert any("Check the batch of mouse01" in text for text in run(skin, samples=samples).notes)
+
+
+@pytest.mark.parametrize("sizes, share", [([0.2] * 4, 1), ([0.7] * 2, 0.04)], ids=["four", "in few genes"])
+def test_hidden_factors_do_not_pass_for_a_cycle_where_few_genes_follow_one(sizes, share):
+    studies = [simulate_skin(genes=3000, cyclic=0.05, seed=seed) for seed in range(8)]
+    right, wrong = sum(
+        right_and_wrong(run(study, with_factors(study, sizes, share=share, seed=seed)), study)
+        for seed, study in enumerate(studies)
+    )
+    assert wrong <= 0.07 * (right + wrong)
+    assert right > 0.55 * sum(study.truth["cyclic"].sum() for study in studies)
+
+
+def test_hidden_factors_do_not_pass_for_change_over_time():
+    study = simulate_skin(genes=2000, cyclic=0.1, drifting=0)
+    sheet = study.samples[["time"]]
+    tables = [with_factors(study, [0.15, 0.15], seed=seed) for seed in range(4)]
+    right, wrong = sum(right_and_wrong(run(study, table, sheet), study) for table in tables)
+    assert wrong <= 0.06 * (right + wrong)
+    assert right > 0.7 * 4 * study.truth["cyclic"].sum()
+
+
+def test_a_mislabelled_sample_is_named_in_the_answer(skin):
+    assert not run(skin).summary["doubtful_times"]
+    result = run(skin, samples=skin.samples.assign(time=["P14", *skin.samples["time"][1:]]))
+    assert result.answer.endswith("Check the time given for mouse01.")
+    assert "mouse01 (P14, but like P1)" in result.cautions[0]
+
+
+def test_periods_are_found_under_any_heading(skin):
+    assert run(skin, samples=skin.samples.rename(columns={"period": "synchrony"})).summary["test"] == "phases"
+
+
+def test_too_many_samples_are_refused():
+    names = [f"s{number}" for number in range(5001)]
+    values = pd.DataFrame(np.ones((2, 5001)), ["a", "b"], names)
+    with pytest.raises(InputError, match="limit is 5,000"):
+        cycle(values, pd.DataFrame({"sample": names, "time": 1}), scale="log2")

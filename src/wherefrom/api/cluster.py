@@ -92,10 +92,21 @@ def cluster(
 ) -> ClusterResult:
     """Cluster genes by their replicated time course (Lin et al. 2004).
 
-    `samples` has the columns sample and time. `genes` is the result or output of `cycle`, whose called genes are used,
-    or a list. The number of clusters is `k`, or is chosen, within `k_range` if given. `standardize` clusters shapes,
-    whatever their level and amplitude. `method` is "robust", or "gaussian" for the published model with K by BIC.
-    `covariates` names sheet columns to remove first; by default, one named batch.
+    Args:
+        expression: Genes × samples: a file, the output of `summarize`, quantifier results, a DataFrame or an AnnData.
+        samples: A sheet with the columns sample and time.
+        genes: The result or output of `cycle`, whose called genes are used, or a list; by default all.
+        k: The number of clusters; by default it is chosen.
+        k_range: The fewest and most clusters to try.
+        standardize: Cluster shapes, whatever their level and amplitude.
+        method: "robust", or "gaussian" for the published model with K by BIC.
+        restarts: Random starts for each K.
+        classes: The number of broad classes; by default it is chosen, and at most 6.
+        covariates: Columns of the sheet to remove first; by default one named batch, and with [] none.
+        scale: Of the expression values; by default from the format or from unambiguous values.
+        transcripts: A transcript-to-gene table.
+        seed: Fixes the random starts.
+        threads: By default all cores.
     """
     with recording("cluster", locals()) as run:
         if classes is not None and not 1 <= classes <= len(ascii_uppercase):
@@ -183,6 +194,8 @@ def _choose_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[s
         note(f"Took the {counted(len(names), 'called gene')} of the {len(table):,} in {source_of(table)}.")
     else:
         background = list(study.genes)
+        if find_column(table, "q", "p"):
+            note(f"{source_of(table)} has no column named called, so all its genes were taken, whatever their p or q.")
     rows = rows_named(names, study.annotation)
     if not rows:
         raise InputError(

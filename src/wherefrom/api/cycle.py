@@ -46,6 +46,11 @@ class CycleResult(Result):
 
     @property
     def answer(self) -> str:
+        doubtful = self.summary["doubtful_times"]
+        return self._finding + (f" Check the time given for {listing(doubtful)}." if doubtful else "")
+
+    @property
+    def _finding(self) -> str:
         found = self.summary
         share = f"{found['called']:,} of {counted(found['tested'], 'gene')}"
         if found["test"] == TIME_TEST:
@@ -86,10 +91,21 @@ def cycle(
 ) -> CycleResult:
     """Find the genes that follow a cycle which runs in step early and out of step later (Lin et al. 2004).
 
-    `samples` has the columns sample, time and period (synchronous or asynchronous); with no asynchronous sample, genes
-    are tested for change over time alone. `method` is "phases" or the paper's "f-test". `detection` holds MAS5 calls
-    and `known` lists genes known to cycle. `covariates` names sheet columns to allow for; by default, one named batch.
-    Genes are called at q ≤ `fdr`, or at p < `p_cutoff` if that is given. Nothing here is random.
+    Args:
+        expression: Genes × samples: a file, the output of `summarize`, quantifier results, a DataFrame or an AnnData.
+        samples: A sheet with the columns sample, time and period (synchronous or asynchronous). With no asynchronous
+            sample, genes are tested for change over time alone.
+        method: "phases" tests each gene in the direction that its course predicts; "f-test" is the published test.
+        scale: Of the expression values; by default from the format or from unambiguous values.
+        detection: MAS5 calls to filter on; by default those that `summarize` wrote.
+        covariates: Columns of the sheet to allow for; by default one named batch, and with [] none.
+        known: Genes known to cycle, to measure recall across cut-offs.
+        fdr: Genes with q at most this are called.
+        p_cutoff: If given, genes with p below it are called instead.
+        min_fold: The least span of a gene's synchronous course; by default 1.5, or less in quiet data (phases).
+        transcripts: A transcript-to-gene table.
+        seed: Only recorded, as nothing here is random.
+        threads: By default all cores.
     """
     with recording("cycle", locals()) as run:
         _check_options(method, fdr, p_cutoff, min_fold)
@@ -111,6 +127,7 @@ def cycle(
             "scale": data.scale,
             "transform": vars(study.transform) if study.transform else None,
             "poor_arrays": list(found.samples.index[found.samples["poor"]]),
+            "doubtful_times": list(found.samples.index[found.samples["resembles"] != ""]),
             **found.details,
         }
         ranking = [name for name in ("p", "p_course") if name in tests]
@@ -122,7 +139,7 @@ def cycle(
             phases=phase_table(study, tests) if found.test == "phases" else None,
             recall=None if known is None else _recall(known, whole, study, tests),
             study=study,
-            cautions=_cautions(summary),
+            cautions=_cautions(summary, found.samples),
         )
 
 
@@ -193,8 +210,14 @@ def _recall(known: TableSource | Sequence[str], whole: Study, study: Study, test
     return recall_table(tests, [np.array(rows) for rows in tested.values()])
 
 
-def _cautions(summary: dict[str, Any]) -> list[str]:
+def _cautions(summary: dict[str, Any], samples: pd.DataFrame) -> list[str]:
     cautions = []
+    if doubtful := summary["doubtful_times"]:
+        which = [f"{name} ({samples.at[name, 'time']}, but like {samples.at[name, 'resembles']})" for name in doubtful]
+        cautions.append(
+            f"Far closer to another time point than to its own replicates: {listing(which)}. One mislabelled sample "
+            "can hide every gene, so correct its time or leave it out of the sheet."
+        )
     if summary["test"] == "f-test" and summary["poor_arrays"]:
         cautions.append("The F test takes a noisy array for a cycle, so its q-values cannot be trusted here.")
     if summary["estimated_fdr"] > 0.1:

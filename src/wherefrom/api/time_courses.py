@@ -23,12 +23,16 @@ from wherefrom.formats.tables import TableSource, find_column, require_column, s
 TIME_COLUMNS = ("time", "time_point", "age", "day", "days", "hour", "hours", "zt", "stage", "condition")
 _PERIOD = re.compile(r"(a|un|de|non|not)?sync(h|hr|ed|hed|hronous|hroni[sz]ed)?")
 _BLANK = ("", "NA", "N/A")
-MOST_TIME_POINTS = 500
+MOST_TIME_POINTS, MOST_SAMPLES = 500, 5000
 
 
 def _late_samples(sheet: pd.DataFrame, *, strict: bool) -> Flags:
-    """Without `strict`, a period column that means something else, such as light and dark, is passed over."""
-    column = find_column(sheet, "period")
+    """From the column of periods, whatever its name.
+
+    Without `strict`, a column named period that means something else, such as light and dark, is passed over.
+    """
+    spelled_out = (name for name, cells in sheet.items() if all(_PERIOD.fullmatch(name_key(cell)) for cell in cells))
+    column = next(spelled_out, None) or find_column(sheet, "period")
     matches = [_PERIOD.fullmatch(name_key(cell)) for cell in sheet[column]] if column else []
     if not matches or not (strict or all(matches)):
         return np.zeros(len(sheet), dtype=bool)
@@ -92,6 +96,8 @@ def _with_covariates(design: Design, sheet: pd.DataFrame, covariates: Sequence[s
 
 
 def as_study(expression: Expression, sheet: pd.DataFrame, covariates: Sequence[str] | None, *, strict: bool) -> Study:
+    if len(sheet) > MOST_SAMPLES:
+        raise InputError(f"{source_of(sheet)} has {len(sheet):,} samples. The limit is {MOST_SAMPLES:,}.")
     late = _late_samples(sheet, strict=strict)
     time, labels = _times(sheet, late)
     design = _with_covariates(Design(time, late, np.empty((len(time), 0)), tuple(labels)), sheet, covariates)

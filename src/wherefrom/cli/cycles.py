@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
 
 if TYPE_CHECKING:
@@ -17,14 +18,12 @@ def _covariates(context: click.Context, option: click.Parameter, values: tuple[s
     return [name for name in names if name.casefold() != "none"] if names else None
 
 
-covariate_option = click.option(
-    "--covariate",
+covariates_option = click.option(
     "--covariates",
-    "covariates",
     multiple=True,
     callback=_covariates,
-    metavar="COLUMN",
-    help="Sheet column to allow for, or none. Repeat it or use commas.  [default: batch, if there is one]",
+    metavar="COLUMN,...",
+    help="Sheet columns to allow for, or none.  [default: batch, if there is one]",
 )
 
 
@@ -43,7 +42,7 @@ covariate_option = click.option(
 @click.option("--min-fold", type=float, help="Least span of a gene's course.  [default: 1.5, less in quiet data]")
 @click.option("--detection", type=PATH, help="MAS5 calls (P, M, A) to filter on.  [default: those from summarize]")
 @click.option("--known", type=PATH, help="Genes known to cycle, to measure recall across cut-offs.")
-@covariate_option
+@covariates_option
 @scale_option
 @transcripts_option
 def cycle(**options: Any) -> Result:
@@ -52,9 +51,7 @@ def cycle(**options: Any) -> Result:
     SAMPLES has the columns sample, time and period (synchronous or asynchronous). With no asynchronous
     sample, genes are tested for change over time alone.
     """
-    from wherefrom.api.cycle import cycle
-
-    return cycle(**options)
+    return wherefrom.cycle(**options)
 
 
 @analysis
@@ -78,7 +75,7 @@ def cycle(**options: Any) -> Result:
 )
 @click.option("--restarts", type=int, default=3, show_default=True, help="Random starts for each K.")
 @click.option("--classes", type=int, help="Number of broad classes.  [default: chosen, at most 6]")
-@covariate_option
+@covariates_option
 @scale_option
 @transcripts_option
 def cluster(**options: Any) -> Result:
@@ -86,6 +83,4 @@ def cluster(**options: Any) -> Result:
 
     SAMPLES has the columns sample and time. Times are numbers or labels such as P6 or 9 weeks.
     """
-    from wherefrom.api.cluster import cluster
-
-    return cluster(**options)
+    return wherefrom.cluster(**options)

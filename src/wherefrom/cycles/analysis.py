@@ -14,9 +14,9 @@ from wherefrom.cycles.design import PERIODS, fill_gaps, without_covariates
 from wherefrom.cycles.hidden import hidden_factors
 from wherefrom.cycles.phase_test import LEVEL, phase_test
 from wherefrom.cycles.phases import phase_mixtures
-from wherefrom.cycles.quality import POOR_NOISE, Quality, array_offsets, assess_arrays
+from wherefrom.cycles.quality import POOR_NOISE, Quality, array_offsets, assess_arrays, resembled_times
 from wherefrom.cycles.study import Study
-from wherefrom.cycles.variance_tests import f_test, time_test
+from wherefrom.cycles.variance_tests import f_test, time_test, weaker_of
 
 TIME_TEST = "change-over-time"
 # The default test learns from other genes, and the mixtures of phases from the called ones.
@@ -54,18 +54,25 @@ def analyse(study: Study, method: str, min_fold: float | None) -> Analysis:
     offsets = array_offsets(complete)
     complete = complete - offsets
     quality = assess_arrays(complete, design)
+    resembles = resembled_times(complete, design)
     if test == "f-test":
-        return Analysis(test, study, f_test(study.values, design), _sample_table(study, quality, offsets), {})
-    centred = replace(study, values=study.values - offsets)
-    if test == TIME_TEST:
-        genes = time_test(centred.values, design, quality)
-        return Analysis(test, centred, genes, _sample_table(study, quality, offsets), {})
+        samples = _sample_table(study, quality, offsets, resembles)
+        return Analysis(test, study, f_test(study.values, design), samples, {})
 
+    centred, adjusted, unadjusted_quality = study.values - offsets, design, quality
     if (factors := hidden_factors(complete, design, quality)).size:
         note(f"Allowed for {counted(factors.shape[1], 'hidden factor')} that many genes share, such as a batch.")
-        centred = replace(centred, design=replace(design, covariates=np.hstack([design.covariates, factors])))
-        quality = assess_arrays(complete, centred.design)
-    found = phase_test(centred.values, centred.design, quality, min_fold=min_fold)
+        adjusted = replace(design, covariates=np.hstack([design.covariates, factors]))
+        quality = assess_arrays(complete, adjusted)
+    tested, samples = replace(study, values=centred, design=adjusted), _sample_table(study, quality, offsets, resembles)
+    if test == TIME_TEST:
+        genes = time_test(centred, adjusted, quality)
+        if factors.size:
+            # Estimated factors flatter the noise of real data, so they may withdraw a call but never add one.
+            genes = weaker_of(time_test(centred, design, unadjusted_quality), genes)
+        return Analysis(test, tested, genes, samples, {"hidden_factors": factors.shape[1]})
+
+    found = phase_test(centred, adjusted, quality, min_fold=min_fold)
     details = {
         "candidates": int(found.genes["candidate"].sum()),
         "min_fold": found.min_fold,
@@ -75,10 +82,10 @@ def analyse(study: Study, method: str, min_fold: float | None) -> Analysis:
         "asynchronous": found.asynchrony_p <= LEVEL,
     }
     genes = f_test(study.values, design)[["variance_ratio"]].join(found.genes)
-    return Analysis(test, centred, genes, _sample_table(study, quality, offsets), details)
+    return Analysis(test, tested, genes, samples, details)
 
 
-def _sample_table(study: Study, quality: Quality, offsets: Floats) -> pd.DataFrame:
+def _sample_table(study: Study, quality: Quality, offsets: Floats, resembles: list[str]) -> pd.DataFrame:
     columns = {
         "time": [study.design.labels[time] for time in study.design.time],
         "period": [PERIODS[int(late)] for late in study.design.late],
@@ -86,6 +93,7 @@ def _sample_table(study: Study, quality: Quality, offsets: Floats) -> pd.DataFra
         "noise": quality.noise,
         "weight": quality.root_weights**2,
         "poor": quality.noise > POOR_NOISE,
+        "resembles": resembles,
     }
     return pd.DataFrame(columns, study.samples.rename("sample"))
 

@@ -1,42 +1,73 @@
-"""Hidden factors, such as an unrecorded batch, found among the synchronous replicates of steady genes.
+"""Hidden factors, such as an unrecorded batch, found among the synchronous replicates.
 
 Left in, a factor shapes a gene's course and its asynchronous residuals alike, and so passes for a cycle.
 """
 
 import numpy as np
 
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Flags, Floats
 from wherefrom.cycles.design import Design, beyond
 from wherefrom.cycles.quality import Quality
 
-# A factor's variance must be this many times that of the median direction; with 20 controls per
+# A factor's variance must be this many times that of the median direction; with 20 genes per
 # degree of freedom, chance gives up to 1.5.
 STRENGTH = 1.7
-# Factors may take one in this many of either period's degrees of freedom.
-DF_PER_FACTOR, MOST_FACTORS = 2, 5
-CONTROLS_PER_DF = 20
+# Factors may take this share of either period's degrees of freedom.
+MOST_DF_SHARE, MOST_FACTORS = 0.6, 5
+GENES_PER_DF = 20
+# A gene's loading counts only as far as its square exceeds this many times the gene's noise.
+LEAST_LOADING = 2
+# That noise is drawn towards the usual one as if by this many degrees of freedom.
+PRIOR_DF = 4
+
+
+def _directions(residuals: Floats, most: int) -> tuple[Floats, Floats]:
+    """Orthonormal columns: up to `most` directions in which the genes' residuals vary together, and all the others."""
+    genes, df = residuals.shape
+    if genes < GENES_PER_DF * df:
+        return np.empty((df, 0)), np.eye(df)
+    votes = residuals / np.sqrt(np.mean(residuals**2, axis=1, keepdims=True) + np.mean(residuals**2) + 1e-300)
+    variances, directions = np.linalg.eigh(votes.T @ votes)
+    others = df - min(most, int(np.sum(variances > STRENGTH * np.median(variances))))
+    return directions[:, others:], directions[:, :others]
 
 
 def hidden_factors(values: Floats, design: Design, quality: Quality) -> Floats:
-    """Samples × factors scores, to be used as covariates. `values` has no gaps."""
+    """Samples × factors scores of what steady genes share, to be used as covariates. `values` has no gaps."""
     early, root = design.take(~design.late), quality.root_weights[~design.late, None]
     basis = beyond(np.eye(len(root)), early.full * root)
-    residuals = values[:, ~design.late] @ (root * basis)
-    steady = residuals[quality.controls]
-    most = min(MOST_FACTORS, *((design.take(period).replicate_df - 1) // DF_PER_FACTOR for period in design.periods))
-    if len(steady) < CONTROLS_PER_DF * early.replicate_df:
-        most = 0
-    votes = steady / np.sqrt(np.mean(steady**2, axis=1, keepdims=True) + np.mean(steady**2) + 1e-300)
-    variances, directions = np.linalg.eigh(votes.T @ votes)
-    count = min(most, int(np.sum(variances > STRENGTH * np.median(variances))))
-    if not count:
+    df = min(design.take(period).replicate_df for period in design.periods)
+    most = min(MOST_FACTORS, int(MOST_DF_SHARE * df) if df > 2 else 0)
+    shared, others = _directions(values[quality.controls][:, ~design.late] @ (root * basis), most)
+    if not shared.size:
         return np.empty((len(design.time), 0))
 
-    loadings, rest = residuals @ directions[:, -count:], residuals @ directions[:, :-count]
-    noise = np.mean(rest**2, axis=1)
+    residuals = values[:, ~design.late] @ (root * basis)
+    loadings, noise = residuals @ shared, np.mean((residuals @ others) ** 2, axis=1)
     weights = 1 / (noise + np.median(noise) + values.var(axis=1))
     # The loadings carry noise, which would shrink the scores; it is taken out of both sides of the regression.
     error = weights @ noise
     moments = (loadings.T * weights) @ (values - values.mean(axis=1, keepdims=True))
-    moments[:, ~design.late] -= error * (basis / root @ directions[:, -count:]).T
-    return np.asarray(np.linalg.solve((loadings.T * weights) @ loadings - error * np.eye(count), moments).T)
+    moments[:, ~design.late] -= error * (basis / root @ shared).T
+    gram = (loadings.T * weights) @ loadings - error * np.eye(shared.shape[1])
+    return np.asarray(np.linalg.solve(gram, moments).T)
+
+
+def leftover_loadings(residuals: Floats, changing: Flags, usual_variance: float) -> Floats:
+    """Genes × factors, for what the `changing` genes' synchronous residuals still share.
+
+    A factor that moves only a few genes, as sex or a trace of muscle does, leaves none of them among the steady ones.
+    """
+    shared, others = _directions(residuals[changing], MOST_FACTORS)
+    if not shared.size:
+        return np.empty((len(residuals), 0))
+    loadings = residuals @ shared
+    noise = (np.sum((residuals @ others) ** 2, axis=1) + PRIOR_DF * usual_variance) / (others.shape[1] + PRIOR_DF)
+    return np.asarray(loadings * np.maximum(1 - LEAST_LOADING * noise[:, None] / (loadings**2 + 1e-100), 0))
+
+
+def without_loadings(values: Floats, loadings: Floats, weights: Floats) -> Floats:
+    """Subtract from each column its regression, across genes, on the loadings."""
+    weighted = loadings.T * weights
+    effects = np.linalg.solve(weighted @ loadings + np.eye(loadings.shape[1]), weighted @ values)
+    return np.asarray(values - loadings @ effects)

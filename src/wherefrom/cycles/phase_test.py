@@ -13,6 +13,7 @@ from scipy import special
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.cycles.design import Design, beyond, fill_gaps, residual_squares
+from wherefrom.cycles.hidden import leftover_loadings, without_loadings
 from wherefrom.cycles.quality import Quality
 from wherefrom.cycles.variance_tests import per_df
 from wherefrom.stats.fdr import benjamini_hochberg
@@ -88,7 +89,7 @@ def _split(values: Floats, design: Design, quality: Quality) -> _Parts:
     residuals, dfs, gappy = [], [], np.isnan(values).any(axis=1)
     for period in design.periods:
         matrix = design.take(period).full * root[period, None]
-        residuals.append(filled[:, period] * root[period] @ beyond(np.eye(period.sum()), matrix))
+        residuals.append(filled[:, period] @ (root[period, None] * beyond(np.eye(period.sum()), matrix)))
         df = np.full(len(values), float(residuals[-1].shape[1]))
         df[gappy] = residual_squares(values[gappy][:, period], matrix)[1]
         dfs.append(df)
@@ -118,16 +119,19 @@ def phase_test(values: Floats, design: Design, quality: Quality, *, min_fold: fl
     noise = squeeze_variances(per_df(_squares(parts.early), parts.early_df), parts.early_df, trend=parts.level)
     change = _squares(course) / phases
     # No gene weighs more than one whose course is about ten times its noise.
-    weights = _teachers(special.fdtrc(phases, noise.df, change / noise.variance), phases) / (
-        noise.variance + change / 10
-    )
+    precision = 1 / (noise.variance + change / 10)
+    weights = precision * _teachers(special.fdtrc(phases, noise.df, change / noise.variance), phases)
 
     early_df, late_df = parts.early.shape[1], parts.late.shape[1]
     shared = _squares(_predict(course, parts.early, weights)[1]) * late_df / early_df
     asynchrony = float(weights @ _squares(_predict(course, parts.late, weights)[1]) / max(weights @ shared, 1e-300))
     asynchrony_p = float(special.fdtrc(late_df, early_df, asynchrony))
 
-    late = _whitened(parts.late, parts.early, quality.controls)
+    # Only after that check, which relies on a leftover factor showing in both periods alike.
+    usual = float(np.median(noise.variance))
+    loadings = leftover_loadings(parts.early, change > 2 * usual, usual)
+    course, late = (without_loadings(part, loadings, precision) for part in (course, parts.late))
+    late = _whitened(late, parts.early, quality.controls)
     # Genes that merely drift with age dilute the map, so it is learnt again with less of them.
     doubt = _follows(parts, late, _predict(course, late, weights)[1], shared)
     mapping, predicted = _predict(course, late, weights * np.where(doubt < 0.2, 1, 0.2))
@@ -138,7 +142,7 @@ def phase_test(values: Floats, design: Design, quality: Quality, *, min_fold: fl
     ratio = _squares(predicted) / gains.sum() / noise.variance
     p_course = special.fdtrc(gains.sum() ** 2 / np.sum(gains**2), noise.df, ratio)
     if min_fold is None:
-        error = np.sqrt(np.median(noise.variance) / design.replicates[~design.late_times].mean())
+        error = np.sqrt(usual / design.replicates[~design.late_times].mean())
         min_fold = float(min(USUAL_FOLD, 2 ** (USUAL_ERRORS * error)))
     candidate = (p_course < LEVEL) & (parts.log2_range >= np.log2(min_fold))
 

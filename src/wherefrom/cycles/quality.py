@@ -1,11 +1,11 @@
-"""What steady genes tell about each array: its offset and its noise."""
+"""What steady genes tell about each array: its offset and its noise; and what changing genes tell of its label."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
-from wherefrom.cycles.design import NO_VARIANCE, Design, beyond, span
+from wherefrom.cycles.design import NO_VARIANCE, Design, beyond, span, without_covariates
 from wherefrom.stats.moderation import squeeze_variances
 
 # With fewer genes than this, an offset cannot be told from a change that most of them share.
@@ -16,6 +16,9 @@ PRIOR_GENES = 10
 # No array counts for much more than the median one: a quiet look is often luck with a hidden factor.
 LEAST_VARIANCE = 0.7
 POOR_NOISE = 1.6
+# A sample resembles another time point if its squared distance to it is this many times less than to its own.
+CLEARLY_NEARER = 3
+MOST_TELLING_GENES = 500
 
 
 @dataclass(frozen=True)
@@ -78,3 +81,21 @@ def assess_arrays(values: Floats, design: Design) -> Quality:
         if np.allclose(variance, previous, rtol=1e-3):
             break
     return Quality(np.where(judged, np.sqrt(variance), np.nan), controls)
+
+
+def resembled_times(values: Floats, design: Design) -> list[str]:
+    """For each sample, the other synchronous time point that it is far closer to than to its replicates, or ''."""
+    early = design.take(~design.late)
+    values = without_covariates(_thinned(values)[:, ~design.late], early)
+    courses = np.column_stack([np.median(values[:, early.time == time], axis=1) for time in range(len(early.labels))])
+    telling = np.argsort(-courses.var(axis=1), kind="stable")[: min(len(values) // 10 + 10, MOST_TELLING_GENES)]
+    values, courses = values[telling], courses[telling]
+    resembles = [""] * len(design.time)
+    for at, sample in enumerate(np.flatnonzero(~design.late)):
+        replicates = (early.time == early.time[at]) & (np.arange(len(early.time)) != at)
+        if replicates.any():
+            to_times = np.var(courses - values[:, [at]], axis=0)
+            to_times[early.time[at]] = np.inf
+            if CLEARLY_NEARER * to_times.min() < np.var(values[:, replicates] - values[:, [at]], axis=0).min():
+                resembles[sample] = early.labels[to_times.argmin()]
+    return resembles

@@ -13,7 +13,7 @@ from wherefrom.cycles.transform import NegativeBinomial, TwoComponent, fit_negat
 
 # The mean that a gene must reach at some synchronous time point to count as expressed.
 LEAST_COUNT, LEAST_TPM = 5, 1
-# A transform has two parameters, which this many genes settle.
+# This many genes settle a sample's depth and the two parameters of a transform.
 GENES_TO_FIT = 25_000
 
 
@@ -63,7 +63,7 @@ def prepare_study(expression: Expression, design: Design) -> Study:
     varying = np.fmax.reduce(raw, axis=1) > np.fmin.reduce(raw, axis=1)
     counts = expression.scale == "counts"
     if counts:
-        raw /= size_factors(raw)
+        raw /= size_factors(raw[:: len(raw) // GENES_TO_FIT + 1])
     expressed, transform = np.ones(len(raw), dtype=bool), None
     if expression.scale != "log2":
         early, time = raw[:, ~design.late], design.take(~design.late).time

@@ -17,11 +17,12 @@ _DAYS_IN = {
 _EMBRYONIC = r"e|ed|gd|dpc|embryonic(day)?"
 _LONGER_THAN_GESTATION = 1000
 _ONE_NUMBER = re.compile(r"(\D*?)((?:(?<![^\W_])-)?\d*[.,]?\d+)(\D*)")
+_THOUSANDS = re.compile(r"(?<![\d.,])([1-9]\d{0,2}),(?=\d\d0(?!\d))")  # 1,440 min, but 1,125 h
 _ELAPSED = "#elapsed"
 
 
 def _unit_and_number(label: str) -> tuple[str, float] | None:
-    if match := _ONE_NUMBER.fullmatch(label.replace("−", "-")):
+    if match := _ONE_NUMBER.fullmatch(_THOUSANDS.sub(r"\1", label.replace("−", "-"))):
         unit = re.sub(r"^(age|time|t(?=.))|old$", "", name_key(match[1])) + name_key(match[3]).removesuffix("old")
         return unit, float(match[2].replace(",", "."))
     return None

@@ -39,9 +39,13 @@ class NegativeBinomial:
     def __call__(self, counts: Floats) -> Floats:
         ratio = self.dispersion / self.shot_noise
         # 2 asinh(√x) / ln 2 − log2(4 ratio), with x = ratio (count + 3/8); a logarithm is far quicker than asinh.
-        root = np.sqrt(counts + 3 / 8)
-        root += np.sqrt(counts + (3 / 8 + 1 / ratio))
-        return np.asarray(np.log2(root, out=root) * 2 - 2)
+        root: Floats = np.sqrt(counts + 3 / 8)
+        shifted = counts + (3 / 8 + 1 / ratio)
+        root += np.sqrt(shifted, out=shifted)
+        np.log2(root, out=root)
+        root -= 1
+        root *= 2
+        return root
 
     def __str__(self) -> str:
         variance = f"{self.shot_noise:.3g} μ + {self.dispersion:.3g} μ²"

@@ -35,3 +35,9 @@ def time_test(values: Floats, design: Design, quality: Quality) -> pd.DataFrame:
     ratio = per_df(np.maximum(total - within, 0), total_df - df) / noise.variance
     p = special.fdtrc(total_df - df, noise.df, ratio)
     return pd.DataFrame({"variance_ratio": ratio, "p": p, "q": storey(p)})
+
+
+def weaker_of(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Each gene's less significant test, so that a call must pass both."""
+    genes = first.mask(second["p"] > first["p"], second, axis=0)
+    return genes.assign(q=storey(genes["p"].to_numpy()))

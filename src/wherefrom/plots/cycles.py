@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from wherefrom.core.types import Floats
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, shorten
 
-MOST_POINTS = 10_000
+MOST_POINTS = 6000
 MOST_SAMPLE_LABELS = 36
 
 

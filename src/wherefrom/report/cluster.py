@@ -78,7 +78,8 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
             "Number of clusters",
             [
                 f"{_choice(summary)} Where courses shade into one another, as phases around a clock do, clusters are "
-                "slices of that continuum, and their number is a resolution and not a finding.",
+                "slices of that continuum, and their number is a resolution and not a finding. Probabilities hold "
+                "within this fit, and do not say that a cluster would recur in another experiment.",
                 curves,
             ],
         ),

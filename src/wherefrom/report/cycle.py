@@ -80,7 +80,8 @@ def _arrays(samples: pd.DataFrame, test: str) -> Section:
         "Quality of each array",
         [
             Plot("arrays", lambda: plots.array_noise(samples, POOR_NOISE), caption),
-            f"An array may be shifted against the others (offset, in log2) or noisier. {use}",
+            f"An array may be shifted against the others (offset, in log2) or noisier. {use} A synchronous "
+            "sample that is far closer to another time point than to its replicates has that one under resembles.",
             Table(samples, "samples.tsv"),
         ],
     )
@@ -107,6 +108,8 @@ def cycle_page(
     covariates = " Covariates were fitted by least squares." if study.design.covariates.size else ""
     if hidden := summary.get("hidden_factors"):
         covariates += f" They included {counted(hidden, 'hidden factor')}, estimated from the synchronous replicates."
+        if test == "change-over-time":
+            covariates += " Each gene was given the larger of its p-values with and without them."
     methods = (
         f"{len(study):,} genes in {len(study.samples)} samples at {len(study.design.labels)} time points were analysed "
         f"with wherefrom {VERSION}. {transform_sentence(study)} {_METHOD_TEXT[test].format(**summary)}{covariates} "

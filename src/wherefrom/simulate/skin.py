@@ -1,5 +1,6 @@
 """Simulated time courses with planted truth: mouse skin as in Lin et al. 2004, and draws from its mixture model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,6 +115,13 @@ def simulate_skin(
     return SimulatedCourse(
         expression, samples, truth, mixtures, detection, pd.DataFrame({"gene": truth.index[cycles][:40]})
     )
+
+
+def with_factors(study: SimulatedCourse, sizes: Sequence[float], *, share: float = 1.0, seed: int = 0) -> pd.DataFrame:
+    """Log2 expression plus a hidden factor of each size. Every factor moves its own `share` of the genes."""
+    rng, (genes, samples) = np.random.default_rng([seed, 1]), study.expression.shape
+    loadings = rng.normal(0, sizes, (genes, len(sizes))) * (rng.random((genes, len(sizes))) < share)
+    return study.expression + loadings @ rng.normal(size=(len(sizes), samples))
 
 
 def simulate_clusters(*, genes: int = 2500, clusters: int = 30, rough: bool = False, seed: int = 0) -> SimulatedCourse:
