@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from wherefrom.plots.style import BLUE, GREY, INK, PALETTE, RED, SEQUENTIAL, new_figure
+from wherefrom.plots.style import BLUE, GREY, INK, PALETTE, SEQUENTIAL, new_figure
 from wherefrom.probes.training.threshold import UNDER_BACKGROUND
 from wherefrom.probes.training.validation import LABELS, Validation
 
@@ -47,7 +47,7 @@ def lasso_figure(lasso: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(5.5, 2.8))
     best = lasso.loc[lasso["error"].idxmin()]
     axes.plot(lasso["selected"], lasso["error"], "o-", ms=3, color=BLUE)
-    axes.plot(best["selected"], best["error"], "o", ms=7, color=RED, label="chosen")
+    axes.axvline(best["selected"], color=INK, ls="--", lw=1, label="chosen")
     axes.set(xlabel="Effects selected", ylabel="Relative error")
     axes.legend()
     return figure

@@ -35,13 +35,12 @@ def training_page(
 ) -> Page:
     folds = min(FOLDS, summary["probesets"])
     sections = [_validation(tables["validation"], predictions), _effects(tables["effects"])]
+    threshold = _THRESHOLDS[summary["threshold_basis"]]
     if "background" in tables:
-        caption = "The threshold is the highest affinity below which 90% of intensities are under background."
         figure = partial(plots.threshold_figure, tables["background"], model.threshold)
-        sections.append(Section("Threshold", [Plot("threshold", figure, caption)]))
+        sections.append(Section("Threshold", [Plot("threshold", figure, threshold)]))
     caption = f"Error of the published form in {folds}-fold cross-validation, as the LASSO's penalty is relaxed."
     sections.append(Section("LASSO", [Plot("lasso", partial(plots.lasso_figure, tables["lasso"]), caption)]))
-    threshold = _THRESHOLDS[summary["threshold_basis"]]
     methods = (
         f"The model was trained with wherefrom {VERSION}. {model.description} {_FITS[model.form].format(folds=folds)} "
         f"Effects absent from the training probes follow nearest-neighbour free energies. {threshold}"
