@@ -13,6 +13,7 @@ from wherefrom.api.assign_inputs import load_assign_inputs, rna_contents
 from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, OptionError, counted
 from wherefrom.core.expression import Scale
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.samples import covariate_matrix, name_key, one_spelling, resolve_names
 from wherefrom.formats.expression import ExpressionSource
@@ -119,7 +120,7 @@ def assign(
         data, cells, sheet = load_assign_inputs(
             expression, composition, samples, scale=scale, transcripts=transcripts, exclude=exclude, merge=merge
         )
-        known = covariate_matrix(sheet, [covariates] if isinstance(covariates, str) else covariates)
+        known = covariate_matrix(sheet, as_list(covariates))
         contents = rna_contents(rna_content, list(cells.shares))
         study = prepare_study(data, cells, known, rna_content=contents, min_expression=min_expression)
         cautions = study.cautions(acted_on=method == "mixture")

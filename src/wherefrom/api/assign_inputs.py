@@ -9,6 +9,7 @@ from wherefrom.api.inputs import as_expression, possible_samples, read_matrix
 from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, OptionError, listing
 from wherefrom.core.expression import Expression, Scale
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, natural_order, resolve_names
 from wherefrom.formats.composition import read_composition
@@ -32,7 +33,7 @@ def load_assign_inputs(
     matrix = read_matrix(expression, scale=scale, transcripts=transcripts, prefer_counts=False)
     cells = read_composition(composition, known=possible_samples(matrix))
     names = list(cells.shares.index)
-    if excluded := resolve_names([exclude] if isinstance(exclude, str) else exclude, names, "sample"):
+    if excluded := resolve_names(as_list(exclude), names, "sample"):
         note(f"Excluded {listing(excluded, 20)}.")
     # A fixed order keeps the result the same however either table is sorted.
     kept = natural_order(sorted(set(names) - set(excluded)))

@@ -12,6 +12,7 @@ import pandas as pd
 
 from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import fasta_text, read_fasta
@@ -113,7 +114,7 @@ def loci(
     Nothing here is random, so `seed` changes nothing. `threads` (all cores by default) changes only the time taken.
     """
     with recording("loci", locals()) as run:
-        sources, prototypes, genes, lncrnas, outside = map(_as_list, (annotation, prototypes, genes, lncrnas, outside))
+        sources, prototypes, genes, lncrnas, outside = map(as_list, (annotation, prototypes, genes, lncrnas, outside))
         _check_options(sources, genome, prototypes, features, bool(genes or lncrnas or outside))
         from wherefrom.api.locus_routes import find_repeats
         from wherefrom.probes.loci import database, repertoires
@@ -123,8 +124,8 @@ def loci(
         repeats = find_repeats(
             sources,
             families=families,
-            classes=_as_list(classes),
-            family=_as_list(family),
+            classes=as_list(classes),
+            family=as_list(family),
             library=library,
             genome=genome,
             prototypes=prototypes,
@@ -142,12 +143,6 @@ def loci(
         tables = _tables(whole, repeats, whole.loci["locus"].to_numpy()[renumbered])
         summary = _summary(tables, repeats)
         return LociResult(run=run, summary=summary, exons=whole.exons, outside=records, **tables)
-
-
-def _as_list(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return [value] if isinstance(value, str) or not isinstance(value, Sequence) else list(value)
 
 
 def _read_genes(path: PathLike) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from wherefrom.core.errors import OptionError
+from wherefrom.core.options import as_list
 from wherefrom.core.output import staged_output
 from wherefrom.core.run import Run
 from wherefrom.core.tsv import write_tsv
@@ -72,7 +73,7 @@ class Result:
 
         Either everything is written or nothing is. An earlier result of the same command is replaced.
         """
-        formats = [figures] if isinstance(figures, str) else list(figures)
+        formats = as_list(figures)
         if not set(formats) <= set(FIGURE_FORMATS):
             raise OptionError(f"Figures can be saved as {', '.join(FIGURE_FORMATS)}.")
         writers = {f"{name}.tsv": partial(write_tsv, table) for name, table in self.tables().items()}

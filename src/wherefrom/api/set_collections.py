@@ -1,6 +1,5 @@
 """Loading the collections of sets that `enrich` tests."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from wherefrom.api.fetch import cached_files
 from wherefrom.api.gene_lists import Query
 from wherefrom.core.errors import InputError, OptionError, listing
 from wherefrom.core.gene_sets import GeneSets
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, resolve_names
 from wherefrom.enrichment.identifiers import best_column
@@ -42,7 +42,7 @@ def load_collections(
     """The GMT and GO collections, and GO's release."""
     if (ontology is None) != (annotations is None):
         raise OptionError("GO needs both --ontology and --annotations.")
-    paths = [sets] if isinstance(sets, str | os.PathLike) else list(dict.fromkeys(sets or ()))
+    paths = list(dict.fromkeys(as_list(sets)))
     collections, release = [read_gmt(path) for path in paths], None
     if not collections and ontology is None and species:
         cached = cached_files(species)
@@ -55,17 +55,13 @@ def load_collections(
                 raise InputError(missing)
             note(f"Tested the gene table alone. {missing}")
     if ontology is not None and annotations is not None:
-        go, release = load_go(ontology, annotations, _several(exclude_evidence))
+        go, release = load_go(ontology, annotations, as_list(exclude_evidence))
         collections.insert(0, go)
     elif exclude_evidence:
         raise OptionError("--exclude-evidence applies to GO annotations only.")
     if not collections and not has_gene_table:
         raise OptionError("Give the sets to test: --sets, --ontology with --annotations, --species or --gene-table.")
-    return _within(collections, _several(namespace)), release
-
-
-def _several(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+    return _within(collections, as_list(namespace)), release
 
 
 def load_go(ontology: PathLike, annotations: PathLike, exclude_evidence: Sequence[str] = ()) -> tuple[GeneSets, str]:
@@ -94,7 +90,7 @@ def match_column_sets(table: pd.DataFrame, columns: Sequence[str], query: Query,
     """A collection for each named column, or else for the chromosome and the biotype."""
     if table.columns.has_duplicates:
         raise InputError(f"{source_of(table)} has two columns named '{table.columns[table.columns.duplicated()][0]}'.")
-    chosen = resolve_names(_several(columns), table.columns, "gene-table column")
+    chosen = resolve_names(as_list(columns), table.columns, "gene-table column")
     if not chosen:
         chosen = [column for column in table.columns if name_key(column) in _FEATURE_COLUMNS]
         if not chosen and required:

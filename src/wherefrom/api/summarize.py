@@ -21,6 +21,7 @@ from wherefrom.arrays.summaries import METHODS, RmaSummariser, Summariser, summa
 from wherefrom.arrays.verdicts import FEWEST_ARRAYS, judge, series_on_chip, spiked_series
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.options import as_list
 from wherefrom.core.progress import progress
 from wherefrom.core.run import note, recording
 from wherefrom.core.threads import thread_imap
@@ -104,9 +105,9 @@ def summarize(
         seed: Unused: nothing here is random.
         threads: By default, all cores.
     """
-    cels, layout = _as_list(cels), _as_list(layout or ())
+    cels, layout = as_list(cels), as_list(layout)
     with recording("summarize", locals()) as run, cel_sources(cels) as sources:
-        method, controls = method.lower(), _as_list(controls)
+        method, controls = method.lower(), as_list(controls)
         _check_options(method, controls, percentile, target)
         if len(sources) > MAX_ARRAYS:
             raise InputError(f"There are {len(sources):,} CEL files; the limit is {MAX_ARRAYS:,} in one run.")
@@ -148,10 +149,6 @@ def summarize(
             qc=verdicts,
             quality=quality,
         )
-
-
-def _as_list(items: Any) -> list[Any]:
-    return [items] if isinstance(items, str | os.PathLike) else list(items)
 
 
 def _check_options(method: str, controls: Sequence[str], percentile: float, target: float) -> None:

@@ -23,6 +23,7 @@ from wherefrom.arrays.titration_samples import label_cautions, rna_labels
 from wherefrom.arrays.titration_strata import by_stratum, choose_splits
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.probeset_annotation import read_probeset_annotation
@@ -157,7 +158,7 @@ def titration(
         if annotation is not None and not any(p.probesets.index.isin(known.index).any() for p in platforms.values()):
             raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
         _note_differences(platforms, methods)
-        splits = choose_splits(platforms, [by] if isinstance(by, str) else by)
+        splits = choose_splits(platforms, as_list(by))
         performance = by_stratum(platforms, splits, lambda rows: pd.DataFrame([evaluation.performance(rows)]))
         folds = fold_changes({name: measured.probesets for name, measured in platforms.items()})
         agreement = agreements(folds)

@@ -18,6 +18,7 @@ from wherefrom.api.result import Result
 from wherefrom.api.training_probes import TrainingProbesResult, training_probes
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.types import Flags, Floats
 from wherefrom.formats.hybridisations import read_intensities
@@ -105,7 +106,7 @@ def train(
     with recording("train", locals()) as run:
         if degenerate:
             return training_probes(table, run, seed)
-        patterns = [controls] if isinstance(controls, str) else list(controls)
+        patterns = as_list(controls)
         _check_options(method, chemistry, background, patterns)
         probes, intensities, scale = read_intensities(table, scale)
         is_control = _control_rows(probes["probeset"], patterns)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
 
 if TYPE_CHECKING:
@@ -65,9 +66,7 @@ def compare(within: tuple[tuple[str, str], ...], **options: Any) -> Result:
     \b
     wherefrom compare expression.tsv samples.tsv --design "~ batch + group" --contrast group treated control
     """
-    from wherefrom.api.compare import compare
-
-    return compare(within=dict(within), **options)
+    return wherefrom.compare(within=dict(within), **options)
 
 
 @analysis
@@ -97,6 +96,4 @@ def titration(**options: Any) -> Result:
 
     SAMPLES labels each sample A or B (the pure RNAs), C (3:1 of A to B) or D (1:3), as in the MAQC study.
     """
-    from wherefrom.api.titration import titration
-
-    return titration(**options)
+    return wherefrom.titration(**options)

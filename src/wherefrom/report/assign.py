@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import counted, listing
+from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
 from wherefrom.plots.populations import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
 from wherefrom.populations.lists import DIRECTIONS, Lists
@@ -154,7 +155,7 @@ def _gene_table(
 
 
 def _opening(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    excluded = f" after excluding {listing(options['exclude'], 20)}" if options["exclude"] else ""
+    excluded = f" after excluding {listing(as_list(options['exclude']), 20)}" if options["exclude"] else ""
     return (
         f"Bulk expression of {summary['genes_tested']:,} expressed genes in {summary['samples']} samples{excluded} was "
         f"related to the measured shares of {study.composition.shares.shape[1]} cell populations with "
@@ -163,7 +164,7 @@ def _opening(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any
 
 
 def _mixture_methods(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    allowed = [*np.atleast_1d(options["covariates"])]
+    allowed = as_list(options["covariates"])
     allowed += [counted(summary["hidden_factors"], "hidden factor") + " estimated from the residuals"] * bool(
         summary["hidden_factors"]
     )
