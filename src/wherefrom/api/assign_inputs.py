@@ -48,10 +48,11 @@ def load_assign_inputs(
 def rna_contents(source: Mapping[str, float] | TableSource | None, populations: list[str]) -> dict[str, float] | None:
     if source is None:
         return None
-    if not isinstance(source, Mapping | pd.Series):
-        table = read_table(source, name="the RNA content table", numbers=True)
-        source = as_matrix(table).values.iloc[:, 0]
-    given = dict(zip(resolve_names(list(source.keys()), populations, "population"), dict(source).values(), strict=True))
+    if isinstance(source, Mapping | pd.Series):
+        amounts = pd.Series(source)
+    else:
+        amounts = as_matrix(read_table(source, name="the RNA content table", numbers=True)).values.iloc[:, 0]
+    given = dict(zip(resolve_names(list(amounts.index), populations, "population"), amounts, strict=True))
     if absent := [name for name in populations if name not in given]:
         raise InputError(f"The RNA content of {listing(absent)} is not given. Give every population's, or none.")
     if not all(np.isfinite(amount) and amount > 0 for amount in given.values()):
