@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import optimize, stats
 
 from wherefrom import InputError, OptionError, cycle
+from wherefrom.cycles.phases import non_negative_fit
 from wherefrom.formats.detection import read_detection
 from wherefrom.simulate.skin import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin, with_factors
 
@@ -256,3 +257,14 @@ def test_too_many_samples_are_refused():
     values = pd.DataFrame(np.ones((2, 5001)), ["a", "b"], names)
     with pytest.raises(InputError, match="limit is 5,000"):
         cycle(values, pd.DataFrame({"sample": names, "time": 1}), scale="log2")
+
+
+@given(st.integers(0, 1000), st.integers(1, 12), st.booleans())
+def test_non_negative_fit_is_as_good_as_scipys(seed, columns, twins):
+    rng = np.random.default_rng(seed)
+    matrix, target = rng.lognormal(size=(20, columns)), rng.normal(1, 2, 20)
+    if twins:
+        matrix[:, 0] = matrix[:, -1]
+    fit = non_negative_fit(matrix, target)
+    assert fit.min() >= 0
+    assert np.linalg.norm(matrix @ fit - target) == pytest.approx(optimize.nnls(matrix, target)[1])

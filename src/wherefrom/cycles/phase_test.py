@@ -132,9 +132,7 @@ def phase_test(values: Floats, design: Design, quality: Quality, *, min_fold: fl
     loadings = leftover_loadings(parts.early, change > 2 * usual, usual)
     course, late = (without_loadings(part, loadings, precision) for part in (course, parts.late))
     late = _whitened(late, parts.early, quality.controls)
-    # Genes that merely drift with age dilute the map, so it is learnt again with less of them.
-    doubt = _follows(parts, late, _predict(course, late, weights)[1], shared)
-    mapping, predicted = _predict(course, late, weights * np.where(doubt < 0.2, 1, 0.2))
+    mapping, predicted = _predict(course, late, weights)
     p_replicates = _follows(parts, late, predicted, shared)
 
     # The course is judged in the directions that the map passes on (Satterthwaite's approximation).

@@ -14,6 +14,14 @@ MOST_POINTS = 6000
 MOST_SAMPLE_LABELS = 36
 
 
+def _with_margins(figure: Figure, *, bottom: float = 0.5, right: float = 0.2) -> Figure:
+    """Fixed margins, in inches; working out a layout would double the time to draw."""
+    width, height = figure.get_size_inches()
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(0.85 / width, bottom / height, 1 - right / width, 1 - 0.3 / height, wspace=0.25)
+    return figure
+
+
 def variance_against_mean(panels: Mapping[str, tuple[Floats, Floats]]) -> Figure:
     """A panel for each title's (means, replicate variances), with the running median."""
     figure, axes = new_figure(1, len(panels), size=(max(5, 3 * len(panels)), 3), squeeze=False)
@@ -28,7 +36,7 @@ def variance_against_mean(panels: Mapping[str, tuple[Floats, Floats]]) -> Figure
             panel.set_xscale("log")
         panel.minorticks_off()
     axes[0, 0].set_ylabel("Variance between replicates")
-    return figure
+    return _with_margins(figure)
 
 
 def p_histogram(p: Floats) -> Figure:
@@ -36,41 +44,44 @@ def p_histogram(p: Floats) -> Figure:
     axes.hist(p, bins=np.linspace(0, 1, 21), color=BLUE, edgecolor="white")
     axes.axhline(len(p) / 20, color=INK, linestyle="--", linewidth=1)
     axes.set(xlabel="p", ylabel="Genes", xlim=(0, 1))
-    return figure
+    return _with_margins(figure)
 
 
-def _name_samples(axes: Any, samples: pd.Index) -> None:
+def _by_sample(figure: Figure, samples: pd.Index, columns: int = 1, **legend: Any) -> Figure:
+    """Name the samples below the axes, and put a legend of so many columns beside them."""
+    axes, names = figure.axes[0], [shorten(name, 18) for name in samples]
     if len(samples) <= MOST_SAMPLE_LABELS:
-        axes.set_xticks(range(len(samples)), [shorten(name, 18) for name in samples], rotation=90, fontsize=7)
+        axes.set_xticks(range(len(samples)), names, rotation=90, fontsize=7)
+        bottom = 0.25 + 0.065 * max(map(len, names))
     else:
         axes.set(xticks=[], xlabel="Samples, in order of time")
+        bottom = 0.35
+    entries = axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, **legend).get_texts()
+    right = columns * (0.65 + 0.07 * max(len(entry.get_text()) for entry in entries))
+    figure.set_size_inches(6.6 + right, 2.6 + bottom)
+    return _with_margins(figure, bottom=bottom, right=right)
 
 
 def array_noise(samples: pd.DataFrame, limit: float) -> Figure:
-    figure, axes = new_figure(size=(8, 3))
+    figure, axes = new_figure()
     for colour, (period, part) in zip((BLUE, ORANGE), samples.groupby("period"), strict=False):
         places, width = samples.index.get_indexer(part.index), min(10, 280 / len(samples))
         axes.vlines(places, 0, part["noise"], color=colour, linewidth=width, label=period)
     axes.axhline(limit, color=RED, linestyle="--", linewidth=1, label="noisy")
     axes.set(ylabel="Noise relative to the median array", ylim=(0, None))
-    _name_samples(axes, samples.index)
-    figure.legend(loc="outside right upper")
-    return figure
+    return _by_sample(figure, samples.index)
 
 
 def phase_shares(shares: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(size=(8, 3))
+    figure, axes = new_figure()
     below, edges = np.zeros(len(shares)), np.arange(len(shares) + 1) - 0.5
     for colour, (phase, share) in zip(colours(shares.shape[1], ordered=True), shares.items(), strict=True):
-        axes.stairs(
-            above := below + share.to_numpy(), edges, baseline=below, fill=True, color=colour, label=shorten(phase)
-        )
+        above = below + share.to_numpy()
+        axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=shorten(phase))
         below = above
     axes.vlines(edges, 0, 1, color="white", linewidth=1.5)
     axes.set(ylabel="Share of the sample", xlim=edges[[0, -1]], ylim=(0, 1))
-    _name_samples(axes, shares.index)
-    figure.legend(loc="outside right upper", title="Phase", reverse=True, ncols=shares.shape[1] // 14 + 1)
-    return figure
+    return _by_sample(figure, shares.index, shares.shape[1] // 13 + 1, title="Phase", reverse=True)
 
 
 def recall_curve(recall: pd.DataFrame) -> Figure:
