@@ -30,6 +30,15 @@ def every_variant(rng, probe):
         yield from (changed[:gap] + changed[gap + 1 :] for gap in range(5, len(probe) - 5))
 
 
+@pytest.fixture(params=["short", "long"])
+def as_any_genome(request, monkeypatch):
+    """Also search as in a long genome, with partitions split and queues that fill."""
+    if request.param == "long":
+        for name, value in {"_SPLIT_FROM_WORDS": 0, "_STRETCH_WORDS": 200, "_QUEUE": 30}.items():
+            monkeypatch.setattr(f"wherefrom.probes.search.hits.{name}", value)
+
+
+@pytest.mark.usefixtures("as_any_genome")
 @pytest.mark.parametrize("length", range(18, 33))
 def test_no_placing_of_two_edits_is_missed(length):
     rng = np.random.default_rng(length)
@@ -43,6 +52,7 @@ def test_no_placing_of_two_edits_is_missed(length):
     assert (hits.reverse == (records >= len(planted) // 2)).all()
 
 
+@pytest.mark.usefixtures("as_any_genome")
 @pytest.mark.parametrize("length", [18, 25, 32])
 def test_sites_equal_brute_force_in_repetitive_text_with_unknown_bases(tmp_path, length):
     rng = np.random.default_rng(length)
@@ -89,6 +99,7 @@ def test_a_repeat_lists_its_perfect_site_first_and_is_marked(tmp_path):
     assert search(tmp_path, {"repeat": probe}, records).probes["sites"].tolist() == [401]
 
 
+@pytest.mark.usefixtures("as_any_genome")
 def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     rng = np.random.default_rng(1)
     unit = random_bases(rng, 60)

@@ -1,7 +1,7 @@
-"""One partition of the search: a hash table of the seeds that begin with a prefix, and a pass over the genome.
+"""A hash table of the seeds that begin with a prefix, and its search for a queue of anchors that begin likewise.
 
-The genome is read a stretch at a time, through short loops that are free of branches where they can be: find the
-prefix, ask two bit filters, then compare the table's entries with the text.
+The anchors go through short loops that are free of branches where they can be: ask two bit filters, then compare the
+table's entries with the text.
 """
 
 from typing import NamedTuple
@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from wherefrom.core.jit import kernel
 from wherefrom.core.sequences import Words
 from wherefrom.probes.search.align_kernels import is_site
+from wherefrom.probes.search.anchor_kernels import LEAD, SPARE, START_BITS, unpack_anchor
 from wherefrom.probes.search.bit_kernels import (
-    EACH_BASE,
     ONE,
-    THREE,
     TWO,
     ZERO,
     Bits,
@@ -27,19 +26,16 @@ from wherefrom.probes.search.bit_kernels import (
     window,
 )
 from wherefrom.probes.search.genome import Positions
-from wherefrom.probes.search.seeds import PREFIX, SPAN, Seeds
+from wherefrom.probes.search.seeds import SPAN, Seeds
 
 Counts = NDArray[np.uint32]
 
-START_BITS = 36  # a hit is its query's number, then the site's start
 _MIX, _REMIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
-_SPARE = np.uint64(64 - 2 * SPAN)  # keys are shifted down by this, since a product only mixes bits upwards
 _SIX, _LOW_SIX, _TWELVE = np.uint64(6), np.uint64(63), np.uint64(12)
-_LEAD = 12  # more bases than lie before any seed's anchor
 _NONE: Bits = np.int64(0)  # a literal 0 would have numba compile its callee twice
 MEMO_BITS = 10
 _MEMO_SHIFT = np.uint64(64 - MEMO_BITS)
-_AHEAD = 6
+_AHEAD = 12
 _CROWDED = 8
 
 
@@ -63,19 +59,17 @@ class Table(NamedTuple):
     filter_shift: Bits
     buckets: Counts  # start, end, start, end, ... in `entries`
     bucket_shift: Bits
-    entries: Words  # in pairs: a query; then its number, its seed's number, and the shift from `_LEAD` to its site
+    entries: Words  # in pairs: a query; then its number, its seed's number, and the shift from `LEAD` to its site
 
 
 class Scratch(NamedTuple):
-    """Room for one stretch of the genome."""
+    """Room for one queue of anchors."""
 
-    matches: Words
-    positions: Positions
-    windows: Words
     passed: Counts
     passed_windows: Words
     chosen: Counts
-    slots: Counts  # zeroed, since it is read ahead of what was written
+    chosen_places: Words
+    slots: Counts
     fruitless: Words  # rows of a text and the end of a bucket in which it found nothing close
 
 
@@ -90,9 +84,9 @@ def _count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Co
     """Enter one seed of each query in the filters, and note its bucket and its turn there."""
     shape, anchor = seeds.shape[seed], np.uint64(2 * seeds.site_anchor[seed])
     first, second, buckets = table.first_filter[seeds.core[shape]], table.second_filter[shape], table.buckets[shape]
-    core = seeds.cores[seeds.core[shape]] >> _SPARE
+    core = seeds.cores[seeds.core[shape]] >> SPARE
     for index, query in enumerate(queries):
-        key = _key(query, seeds, seed) << anchor >> _SPARE
+        key = _key(query, seeds, seed) << anchor >> SPARE
         bit, other = (key & core) * _MIX >> table.filter_shift, key * _REMIX >> table.filter_shift
         first[bit >> _SIX] |= ONE << (bit & _LOW_SIX)
         second[other >> _SIX] |= ONE << (other & _LOW_SIX)
@@ -115,11 +109,11 @@ def _lay_out_buckets(buckets: Counts) -> None:
 def _enter_keys(
     queries: Words, owners: Positions, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts
 ) -> None:
-    buckets, tag = table.buckets[seeds.shape[seed]], seed << 6 | 2 * (_LEAD - 1 - seeds.site_anchor[seed])
+    buckets, tag = table.buckets[seeds.shape[seed]], seed << 6 | 2 * (LEAD - 1 - seeds.site_anchor[seed])
     for index, slot in enumerate(slots):
         ranks[index] += buckets[slot]
     for index, place in enumerate(ranks):
-        prefetch(table.entries, ranks[min(index + 4 * _AHEAD, len(ranks) - 1)])
+        prefetch(table.entries, ranks[min(index + 2 * _AHEAD, len(ranks) - 1)])
         table.entries[place], table.entries[place + ONE] = queries[index], owners[index] << 12 | tag
 
 
@@ -136,40 +130,6 @@ def fill_table(queries: Words, owners: Positions, plan: Positions, seeds: Seeds,
                 _count_keys(queries[first:last], seeds, seed, table, slots, ranks)
         if not entering:
             _lay_out_buckets(table.buckets)
-
-
-@kernel(_nrt=False)
-def _mark_prefix(here: Words, following: Words, prefix: int, matches: Words) -> None:
-    for index in range(len(here)):
-        wrong = ZERO
-        for base in range(PREFIX):
-            text = here[index] << np.uint64(2 * base) | following[index] >> ONE >> np.uint64(63 - 2 * base)
-            wrong |= text ^ (np.uint64(prefix >> 2 * (PREFIX - 1 - base)) & THREE) * EACH_BASE
-        matches[index] = ~(wrong | wrong >> ONE) & EACH_BASE
-
-
-@kernel(_nrt=False)
-def _find_anchors(words: Words, first: int, last: int, prefix: int, scratch: Scratch) -> int:
-    """List the positions in words `first` to `last` where the prefix begins, and their windows."""
-    matches, numbers, positions = scratch.matches, scratch.chosen, scratch.positions
-    _mark_prefix(words[first:last], words[first + 1 : last + 1], prefix, matches)
-    for index in range(last - first):
-        numbers[index] = index
-    # Each round takes one match from every word that has any left.
-    words_left, count = np.uint64(last - first), ZERO
-    while words_left:
-        kept = ZERO
-        for index in range(words_left):
-            bits = matches[index]
-            matches[kept], numbers[kept] = bits, numbers[index]
-            kept += np.uint64(bits != ZERO)
-        for index in range(kept):
-            bits = matches[index]
-            position = 32 * (first + np.int64(numbers[index])) + 31 - (popcount(~bits & (bits - ONE)) >> 1)
-            positions[count + index], scratch.windows[count + index] = position, window(words, position) >> _SPARE
-            matches[index] = bits & (bits - ONE)
-        words_left, count = kept, count + kept
-    return int(np.int64(count))
 
 
 @kernel(_nrt=False)
@@ -190,22 +150,24 @@ def _filter(windows: Words, mask: Bits, mix: Bits, bits: Words, shift: Bits, pas
 
 
 @kernel(_nrt=False)
-def _sift(table: Table, core: int, mask: Bits, anchors: int, scratch: Scratch) -> int:
+def _sift(table: Table, core: int, mask: Bits, windows: Words, scratch: Scratch) -> int:
     """List the anchors whose core may be in the table, and their windows."""
-    count = _filter(scratch.windows[:anchors], mask, _MIX, table.first_filter[core], table.filter_shift, scratch.passed)
+    count = _filter(windows, mask, _MIX, table.first_filter[core], table.filter_shift, scratch.passed)
     for index in range(count):
-        scratch.passed_windows[index] = scratch.windows[scratch.passed[index]]
+        scratch.passed_windows[index] = windows[scratch.passed[index]]
     return count
 
 
 @kernel(_nrt=False)
-def _choose(table: Table, shape: int, mask: Bits, passed: int, scratch: Scratch) -> int:
-    """Of those, list the anchors whose whole key may be in the table, and their buckets."""
+def _choose(table: Table, shape: int, mask: Bits, passed: int, places: Words, scratch: Scratch) -> int:
+    """Of those, list the anchors whose whole key may be in the table, with their buckets and places."""
     windows, chosen = scratch.passed_windows[:passed], scratch.chosen
     count = _filter(windows, mask, _REMIX, table.second_filter[shape], table.filter_shift, chosen)
     for index in range(count):
         scratch.slots[index] = (windows[chosen[index]] & mask) * _MIX >> table.bucket_shift << ONE
-        chosen[index] = scratch.passed[chosen[index]]
+        scratch.chosen_places[index] = places[scratch.passed[chosen[index]]]
+    for index in range(count, count + 2 * _AHEAD):  # `_check` reads ahead
+        scratch.slots[index] = 0
     return count
 
 
@@ -257,12 +219,12 @@ def _check(
     for index in range(first, last):
         prefetch(buckets, slots[index + 2 * _AHEAD])
         prefetch(entries, buckets[slots[index + _AHEAD]])
-        slot, anchor = slots[index], scratch.positions[scratch.chosen[index]]
+        slot = slots[index]
         place, end = np.uint64(buckets[slot]), np.uint64(buckets[slot + ONE])
         size, stale = np.int64(end - place) // 2, False
         if count + size > len(hits):
             return index, count
-        lead, rest = window(words, anchor - _LEAD), window(words, anchor - _LEAD + 32)
+        anchor, lead, rest = unpack_anchor(scratch.passed_windows[scratch.chosen[index]], scratch.chosen_places[index])
         # Exact copies of a text that just misses many probes would otherwise be compared with them all, each time.
         memo = scratch.fruitless[((lead ^ rest) + end) * _MIX >> _MEMO_SHIFT]
         if size > _CROWDED and memo[0] == lead and memo[1] == rest and memo[2] == end:
@@ -288,21 +250,19 @@ def _check(
 
 
 @kernel
-def scan(job: Job, table: Table, prefix: int, stretches: Positions, scratch: Scratch) -> Positions:
-    """The hits in the stretches that begin at these words. A probe's come in an order that no other probe affects."""
-    hits, count, seeds, end = np.empty(1 << 16, np.int64), _NONE, job.seeds, len(job.words) - 2
-    for first in stretches:
-        anchors = _find_anchors(job.words, first, min(first + len(scratch.matches), end), prefix, scratch)
-        for core, shared in enumerate(seeds.cores):
-            passed = _sift(table, core, shared >> _SPARE, anchors, scratch)
-            for shape, mask in enumerate(seeds.shapes):
-                if seeds.core[shape] != core:
-                    continue
-                done, chosen = _NONE, _choose(table, shape, mask >> _SPARE, passed, scratch)
-                while done < chosen:
-                    done, count = _check(job, table, shape, scratch, done, chosen, hits, count)
-                    if done < chosen:
-                        hits = _doubled(hits)
+def scan(job: Job, table: Table, windows: Words, places: Words, scratch: Scratch) -> Positions:
+    """The hits at a queue's anchors. A probe's come in an order that no other probe affects."""
+    hits, count, seeds = np.empty(1 << 12, np.int64), _NONE, job.seeds
+    for core, shared in enumerate(seeds.cores):
+        passed = _sift(table, core, shared >> SPARE, windows, scratch)
+        for shape, mask in enumerate(seeds.shapes):
+            if seeds.core[shape] != core:
+                continue
+            done, chosen = _NONE, _choose(table, shape, mask >> SPARE, passed, places, scratch)
+            while done < chosen:
+                done, count = _check(job, table, shape, scratch, done, chosen, hits, count)
+                if done < chosen:
+                    hits = _doubled(hits)
     return hits[:count]
 
 

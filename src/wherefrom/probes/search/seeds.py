@@ -62,6 +62,11 @@ def seeds_for(length: int, *, exact: bool = False) -> Seeds:
     )
 
 
+def unbroken_bases(seeds: Seeds) -> int:
+    """How many bases in a row every seed begins with."""
+    return (64 - int(~np.bitwise_and.reduce(seeds.shapes)).bit_length()) // 2
+
+
 def _lossless(length: int) -> list[_Pairs]:
     span = min(length, SPAN)
     blocks = [range(*ends) for ends in pairwise(-(-span * index // _BLOCKS) for index in range(_BLOCKS + 1))]
