@@ -111,6 +111,15 @@ def test_a_ratio_of_zero_counts_every_site(family, designed):
     assert (designed.probes["off_targets"] > designed.probes["cross_reactions"]).any()
 
 
+def test_a_ratio_of_one_leaves_the_threshold_alone(family, designed):
+    result = wherefrom.design(family.bed, family.genome, max_ratio=1)
+    stable = result.probes["worst_affinity"] >= result.summary["threshold"]
+    assert ((result.probes["cross_reactions"] > 0) == stable).all()
+    assert result.summary["probesets"] >= designed.summary["probesets"]
+    assert "exceeded" in designed.page().methods
+    assert "exceeded" not in result.page().methods
+
+
 def test_searching_a_sample_first_changes_no_probe(family, designed, monkeypatch):
     for name, value in {"_SAMPLE_FROM_TILES": 0, "_CHUNK_BASES": 3000, "_HITS_AT_ONCE": 5000}.items():
         monkeypatch.setattr(batch, name, value)

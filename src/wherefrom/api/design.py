@@ -115,8 +115,8 @@ def design(
 
     `targets` is the result or folder of `loci`; a BED, GTF or GFF3 file; a frame with chrom, start and end; or a
     FASTA file of sequences to find in `genome`. An off-target cross-reacts if the model calls it stable, or if its
-    affinity is above `max_ratio` times that of the probe's own site. `outside` adds FASTA sequences, such as viruses,
-    as both targets and off-targets. `show` names loci for the report to draw.
+    affinity is above `max_ratio` times that of the probe's own site; 1 turns that second rule off. `outside` adds
+    FASTA sequences, such as viruses, as both targets and off-targets. `show` names loci for the report to draw.
 
     With `work`, the packed genome and each finished batch of `batch` tiles are kept in that folder, and a run that was
     stopped resumes there. `scheduler` is a Dask `Client` or its address. `seed` fixes the controls and the layout.

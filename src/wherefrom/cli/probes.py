@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list
 
 if TYPE_CHECKING:
@@ -16,10 +17,11 @@ if TYPE_CHECKING:
 model_option = click.option("--model", type=PATH, help="The model.npz of `train`.  [default: the shipped model]")
 ratio_option = click.option(
     "--max-ratio",
-    type=click.FloatRange(0, 1, max_open=True),
+    type=click.FloatRange(0, 1),
     default=0.5,
     show_default=True,
-    help="An off-target cross-reacts if it is stable, or binds more than this share as well as the probe's own site.",
+    help="An off-target cross-reacts if it is stable, or binds more than this share as well as the probe's own site. "
+    "With 1, only stability counts, as in the paper.",
 )
 
 
@@ -40,9 +42,7 @@ def offtargets(**options: Any) -> Result:
 
     PROBES is a FASTA file, or a table with a sequence column, of probes 18 to 32 bases long. GENOME is a FASTA file.
     """
-    from wherefrom.api.offtargets import offtargets
-
-    return offtargets(**options)
+    return wherefrom.offtargets(**options)
 
 
 def _resumable(command: click.Command) -> click.Command:
@@ -96,6 +96,4 @@ def design(**options: Any) -> Result:
     TARGETS is the output of `loci`; a BED, GTF or GFF3 file; or a FASTA file of sequences to find in GENOME. A run
     that was stopped resumes when the same command is given again.
     """
-    from wherefrom.api.design import design
-
-    return design(**options)
+    return wherefrom.design(**options)

@@ -9,7 +9,7 @@ import pandas as pd
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.plots import probes as plots
-from wherefrom.probes.design.rules import MOST_SITES, SPACING, WINDOW
+from wherefrom.probes.design.rules import MOST_SITES, SPACING, WINDOW, describe_cross_reaction
 from wherefrom.probes.design.tables import DesignTables
 from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
 
@@ -116,8 +116,8 @@ def _methods(summary: Mapping[str, Any]) -> str:
         f"Probes were designed with wherefrom {VERSION}, after Becker et al. (2017). Targets were tiled into "
         f"{summary['length']}-mers at a step of {counted(summary['step'], 'base')} on {strands}. {summary['model']} "
         f"Candidates above the threshold were searched against both strands of {summary['genome_bases']:,} bases for "
-        "every site within two edits, at most one of them a one-base gap. An off-target was taken to cross-react if "
-        f"its affinity reached the threshold or exceeded {summary['max_ratio']:g} of the probe's own. Probes with no "
+        "every site within two edits, at most one of them a one-base gap. "
+        f"{describe_cross_reaction(summary['max_ratio'])} Probes with no "
         "cross-reaction were specific, those with one or two cross-hybridising, and the rest were rejected, as were "
         f"those with more than {MOST_SITES} sites. Each probeset has 3 to 6 probes within {WINDOW} bases, starts at "
         f"least {SPACING} apart, at least one specific probe, and no two probes that cross-react with the same locus. "

@@ -8,7 +8,7 @@ import pandas as pd
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.plots import probes as plots
-from wherefrom.probes.design.rules import MOST_SITES
+from wherefrom.probes.design.rules import MOST_SITES, describe_cross_reaction
 from wherefrom.report.page import Page, Plot, Section, Table
 
 _CATEGORIES = (
@@ -45,6 +45,6 @@ def _methods(summary: Mapping[str, Any]) -> str:
     return (
         f"With wherefrom {VERSION}, probes were searched against both strands of {summary['genome_bases']:,} bases for "
         "every site within two edits, at most one of them a one-base gap with five aligned bases on each side. "
-        f"{summary['model']} An off-target was taken to cross-react if its affinity reached the threshold or exceeded "
-        f"{summary['max_ratio']:g} of the probe's own. Probes with more than {MOST_SITES} sites were non-specific."
+        f"{summary['model']} {describe_cross_reaction(summary['max_ratio'])} "
+        f"Probes with more than {MOST_SITES} sites were non-specific."
     )

@@ -43,8 +43,8 @@ class Rules:
             raise OptionError(f"The step must be 1 to {self.reach // 2}, so that three probes fit in {WINDOW} bases.")
         if self.strand not in STRANDS:
             raise OptionError(f"The strand must be one of {', '.join(STRANDS)}, not {self.strand!r}.")
-        if not 0 <= self.max_ratio < 1:
-            raise OptionError("The largest ratio of an off-target's affinity must be at least 0 and less than 1.")
+        if not 0 <= self.max_ratio <= 1:
+            raise OptionError("The largest ratio of an off-target's affinity must be from 0 to 1.")
 
     @property
     def reach(self) -> int:
@@ -56,14 +56,22 @@ class Rules:
         return np.array([SPACING, 2 * SPACING, self.length, 2 * self.length])
 
     def cross_reacts(self, affinity: Floats, ratio: Floats) -> Flags:
-        """The paper's threshold alone would pass a weak probe whose paralog falls just under it."""
-        return np.asarray((affinity >= self.model.threshold) | (ratio > self.max_ratio))
+        """The paper's threshold alone would pass a weak probe whose paralog falls just under it.
+
+        A largest ratio of 1 asks for that rule all the same.
+        """
+        return np.asarray((affinity >= self.model.threshold) | (ratio > self.max_ratio) & (self.max_ratio < 1))
 
     def clean_value(self, probes: Words, affinity: Floats) -> Floats:
         """What a probe with no off-target adds to a set: 1 to 2 by its affinity, less a little for a long run."""
         floor = self.model.threshold or 1.0
         runs = _has_run(probes, self.length, 6) | _has_run(probes, self.length, 4, base=2)
         return np.asarray(1 + affinity / (affinity + 2 * floor) - _RUN_COST * runs, np.float32)
+
+
+def describe_cross_reaction(max_ratio: float) -> str:
+    relative = f" or exceeded {max_ratio:g} of the probe's own" if max_ratio < 1 else ""
+    return f"An off-target was taken to cross-react if its affinity reached the threshold{relative}."
 
 
 def off_target_cost(worst: Floats, total: Floats, cross_reactions: Integers, close: Flags) -> Floats:
