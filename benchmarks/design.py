@@ -63,25 +63,35 @@ def beside_aligners(data: Path, folder: Path) -> None:
         print_row(job, audit, f"{peer}, alignment alone", alignment)
 
 
-def whole_genome(data: Path, folder: Path) -> None:
+def simulate(data: Path, genome: Path, targets: Path) -> None:
     consensus = read_fasta(data / "design/hmm/dfam1132_consensus.fa.gz")
-    copies = write_genome(consensus, GENOME_BASES, folder / "genome.fa")
-    loci = copies.sample(LOCI, random_state=0).sort_index()
+    genome.parent.mkdir(parents=True, exist_ok=True)
+    loci = write_genome(consensus, GENOME_BASES, genome).sample(LOCI, random_state=0).sort_index()
     loci = loci.assign(name=loci["family"] + "_" + loci.index.astype(str), score=0)
-    loci[["chrom", "start", "end", "name", "score", "strand"]].to_csv(
-        folder / "loci.bed", sep="\t", header=False, index=False
-    )
-    timing = time_command("design", folder / "loci.bed", folder / "genome.fa", "-o", folder / "out")
+    loci[["chrom", "start", "end", "name", "score", "strand"]].to_csv(targets, sep="\t", header=False, index=False)
+
+
+def whole_genome(data: Path, inputs: Path, output: Path) -> None:
+    genome, targets = inputs / "big.fa", inputs / "big.bed"
+    if not (genome.exists() and targets.exists()):
+        simulate(data, genome, targets)
+    timing = time_command("design", targets, genome, "-o", output)
     print_row(f"design, {LOCI:,} loci on a simulated 3.1 Gb genome", timing)
-    summary = read_record(folder / "out")["summary"]
-    print(
-        f"\nOf {LOCI:,} of the genome's {len(copies):,} LTR-class copies, {summary['loci_designed']:,} got a probeset."
-    )
-    print(f"In proportion, {ALL_LOCI:,} loci take {timing.cpu_seconds * ALL_LOCI / LOCI / 3600:.1f} core-hours.")
+    summary = read_record(output)["summary"]
+    print(f"\nOf {summary['loci']:,} LTR-class copies, {summary['loci_designed']:,} got a probeset.")
+    core_hours = timing.cpu_seconds * ALL_LOCI / summary["loci"] / 3600
+    print(f"In proportion, {ALL_LOCI:,} loci take {core_hours:.1f} core-hours.")
 
 
 if __name__ == "__main__":
-    options = parser(__doc__).parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="with --large, keep big.fa and big.bed here, or reuse them"
+    )
+    options = arguments.parse_args()
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
-        (whole_genome if options.large else beside_aligners)(options.data, Path(scratch))
+        if options.large:
+            whole_genome(options.data, options.keep or Path(scratch), Path(scratch) / "out")
+        else:
+            beside_aligners(options.data, Path(scratch))
