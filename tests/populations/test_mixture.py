@@ -80,7 +80,7 @@ def test_a_known_batch_that_tracks_a_population_is_allowed_for():
     batch = simulated.true_shares.iloc[:, 0] > simulated.true_shares.iloc[:, 0].median()
     shifted = simulated.tpm * np.exp2(np.random.default_rng(2).normal(0, 0.5, (1200, 1)) * batch.to_numpy())
     sheet = pd.DataFrame({"Batch": batch + 1})
-    result = assign(shifted, simulated.cells, samples=sheet, covariates=["batch"], scale="linear")
+    result = assign(shifted / shifted.sum() * 1e6, simulated.cells, samples=sheet, covariates=["batch"])
     wrong, found = grade(result.genes, simulated.pure)
     assert wrong <= 0.07
     assert found >= 0.8

@@ -13,7 +13,7 @@ Scale = Literal["counts", "linear", "log2"]
 SCALES: tuple[Scale, ...] = ("counts", "linear", "log2")
 
 _LARGEST_LOG2 = 40
-_SAMPLED_GENES = 20_000
+_SAMPLED_VALUES = 500_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Expression:
 
 def infer_scale(values: Floats) -> Scale | None:
     """The scale that the values leave no doubt about, if there is one."""
-    seen = values[:: max(1, len(values) // _SAMPLED_GENES)]
+    seen = values[:: max(1, values.size // _SAMPLED_VALUES)]
     seen = seen[np.isfinite(seen) & (seen != 0)]
     if not seen.size:
         return None
@@ -56,7 +56,7 @@ def check_scale(values: Floats, scale: Scale, source: str) -> None:
 
 def sums_to_a_million(values: Floats) -> bool:
     """Whether the samples are TPM or CPM, allowing for genes that were filtered out."""
-    totals = np.nansum(values, axis=0)
+    totals = np.sum(values, axis=0, where=~np.isnan(values))
     return bool(np.all((totals > 0.9e6) & (totals < 1.001e6)) and np.ptp(totals) < 0.03e6)
 
 
