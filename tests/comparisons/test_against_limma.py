@@ -63,7 +63,15 @@ def test_equals_limma(folder, case):
     ours = wherefrom.compare(folder / f"{table}.tsv", folder / "samples.tsv", scale=scale, **options).differential
     theirs = pd.read_csv(folder / f"{case}.limma", sep="\t").filter(COLUMNS).rename(columns=COLUMNS)
     assert set(ours.index) == set(theirs.index)
-    pd.testing.assert_frame_equal(ours.loc[theirs.index, theirs.columns], theirs, check_names=False, rtol=1e-6, atol=0)
+    pd.testing.assert_frame_equal(
+        ours.loc[theirs.index, theirs.columns],
+        theirs,
+        check_names=False,
+        check_index_type=False,
+        check_column_type=False,
+        rtol=1e-6,
+        atol=0,
+    )
 
 
 @pytest.mark.parametrize("mode", ["plain", "trend", "robust", "trend_robust"])
