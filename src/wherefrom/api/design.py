@@ -21,6 +21,7 @@ from wherefrom.api.models import load_model
 from wherefrom.api.result import Result
 from wherefrom.api.targets import TargetSource, place_targets, read_targets
 from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import Words, pack
 from wherefrom.formats.files import PathLike
@@ -132,7 +133,7 @@ def design(
             work = stack.enter_context(tempfile.TemporaryDirectory(prefix="wherefrom-work-", dir="."))
         reference = load_reference(genome, list(dict.fromkeys([*given.outside, *added])), work)
         layout = place_targets(given, reference, added)
-        shown = [show] if isinstance(show, str) else list(show)
+        shown = as_list(show)
         _check_loci(layout, strand, shown)
         reference.store()
         batches = _batches(layout, reference, step, batch, pack(control_candidates(length, seed), length))

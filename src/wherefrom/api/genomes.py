@@ -1,7 +1,6 @@
 """The genome that probes are searched against, with any sequences from outside it."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import pandas as pd
 
 from wherefrom.api import work
 from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.options import as_list
 from wherefrom.core.progress import progress
 from wherefrom.core.run import note
 from wherefrom.core.sequences import Record
@@ -37,9 +37,7 @@ class Reference:
 
 
 def read_outside(paths: Paths) -> list[Record]:
-    return [
-        record for path in ([paths] if isinstance(paths, str | os.PathLike) else paths) for record in read_fasta(path)
-    ]
+    return [record for path in as_list(paths) for record in read_fasta(path)]
 
 
 def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | None) -> Reference:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
+from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.core.samples import covariate_matrix, name_key
 from wherefrom.core.types import Flags, Integers
@@ -74,7 +75,7 @@ def _with_covariates(design: Design, sheet: pd.DataFrame, covariates: Sequence[s
     """By default a column named batch is allowed for, unless that would leave nothing to analyse."""
     batch = find_column(sheet, "batch")
     default = [batch] if batch and sheet[batch].nunique() > 1 else []
-    names = default if covariates is None else [covariates] if isinstance(covariates, str) else list(covariates)
+    names = default if covariates is None else as_list(covariates)
     if not names:
         return design
     adjusted = replace(design, covariates=covariate_matrix(sheet, names).to_numpy(dtype=float))
