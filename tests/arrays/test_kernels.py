@@ -109,7 +109,7 @@ def test_single_outliers_are_high_and_alone():
     residuals = np.random.default_rng(0).uniform(-1, 1, (12, 16))
     residuals[1, 2], residuals[3, 4], residuals[5, :3] = 9, -9, 9
     singles = np.zeros(residuals.shape, bool)
-    li_wong_kernels._mark_singles(residuals, 2.0, 1.5, singles, np.empty(residuals.size))
+    li_wong_kernels.mark_singles(residuals, 2.0, 1.5, singles, np.empty(residuals.size))
     assert np.argwhere(singles).tolist() == [[1, 2]]
 
 

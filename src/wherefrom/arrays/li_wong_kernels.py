@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wherefrom.arrays.order_kernels import quantile
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Flags, Floats, Integers
 
 TOLERANCE, FIT_ROUNDS, OUTLIER_CYCLES = 1e-6, 50, 17
@@ -17,7 +17,7 @@ MOST_SINGLES = 0.14
 FEWEST_KEPT = 3
 
 
-@kernel
+@subroutine
 def _kept(outlying: Flags) -> int:
     count = 0
     for flag in outlying:
@@ -25,7 +25,7 @@ def _kept(outlying: Flags) -> int:
     return count
 
 
-@kernel
+@subroutine
 def _fit(table: Floats, odd_arrays: Flags, odd_probes: Flags, theta: Floats, phi: Floats, residuals: Floats) -> bool:
     """Alternating least squares for table ≈ theta × phi, with phi's mean square 1. Returns whether it converged."""
     arrays, probes = table.shape
@@ -57,7 +57,7 @@ def _fit(table: Floats, odd_arrays: Flags, odd_probes: Flags, theta: Floats, phi
 
 
 @kernel
-def _mark_singles(residuals: Floats, most_in_array: float, most_in_probe: float, singles: Flags, work: Floats) -> None:
+def mark_singles(residuals: Floats, most_in_array: float, most_in_probe: float, singles: Flags, work: Floats) -> None:
     """Values far above the model, such as dust, unless their array or probe has many."""
     arrays, probes = residuals.shape
     for array in range(arrays):
@@ -78,7 +78,7 @@ def _mark_singles(residuals: Floats, most_in_array: float, most_in_probe: float,
             singles[array, probe] &= count <= most_in_probe
 
 
-@kernel
+@subroutine
 def _mark_rows(residuals: Floats, effects: Floats, odd_columns: Flags, odd_rows: Flags, work: Floats) -> bool:
     """Rows that fit badly or dominate the fit. Returns whether the set of them changed."""
     rows, columns = residuals.shape
@@ -96,7 +96,7 @@ def _mark_rows(residuals: Floats, effects: Floats, odd_columns: Flags, odd_rows:
     return changed
 
 
-@kernel
+@subroutine
 def _fit_with_outliers(observed: Floats, theta: Floats) -> bool:
     """Look for each kind of outlier in turn, until none changes. Returns whether that happened."""
     arrays, probes = observed.shape
@@ -109,7 +109,7 @@ def _fit_with_outliers(observed: Floats, theta: Floats) -> bool:
         if (turn == 0 and probes_changed) or (turn == 2 and arrays_changed):
             converged = _fit(table, odd_arrays, odd_probes, theta, phi, residuals)
         if turn == 0:
-            _mark_singles(residuals, MOST_SINGLES * _kept(odd_probes), MOST_SINGLES * _kept(odd_arrays), singles, work)
+            mark_singles(residuals, MOST_SINGLES * _kept(odd_probes), MOST_SINGLES * _kept(odd_arrays), singles, work)
         elif turn == 1:
             arrays_changed = _mark_rows(residuals, theta, odd_probes, odd_arrays, work)
         else:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wherefrom.arrays.order_kernels import median
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Floats, Integers
 
 SMOOTHING, NOISE_SHARE, LEAST_INTENSITY = 100.0, 0.5, 0.5
@@ -35,7 +35,7 @@ def subtract_zones(image: Floats, centre_x: Floats, centre_y: Floats, levels: Fl
     return corrected
 
 
-@kernel
+@subroutine
 def _biweight(values: Floats, count: int, work: Floats) -> float:
     for index in range(count):
         work[index] = values[index]

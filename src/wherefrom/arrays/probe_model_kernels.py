@@ -9,14 +9,14 @@ import math
 import numpy as np
 
 from wherefrom.arrays.order_kernels import median
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Floats, Integers
 
 ROUNDS, TOLERANCE, HUBER, NORMAL_MAD, EXACT_FIT = 20, 1e-4, 1.345, 0.6745, 1e-10
 VECTORISED = {"reassoc", "contract"}
 
 
-@kernel(fastmath=VECTORISED)
+@subroutine(fastmath=VECTORISED)
 def _factorise(weights: Floats, shares: Floats, totals: Floats, factor: Floats) -> None:
     """The Cholesky factor of the row effects' equations. Adding 1 throughout makes those effects sum to zero."""
     rows, columns = weights.shape
@@ -39,7 +39,7 @@ def _factorise(weights: Floats, shares: Floats, totals: Floats, factor: Floats) 
             factor[row, other] = math.sqrt(entry) if other == row else entry / factor[other, other]
 
 
-@kernel
+@subroutine
 def _forward(factor: Floats, vector: Floats) -> float:
     """Solve the lower triangle in place, and return the solution's squared length."""
     length = 0.0
@@ -51,7 +51,7 @@ def _forward(factor: Floats, vector: Floats) -> float:
     return length
 
 
-@kernel(fastmath=VECTORISED)
+@subroutine(fastmath=VECTORISED)
 def _solve(table: Floats, weights: Floats, shares: Floats, factor: Floats, by_row: Floats, by_column: Floats) -> None:
     rows, columns = table.shape
     for column in range(columns):
@@ -74,7 +74,7 @@ def _solve(table: Floats, weights: Floats, shares: Floats, factor: Floats, by_ro
             by_column[column] -= shares[row, column] * effect
 
 
-@kernel(fastmath=VECTORISED)
+@subroutine(fastmath=VECTORISED)
 def _fit(table: Floats, rows_are_arrays: bool, levels: Floats, errors: Floats, probe_effects: Floats) -> None:
     rows, columns = table.shape
     weights, shares, residuals = np.ones((rows, columns)), np.empty((rows, columns)), np.zeros((rows, columns))

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, overload
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Nothing calls a kernel from C, and each wrapper left out shortens the first run.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @overload
@@ -17,8 +19,18 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
     def compile_(function: Any) -> Any:
         try:
-            return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+            return numba.njit(function, cache=True, nogil=True, **_OPTIONS, **options)
         except RuntimeError:  # nowhere to keep a cache: a read-only install, and no writable home either
-            return numba.njit(function, nogil=True, error_model="numpy", **options)
+            return numba.njit(function, nogil=True, **_OPTIONS, **options)
 
+    return compile_ if function is None else compile_(function)
+
+
+@overload
+def subroutine(function: Function, /) -> Function: ...
+@overload
+def subroutine(**options: Any) -> Callable[[Function], Function]: ...
+def subroutine(function: Any = None, /, **options: Any) -> Any:
+    """Compile a function that only kernels call. That is quicker than for a kernel, but Python cannot call it."""
+    compile_ = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)
     return compile_ if function is None else compile_(function)

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Floats, Integers
 
 Data = tuple[Floats, Floats, Integers, Integers, Integers, Floats]
@@ -24,7 +24,7 @@ SLIGHT = 1e-3
 GENES, WEIGHT, FIRST, SECOND, SQUARES = range(5)
 
 
-@kernel(fastmath=True)
+@subroutine(fastmath=True)
 def _cell_terms(data: Data, model: Model) -> tuple[Floats, Floats]:
     """Per cell and cluster: the precision of a mean, and the log of the density's normalising constant."""
     _, _, _, cell_time, cell_replicates, cell_df = data
@@ -113,7 +113,7 @@ def expect(data: Data, model: Model, tails: float, totals: Floats, shares: Float
     return likelihood
 
 
-@kernel
+@subroutine
 def _recentre(data: Data, model: Model, totals: Floats) -> None:
     """Update the weights and centres, and restate the totals about the new centres."""
     means, _, _, cell_time, cell_replicates, _ = data
@@ -141,7 +141,7 @@ def _recentre(data: Data, model: Model, totals: Floats) -> None:
             row[SQUARES] *= genes / weight
 
 
-@kernel
+@subroutine
 def _update_variances(data: Data, model: Model, totals: Floats, floor: float) -> None:
     """Split each scatter into spread and noise. Every cluster holds one more, average, gene, so none can collapse."""
     means, _, _, cell_time, cell_replicates, cell_df = data

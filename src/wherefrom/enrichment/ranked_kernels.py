@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Floats, Integers
 
 # Tails that are equal on paper differ in their last digits; they must count as equally extreme.
@@ -22,7 +22,7 @@ def _log_choose(table: Floats, n: int, k: int) -> float:
     return float(table[n] - table[k] - table[n - k])
 
 
-@kernel
+@subroutine
 def _log_tail(table: Floats, total: int, size: int, prefix: int, hits: int) -> float:
     if hits > prefix:
         return -np.inf
@@ -45,7 +45,7 @@ def _log_tail(table: Floats, total: int, size: int, prefix: int, hits: int) -> f
     return first + math.log(series) if upper else math.log1p(-math.exp(first) * series)
 
 
-@kernel
+@subroutine
 def _boundary(table: Floats, total: int, size: int, cuts: Integers, log_statistic: float) -> Integers:
     """For each number of hits, the longest allowed prefix that is as extreme as the statistic (0 if none)."""
     boundary = np.zeros(size + 1, np.int64)
@@ -67,7 +67,7 @@ def _boundary(table: Floats, total: int, size: int, cuts: Integers, log_statisti
     return boundary
 
 
-@kernel
+@subroutine
 def _log_crossing(table: Floats, total: int, size: int, boundary: Integers, log_statistic: float) -> float:
     log_all = _log_choose(table, total, size)
     # For each k: the ways to be first at the boundary there, as a share of all the ways to be there.

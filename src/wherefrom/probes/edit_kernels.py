@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes.search.bit_kernels import popcount
 from wherefrom.probes.weights import (
@@ -32,23 +32,23 @@ EDITS, INTERACTIONS, VARIANT_CELLS = STARTS["edits"], STARTS["interactions"], ST
 LOW_BITS = 0x5555555555555555
 
 
-@kernel
+@subroutine
 def _lowest_bit(bits: int) -> int:
     return int(popcount(np.uint64((bits & -bits) - 1)))
 
 
-@kernel
+@subroutine
 def _bases(word: int, length: int, start: int, count: int) -> int:
     return (word >> 2 * (length - start - count)) & ((1 << 2 * count) - 1)
 
 
-@kernel
+@subroutine
 def _differing(first: int, second: int) -> int:
     """The low bit of each base at which two words differ."""
     return ((first ^ second) | (first ^ second) >> 1) & LOW_BITS
 
 
-@kernel
+@subroutine
 def _leftmost_gap(probe: int, site: int, length: int, gap: int, extra: int) -> int:
     """Slide a gap along its run of equal bases, so that every way of writing a duplex scores the same."""
     while gap > 0:
@@ -59,13 +59,13 @@ def _leftmost_gap(probe: int, site: int, length: int, gap: int, extra: int) -> i
     return gap
 
 
-@kernel
+@subroutine
 def _edit_bits(probe: int, site: int, length: int, gap: int) -> int:
     """Two bits a base: the low one for a mismatch, the high one for the gap."""
     return _differing(probe, site) | (2 << 2 * (length - 1 - gap) if gap >= 0 else 0)
 
 
-@kernel
+@subroutine
 def _last_edit(bits: int, probe: int, site: int, length: int, extra: int) -> tuple[int, int]:
     """The position of the most 3' edit in `bits`, and its cell of the `edits` table."""
     bit = _lowest_bit(bits)
@@ -79,12 +79,12 @@ def _last_edit(bits: int, probe: int, site: int, length: int, extra: int) -> tup
     return position, EDITS + (BASE_STRETCH[length, position] * 64 + context) * KINDS + kind
 
 
-@kernel
+@subroutine
 def _interaction_cell(length: int, position: int, following: int) -> int:
     return int(INTERACTIONS + BASE_STRETCH[length, position] * LONGEST + following - position)
 
 
-@kernel
+@subroutine
 def _variant_cells(probe: int, site: int, length: int, gap: int, extra: int, start: int) -> tuple[int, int]:
     """The cells of a pentamer's mismatched and gapped variants, or -1."""
     pentamer = _bases(probe, length, start, 5)

@@ -6,7 +6,7 @@ its probes' values, less a cost for each pair of neighbours that lie close toget
 
 import numpy as np
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.design.rules import CROWDING, FEWEST_PROBES, MOST_PROBES, SAME_LOCUS, SPACING
 
@@ -26,14 +26,14 @@ def count_before(places: Integers, gaps: Integers, before: Integers) -> None:
             before[index, tier] = count
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _past(places: Integers, index: int, end: int, limit: int) -> int:
     while index < end and places[index] <= limit:
         index += 1
     return index
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _fill(values: Floats, before: Integers, first: int, stop: int, end: int, best: Floats) -> None:
     """best[j, k] becomes the best score of k + 1 probes among the j from `first`, the first of them before `stop`."""
     for size in range(MOST_PROBES):
@@ -50,7 +50,7 @@ def _fill(values: Floats, before: Integers, first: int, stop: int, end: int, bes
             best[following, size + 1] = max(best[row, size + 1], max(near, far) + value)
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _best_size(scores: Floats, fewest: int, most: int) -> int:
     chosen = fewest
     for size in range(fewest + 1, most + 1):
@@ -59,7 +59,7 @@ def _best_size(scores: Floats, fewest: int, most: int) -> int:
     return chosen
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _trace(before: Integers, first: int, row: int, size: int, best: Floats, members: Integers) -> None:
     """Read back from `_fill`'s table the probes of its best set of this size."""
     for slot in range(MOST_PROBES - 1, -1, -1):
@@ -100,7 +100,7 @@ def choose_specific(
             first, width = stop, min(2 * width, _FIRST_PLACES)
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _lead_in(before: Integers, index: int, first: int, best: Floats, scores: Floats) -> None:
     """scores[k] becomes the most that k probes before a candidate can add to it, by `_fill`'s table."""
     scores[0] = 0
@@ -110,7 +110,7 @@ def _lead_in(before: Integers, index: int, first: int, best: Floats, scores: Flo
             scores[size] = max(scores[size], best[max(before[index, tier] - first, 0), size - 1] - CROWDING[tier])
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _best_around(left: Floats, right: Floats) -> float:
     score = NOTHING
     for earlier in range(MOST_PROBES):
@@ -156,7 +156,7 @@ def mark_promising(
             first = stop
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _share_a_locus(paralogs: Integers, one: int, other: int) -> bool:
     """paralogs[i, j] holds the place (-1 for none) and the locus (-1 for none) of candidate i's j-th cross-reaction."""
     for mine in range(paralogs.shape[1]):
@@ -169,7 +169,7 @@ def _share_a_locus(paralogs: Integers, one: int, other: int) -> bool:
     return False
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _crowding(distance: int, gaps: Integers) -> float:
     cost = -NOTHING
     for tier, gap in enumerate(gaps):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.loci.models import INTERNAL, LTR
 
@@ -93,7 +93,7 @@ def components(count: int, left: Integers, right: Integers) -> Integers:
     return _flatten(root)
 
 
-@kernel
+@subroutine
 def _join(root: Integers, one: int, other: int) -> None:
     while root[one] != one:
         root[one] = root[root[one]]
@@ -104,7 +104,7 @@ def _join(root: Integers, one: int, other: int) -> None:
     root[max(one, other)] = min(one, other)
 
 
-@kernel
+@subroutine
 def _flatten(root: Integers) -> Integers:
     for item in range(len(root)):
         root[item] = root[root[item]]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.probes.search.bit_kernels import (
     THREE,
@@ -23,7 +23,7 @@ from wherefrom.probes.weights import UNPAIRED
 NO_SITE = 6
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _count_up_to(values: Positions, limit: int) -> int:
     low, high = 0, len(values)
     while low < high:
@@ -39,7 +39,7 @@ def nearby_run(unknown: Positions, start: int) -> int:
     return run if run < len(unknown) and unknown[run] < start + 35 else -1
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _facing(words: Words, unknown: Positions, run: int, query: Bits, start: int) -> Bits:
     """The window at `start`, with each unknown base turned into a mismatch."""
     text = window(words, start)
@@ -50,7 +50,7 @@ def _facing(words: Words, unknown: Positions, run: int, query: Bits, start: int)
     return text
 
 
-@kernel
+@subroutine
 def _place_gap(level: Bits, shifted: Bits, length: int, shift: int) -> tuple[int, int]:
     """The rank of the best gapped alignment, and its gap."""
     rank, place = NO_SITE, -1
@@ -63,7 +63,7 @@ def _place_gap(level: Bits, shifted: Bits, length: int, shift: int) -> tuple[int
     return rank, place
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _align(
     words: Words, unknown: Positions, run: int, query: Bits, length: int, start: int, shift: int
 ) -> tuple[int, int]:
@@ -74,7 +74,7 @@ def _align(
     return _place_gap(level, shifted, length, shift)
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _best_at(words: Words, unknown: Positions, run: int, query: Bits, length: int, start: int) -> tuple[int, int, int]:
     """The rank, shift and gap of the best alignment that begins at `start`."""
     best = NO_SITE, 0, -1
@@ -105,7 +105,7 @@ def is_site(
     return True
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _within_record(edges: Positions, start: int, end: int) -> bool:
     edge = _count_up_to(edges, start)
     return bool(edge & 1 and end <= edges[edge])

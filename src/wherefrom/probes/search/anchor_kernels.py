@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.probes.search.bit_kernels import ALL, EACH_BASE, ONE, THREE, TWO, ZERO, Bits, popcount, prefetch
 from wherefrom.probes.search.genome import Positions
@@ -54,7 +54,7 @@ def unpack_anchor(bases: Bits, place: Bits) -> tuple[int, Bits, Bits]:
     return int(np.int64(place & _POSITION)), place & _BEFORE | bases >> _OVERHANG, rest
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _mark_prefix(here: Words, following: Words, prefix: int, matches: Words) -> None:
     for index in range(len(here)):
         wrong = ZERO
@@ -64,7 +64,7 @@ def _mark_prefix(here: Words, following: Words, prefix: int, matches: Words) -> 
         matches[index] = ~(wrong | wrong >> ONE) & EACH_BASE
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _queue_words(words: Words, first: int, last: int, prefix: int, queues: Queues) -> None:
     windows, places, sizes, shift, matches, numbers = queues
     _mark_prefix(words[first:last], words[first + 1 : last + 1], prefix, matches)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.probes.search.align_kernels import is_site
 from wherefrom.probes.search.anchor_kernels import LEAD, SPARE, START_BITS, unpack_anchor
@@ -73,13 +73,13 @@ class Scratch(NamedTuple):
     fruitless: Words  # rows of a text and the end of a bucket in which it found nothing close
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _key(query: Bits, seeds: Seeds, seed: int) -> Bits:
     """What the site must hold under the seed."""
     return query & seeds.level[seed] | (query & seeds.later[seed]) >> TWO | (query & seeds.earlier[seed]) << TWO
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts) -> None:
     """Enter one seed of each query in the filters, and note its bucket and its turn there."""
     shape, anchor = seeds.shape[seed], np.uint64(2 * seeds.site_anchor[seed])
@@ -96,7 +96,7 @@ def _count_keys(queries: Words, seeds: Seeds, seed: int, table: Table, slots: Co
         buckets[slot] += 2
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _lay_out_buckets(buckets: Counts) -> None:
     """Turn sizes into starts and ends."""
     total = ZERO
@@ -105,7 +105,7 @@ def _lay_out_buckets(buckets: Counts) -> None:
             row[index], row[index + 1], total = total, total + row[index], total + row[index]
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _enter_keys(
     queries: Words, owners: Positions, seeds: Seeds, seed: int, table: Table, slots: Counts, ranks: Counts
 ) -> None:
@@ -132,7 +132,7 @@ def fill_table(queries: Words, owners: Positions, plan: Positions, seeds: Seeds,
             _lay_out_buckets(table.buckets)
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _filter(windows: Words, mask: Bits, mix: Bits, bits: Words, shift: Bits, passed: Counts) -> int:
     """List the windows whose key under the mask has its bit set."""
     count = ZERO
@@ -149,7 +149,7 @@ def _filter(windows: Words, mask: Bits, mix: Bits, bits: Words, shift: Bits, pas
     return int(np.int64(count))
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _sift(table: Table, core: int, mask: Bits, windows: Words, scratch: Scratch) -> int:
     """List the anchors whose core may be in the table, and their windows."""
     count = _filter(windows, mask, _MIX, table.first_filter[core], table.filter_shift, scratch.passed)
@@ -158,7 +158,7 @@ def _sift(table: Table, core: int, mask: Bits, windows: Words, scratch: Scratch)
     return count
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _choose(table: Table, shape: int, mask: Bits, passed: int, places: Words, scratch: Scratch) -> int:
     """Of those, list the anchors whose whole key may be in the table, with their buckets and places."""
     windows, chosen = scratch.passed_windows[:passed], scratch.chosen
@@ -171,7 +171,7 @@ def _choose(table: Table, shape: int, mask: Bits, passed: int, places: Words, sc
     return count
 
 
-@kernel
+@subroutine
 def _is_close(query: Bits, text: Bits, span: Bits) -> Bits:
     """A quick test that every site passes. `text` begins one base before the site."""
     level = differences(query, text << TWO) & span
@@ -179,7 +179,7 @@ def _is_close(query: Bits, text: Bits, span: Bits) -> Bits:
     return (popcount(level) <= 2) | may_be_gapped(level, shorter) | may_be_gapped(level, longer)
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _next_close(entries: Words, place: Bits, end: Bits, lead: Bits, rest: Bits, span: Bits) -> Bits:
     """The next entry that passes the quick test, or `end`. The text around the anchor is `lead`, then `rest`."""
     while place < end:
@@ -190,7 +190,7 @@ def _next_close(entries: Words, place: Bits, end: Bits, lead: Bits, rest: Bits, 
     return place
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _is_first_seed(query: Bits, text: Bits, seeds: Seeds, seed: Bits) -> Bits:
     """Several seeds may lead to one site; only the first of them reports it."""
     for other in range(seed + 1):
@@ -199,7 +199,7 @@ def _is_first_seed(query: Bits, text: Bits, seeds: Seeds, seed: Bits) -> Bits:
     return False
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _sweep(entries: Words, buckets: Counts, slot: Bits, room: NDArray[np.int32]) -> None:
     """Drop the entries of probes that have no room left, or repeats would take quadratic time."""
     end = np.int64(buckets[slot])
@@ -209,7 +209,7 @@ def _sweep(entries: Words, buckets: Counts, slot: Bits, room: NDArray[np.int32])
     buckets[slot + ONE] = end
 
 
-@kernel(_nrt=False)
+@subroutine(_nrt=False)
 def _check(
     job: Job, table: Table, shape: int, scratch: Scratch, first: int, last: int, hits: Positions, count: int
 ) -> tuple[int, int]:
@@ -266,7 +266,7 @@ def scan(job: Job, table: Table, windows: Words, places: Words, scratch: Scratch
     return hits[:count]
 
 
-@kernel
+@subroutine
 def _doubled(values: Positions) -> Positions:
     longer = np.empty(2 * len(values), np.int64)
     for index, value in enumerate(values):
