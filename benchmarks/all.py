@@ -14,7 +14,7 @@ if __name__ == "__main__":
     options.add_argument("--peer-python", help="a Python with the enrichment peers; see enrichment.py")
     chosen = options.parse_args()
     print_header()
-    print_row("--help", time_process([*WHEREFROM, "--help"], repeats=5))
+    print_row("--help", command=time_process([*WHEREFROM, "--help"], repeats=5))
     failed = []
     for area in chosen.areas or AREAS:
         print(f"\n## {area}\n", flush=True)

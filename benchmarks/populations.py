@@ -1,10 +1,11 @@
 """`assign` on simulated studies, beside the published permutation null in plain NumPy."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import Timing, parser, print_header, print_row, time_call, time_command
+from timing import Timing, benchmark, parser, print_header, print_row, time_call, time_command
 
 import wherefrom
 from wherefrom.core.tsv import write_tsv
@@ -43,21 +44,21 @@ def usual(genes: int, folder: str) -> None:
     study = simulate_testis(genes=genes, samples=28)
     paths, peer, repeats = files(study, folder), numpy_null(study), 2 if genes < 50_000 else 1
     for method in ("pmca", "mixture"):
-        job, command = f"assign, {method}, {genes:,} genes × 28", ("assign", *paths, "--method", method)
-        print_row(f"{job}: command", time_command(*command, "--no-report", repeats=repeats), "NumPy PMCA", peer)
-        print_row(f"{job}: with report", time_command(*command))
-        library = time_call(
-            lambda method=method: wherefrom.assign(study.tpm, study.cells, method=method), repeats=repeats
+        benchmark(
+            f"`assign --method {method}`, {genes:,} genes × 28",
+            ["assign", *paths, "--method", method],
+            partial(wherefrom.assign, study.tpm, study.cells, method=method),
+            peers={"NumPy PMCA": peer},
+            repeats=repeats,
         )
-        print_row(f"{job}: library", library, "NumPy PMCA", peer)
 
 
 def largest(folder: str) -> None:
     shares = np.random.default_rng(0).dirichlet(np.full(20, 2.0), 1000)
     study = simulate_testis(genes=60_000, samples=1000, populations=20, true_shares=shares)
     print_row(
-        "assign, mixture, 60,000 genes × 1,000 × 20 populations: with report",
-        time_command("assign", *files(study, folder)),
+        "`assign`, 60,000 genes × 1,000 × 20 populations",
+        with_report=time_command("assign", *files(study, folder)),
     )
 
 

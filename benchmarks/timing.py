@@ -7,9 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 WHEREFROM = (sys.executable, "-m", "wherefrom")
 # Linux counts a parent's memory towards its child's peak, so the command is started from a small go-between.
@@ -28,6 +29,10 @@ class Timing:
     seconds: float
     cpu_seconds: float
     peak_mb: float | None = None
+
+
+Peers = Mapping[str, Timing]
+NO_PEERS: Peers = MappingProxyType({})
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -68,17 +73,47 @@ def time_call(call: Callable[[], object], *, repeats: int = 1) -> Timing:
 
 
 def print_header() -> None:
-    print("| Job | Seconds | CPU seconds | Peak MB | Peer | Peer's seconds | Times faster |")
-    print("|---|--:|--:|--:|---|--:|--:|", flush=True)
+    print("| Job | Command | With report | Library | Peak MB | Peer, and times faster |")
+    print("|---|--:|--:|--:|--:|---|", flush=True)
 
 
-def print_row(job: str, ours: Timing, peer: str = "", theirs: Timing | None = None) -> None:
-    cells = [
+def print_row(
+    job: str,
+    *,
+    command: Timing | None = None,
+    with_report: Timing | None = None,
+    library: Timing | None = None,
+    peers: Peers = NO_PEERS,
+    session_peers: Peers = NO_PEERS,
+) -> None:
+    """`peers` are whole processes, set against the command; `session_peers` are calls, set against the library."""
+    timings = command, with_report, library
+    peak = max((timing.peak_mb for timing in timings if timing and timing.peak_mb), default=None)
+    ratios = [_ratio(name, theirs, command) for name, theirs in peers.items()]
+    ratios += [_ratio(f"{name}, in a session", theirs, library) for name, theirs in session_peers.items()]
+    seconds = [f"{timing.seconds:.2f}" if timing else "" for timing in timings]
+    print(f"| {' | '.join([job, *seconds, f'{peak:,.0f}' if peak else '', '; '.join(ratios)])} |", flush=True)
+
+
+def _ratio(peer: str, theirs: Timing, ours: Timing) -> str:
+    return f"{peer} {theirs.seconds:.2f} s: **{theirs.seconds / ours.seconds:.1f}×**"
+
+
+def benchmark(
+    job: str,
+    arguments: Sequence[object],
+    call: Callable[[], object],
+    *,
+    peers: Peers = NO_PEERS,
+    session_peers: Peers = NO_PEERS,
+    repeats: int = 1,
+) -> None:
+    """Time one job in all three ways. Repeat a short one, so that compiling and importing are not counted."""
+    print_row(
         job,
-        f"{ours.seconds:.2f}",
-        f"{ours.cpu_seconds:.2f}",
-        f"{ours.peak_mb:,.0f}" if ours.peak_mb else "",
-        peer,
-    ]
-    cells += [f"{theirs.seconds:.2f}", f"{theirs.seconds / ours.seconds:.1f}"] if theirs else ["", ""]
-    print(f"| {' | '.join(cells)} |", flush=True)
+        command=time_command(*arguments, "--no-report", repeats=repeats),
+        with_report=time_command(*arguments),
+        library=time_call(call, repeats=repeats),
+        peers=peers,
+        session_peers=session_peers,
+    )
