@@ -125,3 +125,49 @@ def test_a_table_past_the_limit_is_refused_before_it_is_held(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6
+
+
+def test_a_lower_row_limit_holds_for_files_and_frames(tmp_path):
+    frame = pd.DataFrame({"a": list("xyz"), "b": list("xyz")})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for source in (frame, tmp_path / "t.csv"):
+        assert len(read_table(source, max_rows=3)) == 3
+        with pytest.raises(InputError, match="may hold 2 rows"):
+            read_table(source, max_rows=2)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr("wherefrom.formats.rows._PIECE_CHARACTERS_PER_COLUMN", 0)
+    return lambda size: monkeypatch.setattr("wherefrom.formats.rows._PIECE_CHARACTERS", size)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    rows=st.lists(st.tuples(st.sampled_from(['"two\nlines"', "x", ""]), st.sampled_from(["7", "2.5", "", "NA", "1%"]))),
+    size=st.integers(1, 40),
+)
+def test_the_size_of_the_pieces_does_not_change_the_table(tmp_path, small_pieces, rows, size):
+    lines = ["gene,note,a", *(f"g{row},x,1" for row in range(200)), *(f"g,{note},{value}" for note, value in rows)]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    tables = []
+    for characters in (10**6, 400 + size):
+        small_pieces(characters)
+        tables.append(read_table(tmp_path / "t.csv", numbers=True))
+    pd.testing.assert_frame_equal(*(table[["gene", "note"]] for table in tables))
+    np.testing.assert_array_equal(*(parse_numbers(table[["a"]]) for table in tables))
+
+
+@pytest.mark.parametrize("size", [10**6, 300 * 4 - 1, 100])
+def test_a_row_that_is_too_long_is_named_wherever_a_piece_starts(tmp_path, small_pieces, size):
+    small_pieces(size)
+    (tmp_path / "t.csv").write_text("id,a\n" + "g,1\n" * 300 + "g,1,2\n" + "g,1\n" * 9)
+    with pytest.raises(InputError, match="line 301, saw 3"):
+        read_table(tmp_path / "t.csv")
+
+
+def test_a_callers_frame_is_left_as_it_was():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(8, 2, (30, 3)), [f" g{row}" for row in range(30)], list("abc"))
+    before = frame.copy()
+    assert load_expression(frame).values.index[0] == "g0"
+    pd.testing.assert_frame_equal(frame, before)

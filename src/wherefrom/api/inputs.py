@@ -8,6 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import SCALES, Expression, Scale, check_scale, infer_scale, sums_to_a_million
+from wherefrom.core.frames import relabelled
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names
 from wherefrom.formats.expression import ExpressionSource, read_expression
@@ -82,7 +83,7 @@ def as_expression(
         raise InputError(f"Nothing is expressed in {listing(values.columns[silent])} of {matrix.source}. Leave it out.")
     is_tpm = scale == "linear" and (matrix.is_tpm or sums_to_a_million(array))
     sample_info = matrix.sample_info.reindex(values.columns).rename_axis("sample")
-    return Expression(values.rename_axis(columns=None), scale, annotation, sample_info, is_tpm)
+    return Expression(relabelled(values, columns=values.columns.rename(None)), scale, annotation, sample_info, is_tpm)
 
 
 def _turn(matrix: Matrix, samples: Sequence[str]) -> Matrix:
@@ -120,8 +121,10 @@ def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_ext
         note(f"Left out {counted(len(extra), 'column')} of {matrix.source} not in {listed_in}: {listing(extra)}.")
     theirs = [pairs[name] for name in kept]
     info = matrix.sample_info[~matrix.sample_info.index.duplicated()].reindex(theirs).set_axis(kept)
-    values = matrix.values.iloc[:, np.flatnonzero(used)[columns[used].get_indexer(theirs)]]
-    return replace(matrix, values=values.set_axis(kept, axis=1), sample_info=info)
+    values = matrix.values
+    if theirs != list(columns):
+        values = values.iloc[:, np.flatnonzero(used)[columns[used].get_indexer(theirs)]]
+    return replace(matrix, values=relabelled(values, columns=kept), sample_info=info)
 
 
 def _refuse_repeated_samples(names: pd.Index, source: str) -> None:

@@ -1,17 +1,19 @@
 """Writing tables so that a spreadsheet shows users' text as text."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.digits import float_rows
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Integers
 
-_FLOAT = "%.8g"
 _CELLS_PER_BLOCK = 1_000_000
+_FLOATS_PER_PIECE = 8000  # few enough for the processor's cache
 # A bare sign is a strand and a signed number is a number; anything else that starts this way would be run.
 _FORMULA = re.compile(r"[=@]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$)")
 _NEEDS_CARE = re.compile(r'\0[=@]|\0[+-][^\0]|[\t\r\n"]')
@@ -34,30 +36,49 @@ def write_tsv(table: pd.DataFrame, path: Path, *, header: bool = True) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
         if header:
             stream.write("\t".join(_cell(str(name)) for name in table.columns) + "\n")
-        # One format operation per row is several times faster than DataFrame.to_csv.
         for rows in blocks(len(table), max(1000, _CELLS_PER_BLOCK // max(table.shape[1], 1))):
-            formats, columns = zip(*(_prepare(column) for _, column in table.iloc[rows].items()), strict=True)
-            stream.writelines(map(("\t".join(formats) + "\n").__mod__, zip(*columns, strict=True)))
+            stream.write("\n".join(map("\t".join, zip(*_parts(table.iloc[rows]), strict=True))) + "\n")
 
 
-def _prepare(column: pd.Series) -> tuple[str, list[Any]]:
-    """A column's printf format, and values that suit it."""
-    kind = column.dtype.kind
-    if kind in "fiu" and not column.hasnans:
-        return _FLOAT if kind == "f" else "%d", column.tolist()
+def _parts(table: pd.DataFrame) -> Iterator[list[str]]:
+    """The rows as text, a column at a time, except that neighbouring columns of floats come joined."""
+    dtypes = list(table.dtypes)
+    for are_floats, run in itertools.groupby(range(len(dtypes)), lambda position: dtypes[position].kind == "f"):
+        positions = list(run)
+        if are_floats:
+            values = table.iloc[:, positions[0] : positions[-1] + 1].to_numpy(dtype=float, na_value=np.nan)
+            pieces = blocks(len(values), max(_FLOATS_PER_PIECE // len(positions), 1))
+            yield [row for piece in pieces for row in float_rows(np.ascontiguousarray(values[piece]))]
+        else:
+            yield from (_texts(table.iloc[:, position]) for position in positions)
+
+
+def _texts(column: pd.Series) -> list[str]:
+    if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string":
+        return _escaped(column.tolist())
     codes, texts = cell_texts(column)
-    return "%s", np.array(texts, dtype=object)[codes].tolist()
+    return list(np.array(texts, dtype=object)[codes].tolist())
 
 
 def cell_texts(column: pd.Series) -> tuple[Integers, list[str]]:
     """Each distinct value as it is written, and each cell's place among them. A gap is -1: the last, empty text."""
     kind = column.dtype.kind
     codes, distinct = pd.factorize(column)
-    convert = {"f": _FLOAT.__mod__, "b": lambda flag: "TRUE" if flag else "FALSE"}.get(kind, str)
-    texts = list(map(convert, distinct.tolist()))
-    if kind not in "fiub" and _NEEDS_CARE.search("\0" + "\0".join(texts)):
-        texts = [_cell(text) for text in texts]
-    return codes, [*texts, ""]
+    if kind == "f":
+        texts = float_rows(distinct.to_numpy(dtype=float)[:, None])
+    elif kind == "b":
+        texts = ["TRUE" if flag else "FALSE" for flag in distinct]
+    else:
+        texts = list(map(str, distinct.tolist()))
+    return codes, [*(texts if kind in "fiub" else _escaped(texts)), ""]
+
+
+def _escaped(texts: list[str]) -> list[str]:
+    joined = "\0" + "\0".join(texts)
+    # A plain search for each mark is far quicker than the pattern, and nearly always enough.
+    if any(mark in joined for mark in '=@+-\t\r\n"') and _NEEDS_CARE.search(joined):
+        return [_cell(text) for text in texts]
+    return texts
 
 
 def _cell(text: str) -> str:

@@ -19,7 +19,10 @@ class Dialect:
 
 def find_dialect(lines: list[str]) -> Dialect | None:
     """How these lines are laid out, or None if they hold nothing."""
-    candidates = [(separator, _split(lines, separator)) for separator in _SEPARATORS]
+    text = "".join(lines)
+    candidates = [
+        (separator, _split(lines, separator)) for separator in _SEPARATORS if separator == "\t" or separator in text
+    ]
     separator, rows = max(candidates, key=lambda candidate: _regularity(candidate[1]))
     if _regularity(rows) == 0 and _regularity(spaced := _split(lines, " ")) > 0.8:
         separator, rows = " ", spaced
@@ -46,8 +49,8 @@ def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
             cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
         except csv.Error:
             cells = [text]
-        if any(cell.strip() for cell in cells):
-            rows[number] = [cell.strip() for cell in cells]
+        if any(trimmed := list(map(str.strip, cells))):
+            rows[number] = trimmed
     return rows
 
 
@@ -62,11 +65,11 @@ def _regularity(rows: dict[int, list[str]]) -> float:
 
 
 def _reach(row: list[str]) -> int:
-    return max(index for index, cell in enumerate(row, 1) if cell)
+    return next(index for index in range(len(row), 0, -1) if row[index - 1])
 
 
 def _filled(row: list[str]) -> int:
-    return sum(map(bool, row))
+    return len(row) - row.count("")
 
 
 def _is_full(row: list[str], reach: int, filled: int) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import counted, listing
+from wherefrom.core.frames import relabelled
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags
 
@@ -38,7 +39,7 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
     if not keep.all():
         values, annotation = values[keep], annotation[keep]
     index = _numbered(values.index)
-    return values.set_axis(index), annotation.set_axis(index)
+    return relabelled(values, index), relabelled(annotation, index)
 
 
 def _exact_repeats(values: pd.DataFrame) -> Flags:

@@ -40,10 +40,10 @@ def as_matrix(table: pd.DataFrame) -> Matrix:
     if _starts_with_row_numbers(table):
         table = table.iloc[:, 1:]
     table = _ids_first(table)
-    numeric = np.array(
-        [not _DESCRIPTIVE.fullmatch(name_key(name)) and looks_numeric(column) for name, column in table.items()]
-    )
-    numeric[0] = False
+    numeric = np.zeros(table.shape[1], dtype=bool)
+    for position, (name, dtype) in enumerate(table.dtypes.items()):
+        if position and not _DESCRIPTIVE.fullmatch(name_key(name)):
+            numeric[position] = dtype.kind in "fiu" or looks_numeric(table.iloc[:, position])
     if not numeric.any():
         raise InputError(f"{source} has no column of numbers beside its first column.")
     ids = pd.Index(table.iloc[:, 0].astype(str).tolist(), dtype=object, name=table.columns[0])

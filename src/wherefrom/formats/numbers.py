@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands separators and percent signs."""
 
+import itertools
 import re
 
 import numpy as np
@@ -18,7 +19,7 @@ def looks_numeric(column: pd.Series) -> bool:
     """Whether a column is meant to hold numbers, even if one of them is mistyped."""
     if column.dtype.kind in "fiu":
         return True
-    cells = column[~column.isin(MISSING)].head(500).tolist()
+    cells = list(itertools.islice((cell for cell in column.to_numpy() if cell not in MISSING), 500))
     return 2 * sum(bool(_NUMBER_LIKE.fullmatch(cell)) for cell in cells) >= len(cells)
 
 

@@ -3,7 +3,6 @@
 import io
 import itertools
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO, TypeAlias
@@ -11,21 +10,28 @@ from typing import TextIO, TypeAlias
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
+from wherefrom.core.frames import relabelled
 from wherefrom.core.samples import name_key
 from wherefrom.core.tsv import as_typed
 from wherefrom.formats.dialect import Dialect, find_dialect
 from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.rows import parse_rows
 from wherefrom.formats.workbooks import split_workbook, workbook_text
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", ".")
-MAX_BYTES, MAX_ROWS, MAX_VALUES = 2 * 10**9, 20_000_000, 200_000_000
+MAX_BYTES, MAX_ROWS, MAX_VALUES = 3 * 10**9, 20_000_000, 200_000_000
 _SAMPLED_LINES = 200
 _SAMPLED_CHARACTERS = 8_000_000
 
 
 def read_table(
-    source: TableSource, *, name: str = "the table", header: bool = True, numbers: bool = False
+    source: TableSource,
+    *,
+    name: str = "the table",
+    header: bool = True,
+    numbers: bool = False,
+    max_rows: int = MAX_ROWS,
 ) -> pd.DataFrame:
     """Read a table of trimmed text, with '' for an empty cell. Repeated column names are kept as they are.
 
@@ -34,30 +40,35 @@ def read_table(
     that hold only plain numbers arrive as numbers, which is far quicker for large tables.
     """
     if isinstance(source, pd.DataFrame):
+        if len(source) > max_rows or source.size > MAX_VALUES:
+            raise _too_large(name, max_rows)
         return _from_frame(source, name, numbers)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{name.capitalize()} must be a path or a DataFrame, not {type(source).__name__}.")
     with _open_table(source) as stream:
-        return parse_table(stream, str(source), header=header, numbers=numbers)
+        return parse_table(stream, str(source), header=header, numbers=numbers, max_rows=max_rows)
 
 
 def parse_table(
-    stream: TextIO, source: str, *, header: bool = True, numbers: bool = False, lines_before: int = 0
+    stream: TextIO,
+    source: str,
+    *,
+    header: bool = True,
+    numbers: bool = False,
+    lines_before: int = 0,
+    max_rows: int = MAX_ROWS,
 ) -> pd.DataFrame:
     """`read_table` for an open, seekable stream, of which the first `lines_before` lines are not the table."""
-    stream.seek(0)
-    for _ in range(lines_before):
-        stream.readline()
+    _go_to_line(stream, lines_before)
     dialect = find_dialect(_first_lines(stream, source))
     if dialect is None:
         raise InputError(f"{source} is empty.")
-    _refuse_oversized(stream, source, dialect.width)
     skipped = lines_before + dialect.first_line + header
-    stream.seek(0)
-    for _ in range(skipped):
-        stream.readline()
+    _go_to_line(stream, skipped)
+    _refuse_oversized(stream, source, dialect.width, max_rows)
+    _go_to_line(stream, skipped)
     # With semicolons, 1.234 may be a thousand and more, so every number is looked at as text first.
-    table = _parse_rows(stream, source, dialect, numbers and dialect.separator != ";")
+    table = parse_rows(stream, source, dialect, numbers=numbers and dialect.separator != ";")
     table.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(table))
     names = _column_names(dialect) if header else [""] * dialect.width
     return _tidy(table, names, source, header)
@@ -106,38 +117,26 @@ def _first_lines(stream: TextIO, source: str) -> list[str]:
     return lines
 
 
-def _refuse_oversized(stream: TextIO, source: str, width: int) -> None:
-    """Measure a table without holding it, since a compressed file's size says little."""
-    stream.seek(0)
+def _refuse_oversized(stream: TextIO, source: str, width: int, max_rows: int) -> None:
+    """Measure the rest of a table without holding it, since a compressed file's size says little."""
     size = rows = 0
     while chunk := stream.read(1 << 22):
         size, rows = size + len(chunk), rows + chunk.count("\n")
-        if size > MAX_BYTES or rows * width > MAX_VALUES or rows > MAX_ROWS:
-            raise InputError(
-                f"{source} is too large. A table may hold {MAX_BYTES // 10**9} GB of text, {MAX_ROWS:,} rows and "
-                f"{MAX_VALUES:,} values."
-            )
+        if size > MAX_BYTES or rows * width > MAX_VALUES or rows > max_rows:
+            raise _too_large(source, max_rows)
 
 
-def _parse_rows(stream: TextIO, source: str, dialect: Dialect, numbers: bool) -> pd.DataFrame:
-    # The second column may hold the ids, where NA is a name.
-    gaps = {column: ["", "NA", "NaN", "nan"] if column > 1 else [""] for column in range(1, dialect.width)}
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(
-                stream,
-                sep=r"\s+" if dialect.separator == " " else dialect.separator,
-                names=range(dialect.width),
-                dtype={0: object} if numbers else object,
-                keep_default_na=False,
-                na_values=gaps if numbers else [],
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-    except pd.errors.ParserError as error:
-        cause = str(error).rpartition("C error: ")[2].strip()
-        raise InputError(f"{source} is not a regular table. Counting from below the header: {cause}.") from error
+def _too_large(source: str, max_rows: int) -> InputError:
+    return InputError(
+        f"{source} is too large. It may hold {max_rows:,} rows, {MAX_VALUES:,} values and "
+        f"{MAX_BYTES // 10**9} GB of text."
+    )
+
+
+def _go_to_line(stream: TextIO, line: int) -> None:
+    stream.seek(0)
+    for _ in range(line):
+        stream.readline()
 
 
 def _column_names(dialect: Dialect) -> list[str]:
@@ -179,11 +178,10 @@ def _from_frame(frame: pd.DataFrame, name: str, numbers: bool) -> pd.DataFrame:
     holds_no_ids = numbers and all(dtype.kind in "fiu" for dtype in frame.dtypes)
     labelled = not only_numbers_rows or holds_no_ids
     names = [str(level or "") for level in frame.index.names] * labelled + [str(c).strip() for c in frame.columns]
-    table = frame.set_axis(range(len(names) - frame.shape[1], len(names)), axis=1).reset_index(drop=True)
+    table = relabelled(frame, pd.RangeIndex(1, len(frame) + 1), range(len(names) - frame.shape[1], len(names)))
     for level in range(frame.index.nlevels * labelled):
         table.insert(level, level, frame.index.get_level_values(level).to_numpy(dtype=object))
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind in "fiu" and (position == 0 or not numbers):
             table[position] = table[position].astype(object)
-    table.index += 1
     return _tidy(table, names, name, header=True)
