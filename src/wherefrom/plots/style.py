@@ -4,10 +4,11 @@ import io
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogFormatter, NullFormatter
@@ -32,15 +33,21 @@ _STYLE: Any = {
     "legend.fontsize": 8,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # journals want text that stays editable
+    "savefig.dpi": 300,
     "svg.fonttype": "none",
     "svg.hashsalt": "wherefrom",
     "text.parse_math": False,  # a dollar sign in a user's label is a dollar sign
 }
+_SCREEN_DPI = 140
 _NO_DATE: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
-class _NotebookFigure(Figure):
-    """Shows itself in a notebook although pyplot never saw it."""
+class _StyledFigure(Figure):
+    """Keeps the style when a user saves it, and shows itself in a notebook although pyplot never saw it."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _styled():
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         return as_png(self)
@@ -54,7 +61,7 @@ def new_figure(
     rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (7.5, 3.6), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as `pyplot.subplots` gives them. The size is in inches; a report is 9 wide."""
-    figure = _NotebookFigure(figsize=size, layout="constrained")
+    figure = _StyledFigure(figsize=size, dpi=_SCREEN_DPI, layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
 
 
@@ -83,12 +90,13 @@ def draw(plot: Callable[[], Figure]) -> Figure:
     return figure
 
 
-def save(figure: Figure, target: Path | BinaryIO, file_format: str, dpi: int = 300) -> None:
-    with _styled():
-        figure.savefig(target, format=file_format, dpi=dpi, metadata=_NO_DATE[file_format])
+def save(figure: Figure, path: Path, file_format: str) -> None:
+    figure.savefig(path, format=file_format, metadata=_NO_DATE[file_format])
 
 
 def as_png(figure: Figure) -> bytes:
+    """For the screen. `savefig` would draw the figure twice."""
     buffer = io.BytesIO()
-    save(figure, buffer, "png", dpi=140)
+    with _styled():
+        FigureCanvasAgg(figure).print_png(buffer, pil_kwargs={"compress_level": 4})
     return buffer.getvalue()

@@ -2,18 +2,19 @@
 
 import base64
 import json
-import math
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from wherefrom.core.progress import progress
 from wherefrom.core.run import Run
+from wherefrom.core.types import Floats
 from wherefrom.core.version import VERSION
 from wherefrom.report.page import Block, Caution, Page, Plot, Table
 
@@ -90,9 +91,17 @@ def _json(data: object) -> str:
 
 def _cells(column: pd.Series) -> list[Any]:
     kind = column.dtype.kind
-    pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
     if kind == "f":
-        return [None if gap or math.isinf(v) else round(v) if abs(v) >= 1000 else float(f"{v:.3g}") for v, gap in pairs]
+        return _rounded(column.to_numpy(dtype=float, na_value=np.nan))
+    pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
     if kind == "b":
         return ["" if gap else "yes" if value else "no" for value, gap in pairs]
     return [None if gap else value if kind in "iu" else str(value) for value, gap in pairs]
+
+
+def _rounded(values: Floats) -> list[Any]:
+    """To three significant digits, but never coarser than a whole number."""
+    finite = np.isfinite(values)
+    sizes = np.where(finite & (values != 0), np.abs(values), 1)
+    scale = 10.0 ** np.clip(2 - np.floor(np.log10(sizes)), 0, 308)
+    return list(np.where(finite, (np.rint(values * scale) / scale).astype(object), np.array(None)).tolist())
