@@ -98,5 +98,5 @@ def as_png(figure: Figure) -> bytes:
     """For the screen. `savefig` would draw the figure twice."""
     buffer = io.BytesIO()
     with _styled():
-        FigureCanvasAgg(figure).print_png(buffer, pil_kwargs={"compress_level": 4})
+        FigureCanvasAgg(figure).print_png(buffer)  # type: ignore[no-untyped-call]
     return buffer.getvalue()
