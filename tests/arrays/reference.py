@@ -55,7 +55,16 @@ def detection_p(pm, mm):
     return stats.norm.sf(stats.rankdata(np.abs(scores))[scores > 0].sum(), count * (count + 1) / 4, variance**0.5)
 
 
-def subtract_zones(image, centre_x, centre_y, levels, noise):
+def subtract_zones(image, used_rows):
+    """For a chip whose probes fill its first rows."""
+    (rows, columns), zones = image.shape, []
+    for down, across in np.ndindex(4, 4):
+        cells = image[:used_rows][down * rows // 4 : (down + 1) * rows // 4]
+        cells = np.sort(cells[:, across * columns // 4 : (across + 1) * columns // 4], axis=None)
+        if len(lowest := cells[: max(2, len(cells) // 50)]):
+            centre = (across + 0.5) * columns / 4 - 0.5, (down + 0.5) * rows / 4 - 0.5
+            zones.append([*centre, lowest.mean(), lowest.std(ddof=1)])
+    centre_x, centre_y, levels, noise = np.transpose(zones)
     y, x = np.indices(image.shape)[..., None]
     weights = 1 / ((x - centre_x) ** 2 + (y - centre_y) ** 2 + 100)
     weights /= weights.sum(axis=2, keepdims=True)

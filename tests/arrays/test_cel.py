@@ -49,6 +49,20 @@ def test_any_oblong_chip_reads_back(tmp_path, form, rows, columns, seed):
     np.testing.assert_array_equal(parse_intensities(content), (image if form == "text" else image.astype("f4")).ravel())
 
 
+@pytest.mark.parametrize("shape", [(2, 1164), (1164, 2)])
+def test_scanners_text_takes_the_quick_way_at_any_width(tmp_path, monkeypatch, shape):
+    monkeypatch.setattr("wherefrom.formats.cel_text._in_any_form", None)
+    image = np.geomspace(0.1, 99999.9, 2 * 1164).round(1)
+    content = write_cel(tmp_path / "a.CEL", image.reshape(shape), "Long", form="text").read_bytes()
+    np.testing.assert_array_equal(parse_intensities(content), image)
+
+
+def test_cells_out_of_order_go_to_their_places(contents):
+    lines = contents["text"].splitlines(keepends=True)
+    lines[22], lines[30] = lines[30], lines[22]
+    np.testing.assert_array_equal(parse_intensities(b"".join(lines)), IMAGE.ravel())
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -57,6 +71,7 @@ def test_any_oblong_chip_reads_back(tmp_path, form, rows, columns, seed):
         (b"\t", b" "),
         (b"\t105.0\t", b"\t1.05e+02\t"),
         (b"\t105.0\t", b"\t105\t"),
+        (b"\t105.0\t", b"\t105.000\t"),
         (b" 16\r\n", b" 16\r\n\r\n"),
         (b"\t0.0\t 16", b""),
     ],
@@ -66,7 +81,7 @@ def test_text_as_other_programs_write_it(contents, old, new):
     np.testing.assert_array_equal(parse_intensities(contents["text"].replace(old, new)), IMAGE.ravel())
 
 
-@pytest.mark.parametrize("new", [b"105,0", b"NA", b"-105.0", b"1e99"])
+@pytest.mark.parametrize("new", [b"105,0", b"1O5.0", b"105.0x", b"NA", b"-105.0", b"1e99"])
 def test_a_bad_number_is_refused(contents, new):
     with pytest.raises(InputError, match="damaged"):
         parse_intensities(contents["text"].replace(b"105.0", new))
@@ -89,7 +104,6 @@ def test_every_truncation_is_noticed(contents, form):
 @settings(max_examples=600)
 @given(st.sampled_from(FORMS), st.data())
 def test_damage_gives_a_message_or_sane_values(contents, form, data):
-    parse_intensities(contents["text"])  # Compiles before memory is measured.
     content = data.draw(damaged(contents[form]))
     tracemalloc.start()
     try:

@@ -5,45 +5,67 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tests.arrays import reference
-from wherefrom.arrays import li_wong_kernels, mas5_kernels, order_kernels, probe_model_kernels, rma_kernels
-from wherefrom.arrays.background import density_mode, fit_convolution
+from wherefrom.arrays import li_wong, li_wong_kernels, mas5, order_kernels
+from wherefrom.arrays.background import density_mode, expected_signal, fit_convolution
 from wherefrom.arrays.invariant_set import Baseline, smoothing_spline
-from wherefrom.arrays.rma import quantile_normalise, rank
+from wherefrom.arrays.median_polish import polish
+from wherefrom.arrays.probe_model import fit_probesets
+from wherefrom.arrays.probesets import ProbeMatrix, medians
+from wherefrom.arrays.quantiles import quantile_normalise, rank
+from wherefrom.core.chips import Layout
 
-STARTS = np.array([0, 3, 7, 18, 48])
+SIZES = [3, 4, 11, 30]
 
 
-def probesets(values):
-    return np.split(values, STARTS[1:-1], axis=-1)
+def chip(columns, rows, starts, pm, mm):
+    names = [f"set{number}" for number in range(len(starts) - 1)]
+    return Layout((), columns, rows, names, names, np.array(starts), pm, mm)
 
 
 @given(st.lists(st.integers(-5, 5) | st.floats(-1e3, 1e3), min_size=1, max_size=80), st.floats(0, 1))
 def test_selection_equals_sorting(values, share):
     values = np.array(values, float)
     assert order_kernels.quantile(values.copy(), len(values), share) == pytest.approx(np.quantile(values, share))
-    assert order_kernels.median(values.copy(), len(values)) == pytest.approx(np.median(values))
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 128, 129, 300])
+def test_medians(count):
+    values = np.random.default_rng(count).normal(size=(3, count, 2)).round(2)
+    np.testing.assert_array_equal(medians(values, 1), np.median(values, axis=1, keepdims=True))
+
+
+def test_probesets_of_mixed_sizes_keep_their_own_values():
+    layout, values = chip(4, 3, [0, 3, 4, 7, 9, 12], np.arange(12), np.arange(12)), np.arange(24.0).reshape(2, 12)
+    matrix = ProbeMatrix(layout, 2, float)
+    for array, row in enumerate(values):
+        matrix.write(array, row)
+    np.testing.assert_array_equal(matrix.read(1), values[1])
+    sums = np.empty((5, 2))
+    for stack, fitted in matrix.map(lambda tables: tables.sum(axis=2), "Summing"):
+        sums[stack.probesets] = fitted
+    np.testing.assert_array_equal(sums.T, np.add.reduceat(values, layout.starts[:-1], axis=1))
 
 
 @pytest.mark.parametrize("arrays", [1, 2, 5, 24])
-def test_median_polish(arrays):
-    values = np.random.default_rng(arrays).normal(8, 1, (arrays, STARTS[-1])).round(1)
-    expected = [reference.median_polish(table) for table in probesets(values)]
-    np.testing.assert_allclose(rma_kernels.polish_probesets(values, STARTS), expected)
+@pytest.mark.parametrize("size", SIZES)
+def test_median_polish(arrays, size):
+    tables = np.random.default_rng(arrays).normal(8, 1, (5, arrays, size)).round(1)
+    np.testing.assert_allclose(polish(tables.copy()), [reference.median_polish(table) for table in tables])
 
 
 @pytest.mark.parametrize("arrays", [4, 12])
-def test_huber_fit_whichever_side_is_longer(arrays):
-    values = 8 + np.random.default_rng(arrays).standard_t(3, (arrays, STARTS[-1]))
-    levels, errors, _ = probe_model_kernels.fit_probesets(values, STARTS)
-    expected = np.array([reference.huber_fit(table) for table in probesets(values)])
+@pytest.mark.parametrize("size", SIZES)
+def test_huber_fit_whichever_side_is_longer(arrays, size):
+    tables = 8 + np.random.default_rng(arrays).standard_t(3, (3, arrays, size))
+    levels, errors, _ = fit_probesets(tables)
+    expected = np.array([reference.huber_fit(table) for table in tables])
     np.testing.assert_allclose(levels, expected[:, 0])
     np.testing.assert_allclose(errors, expected[:, 1])
 
 
 def test_a_single_probe_has_a_level_but_no_error():
-    values = np.array([[5.0], [6.5], [7.0]])
-    levels, errors, _ = probe_model_kernels.fit_probesets(values, np.array([0, 1]))
-    np.testing.assert_allclose(levels, values.T)
+    levels, errors, _ = fit_probesets(np.array([[[5.0], [6.5], [7.0]]]))
+    np.testing.assert_allclose(levels, [[5, 6.5, 7]])
     assert np.isnan(errors).all()
 
 
@@ -51,14 +73,15 @@ def test_expected_signal_is_a_truncated_normal_mean_even_far_below_the_backgroun
     intensities = np.array([0.0, 800, 990, 1000, 1030, 60000])
     shifted = intensities - 1000 - 0.01 * 10**2
     expected = stats.truncnorm.mean(-shifted / 10, np.inf, shifted, 10)
-    np.testing.assert_allclose(rma_kernels.expected_signal(intensities, 1000.0, 10.0, 0.01), expected, rtol=1e-6)
+    np.testing.assert_allclose(expected_signal(intensities, 1000.0, 10.0, 0.01), expected, rtol=1e-6)
 
 
 def test_the_background_fit_finds_planted_noise():
     rng = np.random.default_rng(0)
     noise = rng.normal(100, 10, 50_000)
-    assert density_mode(np.sort(noise)) == pytest.approx(100, abs=1.5)
-    mean, deviation, _ = fit_convolution(np.sort(noise + rng.exponential(300, 50_000) * (rng.random(50_000) < 0.4)))
+    assert density_mode(*np.unique(noise, return_counts=True)) == pytest.approx(100, abs=1.5)
+    scanned = noise + rng.exponential(300, 50_000) * (rng.random(50_000) < 0.4)
+    mean, deviation, _ = fit_convolution(*np.unique(scanned.round(1), return_counts=True))
     assert mean == pytest.approx(100, abs=4)
     assert 10 < deviation < 16
 
@@ -71,26 +94,28 @@ def test_quantile_normalisation_gives_ties_their_average_rank():
     )
 
 
-def test_mas5_signals_and_detection():
-    rng = np.random.default_rng(0)
-    pm, mm = 10.0 * rng.integers(1, 6, (2, STARTS[-1]))
-    mm[:3], mm[10] = 50000, 50000
-    pairs = list(zip(probesets(pm), probesets(mm), strict=True))
-    np.testing.assert_allclose(mas5_kernels.signals(pm, mm, STARTS), [reference.mas5_signal(*pair) for pair in pairs])
-    expected = [reference.detection_p(*pair) for pair in pairs]
-    np.testing.assert_allclose(mas5_kernels.detection_p_values(pm, mm, STARTS), expected)
+@pytest.mark.parametrize("size", [1, *SIZES])
+def test_mas5_signals_and_detection(size):
+    pm, mm = 10.0 * np.random.default_rng(0).integers(1, 6, (2, 8, size))
+    mm[0], mm[1, 0] = 50000, 50000
+    np.testing.assert_allclose(mas5.signals(pm, mm), list(map(reference.mas5_signal, pm, mm)))
+    np.testing.assert_allclose(mas5.detection_p_values(pm, mm), list(map(reference.detection_p, pm, mm)))
 
 
 def test_detection_is_calibrated_where_nothing_binds():
-    pm, mm = np.random.default_rng(0).lognormal(5, 0.5, (2, 16 * 5000))
-    p = mas5_kernels.detection_p_values(pm, mm, np.arange(5001) * 16)
+    p = mas5.detection_p_values(*np.random.default_rng(0).lognormal(5, 0.5, (2, 5000, 16)))
     assert 0.015 < (p < 0.04).mean() < 0.04
 
 
-def test_zone_background():
-    rng = np.random.default_rng(0)
-    arguments = rng.uniform(0, 200, (20, 31)), *rng.uniform(1, 30, (4, 16))
-    np.testing.assert_allclose(mas5_kernels.subtract_zones(*arguments), reference.subtract_zones(*arguments))
+def test_blank_cells_are_not_detected():
+    assert mas5.detection_p_values(np.zeros((1, 4)), np.zeros((1, 4))).tolist() == [1]
+
+
+@pytest.mark.parametrize(("rows", "columns", "used_rows"), [(20, 31, 20), (45, 64, 22)])
+def test_zone_background(rows, columns, used_rows):
+    image, cells = np.random.default_rng(0).uniform(0, 200, (rows, columns)), np.arange(used_rows * columns)
+    corrected = mas5.Zones(chip(columns, rows, [0, len(cells)], cells, cells)).subtract(image.ravel())
+    np.testing.assert_allclose(corrected, reference.subtract_zones(image, used_rows).ravel())
 
 
 @pytest.mark.parametrize("fault", [None, "probe", "array"])
@@ -100,7 +125,7 @@ def test_li_wong_leaves_out_planted_outliers(fault):
     if fault:
         spoiled = table[0] if fault == "array" else table[:, 0]
         spoiled += rng.normal(0, 90, len(spoiled))
-    fitted, _ = li_wong_kernels.fit_probesets(table, np.array([0, 16]))
+    fitted, _ = li_wong.fit_probesets(table[None])
     expected = reference.li_wong(table, range(fault == "array", 12), range(fault == "probe", 16))
     np.testing.assert_allclose(fitted[0], expected, rtol=1e-6)
 

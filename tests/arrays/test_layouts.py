@@ -70,6 +70,15 @@ def test_a_truncated_cdf_is_refused(tmp_path, form, version):
             read_layout([path])
 
 
+def test_a_large_layout_is_measured_before_it_is_read(tmp_path, monkeypatch):
+    path = write_cdf(tmp_path / "small.cdf.gz", SMALL)
+    monkeypatch.setattr("wherefrom.formats.layouts.USUAL_LAYOUT_BYTES", 10)
+    assert read_layout([path]).probesets == SMALL.probesets
+    monkeypatch.setattr("wherefrom.formats.layouts.MAX_LAYOUT_MEGABYTES", 0)
+    with pytest.raises(InputError, match="too large"):
+        read_layout([path])
+
+
 def test_repeated_names_are_refused(tmp_path):
     with pytest.raises(InputError, match="more than one probeset the name 'x'"):
         read_layout([write_cdf(tmp_path / "small.cdf", replace(SMALL, probesets=["x", "x"]))])

@@ -10,6 +10,7 @@ import wherefrom
 from wherefrom import InputError, OptionError
 from wherefrom.core import scratch
 from wherefrom.core.chips import NO_CELL
+from wherefrom.formats.expression import read_expression
 from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
 from wherefrom.simulate.chip_files import write_cdf, write_cel
 
@@ -42,7 +43,7 @@ def test_detection_tells_silent_from_expressed(study, truth):
 def test_disk_and_threads_do_not_change_the_result(study, monkeypatch, method):
     in_memory = wherefrom.summarize(study[0], layout=study[1], method=method, threads=1)
     monkeypatch.setattr(scratch, "MEMORY_LIMIT", 0)
-    monkeypatch.setattr("wherefrom.arrays.rma.BLOCK_VALUES", 0)
+    monkeypatch.setattr("wherefrom.arrays.probesets.BLOCK_VALUES", 0)
     on_disk = wherefrom.summarize(study[0], layout=study[1], method=method, threads=3)
     for name, table in in_memory.tables().items():
         pd.testing.assert_frame_equal(on_disk.tables()[name], table, check_exact=True)
@@ -120,6 +121,13 @@ def test_a_study_past_a_limit_is_refused(study, monkeypatch, limit, value):
     monkeypatch.setattr(f"wherefrom.api.summarize.{limit}", value)
     with pytest.raises(InputError, match=f"limit (is|of) {value:,}"):
         wherefrom.summarize(study[0], layout=study[1])
+
+
+def test_the_largest_table_allowed_can_be_read_again(study, monkeypatch, tmp_path):
+    for module in ("api.summarize", "formats.tables"):
+        monkeypatch.setattr(f"wherefrom.{module}.MAX_VALUES", 312 * 7)
+    folder = wherefrom.summarize(study[0], layout=study[1], qc=False).write(tmp_path, report=False)
+    assert read_expression(folder).values.shape == (311, 6)
 
 
 def test_arrays_left_in_a_subfolder_are_pointed_out(study, tmp_path):

@@ -31,12 +31,12 @@ from wherefrom.formats.cel import CelHeader
 from wherefrom.formats.cel_sources import CelSource, cel_sources, common_header
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.layouts import read_layout
+from wherefrom.formats.tables import MAX_VALUES
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
-# The tables stay in memory: 8 GB of them at this many values.
-MAX_ARRAYS, MAX_VALUES = 10_000, 500_000_000
+MAX_ARRAYS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -165,10 +165,12 @@ def _check_options(method: str, controls: Sequence[str], percentile: float, targ
 
 
 def _check_table_size(probesets: int, arrays: int) -> None:
-    if probesets * arrays > MAX_VALUES:
+    """Other commands count the header and the ids among a table's values."""
+    if (probesets + 1) * (arrays + 1) > MAX_VALUES:
         raise InputError(
-            f"{probesets:,} probesets on {arrays:,} arrays make more than the limit of {MAX_VALUES:,} values. "
-            "Use fewer arrays or, on an exon chip, add the MPS file to summarise whole genes."
+            f"{probesets:,} probesets on {arrays:,} arrays make more than the limit of {MAX_VALUES:,} values in a "
+            f"table. Use up to {MAX_VALUES // (probesets + 1) - 1:,} arrays or, on an exon chip, add the MPS file to "
+            "summarise whole genes."
         )
 
 
@@ -202,7 +204,7 @@ def _read_arrays(sources: list[CelSource], header: CelHeader, chosen: Summariser
     def read(source: CelSource) -> tuple[list[Any], Scan | None]:
         cells = source.intensities(header)
         with naming(source.label):
-            if np.ptp(cells[chosen.layout.pm]) == 0:
+            if np.ptp(cells.take(chosen.layout.pm)) == 0:
                 raise InputError("all its probes have the same intensity")
             return [taker.prepare(cells) for taker in takers], survey.scan(cells) if survey else None
 

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from wherefrom.arrays.rma import Ranked, rank
+from wherefrom.arrays.quantiles import Ranked, rank
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
@@ -22,11 +23,9 @@ def convolution_background(layout: Layout) -> Background:
     """RMA's: the expected signal, when intensity is an exponential signal plus normal noise."""
 
     def correct(cells: Floats) -> Ranked:
-        from wherefrom.arrays.rma_kernels import expected_signal
-
         # The correction keeps the order, so one sort serves the fit and the normalisation.
         raw = rank(cells[layout.pm])
-        return Ranked(expected_signal(raw.ordered, *fit_convolution(raw.ordered)), raw.double_ranks)
+        return replace(raw, distinct=expected_signal(raw.distinct, *fit_convolution(raw.distinct, raw.counts)))
 
     return correct
 
@@ -67,33 +66,56 @@ def _floored(signal: Floats, level: float) -> Floats:
     return np.asarray((signal + np.hypot(signal, 2 * least)) / 2)
 
 
-def fit_convolution(ordered: Floats) -> tuple[float, float, float]:
-    """The noise's mean and standard deviation and the signal's rate, from sorted intensities."""
-    mean = density_mode(ordered[: np.searchsorted(ordered, density_mode(ordered))])
-    below = ordered[: np.searchsorted(ordered, mean)] - mean
-    signal_mode = density_mode(ordered[np.searchsorted(ordered, mean, "right") :] - mean)
-    if len(below) < 2 or not signal_mode > 0:
+def expected_signal(intensities: Floats, mean: float, deviation: float, rate: float) -> Floats:
+    z = (intensities - mean - rate * deviation**2) / deviation
+    # The normal tail underflows far below the background, where its series takes over; far above, it adds nothing.
+    far, near = z < -30, (z >= -30) & (z < 9)
+    tails = np.fromiter(map(math.erfc, (-z[near] / math.sqrt(2)).tolist()), float)
+    z[near] += math.sqrt(2 / math.pi) * np.exp(-(z[near] ** 2) / 2) / tails
+    z[far] = -(1 - 2 / z[far] ** 2 + 10 / z[far] ** 4) / z[far]
+    return deviation * z
+
+
+def fit_convolution(distinct: Floats, counts: Integers) -> tuple[float, float, float]:
+    """The noise's mean and standard deviation and the signal's rate, from the distinct intensities in order."""
+    dim = distinct < density_mode(distinct, counts)
+    mean = density_mode(distinct[dim], counts[dim])
+    below, above = distinct < mean, distinct > mean
+    signal_mode = density_mode(distinct[above] - mean, counts[above])
+    if counts[below].sum() < 2 or not signal_mode > 0:
         raise InputError("its intensities are too few or too uniform to tell background from signal")
-    return mean, math.sqrt(2 * float(below @ below) / (len(below) - 1)), 1 / signal_mode
+    variance = 2 * counts[below] @ (distinct[below] - mean) ** 2 / (counts[below].sum() - 1)
+    return mean, math.sqrt(variance), 1 / signal_mode
 
 
-def density_mode(ordered: Floats) -> float:
+def density_mode(distinct: Floats, counts: Integers) -> float:
     """The peak of a binned Epanechnikov density, on the grid that RMA uses. NaN if the values do not vary."""
-    from wherefrom.arrays.rma_kernels import linear_bins
-
-    if len(ordered) < 2 or ordered[0] == ordered[-1]:
+    if len(distinct) < 2:
         return math.nan
-    deviation = float(ordered.std(ddof=1))
-    spread = min(deviation, (_quantile(ordered, 0.75) - _quantile(ordered, 0.25)) / 1.34) or deviation
-    bandwidth = 0.9 * spread * len(ordered) ** -0.2
-    low, high = ordered[0] - 7 * bandwidth, ordered[-1] + 7 * bandwidth
+    bandwidth = _bandwidth(distinct, counts)
+    low, high = distinct[0] - 7 * bandwidth, distinct[-1] + 7 * bandwidth
     step, reach = 2 * (high - low) / (2 * DENSITY_POINTS - 1), bandwidth * math.sqrt(5)
     lags = np.arange(-int(reach / step), int(reach / step) + 1) * step
-    density = np.convolve(linear_bins(ordered, low, high, DENSITY_POINTS), 1 - (lags / reach) ** 2, "same")
+    density = np.convolve(_linear_bins(distinct, counts, low, high), 1 - (lags / reach) ** 2, "same")
     points = np.linspace(low + 4 * bandwidth, high - 4 * bandwidth, DENSITY_POINTS)
     return float(points[np.interp(points, np.linspace(low, high, DENSITY_POINTS), density).argmax()])
 
 
-def _quantile(ordered: Floats, share: float) -> float:
-    whole, fraction = divmod(share * (len(ordered) - 1), 1)
-    return float(ordered[int(whole)] + fraction * (ordered[int(whole) + 1] - ordered[int(whole)]))
+def _bandwidth(distinct: Floats, counts: Integers) -> float:
+    """Silverman's rule of thumb."""
+    reached = np.cumsum(counts)
+    total = int(reached[-1])
+    deviation = math.sqrt(counts @ (distinct - counts @ distinct / total) ** 2 / (total - 1))
+    whole, fraction = np.divmod(np.array([0.25, 0.75]) * (total - 1), 1)
+    before, after = distinct[np.searchsorted(reached, [whole, whole + 1], "right")]
+    lower, upper = before + fraction * (after - before)
+    return float(0.9 * (min(deviation, (upper - lower) / 1.34) or deviation) * total**-0.2)
+
+
+def _linear_bins(distinct: Floats, counts: Integers, low: float, high: float) -> Floats:
+    """Share each value between the two grid points beside it."""
+    position = (distinct - low) / ((high - low) / (DENSITY_POINTS - 1))
+    left = np.minimum(position.astype(np.intp), DENSITY_POINTS - 2)
+    to_right = counts * (position - left)
+    bins = np.bincount(left, counts - to_right, DENSITY_POINTS) + np.bincount(left + 1, to_right, DENSITY_POINTS)
+    return bins.astype(float, copy=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wherefrom.arrays.rma import rank
+from wherefrom.arrays.quantiles import rank
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats, Integers
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wherefrom.arrays.order_kernels import quantile
 from wherefrom.core.jit import kernel, subroutine
-from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.core.types import Flags, Floats
 
 TOLERANCE, FIT_ROUNDS, OUTLIER_CYCLES = 1e-6, 50, 17
 # An outlier is this many times the typical error, or holds this share of the sum of squared effects.
@@ -130,14 +130,9 @@ def _fit_with_outliers(observed: Floats, theta: Floats) -> bool:
 
 
 @kernel
-def fit_probesets(values: Floats, starts: Integers) -> tuple[Floats, int]:
-    """From arrays × probes: the expression of each probeset, and the number of fits that did not settle."""
-    expression, unsettled = np.zeros((len(starts) - 1, len(values))), 0
-    for probeset in range(len(starts) - 1):
-        observed = values[:, starts[probeset] : starts[probeset + 1]].copy()
-        if observed.shape[1] > 1:
-            unsettled += not _fit_with_outliers(observed, expression[probeset])
-        else:
-            for array in range(len(values)):
-                expression[probeset, array] = observed[array, 0]
-    return expression, unsettled
+def fit_tables(tables: Floats, expression: Floats) -> int:
+    """Fill in each probeset's row of `expression`, and return the number of fits that did not settle."""
+    unsettled = 0
+    for probeset in range(len(tables)):
+        unsettled += not _fit_with_outliers(tables[probeset], expression[probeset])
+    return unsettled

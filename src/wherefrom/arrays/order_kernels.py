@@ -1,4 +1,4 @@
-"""Medians and quantiles by selection, for the many small sets of values in a probeset."""
+"""Quantiles by selection, for the many small sets of values in a probeset."""
 
 import numpy as np
 
@@ -47,19 +47,3 @@ def quantile(values: Floats, count: int, share: float) -> float:
     for index in range(split, high):
         next_up = min(next_up, values[index])
     return float((1 - (position - wanted)) * pivot + (position - wanted) * next_up)
-
-
-@kernel
-def median(values: Floats, count: int) -> float:
-    """The median of the first `count` values, which it may reorder."""
-    if count > 20:
-        return quantile(values, count, 0.5)
-    # Few values: each one's rank is the number of smaller ones, and counting them vectorises.
-    lower = upper = -np.inf
-    for index in range(count):
-        value, smaller = values[index], 0
-        for other in range(count):
-            smaller += values[other] < value
-        lower = max(lower, value if smaller <= (count - 1) >> 1 else -np.inf)
-        upper = max(upper, value if smaller <= count >> 1 else -np.inf)
-    return (lower + upper) / 2

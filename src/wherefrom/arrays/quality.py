@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.arrays.controls import SpikedControls
 from wherefrom.arrays.probe_model import ProbeModel, fit_probe_model
-from wherefrom.arrays.rma import QuantileNormalised
+from wherefrom.arrays.quantiles import QuantileNormalised
 from wherefrom.core.chips import Layout
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats
@@ -57,9 +57,7 @@ class Quality:
     nuse_boxes: Floats | None = None  # Arrays × `BOX_QUANTILES`.
     rle_boxes: Floats | None = None
     explained: tuple[float, float] | None = None  # The share of variance on pc1 and pc2.
-    lookalikes: dict[str, str] = field(
-        default_factory=dict
-    )  # Each array whose residuals another shares, with that one.
+    lookalikes: dict[str, str] = field(default_factory=dict)  # Each array with one that shares its residuals.
 
 
 class Survey:
@@ -94,7 +92,7 @@ class Survey:
         if len(names) < 2:
             return Quality(measures, copies, densities, images)
 
-        model = fit_probe_model(normalised, self._layout)
+        model = fit_probe_model(normalised)
         nuse, rle = _boxes(model.nuse), _boxes(model.rle)
         residuals = thread_map(
             lambda array: self._residuals(array, normalised, model), range(len(names)), label="Images"
@@ -124,7 +122,7 @@ class Survey:
 
     def _residuals(self, array: int, normalised: QuantileNormalised, model: ProbeModel) -> Residuals:
         fitted = model.baseline + np.repeat(model.rle[:, array], self._layout.sizes)
-        residuals = normalised.log2_target.take(normalised.ranks.row(array)) - fitted
+        residuals = normalised.log2_target.take(normalised.ranks.read(array)) - fitted
         image = self._tile_means(residuals)
         # Spread within tiles, so that a large blemish does not hide itself by raising the error.
         local = residuals - image.ravel()[self._tiles]

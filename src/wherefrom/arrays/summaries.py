@@ -9,11 +9,12 @@ import numpy as np
 from wherefrom.arrays import background, li_wong
 from wherefrom.arrays.controls import negative_controls
 from wherefrom.arrays.mas5 import CALLS, Mas5, Mas5Array, detection_calls, paired_probes
-from wherefrom.arrays.rma import QuantileNormalised, Ranked, median_polish
+from wherefrom.arrays.median_polish import median_polish
+from wherefrom.arrays.probesets import ProbeMatrix
+from wherefrom.arrays.quantiles import QuantileNormalised, Ranked
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.scratch import ScratchMatrix
 from wherefrom.core.types import Floats
 
 METHODS = {
@@ -49,7 +50,7 @@ class RmaSummariser:
     def __init__(self, layout: Layout, arrays: int, correct: background.Background | None = None) -> None:
         self.layout, self._correct = layout, correct or background.convolution_background(layout)
         self.is_standard = correct is None
-        self.normalised = QuantileNormalised(arrays, len(layout.pm))
+        self.normalised = QuantileNormalised(layout, arrays)
 
     def prepare(self, cells: Floats) -> Ranked:
         return self._correct(cells)
@@ -58,7 +59,7 @@ class RmaSummariser:
         self.normalised.add(array, prepared)
 
     def finish(self) -> Summary:
-        return Summary(median_polish(self.normalised, self.layout), "log2")
+        return Summary(median_polish(self.normalised), "log2")
 
 
 class LiWongSummariser:
@@ -69,18 +70,18 @@ class LiWongSummariser:
                 "The method mas5 works on a single array."
             )
         self.layout, self._names = layout, names
-        self._intensities = ScratchMatrix(len(names), len(layout.pm), np.float32)
+        self._intensities = ProbeMatrix(layout, len(names), np.float32)
 
     def prepare(self, cells: Floats) -> Floats:
         return cells[self.layout.pm]
 
     def add(self, array: int, prepared: Floats) -> None:
-        self._intensities.write_row(array, prepared)
+        self._intensities.write(array, prepared)
 
     def finish(self) -> Summary:
         baseline = li_wong.normalise_to_baseline(self._intensities, self._names)
         note(f"The arrays were normalised to {baseline}, whose brightness is the median.")
-        return Summary(li_wong.expression_indexes(self._intensities, self.layout), "linear")
+        return Summary(li_wong.expression_indexes(self._intensities), "linear")
 
 
 class Mas5Summariser:

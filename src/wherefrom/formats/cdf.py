@@ -1,6 +1,7 @@
 """CDF layouts, text and binary. Messages say what is wrong with "it"; the caller adds the file's name."""
 
 import re
+import struct
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,11 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Integers
 from wherefrom.formats.binary import Cursor
+from wherefrom.formats.tabbed import TabbedText
 
 BINARY_MAGIC = b"\x43\0\0\0"
 NAME_BYTES = 64
+UNIT_HEADER = struct.Struct("<H5xI9x")  # Its type and its number of blocks.
 # Unknown, expression and expression control units. The two formats number the types differently.
 BINARY_EXPRESSION_UNITS, TEXT_EXPRESSION_UNITS = (0, 1, 7), (0, 3, 10)
 BINARY_CELL = {"names": ["atom", "x", "y", "probe", "target"], "formats": ["<u4", "<u2", "<u2", "u1", "u1"]}
@@ -36,9 +39,9 @@ class _Cells:
     @property
     def perfect(self) -> Flags:
         """A probe is a perfect match where its central base pairs with the target's."""
-        pairs = np.zeros((256, 256), bool)
-        pairs[list(b"acgt"), list(b"tgca")] = True
-        return np.asarray(pairs[self.probe_base | 32, self.target_base | 32])
+        complement = np.zeros(256, np.uint8)
+        complement[list(b"acgtACGT")] = list(b"tgcatgca")
+        return np.asarray(complement.take(self.probe_base) == self.target_base | 32)
 
 
 def parse_cdf(content: bytes) -> Layout:
@@ -59,15 +62,25 @@ def _binary_layout(cursor: Cursor) -> Layout:
     unit_names = cursor.take(NAME_BYTES * units)
     cursor.skip(4 * control_units)
     after_name, cell_bytes = BINARY_SIZES[version]
+    block_header, content = struct.Struct(f"<4xI10x{NAME_BYTES}s{after_name}x"), cursor.content
     names, blocks, others = [], [], 0
-    for unit, position in enumerate(np.frombuffer(cursor.take(4 * units), "<u4").tolist()):
-        cursor.skip(position - cursor.position)
-        unit_type, block_count = cursor.unpack("H5xI9x")
-        others += unit_type not in BINARY_EXPRESSION_UNITS
-        for _ in range(block_count if unit_type in BINARY_EXPRESSION_UNITS else 0):
-            cell_count, name = cursor.unpack(f"4xI10x{NAME_BYTES}s{after_name}x")
-            names.append(_name(name) or _name(unit_names[NAME_BYTES * unit : NAME_BYTES * (unit + 1)]))
-            blocks.append(cursor.take(cell_count * cell_bytes))
+    starts, position = np.frombuffer(cursor.take(4 * units), "<u4").tolist(), cursor.position
+    try:  # The cursor's checks would double the time of this loop.
+        for unit, start in enumerate(starts):
+            if start < position:
+                raise InputError("it is damaged: its probesets overlap")
+            unit_type, block_count = UNIT_HEADER.unpack_from(content, start)
+            position = start + UNIT_HEADER.size
+            others += unit_type not in BINARY_EXPRESSION_UNITS
+            for _ in range(block_count if unit_type in BINARY_EXPRESSION_UNITS else 0):
+                cell_count, name = block_header.unpack_from(content, position)
+                names.append(_name(name) or _name(unit_names[NAME_BYTES * unit : NAME_BYTES * (unit + 1)]))
+                first_cell = position + block_header.size
+                position = first_cell + cell_count * cell_bytes
+                blocks.append(content[first_cell:position])
+    except struct.error:
+        raise InputError("it is truncated or damaged: a probeset runs past its end") from None
+    cursor.skip(position - cursor.position)
     record = np.dtype({**BINARY_CELL, "offsets": BINARY_CELL_OFFSETS, "itemsize": cell_bytes})  # type: ignore[call-overload]
     cells = np.frombuffer(b"".join(blocks), record)
     block = np.repeat(np.arange(len(blocks)), [len(cells) // cell_bytes for cells in blocks])
@@ -80,8 +93,6 @@ def _name(padded: bytes) -> str:
 
 
 def _text_layout(content: bytes) -> Layout:
-    from wherefrom.formats.tabbed import TabbedText
-
     chip = content.partition(b"[Unit")[0].partition(b"[QC")[0]
     sizes = [re.search(rb"(?m)^%s=(\d{1,30})\s" % key, chip) for key in (b"Cols", b"Rows", b"NumberOfUnits")]
     if not all(sizes):
@@ -119,9 +130,10 @@ def _text_layout(content: bytes) -> Layout:
     titles = table.line(setting("CellHeader", blocks[:1])[0]).split("\t")
     if not set(TEXT_COLUMNS) <= set(titles):
         raise InputError(f"it is damaged: its cells lack one of the columns {', '.join(TEXT_COLUMNS)}")
-    values = table.fields(lines, 1, ord("="))
-    x, y, atom = (table.numbers(table.fields(values, titles.index(title)), title) for title in TEXT_COLUMNS[:3])
-    bases = (table.text[table.fields(values, titles.index(title))] for title in TEXT_COLUMNS[3:])
+    values = table.digits(lines + len("Cell"))[1] + len("=")
+    fields = dict(zip(TEXT_COLUMNS, table.fields(values, *map(titles.index, TEXT_COLUMNS)), strict=True))
+    x, y, atom = (table.numbers(fields[title], title) for title in ("X", "Y", "ATOM"))
+    bases = table.text[fields["PBASE"]], table.text[fields["TBASE"]]
     names = table.words(setting("Name", blocks))
     return _layout(chip_types, columns, rows, names, _Cells(block, atom, x, y, *bases), int((~expressing).sum()))
 
@@ -138,10 +150,12 @@ def _layout(
     if others:
         note(f"Left out {counted(others, 'unit')} of the layout meant for something other than expression.")
     index, key = cells.x + columns * cells.y, cells.block << 32 | cells.atom & 0xFFFFFFFF
-    pm, mm = (np.flatnonzero(kind)[np.argsort(key[kind], kind="stable")] for kind in (perfect, ~perfect))
-    partners = np.full(len(pm), NO_CELL)
-    if len(mm):
-        nearest = mm[np.searchsorted(key[mm], key[pm]).clip(max=len(mm) - 1)]
-        partners = np.where(key[nearest] == key[pm], index[nearest], NO_CELL)
+    pm, mm = (kind[np.argsort(key[kind], kind="stable")] for kind in map(np.flatnonzero, (perfect, ~perfect)))
+    partners, wanted, offered = np.full(len(pm), NO_CELL), key[pm], key[mm]
+    if np.array_equal(wanted, offered):
+        partners = index[mm]
+    elif len(mm):
+        nearest = np.searchsorted(offered, wanted).clip(max=len(mm) - 1)
+        partners = np.where(offered[nearest] == wanted, index[mm[nearest]], NO_CELL)
     starts = np.searchsorted(cells.block[pm], np.arange(len(names) + 1))
     return Layout(chip_types, columns, rows, names, names, starts, index[pm], partners)

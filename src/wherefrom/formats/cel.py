@@ -13,6 +13,7 @@ from wherefrom.core.chips import MAX_INTENSITY, check_chip_size
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats
 from wherefrom.formats.binary import Cursor
+from wherefrom.formats.cel_text import read_cells
 
 BINARY_MAGIC = b"\x40\0\0\0\x04\0\0\0"
 COMMAND_CONSOLE_MAGIC = b"\x3b\x01"
@@ -83,8 +84,6 @@ def _settings_header(settings: bytes) -> CelHeader:
 
 
 def _text_intensities(content: bytes, header: CelHeader) -> Floats:
-    from wherefrom.formats.text_kernels import read_cells
-
     opening = re.search(
         rb"\[INTENSITY\]\s+NumberCells=(\d{1,30})\s+CellHeader=X\s+Y\s+MEAN.*\n", content[:HEADER_BYTES]
     )
@@ -93,15 +92,7 @@ def _text_intensities(content: bytes, header: CelHeader) -> Floats:
     _check_cell_count(int(opening[1]), header)
     if len(content) - opening.end() < SHORTEST_TEXT_LINE * header.cells:
         raise InputError(f"it is truncated: {len(content):,} bytes cannot hold {header.cells:,} cells")
-    intensities = np.full(header.cells, np.nan)
-    found, position = read_cells(np.frombuffer(content, np.uint8), opening.end(), header.columns, intensities)
-    if found < header.cells:
-        end = content.find(b"\n", position)
-        if end < 0 or content[position] == ord("["):
-            raise InputError(f"it is truncated: it holds {found:,} of its {header.cells:,} cells")
-        line, text = content.count(b"\n", 0, position) + 1, content[position:end][:60].decode("latin-1").strip()
-        raise InputError(f"it is damaged: line {line:,} is not the X, Y and MEAN of a new cell: {text!r}")
-    return intensities
+    return read_cells(content, opening.end(), header.columns, header.rows)
 
 
 def _check_cell_count(count: int, header: CelHeader) -> None:

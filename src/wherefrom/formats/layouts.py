@@ -5,21 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.formats import cdf
+from wherefrom.formats import cdf, pgf
 from wherefrom.formats.binary import naming, read_at_most
 from wherefrom.formats.files import PathLike, open_binary, plain_name
+from wherefrom.formats.sizes import refuse_larger
 
-if TYPE_CHECKING:
-    from wherefrom.formats.pgf import LibraryFile
-
-MAX_LAYOUT_BYTES = 1 << 30
+MAX_LAYOUT_MEGABYTES = 1024
+USUAL_LAYOUT_BYTES = 1 << 27  # Only a larger file is measured before it is read.
 START_BYTES = 1 << 16
 # What marks each kind of file near its start. The first match decides.
 SIGNATURES = {
@@ -67,8 +65,6 @@ def read_layout(paths: Sequence[PathLike]) -> Layout:
 
 
 def _read_library(paths: dict[str, Path]) -> Layout:
-    from wherefrom.formats import pgf
-
     files = {kind: pgf.LibraryFile(_content(path)) for kind, path in paths.items()}
     for kind in files:
         with naming(paths[kind]):
@@ -92,9 +88,9 @@ def _read_library(paths: dict[str, Path]) -> Layout:
         return _checked(layout)
 
 
-def _check_same_chip(file: "LibraryFile", pgf: "LibraryFile") -> None:
-    if file.chip_types and pgf.chip_types and not set(file.chip_types) & set(pgf.chip_types):
-        raise InputError(f"it is for the chip {file.chip_types[0]}, and the PGF file for {pgf.chip_types[0]}")
+def _check_same_chip(file: pgf.LibraryFile, probesets: pgf.LibraryFile) -> None:
+    if file.chip_types and probesets.chip_types and not set(file.chip_types) & set(probesets.chip_types):
+        raise InputError(f"it is for the chip {file.chip_types[0]}, and the PGF file for {probesets.chip_types[0]}")
 
 
 def _checked(layout: Layout) -> Layout:
@@ -108,9 +104,11 @@ def _checked(layout: Layout) -> Layout:
 
 def _content(path: Path) -> bytes:
     with open_binary(path) as stream:
-        content = read_at_most(stream, MAX_LAYOUT_BYTES)
+        content = read_at_most(stream, USUAL_LAYOUT_BYTES)
     if content is None:
-        raise InputError(f"{path} holds more than {MAX_LAYOUT_BYTES >> 20:,} MB, which no chip's layout does.")
+        refuse_larger(path, MAX_LAYOUT_MEGABYTES, "A layout file")
+        with open_binary(path) as stream:
+            content = stream.read()
     if content.startswith(cdf.BINARY_MAGIC) or b"\n" in content:
         return content
     return content.replace(b"\r", b"\n")
@@ -141,10 +139,10 @@ def _layout_in(folder: Path) -> Path:
     return found[0]
 
 
-def _companion(pgf: Path, kind: str) -> Path | None:
+def _companion(pgf_file: Path, kind: str) -> Path | None:
     """The file of this kind with the PGF's stem or, in a folder with one layout, the only or the antigenomic one."""
-    found, stem = _with_suffix(pgf.parent, kind), Path(plain_name(pgf)).stem
-    alone = len(_with_suffix(pgf.parent, "pgf")) <= 1
+    found, stem = _with_suffix(pgf_file.parent, kind), Path(plain_name(pgf_file)).stem
+    alone = len(_with_suffix(pgf_file.parent, "pgf")) <= 1
     related = [path for path in found if alone or path.name.startswith(f"{stem}.")]
     for choice in (
         [path for path in related if "antigenomic" in path.name.lower()],

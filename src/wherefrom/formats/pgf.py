@@ -45,7 +45,7 @@ class LibraryFile(TabbedText):
     def column(self, title: str, level: int = 0) -> Integers:
         if title not in self.titles[level]:
             raise InputError(f"it has no column {title}")
-        return self.fields(self.levels[level], self.titles[level].index(title))
+        return self.fields(self.levels[level], self.titles[level].index(title))[0]
 
     def number_column(self, title: str, level: int = 0) -> Integers:
         return self.numbers(self.column(title, level), title)

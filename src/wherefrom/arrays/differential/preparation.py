@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from wherefrom.arrays.quantiles import quantile_normalise
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression
 from wherefrom.core.run import note
@@ -129,8 +130,6 @@ def brightness_share(logs: Floats, design: Floats) -> float:
 
 def _quantile_normalised(values: pd.DataFrame) -> pd.DataFrame:
     """Genes with gaps follow each sample's mapping of the complete ones."""
-    from wherefrom.arrays.rma import quantile_normalise
-
     array = values.to_numpy(copy=True)
     complete = ~np.isnan(array).any(axis=1)
     if complete.sum() < 2:
