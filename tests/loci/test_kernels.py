@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,11 +47,13 @@ def test_exons_cover_the_pieces_once(pairs):
     assert (exons["end"] - exons["start"]).sum() == len(bases(start, end))
 
 
+@pytest.mark.usefixtures("each_tier")
 @given(st.lists(st.tuples(st.integers(0, 14), st.integers(0, 14)), min_size=1))
 def test_components(links):
     assert kernels.components(15, *np.array(links).T.copy()).tolist() == first_connected(15, links)
 
 
+@pytest.mark.usefixtures("each_tier")
 @given(spans, st.integers(0, 99))
 def test_strongest_cover(pairs, seed):
     (start, end), rng = edges(pairs), np.random.default_rng(seed)
@@ -62,7 +65,8 @@ def test_strongest_cover(pairs, seed):
         )
         for i, hit in enumerate(own)
     ]
-    assert kernels.strongest_cover(start, end, rank, kind).tolist() == expected
+    kernels.strongest_cover(start, end, rank, kind, cover := np.arange(len(start)))
+    assert cover.tolist() == expected
 
 
 def plain_chain(hits):
@@ -92,6 +96,7 @@ def plain_chain(hits):
     return first_connected(len(hits), links)
 
 
+@pytest.mark.usefixtures("each_tier")
 @given(st.integers(0, 10_000))
 def test_chain(seed):
     rng = np.random.default_rng(seed)
@@ -102,10 +107,9 @@ def test_chain(seed):
     hits = pd.DataFrame({"start": start, "end": start + length // 4, "bare": np.cumsum(rng.choice([0, 0, 200], 25))})
     hits = hits.assign(first=first, last=first + length // 4, length=length, model=model, kin=model // 2)
     hits["role"] = np.array([LTR, INTERNAL, BODY])[model // 2]
-    arrays = tuple(hits[column].to_numpy(copy=True) for column in hits)
-    assert kernels.chain(arrays[:6], arrays[6:], np.ones(25, dtype=bool), 0).tolist() == plain_chain(
-        list(hits.itertuples())
-    )
+    arrays = (hits[column].to_numpy() for column in hits)
+    kernels.chain(*arrays, np.ones(25, bool), 0, np.zeros(25, bool), root := np.arange(25))
+    assert first_connected(25, enumerate(root)) == plain_chain(list(hits.itertuples()))
 
 
 def test_seed_matches():

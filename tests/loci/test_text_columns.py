@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,6 +10,7 @@ from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.locus_files import write_long_tsv
 from wherefrom.formats.text_columns import TextColumn, joined, listed
 
+pytestmark = pytest.mark.usefixtures("each_tier")
 TEXTS = st.lists(st.text("01 \t-().aé", max_size=8), min_size=1, max_size=12)
 
 

@@ -31,7 +31,6 @@ from wherefrom.probes.loci.models import (
 from wherefrom.probes.loci.queries import Query, family_table, make_queries
 from wherefrom.probes.loci.rebuild import assemble
 from wherefrom.probes.loci.repertoires import spelled_like
-from wherefrom.probes.loci.search import find_copies
 
 
 @dataclass(frozen=True)
@@ -121,6 +120,8 @@ def _read_queries(paths: Sequence[PathLike], features: PathLike | None) -> list[
 def _search(
     genome: PathLike, queries: list[Query], chosen: Flags, exhaustive: bool
 ) -> tuple[list[Hit], dict[str, int]]:
+    from wherefrom.probes.loci.search import find_copies
+
     if not chosen.all():
         others = [query.name for query, wanted in zip(queries, chosen, strict=True) if not wanted]
         note(f"Not searched for, being of another class or family: {listing(others, 3)}.")

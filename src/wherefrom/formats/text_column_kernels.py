@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wherefrom.core.jit import kernel
+from wherefrom.core.tiered import tiered
 from wherefrom.core.types import Floats, Integers
 
 Bytes = NDArray[np.uint8]
@@ -12,8 +12,8 @@ MAX_DIGITS = 15
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
-@kernel
-def split(data: Bytes, starts: Integers, ends: Integers, tabbed: bool, edges: Integers) -> None:
+@tiered(microseconds=40)
+def split(starts: Integers, ends: Integers, data: Bytes, tabbed: bool, edges: Integers) -> None:
     """Fill `edges[field, 0 or 1, line]` with the start and end of each field. Fields that a line lacks are empty."""
     for line in range(len(starts)):
         place, end = starts[line], ends[line]
@@ -27,24 +27,24 @@ def split(data: Bytes, starts: Integers, ends: Integers, tabbed: bool, edges: In
             place += place < end
 
 
-@kernel
-def hashes(data: Bytes, starts: Integers, ends: Integers, symbols: Bytes, found: NDArray[np.uint64]) -> None:
+@tiered(microseconds=10)
+def hashes(starts: Integers, ends: Integers, data: Bytes, symbols: Bytes, found: NDArray[np.uint64]) -> None:
     """The 64-bit FNV-1a hash of each text. A run of bytes with the same non-zero `symbols` counts as that symbol."""
     for text in range(len(starts)):
-        value, previous = _FNV_BASIS, np.uint8(0)
-        for place in range(starts[text], ends[text]):
-            byte = data[np.uint64(place)]
+        value, previous = _FNV_BASIS, 0
+        for place in range(np.uint64(starts[text]), np.uint64(ends[text])):
+            byte = data[place]
             symbol = symbols[byte]
             if symbol == 0:
-                value = (value ^ np.uint64(byte)) * _FNV_PRIME
+                value = (value ^ byte) * _FNV_PRIME
             elif symbol != previous:
-                value = (value ^ np.uint64(symbol)) * _FNV_PRIME
+                value = (value ^ symbol) * _FNV_PRIME
             previous = symbol
         found[text] = value
 
 
-@kernel
-def read_whole_numbers(data: Bytes, starts: Integers, ends: Integers, found: Floats) -> None:
+@tiered(microseconds=3)
+def read_whole_numbers(starts: Integers, ends: Integers, data: Bytes, found: Floats) -> None:
     """Each text as a whole number, in parentheses or not, or NaN."""
     for text in range(len(starts)):
         place, end = starts[text], ends[text]
@@ -59,7 +59,7 @@ def read_whole_numbers(data: Bytes, starts: Integers, ends: Integers, found: Flo
         found[text] = (-value if negative else value) if plausible and place == end else np.nan
 
 
-@kernel
+@tiered(microseconds=3)
 def write_whole_numbers(numbers: Integers, data: Bytes, starts: Integers, ends: Integers) -> None:
     """Write each number, none negative, so that its digits stop at its end, and note where they start."""
     for text in range(len(numbers)):
@@ -71,11 +71,11 @@ def write_whole_numbers(numbers: Integers, data: Bytes, starts: Integers, ends: 
         starts[text] = place
 
 
-@kernel
-def append(data: Bytes, starts: Integers, ends: Integers, target: Bytes, cursors: Integers) -> None:
+@tiered(microseconds=3)
+def append(starts: Integers, ends: Integers, data: Bytes, target: Bytes, cursors: Integers) -> None:
     """Copy each text to its cursor in `target`, and move the cursor past it."""
     for text in range(len(starts)):
         source, cursor, size = np.uint64(starts[text]), np.uint64(cursors[text]), ends[text] - starts[text]
         for step in range(np.uint64(size)):
-            target[cursor + np.uint64(step)] = data[source + np.uint64(step)]
+            target[cursor + step] = data[source + step]
         cursors[text] += size

@@ -66,14 +66,14 @@ class TextColumn:
     def fields(self, count: int, *, tabbed: bool) -> list[TextColumn]:
         """The first fields of each cell, parted by one tab or else by any white space."""
         edges = np.empty((count, 2, len(self)), np.int64)
-        kernels.split(self.data, self.starts, self.ends, tabbed, edges)
+        kernels.split(self.starts, self.ends, self.data, tabbed, edges)
         return [TextColumn(self.data, starts, ends) for starts, ends in edges]
 
     def distinct(self, *, by_shape: bool = False) -> tuple[Integers, list[str]]:
         """The code of each cell, and a text for each code. Texts of one shape differ only within runs of digits
         and of spaces."""
         hashes = np.empty(len(self), np.uint64)
-        kernels.hashes(self.data, self.starts, self.ends, _SHAPE if by_shape else _EXACT, hashes)
+        kernels.hashes(self.starts, self.ends, self.data, _SHAPE if by_shape else _EXACT, hashes)
         codes, kinds = pd.factorize(hashes)
         examples = np.empty(len(kinds), np.int64)
         examples[codes] = np.arange(len(self))
@@ -86,7 +86,7 @@ class TextColumn:
     def numbers(self) -> Floats:
         """NaN for a cell that is no number. A whole number may stand in parentheses."""
         values = np.empty(len(self))
-        kernels.read_whole_numbers(self.data, self.starts, self.ends, values)
+        kernels.read_whole_numbers(self.starts, self.ends, self.data, values)
         if (others := np.isnan(values)).any():
             codes, texts = self[others].distinct()
             values[others] = pd.to_numeric(np.array(texts, dtype=object), errors="coerce")[codes]
@@ -101,7 +101,7 @@ def joined(*parts: TextColumn | str) -> TextColumn:
     starts = np.cumsum(sizes) - sizes
     data, cursors = np.empty(sizes.sum(), np.uint8), starts.copy()
     for column in columns:
-        kernels.append(column.data, column.starts, column.ends, data, cursors)
+        kernels.append(column.starts, column.ends, column.data, data, cursors)
     return TextColumn(data, starts, cursors)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wherefrom.core.jit import kernel, subroutine
+from wherefrom.core.tiered import tiered
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.loci.models import INTERNAL, LTR
 
@@ -15,10 +15,19 @@ UNSEEN_INSERTION = 10_000  # bridged by an exact continuation when no other repe
 LOOK_BACK = 400  # hits; bounds the work in a tandem array
 
 
-@kernel
-def strongest_cover(start: Integers, end: Integers, rank: Integers, repeat_class: Integers) -> Integers:
-    """For each hit, the best-ranked hit of its class that covers half of it, or itself."""
-    cover = np.arange(len(start))
+def _join(root: Integers, one: int, other: int) -> None:
+    while root[one] != one:
+        root[one] = root[root[one]]
+        one = root[one]
+    while root[other] != other:
+        root[other] = root[root[other]]
+        other = root[other]
+    root[max(one, other)] = min(one, other)
+
+
+@tiered(microseconds=1)
+def strongest_cover(start: Integers, end: Integers, rank: Integers, repeat_class: Integers, cover: Integers) -> None:
+    """Point each hit's `cover`, at first itself, to the best-ranked hit of its class that covers half of it."""
     for left in range(len(start)):
         right = left + 1
         while right < len(start) and start[right] < end[left]:
@@ -28,27 +37,31 @@ def strongest_cover(start: Integers, end: Integers, rank: Integers, repeat_class
             if sisters and rank[strong] < rank[cover[weak]]:
                 cover[weak] = strong
             right += 1
-    return cover
 
 
-@kernel
+@tiered(microseconds=30, calls=[_join])
 def chain(
-    hits: tuple[Integers, Integers, Integers, Integers, Integers, Integers],
-    labels: tuple[Integers, Integers, Integers],
+    start: Integers,
+    end: Integers,
+    bare: Integers,
+    model_start: Integers,
+    model_end: Integers,
+    model_length: Integers,
+    model: Integers,
+    kin: Integers,
+    role: Integers,
     usable: Flags,
     unseen_insertion: int,
-) -> Integers:
-    """Label each hit with the first of the hits that continue one another.
+    continued: Flags,
+    root: Integers,
+) -> None:
+    """Point each hit's `root`, at first itself, to an earlier one of the hits that continue one another.
 
-    `hits` is start, end, the unannotated bases before it, and start, end and length in the model. `labels` is model,
-    kin and role. A hit continues the one earlier hit that fits it best; a piece of an internal region, which is often
-    rearranged, also joins the piece just before it if it gets further into the model. A gap in an internal
-    region of up to `unseen_insertion` bases counts as filled by repeats.
+    `bare` counts the unannotated bases before a hit. A hit continues the one earlier hit that fits it best, which is
+    then marked `continued`; a piece of an internal region, which is often rearranged, also joins the piece just before
+    it if it gets further into the model. A gap in an internal region of up to `unseen_insertion` bases counts as
+    filled by repeats.
     """
-    start, end, bare, model_start, model_end, model_length = hits
-    model, kin, role = labels
-    root = np.arange(len(start))
-    continued = np.zeros(len(start), dtype=np.bool_)
     for hit in range(len(start)):
         if not usable[hit]:
             continue
@@ -81,31 +94,18 @@ def chain(
                 best, least = earlier, cost
         continued[best] |= best != hit
         _join(root, best, hit)
-    return _flatten(root)
 
 
-@kernel
 def components(count: int, left: Integers, right: Integers) -> Integers:
     """Label each of `count` items with the first item that the links connect it to."""
     root = np.arange(count)
+    _connect(root, left, right)
+    return root
+
+
+@tiered(microseconds=2, calls=[_join])
+def _connect(root: Integers, left: Integers, right: Integers) -> None:
     for link in range(len(left)):
         _join(root, left[link], right[link])
-    return _flatten(root)
-
-
-@subroutine
-def _join(root: Integers, one: int, other: int) -> None:
-    while root[one] != one:
-        root[one] = root[root[one]]
-        one = root[one]
-    while root[other] != other:
-        root[other] = root[root[other]]
-        other = root[other]
-    root[max(one, other)] = min(one, other)
-
-
-@subroutine
-def _flatten(root: Integers) -> Integers:
     for item in range(len(root)):
         root[item] = root[root[item]]
-    return root

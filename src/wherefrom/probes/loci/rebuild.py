@@ -1,7 +1,6 @@
 """Rebuild elements from their fragments: hits are chained into parts, and LTRs attached to internal regions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,7 +112,8 @@ def _covering_hits(hits: pd.DataFrame, models: pd.DataFrame) -> Integers:
     rank = np.empty(len(hits), dtype=np.int64)
     rank[np.argsort(-hits["score"].to_numpy(), kind="stable")] = np.arange(len(hits))
     repeat_class = pd.factorize(models["repeat_class"])[0][hits["model"]]
-    cover = chain_kernels.strongest_cover(start, end, rank, repeat_class)
+    cover = np.arange(len(hits))
+    chain_kernels.strongest_cover(start, end, rank, repeat_class, cover)
     while not np.array_equal(cover[cover], cover):
         cover = cover[cover]
     return cover
@@ -123,9 +123,10 @@ def _chain(hits: pd.DataFrame, models: pd.DataFrame, cover: Integers, usable: Fl
     """Number the parts (one LTR, internal region or whole element each) in order of start, and give each hit's."""
     columns = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role"]
     hits["kin"] = models["kin"].to_numpy()[hits["model"]]
-    arrays: Any = tuple(hits[column].to_numpy(np.int64, copy=True) for column in columns)
-    previous = chain_kernels.chain(arrays[:6], arrays[6:], usable, chain_kernels.UNSEEN_INSERTION if blind else 0)
-    own = np.arange(len(hits))
+    arrays = (hits[column].to_numpy(np.int64) for column in columns)
+    own, unseen_insertion = np.arange(len(hits)), chain_kernels.UNSEEN_INSERTION if blind else 0
+    previous = own.copy()
+    chain_kernels.chain(*arrays, usable, unseen_insertion, np.zeros(len(hits), bool), previous)
     root = chain_kernels.components(len(hits), np.tile(own, 2), np.concatenate([previous, cover]))
     return np.asarray((np.cumsum(root == own) - 1)[root])
 
