@@ -8,7 +8,7 @@ import wherefrom
 from tests.hybridisation import reference
 from wherefrom.api.models import DEFAULT_MODEL, load_model, save_model
 from wherefrom.core.sequences import decode, encode, pack, reverse_complement
-from wherefrom.probes.duplexes import parse_duplexes
+from wherefrom.probes.duplexes import parse_duplexes, tile_words
 from wherefrom.probes.model import HybridisationModel
 from wherefrom.probes.weights import SIZE, table
 
@@ -55,15 +55,16 @@ def test_kernels_match_the_readable_model(model, pair):
 def test_a_probe_scores_the_same_however_it_is_asked_for(length):
     sequence = decode(np.random.default_rng(1).integers(4, size=9000, dtype=np.uint8))
     words = pack([sequence[at : at + length] for at in range(len(sequence) - length + 1)], length)
-    tiles = DEFAULT.tiles(encode(sequence), length)
+    np.testing.assert_array_equal(tile_words(encode(sequence), length)[0], words)
+    tiles = DEFAULT.perfect(words, length)
     np.testing.assert_array_equal(tiles[::-7], DEFAULT.perfect(words[::-7], length))
     np.testing.assert_array_equal(tiles[5:40], DEFAULT.sites(words[5:40], words[5:40], length))
     assert tiles[77] == DEFAULT.perfect(words[77:78], length)[0]
 
 
-def test_tiles_with_an_unknown_base_score_nothing():
-    assert (DEFAULT.tiles(encode(PROBE + "N" + PROBE), 25) > 0).tolist() == [True] + [False] * 25 + [True]
-    assert len(DEFAULT.tiles(encode("ACGT"), 25)) == len(DEFAULT.sites(pack([], 25), pack([], 25), 25)) == 0
+def test_tiles_with_an_unknown_base_are_marked():
+    assert tile_words(encode(PROBE + "N" + PROBE), 25)[1].tolist() == [True] + [False] * 25 + [True]
+    assert len(tile_words(encode("ACGT"), 25)[0]) == len(DEFAULT.sites(pack([], 25), pack([], 25), 25)) == 0
 
 
 def test_a_gap_scores_the_same_anywhere_in_its_run():
@@ -139,10 +140,13 @@ def test_names_under_probe_and_target_are_not_taken_for_sequences():
     assert row[["probe", "ratio", "probe_name", "target_name"]].tolist() == [PROBE, 1, "p1", "GAPDH"]
 
 
-def test_too_many_pairs_are_refused(monkeypatch):
-    monkeypatch.setattr("wherefrom.formats.hybridisations.MOST_PAIRS", 2)
-    with pytest.raises(wherefrom.InputError, match="3 rows, and the limit is 2"):
-        wherefrom.affinity(pd.DataFrame({"probe": [PROBE] * 3, "target": PROBE}))
+@pytest.mark.parametrize(("name", "limit"), [("affinity", "MOST_PAIRS"), ("train", "MOST_TRAINING_PROBES")])
+def test_too_many_rows_are_refused_unread(monkeypatch, tmp_path, name, limit):
+    monkeypatch.setattr(f"wherefrom.formats.hybridisations.{limit}", 2)
+    monkeypatch.delattr("pandas.read_csv")
+    (tmp_path / "table.tsv").write_text("probe\ttarget\n" + f"{PROBE}\t{PROBE}\n" * 3)
+    with pytest.raises(wherefrom.InputError, match="may hold 2 rows"):
+        getattr(wherefrom, name)(tmp_path / "table.tsv")
 
 
 def test_a_model_survives_its_file(tmp_path):

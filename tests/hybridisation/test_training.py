@@ -16,6 +16,7 @@ from wherefrom.probes.model import HybridisationModel
 from wherefrom.probes.training import extended, threshold
 from wherefrom.probes.training.lasso_kernels import descend
 from wherefrom.probes.training.measurements import group_means, measurements
+from wherefrom.probes.training.minimise import minimise
 from wherefrom.probes.training.published import fit_published
 from wherefrom.probes.training.validation import assign_folds, validate
 from wherefrom.simulate.training import BACKGROUND, BACKGROUND_SD, simulate_training
@@ -153,11 +154,21 @@ def test_coordinate_descent_meets_the_lasso_optimality_conditions():
     dense = rng.normal(size=(200, 40)) * (rng.random((200, 40)) < 0.3)
     response, weights, penalties = dense[:, :5].sum(axis=1) + rng.normal(size=200), rng.random(200), np.full(40, 4.0)
     matrix, coefficients, residuals = sparse.csc_array(dense), np.zeros(40), response.copy()
-    indices = (part.astype(np.uint32) for part in (matrix.indptr, matrix.indices))
+    indices = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
     descend(*indices, matrix.data, weights, penalties, 1e-14, coefficients, residuals)
     pull, chosen = dense.T @ (weights * (response - dense @ coefficients)), coefficients != 0
     assert 5 <= chosen.sum() < 40 and (np.abs(pull[~chosen]) <= 4).all()
     np.testing.assert_allclose(pull[chosen], 4 * np.sign(coefficients[chosen]), atol=1e-5)
+
+
+def test_the_minimiser_follows_rosenbrocks_valley():
+    def rosenbrock(point):
+        x, y = point
+        return 1 + (1 - x) ** 2 + 100 * (y - x * x) ** 2, np.array(
+            [2 * x - 2 - 400 * x * (y - x * x), 200 * (y - x * x)]
+        )
+
+    np.testing.assert_allclose(minimise(rosenbrock, np.array([-1.2, 1])), 1, atol=1e-3)
 
 
 def test_nine_in_ten_probes_below_the_threshold_are_under_background():
@@ -226,6 +237,12 @@ def test_a_column_out_of_step_with_the_arrays_is_refused():
     table = perfect_table(20, 12, lambda probe: 1.4 ** (probe.count("C") - 6))
     with pytest.raises(wherefrom.InputError, match="probes of sorted do not rise and fall"):
         wherefrom.train(table.assign(sorted=np.sort(table["array0"])))
+
+
+def test_probesets_named_by_numbers_stay_apart(tmp_path):
+    table = perfect_table(2, 2, len).assign(probeset=["1.1", "1.1", "1.10", "007"])
+    table.iloc[:, ::-1].to_csv(tmp_path / "table.csv", index=False)
+    assert read_intensities(tmp_path / "table.csv", None)[0]["probeset"].tolist() == table["probeset"].tolist()
 
 
 def test_the_scores_of_affinity_are_not_arrays():

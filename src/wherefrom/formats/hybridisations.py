@@ -1,5 +1,7 @@
 """Tables of probes and their targets, alone or with measured intensities."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -26,14 +28,16 @@ MOST_PAIRS, MOST_TRAINING_PROBES = 10_000_000, 2_000_000
 
 def read_pairs(source: TableSource) -> pd.DataFrame:
     """The columns probe and target as typed, then the table's others."""
-    return _with_pair_columns(read_table(source, name="the pairs"), MOST_PAIRS)
+    return _with_pair_columns(read_table(source, name="the pairs", max_rows=MOST_PAIRS))
 
 
 def read_intensities(source: TableSource, scale: Scale | None) -> tuple[pd.DataFrame, pd.DataFrame, Scale]:
     """The probes (probeset, probe, target), their linear intensities by array, and the scale that they came on."""
-    table = read_table(source, name="the training table")
+    read = partial(read_table, source, name="the training table", max_rows=MOST_TRAINING_PROBES)
+    table = _with_pair_columns(read(numbers=True))
     label, probeset = source_of(table), require_column(table, *PROBESET_COLUMNS)
-    table = _with_pair_columns(table, MOST_TRAINING_PROBES)
+    if any(dtype.kind in "fiu" for dtype in table.dtypes[[probeset, "probe", "target"]]):
+        table = _with_pair_columns(read())  # as numbers, the names 1.1 and 1.10 would be one
     if (unnamed := table[probeset] == "").any():
         raise InputError(f"{label}, row {table.index[unnamed][0]}: the probe has no probeset.")
     sequences = {column: tidy_sequences(table[column]) for column in ("probe", "target")}
@@ -48,11 +52,9 @@ def read_intensities(source: TableSource, scale: Scale | None) -> tuple[pd.DataF
     return probes[complete], np.exp2(intensities) if scale == "log2" else intensities, scale
 
 
-def _with_pair_columns(table: pd.DataFrame, most_rows: int) -> pd.DataFrame:
+def _with_pair_columns(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise InputError(f"{source_of(table)} has no rows.")
-    if len(table) > most_rows:
-        raise InputError(f"{source_of(table)} has {len(table):,} rows, and the limit is {most_rows:,}.")
     probe = _sequence_column(table, "probe", "probe sequence", "sequence")
     target = _sequence_column(table, "target", "target sequence")
     others = table.drop(columns=[probe, target]).rename(columns={"probe": "probe_name", "target": "target_name"})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wherefrom.core.errors import InputError, counted
-from wherefrom.core.sequences import UNKNOWN, Words, encode
+from wherefrom.core.sequences import UNKNOWN, Codes, Words, encode
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.weights import LONGEST, NO_GAP, SHORTEST, UNPAIRED
 
@@ -54,6 +54,16 @@ class Duplexes:
 
     def with_own_targets(self) -> "Duplexes":
         return Duplexes(self.probes, self.probes, self.lengths, np.full_like(self.gaps, NO_GAP), self.extras)
+
+
+def tile_words(codes: Codes, length: int) -> tuple[Words, Flags]:
+    """Every window of a sequence, and whether all its bases are known."""
+    count = max(len(codes) - length + 1, 0)
+    words = np.append(codes & 3, np.zeros(LONGEST, np.uint8)).astype(np.uint64)
+    for width in (1, 2, 4, 8, 16):
+        words = words[:-width] << np.uint64(2 * width) | words[width:]
+    unknown = np.append(0, np.cumsum(codes >= UNKNOWN))
+    return words[:count] >> np.uint64(2 * (LONGEST - length)), unknown[length:] == unknown[:count]
 
 
 def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:

@@ -6,15 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.errors import OptionError
-from wherefrom.core.sequences import Codes, Words
+from wherefrom.core.sequences import Words
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes.duplexes import Duplexes
-from wherefrom.probes.weights import FRAME, LEAST_SHARE, LONGEST, NO_GAP, REACH, SHAPES, SHORTEST, Weights, table
+from wherefrom.probes.weights import (
+    FRAME,
+    LEAST_COST,
+    LEAST_SHARE,
+    LONGEST,
+    NO_GAP,
+    REACH,
+    SHAPES,
+    SHORTEST,
+    UNITS,
+    Weights,
+    table,
+)
 
 CHEMISTRIES = ("RNA", "DNA")
 FORMS = ("extended", "published")
-_CACHED_PROBES = 8000
+_CACHED_PROBES, _CACHED_SITES = 8192, 32_768
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,13 +57,6 @@ class HybridisationModel:
     def __repr__(self) -> str:
         return f"<HybridisationModel: {self.form} form, {self.chemistry} targets, threshold {self.threshold:.4g}>"
 
-    def tiles(self, codes: Codes, length: int) -> Floats:
-        """Perfect-match affinity of every window of a sequence; 0 where it holds an unknown base."""
-        from wherefrom.probes.affinity_kernels import tile_words
-
-        words, clean = tile_words(codes, _checked(length))
-        return np.where(clean, self.perfect(words, length), np.float32(0))
-
     def perfect(self, words: Words, length: int) -> Floats:
         return np.asarray(self._own_targets(words, _checked(length))[0])
 
@@ -65,8 +70,7 @@ class HybridisationModel:
         return self.affinity(Duplexes(probes, sites, np.full(count, _checked(length), np.int8), gaps, extras))
 
     def affinity(self, duplexes: Duplexes) -> Floats:
-        from wherefrom.probes.edit_kernels import score_sites
-
+        """No site binds better than the probe's own target."""
         probes, lengths = duplexes.probes, duplexes.lengths
         new = np.ones(len(probes), bool)
         new[1:] = (probes[1:] != probes[:-1]) | (lengths[1:] != lengths[:-1])
@@ -75,7 +79,23 @@ class HybridisationModel:
         for length in np.flatnonzero(np.bincount(lengths)).tolist():
             own[:, lengths == length] = self._own_targets(probes[lengths == length], length)
         perfect, tolerances = own.take(np.cumsum(new) - 1, axis=1)
-        return score_sites(self.weights, perfect, tolerances, *duplexes.columns())
+        for rows in blocks(len(duplexes), _CACHED_SITES):
+            perfect[rows] = self._after_edits(duplexes[rows], perfect[rows], tolerances[rows])
+        return np.asarray(perfect.copy())
+
+    def _after_edits(self, duplexes: Duplexes, perfect: Floats, tolerances: Floats) -> Floats:
+        from wherefrom.probes.edit_kernels import add_variants, sum_edits
+
+        columns, lengths = duplexes.columns(), duplexes.lengths.astype(np.float32)
+        change, exposure, edits = sums = np.empty((3, len(duplexes)), np.float32)
+        sum_edits(*columns, self.weights, sums)
+        if self.form == "published":
+            add_variants(*columns, self.weights, change)
+            loss = np.minimum(change, 0) * np.exp(table(self.weights, "per_base") * (lengths - FRAME))
+            return np.maximum(perfect + loss, LEAST_SHARE * perfect)
+        # Tolerance was measured on one edit. Carried past two, it would let some probes bind anything.
+        change += tolerances * exposure * 2 / np.maximum(edits, 2)
+        return np.asarray(perfect * np.exp(np.minimum(change, -LEAST_COST * exposure) * FRAME / lengths))
 
     def _own_targets(self, words: Words, length: int) -> Floats:
         """Two rows: each probe's perfect-match affinity, and how much less than usual an edit costs it."""
@@ -85,7 +105,8 @@ class HybridisationModel:
         scores = np.zeros((2, len(words)), np.float32)
         for rows in blocks(len(words), _CACHED_PROBES):
             probes = np.require(words[rows], np.uint64, ["C", "W"])
-            sums, drives = table_sums(tables["pentamers"], tables["unit_dimers"], probes, length)
+            sums, drives = np.empty(len(probes), np.float32), np.empty((UNITS, len(probes)), np.float32)
+            table_sums(tables["pentamers"], tables["unit_dimers"], probes, length, sums, drives)
             if self.form == "published":
                 scores[0, rows] = np.maximum(tables["intercept"] + sums, LEAST_SHARE * tables["intercept"])
                 continue
@@ -101,9 +122,11 @@ class HybridisationModel:
 
 
 def levelled(values: Floats) -> tuple[Floats, Floats]:
-    """A curve of slope 1 at zero that levels off at ±1, and its slope."""
-    damping = 1 / np.sqrt(1 + values * values)
-    return values * damping, damping * damping * damping
+    """A curve of slope 1 at zero that levels off at ±1, and the cube root of its slope."""
+    damping = values * values
+    damping += 1
+    np.divide(1, np.sqrt(damping, out=damping), out=damping)
+    return values * damping, damping
 
 
 def _checked(length: int) -> int:

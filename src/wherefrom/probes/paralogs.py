@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from wherefrom.core.sequences import Words, encode, pack, reverse_complement
 from wherefrom.core.types import Floats
+from wherefrom.probes.duplexes import tile_words
 from wherefrom.probes.model import HybridisationModel
 
 MOST_MISMATCHES = 6  # beyond this, a site is no closer than unrelated sequence comes
@@ -76,7 +77,6 @@ def _shares(probes: Words, length: int, sequence: str | None, strand: str, model
     """
     if sequence is None or not len(probes):
         return np.full(len(probes), UNSEEN_SHARE)
-    from wherefrom.probes.affinity_kernels import tile_words
     from wherefrom.probes.paralog_kernels import closest_tiles
 
     tiles, clean = tile_words(encode(reverse_complement(sequence) if strand == "-" else sequence), length)

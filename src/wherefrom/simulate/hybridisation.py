@@ -11,6 +11,7 @@ from wherefrom.core.sequences import encode, pack, reverse_complement
 from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats
 from wherefrom.probes.bench import chip_name, chip_side
+from wherefrom.probes.duplexes import tile_words
 from wherefrom.probes.model import HybridisationModel
 from wherefrom.simulate.arrays import CONTROLS, scan_chip
 from wherefrom.simulate.chip_files import write_cel
@@ -82,7 +83,6 @@ def simulate_hybridisation(
 
 def _binding(sequences: list[str], transcript: str, model: HybridisationModel) -> Floats:
     """Each probe's signal from one unit of the transcript; about 1 for a typical perfect match."""
-    from wherefrom.probes.affinity_kernels import tile_words
     from wherefrom.probes.paralog_kernels import closest_tiles
 
     length, count = len(sequences[0]), len(sequences)

@@ -5,18 +5,17 @@ from its relatives and one it never saw keeps the nearest-neighbour prior.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes import thermodynamics
 from wherefrom.probes.model import HybridisationModel, levelled
 from wherefrom.probes.training.measurements import Matrix, Measurements, indicators, root_mean_square
+from wherefrom.probes.training.minimise import minimise
 from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
 from wherefrom.probes.weights import (
     FRAME,
@@ -33,7 +32,6 @@ from wherefrom.probes.weights import (
     table,
 )
 
-ITERATIONS = 200
 # The variance that a probe shares with its variants, over the variance of its own.
 FAMILY_VARIANCE = 0.1
 # Prior standard deviations here and below are in units of the residual's.
@@ -110,18 +108,22 @@ def _edit_sharing(chemistry: str) -> tuple[Floats, Matrix]:
     return prior, sparse.block_diag([edits, interactions], format="csr")
 
 
-@dataclass(frozen=True)
-class _Linear:
-    """Rows × cells times cells × coefficients, left unmultiplied because the product is several times denser."""
+class _Product:
+    """Sparse factors that lead from coefficients to rows, left unmultiplied because their product is far denser."""
 
-    rows: Matrix
-    sharing: Matrix
+    def __init__(self, *factors: Matrix) -> None:
+        self.factors = [factor.astype(np.float32) for factor in factors]
+        self.transposed = [factor.T for factor in self.factors]
 
-    def forward(self, coefficients: Floats) -> Floats:
-        return np.asarray(self.rows @ (self.sharing @ coefficients))
+    def forward(self, values: Floats) -> Floats:
+        for factor in reversed(self.factors):
+            values = factor @ values
+        return values
 
-    def backward(self, residuals: Floats) -> Floats:
-        return np.asarray(self.sharing.T @ (self.rows.T @ residuals))
+    def backward(self, values: Floats) -> Floats:
+        for factor in self.transposed:
+            values = factor @ values
+        return values
 
 
 class _Problem:
@@ -130,88 +132,99 @@ class _Problem:
     def __init__(self, data: Measurements, chemistry: str) -> None:
         features, lengths = data.features, data.duplexes.lengths.astype(float)
         self.data = data
-        self.prior, edit_sharing = _edit_sharing(chemistry)
+        self.prior, self.edit_sharing = _edit_sharing(chemistry)
         edits = sparse.diags_array(FRAME / lengths) @ features.edits[:, STARTS["edits"] : STARTS["variants"]]
-        self.pentamers, self.edits = _Linear(features.pentamers, _pentamer_sharing()), _Linear(edits, edit_sharing)
-        self.dimers = _Linear(features.dimers.astype(np.float32), _dimer_sharing().astype(np.float32))
+        seen = np.flatnonzero(np.bincount(edits.indices))
+        self.edits = _Product(edits[:, seen], self.edit_sharing[seen])
+        self.pentamers = _Product(features.pentamers, _pentamer_sharing())
+        self.dimers = _Product(features.dimer_runs, features.run_dimers, _dimer_sharing())
         self.hairpins, self.longer = features.hairpins, lengths - FRAME
         self.exposure = edits[:, :_SINGLES] @ _CELL_EXPOSURE
         self.observed = data.logs - edits @ self.prior - thermodynamics.LOG_PER_BASE * self.longer
         self.trust = 1 / (1 + FAMILY_VARIANCE * np.bincount(data.families)[data.families])
+        self.total_trust = np.bincount(data.probesets, self.trust)
         self.shapes = {
-            "pentamers": (self.pentamers.sharing.shape[1],),
-            "edits": (edit_sharing.shape[1],),
-            "unit_dimers": (self.dimers.sharing.shape[1], UNITS),
+            "pentamers": (_pentamer_sharing().shape[1],),
+            "edits": (self.edit_sharing.shape[1],),
+            "unit_dimers": (_dimer_sharing().shape[1], UNITS),
             **{name: SHAPES[name] for name in DEVIATIONS},
         }
+        self.deviations = self.join(
+            {name: np.ones(shape) * DEVIATIONS.get(name, 1) for name, shape in self.shapes.items()}
+        )
+        ends = np.cumsum([math.prod(shape) for shape in self.shapes.values()]).tolist()
+        self.places = dict(zip(self.shapes, map(slice, [0, *ends], ends), strict=True))
 
     def start(self, seed: int) -> Floats:
         """Units that start alike would stay alike."""
         rng = np.random.default_rng(seed)
-        parts = [rng.normal(size=shape) * name.startswith("unit") for name, shape in self.shapes.items()]
-        return np.concatenate(parts, axis=None)
+        return self.join(
+            {name: rng.normal(size=shape) * name.startswith("unit") for name, shape in self.shapes.items()}
+        )
+
+    def join(self, parts: dict[str, Any]) -> Floats:
+        return np.concatenate([parts[name] for name in self.shapes], axis=None)
 
     def split(self, coefficients: Floats) -> dict[str, Floats]:
-        parts = np.split(coefficients, np.cumsum([math.prod(shape) for shape in self.shapes.values()])[:-1])
-        return {
-            name: (part.reshape(shape) * DEVIATIONS.get(name, 1)).astype(np.float32)
-            for (name, shape), part in zip(self.shapes.items(), parts, strict=True)
-        }
+        scaled = (coefficients * self.deviations).astype(np.float32)
+        return {name: scaled[self.places[name]].reshape(shape) for name, shape in self.shapes.items()}
 
     def decorrelate(self, residuals: Floats) -> Floats:
         probesets, families = self.data.probesets, self.data.families
-        levels = np.bincount(probesets, residuals * self.trust) / np.bincount(probesets, self.trust)
+        levels = np.bincount(probesets, residuals * self.trust) / self.total_trust
         residuals = residuals - levels[probesets]
         return np.asarray(residuals - FAMILY_VARIANCE * self.trust * np.bincount(families, residuals)[families])
 
     def units(self, part: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
         """Each unit's response and its slope, and what they and the hairpin add to binding and tolerance."""
-        drives = np.outer(part["unit_hairpin"], self.hairpins) + part["unit_bias"][:, None]
+        drives = np.outer(part["unit_hairpin"], self.hairpins)
+        drives += part["unit_bias"][:, None]
         drives += self.dimers.forward(part["unit_dimers"]).T
-        responses, slopes = levelled(drives)
-        return responses, slopes, part["unit_outputs"].T @ responses + np.outer(part["hairpin"], self.hairpins)
+        responses, damping = levelled(drives)
+        damping *= damping * damping
+        return responses, damping, part["unit_outputs"].T @ responses + np.outer(part["hairpin"], self.hairpins)
 
     def loss(self, coefficients: Floats) -> tuple[float, Floats]:
         part = self.split(coefficients)
         responses, slopes, (binding, tolerance) = self.units(part)
-        binding, slope = levelled((binding + self.pentamers.forward(part["pentamers"]) + part["bias"][0]) / REACH)
+        binding, damping = levelled((binding + self.pentamers.forward(part["pentamers"]) + part["bias"][0]) / REACH)
         edits = self.edits.forward(part["edits"]) + self.exposure * tolerance
         errors = REACH * binding + edits + part["per_base"] * self.longer - self.observed
 
         pull = self.decorrelate(errors)
-        output_pull = np.array([pull * slope, pull * self.exposure], np.float32)
-        unit_pull = slopes * (part["unit_outputs"] @ output_pull)
+        output_pull = np.array([pull * damping * damping * damping, pull * self.exposure], np.float32)
+        unit_pull = part["unit_outputs"] @ output_pull
+        unit_pull *= slopes
         gradient = {
-            "pentamers": self.pentamers.backward(pull * slope),
-            "edits": self.edits.backward(pull),
+            "pentamers": self.pentamers.backward(output_pull[0]),
+            "edits": self.edits.backward(pull.astype(np.float32)),
             "unit_dimers": self.dimers.backward(unit_pull.T),
             "per_base": pull @ self.longer,
-            "bias": np.array([pull @ slope, 0]),
+            "bias": np.array([output_pull[0].sum(), 0]),
             "hairpin": output_pull @ self.hairpins,
             "unit_hairpin": unit_pull @ self.hairpins,
             "unit_bias": unit_pull.sum(axis=1),
             "unit_outputs": responses @ output_pull.T,
         }
-        scaled = np.concatenate([gradient[name] * DEVIATIONS.get(name, 1) for name in self.shapes], axis=None)
-        return float(pull @ errors + coefficients @ coefficients) / 2, scaled + coefficients
+        loss = float(pull @ errors + coefficients @ coefficients) / 2
+        return loss, self.join(gradient) * self.deviations + coefficients
 
     def weights(self, coefficients: Floats) -> Weights:
         part = self.split(coefficients)
-        part["edits"], part["interactions"] = np.split(self.prior + self.edits.sharing @ part["edits"], [_SINGLES])
+        part["edits"], part["interactions"] = np.split(self.prior + self.edit_sharing @ part["edits"], [_SINGLES])
         # The typical probe's tolerance belongs to the edits themselves.
         typical = self.units(part)[2][1].mean()
         part["edits"] += typical * _CELL_EXPOSURE
         part["bias"][1] = -typical
-        part["pentamers"] = self.pentamers.sharing @ part["pentamers"]
-        part["unit_dimers"] = self.dimers.sharing @ part["unit_dimers"]
+        part["pentamers"] = _pentamer_sharing() @ part["pentamers"]
+        part["unit_dimers"] = _dimer_sharing() @ part["unit_dimers"]
         part["per_base"] += thermodynamics.LOG_PER_BASE
         return assemble(exposure=thermodynamics.exposure(), **part)
 
 
 def fit_extended(data: Measurements, chemistry: str, seed: int) -> Weights:
     problem = _Problem(data, chemistry)
-    found = minimize(problem.loss, problem.start(seed), jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS})
-    weights = problem.weights(found.x)
+    weights = problem.weights(minimise(problem.loss, problem.start(seed)))
     affinities = HybridisationModel(weights, 0, chemistry, "").affinity(data.duplexes)
     table(weights, "intercept")[:] = np.log(root_mean_square(data.expression(affinities.astype(float))))
     return weights

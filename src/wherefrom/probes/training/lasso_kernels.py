@@ -1,14 +1,12 @@
 """Weighted LASSO by coordinate descent over the columns of a sparse matrix."""
 
-import numpy as np
-
 from wherefrom.core.jit import kernel
 from wherefrom.core.types import Floats, Integers
 
 MOST_SWEEPS = 1000
 
 
-@kernel(fastmath=True)
+@kernel(fastmath={"reassoc", "contract"})
 def descend(
     starts: Integers,
     rows: Integers,
@@ -23,25 +21,26 @@ def descend(
 
     It stops when no step of a sweep over every column lowers the sum of squares by more than about `tolerance`.
     """
-    curvatures = np.zeros(len(coefficients))
-    for column in range(len(coefficients)):
-        for entry in range(starts[column], starts[column + 1]):
-            curvatures[column] += weights[rows[entry]] * values[entry] ** 2
     everything = True
     for _ in range(MOST_SWEEPS):
-        largest = 0.0
+        settled = True
         for column in range(len(coefficients)):
-            if curvatures[column] == 0 or not (everything or coefficients[column]):
+            if not (everything or coefficients[column]):
                 continue
-            pull = coefficients[column] * curvatures[column]
+            pull = curvature = 0.0
             for entry in range(starts[column], starts[column + 1]):
-                pull += weights[rows[entry]] * values[entry] * residuals[rows[entry]]
-            step = np.sign(pull) * max(abs(pull) - penalties[column], 0.0) / curvatures[column] - coefficients[column]
+                weighted = weights[rows[entry]] * values[entry]
+                pull += weighted * residuals[rows[entry]]
+                curvature += weighted * values[entry]
+            pull += coefficients[column] * curvature
+            penalty = penalties[column]
+            shrunk = pull - penalty if pull > penalty else pull + penalty if pull < -penalty else 0.0
+            step = shrunk / curvature - coefficients[column] if curvature else 0.0
             if step:
                 coefficients[column] += step
                 for entry in range(starts[column], starts[column + 1]):
                     residuals[rows[entry]] -= step * values[entry]
-                largest = max(largest, curvatures[column] * step * step)
-        if everything and largest < tolerance:
+                settled &= curvature * step * step < tolerance
+        if everything and settled:
             return
-        everything = largest < tolerance
+        everything = settled

@@ -10,15 +10,17 @@ from scipy import sparse
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.duplexes import Duplexes, parse_duplexes
-from wherefrom.probes.weights import DIMER_STRETCH, FRAME, SHORTEST, SIZE, WINDOW_STRETCH
+from wherefrom.probes.weights import DIMER_STRETCH, FRAME, SHORTEST, SIZE, WINDOW_STRETCH, WINDOWS
 
 Matrix = Any  # a scipy.sparse array
+_RUN = 4
 
 
 @dataclass(frozen=True)
 class Features:
     pentamers: Matrix
-    dimers: Matrix
+    dimer_runs: Matrix  # probes × the runs of a few dimers that occur
+    run_dimers: Matrix  # those runs × dimers
     hairpins: Floats
     edits: Matrix
 
@@ -49,23 +51,39 @@ class Measurements:
     @cached_property
     def features(self) -> Features:
         from wherefrom.probes.affinity_kernels import hairpins
-        from wherefrom.probes.edit_kernels import edit_features
+        from wherefrom.probes.edit_kernels import CELLS_PER_EDIT, list_cells
 
         pairs, folding = self.duplexes, np.empty(len(self), np.float32)
         for length in np.unique(pairs.lengths).tolist():
             folding[pairs.lengths == length] = hairpins(pairs.probes[pairs.lengths == length], length)
+        cells = np.full((len(self), CELLS_PER_EDIT * (pairs.mismatches + pairs.gapped).max() + 1), -1, np.int32)
+        list_cells(*pairs.columns(), cells)
+        pentamers, pentamer_share = _word_cells(pairs, 5, WINDOW_STRETCH)
         return Features(
-            _word_counts(pairs, 5, WINDOW_STRETCH),
-            _word_counts(pairs, 2, DIMER_STRETCH),
+            indicators(pentamers, WINDOWS * 1024, pentamer_share),
+            *_dimer_runs(pairs),
             folding,
-            indicators(edit_features(*pairs.columns()), SIZE),
+            indicators(cells, SIZE),
         )
+
+    @cached_property
+    def spread_intensities(self) -> Matrix:
+        """Probes × (probesets · arrays), with each intensity in the column of its θ."""
+        arrays = self.intensities.shape[1]
+        cells = self.probesets[:, None] * arrays + np.arange(arrays)
+        matrix = indicators(cells, cells.max() + 1)
+        matrix.data = self.intensities.astype(float).ravel()
+        return matrix
+
+    @cached_property
+    def _spread_transposed(self) -> Matrix:
+        return self.spread_intensities.T
 
     def expression(self, affinities: Floats, rows: Flags | None = None) -> Floats:
         """θ for each probeset and array, by regressing the intensities of `rows` on their affinities."""
         used = affinities if rows is None else affinities * rows
-        products = group_means(used[:, None] * self.intensities, self.probesets)
-        return products / group_means(used[:, None] ** 2, self.probesets)
+        products = (self._spread_transposed @ used).reshape(-1, self.intensities.shape[1])
+        return np.asarray(products / np.bincount(self.probesets, used**2)[:, None])
 
 
 def measurements(probes: pd.DataFrame, intensities: Floats) -> Measurements:
@@ -77,13 +95,24 @@ def measurements(probes: pd.DataFrame, intensities: Floats) -> Measurements:
     return Measurements(duplexes, probesets, starts.groupby([probesets, starts]).ngroup().to_numpy(), intensities)
 
 
-def _word_counts(duplexes: Duplexes, size: int, stretch: Integers) -> Matrix:
-    """Probes × cells of a table of words by place, as `table_sums` reads it."""
+def _word_cells(duplexes: Duplexes, size: int, stretch: Integers) -> tuple[Integers, Floats]:
+    """The cells that `table_sums` reads in a table of words by place, padded with -1, and each probe's factor."""
     words, places = duplexes.lengths.astype(int) - size + 1, FRAME - size + 1
     remaining = words[:, None] - 1 - np.arange(words.max())
     codes = (duplexes.probes[:, None] >> (2 * remaining.clip(0)).astype(np.uint64)).astype(np.int32) & 4**size - 1
     cells = stretch[words, : words.max()].astype(np.int32) * 4**size + codes
-    return indicators(np.where(remaining >= 0, cells, -1), places * 4**size, places / words)
+    return np.where(remaining >= 0, cells, -1), places / words
+
+
+def _dimer_runs(duplexes: Duplexes) -> tuple[Matrix, Matrix]:
+    """Two factors of probes × dimer cells. Probes share runs, so these hold far fewer entries than their product."""
+    cells, share = _word_cells(duplexes, 2, DIMER_STRETCH)
+    runs = np.pad(cells.astype(np.int16), [(0, 0), (0, -cells.shape[1] % _RUN)], constant_values=-1)
+    codes, distinct = pd.factorize(np.ascontiguousarray(runs).view(np.int64).ravel())
+    return (
+        indicators(codes.reshape(len(cells), -1), len(distinct), share),
+        indicators(distinct.view(np.int16).reshape(-1, _RUN), (FRAME - 1) * 16),
+    )
 
 
 def indicators(cells: Integers, columns: int, values: Any = 1.0) -> Matrix:

@@ -16,7 +16,7 @@ from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes import thermodynamics
 from wherefrom.probes.training.measurements import Measurements, group_means, root_mean_square
 from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
-from wherefrom.probes.weights import FRAME, LONGEST, REGIONS, SHAPES, STARTS, Weights, assemble
+from wherefrom.probes.weights import FRAME, LEAST_SHARE, LONGEST, REGIONS, SHAPES, STARTS, Weights, assemble
 
 PENALTIES = np.geomspace(1, 1e-4, 25)  # as shares of the least that selects nothing
 PATIENCE = 2
@@ -42,7 +42,7 @@ class _Design:
         self.pentamers = shared((pentamer_regions() * 1024 + np.arange(1024), 1))
         distance, regions = interaction_labels()
         self.interactions = shared((distance, 1), (regions, 1), (regions * LONGEST + distance, 1))
-        self.variants = np.unique(edits.indices[edits.indices >= STARTS["variants"]])
+        self.variants = STARTS["variants"] + np.flatnonzero(np.bincount(edits.indices)[STARTS["variants"] :])
         self.scales_prior = (~data.duplexes.perfect).sum() >= FEWEST_EDITS_TO_SCALE_PRIOR
         prior = edits[:, STARTS["edits"] : STARTS["variants"]] @ self.prior
         blocks = [
@@ -54,6 +54,8 @@ class _Design:
         self.ends = np.cumsum([block.shape[1] for block in blocks])
         longer = np.exp(thermodynamics.LOG_PER_BASE * (data.duplexes.lengths - float(FRAME)))
         self.matrix = sparse.csc_array(sparse.diags_array(longer) @ sparse.hstack(list(map(sparse.csr_array, blocks))))
+        # Unsigned indices spare the kernel a test for negative ones.
+        self.columns = self.matrix.indptr.astype(np.uint64), self.matrix.indices.astype(np.uint32), self.matrix.data
         self.penalised = np.arange(self.matrix.shape[1]) >= 2
 
     def weights(self, coefficients: Floats) -> Weights:
@@ -87,38 +89,41 @@ class _Path:
 
     def __init__(self, data: Measurements, design: _Design, used: Flags) -> None:
         self.data, self.design, self.used = data, design, used
-        self.coefficients = np.zeros(design.matrix.shape[1])
+        self.used_probesets = np.bincount(data.probesets, used) > 0
+        self.coefficients, self.fitted = np.zeros(design.matrix.shape[1]), np.zeros(len(data))
         self.affinities = np.ones(len(data))
 
     def regression(self) -> tuple[Floats, Floats]:
         """With θ fixed, a probe's intensities reduce to one response with one weight."""
         theta = self.data.expression(self.affinities)
-        theta /= root_mean_square(theta[group_means(self.used.astype(float), self.data.probesets) > 0])
-        squares = (theta**2).sum(axis=1)[self.data.probesets]
-        products = np.einsum("ij,ij->i", theta[self.data.probesets], self.data.intensities)
-        weights = squares * self.used
-        return products / np.maximum(squares, np.finfo(float).tiny), weights / weights.sum()
+        theta /= root_mean_square(theta[self.used_probesets])
+        squares = np.einsum("ij,ij->i", theta, theta)
+        theta /= np.maximum(squares, np.finfo(float).tiny)[:, None]
+        weights = (squares * self.used_probesets)[self.data.probesets]
+        return self.data.spread_intensities @ theta.ravel(), weights / weights.sum()
 
     def step(self, penalty: float) -> None:
         from wherefrom.probes.training.lasso_kernels import descend
 
-        matrix, (response, weights) = self.design.matrix, self.regression()
-        residuals = response - matrix @ self.coefficients
+        response, weights = self.regression()
+        residuals = response - self.fitted
         tolerance = TOLERANCE * float(weights @ (response - weights @ response) ** 2)
         penalties = np.where(self.design.penalised, penalty, 0)
-        starts, rows = (
-            matrix.indptr.view(f"u{matrix.indptr.itemsize}"),
-            matrix.indices.view(f"u{matrix.indices.itemsize}"),
-        )
-        descend(starts, rows, matrix.data, weights, penalties, tolerance, self.coefficients, residuals)
-        fitted = response - residuals
-        self.affinities = np.maximum(fitted, 0.01 * (weights @ np.abs(fitted)))
+        descend(*self.design.columns, weights, penalties, tolerance, self.coefficients, residuals)
+        self.fitted = response - residuals
+        self.affinities = np.maximum(self.fitted, LEAST_SHARE * (weights @ np.abs(self.fitted)))
 
 
 def _levelled(data: Measurements) -> Measurements:
     """Give each probeset its own σ, in step with its brightness. With one σ the few saturated ones decide the fit."""
     brightness = np.sqrt(group_means((data.intensities**2).mean(axis=1), data.probesets))
     return replace(data, intensities=data.intensities / brightness[data.probesets, None])
+
+
+def _squared_error(data: Measurements, affinities: Floats) -> float:
+    """Σ(I - θφ)², which at the least-squares θ is ΣI² - Σ(θφ)²."""
+    explained = (data.expression(affinities) ** 2).sum(axis=1) @ np.bincount(data.probesets, affinities**2)
+    return max(float(np.einsum("ij,ij", data.intensities, data.intensities) - explained), np.finfo(float).tiny)
 
 
 def fit_published(data: Measurements, chemistry: str, folds: Integers) -> PublishedFit:
@@ -135,9 +140,8 @@ def fit_published(data: Measurements, chemistry: str, folds: Integers) -> Publis
     with progress("Cross-validating the LASSO", len(penalties)) as advance:
         for penalty in penalties:
             thread_map(partial(_Path.step, penalty=penalty), [*paths, whole])
-            held_out = np.select([~path.used for path in paths], [path.affinities for path in paths])
-            predicted = levelled.expression(held_out)[data.probesets] * held_out[:, None]
-            errors.append(float(np.mean((levelled.intensities - predicted) ** 2)))
+            held_out = np.array([path.affinities for path in paths])[folds, np.arange(len(data))]
+            errors.append(_squared_error(levelled, held_out))
             selected.append(np.count_nonzero(whole.coefficients[design.penalised]))
             if errors[-1] <= min(errors):
                 scale = root_mean_square(data.expression(whole.affinities))

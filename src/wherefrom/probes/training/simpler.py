@@ -4,14 +4,13 @@ Neither knows mismatches, so a base or stack that an edit breaks is one more sym
 """
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, lsqr
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.duplexes import Duplexes
 from wherefrom.probes.training.measurements import Matrix, Measurements, centred, indicators
 from wherefrom.probes.weights import FRAME
 
-_ROUNDS = 3
+_ROUNDS, _RIDGE = 3, 0.01
 
 
 def bases_by_position(data: Measurements, used: Flags) -> Floats:
@@ -30,7 +29,7 @@ def weighted_stacks(data: Measurements, used: Flags) -> Floats:
     weights: Floats = np.ones(FRAME - 1)
     for _ in range(_ROUNDS):
         by_stack.data = np.tile(weights, len(data))
-        energies = _regress(by_stack, data, used)[stacks]
+        energies = _regress(by_stack.toarray(), data, used)[stacks]
         weights = _regress(energies, data, used)
     return np.asarray(np.exp(energies @ weights))
 
@@ -46,10 +45,8 @@ def _framed(duplexes: Duplexes) -> tuple[Integers, Flags]:
 
 def _regress(matrix: Matrix, data: Measurements, used: Flags) -> Floats:
     """Least squares within probesets, lightly damped because the symbols at a position sum to one."""
-    within = LinearOperator(
-        matrix.shape,
-        matvec=lambda coefficients: used * centred(matrix @ coefficients, data.probesets),
-        rmatvec=lambda residuals: matrix.T @ centred(used * residuals, data.probesets),
-        dtype=float,
-    )
-    return np.asarray(lsqr(within, used * centred(data.logs, data.probesets), damp=0.1, atol=1e-4, btol=1e-4)[0])
+    rows, probesets = matrix[used], np.unique(data.probesets[used], return_inverse=True)[1]
+    sums = indicators(probesets[:, None], probesets.max() + 1, np.bincount(probesets)[probesets] ** -0.5).T @ rows
+    within = rows.T @ rows - sums.T @ sums
+    damped = within + _RIDGE * np.eye(within.shape[0])
+    return np.linalg.solve(damped, rows.T @ centred(data.logs[used], probesets))
