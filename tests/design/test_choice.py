@@ -2,15 +2,14 @@ import numpy as np
 import pytest
 
 from tests.design import reference
-from wherefrom.probes.design import choice_kernels
+from wherefrom.probes.design.choice import Candidates, best_specific, better_mixed, may_reach
+from wherefrom.probes.design.rules import Rules
 
-GAPS, REACH = np.array([8, 16, 25, 50]), 375
+RULES = Rules(model=None)
 
 
-def count_before(places):
-    before = np.empty((len(places), len(GAPS)), np.int32)
-    choice_kernels.count_before(places, GAPS, before)
-    return before
+def one_region(places, values):
+    return Candidates(places, values, np.array([0, len(places)]))
 
 
 def candidates(seed):
@@ -26,24 +25,13 @@ def candidates(seed):
 def test_the_chosen_set_is_the_best_of_all_sets(seed):
     places, values, paralogs = candidates(seed)
     specific = np.flatnonzero([not own for own in paralogs])
-    scores, plain, mixed = np.array([choice_kernels.NOTHING]), np.full((1, 6), -1), np.full((1, 6), -1)
-    choice_kernels.choose_specific(
-        places[specific],
-        values[specific],
-        count_before(places[specific]),
-        np.array([0, len(specific)]),
-        REACH,
-        scores,
-        plain,
-    )
+    scores, plain = best_specific(one_region(places[specific], values[specific]), RULES)
     # Odd seeds tell paralogs apart by their annotated locus, even ones by their place.
     table = np.full((12, 2, 2), -1)
     for row, own in enumerate(paralogs):
         for column, paralog in enumerate(own):
             table[row, column] = (10**6 * (2 * row + column), paralog) if seed % 2 else (10**6 * paralog + row, -1)
-    choice_kernels.choose_mixed(
-        places, values, table, np.argsort(-values), np.array([0, 12]), GAPS, REACH, scores, mixed
-    )
+    mixed = better_mixed(one_region(places, values), table, scores, RULES)
     chosen = mixed[mixed >= 0] if mixed.max() >= 0 else specific[plain[plain >= 0]]
     assert tuple(chosen) == reference.best_set(places, values, paralogs)[0]
 
@@ -52,10 +40,8 @@ def test_the_chosen_set_is_the_best_of_all_sets(seed):
 def test_no_candidate_of_a_good_enough_set_is_passed_over(seed):
     places, values, _ = candidates(seed)
     best, allowed = reference.best_set(places, values, [set()] * 12)
-    wanted, promising = allowed[best] - 0.3, np.zeros(12, bool)
-    forward = places, values, count_before(places), np.array([0, 12])
-    mirrored = values[::-1].copy(), count_before(-places[::-1])
-    choice_kernels.mark_promising(*forward, *mirrored, REACH, np.array([wanted]), promising)
+    wanted = allowed[best] - 0.3
+    promising = may_reach(one_region(places, values), np.array([wanted]), RULES)
     needed = {member for members, score in allowed.items() if score >= wanted for member in members}
     assert needed <= set(np.flatnonzero(promising))
     if places[-1] - places[0] < 160:

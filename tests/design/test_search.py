@@ -11,6 +11,7 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.sequences import decode, pack, reverse_complement, reverse_complement_words, unpack
 from wherefrom.core.threads import using_threads
 from wherefrom.probes.search.hits import find_hits
+from wherefrom.probes.search.partition import Search
 
 SITE = ["chrom", "start", "end", "strand", "mismatches", "gaps"]
 
@@ -34,8 +35,9 @@ def every_variant(rng, probe):
 def as_any_genome(request, monkeypatch):
     """Also search as in a long genome, with partitions split and queues that fill."""
     if request.param == "long":
-        for name, value in {"_SPLIT_FROM_WORDS": 0, "_STRETCH_WORDS": 200, "_QUEUE": 30}.items():
-            monkeypatch.setattr(f"wherefrom.probes.search.hits.{name}", value)
+        for name, value in {"_SPLIT_FROM_WORDS": 0, "_QUEUE": 30, "_ALIGNED_AT_ONCE": 5}.items():
+            monkeypatch.setattr(f"wherefrom.probes.search.partition.{name}", value)
+        monkeypatch.setattr("wherefrom.probes.search.hits.STRETCH_WORDS", 200)
 
 
 @pytest.mark.usefixtures("as_any_genome")
@@ -67,6 +69,12 @@ def test_sites_equal_brute_force_in_repetitive_text_with_unknown_bases(tmp_path,
         rows = list(found.loc[found["probe"] == str(number), SITE].itertuples(index=False, name=None))
         assert len(rows) == len(set(rows))
         assert set(rows) == reference.sites(probe, records)
+
+
+def test_a_gapped_site_is_found_where_a_better_alignment_would_overhang_the_record(tmp_path):
+    probe = "ACGTCAGTGCATCGATGCAAAAAAA"
+    found = search(tmp_path, {"p": probe}, {"c": probe[:-1]}).sites
+    assert set(found[SITE].itertuples(index=False, name=None)) == {("c", 0, 24, "+", 0, 1)}
 
 
 def test_sites_score_as_the_same_pairs_do_in_affinity(tmp_path):
@@ -124,13 +132,22 @@ def test_a_site_is_found_among_exact_copies_that_just_miss_many_probes():
     assert set(genome.locate(hits.start)[1]) == {40 * 500}
 
 
+def test_the_copies_of_a_satellite_are_not_each_aligned(monkeypatch):
+    aligned, sites_among = [], Search.sites_among
+    monkeypatch.setattr(Search, "sites_among", lambda *given: aligned.append(len(given[1])) or sites_among(*given))
+    genome = packed({"c": "CAG" * 50_000})
+    assert not find_hits(genome, genome.windows(np.arange(100, 130), 25), 25, limit=8).complete.any()
+    assert sum(aligned) < 50_000
+
+
 def test_sampling_a_long_genome_first_loses_no_site(monkeypatch):
     rng = np.random.default_rng(3)
     unit = random_bases(rng, 300)
     genome = packed({"c": "".join(reference.diverged(rng, unit, 0.05) for _ in range(100))})
     probes = genome.windows(np.arange(100, 400), 25)
     whole = find_hits(genome, probes, 25, limit=1000)
-    monkeypatch.setattr("wherefrom.probes.search.hits._STRETCH_WORDS", 3)
+    for name in ("STRETCH_WORDS", "_LEAST_SAMPLE_WORDS"):
+        monkeypatch.setattr(f"wherefrom.probes.search.hits.{name}", 3)
     np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=1000).packed(), whole.packed())
     np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=40).complete, np.bincount(whole.probe) <= 40)
 

@@ -1,34 +1,36 @@
 """Choosing probesets, and the tiles that must be searched before the choice is sure to be the best."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.design import choice_kernels
-from wherefrom.probes.design.choice_kernels import NOTHING
-from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, MOST_PROBES, SAME_LOCUS
+from wherefrom.probes.design.choice_kernels import FIRST_PLACES, NOTHING
+from wherefrom.probes.design.rules import CROWDING, FEWEST_PROBES, MOST_CROSS_REACTIONS, MOST_PROBES, SAME_LOCUS, Rules
 from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.design.tiles import State, Tiles
 from wherefrom.probes.search.genome import Positions
 
 
+class Candidates(NamedTuple):
+    """Sorted by place. Region i has those from bounds[i] to bounds[i + 1]."""
+
+    places: Positions
+    values: Floats
+    bounds: Positions
+
+
 def best_sets(tiles: Tiles, strand: int, loci: LocusIndex) -> tuple[Floats, Positions]:
     """Each region's best score among the decided candidates, and the tiles of that set, padded with -1."""
-    state, rules = tiles.state[strand], tiles.rules
-    scores = np.full(len(tiles.targets), NOTHING)
+    state = tiles.state[strand]
     specific = np.flatnonzero(state == State.SPECIFIC)
-    sets = np.full((len(scores), MOST_PROBES), -1)
-    choice_kernels.choose_specific(*_chain_inputs(tiles, strand, specific), rules.reach, scores, sets)
-    sets = np.append(specific, -1)[sets]
-
+    scores, plain = best_specific(_candidates(tiles, strand, specific), tiles.rules)
     # A set with a cross-hybridising probe scores less than 0.
-    usable = np.flatnonzero((state <= State.CROSS_HYBRIDIZING) & _spread(tiles, scores < 0))
-    values, mixed = tiles.value[strand, usable], np.full_like(sets, -1)
-    ranking = np.lexsort((-values, tiles.region_of(usable)))
-    paralogs, bounds = _paralogs(tiles, strand, usable, loci), np.searchsorted(usable, tiles.bounds)
-    choice_kernels.choose_mixed(
-        tiles.places[usable], values, paralogs, ranking, bounds, rules.gaps, rules.reach, scores, mixed
-    )
-    return scores, np.where(mixed[:, :1] >= 0, np.append(usable, -1)[mixed], sets)
+    usable = np.flatnonzero((state <= State.CROSS_HYBRIDIZING) & tiles.spread(scores < 0))
+    paralogs = _paralogs(tiles, strand, usable, loci)
+    mixed = better_mixed(_candidates(tiles, strand, usable), paralogs, scores, tiles.rules)
+    return scores, np.where(mixed[:, :1] >= 0, np.append(usable, -1)[mixed], np.append(specific, -1)[plain])
 
 
 def peak_tiles(tiles: Tiles) -> Positions:
@@ -42,29 +44,70 @@ def open_tiles(tiles: Tiles) -> Positions:
 def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
     """Close the candidates that cannot improve on their region's set, and list the tiles still open."""
     for strand, state in enumerate(tiles.state):
+        if not (unsettled := tiles.count(state == State.OPEN) > 0).any():
+            continue
         scores, _ = best_sets(tiles, strand, loci)
-        unsettled = np.diff(np.searchsorted(np.flatnonzero(state == State.OPEN), tiles.bounds)) > 0
-        candidates = np.flatnonzero((state <= State.OPEN) & _spread(tiles, unsettled & (scores > NOTHING)))
-        promising = np.zeros(len(candidates), bool)
-        places, values, before, bounds = _chain_inputs(tiles, strand, candidates)
-        mirrored = values[::-1].copy(), _count_before(-places[::-1], tiles.rules.gaps)
-        choice_kernels.mark_promising(places, values, before, bounds, *mirrored, tiles.rules.reach, scores, promising)
-        state[candidates[~promising & (state[candidates] == State.OPEN)]] = State.OUTCLASSED
+        chosen = np.flatnonzero((state <= State.OPEN) & tiles.spread(unsettled & (scores > NOTHING)))
+        promising = may_reach(_candidates(tiles, strand, chosen), scores, tiles.rules)
+        state[chosen[~promising & (state[chosen] == State.OPEN)]] = State.OUTCLASSED
     return open_tiles(tiles)
 
 
-def _spread(tiles: Tiles, regions: Flags) -> Flags:
-    return np.repeat(regions, np.diff(tiles.bounds))
+def best_specific(candidates: Candidates, rules: Rules) -> tuple[Floats, Positions]:
+    """Each region's best score and set, padded with -1, where any candidates may be combined."""
+    places, values, bounds = candidates
+    scores, sets = np.full(len(bounds) - 1, NOTHING), np.full((len(bounds) - 1, MOST_PROBES), -1)
+    best, leads, _ = _scratch(rules)
+    before, members = _count_before(places, rules), np.empty(MOST_PROBES, np.int64)
+    choice_kernels.choose_specific(places, values, before, bounds, rules.reach, best, leads, members, scores, sets)
+    return scores, sets
 
 
-def _chain_inputs(tiles: Tiles, strand: int, candidates: Positions) -> tuple[Integers, Floats, Integers, Integers]:
-    places, bounds = tiles.places[candidates], np.searchsorted(candidates, tiles.bounds)
-    return places, tiles.value[strand, candidates], _count_before(places, tiles.rules.gaps), bounds
+def better_mixed(candidates: Candidates, paralogs: Positions, scores: Floats, rules: Rules) -> Positions:
+    """The sets with a cross-hybridising probe that beat `scores`, which are raised to theirs. The rest is -1."""
+    places, values, bounds = candidates
+    sets, crossing = np.full((len(scores), MOST_PROBES), -1), paralogs[:, 0, 0] >= 0
+    values, regions = values.astype(float), np.repeat(np.arange(len(scores)), np.diff(bounds))
+    best_crossing = np.full(len(scores), -np.inf)
+    np.maximum.at(best_crossing, regions[crossing], values[crossing])
+    most = values + best_crossing[regions] + np.maximum(values, best_crossing[regions])
+    leaders = np.flatnonzero(~crossing & (most > scores[regions]))
+    if len(leaders):
+        leaders = leaders[np.lexsort((-values[leaders], regions[leaders]))]
+        in_reach = np.searchsorted(places, places[leaders, None] + [-rules.reach, rules.reach + 1])
+        crowding = np.append(np.inf, CROWDING)[np.searchsorted(rules.gaps, np.arange(rules.reach + 1), side="right")]
+        leaders = np.column_stack([leaders, regions[leaders], in_reach])
+        choice_kernels.choose_mixed(places, values, paralogs, leaders, crowding, scores, sets)
+        sets[:, :FEWEST_PROBES].sort()
+    return sets
 
 
-def _count_before(places: Integers, gaps: Integers) -> Integers:
-    before = np.empty((len(places), len(gaps)), np.int32)
-    choice_kernels.count_before(places, gaps, before)
+def may_reach(candidates: Candidates, scores: Floats, rules: Rules) -> Flags:
+    """Whether each candidate might be in a set as good as its region's score."""
+    places, values, bounds = candidates
+    promising = np.zeros(len(places), bool)
+    if len(places):
+        forward = places, values, _count_before(places, rules), bounds
+        mirrored = values[::-1].copy(), _count_before(-places[::-1], rules)
+        choice_kernels.mark_promising(*forward, *mirrored, rules.reach, *_scratch(rules), scores, promising)
+    return promising
+
+
+def _candidates(tiles: Tiles, strand: int, chosen: Positions) -> Candidates:
+    return Candidates(tiles.places[chosen], tiles.value[strand, chosen], np.searchsorted(chosen, tiles.bounds))
+
+
+def _scratch(rules: Rules) -> tuple[Floats, Floats, Floats]:
+    """The kernels' tables of best scores, and of what earlier and later probes add to a candidate."""
+    shape = FIRST_PLACES + rules.reach + 2, MOST_PROBES
+    return np.full(shape, NOTHING), np.zeros(shape), np.zeros(shape)
+
+
+def _count_before(places: Positions, rules: Rules) -> Integers:
+    """A row for each of the rules' gaps."""
+    before = np.empty((len(rules.gaps), len(places)), np.int32)
+    for gap, counts in zip(rules.gaps.tolist(), before, strict=True):
+        choice_kernels.count_before(places, gap, counts)
     return before
 
 

@@ -72,24 +72,19 @@ def _records(columns: dict[str, Any], first_region: int, strand: int) -> Records
 
 
 def _region_columns(tiles: Tiles, strand: int, designed: Flags) -> dict[str, Any]:
-    state = tiles.state[strand]
-
-    def count(flags: Flags) -> Positions:
-        return np.diff(np.searchsorted(np.flatnonzero(flags), tiles.bounds))
-
-    failed = np.repeat(~designed, np.diff(tiles.bounds))
+    state, failed = tiles.state[strand], tiles.spread(~designed)
     passed = [
         _three_fit(tiles, failed),
         _three_fit(tiles, failed & (state < State.UNKNOWN_BASES)),
         _three_fit(tiles, failed & (state < State.WEAK)),
-        count(state == State.SPECIFIC) > 0,
+        tiles.count(state == State.SPECIFIC) > 0,
         _three_fit(tiles, failed & (state <= State.CROSS_HYBRIDIZING), with_one_of=state == State.SPECIFIC),
     ]
     reason = np.where(designed, Reason.DESIGNED, np.logical_and.accumulate(passed).sum(axis=0))
     return {
         "region": np.arange(len(designed)),
         "reason": reason.astype(np.int8),
-        "candidates": count(state < State.WEAK),
+        "candidates": tiles.count(state < State.WEAK),
         "map": _maps(tiles, state),
     }
 
@@ -145,7 +140,7 @@ def _blocker_columns(tiles: Tiles, strand: int, failed: Flags, loci: LocusIndex)
     """The paralogs of each failed region, led by those that most often are a candidate's only obstacles."""
     state = tiles.state[strand]
     blocked = (state == State.CROSS_HYBRIDIZING) | (state == State.REJECTED)
-    blocked = np.flatnonzero(blocked & np.repeat(failed, np.diff(tiles.bounds)))
+    blocked = np.flatnonzero(blocked & tiles.spread(failed))
     tally = tiles.tally[strand, blocked]
     rows, ranks = np.nonzero(np.arange(MOST_CROSS_REACTIONS) < np.maximum(tally["cross"], 1)[:, None])
     regions, starts = tiles.region_of(blocked[rows]), tally["worst"][rows, ranks] >> 1

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from wherefrom.core.sequences import Words, reverse_complement_words
 from wherefrom.core.types import Flags, Floats
-from wherefrom.probes.design.choice_kernels import mark_peaks
 from wherefrom.probes.design.rules import (
     MOST_CROSS_REACTIONS,
     MOST_SITES,
@@ -61,14 +60,14 @@ class Tiles:
         probes = forward, reverse_complement_words(forward, rules.length)
         self.state = np.full((2, len(forward)), State.OPEN, np.int8)
         self.state[:, self._hold_unknown_bases()] = State.UNKNOWN_BASES
-        self.state[~np.repeat(wanted_strands(targets, rules), np.diff(self.bounds), axis=1)] = State.UNWANTED
+        self.state[~self.spread(wanted_strands(targets, rules))] = State.UNWANTED
         self.affinity, self.clean_value = np.zeros((2, 2, len(forward)), np.float32)
         for strand, words in enumerate(probes):
             rows = self.state[strand] == State.OPEN
             self.affinity[strand, rows] = rules.model.perfect(words[rows], rules.length)
             self.clean_value[strand] = rules.clean_value(words, self.affinity[strand])
         self.state[(self.state == State.OPEN) & (self.affinity < rules.model.threshold)] = State.WEAK
-        self.peaks = np.array([self._peaks(strand) for strand in range(2)])
+        self.peaks = _peaks(self.places, self.clean_value * (self.state == State.OPEN), rules.step)
         self.clean_value += np.float32(PEAK_BONUS) * self.peaks
         self.value = self.clean_value.copy()  # an upper bound until the candidate is decided
         self.tally = np.zeros(self.state.shape, TALLY)
@@ -79,14 +78,17 @@ class Tiles:
     def region_of(self, tiles: Positions) -> Positions:
         return np.searchsorted(self.bounds, tiles, side="right") - 1
 
+    def count(self, tiles: Flags) -> Positions:
+        """How many of each region's tiles are flagged."""
+        return np.diff(np.searchsorted(np.flatnonzero(tiles), self.bounds))
+
+    def spread(self, regions: Flags) -> Flags:
+        """Give each tile its region's flag."""
+        return np.repeat(regions, np.diff(self.bounds), axis=-1)
+
     def _hold_unknown_bases(self) -> Flags:
         edge = np.searchsorted(self.genome.unknown, self.starts, side="right")
         return np.asarray((edge & 1 == 1) | (self.genome.unknown[edge] < self.starts + self.rules.length))
-
-    def _peaks(self, strand: int) -> Flags:
-        peaks, values = np.empty(len(self.starts), bool), self.clean_value[strand] * (self.state[strand] == State.OPEN)
-        mark_peaks(self.places, values, PEAK_RADIUS, peaks)
-        return peaks
 
     def learn(self, searched: Positions, hits: Hits, limit: int) -> None:
         """Judge the searched tiles by their hits. One with more than `limit` sites may have to stay open."""
@@ -130,6 +132,16 @@ def wanted_strands(targets: Targets, rules: Rules) -> Flags:
     """Strands × regions. A sense probe reads as its region's own strand."""
     sense = np.array([~targets.reverse, targets.reverse])
     return {"both": sense | ~sense, "sense": sense, "antisense": ~sense}[rules.strand]
+
+
+def _peaks(places: Positions, values: Floats, step: int) -> Flags:
+    """The candidates that have a positive value, and the best on their strand within `PEAK_RADIUS`."""
+    peaks = values > 0
+    for offset in range(1, PEAK_RADIUS // step + 1):
+        earlier, later, far = values[:, :-offset], values[:, offset:], places[offset:] - places[:-offset] > PEAK_RADIUS
+        peaks[:, :-offset] &= far | (later <= earlier)
+        peaks[:, offset:] &= far | (earlier <= later)
+    return peaks
 
 
 def _lay_tiles(targets: Targets, rules: Rules) -> tuple[Positions, Positions, Positions]:

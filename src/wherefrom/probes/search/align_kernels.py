@@ -5,22 +5,14 @@ from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
-from wherefrom.probes.search.bit_kernels import (
-    THREE,
-    ZERO,
-    Bits,
-    differences,
-    head,
-    may_be_gapped,
-    popcount,
-    window,
-)
+from wherefrom.probes.search.bit_kernels import HEAD, ONE, THREE, ZERO, Bits, differences, popcount, prefetch
 from wherefrom.probes.search.genome import Positions
 from wherefrom.probes.search.seeds import GAP_MARGIN
 from wherefrom.probes.weights import UNPAIRED
 
 # Alignments rank by twice their edits, plus one for a gap.
 NO_SITE = 6
+_UNPAIRED, _AHEAD = np.uint64(UNPAIRED), 8
 
 
 @subroutine(_nrt=False)
@@ -32,105 +24,76 @@ def _count_up_to(values: Positions, limit: int) -> int:
     return low
 
 
-@kernel(_nrt=False)
-def nearby_run(unknown: Positions, start: int) -> int:
-    """The index in `unknown` of the first run that may touch an alignment at `start`, or -1."""
-    run = _count_up_to(unknown, start - 2) & ~1
-    return run if run < len(unknown) and unknown[run] < start + 35 else -1
-
-
 @subroutine(_nrt=False)
 def _facing(words: Words, unknown: Positions, run: int, query: Bits, start: int) -> Bits:
-    """The window at `start`, with each unknown base turned into a mismatch."""
-    text = window(words, start)
-    while 0 <= run < len(unknown) and unknown[run] < start + 32:
-        bases = head(min(max(unknown[run + 1] - start, 0), 32)) & ~head(max(unknown[run] - start, 0))
+    """The 32 bases at `start`, with those in the unknown runs from `run` on turned into mismatches."""
+    index, shift = np.uint64(start >> 5), np.uint64(2 * (start & 31))
+    text = words[index] << shift | words[index + ONE] >> ONE >> (np.uint64(63) - shift)
+    while run < len(unknown) and unknown[run] < start + 32:
+        bases = HEAD[min(max(unknown[run + 1] - start, 0), 32)] & ~HEAD[max(unknown[run] - start, 0)]
         text = text & ~bases | ~query & bases
         run += 2
     return text
 
 
 @subroutine
-def _place_gap(level: Bits, shifted: Bits, length: int, shift: int) -> tuple[int, int]:
-    """The rank of the best gapped alignment, and its gap."""
-    rank, place = NO_SITE, -1
-    if may_be_gapped(level, shifted):
-        skipped = 1 if shift < 0 else 0
-        for gap in range(GAP_MARGIN, length - GAP_MARGIN + 1 - skipped):
-            here = 3 + 2 * popcount(level & head(gap) | shifted & ~head(gap + skipped))
-            if here < rank:
-                rank, place = here, gap
-    return rank, place
-
-
-@subroutine(_nrt=False)
-def _align(
-    words: Words, unknown: Positions, run: int, query: Bits, length: int, start: int, shift: int
-) -> tuple[int, int]:
-    level = differences(query, _facing(words, unknown, run, query, start)) & head(length)
+def _rank(level: Bits, shifted: Bits, length: int, shift: int) -> tuple[int, int]:
+    """The rank and gap of the best alignment that has the differences `level` before its gap and `shifted` after."""
     if shift == 0:
-        return min(2 * popcount(level), NO_SITE), -1
-    shifted = differences(query, _facing(words, unknown, run, query, start + shift)) & head(length)
-    return _place_gap(level, shifted, length, shift)
-
-
-@subroutine(_nrt=False)
-def _best_at(words: Words, unknown: Positions, run: int, query: Bits, length: int, start: int) -> tuple[int, int, int]:
-    """The rank, shift and gap of the best alignment that begins at `start`."""
-    best = NO_SITE, 0, -1
-    for shift in (0, -1, 1):
-        rank, gap = _align(words, unknown, run, query, length, start, shift)
-        if rank < best[0]:
-            best = rank, shift, gap
-        if best[0] <= 3:
-            break
-    return best
-
-
-@kernel(_nrt=False)
-def is_site(
-    words: Words, unknown: Positions, edges: Positions, query: Bits, length: int, start: int, worst: int
-) -> bool:
-    """Whether an alignment begins here, lies within a record (`edges`), and has no better one with the same end."""
-    run = nearby_run(unknown, start)
-    rank, shift, _ = _best_at(words, unknown, run, query, length, start)
-    if rank > worst or (run >= 0 and not _within_record(edges, start, start + length + shift)):
-        return False
-    if rank > 2:
-        for other in (0, -1, 1):
-            rival = start + shift - other
-            better = other != shift and _align(words, unknown, run, query, length, rival, other)[0] < rank
-            if better and (run < 0 or _within_record(edges, rival, start + length + shift)):
-                return False
-    return True
-
-
-@subroutine(_nrt=False)
-def _within_record(edges: Positions, start: int, end: int) -> bool:
-    edge = _count_up_to(edges, start)
-    return bool(edge & 1 and end <= edges[edge])
+        return 2 * popcount(level), -1
+    rank, place, skipped = NO_SITE, -1, shift < 0
+    # The gap goes as far left as leaves one mismatch after it, or none.
+    for rest in (shifted & (shifted - ONE), shifted):
+        gap = max(32 - (popcount(~rest & (rest - ONE)) >> 1) - skipped, GAP_MARGIN)
+        here = 3 + 2 * popcount(level & HEAD[gap] | shifted & ~HEAD[gap + skipped])
+        if here < rank and gap + skipped <= length - GAP_MARGIN:
+            rank, place = here, gap
+    return rank, place
 
 
 @kernel(_nrt=False)
 def align_sites(
     words: Words,
     unknown: Positions,
+    edges: Positions,
     queries: Words,
     length: int,
     starts: Positions,
     aligned: Words,
-    gaps: NDArray[np.int8],
-    extras: NDArray[np.int8],
+    outcomes: NDArray[np.int8],
 ) -> None:
-    """Fill in each site's bases as they face its query's, its gap and its extra base (see `Duplexes`)."""
-    spare = np.uint64(64 - 2 * length)
-    for row, start in enumerate(starts):
-        query, run = queries[row] << spare, nearby_run(unknown, start)
-        _, shift, gap = _best_at(words, unknown, run, query, length, start)
-        site, extra = _facing(words, unknown, run, query, start), ZERO
+    """Align each query at its start, within a record (`edges` has their starts and ends).
+
+    `aligned` gets the site's bases as they face the query's. The rows of `outcomes` get the rank, gap and extra base
+    (see `Duplexes`). The rank is at least `NO_SITE` if a better alignment has the same end.
+    """
+    spare, whole = np.uint64(64 - 2 * length), HEAD[length]
+    for row in range(len(starts)):
+        prefetch(words, starts[min(row + _AHEAD, len(starts) - 1)] >> 5)
+        query, start = queries[row] << spare, starts[row]
+        run, lowest, highest = _count_up_to(unknown, start - 2) & ~1, start - 2, start + 35
+        if unknown[run] < highest:  # records begin and end at unknown runs
+            edge = _count_up_to(edges, start)
+            lowest, highest = (edges[edge - 1], edges[edge]) if edge & 1 else (start, start)
+        site = _facing(words, unknown, run, query, start)
+        level = differences(query, site) & whole
+        best, shift, gap, tail, tail_differences = NO_SITE, 0, -1, site, level
+        for option in (0, -1, 1):
+            if best > 3 and start + length + option <= highest:
+                text = _facing(words, unknown, run, query, start + option)
+                shifted = differences(query, text) & whole
+                rank, place = _rank(level, shifted, length, option)
+                if rank < best:
+                    best, shift, gap, tail, tail_differences = rank, option, place, text, shifted
+        for option in (0, -1, 1):
+            rival = start + shift - option
+            if 2 < best < NO_SITE and option != shift and rival >= lowest:
+                level = differences(query, _facing(words, unknown, run, query, rival)) & whole
+                if _rank(level, tail_differences, length, option)[0] < best:
+                    best = NO_SITE
+        extra = ZERO
         if shift:
-            extra = site >> np.uint64(62 - 2 * gap) & THREE if shift > 0 else np.uint64(UNPAIRED)
-            tail = ~head(gap + 1) if shift < 0 else ~head(gap)
-            shifted = _facing(words, unknown, run, query, start + shift)
-            site = site & head(gap) | query & ~head(gap) & ~tail | shifted & tail
-        aligned[row], gaps[row], extras[row] = site >> spare, gap, extra
+            extra = site >> np.uint64(62 - 2 * gap) & THREE if shift > 0 else _UNPAIRED
+            before, after = HEAD[gap], ~HEAD[gap + (shift < 0)]
+            site = site & before | query & ~before & ~after | tail & after
+        aligned[row], outcomes[0, row], outcomes[1, row], outcomes[2, row] = site >> spare, best, gap, extra

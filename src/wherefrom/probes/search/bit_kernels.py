@@ -8,14 +8,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from wherefrom.core.jit import kernel
-from wherefrom.core.sequences import Words
+from wherefrom.core.jit import subroutine
 
 # numba turns a mix of signed and unsigned integers into floats or signed ones, so constants are unsigned too.
 Bits = Any
 ZERO, ONE, TWO, THREE = (np.uint64(value) for value in range(4))
 ALL = ~ZERO
 EACH_BASE = np.uint64(0x5555555555555555)
+# HEAD[n] masks the first n bases.
+HEAD = np.array([2**64 - 4 ** (32 - bases) for bases in range(33)], np.uint64)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -36,27 +37,8 @@ def prefetch(_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), build
 
 
-@kernel(_nrt=False)
-def window(words: Words, position: int) -> Bits:
-    index, shift = np.uint64(position >> 5), np.uint64(2 * (position & 31))
-    return words[index] << shift | words[index + ONE] >> ONE >> (np.uint64(63) - shift)
-
-
-@kernel
-def head(bases: int) -> Bits:
-    """A mask of the first bases."""
-    return ~(ALL >> np.uint64(bases) >> np.uint64(bases))
-
-
-@kernel
+@subroutine
 def differences(first: Bits, second: Bits) -> Bits:
     """One bit for each base that differs."""
     bits = first ^ second
     return (bits | bits >> ONE) & EACH_BASE
-
-
-@kernel
-def may_be_gapped(level: Bits, shifted: Bits) -> Bits:
-    """Whether one step from a diagonal with these differences to another could leave at most one mismatch."""
-    rest = shifted & (shifted - ONE)
-    return (popcount(level & (shifted ^ (ZERO - shifted))) <= 1) | (level & (rest ^ (ZERO - rest)) == ZERO)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,11 @@ class Genome:
     @property
     def size(self) -> int:
         return int(self.lengths.sum())
+
+    @cached_property
+    def edges(self) -> Positions:
+        """Start, end, start, end, ... of the records."""
+        return np.column_stack([self.starts, self.starts + self.lengths]).ravel()
 
     def locate(self, positions: Positions) -> tuple[Positions, Positions]:
         """The record of each position on the axis, and the position within it."""

@@ -6,65 +6,51 @@ blocks are laid on the strand with the extra base, and those after the gap lie o
 
 from collections.abc import Iterable
 from itertools import combinations, pairwise
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-
-from wherefrom.core.sequences import Words
-from wherefrom.probes.search.genome import Positions
+from numpy.typing import NDArray
 
 GAP_MARGIN = 5  # aligned bases on each side of a gap
 SPAN = 25  # seeds look at no more than a probe's first bases
 PREFIX = 3  # the search is split by the first bases of a seed
 _BLOCKS = 5
 
+# Masks cover words whose first base is in the two highest bits.
+SEED = np.dtype(
+    [
+        ("level", np.uint64),  # the bases of the probe that face the same place in the site
+        ("later", np.uint64),  # ... one place later
+        ("earlier", np.uint64),  # ... one place earlier
+        ("site_anchor", np.uint64),  # the seed's first base in the site
+        ("probe_anchor", np.uint64),  # and in the probe
+        ("shape", np.uint64),  # the bases of the site that it reads, counted from the anchor
+        ("core", np.uint64),  # those that similar shapes share: each core costs one look-up per genome position
+        ("shape_number", np.uint64),
+        ("core_number", np.uint64),
+    ]
+)
+Seeds = NDArray[Any]
 # Pairs of (place in the site, place in the probe) that must match.
 _Pairs = tuple[tuple[int, int], ...]
 
 
-class Seeds(NamedTuple):
-    """One entry for each seed. Masks cover words whose first base is in the two highest bits."""
-
-    site: Words  # the bases of the site that the seed reads
-    level: Words  # the bases of the probe that face the same place in the site
-    later: Words  # ... one place later
-    earlier: Words  # ... one place earlier
-    site_anchor: Positions  # the seed's first base in the site
-    probe_anchor: Positions  # and in the probe
-    shape: Positions  # an index into `shapes`
-    shapes: Words  # the distinct site masks, counted from the anchor
-    core: Positions  # for each shape, an index into `cores`
-    cores: Words  # the bases that similar shapes share: each costs one look-up per genome position
-
-
 def seeds_for(length: int, *, exact: bool = False) -> Seeds:
-    span = min(length, SPAN)
-    found = [tuple((place, place) for place in range(span))] if exact else _lossless(length)
+    found = [tuple((place, place) for place in range(min(length, SPAN)))] if exact else _lossless(length)
     masks = [_mask(place - pairs[0][0] for place, _ in pairs) for pairs in found]
     shapes = list(dict.fromkeys(masks))
-
-    core, cores = _shared_cores(shapes)
-
-    def facing(shift: int) -> Words:
-        return np.array([_mask(at for place, at in pairs if place - at == shift) for pairs in found], np.uint64)
-
-    return Seeds(
-        site=np.array([_mask(place for place, _ in pairs) for pairs in found], np.uint64),
-        level=facing(0),
-        later=facing(1),
-        earlier=facing(-1),
-        site_anchor=np.array([pairs[0][0] for pairs in found]),
-        probe_anchor=np.array([pairs[0][1] for pairs in found]),
-        shape=np.array([shapes.index(mask) for mask in masks]),
-        shapes=np.array(shapes, np.uint64),
-        core=np.array(core),
-        cores=np.array(cores, np.uint64),
-    )
+    core_numbers, cores = _shared_cores(shapes)
+    rows = []
+    for pairs, mask in zip(found, masks, strict=True):
+        facing = (_mask(in_probe for in_site, in_probe in pairs if in_site - in_probe == shift) for shift in (0, 1, -1))
+        shape = shapes.index(mask)
+        rows.append((*facing, *pairs[0], mask, cores[core_numbers[shape]], shape, core_numbers[shape]))
+    return np.array(rows, SEED)
 
 
 def unbroken_bases(seeds: Seeds) -> int:
     """How many bases in a row every seed begins with."""
-    return (64 - int(~np.bitwise_and.reduce(seeds.shapes)).bit_length()) // 2
+    return (64 - int(~np.bitwise_and.reduce(seeds["shape"])).bit_length()) // 2
 
 
 def _lossless(length: int) -> list[_Pairs]:
@@ -82,14 +68,16 @@ def _lossless(length: int) -> list[_Pairs]:
 
 
 def _shared_cores(shapes: list[int]) -> tuple[list[int], list[int]]:
-    """Group the shapes that have all but two bases in common."""
-    members: list[int] = []
+    """Group the shapes that have all but two bases in common: the number of each shape's core, and the cores."""
+    numbers: list[int] = []
     cores: list[int] = []
     for shape in shapes:
-        index = next((i for i, core in enumerate(cores) if (shape & ~core).bit_count() <= 2 * 2), len(cores))
-        cores[index : index + 1] = [shape & cores[index] if index < len(cores) else shape]
-        members.append(index)
-    return members, cores
+        number = next((i for i, core in enumerate(cores) if (shape & ~core).bit_count() <= 2 * 2), len(cores))
+        if number == len(cores):
+            cores.append(shape)
+        cores[number] &= shape
+        numbers.append(number)
+    return numbers, cores
 
 
 def _mask(places: Iterable[int]) -> int:
