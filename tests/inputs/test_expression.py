@@ -126,3 +126,21 @@ def test_real_files(shared_data, name, outcome):
     else:
         data = load_expression(path)
         assert (*data.values.shape, data.scale) == outcome
+
+
+def test_quantifier_files_may_differ_in_order_but_not_in_genes_or_beyond_the_limit(tmp_path, monkeypatch):
+    def write(sample, *rows):
+        lines = [f"{gene}\t100\t{level}\t{level}\n" for gene, level in rows]
+        (tmp_path / f"{sample}.genes.results").write_text(
+            "gene_id\teffective_length\texpected_count\tTPM\n" + "".join(lines)
+        )
+
+    write("a", ("x", 1), ("y", 2))
+    write("b", ("y", 4), ("x", 3))
+    assert load_expression(tmp_path, scale="linear").values.to_dict("list") == {"a": [1, 2], "b": [3, 4]}
+    write("c", ("x", 1), ("z", 2))
+    with pytest.raises(InputError, match="different references"):
+        load_expression(tmp_path)
+    monkeypatch.setattr("wherefrom.formats.quantifiers.MAX_VALUES", 5)
+    with pytest.raises(InputError, match="2 rows for each of 3 samples"):
+        load_expression(tmp_path)

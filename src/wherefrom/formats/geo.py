@@ -13,7 +13,8 @@ from wherefrom.core.expression import Scale
 from wherefrom.core.run import note
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.matrices import Matrix, as_matrix
-from wherefrom.formats.tables import parse_table, require_column
+from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.tables import MAX_BYTES, parse_table, require_column
 
 SampleInfo = defaultdict[str, dict[str, str]]
 _NO_VALUES = (
@@ -29,6 +30,7 @@ def is_geo(first_line: str) -> bool:
 
 
 def read_geo(path: PathLike) -> Matrix:
+    refuse_larger(path, MAX_BYTES // 10**6, "A GEO file")
     # Submitters' descriptions come in every encoding, and none of them matters here.
     with open_text(path, errors="replace") as stream:
         is_soft = stream.readline().startswith("^")

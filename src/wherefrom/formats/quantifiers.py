@@ -11,10 +11,11 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
 from wherefrom.core.threads import thread_map
+from wherefrom.core.types import Floats
 from wherefrom.formats.files import plain_name
 from wherefrom.formats.matrices import Matrix
 from wherefrom.formats.numbers import parse_numbers
-from wherefrom.formats.tables import TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.tables import MAX_VALUES, TableSource, find_column, read_table, require_column, source_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ _QUANTIFIERS = (
     _Quantifier("salmon", ".sf", "NumReads", "EffectiveLength", False),
     _Quantifier("kallisto", "abundance.tsv", "est_counts", "eff_length", False),
 )
+_MEASURES = ["tpm", "reads", "length"]
 _GENERIC_NAME = re.compile(r"[._-]?(quant|abundance)?$", re.IGNORECASE)
 
 
@@ -51,13 +53,26 @@ def refuse_single_sample(table: pd.DataFrame) -> None:
 def read_quantifier_folder(folder: Path, *, counts: bool, transcripts: TableSource | None) -> Matrix:
     """TPM, or counts free of changes in transcript length (Soneson 2015), summed by gene where genes are known."""
     quantifier, files = _find_files(folder)
-    tables = thread_map(lambda path: _read_sample(path, quantifier), files.values(), label="Reading samples")
-    for path, table in zip(files.values(), tables, strict=True):
-        if not table.index.sort_values().equals(tables[0].index.sort_values()):
-            raise InputError(f"{path} and {next(iter(files.values()))} were quantified against different references.")
+    reference, *others = files.values()
+    first = _read_sample(reference, quantifier)
+    if len(first) * len(files) > MAX_VALUES:
+        raise InputError(
+            f"{folder} holds {len(first):,} rows for each of {len(files):,} samples. "
+            f"The limit is {MAX_VALUES:,} values."
+        )
+
+    def numbers_of(path: Path) -> Floats:
+        table = _read_sample(path, quantifier)
+        if not table.index.equals(first.index):
+            if len(table) != len(first) or not table.index.isin(first.index).all():
+                raise InputError(f"{path} and {reference} were quantified against different references.")
+            table = table.loc[first.index]
+        return np.asarray(table[_MEASURES].to_numpy())
+
+    samples = [first[_MEASURES].to_numpy(), *thread_map(numbers_of, others, label="Reading samples")]
     tpm, reads, length = (
-        pd.DataFrame({sample: table[column] for sample, table in zip(files, tables, strict=True)}, tables[0].index)
-        for column in ("tpm", "reads", "length")
+        pd.DataFrame(np.column_stack([sample[:, measure] for sample in samples]), first.index, list(files), copy=False)
+        for measure in range(len(_MEASURES))
     )
     note(f"Read {counted(len(files), f'{quantifier.name} result')} from {folder}, as {'counts' if counts else 'TPM'}.")
     values = tpm
@@ -66,8 +81,8 @@ def read_quantifier_folder(folder: Path, *, counts: bool, transcripts: TableSour
         values = scaled * (reads.sum() / scaled.sum())
     if transcripts is not None and not quantifier.by_gene:
         values = sum_by_gene(values, transcripts)
-    elif "gene" in tables[0]:
-        values = values.groupby(tables[0]["gene"], sort=False).sum()
+    elif "gene" in first:
+        values = values.groupby(first["gene"], sort=False).sum()
     elif not quantifier.by_gene:
         note("The rows are transcripts. Give a transcript-to-gene table (--transcripts) to work with genes.")
     return Matrix(values, str(folder), values.iloc[:, :0], "counts" if counts else "linear", is_tpm=not counts)
@@ -138,7 +153,7 @@ def _read_sample(path: Path, quantifier: _Quantifier) -> pd.DataFrame:
     numbers = parse_numbers(table[columns])
     if np.isnan(numbers).any() or table.iloc[:, 0].duplicated().any():
         raise InputError(f"{path} has empty cells or repeated ids; it may be cut short or edited.")
-    sample = pd.DataFrame(numbers, pd.Index(table.iloc[:, 0].to_numpy()), ["tpm", "reads", "length"])
+    sample = pd.DataFrame(numbers, pd.Index(table.iloc[:, 0].to_numpy()), _MEASURES)
     if not quantifier.by_gene and (gene := find_column(table, "gene_id")):
         sample["gene"] = table[gene].to_numpy()
     return sample
