@@ -51,7 +51,8 @@ def expressed_levels(expression: Expression, *, min_expression: float | None, fe
     else:
         # The paper's rule suits any unit of about TPM's size, which is when the pseudocount is one.
         least = PAPER_TPM * (levels.pseudocount == 1) if min_expression is None else min_expression
-        faults.append((peak < least * (1 - 1e-9), f"below {least:g} {levels.unit} in every sample"))
+        amount = f"{least:g}" if levels.unit == "level" else f"{least:g} {levels.unit}"
+        faults.append((peak < least * (1 - 1e-9), f"below {amount} in every sample"))
     raw = expression.values.to_numpy()
     faults.append((np.nanmax(raw, axis=1) == np.nanmin(raw, axis=1), "constant"))
     faults.append((~(peak + levels.pseudocount > 0), "never above zero"))

@@ -1,4 +1,7 @@
-"""Compiled loops of the posterior. A gene's likelihood is Gaussian in its profile, with `precision` and `centre`."""
+"""Compiled loops of the posterior. A gene's likelihood is Gaussian in its profile, with `precision` and `centre`.
+
+Arrays are made outside the kernels, which then compile in about half the time.
+"""
 
 import numpy as np
 
@@ -8,7 +11,6 @@ from wherefrom.core.types import Floats, Integers
 LANES = 64
 
 
-@kernel(fastmath=True)
 def component_fits(precision: Floats, centre: Floats, levels: Floats, priors: Floats) -> tuple[Floats, Floats]:
     """Each gene's least misfit under each component, and the eighth root of its posterior precision's determinant.
 
@@ -17,11 +19,17 @@ def component_fits(precision: Floats, centre: Floats, levels: Floats, priors: Fl
     determinant within single precision, whose logarithms are several times quicker.
     """
     genes, count = centre.shape
-    groups = len(levels)
-    misfits = np.empty((genes, groups * LANES), dtype=np.float32)
-    volumes = np.empty_like(misfits)
-    # The last row is the right-hand side, and its last entry the misfit.
-    work = np.empty((count + 1, count + 1, LANES))
+    misfits, volumes = np.empty((2, genes, len(levels) * LANES), dtype=np.float32)
+    _eliminate(precision, centre, levels, priors, np.empty((count + 1, count + 1, LANES)), misfits, volumes)
+    return misfits, volumes
+
+
+@kernel(fastmath=True)
+def _eliminate(
+    precision: Floats, centre: Floats, levels: Floats, priors: Floats, work: Floats, misfits: Floats, volumes: Floats
+) -> None:
+    """The last row of `work` is the right-hand side, and its last entry the misfit."""
+    (genes, count), groups = centre.shape, len(levels)
     pull, factor, inverse, determinant = np.empty(LANES), np.empty(LANES), np.empty(LANES), np.empty(LANES)
     for gene in range(genes):
         for group in range(groups):
@@ -59,23 +67,37 @@ def component_fits(precision: Floats, centre: Floats, levels: Floats, priors: Fl
             for lane in range(LANES):
                 misfits[gene, group * LANES + lane] = max(work[count, count, lane], 0)
                 volumes[gene, group * LANES + lane] = np.sqrt(np.sqrt(np.sqrt(abs(determinant[lane]))))
-    return misfits, volumes
 
 
-@kernel(fastmath=True)
 def draw_profiles(
     precision: Floats, centre: Floats, levels: Floats, priors: Floats, chances: Floats, normals: Floats
 ) -> Floats:
     """Genes × populations × draws from the posterior. Components get draws in proportion to their `chances`."""
-    genes, count = centre.shape
-    draws = normals.shape[1]
+    (genes, count), draws = centre.shape, normals.shape[1]
+    reached = chances.cumsum(axis=1)
+    stops = (reached * (draws / reached[:, -1:]) + 0.5).astype(np.int32)
     profiles = np.empty((genes, count, draws), dtype=np.float32)
-    root, middle, shift = np.empty((count, count)), np.empty(count), np.empty((count, draws))
+    scratch = np.empty((count, count)), np.empty(count), np.empty((count, draws))
+    _draw(precision, centre, levels, priors, stops, normals, scratch, profiles)
+    return profiles
+
+
+@kernel(fastmath=True, _nrt=False)
+def _draw(
+    precision: Floats,
+    centre: Floats,
+    levels: Floats,
+    priors: Floats,
+    stops: Integers,
+    normals: Floats,
+    scratch: tuple[Floats, Floats, Floats],
+    profiles: Floats,
+) -> None:
+    (genes, count), (root, middle, shift) = centre.shape, scratch
     for gene in range(genes):
-        per_chance, reached, start = draws / chances[gene].sum(), 0.5, 0
+        start = 0
         for component in range(len(levels)):
-            reached += chances[gene, component] * per_chance
-            stop = draws if component == len(levels) - 1 else min(int(reached), draws)
+            stop = stops[gene, component]
             if stop == start:
                 continue
             level = levels[component]
@@ -102,10 +124,8 @@ def draw_profiles(
                     shift[i, draw] = value * root[i, i]
                     profiles[gene, i, draw] = max(level[i] * (1 + shift[i, draw]), 0)
             start = stop
-    return profiles
 
 
-@kernel(fastmath=True)
 def surest_splits(profiles: Floats, orders: Integers, floor: float, min_fold: float) -> tuple[Integers, Floats]:
     """How many of each gene's populations, taken in its `orders` from the top, are high; and the draws that agree.
 
@@ -115,6 +135,22 @@ def surest_splits(profiles: Floats, orders: Integers, floor: float, min_fold: fl
     genes, count, draws = profiles.shape
     sizes, agreeing = np.ones(genes, dtype=np.int64), np.zeros(genes)
     lowest, highest = np.empty(draws, dtype=np.float32), np.empty((count, draws), dtype=np.float32)
+    _vote(profiles, orders, floor, min_fold, lowest, highest, sizes, agreeing)
+    return sizes, agreeing
+
+
+@kernel(fastmath=True, _nrt=False)
+def _vote(
+    profiles: Floats,
+    orders: Integers,
+    floor: float,
+    min_fold: float,
+    lowest: Floats,
+    highest: Floats,
+    sizes: Integers,
+    agreeing: Floats,
+) -> None:
+    genes, count, draws = profiles.shape
     for gene in range(genes):
         for rank in range(count - 1, -1, -1):
             row = profiles[gene, orders[gene, rank]]
@@ -131,4 +167,3 @@ def surest_splits(profiles: Floats, orders: Integers, floor: float, min_fold: fl
                 width += max(lowest[draw] - highest[size, draw], 0) / (lowest[draw] + trace)
             if agree + 0.1 * width > best:
                 best, sizes[gene], agreeing[gene] = agree + 0.1 * width, size, agree
-    return sizes, agreeing
