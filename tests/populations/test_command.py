@@ -1,6 +1,7 @@
 """`wherefrom assign`, from files to an output folder."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -65,6 +66,6 @@ def test_the_papers_filter_and_constant_genes(study):
 
 def test_a_report_with_no_calls_and_the_notebook_view():
     study = simulate_testis(genes=200, markers=0, populations=3)
-    result = assign(study.counts, study.cells)
+    result = pickle.loads(pickle.dumps(assign(study.counts, study.cells)))
     assert "None of" in result._repr_html_()
     assert result.plot("composition").axes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -43,7 +43,9 @@ class AssignResult(Result):
     matches: pd.DataFrame | None = None
     depths: pd.DataFrame | None = None
     overlaps_by_depth: pd.DataFrame | None = None
-    _page: Callable[[], Page]
+    _study: Study
+    _lists: Lists
+    _groups: pd.Series | None
 
     @property
     def answer(self) -> str:
@@ -65,7 +67,9 @@ class AssignResult(Result):
         )
 
     def page(self) -> Page:
-        return self._page()
+        from wherefrom.report.assign import assign_page
+
+        return assign_page(self._study, self._lists, self.genes, self._groups, self.summary, self.run.options)
 
 
 def assign(
@@ -123,8 +127,7 @@ def assign(
         known = covariate_matrix(sheet, as_list(covariates))
         contents = rna_contents(rna_content, list(cells.shares))
         study = prepare_study(data, cells, known, rna_content=contents, min_expression=min_expression)
-        cautions = study.cautions(acted_on=method == "mixture")
-        for caution in cautions:
+        for caution in study.cautions(acted_on=method == "mixture"):
             note(caution)
         if method == "pmca":
             lists, figures = _by_pmca(study, null, permutations, fpr, by, components, seed)
@@ -142,25 +145,19 @@ def assign(
             "steady_populations": study.separation.steady,
             **figures,
         }
-        genes = _beside(lists.genes, data.annotation)
-        groups = _groups(sheet, group)
-
-        def page() -> Page:
-            from wherefrom.report.assign import assign_page
-
-            return assign_page(study, lists, genes, groups, summary, run.options, cautions)
-
         return AssignResult(
             run=run,
             summary=summary,
             calls=lists.calls,
-            genes=genes,
+            genes=_beside(lists.genes, data.annotation),
             populations=lists.populations,
             overlaps=lists.overlaps,
             shared=lists.shared,
             samples=_beside(sheet, study.concordance),
             shares=_shares_table(study),
-            _page=page,
+            _study=study,
+            _lists=lists,
+            _groups=_groups(sheet, group),
             **lists.extra,
         )
 
@@ -212,10 +209,10 @@ def _by_mixture(study: Study, fdr: float, min_fold: float, seed: int) -> tuple[L
         note(f"Allowed for {counted(hidden, 'hidden factor')}, such as a batch effect, found in the residuals.")
     refitted = separation.calibration.refitted
     return mixture_lists(found, levels, populations), {
-        "expected_false": found.error[found.called].sum(),
+        "expected_false": float(found.error[found.called].sum()),
         "hidden_factors": hidden,
         "shares_refitted": refitted,
-        "effective_cells": 1 / np.median(separation.calibration.noise) if refitted else None,
+        "effective_cells": 1 / float(np.median(separation.calibration.noise)) if refitted else None,
         "unit": levels.unit,
     }
 
@@ -240,7 +237,7 @@ def _by_pmca(
     lists = pmca_lists(found, logs.index, shares.columns, components)
     sizes = lists.populations
     false = np.minimum(sizes[["concordant", "negative"]].to_numpy(), sizes[["expected_false_each"]].to_numpy()).sum()
-    return lists, {"tau": found.tau, "by": by, "components": components, "expected_false": false}
+    return lists, {"tau": found.tau, "by": by, "components": components, "expected_false": float(false)}
 
 
 def _beside(table: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:

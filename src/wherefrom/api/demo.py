@@ -12,10 +12,17 @@ from wherefrom.formats.files import PathLike
 from wherefrom.report.render import render_template
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Demo:
     folder: Path
     studies: dict[str, DemoStudy]
+
+    def __repr__(self) -> str:
+        """Each step's answer, under its study's title."""
+        return "\n\n".join(
+            "\n  ".join([f"{study.title}, simulated", *(f"{step.folder.name}: {step.answer}" for step in study.steps)])
+            for study in self.studies.values()
+        )
 
 
 def demo(

@@ -23,8 +23,5 @@ def demo(name: str | None, output: Path, no_report: bool, seed: int, threads: in
     """
     with error_boundary(debug), terminal_progress():
         done = wherefrom.demo(name, output=output, report=not no_report, seed=seed, threads=threads)
-    for study in done.studies.values():
-        click.echo(f"\n{study.title}, simulated")
-        for step in study.steps:
-            click.echo(f"  {step.folder.name}: {step.answer}")
+    click.echo(f"\n{done}")
     click.echo(f"\nResults: {output.absolute()}" if no_report else f"\nReport: {output.absolute() / 'report.html'}")

@@ -49,8 +49,8 @@ class _StyledFigure(Figure):
         with _styled():
             super().savefig(*arguments, **options)
 
-    def _repr_png_(self) -> bytes:
-        return as_png(self)
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return as_png(self), {"width": screen_width(self)}
 
 
 def _styled() -> AbstractContextManager[None]:
@@ -92,6 +92,11 @@ def draw(plot: Callable[[], Figure]) -> Figure:
 
 def save(figure: Figure, path: Path, file_format: str) -> None:
     figure.savefig(path, format=file_format, metadata=_NO_DATE[file_format])
+
+
+def screen_width(figure: Figure) -> int:
+    """In CSS pixels. The image has more, so that it stays sharp."""
+    return round(figure.get_figwidth() * 100)
 
 
 def as_png(figure: Figure) -> bytes:

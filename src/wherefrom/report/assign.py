@@ -27,7 +27,6 @@ def assign_page(
     groups: pd.Series | None,
     summary: Mapping[str, Any],
     options: Mapping[str, Any],
-    cautions: list[str],
 ) -> Page:
     published = summary["method"] == "pmca"
     shares = study.composition.shares
@@ -43,7 +42,7 @@ def assign_page(
         sections += [Section("Heat maps", _heat_maps(study, lists, groups)), Section("Overlaps", _overlaps(lists))]
     sections.append(Section("Genes", _gene_table(study, lists, genes, groups, published)))
     methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
-    return Page("Genes by cell population", sections, methods, cautions)
+    return Page("Genes by cell population", sections, methods, study.cautions(acted_on=not published))
 
 
 def _mixture_lists(lists: Lists, options: Mapping[str, Any]) -> list[Block]:
@@ -53,11 +52,10 @@ def _mixture_lists(lists: Lists, options: Mapping[str, Any]) -> list[Block]:
         **{"expected false": table["expected_false"].round(1), "RNA per cell (95% interval)": content}
     )
     return [
-        f"A call splits the populations in two, with every high one at least {options['min_fold']:g}-fold "
-        "above every low "
-        "one. It is listed under the smaller side: concordant where the gene is high, negative where it is low. A gene "
-        "with no call may be evenly expressed, or the data may be too weak to place it. RNA per cell is "
-        "relative to the average population.",
+        f"A call splits the populations in two, with every high one at least {options['min_fold']:g}-fold above every "
+        "low one. It is listed under the smaller side: concordant where the gene is high, negative where it is low. A "
+        "gene with no call may be evenly expressed, or the data may be too weak to place it. RNA per cell is relative "
+        "to the average population.",
         Table(shown),
     ]
 
@@ -67,9 +65,8 @@ def _pmca_lists(lists: Lists, summary: Mapping[str, Any]) -> list[Block]:
         return table.round().rename(columns={"expected_false_each": "expected false in each list"})
 
     return [
-        "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The "
-        "expected false "
-        "matches are that rate times the genes tested. They leave out real markers that are matched to the wrong "
+        "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The expected "
+        "false matches are that rate times the genes tested. They leave out real markers that are matched to the wrong "
         "population; the default method controls those too.",
         Table(readable(lists.populations)),
         f"The lists at every depth, with windows of 1/{summary['tau']:g} standard deviations:",
@@ -179,9 +176,8 @@ def _mixture_methods(study: Study, summary: Mapping[str, Any], options: Mapping[
         "Each gene was modelled as a linear mixture of its levels in the populations, with moderated variances"
         + (f", allowing for {listing(allowed, 20)}." if allowed else "."),
         "An empirical Bayes prior over expression profiles gave the posterior probability that every population on one "
-        f"side of a split was at least {options['min_fold']:g}-fold above every population on the other. "
-        "Genes were called "
-        f"at a false discovery rate of {options['fdr']:g}, the mean posterior error among the calls.",
+        f"side of a split was at least {options['min_fold']:g}-fold above every population on the other. Genes "
+        f"were called at a false discovery rate of {options['fdr']:g}, the mean posterior error among the calls.",
     ]
     return " ".join(filter(None, sentences))
 
@@ -192,9 +188,8 @@ def _pmca_methods(study: Study, summary: Mapping[str, Any], options: Mapping[str
     )
     return (
         f"{_opening(study, summary, options)} Permutation-based maximum covariance analysis ({_BALL}) was applied to "
-        f"{study.given.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the "
-        "false-positive rate, from "
-        f"{options['permutations']:,} permutations of {shuffled}, was at most {options['fpr']:g} by component "
+        f"{study.given.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the false-positive rate, "
+        f"from {options['permutations']:,} permutations of {shuffled}, was at most {options['fpr']:g} by component "
         f"{summary['by']}. Genes were listed if they matched a population's pattern, or its negative, in the first "
         f"{counted(summary['components'], 'component')}."
     )

@@ -28,10 +28,10 @@ class Plot:
 
     def png(self) -> tuple[bytes, int]:
         """The image, and its width on the page in pixels."""
-        from wherefrom.plots.style import as_png
+        from wherefrom.plots.style import as_png, screen_width
 
         figure = self.figure()
-        return as_png(figure), round(figure.get_figwidth() * 100)
+        return as_png(figure), screen_width(figure)
 
     def save(self, folder: Path, file_formats: Sequence[str]) -> None:
         from wherefrom.plots.style import save

@@ -1,5 +1,5 @@
 "use strict";
-// Tables. Users' text only ever enters the page through textContent.
+// Tables and links. Users' text only ever enters the page through textContent.
 
 const PAGE_ROWS = 15;
 const SHORT_TABLE = 30;
@@ -99,4 +99,15 @@ function buildTable(container) {
   refresh();
 }
 
-document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".table").forEach(buildTable));
+// In a notebook's frame, following "#section" would load the notebook's own address.
+function scrollOnClick(link) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    document.querySelector(link.getAttribute("href")).scrollIntoView();
+  };
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  document.querySelectorAll(".table").forEach(buildTable);
+  document.querySelectorAll("nav a").forEach(scrollOnClick);
+});
