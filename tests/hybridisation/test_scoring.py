@@ -104,6 +104,7 @@ def test_affinity_keeps_the_order_and_other_columns(command, tmp_path):
     assert outcome.exit_code == 0, outcome.stderr
     scores = pd.read_csv(tmp_path / "out/affinity.tsv", sep="\t", keep_default_na=False)
     assert scores[["target", "gaps", "Name"]].to_numpy().tolist() == [[gapped, 1, "007"], [rna, 0, "NA"]]
+    assert "does not rank them usefully (1 pair)" in outcome.stderr and "25-mers" not in outcome.stderr
     assert scores["ratio"][0] < scores["ratio"][1] == 1
     assert (scores["stable"] == (scores["affinity"] >= DEFAULT.threshold)).all()
 
@@ -132,6 +133,12 @@ def test_unrelated_and_nearly_symmetric_pairs_are_scored():
     probes = [decode(row) for row in np.random.default_rng(0).integers(4, size=(5000, 25), dtype=np.uint8)]
     lopsided = "TTAC" + "T" * 21
     assert parse_duplexes([*probes, lopsided], [*probes[::-1], lopsided[::-1]]).mismatches.min() == 4
+
+
+def test_a_target_that_is_out_of_step_is_pointed_out():
+    targets = [PROBE[1:] + "A", "CC" + PROBE[:-2], "AAA" + PROBE[3:], "A" * 25]
+    assert parse_duplexes([PROBE] * 4, targets).misaligned.tolist() == [True, True, False, False]
+    assert "2 pairs would match" in wherefrom.affinity(pd.DataFrame({"probe": PROBE, "target": targets})).cautions[1]
 
 
 def test_names_under_probe_and_target_are_not_taken_for_sequences():

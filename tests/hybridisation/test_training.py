@@ -28,7 +28,7 @@ def as_measurements(table):
 
 def losses(model, pairs):
     duplexes = parse_duplexes(pairs["probe"].tolist(), pairs["target"].tolist())
-    return np.log(model.affinity(duplexes.with_own_targets()) / model.affinity(duplexes))
+    return -np.log(np.divide(*model.affinity_and_perfect(duplexes)))
 
 
 def perfect_table(probesets, probes, signal, seed=0):
@@ -79,7 +79,7 @@ def test_the_result_keeps_the_papers_constraint_and_validation(trained, study):
 def test_a_platform_with_no_probe_under_background_gets_a_lower_threshold(trained, study):
     probes = study.table.query("probeset != 'control'")
     assert trained.summary["threshold_basis"] == "extrapolated"
-    assert wherefrom.affinity(probes, model=trained.model).affinity["stable"].all()
+    assert wherefrom.affinity(probes, model=trained).affinity["stable"].all()
 
 
 def test_the_written_model_is_the_trained_one(trained, tmp_path):
@@ -109,7 +109,7 @@ def test_the_published_form_finds_a_pentamer_in_its_region():
         return 1 + 2 * sum(probe[start : start + 5] == "ACGTC" for start in range(7))
 
     data = as_measurements(perfect_table(100, 30, signal))
-    fit = fit_published(data, "RNA", assign_folds(data.probesets, 0))
+    fit = fit_published(data, "RNA", assign_folds(data, 0))
     probes = ["A" * start + "ACGTC" + "A" * (20 - start) for start in (3, 10)] + ["A" * 25]
     early, late, without = HybridisationModel(fit.weights, 0, "RNA", "").affinity(parse_duplexes(probes, probes))
     assert (early / without, late / without) == pytest.approx((3, 1), rel=0.15)
@@ -127,7 +127,7 @@ def test_the_published_form_learns_mismatched_and_gapped_pentamers():
             )
     table = pd.DataFrame(rows, columns=["probeset", "probe", "target", "kept", "array"])
     data = as_measurements(table)
-    model = HybridisationModel(fit_published(data, "RNA", assign_folds(data.probesets, 0)).weights, 0, "RNA", "")
+    model = HybridisationModel(fit_published(data, "RNA", assign_folds(data, 0)).weights, 0, "RNA", "")
     np.testing.assert_allclose(np.exp(-losses(model, table[:40])), table["kept"][:40], atol=0.04)
 
 
@@ -141,6 +141,12 @@ def test_unseen_edits_keep_the_prior_and_noise_is_not_explained(method, unseen):
     assert set(result.effects["basis"]) == {"inferred"}
     assert result.effects.query("position == 13")["kept"].between(0.2, 0.8).all()
     assert np.mean(losses(result.model, unseen[unseen["loss"] > 0]) > 0.02) > 0.98
+
+
+def test_probesets_that_repeat_each_other_are_never_split_between_training_and_test():
+    table = perfect_table(30, 6, len)
+    folds = assign_folds(as_measurements(pd.concat([table, table.assign(probeset=table["probeset"] + 30)])), 0)
+    assert (folds[:180] == folds[180:]).all() and set(folds) == set(range(9))
 
 
 def test_validation_is_one_for_the_truth():
@@ -221,8 +227,9 @@ def test_intensities_are_read_as_written(tmp_path, values, separator, ending):
         (lambda table: table[:10], {}, "needs 3 expressed probesets"),
         (lambda table: table.assign(array0=1, array1=2, array2=3), {}, "may be logged"),
         (lambda table: table.assign(array0=100, array1=200, array2=300), {}, "same intensity"),
+        (lambda table: pd.concat([table[:5].assign(probeset=name) for name in "abc"]), {}, "share their targets"),
         (lambda table: table.assign(melting=61.5), {}, "melting never exceeds 61.5"),
-        (lambda table: table, {"background": 1e9}, "needs 3 expressed probesets"),
+        (lambda table: table, {"background": 1e9}, "besides 4 probesets under background"),
         (lambda table: table, {"controls": ["trp"]}, "no probeset named trp"),
         (lambda table: table, {"controls": ["1"]}, "needs 10 control probes"),
         (lambda table: table, {"controls": ["1"], "background": 5}, "not both"),
@@ -243,6 +250,13 @@ def test_probesets_named_by_numbers_stay_apart(tmp_path):
     table = perfect_table(2, 2, len).assign(probeset=["1.1", "1.1", "1.10", "007"])
     table.iloc[:, ::-1].to_csv(tmp_path / "table.csv", index=False)
     assert read_intensities(tmp_path / "table.csv", None)[0]["probeset"].tolist() == table["probeset"].tolist()
+
+
+def test_points_that_may_mark_thousands_are_refused(tmp_path):
+    values = ["850", "920", *(f"{thousands}.234" for thousands in range(1, 9))]
+    perfect_table(2, 5, len).iloc[:, :3].assign(array=values).to_csv(tmp_path / "table.tsv", sep="\t", index=False)
+    with pytest.raises(wherefrom.InputError, match="thousands"):
+        read_intensities(tmp_path / "table.tsv", None)
 
 
 def test_the_scores_of_affinity_are_not_arrays():

@@ -253,6 +253,12 @@ def test_a_file_past_its_limit_is_refused(files, monkeypatch, limit, name, read)
         read(files[name])
 
 
+def test_a_gtf_of_ready_loci_is_sent_on_to_design(tmp_path):
+    (tmp_path / "te.gtf").write_text('chr1\trmsk\texon\t100\t500\t1892\t+\t.\tgene_id "LTR7"; class_id "LTR";\n')
+    with pytest.raises(wherefrom.InputError, match="straight to `design`"):
+        read_repeats(tmp_path / "te.gtf")
+
+
 def test_a_list_of_models_is_not_taken_for_a_familys_name(tmp_path):
     (tmp_path / "families").write_text("LTR5A,LTR5B\tHERVK-int\tHML2\n")
     with pytest.raises(wherefrom.InputError, match="three columns"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,8 +16,9 @@ from wherefrom.formats.files import PathLike
 from wherefrom.formats.hybridisations import read_pairs
 from wherefrom.formats.oligos import tidy_sequences
 from wherefrom.formats.tables import TableSource
-from wherefrom.probes.duplexes import parse_duplexes
+from wherefrom.probes.duplexes import Duplexes, parse_duplexes
 from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.weights import FRAME
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
@@ -28,17 +30,18 @@ class AffinityResult(Result):
 
     affinity: pd.DataFrame
     model: HybridisationModel
+    cautions: Sequence[str] = ()
 
     @property
     def answer(self) -> str:
         stable, pairs = self.summary["stable"], counted(self.summary["pairs"], "pair")
-        verb = "is" if stable == 1 else "are"
+        verb = "is" if 1 in (stable, self.summary["pairs"]) else "are"
         return f"{stable:,} of {pairs} {verb} stable, with an affinity of at least {self.model.threshold:.4g}."
 
     def page(self) -> Page:
         from wherefrom.report.hybridisation import affinity_page
 
-        return affinity_page(self.affinity, self.model)
+        return affinity_page(self.affinity, self.model, self.cautions)
 
 
 def affinity(
@@ -52,14 +55,14 @@ def affinity(
 
     Args:
         pairs: A target is written as its perfect probe would be, so equal strings are a perfect match. '-' marks a gap.
-        model: A model, its file or the output folder of `train`.
+        model: A model, its file, or the result or output folder of `train`.
         seed: Unused: nothing here is random.
-        threads: Unused: scoring runs on one thread.
+        threads: By default, all cores.
     """
     with recording("affinity", locals()) as run:
         scorer, given = load_model(model), read_pairs(pairs)
         duplexes = parse_duplexes(tidy_sequences(given["probe"]), tidy_sequences(given["target"]))
-        affinities, perfect = scorer.affinity(duplexes), scorer.affinity(duplexes.with_own_targets())
+        affinities, perfect = scorer.affinity_and_perfect(duplexes)
         scores = {
             "affinity": affinities,
             "stable": affinities >= scorer.threshold,
@@ -67,11 +70,30 @@ def affinity(
             "mismatches": duplexes.mismatches,
             "gaps": duplexes.gapped.astype(int),
         }
-        if distant := int((duplexes.mismatches + duplexes.gapped > 2).sum()):
-            note(f"The model is built for two edits, and was extrapolated for {counted(distant, 'pair')} with more.")
+        cautions = _cautions(duplexes, is_default=model is None)
         if replaced := [name for name in given.columns if name in scores]:
             note(f"Replaced the table's own {listing(replaced)}.")
         others = given.drop(columns=["probe", "target", *replaced])
         table = pd.concat([given[["probe", "target"]].assign(**scores), others], axis=1).reset_index(drop=True)
         summary = {"pairs": len(table), "stable": table["stable"].sum(), "threshold": scorer.threshold}
-        return AffinityResult(run=run, summary=summary, affinity=table, model=scorer)
+        return AffinityResult(run=run, summary=summary, affinity=table, model=scorer, cautions=cautions)
+
+
+def _cautions(duplexes: Duplexes, *, is_default: bool) -> list[str]:
+    """Say which pairs lie outside what the model was measured on."""
+    distant = duplexes.mismatches + duplexes.gapped > 2
+    doubts = {
+        "The model is built for two edits, and was extrapolated for {} with more.": distant,
+        "Pairs are scored as written, but {} would match far better with the target shifted.": duplexes[
+            distant
+        ].misaligned,
+    }
+    if is_default:
+        doubts["The default model was trained without gaps, and does not rank them usefully ({})."] = duplexes.gapped
+        doubts["The default model was trained on 25-mers; the effect of length is assumed ({})."] = (
+            duplexes.lengths != FRAME
+        )
+    cautions = [text.format(counted(int(rows.sum()), "pair")) for text, rows in doubts.items() if rows.any()]
+    for caution in cautions:
+        note(caution)
+    return cautions

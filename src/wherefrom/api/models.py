@@ -1,5 +1,6 @@
 """Hybridisation models on disk: `model.npz` holds plain arrays and no pickle."""
 
+import os
 import zlib
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,14 @@ _UNREADABLE = (KeyError, ValueError, TypeError, OverflowError, OSError, EOFError
 
 def load_model(model: PathLike | HybridisationModel | None = None) -> HybridisationModel:
     """A model from its file or from the output folder of `train`; the shipped one by default."""
-    if isinstance(model, HybridisationModel):
-        return model
+    # The result of `train` stands for its model, as its folder does.
+    if isinstance(held := getattr(model, "model", model), HybridisationModel):
+        return held
     if model is None:
         record_input(DEFAULT_MODEL)
         return _read(DEFAULT_MODEL)
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"The model must be a path or come from `train`; this is a {type(model).__name__}.")
     return _read(existing_file(Path(model) / MODEL_FILE if Path(model).is_dir() else model))
 
 

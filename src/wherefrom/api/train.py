@@ -27,7 +27,7 @@ from wherefrom.probes.model import CHEMISTRIES, FORMS, HybridisationModel
 from wherefrom.probes.training import threshold as thresholds
 from wherefrom.probes.training.effects import edit_effects
 from wherefrom.probes.training.measurements import Measurements, centred, group_means, measurements
-from wherefrom.probes.training.validation import LABELS, Validation, fit_and_validate
+from wherefrom.probes.training.validation import LABELS, Validation, assign_folds, fit_and_validate
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
@@ -122,7 +122,10 @@ def train(
             note("Taking the labelled targets to be RNA. If they are cDNA, give --chemistry DNA.")
         chemistry = (chemistry or "RNA").upper()
 
-        weights, published, predictions = fit_and_validate(data, method, chemistry, seed)
+        folds = assign_folds(data, seed)
+        if not folds.any():
+            raise InputError("The probesets share their targets, so none is left to test the model on.")
+        weights, published, predictions = fit_and_validate(data, folds, method, chemistry, seed)
         arrays = counted(intensities.shape[1], "array")
         model = HybridisationModel(
             weights, 0, chemistry, f"{len(data):,} probes of {len(names):,} probesets on {arrays}"
@@ -135,6 +138,7 @@ def train(
             "chemistry": chemistry,
             "probes": len(data),
             "probesets": len(names),
+            "folds": int(folds.max() + 1),
             "arrays": intensities.shape[1],
             "threshold": model.threshold,
             "threshold_basis": basis,
@@ -192,14 +196,16 @@ def _usable_rows(data: Measurements, background: Floats | None) -> Flags:
     if background is not None:
         reasons["under background on every array"] = thresholds.expressed(data, background).sum(axis=1) == 0
     kept = np.ones(data.probesets.max() + 1, bool)
+    lost = []
     for reason, faulty in reasons.items():
         if count := int((faulty & kept).sum()):
-            note(f"Left out {counted(count, 'probeset')} {reason}.")
+            lost.append(f"{counted(count, 'probeset')} {reason}")
+            note(f"Left out {lost[-1]}.")
         kept &= ~faulty
     if kept.sum() < FEWEST_PROBESETS:
         raise InputError(
             f"Training needs {FEWEST_PROBESETS} expressed probesets of {FEWEST_PROBES} or more probes, "
-            f"and the table has {kept.sum()}."
+            f"and the table has {kept.sum()}{', besides ' + listing(lost) if lost else ''}."
         )
     if np.ptp(data.intensities[kept[data.probesets]], axis=0).max() == 0:
         raise InputError("Every probe has the same intensity, so there is nothing to learn.")

@@ -36,8 +36,10 @@ def read_intensities(source: TableSource, scale: Scale | None) -> tuple[pd.DataF
     read = partial(read_table, source, name="the training table", max_rows=MOST_TRAINING_PROBES)
     table = _with_pair_columns(read(numbers=True))
     label, probeset = source_of(table), require_column(table, *PROBESET_COLUMNS)
-    if any(dtype.kind in "fiu" for dtype in table.dtypes[[probeset, "probe", "target"]]):
-        table = _with_pair_columns(read())  # as numbers, the names 1.1 and 1.10 would be one
+    numbers = table.select_dtypes("number")
+    # As numbers, the names 1.1 and 1.10 would be one, and a dim table could hide points that mark thousands.
+    if {probeset, "probe", "target"} & set(numbers) or _LARGEST_LOG2 < numbers.max().max() < _BRIGHT:
+        table = _with_pair_columns(read())
     if (unnamed := table[probeset] == "").any():
         raise InputError(f"{label}, row {table.index[unnamed][0]}: the probe has no probeset.")
     sequences = {column: tidy_sequences(table[column]) for column in ("probe", "target")}

@@ -98,6 +98,10 @@ def from_gff(rows: pd.DataFrame) -> pd.DataFrame:
     return _class_from_name(_set(rows, model_length=0, score=rows["end"] - rows["start"]))
 
 
+def states_model_positions(gff_line: str) -> bool:
+    return bool(_TARGET.search(gff_line) or _REPEATCRAFT.search(gff_line))
+
+
 def with_gff_attributes(rows: pd.DataFrame, attributes: list[str]) -> pd.DataFrame:
     parsed = np.fromiter(map(_gff_attributes, attributes, rows.pop("kind").tolist()), _GFF_FIELDS, len(rows))
     for field, kind in _GFF_FIELDS:

@@ -11,7 +11,7 @@ from wherefrom.formats.files import PathLike
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import TableSource, read_table, source_of
 
-LARGEST_LIBRARY_MB = 2_000
+LARGEST_LIBRARY_MB, MOST_FAMILIES = 2_000, 100_000
 _INTERNAL_HEADER = re.compile(r"(?i)int(ernal)?s?([\s_.-]*(model|region|name)s?)?")
 _LTR_HEADER = re.compile(r"(?i)LTRs?([\s_.-]*(model|name)s?)?")
 _CLASSIFICATION = re.compile(r"(?<!\S)(LTR|LINE|SINE|DNA|RC|Retroposon|Satellite|[a-z]+RNA)\??/\S+")
@@ -19,7 +19,7 @@ _CLASSIFICATION = re.compile(r"(?<!\S)(LTR|LINE|SINE|DNA|RC|Retroposon|Satellite
 
 def read_families(source: TableSource) -> pd.DataFrame:
     """Rows of (family, model, part) from a table of family, internal models and LTR models, as Telescope's is."""
-    table = read_table(source, name="the family table", header=False)
+    table = read_table(source, name="the family table", header=False, max_rows=MOST_FAMILIES)
     members = []
     order = _header_order(list(map(str, table.columns))) or range(table.shape[1])
     for line, row in zip(table.index, table.to_numpy().tolist(), strict=True):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from wherefrom.plots.style import BLUE, GREY, INK, PALETTE, SEQUENTIAL, new_figure
 from wherefrom.probes.training.threshold import UNDER_BACKGROUND
@@ -57,25 +58,31 @@ def threshold_figure(curve: pd.DataFrame, threshold: float) -> Figure:
     figure, axes = new_figure(size=(5.5, 2.8))
     axes.plot(curve["affinity"], curve["under_background"], color=BLUE)
     axes.axhline(UNDER_BACKGROUND, color=GREY, lw=0.8)
-    _mark_threshold(axes, threshold)
-    axes.set(xscale="log", xlabel="Affinity", ylabel="Weaker probes under background", ylim=(0, 1.02))
+    _affinity_axis(axes, threshold)
+    axes.set(ylabel="Weaker probes under background", ylim=(0, 1.02))
     return figure
 
 
-def affinity_figure(pairs: pd.DataFrame, threshold: float) -> Figure:
+def affinity_figure(groups: Mapping[str, pd.Series], threshold: float) -> Figure:
+    """A stacked histogram. The few affinities under a thousandth of the threshold share its first bar."""
     figure, axes = new_figure(size=(7, 3))
-    low, high = pairs["affinity"].clip(lower=threshold / 1000).agg(["min", "max"])
-    bins = np.geomspace(min(low, threshold) / 1.2, max(high, threshold) * 1.2, 50)
-    edits = (pairs["mismatches"] + pairs["gaps"]).clip(upper=3)
-    for count, values in pairs["affinity"].clip(lower=low).groupby(edits):
-        label = ("perfect match", "one edit", "two edits", "more edits")[count]
-        axes.stairs(np.histogram(values, bins)[0], bins, fill=True, alpha=0.55, color=PALETTE[count], label=label)
-    _mark_threshold(axes, threshold)
+    low = np.clip(min(values.min() for values in groups.values()), threshold / 1000, threshold)
+    bins = np.geomspace(low / 1.2, 1.2 * max(threshold, *(values.max() for values in groups.values())), 50)
+    below = np.zeros(len(bins) - 1)
+    for (label, values), colour in zip(groups.items(), PALETTE, strict=False):
+        above = below + np.histogram(values.clip(lower=low), bins)[0]
+        axes.stairs(above, bins, baseline=below, fill=True, color=colour, label=label)
+        below = above
+    _affinity_axis(axes, threshold)
     axes.yaxis.get_major_locator().set_params(integer=True)
-    axes.set(xscale="log", xlabel="Affinity", ylabel="Pairs")
+    axes.set(ylabel="Pairs, stacked", ylim=(0, 1.05 * below.max()))
     return figure
 
 
-def _mark_threshold(axes: Any, threshold: float) -> None:
+def _affinity_axis(axes: Any, threshold: float) -> None:
     axes.axvline(threshold, color=INK, ls="--", lw=1, label="threshold")
+    axes.set(xscale="log", xlabel="Affinity")
+    low, high = axes.get_xlim()
+    if high < 500 * low:  # powers of ten alone could leave it with no number
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.legend()

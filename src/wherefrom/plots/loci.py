@@ -50,10 +50,12 @@ def locus_maps(loci: pd.DataFrame, exons: pd.DataFrame) -> Figure:
         offset = locus["end"] - own["end"] if locus["strand"] == "-" else own["start"] - locus["start"]
         kinds = [_kind(region) for region in own["region"]]
         shown.update(kinds)
-        axes.plot([0, (locus["end"] - locus["start"]) / 1000], [row, row], color=INK, lw=0.6, zorder=0)
+        axes.plot(
+            [0, (locus["end"] - locus["start"]) / 1000], [row, row], color=INK, lw=0.6, zorder=0, solid_capstyle="butt"
+        )
         widths, colours = (own["end"] - own["start"]) / 1000, [_REGIONS[kind] for kind in kinds]
         axes.barh(row, widths, left=offset / 1000, height=0.62, color=colours)
-    axes.set_yticks(range(len(loci)), [shorten(name, 34) for name in loci["locus"]])
+    axes.set_yticks(range(len(loci)), [shorten(name, 48) for name in loci["locus"]])
     axes.set(xlabel="Kilobases from the 5′ end", ylim=(len(loci) - 0.4, -0.6), xlim=(0, None))
     handles = [Patch(color=colour, label=kind) for kind, colour in _REGIONS.items() if kind in shown]
     figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), columnspacing=1, handlelength=1.2)

@@ -8,10 +8,16 @@ import numpy as np
 
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.sequences import UNKNOWN, Codes, Words, encode
+from wherefrom.core.threads import blocks
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.weights import LONGEST, NO_GAP, SHORTEST, UNPAIRED
 
 _WIDTH = LONGEST + 1
+_GAP, _PAST_END = 5, 8
+_CODES = encode(bytes(range(256))).copy()
+_CODES[ord("-")], _CODES[0] = _GAP, _PAST_END
+_CACHED_TEXTS = 4096
+_FURTHEST_SLIDE = 5
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,18 @@ class Duplexes:
 
     @property
     def mismatches(self) -> Integers:
-        changed = self.probes ^ self.sites
-        return np.asarray(np.bitwise_count((changed | changed >> np.uint64(1)) & np.uint64(0x5555555555555555)), int)
+        return _differing_bases(self.probes ^ self.sites)
+
+    @property
+    def misaligned(self) -> Flags:
+        """Whether sliding a site by a few bases leaves two mismatches at most, and removes more than it overhangs."""
+        found, mismatches = np.zeros(len(self), bool), self.mismatches
+        for slide in range(1, _FURTHEST_SLIDE + 1):
+            overlap = (np.uint64(1) << (2 * (self.lengths - slide)).astype(np.uint64)) - np.uint64(1)
+            for one, other in ((self.probes, self.sites), (self.sites, self.probes)):
+                left = _differing_bases((one >> np.uint64(2 * slide) ^ other) & overlap)
+                found |= (left <= 2) & (left + slide + 2 < mismatches)
+        return found
 
     @property
     def gapped(self) -> Flags:
@@ -52,8 +68,9 @@ class Duplexes:
         words = (np.array(column, np.uint64).view(np.int64) for column in (self.probes, self.sites))
         return *words, *(np.array(column, np.int64) for column in (self.lengths, self.gaps, self.extras))
 
-    def with_own_targets(self) -> "Duplexes":
-        return Duplexes(self.probes, self.probes, self.lengths, np.full_like(self.gaps, NO_GAP), self.extras)
+
+def _differing_bases(changed: Words) -> Integers:
+    return np.asarray(np.bitwise_count((changed | changed >> np.uint64(1)) & np.uint64(0x5555555555555555)), int)
 
 
 def tile_words(codes: Codes, length: int) -> tuple[Words, Flags]:
@@ -80,29 +97,29 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:
     refuse(widths != target_widths, "their lengths differ. Give bases only, aligned with '-' for a gap")
     wrong_length = f"the model covers probes of {SHORTEST} to {LONGEST} bases"
     refuse(widths > _WIDTH, wrong_length)
-    (probe_codes, probe_gaps), (site_codes, site_gaps) = _grid(probes), _grid(targets)
-    inside = np.arange(_WIDTH) < widths[:, None]
-    unknown = (probe_codes == UNKNOWN) & ~probe_gaps | (site_codes == UNKNOWN) & ~site_gaps
-    refuse((unknown & inside).any(axis=1), "only A, C, G, T, U and '-' can be scored")
-    refuse(probe_gaps.sum(axis=1) + site_gaps.sum(axis=1) > 1, "the model covers one gap of one base")
-    lengths = widths - probe_gaps.any(axis=1)
+    probe_codes, site_codes = _grid(probes), _grid(targets)
+    refuse(_count(probe_codes, UNKNOWN) + _count(site_codes, UNKNOWN) > 0, "only A, C, G, T, U and '-' can be scored")
+    probe_gaps, site_gaps = _count(probe_codes, _GAP), _count(site_codes, _GAP)
+    refuse(probe_gaps + site_gaps > 1, "the model covers one gap of one base")
+    lengths = widths - probe_gaps
     refuse((lengths < SHORTEST) | (lengths > LONGEST), wrong_length)
 
-    column = (probe_gaps | site_gaps).argmax(axis=1)
-    # An extra target base at either end only overhangs.
-    gapped = site_gaps.any(axis=1) | probe_gaps.any(axis=1) & (column > 0) & (column < lengths)
-    extras = np.where(site_gaps.any(axis=1), UNPAIRED, site_codes[np.arange(len(column)), column])
-    kept = inside & ~probe_gaps
+    gaps, extras = np.full(len(lengths), NO_GAP, np.int8), np.zeros(len(lengths), np.int8)
+    rows, column = np.divmod(np.flatnonzero(site_codes == _GAP), _WIDTH)
+    gaps[rows], extras[rows], site_codes[rows, column] = column, UNPAIRED, probe_codes[rows, column]
+    rows, column = np.divmod(np.flatnonzero(probe_codes == _GAP), _WIDTH)
+    inner = (column > 0) & (column < lengths[rows])  # an extra target base at either end only overhangs
+    gaps[rows[inner]], extras[rows[inner]] = column[inner], site_codes[rows, column][inner]
+    without_gap = np.arange(LONGEST) + (np.arange(LONGEST) >= column[:, None])
+    for codes in (probe_codes, site_codes):
+        codes[rows, :LONGEST] = np.take_along_axis(codes[rows], without_gap, axis=1)
     duplexes = Duplexes(
-        _words(probe_codes, kept),
-        _words(np.where(site_gaps, probe_codes, site_codes), kept),
-        lengths.astype(np.int8),
-        np.where(gapped, column, NO_GAP).astype(np.int8),
-        np.where(gapped, extras, 0).astype(np.int8),
+        _words(probe_codes, lengths), _words(site_codes, lengths), lengths.astype(np.int8), gaps, extras
     )
+
     distant = duplexes.mismatches > lengths // 3
     misread = distant.copy()
-    misread[distant] = _match_another_way(probe_codes[distant], site_codes[distant], widths[distant])
+    misread[distant] = _match_another_way(probe_codes[distant], site_codes[distant], lengths[distant])
     refuse(misread, "the target is the probe's complement or reverse. Write it as its perfect probe would read")
     return duplexes
 
@@ -116,13 +133,19 @@ def _match_another_way(probes: Integers, sites: Integers, widths: Integers) -> F
     return np.asarray(np.min(mismatches, axis=0) <= (widths - 12) // 3)
 
 
-def _grid(texts: Sequence[str]) -> tuple[Integers, Flags]:
-    letters = "".join([text.ljust(_WIDTH) for text in texts]).encode("ascii", "replace")
-    return encode(letters).reshape(-1, _WIDTH), np.frombuffer(letters, np.uint8).reshape(-1, _WIDTH) == ord("-")
+def _grid(texts: Sequence[str]) -> Codes:
+    codes = np.empty((len(texts), _WIDTH), np.uint8)
+    for rows in blocks(len(texts), _CACHED_TEXTS):
+        letters = np.array(texts[rows], f"U{_WIDTH}").view(np.int32)
+        codes[rows] = _CODES.take(letters, mode="clip").reshape(-1, _WIDTH)
+    return codes
 
 
-def _words(codes: Integers, kept: Flags) -> Words:
-    words = np.zeros(len(codes), np.uint64)
-    for column, keep in zip(np.ascontiguousarray(codes.T), np.ascontiguousarray(kept.T), strict=True):
-        np.copyto(words, words << np.uint64(2) | column.astype(np.uint64), where=keep)
-    return words
+def _count(codes: Codes, code: int) -> Integers:
+    return np.bincount(np.flatnonzero(codes == code) // _WIDTH, minlength=len(codes))
+
+
+def _words(codes: Codes, lengths: Integers) -> Words:
+    bases = (codes[:, :LONGEST] & 3).reshape(-1, 4)
+    packed = bases[:, 0] * 64 + bases[:, 1] * 16 + bases[:, 2] * 4 + bases[:, 3]
+    return np.asarray(packed.view(">u8") >> (2 * (LONGEST - lengths)).astype(np.uint64))

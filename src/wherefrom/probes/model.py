@@ -70,7 +70,10 @@ class HybridisationModel:
         return self.affinity(Duplexes(probes, sites, np.full(count, _checked(length), np.int8), gaps, extras))
 
     def affinity(self, duplexes: Duplexes) -> Floats:
-        """No site binds better than the probe's own target."""
+        return self.affinity_and_perfect(duplexes)[0]
+
+    def affinity_and_perfect(self, duplexes: Duplexes) -> tuple[Floats, Floats]:
+        """Each probe's affinity for its site, and for its own target, which is never less."""
         probes, lengths = duplexes.probes, duplexes.lengths
         new = np.ones(len(probes), bool)
         new[1:] = (probes[1:] != probes[:-1]) | (lengths[1:] != lengths[:-1])
@@ -79,9 +82,10 @@ class HybridisationModel:
         for length in np.flatnonzero(np.bincount(lengths)).tolist():
             own[:, lengths == length] = self._own_targets(probes[lengths == length], length)
         perfect, tolerances = own.take(np.cumsum(new) - 1, axis=1)
+        affinities = np.empty_like(perfect)
         for rows in blocks(len(duplexes), _CACHED_SITES):
-            perfect[rows] = self._after_edits(duplexes[rows], perfect[rows], tolerances[rows])
-        return np.asarray(perfect.copy())
+            affinities[rows] = self._after_edits(duplexes[rows], perfect[rows], tolerances[rows])
+        return affinities, perfect
 
     def _after_edits(self, duplexes: Duplexes, perfect: Floats, tolerances: Floats) -> Floats:
         from wherefrom.probes.edit_kernels import add_variants, sum_edits

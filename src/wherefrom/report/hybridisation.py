@@ -9,9 +9,10 @@ import pandas as pd
 from wherefrom.core.version import VERSION
 from wherefrom.plots import hybridisation as plots
 from wherefrom.probes.model import HybridisationModel
-from wherefrom.probes.training.validation import FOLDS, LABELS, Validation
+from wherefrom.probes.training.validation import LABELS, Validation
 from wherefrom.report.page import Page, Plot, Section, Table
 
+_EDITS = ("perfect match", "one edit", "two edits", "more edits")
 _FITS = {
     "extended": "Log affinity was fitted by penalised least squares as pentamer effects that share strength across "
     "positions, a hairpin energy, eight saturating units, and mismatch, gap and interaction effects.",
@@ -33,7 +34,7 @@ def training_page(
     summary: Mapping[str, Any],
     cautions: Sequence[str],
 ) -> Page:
-    folds = min(FOLDS, summary["probesets"])
+    folds = summary["folds"]
     sections = [_validation(tables["validation"], predictions), _effects(tables["effects"])]
     threshold = _THRESHOLDS[summary["threshold_basis"]]
     if "background" in tables:
@@ -76,13 +77,29 @@ def _effects(effects: pd.DataFrame) -> Section:
     return Section("Mismatches and gaps", [Plot("effects", partial(plots.effects_figure, effects), caption)])
 
 
-def affinity_page(pairs: pd.DataFrame, model: HybridisationModel) -> Page:
-    figure = Plot(
-        "affinity", partial(plots.affinity_figure, pairs, model.threshold), "Predicted affinity of each pair."
+def affinity_page(pairs: pd.DataFrame, model: HybridisationModel, cautions: Sequence[str]) -> Page:
+    edits = pd.Categorical.from_codes((pairs["mismatches"] + pairs["gaps"]).clip(upper=3), _EDITS)
+    groups = pairs[["affinity", "stable", "ratio"]].groupby(edits, observed=True)
+    by_edits = groups.agg(
+        pairs=("stable", "size"),
+        stable=("stable", "sum"),
+        median_affinity=("affinity", "median"),
+        median_ratio=("ratio", "median"),
     )
-    text = "ratio is the affinity as a share of the same probe's for its perfect target."
-    sections = [Section("Affinities", [figure, text, Table(pairs, "affinity.tsv")])]
-    return Page("Affinity", sections, f"Pairs were scored with wherefrom {VERSION}. {model.description}")
+    figure = Plot(
+        "affinity",
+        partial(plots.affinity_figure, dict(list(groups["affinity"])), model.threshold),
+        "Predicted affinity, by the number of mismatches and gaps. Pairs from the threshold up are stable.",
+    )
+    text = (
+        "Affinity is the intensity expected from a typically expressed target on the model's training arrays. "
+        "The ratio divides it by the same probe's affinity for its perfect target."
+    )
+    sections = [
+        Section("Affinities", [text, figure, Table(by_edits.rename_axis("match").reset_index())]),
+        Section("Pairs", [Table(pairs, "affinity.tsv")]),
+    ]
+    return Page("Affinity", sections, f"Pairs were scored with wherefrom {VERSION}. {model.description}", cautions)
 
 
 def training_probes_page(probes: pd.DataFrame) -> Page:

@@ -15,7 +15,7 @@ _RANDOM_PROBES = 1000
 def edit_effects(model: HybridisationModel, training: Duplexes) -> pd.DataFrame:
     """The median share of a random probe's affinity that one edit leaves. A mismatch is named probe·target."""
     tried = _every_single_edit(np.random.default_rng(0))
-    shares = model.affinity(tried) / model.affinity(tried.with_own_targets())
+    shares = np.divide(*model.affinity_and_perfect(tried))
     kept = _single_edits(tried).assign(kept=shares).groupby(["edit", "position"])["kept"].median()
     seen = _single_edits(training[training.mismatches + training.gapped == 1]).groupby(["edit", "position"]).size()
     table = kept.to_frame().assign(training_probes=seen.reindex(kept.index, fill_value=0)).reset_index()

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats, Integers
@@ -38,15 +39,23 @@ class Validation:
         return {"r2": self.r2, "r2_log": self.r2_log, "r2_within": self.r2_within, "unseen_probesets": self.probesets}
 
 
-def assign_folds(probesets: Integers, seed: int) -> Integers:
-    return np.asarray((np.random.default_rng(seed).permutation(probesets.max() + 1) % FOLDS)[probesets])
+def assign_folds(data: Measurements, seed: int) -> Integers:
+    """Each row's fold. A probeset stays whole, and with any earlier one that first had half of its targets."""
+    targets = pd.DataFrame({"probeset": data.probesets, "site": data.duplexes.sites}).drop_duplicates()
+    targets["first"] = targets.groupby("site")["probeset"].transform("min")
+    borrowed = targets[targets["first"] < targets["probeset"]].groupby(["probeset", "first"]).size()
+    sizes = np.bincount(targets["probeset"])
+    folds = np.random.default_rng(seed).permutation(len(sizes)) % FOLDS
+    for (probeset, first), count in zip(borrowed.index, borrowed, strict=True):
+        if 2 * count >= sizes[probeset]:
+            folds[probeset] = folds[first]
+    return np.unique(folds, return_inverse=True)[1][data.probesets]
 
 
 def fit_and_validate(
-    data: Measurements, form: str, chemistry: str, seed: int
+    data: Measurements, folds: Integers, form: str, chemistry: str, seed: int
 ) -> tuple[Weights, PublishedFit, dict[str, Validation]]:
     """The weights of one form from all the data, and every model's validation on the same held-out folds."""
-    folds = assign_folds(data.probesets, seed)
     published = fit_published(data, chemistry, folds)
     count = min(folds.max() + 1, math.ceil(FOLDS * ENOUGH_PROBESETS / (data.probesets.max() + 1)))
     kept = [folds != fold for fold in range(count)] + [folds >= 0] * (form == "extended")
