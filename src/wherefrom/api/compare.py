@@ -29,7 +29,6 @@ from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.probeset_annotation import ProbesetAnnotation
-from wherefrom.formats.regions import read_regions
 from wherefrom.formats.tables import TableSource
 
 if TYPE_CHECKING:
@@ -141,12 +140,13 @@ def compare(
         array = None if known is None else load_designed_array(annotation, known.loci(), genome, expression)
         if genome is not None and array is None:
             raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
-        other_study = None if regions is None else read_regions(regions)
+        other_study = None if regions is None else _read_regions(regions)
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
         model, hypotheses = pose(sheet, design, _listed(contrast), _listed(combine), term, within or {})
         cautions = [text for hypothesis in hypotheses[::-1] for text in check_design(model, hypothesis)]
         cautions += ignored_batches(model, hypotheses[0], sheet)
-        data = replace(data, values=data.values[model.variables.index])
+        if len(model.variables) < len(sheet):
+            data = replace(data, values=data.values[model.variables.index])
         prepared = prepare(data, model.matrix, normalize=normalization_for(expression, normalize), min_count=min_count)
         trend = data.scale != "counts" if trend is None else trend
         if array and min_fold is None and all(map(model.is_label, hypotheses[0].variables)):
@@ -180,6 +180,12 @@ def compare(
         )
 
 
+def _read_regions(path: PathLike) -> pd.DataFrame:
+    from wherefrom.formats.regions import read_regions
+
+    return read_regions(path)
+
+
 def _screened(comparison: Comparison, array: DesignedArray) -> Comparison:
     tables = {
         name: without_artefacts(table, array.controls, array.stray_signal) for name, table in comparison.tables.items()
@@ -203,6 +209,8 @@ def _listed(given: Sequence[Any]) -> list[Sequence[str]]:
 
 def _described(table: pd.DataFrame, data: Expression) -> pd.DataFrame:
     """Add the expression table's own columns, such as gene symbols."""
+    if data.annotation.columns.empty:
+        return table
     extra = data.annotation.loc[:, ~data.annotation.columns.duplicated()]
     return table.join(extra.drop(columns=[*table.columns, "gene", "locus", "explained_by", "paralog"], errors="ignore"))
 
@@ -258,6 +266,6 @@ def _summary(
 def _tally(table: pd.DataFrame) -> dict[str, int]:
     tally = {"tested": len(table), "called": int(table["called"].sum())}
     if "log2_fold" in table:
-        signs = np.sign(table["log2_fold"][table["called"]])
+        signs = np.sign(table["log2_fold"].to_numpy()[table["called"].to_numpy()])
         tally |= {"up": int(np.sum(signs > 0)), "down": int(np.sum(signs < 0))}
     return tally

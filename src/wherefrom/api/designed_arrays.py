@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from wherefrom.api.models import load_model
 from wherefrom.api.result import Result
 from wherefrom.arrays.differential.preparation import Normalization
 from wherefrom.core.errors import InputError, OptionError
@@ -25,7 +24,6 @@ from wherefrom.formats.probeset_annotation import (
     read_probeset_annotation,
 )
 from wherefrom.formats.tables import TableSource, read_table
-from wherefrom.probes.paralogs import stray_signal
 
 _PROBE_COLUMNS = ["probeset", "locus", "strand", "sequence", "affinity", "worst_locus", "worst_ratio"]
 
@@ -55,6 +53,9 @@ class DesignedArray:
         return sequences
 
     def stray_signal(self, gains: pd.Series, probesets: pd.Index) -> pd.DataFrame:
+        from wherefrom.api.models import load_model
+        from wherefrom.probes.paralogs import stray_signal
+
         return stray_signal(self.probes, gains, probesets, self.sequences, load_model(), self.average)
 
 

@@ -75,7 +75,7 @@ def _test_b_against_a(prepared: Prepared, is_a: Flags, is_b: Flags) -> tuple[Flo
     design = np.column_stack([is_a, is_b])[pure].astype(float)
     fit = fit_linear(prepared.values.to_numpy()[:, pure], design, np.array([[-1.0, 1.0]]), weights)
     test = t_test(fit.estimates[:, 0], fit.covariance[:, 0, 0], squeeze_variances(fit.variance, fit.df))
-    return test["p"].to_numpy(), test["q"].to_numpy()
+    return test["p"], test["q"]
 
 
 def crossing(x: Floats, success: Flags, level: float) -> float:

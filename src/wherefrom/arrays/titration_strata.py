@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from wherefrom.arrays.differential.design import as_numbers
+from wherefrom.arrays.differential.variables import as_numbers
 from wherefrom.arrays.titration import Measured
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, resolve_names

@@ -8,6 +8,7 @@ from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Flags, Floats, Integers
 
 RANK_TOLERANCE = 1e-9
+CACHED_VALUES = 1 << 16
 BLOCK_CELLS = 1_000_000  # genes x samples x coefficients held at once by a weighted fit
 
 
@@ -23,6 +24,11 @@ class LinearFit:
     covariance: Floats
     variance: Floats
     df: Floats
+
+
+def gene_blocks(values: Floats) -> list[slice]:
+    """Rows few enough for the processor's cache to hold, which is far quicker than passes over a whole table."""
+    return blocks(len(values), max(256, CACHED_VALUES // values.shape[1]))
 
 
 def _column_lengths(design: Floats) -> Floats:
@@ -51,7 +57,7 @@ def fit_linear(values: Floats, design: Floats, contrasts: Floats, weights: Float
     """Least squares for genes x samples `values`. The design may be redundant if the contrasts are estimable."""
     basis, to_basis = orthonormal_basis(design)
     contrasts = contrasts @ to_basis
-    complete = np.isfinite(values).all(axis=1)
+    complete = np.isfinite(values @ np.ones(values.shape[1]))
     shared = contrasts @ contrasts.T
     if weights is None and complete.all():
         estimates, squares, df = _fit_ordinary(values, basis, contrasts)
@@ -79,11 +85,14 @@ def _variance(squares: Floats, df: Floats) -> Floats:
 
 
 def _fit_ordinary(values: Floats, basis: Floats, contrasts: Floats) -> tuple[Floats, Floats, Floats]:
-    coefficients = values @ basis
-    residuals = coefficients @ basis.T
-    residuals -= values
+    coefficients, squares = np.empty((len(values), basis.shape[1])), np.empty(len(values))
+    for rows in gene_blocks(values):
+        coefficients[rows] = values[rows] @ basis
+        residuals = np.matmul(coefficients[rows], basis.T, out=np.empty_like(values[rows], float))
+        residuals -= values[rows]
+        squares[rows] = np.einsum("gs,gs->g", residuals, residuals)
     df = np.full(len(values), float(basis.shape[0] - basis.shape[1]))
-    return coefficients @ contrasts.T, np.einsum("gs,gs->g", residuals, residuals), df
+    return coefficients @ contrasts.T, squares, df
 
 
 def _fit_weighted(

@@ -7,15 +7,16 @@ weakening the prior for all other genes (Phipson 2016).
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy import special
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Flags, Floats
+from wherefrom.stats.distributions import digamma, f_quantile, f_tail, log_f_density, trigamma
 from wherefrom.stats.smoothing import lowess, natural_spline_basis
 
-WINSOR_LIMITS = np.array([0.05, 0.90])
+WINSORISED_BELOW, WINSORISED_ABOVE = 0.05, 0.10
 ROBUST_TREND_SPAN = 0.4
 # Variances are raised to this share of their median, so that an exact zero has a logarithm.
 VARIANCE_FLOOR = 1e-5
@@ -64,15 +65,26 @@ def _floored(variance: Floats, share: float) -> Floats:
 
 def _log_chi_square_bias(df: Floats | float) -> Floats:
     """E log(χ²/df)."""
-    return np.asarray(special.digamma(df / 2) - np.log(df / 2))
+    return np.asarray(digamma(df / 2) - np.log(df / 2))
 
 
 def _root_of_falling(function: Callable[[float], float], low: float, high: float) -> float:
-    """Bisect on the log scale; importing scipy.optimize would take longer than the whole fit."""
-    while high > low * (1 + 1e-13):
-        middle = float(np.sqrt(low * high))
-        low, high = (middle, high) if function(middle) > 0 else (low, middle)
-    return low
+    """Anderson and Björck's false position in 1/df, where these functions are nearly straight. Without a root in
+    the range, its nearer end."""
+    kept, last = 1 / high, 1 / low
+    at_kept, at_last = function(high), function(low)
+    if at_last <= 0 or at_kept >= 0:
+        return low if at_last <= 0 else high
+    for _ in range(100):
+        guess = (kept * at_last - last * at_kept) / (at_last - at_kept)
+        if abs(guess - last) <= 1e-12 * guess or not (at_guess := function(1 / guess)):
+            break
+        if at_guess * at_last < 0:
+            kept, at_kept = last, at_last
+        else:
+            at_kept *= 1 - at_guess / at_last if at_guess / at_last < 1 else 0.5
+        last, at_last = guess, at_guess
+    return 1 / guess
 
 
 def _prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) -> tuple[Floats, float]:
@@ -80,16 +92,17 @@ def _prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) ->
     observed, df = _floored(variance[usable], VARIANCE_FLOOR), df[usable]
     if len(observed) == 1:
         return np.full(len(variance), observed[0]), 0.0
-    logs = np.log(observed) - _log_chi_square_bias(df)
+    distinct_df, genes = np.unique(df, return_counts=True)
+    logs = np.log(observed) - _log_chi_square_bias(distinct_df)[np.searchsorted(distinct_df, df)]
     basis = np.ones((len(variance), 1)) if trend is None else _trend_basis(trend, usable)
     coefficients, _, rank, _ = np.linalg.lstsq(basis[usable], logs)
     centre = basis @ coefficients
-    distinct_df, genes = np.unique(df, return_counts=True)
-    sampling_spread = np.average(special.polygamma(1, distinct_df / 2), weights=genes)
+    sampling_spread = np.average(trigamma(distinct_df / 2), weights=genes)
     excess = np.sum((logs - centre[usable]) ** 2) / (len(logs) - rank) - sampling_spread
     if excess <= 0:
         return np.full(len(variance), observed.mean()) if trend is None else np.exp(centre), np.inf
-    prior_df = _root_of_falling(lambda guess: special.polygamma(1, guess / 2) - excess, 1e-6, 1e12)
+    # Trigamma lies between 1/x and 1/x + 1/x².
+    prior_df = _root_of_falling(lambda guess: trigamma(guess / 2) - excess, 2 / excess, 2 / excess + 2 / excess**0.5)
     return np.exp(centre + _log_chi_square_bias(prior_df)), prior_df
 
 
@@ -112,7 +125,7 @@ def _robust_prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | N
     else:
         centre = np.interp(trend, *lowess(trend[usable], logs, ROBUST_TREND_SPAN))
     residuals = logs - centre[usable]
-    winsorised = np.clip(residuals, *np.quantile(residuals, WINSOR_LIMITS))
+    winsorised = np.clip(residuals, *np.quantile(residuals, [WINSORISED_BELOW, 1 - WINSORISED_ABOVE]))
     spread = winsorised.var(ddof=1)
     if spread <= _winsorised_moments(top_df, np.inf)[1]:
         common_df = np.inf
@@ -126,42 +139,45 @@ def _robust_prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | N
     return np.exp(centre), prior_df
 
 
-def _f_upper_tail(ratio: Floats, df: Floats | float, prior_df: float) -> Floats:
-    tail = special.chdtrc(df, ratio * df) if np.isinf(prior_df) else special.fdtrc(df, prior_df, ratio)
-    return np.asarray(np.maximum(tail, SMALLEST_TAIL))
+def _f_upper_tail(ratio: Floats, df: Floats | float, prior_df: Floats | float) -> Floats:
+    return np.maximum(f_tail(ratio, df, prior_df), SMALLEST_TAIL)
 
 
 def _at_common_df(ratio: Floats, df: Floats, top_df: float, prior_df: float) -> Floats:
     """Move F ratios with fewer degrees of freedom to the same quantile of the distribution with the most."""
-    fewer = df < top_df
-    few, own, prior_df = ratio[fewer], df[fewer], min(prior_df, 1e9)
-    below, above = special.fdtr(own, prior_df, few), _f_upper_tail(few, own, prior_df)
-    moved = ratio.copy()
-    # Work in the smaller tail, where no precision is lost; 1/F has its degrees of freedom swapped.
-    moved[fewer] = np.where(
-        below < above, special.fdtri(top_df, prior_df, below), 1 / special.fdtri(prior_df, top_df, above)
+    if not len(fewer := np.flatnonzero(df < top_df)):
+        return ratio
+    above, below = (
+        _f_upper_tail(ratio[fewer], df[fewer], prior_df),
+        _f_upper_tail(1 / ratio[fewer], prior_df, df[fewer]),
     )
+    # Work in the smaller tail, where no precision is lost; 1/F has its degrees of freedom swapped.
+    low, moved = below < above, ratio.copy()
+    moved[fewer[low]] = 1 / f_quantile(below[low], prior_df, top_df)
+    moved[fewer[~low]] = f_quantile(above[~low], top_df, prior_df)
     return moved
 
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
+@cache
+def _quadrature() -> tuple[Floats, Floats]:
+    return np.polynomial.legendre.leggauss(64)
 
 
 def _winsorised_moments(df: float, prior_df: float) -> tuple[float, float]:
-    """Mean and variance of a winsorised log F, by integrating its quantile function."""
-    low, high = WINSOR_LIMITS
-    levels = np.concatenate([WINSOR_LIMITS, low + (high - low) * (_NODES + 1) / 2])
-    weights = np.concatenate([[low, 1 - high], (high - low) * _WEIGHTS / 2])
-    quantiles = special.chdtri(df, 1 - levels) / df if np.isinf(prior_df) else special.fdtri(df, prior_df, levels)
-    logs = np.log(quantiles)
-    mean = weights @ logs
-    return float(mean), float(weights @ (logs - mean) ** 2)
+    """Mean and variance of a winsorised log F."""
+    low, high = -np.log(f_quantile(WINSORISED_BELOW, prior_df, df)), np.log(f_quantile(WINSORISED_ABOVE, df, prior_df))
+    nodes, widths = _quadrature()
+    between = low + (high - low) * (nodes + 1) / 2
+    chances = (high - low) / 2 * widths * log_f_density(between, df, prior_df)
+    logs, chances = np.append(between, [low, high]), np.append(chances, [WINSORISED_BELOW, WINSORISED_ABOVE])
+    mean = chances @ logs
+    return float(mean), float(chances @ (logs - mean) ** 2)
 
 
 def _outlier_df(ratio: Floats, df: float, common_df: float) -> Floats:
     """Each gene's prior degrees of freedom, lowered by the probability that its variance is an outlier."""
     genes = len(ratio)
-    order = np.argsort(-ratio, kind="stable")
+    order = np.argsort(-ratio)
     falling = ratio[order]
     tail = _f_upper_tail(falling, df, common_df)
     ranks = (np.searchsorted(-falling, -falling, "left") + np.searchsorted(-falling, -falling, "right")) / 2

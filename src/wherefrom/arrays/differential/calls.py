@@ -1,6 +1,6 @@
 """From tests to calls: the false discovery rate, and the fold-change and intensity filters of Becker et al. 2017."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import OptionError
 from wherefrom.core.types import Flags, Floats
+from wherefrom.stats.linear import gene_blocks
 
 
 @dataclass(frozen=True)
@@ -31,27 +32,35 @@ class Thresholds:
         return ", ".join(rules)
 
 
-def fold_column(table: pd.DataFrame) -> str:
+def fold_column(table: Container[str]) -> str:
     """An F test has no one fold change, so its largest stands in."""
     return "log2_fold" if "log2_fold" in table else "largest_log2_fold"
 
 
 def brightest_median(values: Floats, groups: Iterable[Flags]) -> Floats:
     """The median of each group's replicates, in the group where it is highest: a gene may be off in the others."""
-    medians = []
-    for samples in filter(np.any, groups):
-        ordered = np.sort(values[:, samples], axis=1)  # gaps sort last
-        present = np.isfinite(ordered).sum(axis=1, keepdims=True)
-        medians.append(np.take_along_axis(ordered, np.hstack([(present - 1) // 2, present // 2]), axis=1).mean(axis=1))
-    return np.asarray(np.fmax.reduce(medians))
+    brightest = np.full(len(values), np.nan)
+    for samples in filter(len, map(np.flatnonzero, groups)):
+        for rows in gene_blocks(values):
+            ordered = values[rows][:, samples].copy(order="C")
+            ordered.sort()  # gaps sort last
+            median = (ordered[:, (len(samples) - 1) // 2] + ordered[:, len(samples) // 2]) / 2
+            gappy = np.flatnonzero(np.isnan(ordered[:, -1]))
+            present = np.isfinite(ordered[gappy]).sum(axis=1)
+            median[gappy] = (ordered[gappy, (present - 1) // 2] + ordered[gappy, present // 2]) / 2
+            brightest[rows] = np.fmax(brightest[rows], median)
+    return brightest
 
 
-def with_calls(tests: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
+def with_calls(tests: Mapping[str, Floats], genes: pd.Index, thresholds: Thresholds) -> pd.DataFrame:
     """The genes that could be tested, most significant first. `tests` has an `intensity` column in log2."""
-    called = (tests["q"] <= thresholds.fdr) & (tests[fold_column(tests)].abs() >= np.log2(thresholds.min_fold))
+    called = (tests["q"] <= thresholds.fdr) & (np.abs(tests[fold_column(tests)]) >= np.log2(thresholds.min_fold))
     if thresholds.min_intensity:
         called &= tests["intensity"] >= np.log2(thresholds.min_intensity)
-    table = tests.copy()
-    table.insert(table.columns.get_loc("q") + 1, "called", called)
-    statistic = table["t" if "t" in table else "f"].abs()
-    return table.iloc[np.lexsort([-statistic, table["p"]])].dropna(subset="p")
+    order = np.argsort(p := tests["p"])
+    if (np.diff(p[order]) == 0).any():
+        order = np.lexsort([-np.abs(tests["t" if "t" in tests else "f"]), p])
+    order = order[: np.count_nonzero(~np.isnan(p))]
+    table = pd.DataFrame({name: column[order] for name, column in tests.items()}, genes[order], copy=False)
+    table.insert(table.columns.get_loc("q") + 1, "called", called[order])
+    return table

@@ -45,13 +45,14 @@ def compare_genes(
     values = prepared.values.to_numpy()
     tests = moderated_tests(values, design.matrix, hypotheses, weights=prepared.weights, trend=trend, robust=robust)
     tables = {}
-    for hypothesis, table in zip(hypotheses, tests.tables, strict=True):
-        intensity = brightest_median(values, members(design, hypothesis).values())
-        table = table.assign(mean=tests.mean, intensity=intensity).set_axis(prepared.values.index.rename("gene"))
-        tables[hypothesis.name] = tested = with_calls(table, thresholds)
+    for hypothesis, columns in zip(hypotheses, tests.columns, strict=True):
+        levels = {"mean": tests.mean, "intensity": brightest_median(values, members(design, hypothesis).values())}
+        tables[hypothesis.name] = tested = with_calls(
+            columns | levels, prepared.values.index.rename("gene"), thresholds
+        )
         if tested.empty:
             raise InputError(f"No gene has values in all the groups of {hypothesis.name}.")
-        if untested := len(table) - len(tested):
+        if untested := len(values) - len(tested):
             note(f"Left out {counted(untested, 'gene')} with too many missing values to test {hypothesis.name}.")
     return Comparison(tables, prepared, design, hypotheses, tests, thresholds, trend, robust)
 

@@ -2,29 +2,43 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.run import note
-from wherefrom.core.samples import names_a_batch, natural_order, one_spelling, resolve_names
+from wherefrom.arrays.differential.formula import Term, parse_terms
+from wherefrom.arrays.differential.variables import as_variable, without_blanks
+from wherefrom.core.errors import InputError, OptionError, listing
+from wherefrom.core.samples import resolve_names
 from wherefrom.core.types import Floats
 
 MAX_COEFFICIENTS = 2000
-_BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "#N/A")
-_REFERENCE = re.compile(
-    r"controls?|ctrl|ctl|wt|wild.?type|untreated|unstimulated|uninfected|vehicle|dmso|pbs|saline|placebo|sham|mock"
-    r"|none|scrambled?|normal|healthy|baseline|before|pre"
-)
-_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
-# Columns go by stand-in names inside formulaic, so that any text can name one: `cell type`, `class`, `C`.
+# Columns go by stand-in names inside a formula, so that any text can name one: `cell type`, `class`, `C`.
 _STAND_IN = re.compile(r"column(\d+)_")
 _AS_LABEL = re.compile(r"\b(?:C|factor|as\.factor)\(\s*(column\d+_)\s*\)")
 _UNKNOWN_NAME = re.compile(r"`[^`]*`|(?<![\w.])(?!column\d+_|True\b|False\b)[^\W\d][\w.]*+(?!\s*[(=])")
+
+
+@dataclass(frozen=True)
+class _Factor:
+    """One variable, or a function of some, that the terms multiply together."""
+
+    names: Mapping[str, str]  # the stand-in of each of its variables
+    levels: pd.Index | None = None
+    function: Any = None  # formulaic's, which remembers a spline's knots
+
+    def columns(self, values: Mapping[str, Any]) -> Floats:
+        """A label has a column for each level but the first."""
+        if self.function is not None:
+            table = pd.DataFrame({stand_in: values[name] for name, stand_in in self.names.items()})
+            return np.asarray(self.function.get_model_matrix(table), dtype=float)[:, 1:]
+        (name,) = self.names
+        column = np.asarray(values[name], dtype=float if self.levels is None else object)[:, None]
+        return np.asarray(column if self.levels is None else column == self.levels.to_numpy()[1:], dtype=float)
 
 
 @dataclass(frozen=True)
@@ -36,8 +50,8 @@ class Design:
     matrix: Floats
     terms: Mapping[tuple[str, ...], list[int]]  # the variables of each term, and its columns in `matrix`
     transformed: Collection[str]  # variables that stand inside a function
-    _spec: Any
-    _stand_ins: Mapping[str, str]
+    _factors: Mapping[str, _Factor]
+    _products: Sequence[Term]
 
     def is_label(self, name: str) -> bool:
         return isinstance(self.variables[name].dtype, pd.CategoricalDtype)
@@ -45,16 +59,13 @@ class Design:
     def levels(self, name: str) -> list[str]:
         return list(self.variables[name].cat.categories)
 
-    def rows_at(self, settings: pd.DataFrame) -> Floats:
-        """The design's rows for imagined samples. Variables that `settings` lacks take a typical value."""
-        typical = {
-            name: self.levels(name)[0] if self.is_label(name) else column.mean()
-            for name, column in self.variables.items()
-            if name not in settings
-        }
-        imagined = settings.join(pd.DataFrame(typical, settings.index))
-        imagined = imagined.astype(self.variables.dtypes.to_dict()).rename(columns=self._stand_ins)
-        return np.asarray(self._spec.get_model_matrix(imagined), dtype=float)
+    def rows_at(self, samples: Sequence[Mapping[str, Any]]) -> Floats:
+        """The design's rows for imagined samples. Variables that they lack take a typical value."""
+        values = {}
+        for name, column in self.variables.items():
+            typical = self.levels(name)[0] if self.is_label(name) else column.mean()
+            values[name] = [sample.get(name, typical) for sample in samples]
+        return np.hstack(_blocks(self._products, self._factors, values, len(samples)))
 
 
 def build_design(formula: str, sheet: pd.DataFrame, compared: Mapping[str, Collection[str]]) -> Design:
@@ -62,26 +73,37 @@ def build_design(formula: str, sheet: pd.DataFrame, compared: Mapping[str, Colle
     columns = list(sheet.columns)
     text = _with_stand_ins(formula, columns)
     as_labels = {_column_of(name, columns) for name in _AS_LABEL.findall(text)} | set(compared)
-    parsed = _parse(_AS_LABEL.sub(r"\1", text), formula)
-    factors = [factor.expr for term in parsed for factor in term.factors]
-    used = _columns_in(" ".join(factors), columns)
+    try:
+        terms = parse_terms(_AS_LABEL.sub(r"\1", text))
+    except SyntaxError as error:
+        raise OptionError(
+            f'The design "{formula}" cannot be read. Join sheet columns with +, * or :, as in "~ batch + group".'
+        ) from error
+    expressions = list(dict.fromkeys(factor for term in terms for factor in term))
+    used = _columns_in(" ".join(expressions), columns)
     if not used:
         raise OptionError(f'The design "{formula}" names no column of the sample sheet. Try "~ group".')
-    transformed = _columns_in(" ".join(factor for factor in factors if not _STAND_IN.fullmatch(factor)), columns)
+    transformed = _columns_in(" ".join(text for text in expressions if not _STAND_IN.fullmatch(text)), columns)
     if clash := as_labels.intersection(transformed):
         raise OptionError(f"The design takes {listing(clash)} as a number, so it has no levels. Test it with --term.")
-    sheet = _without_blanks(sheet[used])
     variables = pd.DataFrame(
-        {name: _variable(sheet[name], name in as_labels, name in transformed, compared.get(name, ())) for name in used}
+        {
+            name: as_variable(
+                labels, as_label=name in as_labels, as_number=name in transformed, named=compared.get(name, ())
+            )
+            for name, labels in without_blanks(sheet[used]).items()
+        }
     )
-    term_variables = [tuple(_columns_in(str(term), columns)) for term in parsed]
-    _refuse_huge(variables, term_variables)
-    stand_ins = {name: f"column{columns.index(name)}_" for name in used}
-    matrix = _evaluate(parsed, variables.rename(columns=stand_ins), formula)
-    terms: dict[tuple[str, ...], list[int]] = {}
-    for term, names in zip(parsed, term_variables, strict=True):
-        terms.setdefault(names, []).extend(matrix.model_spec.term_indices[term])
-    return Design(formula, variables, np.asarray(matrix, dtype=float), terms, transformed, matrix.model_spec, stand_ins)
+    term_variables = {term: tuple(_columns_in(" ".join(term), columns)) for term in terms}
+    _refuse_huge(variables, term_variables.values())
+    factors = {text: _factor(text, variables, columns, formula) for text in expressions}
+    products = _independent_products(terms, {text for text, factor in factors.items() if factor.levels is not None})
+    blocks = _blocks(list(products), factors, variables, len(variables))
+    if (bad := ~np.isfinite(matrix := np.hstack(blocks)).all(axis=1)).any():
+        raise InputError(f'The design "{formula}" has no value for {listing(variables.index[bad])}, as with log(0).')
+    owners = [term_variables[term] for term, block in zip(products.values(), blocks, strict=True) for _ in block.T]
+    term_columns = {names: [i for i, owner in enumerate(owners) if owner == names] for names in term_variables.values()}
+    return Design(formula, variables, matrix, term_columns, transformed, factors, list(products))
 
 
 def _with_stand_ins(formula: str, columns: list[str]) -> str:
@@ -109,97 +131,56 @@ def _columns_in(text: str, columns: list[str]) -> list[str]:
     return [columns[int(number)] for number in dict.fromkeys(_STAND_IN.findall(text))]
 
 
-def _parse(text: str, formula: str) -> Any:
-    from formulaic import Formula
+def _factor(text: str, variables: pd.DataFrame, columns: list[str], formula: str) -> _Factor:
+    names = {name: f"column{columns.index(name)}_" for name in _columns_in(text, columns)}
+    if _STAND_IN.fullmatch(text):
+        return _Factor(names, getattr(variables[_column_of(text, columns)].dtype, "categories", None))
+
+    # Loading formulaic takes longer than a whole comparison, so only a function calls for it.
+    from formulaic import model_matrix
     from formulaic.errors import FormulaicError
 
-    try:
-        return Formula(text)
-    except (FormulaicError, SyntaxError) as error:
-        raise OptionError(
-            f'The design "{formula}" cannot be read. Join sheet columns with +, * or :, as in "~ batch + group".'
-        ) from error
-
-
-def _evaluate(parsed: Any, variables: pd.DataFrame, formula: str) -> Any:
-    from formulaic.errors import FormulaicError
-
+    table = variables[list(names)].rename(columns=names)
     try:
         with np.errstate(all="ignore"):
-            matrix = parsed.get_model_matrix(variables, output="numpy", na_action="ignore", context={})
-    except FormulaicError as error:
+            matrix = model_matrix(text, table, output="numpy", na_action="ignore", context={})
+    except (FormulaicError, SyntaxError) as error:
         raise OptionError(
             f'A function in the design "{formula}" cannot be evaluated. Those on offer include log(x), log2(x), '
             "I(x**2), poly(x, 2), bs(x, df=3) and cr(x, df=3)."
         ) from error
-    if (bad := ~np.isfinite(matrix).all(axis=1)).any():
-        raise InputError(f'The design "{formula}" has no value for {listing(variables.index[bad])}, as with log(0).')
-    return matrix
+    return _Factor(names, function=matrix.model_spec)
 
 
-def _refuse_huge(variables: pd.DataFrame, terms: list[tuple[str, ...]]) -> None:
-    levels = variables.select_dtypes("category").nunique()
+def _independent_products(terms: list[Term], labels: Collection[str]) -> dict[Term, Term]:
+    """Products of factors that span the terms, each with the first term to need it.
+
+    A label leaves out its first level, so a term also needs its products with any of its labels left out.
+    """
+    products: dict[Term, Term] = {}
     for term in terms:
-        if math.prod(int(levels.get(name, 1)) for name in term) > MAX_COEFFICIENTS:
+        own = [factor for factor in term if factor in labels]
+        for count in range(len(own), -1, -1):
+            for left_out in combinations(own, count):
+                products.setdefault(tuple(sorted(set(term) - set(left_out))), term)
+    return products
+
+
+def _blocks(products: Sequence[Term], factors: Mapping[str, _Factor], values: Any, rows: int) -> list[Floats]:
+    """The columns of each product."""
+    blocks = []
+    with np.errstate(all="ignore"):
+        columns = {text: factor.columns(values) for text, factor in factors.items()}
+        for product in products:
+            block = np.ones((rows, 1))
+            for factor in product:
+                block = (block[:, :, None] * columns[factor][:, None, :]).reshape(rows, -1)
+            blocks.append(block)
+    return blocks
+
+
+def _refuse_huge(variables: pd.DataFrame, terms: Iterable[tuple[str, ...]]) -> None:
+    levels = {name: len(column.cat.categories) for name, column in variables.items() if column.dtype == "category"}
+    for term in terms:
+        if math.prod(levels.get(name, 1) for name in term) > MAX_COEFFICIENTS:
             raise InputError(f"{':'.join(term)} has more than {MAX_COEFFICIENTS:,} levels, the most a term may have.")
-
-
-def _without_blanks(sheet: pd.DataFrame) -> pd.DataFrame:
-    for name in sheet.columns:
-        blank = sheet[name].isin(_BLANK)
-        if blank.all():
-            raise InputError(f"The sample sheet's column {name} is empty.")
-        if blank.any():
-            note(f"Left out {counted(blank.sum(), 'sample')} with no {name}: {listing(sheet.index[blank])}.")
-            sheet = sheet[~blank]
-    return sheet
-
-
-def as_numbers(labels: pd.Series) -> pd.Series:
-    """NaN where a label is not a number."""
-    numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").astype(float)
-    return numbers.where(np.isfinite(numbers))
-
-
-def _variable(labels: pd.Series, as_label: bool, as_number: bool, named: Collection[str]) -> pd.Series:
-    name, numbers = labels.name, as_numbers(labels)
-    if labels.nunique() == 1:
-        raise InputError(f"Every sample has {name} {labels.iloc[0]}, so its effect cannot be estimated.")
-    if as_label:
-        return _as_levels(labels, named)
-    if len(commas := labels[labels.str.contains(",")]) and commas.str.fullmatch(_THOUSANDS).all():
-        raise InputError(
-            f"In the column {name}, '{commas.iloc[0]}' could be a decimal or a number of thousands. "
-            "Save it with decimal points and no thousands separators."
-        )
-    if numbers.hasnans:
-        # One typing slip in a column of ages must not turn it into dozens of groups.
-        if as_number or (numbers.notna().mean() > 0.8 and labels.nunique() > len(labels) / 2):
-            sample = numbers.index[numbers.isna()][0]
-            raise InputError(f"The column {name} holds numbers, but sample {sample} has '{labels[sample]}'.")
-        return _as_levels(labels, named)
-    if as_number:
-        return numbers
-    if names_a_batch(name) or _numbers_groups(numbers):
-        if numbers.nunique() > 2:
-            note(f"Took the numbers in {name} as labels. For a straight-line effect write I({name}) in the design.")
-        return _as_levels(labels, named)
-    note(f"Took {name} as a number, with a straight-line effect. If it labels groups, write C({name}) in the design.")
-    return numbers
-
-
-def _numbers_groups(numbers: pd.Series) -> bool:
-    """Two values, or 1, 2, 3 and so on with each used more than once."""
-    values, uses = np.unique(numbers, return_counts=True)
-    return len(values) == 2 or bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and uses.min() > 1)
-
-
-def _as_levels(labels: pd.Series, named: Collection[str]) -> pd.Series:
-    """Categories, a control first. Case and spacing do not make another level, except in genotypes such as Aa."""
-    merged = one_spelling(labels)
-    case_matters = merged.nunique() == 1 or len(set(map(str.casefold, named))) < len(set(named))
-    if not case_matters and (changed := merged != labels).any():
-        note(f"In {labels.name}, took '{labels[changed].iloc[0]}' to be '{merged[changed].iloc[0]}'.")
-        labels = merged
-    levels = sorted(natural_order(labels), key=lambda level: not _REFERENCE.fullmatch(level.casefold()))
-    return labels.astype(pd.CategoricalDtype(levels))

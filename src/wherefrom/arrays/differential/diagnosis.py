@@ -12,15 +12,13 @@ from wherefrom.core.types import Flags
 from wherefrom.stats.linear import estimable, orthonormal_basis
 
 _LISTED_LEVELS = 4
-_FEWEST_TO_TELL_COPIES = 20  # genes
+_FEWEST_TO_TELL_COPIES, _GENES_TO_SUSPECT_COPIES = 20, 200
 
 
 def members(design: Design, hypothesis: Hypothesis) -> dict[str, Flags]:
     """The samples of each compared group, by its description. A test of a number alone has one group."""
     groups = {}
-    for cell in hypothesis.cells.to_dict("records"):
-        if not (labels := {name: label for name, label in cell.items() if isinstance(label, str)}):
-            continue
+    for labels in filter(None, hypothesis.cells):
         matches = [(design.variables[name] == label).to_numpy() for name, label in labels.items()]
         groups[" and ".join(f"{name} {label}" for name, label in labels.items())] = np.all(matches, axis=0)
     return groups or {"all samples": np.ones(len(design.matrix), bool)}
@@ -61,13 +59,16 @@ def copy_cautions(values: pd.DataFrame) -> list[str]:
     """A sample entered twice passes for a perfect replicate."""
     if len(values) < _FEWEST_TO_TELL_COPIES:
         return []
-    alike: dict[int, list[str]] = {}
-    for sample, column in values.items():
-        alike.setdefault(hash(column.to_numpy().tobytes()), []).append(str(sample))
+    array, alike = values.to_numpy(), dict[bytes, list[int]]()
+    for sample, some_genes in enumerate(array[:: max(1, len(array) // _GENES_TO_SUSPECT_COPIES)].T):
+        alike.setdefault(some_genes.tobytes(), []).append(sample)
+    same: dict[int, list[str]] = {}
+    for sample in (sample for suspects in alike.values() if len(suspects) > 1 for sample in suspects):
+        same.setdefault(hash(array[:, sample].tobytes()), []).append(values.columns[sample])
     return [
         f"The samples {listing(copies)} have identical values. Copies are not replicates and make the p-values too "
         "small: keep one of them in the sheet."
-        for copies in alike.values()
+        for copies in same.values()
         if len(copies) > 1
     ]
 

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.arrays.differential.design import Design, as_numbers
+from wherefrom.arrays.differential.design import Design
+from wherefrom.arrays.differential.variables import as_numbers
 from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, resolve_names
@@ -30,7 +31,7 @@ class Hypothesis:
     name: str
     rows: Floats
     variables: tuple[str, ...]  # those whose effect is tested
-    cells: pd.DataFrame  # the combinations of labels that the contrasts rest on
+    cells: Sequence[Mapping[str, str]]  # the combinations of labels that the contrasts rest on
     from_one_reference: bool = False  # the rows are all differences from one level, so their differences count too
 
 
@@ -79,7 +80,7 @@ def joint(hypotheses: Sequence[Hypothesis]) -> Hypothesis:
         "any of " + listing(hypothesis.name for hypothesis in hypotheses),
         np.vstack([hypothesis.rows for hypothesis in hypotheses]),
         tuple(dict.fromkeys(name for hypothesis in hypotheses for name in hypothesis.variables)),
-        pd.concat([hypothesis.cells for hypothesis in hypotheses]).drop_duplicates(),
+        [cell for hypothesis in hypotheses for cell in hypothesis.cells],
     )
 
 
@@ -95,10 +96,10 @@ def _require_variable(design: Design, name: str) -> None:
 def _level(design: Design, factor: str, label: str) -> str:
     _require_variable(design, factor)
     levels = design.levels(factor)
-    numbers = as_numbers(pd.Series([label, *levels])).to_numpy()
-    equal = np.flatnonzero(numbers[1:] == numbers[0])
-    if len(equal) == 1 and not match_names([label], levels):
-        return levels[int(equal[0])]
+    if not match_names([label], levels):
+        numbers = as_numbers(pd.Series([label, *levels])).to_numpy()
+        if len(equal := np.flatnonzero(numbers[1:] == numbers[0])) == 1:
+            return levels[int(equal[0])]
     return resolve_names([label], levels, f"level of {factor}")[0]
 
 
@@ -117,7 +118,7 @@ def _is_straight(design: Design, name: str) -> bool:
     if name not in design.transformed:
         return True
     column = design.variables[name]
-    rows = design.rows_at(pd.DataFrame({name: np.linspace(column.min(), column.max(), CURVE_POINTS)}))
+    rows = design.rows_at([{name: value} for value in np.linspace(column.min(), column.max(), CURVE_POINTS)])
     return bool(np.abs(np.diff(rows, 2, axis=0)).max() < 1e-9 * np.abs(rows).max())
 
 
@@ -153,8 +154,8 @@ def _hypothesis(
             how = f"averaged over the levels of {other} (--within picks one)" if other in averaged else ""
             note(f"The effect of {':'.join(values)} is {how or f'that at the mean {other}'}.")
     settings = {**values, **fixed, **averaged}
-    grid = pd.DataFrame(itertools.product(*settings.values()), columns=list(settings))
+    grid = [dict(zip(settings, cell, strict=True)) for cell in itertools.product(*settings.values())]
     means = design.rows_at(grid).reshape(weights.shape[1], -1, design.matrix.shape[1]).mean(axis=1)
-    cells = grid[[column for column in grid if design.is_label(column)]].drop_duplicates()
+    cells = [{column: label for column, label in cell.items() if isinstance(label, str)} for cell in grid]
     name += "".join(f" in {other} {label}" for other, (label,) in fixed.items())
     return Hypothesis(name, weights @ means, tuple(values), cells, from_one_reference)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from wherefrom.arrays.differential.calls import fold_column
 from wherefrom.core.errors import InputError, counted, listing
@@ -61,7 +60,9 @@ def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) ->
 
 def binomial_tail(successes: Integers | int, trials: int, chance: Floats | float) -> Floats:
     """The probability of at least this many successes."""
-    return np.asarray(special.bdtrc(np.asarray(successes) - 1, trials, chance))
+    from scipy.special import bdtrc
+
+    return np.asarray(bdtrc(np.asarray(successes) - 1, trials, chance))
 
 
 def tally_families(loci: pd.DataFrame) -> pd.DataFrame | None:

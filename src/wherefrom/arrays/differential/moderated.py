@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
 from wherefrom.arrays.differential.hypotheses import Hypothesis
 from wherefrom.core.types import Floats
+from wherefrom.stats.distributions import f_quantile, f_tail
 from wherefrom.stats.fdr import benjamini_hochberg
 from wherefrom.stats.linear import RANK_TOLERANCE, fit_linear
 from wherefrom.stats.moderation import Moderation, squeeze_variances
 
 CONFIDENCE = 0.95
+Columns = dict[str, Floats]  # each with a value per gene, in the order given
 
 
 @dataclass(frozen=True)
 class ModeratedTests:
-    tables: list[pd.DataFrame]  # one per hypothesis, with a row per gene in the order given
+    columns: list[Columns]  # for each hypothesis
     mean: Floats
     variance: Floats
     residual_df: Floats
@@ -37,19 +37,20 @@ def moderated_tests(
     """A hypothesis with one degree of freedom gets a fold change and t, any other an F."""
     bases = [_independent_rows(hypothesis.rows) for hypothesis in hypotheses]
     fit = fit_linear(values, design, np.vstack(bases), weights)
-    mean = np.nanmean(values, axis=1)
+    mean = values.mean(axis=1)
+    gappy = np.isnan(mean)
+    mean[gappy] = np.nanmean(values[gappy], axis=1)
     moderation = squeeze_variances(fit.variance, fit.df, trend=mean if trend else None, robust=robust)
-    tables, start = [], 0
+    results, start = [], 0
     for hypothesis, basis in zip(hypotheses, bases, strict=True):
         own, start = slice(start, start + len(basis)), start + len(basis)
         estimates, covariance = fit.estimates[:, own], fit.covariance[:, own, own]
         if len(basis) == 1:
-            table = t_test(estimates[:, 0], covariance[:, 0, 0], moderation)
+            results.append(t_test(estimates[:, 0], covariance[:, 0, 0], moderation))
         else:
-            table = _f_test(estimates, covariance, moderation)
-            table.insert(0, "largest_log2_fold", _largest_fold(estimates @ basis @ hypothesis.rows.T, hypothesis))
-        tables.append(table)
-    return ModeratedTests(tables, mean, fit.variance, fit.df, moderation)
+            largest = _largest_fold(estimates @ basis @ hypothesis.rows.T, hypothesis)
+            results.append({"largest_log2_fold": largest} | _f_test(estimates, covariance, moderation))
+    return ModeratedTests(results, mean, fit.variance, fit.df, moderation)
 
 
 def _independent_rows(rows: Floats) -> Floats:
@@ -59,24 +60,24 @@ def _independent_rows(rows: Floats) -> Floats:
     return rows[:1] if rank == 1 else directions[:rank]
 
 
-def t_test(fold: Floats, unscaled_variance: Floats, moderation: Moderation) -> pd.DataFrame:
+def t_test(fold: Floats, unscaled_variance: Floats, moderation: Moderation) -> Columns:
     error = np.sqrt(np.where(np.isnan(fold), np.nan, unscaled_variance) * moderation.variance)
     t = fold / error
-    p = 2 * special.stdtr(moderation.df, -np.abs(t))
-    distinct_df, position = np.unique(moderation.df, return_inverse=True)
-    margin = special.stdtrit(distinct_df, (1 + CONFIDENCE) / 2)[position] * error
+    p = f_tail(t * t, 1, moderation.df)
+    distinct_df = np.unique(moderation.df)
+    margin = np.sqrt(f_quantile(1 - CONFIDENCE, 1, distinct_df))[distinct_df.searchsorted(moderation.df)] * error
     columns = {"log2_fold": fold, "t": t, "p": p, "q": benjamini_hochberg(p)}
-    return pd.DataFrame({**columns, "lower": fold - margin, "upper": fold + margin, "df": moderation.df})
+    return columns | {"lower": fold - margin, "upper": fold + margin, "df": moderation.df}
 
 
-def _f_test(estimates: Floats, covariance: Floats, moderation: Moderation) -> pd.DataFrame:
+def _f_test(estimates: Floats, covariance: Floats, moderation: Moderation) -> Columns:
     known, rank = ~np.isnan(estimates).any(axis=1), estimates.shape[1]
     precision = np.linalg.inv(covariance if len(covariance) == 1 else covariance[known])
     f = np.full(len(estimates), np.nan)
     f[known] = (estimates[known, None, :] @ precision @ estimates[known, :, None])[:, 0, 0]
     f /= rank * moderation.variance
-    p = special.fdtrc(rank, moderation.df, f)
-    return pd.DataFrame({"f": f, "p": p, "q": benjamini_hochberg(p), "df": moderation.df})
+    p = f_tail(f, rank, moderation.df)
+    return {"f": f, "p": p, "q": benjamini_hochberg(p), "df": moderation.df}
 
 
 def _largest_fold(folds: Floats, hypothesis: Hypothesis) -> Floats:

@@ -35,9 +35,10 @@ def prepare(expression: Expression, design: Floats, *, normalize: Normalization,
         raise OptionError(f"--normalize must be auto, none or quantile, not {normalize!r}.")
     if expression.scale == "counts":
         return _from_counts(expression.values, design, normalize, min_count)
-    values = keep_genes(expression.values, expression.values.notna().to_numpy().any(axis=1), "no values")
-    array = values.to_numpy()
-    values = keep_genes(values, np.fmax.reduce(array, axis=1) > np.nanmin(array), "no signal in any sample")
+    array = expression.values.to_numpy()
+    highest = np.fmax.reduce(array, axis=1)
+    values = keep_genes(expression.values, measured := ~np.isnan(highest), "no values")
+    values = keep_genes(values, highest[measured] > np.nanmin(array), "no signal in any sample")
     logs = _log2(values, expression)
     if (
         normalize == "auto"
@@ -115,12 +116,12 @@ def _log2(values: pd.DataFrame, expression: Expression) -> pd.DataFrame:
 def brightness_share(logs: Floats, design: Floats) -> float:
     """How much of the residual variance is shared by all genes of similar intensity; 0 with too few to tell."""
     basis, _ = orthonormal_basis(design)
-    logs = logs[np.isfinite(logs).all(axis=1)]
-    # Genes at a floor, such as zero TPM, say nothing about brightness.
-    logs = logs[logs.min(axis=1) > logs.min(initial=np.inf)]
-    if len(logs) < _FEWEST_GENES or basis.shape[1] == len(design):
+    lowest = logs.min(axis=1)
+    # Genes with gaps, or at a floor such as zero TPM, say nothing about brightness.
+    telling = np.flatnonzero(lowest > np.fmin.reduce(lowest))
+    if len(telling) < _FEWEST_GENES or basis.shape[1] == len(design):
         return 0.0
-    logs = logs[np.argsort(logs.mean(axis=1))[:: len(logs) // _SAMPLED_GENES]]
+    logs = logs[telling[np.argsort(logs.mean(axis=1)[telling])[:: len(telling) // _SAMPLED_GENES]]]
     shares = []
     for residuals in np.array_split(logs - logs @ basis @ basis.T, _INTENSITY_CLASSES):
         low, shift, high = np.quantile(residuals, [0.16, 0.5, 0.84], axis=0)
