@@ -144,3 +144,9 @@ def test_quantifier_files_may_differ_in_order_but_not_in_genes_or_beyond_the_lim
     monkeypatch.setattr("wherefrom.formats.quantifiers.MAX_VALUES", 5)
     with pytest.raises(InputError, match="2 rows for each of 3 samples"):
         load_expression(tmp_path)
+
+
+def test_a_table_saved_without_its_gene_ids_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("s1,s2,s3\n500,20,31\n7,300,90\n")
+    with pytest.raises(InputError, match="first column is the sample s1"):
+        load_study(tmp_path / "t.csv", pd.DataFrame({"sample": ["s1", "s2", "s3"], "group": "a"}))

@@ -109,13 +109,18 @@ def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_ext
             f"No sample name is shared. {matrix.source} has {listing(columns, 3)}; "
             f"{listed_in} has {listing(samples, 3)}. Samples are matched by name, so use the same names in both."
         )
+    absent = [name for name in samples if name not in pairs]
+    if (heading := matrix.values.index.name) and match_names([heading], absent):
+        raise InputError(
+            f"{matrix.source} has no gene ids: its first column is the sample {heading}. Save it with its row names."
+        )
     used = columns.isin(list(pairs.values()))
     _refuse_repeated_samples(columns[used], matrix.source)
     kept = [name for name in samples if name in pairs]
     if respelled := [name for name in kept if pairs[name] != name]:
         example = f"'{pairs[respelled[0]]}' is '{respelled[0]}'"
         note(f"Matched {counted(len(respelled), 'sample name')} spelled differently in the two tables ({example}).")
-    if absent := [name for name in samples if name not in pairs]:
+    if absent:
         note(f"Left out {counted(len(absent), 'sample')} of {listed_in} with no expression: {listing(absent)}.")
     if len(extra := columns[~used & ~columns.isin(list(match_names(expected_extra, columns).values()))]):
         note(f"Left out {counted(len(extra), 'column')} of {matrix.source} not in {listed_in}: {listing(extra)}.")

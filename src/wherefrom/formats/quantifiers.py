@@ -113,6 +113,8 @@ def sum_by_gene(values: pd.DataFrame, transcripts: TableSource) -> pd.DataFrame:
     if (repeated := pairs["id"].duplicated()).any():
         raise InputError(f"{source_of(table)} gives more than one gene for {listing(pairs['id'][repeated])}.")
     genes = _spelled(ids, exact).map(pairs.set_index("id")["gene"])
+    if genes.isna().all():
+        raise InputError(f"{source_of(table)} gives no gene for any of the transcripts.")
     if genes.isna().any():
         note(f"Left out {counted(int(genes.isna().sum()), 'transcript')} that {source_of(table)} gives no gene for.")
     note(f"Summed {counted(int(genes.notna().sum()), 'transcript')} into {counted(genes.nunique(), 'gene')}.")
