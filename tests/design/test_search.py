@@ -10,6 +10,8 @@ from tests.design.reference import mutated, packed, random_bases, write_fasta
 from wherefrom.core.errors import InputError
 from wherefrom.core.sequences import decode, pack, reverse_complement, reverse_complement_words, unpack
 from wherefrom.core.threads import using_threads
+from wherefrom.core.tsv import write_tsv
+from wherefrom.formats import long_tables
 from wherefrom.probes.search.hits import find_hits
 from wherefrom.probes.search.partition import Search
 
@@ -118,7 +120,7 @@ def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     with using_threads(3):
         apart = find_hits(genome, probes[100:130], 25, limit=8)
     assert not apart.complete.all()
-    np.testing.assert_array_equal(together.of(100, 130).packed(), apart.packed())
+    np.testing.assert_array_equal(together.of(100, 130).packed, apart.packed)
 
 
 def test_a_site_is_found_among_exact_copies_that_just_miss_many_probes():
@@ -148,7 +150,7 @@ def test_sampling_a_long_genome_first_loses_no_site(monkeypatch):
     whole = find_hits(genome, probes, 25, limit=1000)
     for name in ("STRETCH_WORDS", "_LEAST_SAMPLE_WORDS"):
         monkeypatch.setattr(f"wherefrom.probes.search.hits.{name}", 3)
-    np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=1000).packed(), whole.packed())
+    np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=1000).packed, whole.packed)
     np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=40).complete, np.bincount(whole.probe) <= 40)
 
 
@@ -163,6 +165,48 @@ def test_an_oligo_set_of_mixed_lengths_gets_a_verdict_each(tmp_path):
     assert "twice" in (result.write(tmp_path / "out") / "report.html").read_text()
     with pytest.raises(InputError, match="No probe can be searched"):
         search(tmp_path, {"short": "ACGT"}, {"a": text})
+
+
+def test_listing_few_sites_changes_no_category(tmp_path):
+    rng, probe = np.random.default_rng(0), "GCAGTCGCATGGCTACGGTCAGCGT"
+    records = {"own": probe} | {f"c{i}": mutated(rng, probe, [10, 13]) for i in range(3)}
+    full, short = (search(tmp_path, {"p": probe}, records, max_sites=most) for most in (None, 1))
+    assert short.probes["category"][0] == full.probes["category"][0] != "non-specific"
+    assert short.probes.loc[0, ["sites", "complete"]].tolist() == [1, False]
+    assert short.sites["chrom"].tolist() == ["own"]
+
+
+def test_a_weak_probes_own_site_is_no_cross_reaction(tmp_path):
+    probe = "ATATAAATTAAATAAATTATAAATA"
+    verdicts = search(tmp_path, {"p": probe}, {"c": probe}, max_ratio=1).probes
+    assert verdicts.loc[0, ["category", "cross_reactions"]].tolist() == ["weak", 0]
+
+
+def test_repeats_share_the_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("wherefrom.probes.design.audit.SITE_BUDGET", 800)
+    rng = np.random.default_rng(5)
+    probes = {name: random_bases(rng, 25) for name in "abcd"}
+    verdicts = search(tmp_path, probes, {"c": probes["a"] * 300 + probes["b"] * 500 + probes["c"]}).probes
+    assert verdicts["sites"].tolist() == [300, 400, 1, 0]
+    assert verdicts["complete"].tolist() == [True, False, True, True]
+
+
+def test_a_long_table_is_written_as_any_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(long_tables, "_ROWS_PER_BLOCK", 300)
+    rng, rows = np.random.default_rng(0), 1000
+    floats = np.append(10 ** rng.uniform(-4, 7, rows - 7), [1, 100, 0.5, 1e-4, 1e7, 9.999999999, 0.099999999999])
+    columns = {
+        "text": rng.choice(np.array(["=SUM(A1)", "+", "é\t", "", None]), rows),
+        "whole": rng.integers(10 ** rng.integers(12, size=rows)),
+        "signed": rng.integers(-5, 5, rows, np.int8),
+        "flag": rng.random(rows) < 0.5,
+        "double": floats,
+        "single": floats.astype(np.float32),
+        "odd": rng.choice([np.nan, 0, -1.5, 1e-9, 3e12], rows),
+    }
+    long_tables.write_long_table(pd.DataFrame(columns), tmp_path / "long.tsv")
+    write_tsv(pd.DataFrame(columns), tmp_path / "plain.tsv")
+    assert (tmp_path / "long.tsv").read_bytes() == (tmp_path / "plain.tsv").read_bytes()
 
 
 def test_a_packed_genome_gives_back_its_bases():

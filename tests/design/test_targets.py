@@ -105,3 +105,23 @@ def test_the_output_of_loci_is_taken_as_it_stands(tmp_path):
     pairs = result.probes.merge(exons.astype({"region": str}), on=["locus", "region"], suffixes=("", "_exon"))
     inside = pairs[(pairs["start"] >= pairs["start_exon"]) & (pairs["end"] <= pairs["end_exon"])]
     assert len(inside) == len(result.probes)
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ("formats.regions.MOST_LINES", "may have 0 lines"),
+        ("api.genomes.MOST_BASES", "A genome may have"),
+        ("api.genomes._MOST_BYTES", "A genome may have"),
+        ("api.genomes.LARGEST_OUTSIDE_MB", "outside sequences may hold"),
+        ("api.targets.LARGEST_FASTA_MB", "targets come first"),
+        ("api.offtargets.LARGEST_FASTA_MB", "probes come first"),
+        ("api.offtargets.MOST_PROBES", "too many probes"),
+    ],
+)
+def test_input_past_a_limit_is_refused(family, tmp_path, monkeypatch, limit, message):
+    monkeypatch.setattr(f"wherefrom.{limit}", 0)
+    fasta = write_fasta(tmp_path / "few.fa", {"few": "ACGT" * 6})
+    command = wherefrom.offtargets if "offtargets" in limit else wherefrom.design
+    with pytest.raises(InputError, match=message):
+        command(family.bed if "regions" in limit else fasta, family.genome, outside=fasta)

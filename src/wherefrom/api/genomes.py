@@ -16,10 +16,13 @@ from wherefrom.core.run import note
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, existing_file
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.probes.search.genome import Genome, pack_genome
 
 Paths = PathLike | Sequence[PathLike]
-MOST_BASES = 60_000_000_000
+MOST_BASES, LARGEST_OUTSIDE_MB = 60_000_000_000, 1000
+_MOST_BYTES = 64_000_000_000  # with line ends and headers
+_GZIP_RATIO = 3.3
 _ALTERNATE = re.compile(r"_(alt|fix|hap\d+|PATCH)$|^CHR_HSCHR")
 
 
@@ -37,11 +40,15 @@ class Reference:
 
 
 def read_outside(paths: Paths) -> list[Record]:
+    for path in as_list(paths):
+        refuse_larger(path, LARGEST_OUTSIDE_MB, "A file of outside sequences", "Add them to the genome instead.")
     return [record for path in as_list(paths) for record in read_fasta(path)]
 
 
 def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | None) -> Reference:
     path = existing_file(genome)
+    if path.stat().st_size > _MOST_BYTES:
+        raise _too_large(path)
     home = None if folder is None else Path(folder).absolute()
     if home and home.is_file():
         raise InputError(f"{folder} is a file. The work folder must be a folder.")
@@ -52,8 +59,8 @@ def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | Non
     if names.has_duplicates:
         where = f"{genome} and the outside sequences have" if extra else f"{genome} has"
         raise InputError(f"{where} several sequences named {listing(names[names.duplicated()].unique())}.")
-    if not 0 < packed.size <= MOST_BASES:
-        raise InputError(f"{genome} has {packed.size:,} bases; a genome needs 1 to {MOST_BASES:,}.")
+    if not packed.size:
+        raise InputError(f"{genome} has names but no bases.")
     if copies := [name for name in packed.names if _ALTERNATE.search(name)]:
         note(
             f"The genome has {counted(len(copies), 'alternate haplotype')} ({listing(copies, 2)}). They count as "
@@ -63,12 +70,18 @@ def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | Non
 
 
 def _records(path: Path, extra: list[Record]) -> Iterator[Record]:
-    size = path.stat().st_size
-    with progress("Reading the genome", size) as advance:
+    bases, expected = 0, path.stat().st_size * (_GZIP_RATIO if path.suffix == ".gz" else 1)
+    with progress("Reading the genome", expected) as advance:
         for record in read_fasta(path):
+            if (bases := bases + len(record.letters)) > MOST_BASES:
+                raise _too_large(path)
             yield record
-            advance(len(record.letters) / (1 if path.suffix != ".gz" else 3.3))
+            advance(len(record.letters))
     yield from extra
+
+
+def _too_large(path: Path) -> InputError:
+    return InputError(f"{path} is too large. A genome may have {MOST_BASES // 10**9} Gb.")
 
 
 def _checksum(path: Path) -> str:

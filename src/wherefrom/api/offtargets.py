@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,10 +20,13 @@ from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import pack
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
+from wherefrom.formats.line_counts import holds_more
+from wherefrom.formats.long_tables import write_long_table
 from wherefrom.formats.oligos import PROBESET_COLUMNS, tidy_sequences
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import TableSource, find_column, read_table, require_column
 from wherefrom.formats.workbooks import split_workbook
-from wherefrom.probes.design.audit import CATEGORIES, audit
+from wherefrom.probes.design.audit import CATEGORIES, Columns, audit, stacked
 from wherefrom.probes.design.layout import distinct
 from wherefrom.probes.design.rules import Rules
 from wherefrom.probes.model import HybridisationModel
@@ -30,7 +36,7 @@ from wherefrom.probes.weights import LONGEST, SHORTEST
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
-MOST_PROBES = 20_000_000
+MOST_PROBES, LARGEST_FASTA_MB = 20_000_000, 2000
 _MOST_SITES = 2_000_000_000
 
 
@@ -52,6 +58,9 @@ class OfftargetsResult(Result):
         verdicts = listing(counts, limit=6).replace("no perfect", "with no perfect")
         found = ("at least " if summary["incomplete_probes"] else "") + counted(summary["sites"], "site")
         return f"Found {found} within two edits of {counted(summary['probes'], 'probe')}: {verdicts}."
+
+    def files(self) -> dict[str, Callable[[Path], object]]:
+        return {"sites.tsv": partial(write_long_table, self.sites)}
 
     def page(self) -> Page:
         from wherefrom.report.offtargets import offtargets_page
@@ -86,10 +95,11 @@ def offtargets(
         lengths = _searchable_lengths(table)
         reference = load_reference(genome, read_outside(outside), work)
         reference.store()
-        verdicts, sites = _audit_by_length(table["sequence"], lengths, reference.genome, rules, max_sites)
+        verdicts, listed = _audit_by_length(table["sequence"], lengths, reference.genome, rules, max_sites)
         table = table.join(verdicts).fillna({"category": CATEGORIES[-1]})
         if len(cut := table["probe"][verdicts.index[~verdicts["complete"].to_numpy(bool)]]):
             note(f"Not all sites of {counted(len(cut), 'probe')} are listed: {listing(cut)}. See --max-sites.")
+        sites = _site_table(listed, table["probe"], reference.genome, rules)
         summary = {
             "probes": len(table),
             "sites": len(sites),
@@ -100,7 +110,6 @@ def offtargets(
             "max_ratio": max_ratio,
             "model": rules.model.description,
         }
-        sites = _site_table(sites, table["probe"], reference.genome, rules)
         return OfftargetsResult(run=run, summary=summary, sites=sites, probes=table, probesets=_probesets(table))
 
 
@@ -108,16 +117,19 @@ def _read_probes(source: TableSource) -> pd.DataFrame:
     """The columns probe and sequence, and probeset if there is one."""
     probeset = None
     if not isinstance(source, pd.DataFrame) and not split_workbook(source) and is_fasta(source):
+        refuse_larger(source, LARGEST_FASTA_MB, "A FASTA file of probes", "The probes come first, then the genome.")
+        if holds_more(source, b">", MOST_PROBES):
+            raise InputError(f"{source} has too many probes. One run takes {MOST_PROBES:,}.")
         table = pd.DataFrame([(record.name, record.sequence) for record in read_fasta(source)], dtype=object)
         names, sequences = table[0], table[1]
     else:
-        table = read_table(source, name="the probes")
+        table = read_table(source, name="the probes", max_rows=MOST_PROBES)
         sequence = require_column(table, "sequence", "probe sequence", "oligo", "probe")
         name = find_column(table.drop(columns=sequence), "probe", "probe id", "name", "id", *PROBESET_COLUMNS)
         sequences, probeset = table[sequence], find_column(table, *PROBESET_COLUMNS)
         names = table[name].where(table[name] != "", sequences) if name else sequences
-    if not 0 < len(table) <= MOST_PROBES:
-        raise InputError(f"There are {len(table):,} probes; one run takes 1 to {MOST_PROBES:,}.")
+    if table.empty:
+        raise InputError("There are no probes in the table.")
     if names.duplicated().any():
         note(f"Probes that share a name were numbered: {listing(names[names.duplicated()].unique())}.")
     groups = {"probeset": table[probeset].tolist()} if probeset else {}
@@ -152,24 +164,33 @@ def _searchable_lengths(table: pd.DataFrame) -> pd.Series:
 
 def _audit_by_length(
     sequences: pd.Series, lengths: pd.Series, genome: Genome, rules: Rules, max_sites: int | None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+) -> tuple[pd.DataFrame, Columns]:
     verdicts, sites = [], []
     with progress("Searching the genome", lengths.nunique()) as advance:
-        for length, rows in lengths.groupby(lengths).groups.items():
-            words = pack(sequences[rows].tolist(), int(length))
-            own, found = audit(genome, words, replace(rules, length=int(length)), max_sites, advance)
-            verdicts.append(own.set_axis(rows))
-            sites.append(found.assign(probe=rows.to_numpy()[found["probe"]]))
+        for length in sorted(lengths.unique().tolist()):
+            rows = lengths.index[lengths == length].to_numpy()
+            words = pack(sequences[rows].tolist(), length)
+            own, found = audit(genome, words, replace(rules, length=length), max_sites, advance)
+            verdicts.append(pd.DataFrame(own, rows))
+            sites.append(found | {"probe": rows[found["probe"]]})
+    listed = stacked(sites)
+    if len(sites) > 1:
+        order = np.argsort(listed["probe"], kind="stable")
+        listed = {name: values[order] for name, values in listed.items()}
     # These types keep whole numbers whole beside the empty cells of probes that were not searched.
     types = dict.fromkeys(("sites", "perfect_sites", "cross_reactions"), "Int64") | {"complete": "boolean"}
-    return pd.concat(verdicts).astype(types), pd.concat(sites).sort_values("probe", kind="stable", ignore_index=True)
+    return pd.concat(verdicts).astype(types), listed
 
 
-def _site_table(sites: pd.DataFrame, names: pd.Series, genome: Genome, rules: Rules) -> pd.DataFrame:
-    labelled = sites.assign(
-        probe=names.to_numpy(object)[sites["probe"]],
-        chrom=np.array(genome.names, object)[sites["record"]],
-        strand=np.array(["+", "-"], object)[sites["reverse"].to_numpy(int)],
-        stable=sites["affinity"] >= rules.model.threshold,
-    )
-    return labelled[["probe", "chrom", "start", "end", "strand", "mismatches", "gaps", "affinity", "stable", "ratio"]]
+def _site_table(sites: Columns, names: pd.Series, genome: Genome, rules: Rules) -> pd.DataFrame:
+    columns = {
+        "probe": pd.Index(names).take(sites["probe"]),
+        "chrom": pd.Index(genome.names).take(sites["record"]),
+        "start": sites["start"],
+        "end": sites["end"],
+        "strand": pd.Index(["+", "-"]).take(sites["reverse"].view(np.int8)),
+        **{name: sites[name] for name in ("mismatches", "gaps", "affinity")},
+        "stable": sites["affinity"] >= rules.model.threshold,
+        "ratio": sites["ratio"],
+    }
+    return pd.DataFrame(columns, copy=False)

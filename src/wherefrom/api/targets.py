@@ -15,11 +15,13 @@ from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.regions import LABELS, frame_regions, read_regions
+from wherefrom.formats.sizes import refuse_larger
 from wherefrom.probes.design.layout import Layout, lay_out
 from wherefrom.probes.loci.repertoires import spelled_like
 from wherefrom.probes.search.genome import Genome
 
 TargetSource: TypeAlias = PathLike | pd.DataFrame | LociResult
+LARGEST_FASTA_MB = 500
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ def read_targets(source: TargetSource) -> GivenTargets:
             raise InputError(f"{path} is a folder with no loci.gtf. Give the output of `loci`, or a BED, GTF or FASTA.")
         path /= "loci.gtf"
     if is_fasta(path):
+        refuse_larger(path, LARGEST_FASTA_MB, "A FASTA file of targets", "The targets come first, then the genome.")
         return GivenTargets(list(read_fasta(path)), [])
     regions, beside = read_regions(path), path.with_name("outside.fa")
     from_loci = beside.is_file() and (regions["repertoire"] != "").any()

@@ -1,6 +1,7 @@
 """FASTA files, plain or compressed, read one record at a time."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from string import ascii_letters
@@ -12,21 +13,25 @@ from wherefrom.formats.files import PathLike, open_binary
 BLOCK_BYTES = 1 << 22
 _BLANKS = b" \t\r\n"
 _NUCLEOTIDES = b"ACGTURYKMSWBDHVNX" + b"acgturykmswbdhvnx" + b"-.*"
+_HEADER = re.compile(rb">(.*)")
+# The pass that drops the blanks also sets the highest bit of any other byte that is no nucleotide.
+_MARK = 0x80
+_MARK_STRANGE = bytes(byte if byte in _NUCLEOTIDES else min(byte + _MARK, 0xFF) for byte in range(256))
 
 
 def read_fasta(path: PathLike) -> Iterator[Record]:
     """Yield each record of a nucleotide FASTA file. Names may repeat and sequences may be empty."""
-    header = None
+    header: bytes | None = None
     parts: list[bytes] = []
-    for is_header, piece in _pieces(path):
-        if is_header:
+    for block in _blocks(path):
+        before, *rest = _HEADER.split(block) if b">" in block else [block]
+        parts.append(before.translate(_MARK_STRANGE, _BLANKS))
+        if header is None and parts[-1]:
+            raise InputError(f"{path} is not a FASTA file: it does not start with a '>name' line.")
+        for next_header, lines in zip(rest[::2], rest[1::2], strict=True):
             if header is not None:
                 yield _record(header, parts, path)
-            header, parts = piece, []
-        elif letters := piece.translate(None, _BLANKS):
-            if header is None:
-                raise InputError(f"{path} is not a FASTA file: it does not start with a '>name' line.")
-            parts.append(letters)
+            header, parts = next_header, [lines.translate(_MARK_STRANGE, _BLANKS)]
     if header is None:
         raise InputError(f"{path} holds no sequences.")
     yield _record(header, parts, path)
@@ -45,30 +50,25 @@ def fasta_text(records: Iterable[tuple[str, str]], width: int = 80) -> str:
     )
 
 
-def _pieces(path: PathLike) -> Iterator[tuple[bool, bytes]]:
-    """Headers and runs of sequence in file order. Blocks, not lines, because a genome has 50 million lines."""
+def _blocks(path: PathLike) -> Iterator[bytes]:
+    """Blocks that cut no header. Not lines, because a genome has 50 million."""
     with open_binary(path) as stream:
         first = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
         for block in chain([first], iter(lambda: stream.read(BLOCK_BYTES), b"")):
             if block.find(b">", block.rfind(b"\n") + 1) >= 0:
-                block += stream.readline()  # the rest of a header
-            block, start = block.replace(b"\r", b"\n"), 0
-            while (mark := block.find(b">", start)) >= 0:
-                end = block.find(b"\n", mark) + 1 or len(block)
-                yield False, block[start:mark]
-                yield True, block[mark + 1 : end]
-                start = end
-            yield False, block[start:]
+                block += stream.readline()
+            yield block.replace(b"\r", b"\n")
 
 
 def _record(header: bytes, parts: list[bytes], path: PathLike) -> Record:
-    words = header.decode("utf-8", "replace").split(maxsplit=1)
+    words = header.decode("utf-8", "replace").split(None, 1)
     if not words:
         raise InputError(f"{path} has a '>' line without a name.")
     letters = b"".join(parts)
     parts.clear()
-    if strange := letters.translate(None, _NUCLEOTIDES):
-        found = chr(strange[0])
+    if not letters.isascii():
+        found = chr(letters.translate(None, _NUCLEOTIDES)[0] - _MARK)
+        shown = repr(found) if found.isprintable() else "a special character"
         hint = " Is it a protein?" if found in ascii_letters else ""
-        raise InputError(f"{path}: sequence {words[0]} holds {found!r}, which is not a nucleotide code.{hint}")
-    return Record(words[0], "".join(words[1:]).strip(), letters)
+        raise InputError(f"{path}: sequence {words[0]} holds {shown}, which is not a nucleotide code.{hint}")
+    return Record(words[0], words[1].strip() if len(words) > 1 else "", letters)

@@ -9,9 +9,11 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
 from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.line_counts import holds_more
 
 LABELS = ("family", "structure", "repertoire", "region")
 COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "gene_name", "line")
+MOST_LINES = 20_000_000
 
 _Line = tuple[int, list[str]]
 _Row = tuple[object, ...]
@@ -26,6 +28,8 @@ def read_regions(path: PathLike) -> pd.DataFrame:
     Rows of one `locus` are its exons; those of a gene's transcripts may overlap. Each BED line is a locus, and
     `line` tells apart lines that share a name. A missing strand is '.', and a missing label is ''.
     """
+    if holds_more(path, b"\n", MOST_LINES):
+        raise InputError(f"{path} is too large. A BED, GTF or GFF file may have {MOST_LINES:,} lines.")
     with open_text(path) as stream:
         lines = _data_lines(stream)
         first = next(lines, None)

@@ -46,9 +46,8 @@ def design_batch(
     """The outcomes of the batch's regions, and which of its controls have a site. `advance` adds up to 1."""
     parts = batch.targets.split(_CHUNK_BASES * rules.step)
     chunks = thread_map(lambda part: Tiles(genome, batch.targets[part], rules), parts)
-    sampling = sum(len(chunk.starts) for chunk in chunks) > max(
-        _SAMPLE_FROM_TILES, genome.size / _GENOME_BASES_PER_TILE
-    )
+    tiles = sum(len(chunk.starts) for chunk in chunks)
+    sampling = tiles > max(_SAMPLE_FROM_TILES, genome.size / _GENOME_BASES_PER_TILE)
     promising: _Pick = partial(promising_tiles, loci=loci)
     passes: list[tuple[_Pick, int]] = (
         [(peak_tiles, _FEW_SITES), (promising, _FEW_SITES)] if sampling else [(open_tiles, _FEW_SITES)]
@@ -80,5 +79,10 @@ def _one_pass(members: list[tuple[Tiles, Positions]], limit: int, controls: Word
     probes = np.concatenate([*(chunk.words(tiles) for chunk, tiles in members), controls])
     first = members[0][0]
     hits = find_hits(first.genome, probes, first.rules.length, limit=limit, advance=advance)
-    thread_map(lambda i: members[i][0].learn(members[i][1], hits.of(*bounds[i : i + 2]), limit), range(len(members)))
-    return np.bincount(hits.of(bounds[-1], len(probes)).probe, minlength=len(controls)) > 0
+
+    def learn(index: int) -> None:
+        chunk, tiles = members[index]
+        chunk.learn(tiles, hits.of(bounds[index], bounds[index + 1]), limit)
+
+    thread_map(learn, range(len(members)))
+    return hits.of(bounds[-1], len(probes)).counts() > 0

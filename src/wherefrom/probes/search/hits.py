@@ -7,7 +7,7 @@ which disposes of the commonest repeats cheaply. The number of threads changes n
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from wherefrom.probes.search.scan_kernels import admit
 from wherefrom.probes.search.seeds import PREFIX
 
 _PARTITIONS = 4**PREFIX
+_PROBE_SHIFT = START_BITS + 1
 _WAVES = 4
 _SAMPLE_STRIDES = (256, 16)
 _LEAST_SAMPLE_WORDS = 1 << 15  # a smaller sample does not repay its tables
@@ -31,25 +32,44 @@ _LEAST_SAMPLE_WORDS = 1 << 15  # a smaller sample does not repay its tables
 class Hits:
     """Where probes have sites, sorted by probe, strand and place."""
 
-    probe: Positions
-    reverse: Flags  # the probe reads as the reverse complement of the genome
-    start: Positions  # on the genome's axis
+    packed: Positions  # those three, from the highest bits down
     complete: Flags  # for each probe: all its sites are here
 
     @classmethod
-    def from_packed(cls, packed: Positions, limit: int, complete: Flags) -> "Hits":
+    def first_of(cls, packed: Positions, limit: int, complete: Flags) -> "Hits":
         """Keep each probe's first `limit` hits. `packed` is used up."""
-        hits = packed[: admit(packed, np.full(len(complete), limit, np.int32))]
-        hits.sort()
-        return cls(hits >> START_BITS + 1, hits & 1 << START_BITS > 0, hits & (1 << START_BITS) - 1, complete)
+        kept = packed[: admit(packed, np.full(len(complete), limit, np.int32))]
+        kept.sort()
+        return cls(kept, complete)
 
-    def packed(self) -> Positions:
-        return (2 * self.probe + self.reverse) << START_BITS | self.start
+    @cached_property
+    def probe(self) -> Positions:
+        return self.packed >> _PROBE_SHIFT
+
+    @cached_property
+    def reverse(self) -> Flags:
+        """Whether the probe reads as the reverse complement of the genome."""
+        return self.packed & 1 << START_BITS > 0
+
+    @cached_property
+    def start(self) -> Positions:
+        """On the genome's axis."""
+        return self.packed & (1 << START_BITS) - 1
+
+    def counts(self) -> Positions:
+        return np.diff(np.searchsorted(self.packed, np.arange(len(self.complete) + 1) << _PROBE_SHIFT))
 
     def of(self, first: int, stop: int) -> "Hits":
         """The hits of a run of probes, numbered from 0."""
-        rows = slice(*np.searchsorted(self.probe, [first, stop]))
-        return Hits(self.probe[rows] - first, self.reverse[rows], self.start[rows], self.complete[first:stop])
+        rows = slice(*np.searchsorted(self.packed, [first << _PROBE_SHIFT, stop << _PROBE_SHIFT]))
+        return Hits(self.packed[rows] - (first << _PROBE_SHIFT), self.complete[first:stop])
+
+    def led_by(self, leaders: "Hits", probes: Positions, limit: int) -> "Hits":
+        """Add the hits of some of the probes, which take precedence where there are more than `limit`."""
+        first = leaders.packed + ((probes[leaders.probe] - leaders.probe) << _PROBE_SHIFT)
+        places = np.searchsorted(self.packed, first).clip(max=len(self.packed) - 1)
+        others = np.delete(self.packed, places[self.packed[places] == first])
+        return Hits.first_of(np.concatenate([first, others]), limit, self.complete)
 
 
 def find_hits(
@@ -74,7 +94,7 @@ def find_hits(
         search.retire(room == 0)
     hits = np.concatenate(found)
     found.clear()
-    return Hits.from_packed(hits, limit, room > 0)
+    return Hits.first_of(hits, limit, room > 0)
 
 
 def _waves(genome: Genome) -> Iterator[tuple[Words, range, float]]:

@@ -64,7 +64,7 @@ def _best_diagonals(length: int, offsets: Positions, hits: Hits) -> list[tuple[i
     """Where the sequence would begin, and on which strand, by the votes of its anchors. A rare anchor counts most."""
     offset = np.where(hits.reverse, length - _ANCHOR - offsets[hits.probe], offsets[hits.probe])
     keys, members = np.unique(2 * (hits.start - offset) + hits.reverse, return_inverse=True)
-    votes = np.bincount(members, 1 / np.bincount(hits.probe)[hits.probe])
+    votes = np.bincount(members, 1 / hits.counts()[hits.probe])
     return [divmod(key, 2) for key in keys[np.argsort(-votes, kind="stable")[:_DIAGONALS]].tolist()]
 
 
