@@ -20,6 +20,8 @@ _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 def existing_file(path: PathLike) -> Path:
     """The path of an input that a library will open itself."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"The path of a file is needed here, not a {type(path).__name__}.")
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; a file is needed here.")
