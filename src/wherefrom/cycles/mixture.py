@@ -5,15 +5,11 @@ In cluster k a gene's true level at time t is N(centre, spread) and each replica
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.courses import Courses
-
-if TYPE_CHECKING:
-    from wherefrom.cycles.mixture_kernels import Data, Model
 
 # With this many degrees of freedom Student's t is the paper's Gaussian to about six digits.
 GAUSSIAN = 1e8
@@ -22,6 +18,7 @@ GAUSSIAN = 1e8
 MOST_NOISE_DF = 2
 # No variance falls below this share of the variance of all the values.
 VARIANCE_FLOOR = 1e-8
+_NO_SHARES = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -53,39 +50,63 @@ class Mixture:
         return float(self.parameters(courses) * np.log(len(courses)) - 2 * self.likelihood)
 
 
-def _data(courses: Courses, tails: float) -> "Data":
-    cells, times, replicates = courses.cells
-    df = _noise_df(replicates, tails)
-    damping = df / np.maximum(replicates - 1, 1)
-    squares = courses.squares * damping[cells] if (df < replicates - 1).any() else courses.squares
-    return courses.means, squares, cells, times, replicates, df
-
-
 def _noise_df(replicates: Integers | Floats, tails: float) -> Floats:
     return np.clip(replicates - 1, 0, np.inf if tails == GAUSSIAN else MOST_NOISE_DF).astype(float)
 
 
-def _model(mixture: Mixture) -> "Model":
-    return mixture.weights.copy(), mixture.centre.T.copy(), mixture.spread.T.copy(), mixture.noise.T.copy()
+class _Fit:
+    """A copy of a mixture that EM changes in place, in the layout of the kernels and with their working space."""
+
+    def __init__(self, mixture: Mixture, courses: Courses) -> None:
+        from wherefrom.cycles import mixture_kernels
+
+        self.kernels, self.courses, self.tails = mixture_kernels, courses, float(mixture.tails)
+        cells, times, self.replicates = courses.cells
+        self.df, squares = _noise_df(self.replicates, self.tails), courses.squares
+        if (self.df < self.replicates - 1).any():
+            squares = squares * (self.df / np.maximum(self.replicates - 1, 1))[cells]
+        self.data = courses.means, squares, cells, times, self.replicates, self.df
+        self.model = mixture.weights.copy(), mixture.centre.T.copy(), mixture.spread.T.copy(), mixture.noise.T.copy()
+        self.starts = np.searchsorted(times, np.arange(times[-1] + 2))
+        self.totals = np.empty((len(mixture), len(times), len(mixture_kernels.FIELDS)))
+        self.precision, *by_cell = np.zeros((3, len(times), len(mixture)))
+        self.space = *by_cell, *np.empty((3, len(mixture))), np.empty(len(mixture), np.int64)
+
+    def expect(self, shares: Floats = _NO_SHARES) -> float:
+        self.totals.fill(0)
+        return self.kernels.expect(
+            *self.data, *self.model, self.tails, self.precision, self.totals, shares, *self.space
+        )
+
+    def maximise(self) -> None:
+        weights, centre, spread, noise = self.model
+        self.kernels.recentre(self.starts, self.precision, self.totals, weights, centre)
+        weights /= len(self.courses)
+        # Every cluster holds one more, average, gene, so that none can collapse.
+        self.totals += self.totals.sum(axis=0) / len(self.courses)
+        floor = VARIANCE_FLOOR * self.courses.variance
+        self.kernels.split_scatter(
+            self.starts, self.replicates, self.df, self.precision, self.totals, spread, noise, floor
+        )
 
 
 def refine(mixture: Mixture, courses: Courses, *, rounds: int = 100, tolerance: float = 5e-4) -> Mixture:
-    """Improve a mixture by EM. With no rounds this only measures its log-likelihood."""
-    from wherefrom.cycles.mixture_kernels import improve
-
-    weights, centre, spread, noise = model = _model(mixture)
-    floor = VARIANCE_FLOOR * courses.variance
-    likelihood = improve(_data(courses, mixture.tails), model, float(mixture.tails), floor, rounds, tolerance)
+    """Run EM until a round gains less than `tolerance` per gene. With no rounds this only measures the likelihood."""
+    fit = _Fit(mixture, courses)
+    likelihood = fit.expect()
+    for _ in range(rounds):
+        fit.maximise()
+        previous, likelihood = likelihood, fit.expect()
+        if abs(likelihood - previous) < tolerance * len(courses):
+            break
+    weights, centre, spread, noise = fit.model
     return Mixture(weights, centre.T, spread.T, noise.T, mixture.tails, likelihood)
 
 
 def memberships(mixture: Mixture, courses: Courses) -> Floats:
     """Genes × clusters probabilities."""
-    from wherefrom.cycles.mixture_kernels import expect
-
     shares = np.zeros((len(courses), len(mixture)))
-    totals = np.empty((len(mixture), len(courses.cells[1]), 5))
-    expect(_data(courses, mixture.tails), _model(mixture), float(mixture.tails), totals, shares)
+    _Fit(mixture, courses).expect(shares)
     return shares
 
 

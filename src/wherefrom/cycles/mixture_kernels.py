@@ -1,101 +1,87 @@
-"""EM for the replicate mixture.
+"""The two steps of EM for the replicate mixture. They allocate nothing, which halves the time to compile them.
 
-`data` is (means, squares, cells, cell_time, cell_replicates, cell_df), as in `Courses`.
-`model` is (weights, centre, spread,
-noise); its matrices are time points × clusters, so that the inner loops run over clusters. `tails` is the Student t
-degrees of freedom.
+`means`, `squares` and `cells` are genes × time points, as in `Courses`. `times`, `replicates` and `df` go by cell.
+`centre`, `spread` and `noise` are time points × clusters and `precision` is cells × clusters, so that the inner loops
+run over clusters. `totals` is clusters × cells × fields. `tails` is the Student t degrees of freedom.
 """
 
 import math
 
-import numpy as np
-
-from wherefrom.core.jit import kernel, subroutine
+from wherefrom.core.jit import kernel
 from wherefrom.core.types import Floats, Integers
-
-Data = tuple[Floats, Floats, Integers, Integers, Integers, Floats]
-Model = tuple[Floats, Floats, Floats, Floats]
 
 # A cluster this far below a gene's best in log-likelihood gets none of the gene.
 NEGLIGIBLE = 10.0
 # A share below this counts towards the likelihood, but is not worth adding to the totals.
 SLIGHT = 1e-3
 # Fields of the totals: genes, then precision-weighted genes, deviations, their squares and replicate squares.
-GENES, WEIGHT, FIRST, SECOND, SQUARES = range(5)
+FIELDS = GENES, WEIGHT, FIRST, SECOND, SQUARES = range(5)
 
 
-@subroutine(fastmath=True)
-def _cell_terms(data: Data, model: Model) -> tuple[Floats, Floats]:
-    """Per cell and cluster: the precision of a mean, and the log of the density's normalising constant."""
-    _, _, _, cell_time, cell_replicates, cell_df = data
-    weights, _, spread, noise = model
-    precision, constant = np.zeros((len(cell_time), len(weights))), np.zeros((len(cell_time), len(weights)))
-    for cell in range(len(cell_time)):
-        time, count = cell_time[cell], cell_replicates[cell]
-        for k in range(len(weights) if count else 0):
-            precision[cell, k] = 1 / (spread[time, k] + noise[time, k] / count)
-            constant[cell, k] = -0.5 * (math.log(count / precision[cell, k]) + cell_df[cell] * math.log(noise[time, k]))
-    return precision, constant
+@kernel(fastmath=True, _nrt=False)
+def expect(
+    means: Floats, squares: Floats, cells: Integers, times: Integers, replicates: Integers, df: Floats,
+    weights: Floats, centre: Floats, spread: Floats, noise: Floats, tails: float,
+    precision: Floats, totals: Floats, shares: Floats,
+    constant: Floats, noise_precision: Floats, base: Floats, distance: Floats, score: Floats, near: Integers,
+) -> float:  # fmt: skip
+    """Fill `precision` (of a mean), add to `totals`, and return the log-likelihood.
 
-
-@kernel(fastmath=True)
-def expect(data: Data, model: Model, tails: float, totals: Floats, shares: Floats) -> float:
-    """The E step: fill `totals` (clusters × cells × 5) and return the log-likelihood.
-
-    If `shares` has rows, it gets each gene's membership probabilities.
+    If `shares` has rows, it gets each gene's membership probabilities. The arguments after it are working space.
     """
-    means, squares, cells, _, cell_replicates, cell_df = data
-    weights, centre, _, noise = model
-    times, clusters = centre.shape
-    precision, constant = _cell_terms(data, model)
-    noise_precision = 1 / noise
-    distance, base, score = np.empty(clusters), np.empty(clusters), np.empty(clusters)
-    near = np.empty(clusters, np.int64)
-    totals[:] = 0
-    likelihood, half, offset = 0.0, 0.0, 0.0
+    points, clusters = centre.shape
+    for cell in range(len(times)):
+        time, count = times[cell], replicates[cell]
+        for k in range(clusters if count else 0):
+            variance = spread[time, k] + noise[time, k] / count
+            precision[cell, k], noise_precision[cell, k] = 1 / variance, 1 / noise[time, k]
+            constant[cell, k] = -0.5 * (math.log(count * variance) + df[cell] * math.log(noise[time, k]))
+
+    likelihood = half = offset = 0.0
     for gene in range(len(means)):
-        changed = gene == 0
-        for time in range(times):
+        changed, dimensions = gene == 0, 0.0
+        for time in range(points):
             changed |= cells[gene, time] != cells[gene - 1, time]
         if changed:
-            count = 0.0
+            for time in range(points):
+                dimensions += (replicates[cells[gene, time]] > 0) + df[cells[gene, time]]
+            half = (tails + dimensions) / 2
+            offset = math.lgamma(half) - math.lgamma(tails / 2) - dimensions / 2 * math.log(tails * math.pi)
             for k in range(clusters):
                 base[k] = math.log(weights[k])
-            for time in range(times):
-                count += min(cell_replicates[cells[gene, time]], 1) + cell_df[cells[gene, time]]
-                for k in range(clusters):
+                for time in range(points):
                     base[k] += constant[cells[gene, time], k]
-            half = (tails + count) / 2
-            offset = math.lgamma(half) - math.lgamma(tails / 2) - count / 2 * math.log(tails * math.pi)
 
-        distance[:] = 0
-        for time in range(times):
+        for k in range(clusters):
+            distance[k] = 0.0
+        for time in range(points):
             mean, square, cell = means[gene, time], squares[gene, time], cells[gene, time]
             for k in range(clusters):
-                distance[k] += (mean - centre[time, k]) ** 2 * precision[cell, k] + square * noise_precision[time, k]
+                deviation = mean - centre[time, k]
+                distance[k] += deviation * deviation * precision[cell, k] + square * noise_precision[cell, k]
 
-        # log(x) >= 2(x - 1)/(x + 1) for x >= 1 bounds every score from above, which spares most logarithms.
         least = distance[0]
         for k in range(clusters):
             least = min(least, distance[k])
+        # 2x / (2 + x) <= log(1 + x) <= x bounds each score from above and the best from below, sparing most logarithms.
+        best, scale = -1e300, 1 / (tails + least)
         for k in range(clusters):
-            score[k] = base[k] - 2 * half * (distance[k] - least) / (2 * tails + distance[k] + least)
-        lead = np.argmax(score)
-        best = base[lead] - half * math.log((tails + distance[lead]) / (tails + least))
-        score[lead], found = best, 0
+            excess = (distance[k] - least) * scale
+            score[k], lowest = base[k] - 2 * half * excess / (2 + excess), base[k] - half * excess
+            best = max(best, lowest)
+        found = 0
         for k in range(clusters):
             if score[k] > best - NEGLIGIBLE:
-                if k != lead:
-                    score[k] = base[k] - half * math.log((tails + distance[k]) / (tails + least))
+                if distance[k] > least:
+                    score[k] = base[k] - half * math.log((tails + distance[k]) * scale)
                 best = max(best, score[k])
                 near[found] = k
                 found += 1
         total = 0.0
         for at in range(found):
-            k = near[at]
-            score[k] = math.exp(score[k] - best)
-            total += score[k]
-        likelihood += offset + best + math.log(total) - half * math.log1p(least / tails)
+            score[near[at]] = math.exp(score[near[at]] - best)
+            total += score[near[at]]
+        likelihood += offset + best + math.log(total) + half * math.log(tails * scale)
 
         for at in range(found):
             k = near[at]
@@ -103,91 +89,73 @@ def expect(data: Data, model: Model, tails: float, totals: Floats, shares: Float
             weight = share * 2 * half / (tails + distance[k])
             if len(shares):
                 shares[gene, k] = share
-            for time in range(times if share > SLIGHT else 0):
+            for time in range(points if share > SLIGHT else 0):
                 cell, deviation = cells[gene, time], means[gene, time] - centre[time, k]
                 totals[k, cell, GENES] += share
                 totals[k, cell, WEIGHT] += weight
                 totals[k, cell, FIRST] += weight * deviation
-                totals[k, cell, SECOND] += weight * deviation**2
+                totals[k, cell, SECOND] += weight * deviation * deviation
                 totals[k, cell, SQUARES] += weight * squares[gene, time]
     return likelihood
 
 
-@subroutine
-def _recentre(data: Data, model: Model, totals: Floats) -> None:
-    """Update the weights and centres, and restate the totals about the new centres."""
-    means, _, _, cell_time, cell_replicates, _ = data
-    weights, centre, spread, noise = model
-    times, clusters = centre.shape
+@kernel(_nrt=False)
+def recentre(starts: Integers, precision: Floats, totals: Floats, sizes: Floats, centre: Floats) -> None:
+    """Update the clusters' sizes and centres, and restate the totals about the new centres.
+
+    `starts` holds each time point's first cell, and then the number of cells.
+    """
+    points, clusters = centre.shape
     for k in range(clusters):
-        shift, mass = np.zeros(times), np.full(times, 1e-300)
-        genes, weight = 1e-9, 1e-9
-        for cell in range(len(cell_time)):
-            time, count = cell_time[cell], cell_replicates[cell]
+        genes = weight = 1e-9
+        for cell in range(starts[1]):
             genes += totals[k, cell, GENES]
             weight += totals[k, cell, WEIGHT]
-            if count:
-                precision = 1 / (spread[time, k] + noise[time, k] / count)
-                shift[time] += precision * totals[k, cell, FIRST]
-                mass[time] += precision * totals[k, cell, WEIGHT]
-        weights[k] = genes / times / len(means)
-        for time in range(times):
-            shift[time] /= mass[time]
-            centre[time, k] += shift[time]
-        for cell in range(len(cell_time)):
-            row, step = totals[k, cell], shift[cell_time[cell]]
-            # Dividing by the mean weight (Kent, Tyler and Vardi 1994) has the same fixed point and gets there sooner.
-            row[SECOND] = max(row[SECOND] - 2 * step * row[FIRST] + step**2 * row[WEIGHT], 0.0) * genes / weight
-            row[SQUARES] *= genes / weight
+        sizes[k] = genes
+        for time in range(points):
+            pull, mass = 0.0, 1e-300
+            for cell in range(starts[time], starts[time + 1]):
+                pull += precision[cell, k] * totals[k, cell, FIRST]
+                mass += precision[cell, k] * totals[k, cell, WEIGHT]
+            step = pull / mass
+            centre[time, k] += step
+            for cell in range(starts[time], starts[time + 1]):
+                second = totals[k, cell, SECOND] + step * (step * totals[k, cell, WEIGHT] - 2 * totals[k, cell, FIRST])
+                # Dividing by the mean weight (Kent, Tyler and Vardi 1994) reaches the same fixed point sooner.
+                totals[k, cell, SECOND] = max(second, 0.0) * genes / weight
+                totals[k, cell, SQUARES] *= genes / weight
 
 
-@subroutine
-def _update_variances(data: Data, model: Model, totals: Floats, floor: float) -> None:
-    """Split each scatter into spread and noise. Every cluster holds one more, average, gene, so none can collapse."""
-    means, _, _, cell_time, cell_replicates, cell_df = data
-    _, _, spread, noise = model
-    times, clusters = spread.shape
-    average = np.zeros(totals.shape[1:])
+@kernel(_nrt=False)
+def split_scatter(
+    starts: Integers, replicates: Integers, df: Floats, precision: Floats, totals: Floats,
+    spread: Floats, noise: Floats, floor: float,
+) -> None:  # fmt: skip
+    """Update the variances, by dividing each scatter about a centre between spread and noise."""
+    points, clusters = spread.shape
     for k in range(clusters):
-        for cell in range(len(cell_time)):
-            for field in (GENES, SECOND, SQUARES):
-                average[cell, field] += totals[k, cell, field] / len(means)
-    for k in range(clusters):
-        squares, df, genes, scatter, mass, variance, inverse_count = np.zeros((7, times))
-        for cell in range(len(cell_time)):
-            time, count = cell_time[cell], cell_replicates[cell]
-            if count:
-                size = totals[k, cell, GENES] + average[cell, GENES]
-                second = totals[k, cell, SECOND] + average[cell, SECOND]
-                squares[time] += totals[k, cell, SQUARES] + average[cell, SQUARES]
-                df[time] += size * cell_df[cell]
-                genes[time] += size
-                scatter[time] += second * count
-                information = (spread[time, k] + noise[time, k] / count) ** -2
-                mass[time] += information * size
-                variance[time] += information * second
-                inverse_count[time] += information * size / count
-        # A time point without replicates borrows the noise of the cluster's others.
-        borrowed = squares.sum() / df.sum() if df.sum() > 0 else 0.0
-        for time in range(times):
-            if genes[time] > 0:
-                replicate = squares[time] / df[time] if df[time] > 0 else borrowed
-                excess = (variance[time] - replicate * inverse_count[time]) / mass[time]
+        all_squares, all_df = 0.0, 1e-300
+        for cell in range(len(df)):
+            all_squares += totals[k, cell, SQUARES]
+            all_df += totals[k, cell, GENES] * df[cell]
+        for time in range(points):
+            squares = noise_df = genes = scatter = mass = variance = inverse_count = 0.0
+            for cell in range(starts[time], starts[time + 1]):
+                count = replicates[cell]
+                if count:
+                    size, second = totals[k, cell, GENES], totals[k, cell, SECOND]
+                    squares += totals[k, cell, SQUARES]
+                    noise_df += size * df[cell]
+                    genes += size
+                    scatter += second * count
+                    information = precision[cell, k] * precision[cell, k]
+                    mass += information * size
+                    variance += information * second
+                    inverse_count += information * size / count
+            if genes > 0:
+                # A time point without replicates borrows the noise of the cluster's others.
+                replicate = squares / noise_df if noise_df > 0 else all_squares / all_df
+                excess = (variance - replicate * inverse_count) / mass
                 if excess < 0:
-                    replicate = (squares[time] + scatter[time]) / (df[time] + genes[time])
-                spread[time, k], noise[time, k] = max(excess, 0.0), max(replicate, floor)
-
-
-@kernel
-def improve(data: Data, model: Model, tails: float, floor: float, rounds: int, tolerance: float) -> float:
-    """Run EM in place until a round gains less than `tolerance` per gene; return the final log-likelihood."""
-    totals = np.empty((len(model[0]), len(data[3]), 5))
-    no_shares = np.empty((0, 0))
-    likelihood = -np.inf
-    for done in range(rounds + 1):
-        previous, likelihood = likelihood, expect(data, model, tails, totals, no_shares)
-        if done == rounds or abs(likelihood - previous) < tolerance * len(data[0]):
-            break
-        _recentre(data, model, totals)
-        _update_variances(data, model, totals, floor)
-    return likelihood
+                    excess, replicate = 0.0, (squares + scatter) / (noise_df + genes)
+                spread[time, k], noise[time, k] = excess, max(replicate, floor)

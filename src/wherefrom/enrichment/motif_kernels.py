@@ -9,15 +9,14 @@ WORD = 4  # bases looked up at once
 MOTIF_TILE = 32  # motifs whose marks stay in the cache together
 
 
-@kernel(fastmath=True)
-def summed_odds(words: Integers, starts: Integers, tables: Floats, out: Floats) -> None:
-    """Add the odds of every window of each sequence to `out` (sequences × matrices).
+@kernel(fastmath=True, _nrt=False)
+def summed_odds(words: Integers, starts: Integers, tables: Floats, odds: Floats, out: Floats) -> None:
+    """Add the odds of every window of each sequence to `out` (sequences × matrices). `odds` is working space.
 
     `words[i]` codes the WORD bases from position i. `tables[part, word, matrix]` holds the odds of that word under
     one part of a matrix, so the innermost loop runs across matrices and vectorises.
     """
     parts, _, lanes = tables.shape
-    odds = np.empty(lanes, np.float32)
     for sequence in range(len(starts) - 1):
         total = out[sequence]
         for position in range(starts[sequence], starts[sequence + 1] - WORD * (parts - 1)):
@@ -42,7 +41,7 @@ def summed_odds(words: Integers, starts: Integers, tables: Floats, out: Floats) 
                 total[lane] += odds[lane] * last[lane]
 
 
-@kernel
+@kernel(_nrt=False)
 def mark_ranks(ranks: Integers, marks: Integers) -> None:
     """Set, in each motif's row of bits, the bit of every rank in `ranks` (genes × motifs)."""
     genes, motifs = ranks.shape
@@ -53,25 +52,3 @@ def mark_ranks(ranks: Integers, marks: Integers) -> None:
                 rank = ranks[gene, motif]
                 if 0 <= rank < limit:
                     marks[motif, rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
-
-
-@kernel(inline="always")
-def _set_bits(word: np.uint64) -> int:
-    count = 0
-    while word:
-        word &= word - np.uint64(1)
-        count += 1
-    return count
-
-
-@kernel
-def count_marked_before(ranks: Integers, marks: Integers) -> None:
-    """Replace each rank with the number of its motif's marks that come before it."""
-    before = np.zeros(marks.shape[1], np.int64)
-    for motif in range(marks.shape[0]):
-        for word in range(1, marks.shape[1]):
-            before[word] = before[word - 1] + _set_bits(marks[motif, word - 1])
-        for gene in range(ranks.shape[0]):
-            rank = ranks[gene, motif]
-            lower = (np.uint64(1) << np.uint64(rank & 63)) - np.uint64(1)
-            ranks[gene, motif] = before[rank >> 6] + _set_bits(marks[motif, rank >> 6] & lower)

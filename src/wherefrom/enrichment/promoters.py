@@ -70,7 +70,7 @@ def total_odds(sequences: Sequence[Codes], motifs: Sequence[Floats], background:
         for lane, odds in enumerate(matrices):
             tables[:, :, lane] = _word_tables(odds, len(tables), WORD)
         out = np.zeros((len(sequences), tables.shape[2]), np.float32)
-        summed_odds(words, starts, tables, out)
+        summed_odds(words, starts, tables, np.empty_like(out[0]), out)
         totals[:, group] = out[:, : len(group)] + out[:, len(group) : len(matrices)]
 
     alike = [np.flatnonzero(parts == count) for count in np.unique(parts)]

@@ -7,13 +7,14 @@ from statistics import NormalDist
 
 import numpy as np
 
-from wherefrom.core.threads import thread_map
+from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats, Integers
 from wherefrom.enrichment.hypergeometric import SMALLEST_P, log_probability
 
 # Fewer motifs than this cannot show how the unrelated ones are spread.
 MOTIFS_FOR_EMPIRICAL_NULL = 100
 MOTIFS_PER_TASK = 2048
+_RANKS_PER_TASK = 50_000
 
 
 @dataclass(frozen=True)
@@ -90,16 +91,16 @@ def recovery_curve(ranks: Integers, depth: int) -> Integers:
 def recovery_envelope(ranks: Integers, depth: int) -> tuple[Floats, Floats]:
     """The mean and standard deviation of all motifs' recovery curves, without building the curves."""
 
-    def steps(first: int) -> Floats:
-        block = np.sort(np.ascontiguousarray(ranks[:, first : first + MOTIFS_PER_TASK].T, dtype=np.int32), axis=1)
+    def steps(motifs: slice) -> Floats:
+        block = np.sort(np.ascontiguousarray(ranks[:, motifs].T, dtype=np.int32), axis=1)
         met = block < depth
         # Meeting gene j + 1 raises a curve from j to j + 1, and its square by 2j + 1.
         rises = np.broadcast_to(2.0 * np.arange(len(ranks)) + 1, block.shape)[met]
         where = block[met]
         return np.stack([np.bincount(where, minlength=depth), np.bincount(where, rises, minlength=depth)])
 
-    blocks = thread_map(steps, range(0, ranks.shape[1], MOTIFS_PER_TASK))
-    mean, mean_square = np.cumsum(np.sum(blocks, axis=0), axis=1) / ranks.shape[1]
+    parts = thread_map(steps, blocks(ranks.shape[1], MOTIFS_PER_TASK))
+    mean, mean_square = np.cumsum(np.sum(parts, axis=0), axis=1) / ranks.shape[1]
     return mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
 
 
@@ -109,13 +110,26 @@ def leading_edge(ranks: Integers, threshold: Floats) -> int | None:
     return int(excess.argmax()) if excess.max() > 0 else None
 
 
-def rank_within(ranks: Integers, total: int, blocks: Iterable[Integers], *, dropped: bool) -> Integers:
-    """Rank genes again within a background, given block by block as the ranks of its genes or of the `dropped`."""
-    from wherefrom.enrichment.motif_kernels import count_marked_before, mark_ranks
+def rank_within(ranks: Integers, total: int, parts: Iterable[Integers], *, dropped: bool) -> Integers:
+    """Rank genes again within a background, given part by part as the ranks of its genes or of the `dropped`."""
+    from wherefrom.enrichment.motif_kernels import mark_ranks
 
     marks = np.zeros((ranks.shape[1], total // 64 + 1), np.uint64)
-    for block in blocks:
-        mark_ranks(np.ascontiguousarray(block, dtype=np.int32), marks)
-    before = ranks.astype(np.int32, order="C")
-    count_marked_before(before, marks)
-    return (ranks - before if dropped else before).astype(ranks.dtype)
+    for part in parts:
+        mark_ranks(np.ascontiguousarray(part, dtype=np.int32), marks)
+
+    def again(motifs: slice) -> Integers:
+        own = ranks[:, motifs].astype(np.int32)
+        before = _marked_before(own, marks[motifs])
+        return (own - before if dropped else before).astype(ranks.dtype)
+
+    return np.hstack(thread_map(again, blocks(len(marks), _RANKS_PER_TASK // len(ranks) + 1)))
+
+
+def _marked_before(ranks: Integers, marks: Integers) -> Integers:
+    """How many of its motif's marks come before each rank. `marks` holds a row of bits for each motif."""
+    counts = np.bitwise_count(marks)
+    earlier = counts.cumsum(axis=1, dtype=np.int32) - counts
+    words = (ranks >> 6) + np.arange(0, marks.size, marks.shape[1])
+    lower = (np.uint64(1) << (ranks & 63).astype(np.uint64)) - np.uint64(1)
+    return np.asarray(earlier.take(words) + np.bitwise_count(marks.take(words) & lower))
