@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import isotonic_regression
 
 import wherefrom
 from wherefrom import InputError, OptionError
-from wherefrom.arrays.titration import crossing, crossing_interval, mrna_ratio
+from wherefrom.arrays.crossings import Crossing
+from wherefrom.arrays.titration import mrna_ratio
 from wherefrom.arrays.titration_strata import in_classes
 from wherefrom.simulate.comparisons import simulate_titration
 
@@ -35,11 +37,30 @@ def test_crossing_and_its_interval_are_calibrated():
     for _ in range(200):
         x = rng.exponential(0.6, 1000)
         success = rng.random(1000) < 1 - np.exp(-3 * x)
-        lower, upper = crossing_interval(x, success, 0.75)
-        estimates.append(crossing(x, success, 0.75))
+        crossing = Crossing(x, success, 0.75)
+        lower, upper = crossing.interval()
+        estimates.append(crossing.estimate)
         covered.append(lower <= truth <= upper)
     assert np.median(estimates) == pytest.approx(truth, abs=0.02)
     assert 0.91 <= np.mean(covered) <= 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_interval_is_where_a_forced_crossing_costs_little(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.exponential(0.6, 200))
+    success = rng.random(200) < 1 - np.exp(-3 * x)
+    explained = np.zeros(200)
+    for cut in range(1, 200):
+        under, over = (isotonic_regression(part).x for part in np.split(success - 0.75, [cut]))
+        explained[cut] = np.sum(under.clip(max=0) ** 2) + np.sum(over.clip(min=0) ** 2)
+    cheap = np.flatnonzero(explained >= explained.max() - 2.29 * 0.75 * 0.25)
+    assert Crossing(x, success, 0.75).interval() == (x[cheap[0] - 1], x[cheap[-1]])
+
+
+def test_the_order_of_tied_probesets_does_not_move_the_crossing():
+    x, success = np.repeat([0.0, 1, 2], 40), np.arange(120) % 40 < np.repeat([10, 25, 40], 40)
+    assert Crossing(x, success, 0.75).estimate == Crossing(x[::-1], success[::-1], 0.75).estimate == 2
 
 
 def test_pure_noise_never_titrates(study):

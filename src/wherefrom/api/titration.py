@@ -229,8 +229,9 @@ def _bright(probesets: pd.DataFrame, min_intensity: float) -> pd.DataFrame:
     kept = 2 ** probesets["intensity"] >= min_intensity
     if not kept.any():
         raise InputError(f"No probeset has a mean intensity of {min_intensity:g} or more.")
-    if not kept.all():
-        note(f"Left out {counted(int((~kept).sum()), 'probeset')} with a mean intensity under {min_intensity:g}.")
+    if kept.all():
+        return probesets
+    note(f"Left out {counted(int((~kept).sum()), 'probeset')} with a mean intensity under {min_intensity:g}.")
     return probesets[kept]
 
 

@@ -1,11 +1,11 @@
 """Platform evaluation on two RNAs, A and B, and their mixtures C and D (Becker et al. 2017)."""
 
-import bisect
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.arrays.crossings import FEWEST_POINTS, Crossing
 from wherefrom.arrays.differential.moderated import t_test
 from wherefrom.arrays.differential.preparation import Prepared, keep_genes
 from wherefrom.core.types import Flags, Floats
@@ -15,8 +15,7 @@ from wherefrom.stats.moderation import squeeze_variances
 RNAS = ("A", "B", "C", "D")
 RESPONSE_LEVEL = 0.75
 CV_LIMIT = 0.15
-FEWEST_PROBESETS = 20  # for a median, or a point on a curve
-_CROSSING_CUTOFF = 2.29  # the 95th percentile of the limit
+FEWEST_PROBESETS = FEWEST_POINTS  # for a median, or a point on a curve
 _FOLD_EDGES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4, np.inf])
 
 
@@ -60,10 +59,10 @@ def measure(prepared: Prepared, rnas: pd.Series, *, max_p: float, min_fold: floa
 def _cv(linear: Floats) -> Floats:
     """Identical replicates have been set to a detection limit: they get no CV, not a perfect one."""
     replicated = np.fmax.reduce(linear, axis=1) > np.fmin.reduce(linear, axis=1)
-    cv = np.full(len(linear), np.nan)
-    if replicated.any():
-        cv[replicated] = np.nanstd(linear[replicated], axis=1, ddof=1) / np.nanmean(linear[replicated], axis=1)
-    return cv
+    present = np.count_nonzero(~np.isnan(linear), axis=1)
+    mean = np.nansum(linear, axis=1) / present
+    variance = np.nansum((linear - mean[:, None]) ** 2, axis=1) / np.where(replicated, present - 1, np.nan)
+    return np.asarray(np.sqrt(variance) / mean)
 
 
 def _test_b_against_a(prepared: Prepared, is_a: Flags, is_b: Flags) -> tuple[Floats | float, Floats | float]:
@@ -78,58 +77,20 @@ def _test_b_against_a(prepared: Prepared, is_a: Flags, is_b: Flags) -> tuple[Flo
     return test["p"], test["q"]
 
 
-def crossing(x: Floats, success: Flags, level: float) -> float:
-    """Where the best rising curve for the chance of success passes `level`; NaN if the data do not get there.
-
-    That is the isotonic regression's crossing, which lies where the running sum of (success - level) is least.
-    """
-    if len(x) < FEWEST_PROBESETS:
-        return np.nan
-    order = np.argsort(x, kind="stable")
-    below = int(np.append(0, np.cumsum(success[order] - level)).argmin())
-    return float(x[order[below]]) if len(x) - below >= FEWEST_PROBESETS / 2 else np.nan
-
-
-def crossing_interval(x: Floats, success: Flags, level: float) -> tuple[float, float]:
-    """A 95% interval for `crossing`: the places where forcing the curve to cross costs little fit.
-
-    The cost has a known limit whatever the curve (Banerjee and Wellner 2001); the bootstrap fails for this estimator.
-    """
-    from scipy.optimize import isotonic_regression
-
-    if np.isnan(estimate := crossing(x, success, level)):
-        return np.nan, np.nan
-    order = np.argsort(x, kind="stable")
-    x, excess = x[order], success[order] - level
-
-    def explained(cut: int) -> float:
-        below, above = (isotonic_regression(part).x if len(part) else part for part in np.split(excess, [cut]))
-        return float(np.sum(np.minimum(below, 0) ** 2) + np.sum(np.maximum(above, 0) ** 2))
-
-    best = int(np.searchsorted(x, estimate))
-    least = explained(best) - _CROSSING_CUTOFF * level * (1 - level)
-    first = bisect.bisect(range(best), False, key=lambda cut: explained(cut) >= least)
-    last = bisect.bisect(range(len(x) + 1), False, lo=best, key=lambda cut: explained(cut) < least) - 1
-    return float(x[max(first - 1, 0)]), float(x[last]) if last < len(x) else np.nan
-
-
-def _cv_by_rna(probesets: pd.DataFrame) -> pd.DataFrame:
-    """A row per probeset and RNA, since a probeset may be bright in one and dark in another."""
-    columns = {
-        name: probesets[[f"{prefix}_{rna}" for rna in RNAS]].to_numpy().ravel()
-        for name, prefix in (("intensity", "log2"), ("cv", "cv"))
-    }
-    return pd.DataFrame(columns).dropna()
+def _cv_by_rna(probesets: pd.DataFrame) -> tuple[Floats, Floats]:
+    """The intensity and CV of each probeset in each RNA, since it may be bright in one and dark in another."""
+    intensity, cv = (np.concatenate([probesets[f"{prefix}_{rna}"] for rna in RNAS]) for prefix in ("log2", "cv"))
+    return intensity[~np.isnan(cv)], cv[~np.isnan(cv)]
 
 
 def cv_curve(probesets: pd.DataFrame) -> pd.DataFrame:
     """Quartiles of the CV in classes of intensity one log2 unit wide."""
-    points = _cv_by_rna(probesets)
-    classes = points["cv"].groupby(np.floor(points["intensity"]).rename("intensity_from"))
-    quartiles = {"cv_lower": 0.25, "median_cv": 0.5, "cv_upper": 0.75}
-    return pd.DataFrame(
-        {"measurements": classes.size(), **{name: classes.quantile(level) for name, level in quartiles.items()}}
-    ).reset_index()
+    intensity, cv = _cv_by_rna(probesets)
+    floors = np.floor(intensity)
+    classes = {floor: np.sort(cv[floors == floor]) for floor in np.unique(floors)}
+    rows = [(floor, len(members), *np.quantile(members, [0.25, 0.5, 0.75])) for floor, members in classes.items()]
+    columns = {"intensity_from": float, "measurements": int, "cv_lower": float, "median_cv": float, "cv_upper": float}
+    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
 
 def response_curve(probesets: pd.DataFrame) -> pd.DataFrame:
@@ -145,20 +106,24 @@ def response_curve(probesets: pd.DataFrame) -> pd.DataFrame:
 def performance(probesets: pd.DataFrame) -> dict[str, float]:
     """Repeatability, titration response and mixture estimates of a set of probesets."""
     fold, monotone = probesets["log2_fold"].to_numpy(), probesets["monotone"].to_numpy()
-    points = _cv_by_rna(probesets)
-    lower, upper = crossing_interval(np.abs(fold), monotone, RESPONSE_LEVEL)
+    intensity, cv = _cv_by_rna(probesets)
+    response = Crossing(np.abs(fold), monotone, RESPONSE_LEVEL)
+    lower, upper = response.interval()
     sides = {"ratio_75_A_over_B": fold < 0, "ratio_75_B_over_A": fold > 0}
     changed = probesets[probesets["differential"]]
     measures = {
         "probesets": len(probesets),
         "median_intensity": probesets["intensity"].median(),
-        "median_cv": points["cv"].median(),
-        "repeatable_above": crossing(points["intensity"].to_numpy(), points["cv"].to_numpy() < CV_LIMIT, 0.5),
+        "median_cv": np.median(cv) if len(cv) else np.nan,
+        "repeatable_above": Crossing(intensity, cv < CV_LIMIT, 0.5).estimate,
         "monotone": int(monotone.sum()),
-        "ratio_75": 2 ** crossing(np.abs(fold), monotone, RESPONSE_LEVEL),
+        "ratio_75": 2**response.estimate,
         "ratio_75_lower": 2**lower,
         "ratio_75_upper": 2**upper,
-        **{name: 2 ** crossing(np.abs(fold[side]), monotone[side], RESPONSE_LEVEL) for name, side in sides.items()},
+        **{
+            name: 2 ** Crossing(np.abs(fold[side]), monotone[side], RESPONSE_LEVEL).estimate
+            for name, side in sides.items()
+        },
         "differential": len(changed),
         "differential_monotone": int(changed["monotone"].sum()),
     }

@@ -76,18 +76,25 @@ def controls(qc: pd.DataFrame, series: Mapping[str, Sequence[str]]) -> Figure:
 
 
 def chip_images(qc: pd.DataFrame, images: Sequence[Floats], *, residuals: bool) -> Figure:
+    """All on one pair of axes, which is many times quicker to draw than a pair for each."""
     columns = min(len(images), IMAGES_PER_ROW)
     rows = math.ceil(len(images) / columns)
-    figure, panels = new_figure(rows, columns, size=(1.35 * columns + 0.9, 1.55 * rows + 0.2), squeeze=False)
+    figure, axes = new_figure(size=(1.35 * columns + 0.9, 1.6 * rows + 0.2))
     low, high = (-RESIDUAL_RANGE, RESIDUAL_RANGE) if residuals else np.nanquantile(np.array(images), [0.01, 0.99])
-    for axes in panels.ravel():
-        axes.set_axis_off()
-    for axes, (name, verdict), image in zip(panels.ravel(), qc["verdict"].items(), images, strict=False):
-        drawn = axes.imshow(image, DIVERGING if residuals else None, vmin=low, vmax=high, interpolation="nearest")
+    # Each chip has a square of side 1, with room beside it and for its name above.
+    (height, width), across, down = np.divide(images[0].shape, max(images[0].shape)), 1.08, 1.28
+    for place, ((name, verdict), image) in enumerate(zip(qc["verdict"].items(), images, strict=True)):
+        left, top = across * (place % columns), down * (place // columns)
+        extent = left, left + width, top + height, top
+        colours = DIVERGING if residuals else None
+        drawn = axes.imshow(image, colours, vmin=low, vmax=high, interpolation="none", extent=extent)
         doubtful = verdict in ("check", "distrust")
-        axes.set_title(_name(name) + f"\n({verdict})" * doubtful, fontsize=7, color=RED if doubtful else INK)
+        title = _name(name) + f"\n({verdict})" * doubtful
+        axes.text(left, top - 0.02, title, va="bottom", fontsize=7, color=RED if doubtful else INK)
+    axes.set(xlim=(0, across * (columns - 1) + 1), ylim=(down * (rows - 1) + 1, 1 - down))
+    axes.set_axis_off()
     label = "Residual (log2)" if residuals else "Intensity (log2)"
-    figure.colorbar(drawn, ax=panels, label=label, shrink=min(0.8, 1.4 / rows), aspect=12, ticks=MaxNLocator(4))
+    figure.colorbar(drawn, label=label, shrink=min(0.8, 1.4 / rows), aspect=12, pad=0.02, ticks=MaxNLocator(4))
     return figure
 
 

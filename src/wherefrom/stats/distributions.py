@@ -32,10 +32,10 @@ def f_tail(ratios: Floats, df: Numbers, other_df: Numbers) -> Floats:
     return tails
 
 
-def f_quantile(tail: Numbers, df: Numbers, other_df: Numbers) -> Any:
+def f_quantile(tail: Numbers, df: Numbers, other_df: Numbers, *, guess: Numbers = 1.0) -> Any:
     """The ratio that is exceeded with chance `tail`. Near 1 that has few digits: ask for the lower tail instead."""
     wanted, upper, lower = np.log(tail), _half(df), _half(other_df)
-    logs = 0 * (wanted + upper + lower)
+    logs = np.log(guess) + 0 * (wanted + upper + lower)
     # The log tail is concave in the log ratio, so Newton's method cannot go astray.
     for _ in range(_MOST_STEPS):
         log_tail = _log_tail(np.exp(logs), upper, lower)

@@ -1,8 +1,10 @@
 """Smooth curves through a scatter of points."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from wherefrom.core.types import Floats, Integers
+from wherefrom.core.types import Floats
 
 ROBUSTNESS_ROUNDS = 3
 ANCHOR_SPACING = 0.01  # as a share of the range of x; the curve is interpolated between anchors
@@ -14,10 +16,10 @@ def natural_spline_basis(x: Floats, knots: Floats) -> Floats:
     knots = np.unique(knots)
     width = knots[-1] - knots[0]
     position, knots = (x - knots[0]) / width, (knots - knots[0]) / width
-    cubes = np.maximum(position[:, None] - knots, 0)
-    cubes *= cubes * cubes
-    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
-    return np.column_stack([np.ones_like(position), position, slopes[:, :-1] - slopes[:, -1:]])
+    beyond = np.maximum(position - knots[:, None], 0)
+    cubes = beyond * beyond * beyond
+    slopes = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
+    return np.vstack([np.ones_like(position), position, slopes[:-1] - slopes[-1]]).T
 
 
 def lowess(x: Floats, y: Floats, span: float) -> tuple[Floats, Floats]:
@@ -26,9 +28,7 @@ def lowess(x: Floats, y: Floats, span: float) -> tuple[Floats, Floats]:
     x, y = x[order], y[order]
     size = min(len(x), max(2, int(span * len(x) + 1e-7)))
     anchors = _anchors(x)
-    # A window slides right while the point it would gain is nearer than the one it would lose.
-    starts = np.searchsorted((x[: len(x) - size] + x[size:]) / 2, anchors)
-    windows = [_window(x, anchor, start, size) for anchor, start in zip(anchors, starts, strict=True)]
+    windows = list(_windows(x, anchors, size))
     centred = x - x.mean()
     powers, trust = np.array([np.ones_like(x), centred, centred**2, y, centred * y]), np.ones_like(y)
     for _ in range(ROBUSTNESS_ROUNDS + 1):
@@ -46,26 +46,26 @@ def lowess(x: Floats, y: Floats, span: float) -> tuple[Floats, Floats]:
 
 
 def _anchors(x: Floats) -> Floats:
-    step = ANCHOR_SPACING * (x[-1] - x[0])
-    anchors = [x[0]]
-    while anchors[-1] < x[-1]:
-        following: Integers = x.searchsorted([anchors[-1], anchors[-1] + step], "right")
-        anchors.append(x[max(following[0], following[1] - 1)])
+    step, anchors = ANCHOR_SPACING * (x[-1] - x[0]), [x[0]]
+    while (anchor := anchors[-1]) < x[-1]:
+        anchors.append(x[max(x.searchsorted(anchor, "right"), x.searchsorted(anchor + step, "right") - 1)])
     return np.array(anchors)
 
 
-def _window(x: Floats, anchor: float, start: int, size: int) -> tuple[slice, Floats]:
-    radius = max(anchor - x[start], x[start + size - 1] - anchor)
-    rows = slice(start, max(start + size, int(x.searchsorted(anchor, "right"))))
-    distance = (x[rows] - anchor) * (1 / (radius or 1.0))
-    first, last = (
-        distance.searchsorted([NEGLIGIBLE - 1, -NEGLIGIBLE]),
-        distance.searchsorted([NEGLIGIBLE, 1 - NEGLIGIBLE], "right"),
-    )
-    closeness = 1 - np.abs(distance * distance * distance)
-    weights = closeness * closeness * closeness
-    weights[: first[0]], weights[first[1] : last[0]], weights[last[1] :] = 0, 1, 0
-    return rows, weights
+def _windows(x: Floats, anchors: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
+    """For each anchor, the points that count towards its line, and their weights."""
+    # A window slides right while the point it would gain is nearer than the one it would lose.
+    starts = np.searchsorted((x[: len(x) - size] + x[size:]) / 2, anchors)
+    radii = np.maximum(anchors - x[starts], x[starts + size - 1] - anchors)
+    reaches = np.outer([1 - NEGLIGIBLE, NEGLIGIBLE], radii)
+    edges = *x.searchsorted(anchors - reaches), *x.searchsorted(anchors + reaches[::-1], "right")
+    for anchor, radius, (first, near, far, last) in zip(anchors, radii, np.transpose(edges).tolist(), strict=True):
+        distance = np.abs(x[first:last] - anchor)
+        distance *= 1 / (radius or 1.0)
+        closeness = 1 - np.square(distance) * distance
+        closeness[near - first : far - first] = 1
+        closeness *= np.square(closeness)
+        yield slice(first, last), closeness
 
 
 def _local_lines(sums: Floats, anchors: Floats, x_range: float) -> Floats:

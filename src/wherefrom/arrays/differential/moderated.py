@@ -65,7 +65,12 @@ def t_test(fold: Floats, unscaled_variance: Floats, moderation: Moderation) -> C
     t = fold / error
     p = f_tail(t * t, 1, moderation.df)
     distinct_df = np.unique(moderation.df)
-    margin = np.sqrt(f_quantile(1 - CONFIDENCE, 1, distinct_df))[distinct_df.searchsorted(moderation.df)] * error
+    margin = (
+        np.sqrt(f_quantile(1 - CONFIDENCE, 1, distinct_df, guess=4 + 12 / distinct_df))[
+            distinct_df.searchsorted(moderation.df)
+        ]
+        * error
+    )
     columns = {"log2_fold": fold, "t": t, "p": p, "q": benjamini_hochberg(p)}
     return columns | {"lower": fold - margin, "upper": fold + margin, "df": moderation.df}
 

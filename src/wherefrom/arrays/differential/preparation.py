@@ -122,11 +122,10 @@ def brightness_share(logs: Floats, design: Floats) -> float:
     if len(telling) < _FEWEST_GENES or basis.shape[1] == len(design):
         return 0.0
     logs = logs[telling[np.argsort(logs.mean(axis=1)[telling])[:: len(telling) // _SAMPLED_GENES]]]
-    shares = []
-    for residuals in np.array_split(logs - logs @ basis @ basis.T, _INTENSITY_CLASSES):
-        low, shift, high = np.quantile(residuals, [0.16, 0.5, 0.84], axis=0)
-        shares.append(np.sum(shift**2) / (np.sum(shift**2 + ((high - low) / 2) ** 2) or 1))
-    return float(np.mean(shares))
+    logs = logs[len(logs) % _INTENSITY_CLASSES :].reshape(_INTENSITY_CLASSES, -1, len(design))
+    low, shift, high = np.quantile(np.sort(logs - logs @ basis @ basis.T, axis=1), [0.16, 0.5, 0.84], axis=1)
+    shared, own = np.sum(shift**2, axis=1), np.sum(((high - low) / 2) ** 2, axis=1)
+    return float(np.mean(shared / np.where(shared + own > 0, shared + own, 1)))
 
 
 def _quantile_normalised(values: pd.DataFrame) -> pd.DataFrame:

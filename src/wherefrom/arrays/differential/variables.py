@@ -15,7 +15,7 @@ _REFERENCE = re.compile(
     r"controls?|ctrl|ctl|wt|wild.?type|untreated|unstimulated|uninfected|vehicle|dmso|pbs|saline|placebo|sham|mock"
     r"|none|scrambled?|normal|healthy|baseline|before|pre"
 )
-_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 
 
 def without_blanks(sheet: pd.DataFrame) -> pd.DataFrame:
@@ -41,9 +41,9 @@ def as_variable(labels: pd.Series, *, as_label: bool, as_number: bool, named: Co
         raise InputError(f"Every sample has {name} {labels.iloc[0]}, so its effect cannot be estimated.")
     if as_label:
         return _as_levels(labels, named)
-    if len(commas := labels[labels.str.contains(",")]) and commas.str.fullmatch(_THOUSANDS).all():
+    if (commas := [label for label in labels if "," in label]) and all(map(_THOUSANDS.fullmatch, commas)):
         raise InputError(
-            f"In the column {name}, '{commas.iloc[0]}' could be a decimal or a number of thousands. "
+            f"In the column {name}, '{commas[0]}' could be a decimal or a number of thousands. "
             "Save it with decimal points and no thousands separators."
         )
     numbers = as_numbers(labels)
@@ -77,4 +77,4 @@ def _as_levels(labels: pd.Series, named: Collection[str]) -> pd.Series:
         note(f"In {labels.name}, took '{labels[changed].iloc[0]}' to be '{merged[changed].iloc[0]}'.")
         labels = merged
     levels = sorted(natural_order(labels), key=lambda level: not _REFERENCE.fullmatch(level.casefold()))
-    return labels.astype(pd.CategoricalDtype(levels))
+    return pd.Series(pd.Categorical.from_codes(list(map(levels.index, labels)), levels), labels.index, name=labels.name)
