@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wherefrom.api.targets import read_targets
 from wherefrom.core.errors import InputError
 from wherefrom.core.sequences import match_chromosomes
 from wherefrom.formats import fasta
+from wherefrom.formats.oligos import read_probe_list
 from wherefrom.formats.regions import read_regions
 
 names = st.text("abcXYZ019_.", min_size=2, max_size=8)
@@ -92,6 +94,29 @@ def test_bad_fasta_names_the_fault(saved, text, message):
 def test_in_a_repeat_track_each_copy_is_a_locus(saved):
     line = 'c\trmsk\texon\t{}\t900\t.\t+\t.\tgene_id "MLT1"; transcript_id "{}";\n'
     assert read_regions(saved(line.format(1, "MLT1") + line.format(500, "MLT1_dup1")))["locus"].nunique() == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Chromosome,Start,End,Strand\nx,c,5,9,-1\n",
+        "chrom\tstart\tend\tstrand\tname\nc\t5\t9\t-\tx\n",
+        "#bin\tgenoName\tgenoStart\tgenoEnd\tstrand\trepName\n585\tc\t5\t9\t-\tx\n",
+        "#chrom\tchromStart\tchromEnd\nc\t5\t9\tx\t0\t-\n",
+        '#seqname\tsource\tfeature\tstart\tend\tscore\tstrand\nc\ts\texon\t6\t9\t.\t-\t.\tgene_id "x";\n',
+    ],
+)
+def test_targets_are_read_by_their_headings(saved, text):
+    assert read_targets(saved(text)).targets.iloc[0, :5].tolist() == ["c", 5, 9, "-", "x"]
+
+
+def test_probes_are_read_as_people_list_them(saved):
+    one, two = "ACGT" * 5, "GGCA" * 5
+    for text in (f"a\t{one}\nb\t{two}\n", f"Oligo name,Sequence (5'-3')\na,5'-{one}-3'\nb,{two.lower()}\n"):
+        assert read_probe_list(saved(text)).to_numpy().tolist() == [["a", one], ["b", two]]
+    assert read_probe_list({"a": one}).to_numpy().tolist() == [["a", one]]
+    for source in ([one, two], saved(f"{one}\n{two}\n")):
+        assert read_probe_list(source).to_numpy().tolist() == [[one, one], [two, two]]
 
 
 def test_chromosome_names_match_only_when_unambiguous():

@@ -38,6 +38,18 @@ def test_bad_input_names_its_cause_and_leaves_no_work(family, tmp_path, changes,
     assert not (tmp_path / "work").exists()
 
 
+def test_a_hard_masked_genome_is_pointed_out(designed, tmp_path):
+    rng = np.random.default_rng(0)
+    genome = write_fasta(tmp_path / "g.fa", {"c": "".join(random_bases(rng, 300) + "N" * 200 for _ in range(5))})
+    assert "40% of the genome is N" in wherefrom.offtargets(["ACGT" * 6], genome).notes[0]
+    assert not any("masked" in note for note in designed.notes)
+
+
+def test_a_designs_result_or_folder_can_be_audited(family, designed, tmp_path):
+    for source in (designed, designed.write(tmp_path / "array", report=False)):
+        assert wherefrom.offtargets(source, family.genome).probes["probe"].tolist() == designed.probes["probe"].tolist()
+
+
 def test_a_genome_with_a_name_twice_is_refused(family, tmp_path):
     (tmp_path / "genome.fa").write_text(">chr1\nACGT\n>chr1\nACGT\n")
     with pytest.raises(InputError, match="several sequences named chr1"):
@@ -115,13 +127,13 @@ def test_the_output_of_loci_is_taken_as_it_stands(tmp_path):
         ("api.genomes._MOST_BYTES", "A genome may have"),
         ("api.genomes.LARGEST_OUTSIDE_MB", "outside sequences may hold"),
         ("api.targets.LARGEST_FASTA_MB", "targets come first"),
-        ("api.offtargets.LARGEST_FASTA_MB", "probes come first"),
-        ("api.offtargets.MOST_PROBES", "too many probes"),
+        ("formats.oligos.LARGEST_LIST_MB", "probes come first"),
+        ("formats.oligos.MOST_LISTED", "too many probes"),
     ],
 )
 def test_input_past_a_limit_is_refused(family, tmp_path, monkeypatch, limit, message):
     monkeypatch.setattr(f"wherefrom.{limit}", 0)
     fasta = write_fasta(tmp_path / "few.fa", {"few": "ACGT" * 6})
-    command = wherefrom.offtargets if "offtargets" in limit else wherefrom.design
+    command = wherefrom.offtargets if "oligos" in limit else wherefrom.design
     with pytest.raises(InputError, match=message):
         command(family.bed if "regions" in limit else fasta, family.genome, outside=fasta)

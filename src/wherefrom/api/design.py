@@ -59,10 +59,11 @@ class DesignResult(Result):
     def answer(self) -> str:
         summary = self.summary
         loci, designed, narrow = summary["loci"], summary["loci_designed"], summary["loci_by_margin"]["narrow"]
-        text = f"{designed:,} of {counted(loci, 'locus', 'loci')} ({designed / loci:.1%}) have a probeset"
+        text = f"{designed:,} of {counted(loci, 'locus', 'loci')} ({designed / loci:.1%})"
+        text += f" {'has' if designed == 1 else 'have'} a probeset"
         text += f": {counted(summary['probesets'], 'probeset')} of {summary['probes']:,} probes." if designed else "."
         if narrow:
-            text += f" For {narrow:,} of them the margin over their paralogs is narrow."
+            text += f" For {counted(narrow, 'locus', 'loci')} the margin over paralogs is narrow."
         if summary["reasons"]:
             text += f" Where there is none, the commonest reason is: {next(iter(summary['reasons']))}."
         return text
@@ -114,7 +115,7 @@ def design(
 ) -> DesignResult:
     """Design a probeset for each sub-region and strand of each target locus.
 
-    `targets` is the result or folder of `loci`; a BED, GTF or GFF3 file; a frame with chrom, start and end; or a
+    `targets` is the result or folder of `loci`; a BED, GTF or GFF3 file; a table with chrom, start and end; or a
     FASTA file of sequences to find in `genome`. An off-target cross-reacts if the model calls it stable, or if its
     affinity is above `max_ratio` times that of the probe's own site; 1 turns that second rule off. `outside` adds
     FASTA sequences, such as viruses, as both targets and off-targets. `show` names loci for the report to draw.

@@ -23,6 +23,7 @@ Paths = PathLike | Sequence[PathLike]
 MOST_BASES, LARGEST_OUTSIDE_MB = 60_000_000_000, 1000
 _MOST_BYTES = 64_000_000_000  # with line ends and headers
 _GZIP_RATIO = 3.3
+_MASKED_SHARE, _MASKED_RUNS_PER_BASE = 0.1, 1e-4
 _ALTERNATE = re.compile(r"_(alt|fix|hap\d+|PATCH)$|^CHR_HSCHR")
 
 
@@ -61,12 +62,22 @@ def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | Non
         raise InputError(f"{where} several sequences named {listing(names[names.duplicated()].unique())}.")
     if not packed.size:
         raise InputError(f"{genome} has names but no bases.")
-    if copies := [name for name in packed.names if _ALTERNATE.search(name)]:
+    _note_oddities(packed)
+    return Reference(packed, home, key, stored is not None)
+
+
+def _note_oddities(genome: Genome) -> None:
+    if copies := [name for name in genome.names if _ALTERNATE.search(name)]:
         note(
             f"The genome has {counted(len(copies), 'alternate haplotype')} ({listing(copies, 2)}). They count as "
             "off-targets of the loci that they repeat; the primary assembly avoids that."
         )
-    return Reference(packed, home, key, stored is not None)
+    runs, masked = len(genome.unknown) // 2 - len(genome.names), genome.unknown_bases
+    if masked > _MASKED_SHARE * genome.size and runs > _MASKED_RUNS_PER_BASE * genome.size:
+        note(
+            f"{masked / genome.size:.0%} of the genome is N, in many short runs, so its repeats seem to be masked. "
+            "Off-targets in them cannot be seen; use the unmasked or soft-masked genome."
+        )
 
 
 def _records(path: Path, extra: list[Record]) -> Iterator[Record]:

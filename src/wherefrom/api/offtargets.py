@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,14 +19,9 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.progress import progress
 from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import pack
-from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.line_counts import holds_more
 from wherefrom.formats.long_tables import write_long_table
-from wherefrom.formats.oligos import PROBESET_COLUMNS, tidy_sequences
-from wherefrom.formats.sizes import refuse_larger
-from wherefrom.formats.tables import TableSource, find_column, read_table, require_column
-from wherefrom.formats.workbooks import split_workbook
+from wherefrom.formats.oligos import ProbeSource, read_probe_list
 from wherefrom.probes.design.audit import CATEGORIES, Columns, audit, stacked
 from wherefrom.probes.design.layout import distinct
 from wherefrom.probes.design.rules import Rules
@@ -36,7 +32,6 @@ from wherefrom.probes.weights import LONGEST, SHORTEST
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
-MOST_PROBES, LARGEST_FASTA_MB = 20_000_000, 2000
 _MOST_SITES = 2_000_000_000
 
 
@@ -69,7 +64,7 @@ class OfftargetsResult(Result):
 
 
 def offtargets(
-    probes: TableSource,
+    probes: ProbeSource | Result,
     genome: PathLike,
     *,
     model: PathLike | HybridisationModel | None = None,
@@ -82,8 +77,9 @@ def offtargets(
 ) -> OfftargetsResult:
     """Find and score every site within two edits of each probe, on both strands of `genome` and `outside`.
 
-    `probes` is a FASTA file, or a table with a sequence column. A probe with more than `max_sites` sites is marked
-    incomplete and lists that many, its perfect sites first; by default such repeats share three million rows.
+    `probes` is a FASTA file, a table with a sequence column, the result or folder of `design`, or a list or dict of
+    sequences. A probe with more than `max_sites` sites is marked incomplete and lists that many, its perfect sites
+    first; by default such repeats share three million rows.
     `work` is a folder that keeps the packed genome between runs. Nothing here is random, so `seed` changes nothing.
     """
     options = {name: value for name, value in locals().items() if name != "work"}
@@ -113,27 +109,19 @@ def offtargets(
         return OfftargetsResult(run=run, summary=summary, sites=sites, probes=table, probesets=_probesets(table))
 
 
-def _read_probes(source: TableSource) -> pd.DataFrame:
+def _read_probes(source: ProbeSource | Result) -> pd.DataFrame:
     """The columns probe and sequence, and probeset if there is one."""
-    probeset = None
-    if not isinstance(source, pd.DataFrame) and not split_workbook(source) and is_fasta(source):
-        refuse_larger(source, LARGEST_FASTA_MB, "A FASTA file of probes", "The probes come first, then the genome.")
-        if holds_more(source, b">", MOST_PROBES):
-            raise InputError(f"{source} has too many probes. One run takes {MOST_PROBES:,}.")
-        table = pd.DataFrame([(record.name, record.sequence) for record in read_fasta(source)], dtype=object)
-        names, sequences = table[0], table[1]
-    else:
-        table = read_table(source, name="the probes", max_rows=MOST_PROBES)
-        sequence = require_column(table, "sequence", "probe sequence", "oligo", "probe")
-        name = find_column(table.drop(columns=sequence), "probe", "probe id", "name", "id", *PROBESET_COLUMNS)
-        sequences, probeset = table[sequence], find_column(table, *PROBESET_COLUMNS)
-        names = table[name].where(table[name] != "", sequences) if name else sequences
-    if table.empty:
-        raise InputError("There are no probes in the table.")
-    if names.duplicated().any():
-        note(f"Probes that share a name were numbered: {listing(names[names.duplicated()].unique())}.")
-    groups = {"probeset": table[probeset].tolist()} if probeset else {}
-    return pd.DataFrame({"probe": distinct(names).tolist(), **groups, "sequence": tidy_sequences(sequences)})
+    if isinstance(source, Result):
+        if "probes" not in source.tables():
+            raise InputError(f"The result of `{source.run.command}` has no probes.")
+        source = source.tables()["probes"]
+    elif isinstance(source, str | os.PathLike) and Path(source, "probes.tsv").is_file():
+        source = Path(source, "probes.tsv")
+    table = read_probe_list(source)
+    if (again := table["probe"].duplicated()).any():
+        note(f"Probes that share a name were numbered: {listing(table['probe'][again].unique())}.")
+        return table.assign(probe=distinct(table["probe"]))
+    return table
 
 
 def _probesets(probes: pd.DataFrame) -> pd.DataFrame | None:

@@ -14,8 +14,10 @@ from wherefrom.core.run import note
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.regions import LABELS, frame_regions, read_regions
+from wherefrom.formats.regions import LABELS, frame_regions, is_region_table, read_regions
 from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.tables import read_table
+from wherefrom.formats.workbooks import split_workbook
 from wherefrom.probes.design.layout import Layout, lay_out
 from wherefrom.probes.loci.repertoires import spelled_like
 from wherefrom.probes.search.genome import Genome
@@ -39,6 +41,8 @@ def read_targets(source: TargetSource) -> GivenTargets:
         loci = source.loci.drop(columns=["start", "end"]).iloc[source.exons["locus"]].reset_index(drop=True)
         exons = source.exons[["start", "end", "region"]].reset_index(drop=True)
         return GivenTargets(frame_regions(loci.assign(**exons)), list(source.outside))
+    if split_workbook(source):
+        return GivenTargets(frame_regions(read_table(source)), [])
     path = Path(source)
     if path.is_dir():
         if not (path / "loci.gtf").is_file():
@@ -47,7 +51,8 @@ def read_targets(source: TargetSource) -> GivenTargets:
     if is_fasta(path):
         refuse_larger(path, LARGEST_FASTA_MB, "A FASTA file of targets", "The targets come first, then the genome.")
         return GivenTargets(list(read_fasta(path)), [])
-    regions, beside = read_regions(path), path.with_name("outside.fa")
+    regions = frame_regions(read_table(path)) if is_region_table(path) else read_regions(path)
+    beside = path.with_name("outside.fa")
     from_loci = beside.is_file() and (regions["repertoire"] != "").any()
     return GivenTargets(regions, list(read_fasta(beside)) if from_loci else [])
 

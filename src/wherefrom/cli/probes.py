@@ -40,7 +40,8 @@ ratio_option = click.option(
 def offtargets(**options: Any) -> Result:
     """Find and score every site within two edits of given probes.
 
-    PROBES is a FASTA file, or a table with a sequence column, of probes 18 to 32 bases long. GENOME is a FASTA file.
+    PROBES is a FASTA file, a table with a sequence column, or the output of `design`. Probes are 18 to 32 bases long.
+    GENOME is a FASTA file.
     """
     return wherefrom.offtargets(**options)
 
@@ -93,7 +94,7 @@ def _resumable(command: click.Command) -> click.Command:
 def design(**options: Any) -> Result:
     """Design probesets that tell target loci from their paralogs.
 
-    TARGETS is the output of `loci`; a BED, GTF or GFF3 file; or a FASTA file of sequences to find in GENOME. A run
-    that was stopped resumes when the same command is given again.
+    TARGETS is the output of `loci`; a BED, GTF or GFF3 file; a table with chrom, start and end; or a FASTA file of
+    sequences to find in GENOME. A run that was stopped resumes when the same command is given again.
     """
     return wherefrom.design(**options)

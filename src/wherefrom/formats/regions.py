@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from urllib.parse import unquote
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
+from wherefrom.core.samples import name_key
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.line_counts import holds_more
+from wherefrom.formats.tables import find_column
 
 LABELS = ("family", "structure", "repertoire", "region")
 COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "gene_name", "line")
@@ -17,7 +19,15 @@ MOST_LINES = 20_000_000
 
 _Line = tuple[int, list[str]]
 _Row = tuple[object, ...]
-_STRANDS = {"+": "+", "-": "-", "−": "-", ".": ".", "?": ".", "*": ".", "": "."}
+_STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "−": "-", "-1": "-", ".": ".", "?": ".", "*": ".", "": "."}
+_HEADINGS = {
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "genoname"),
+    "start": ("start", "chromstart", "genostart"),
+    "end": ("end", "chromend", "genoend", "stop"),
+    "strand": ("strand",),
+    "name": ("name", "repname", "gene", "id"),
+}
+_HEADER_LINES = 20
 _GTF_ATTRIBUTE = re.compile(r'([^\s;]+)\s+"*([^";]*)')
 _WHOLE_SEQUENCES = {"region", "chromosome", "contig", "scaffold", "supercontig"}
 
@@ -46,25 +56,41 @@ def read_regions(path: PathLike) -> pd.DataFrame:
 
 
 def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
-    """`COLUMNS` from a frame with chrom, start and end. Rows that share a `locus` are one locus; with `name`, as in
+    """`COLUMNS` from a table with chrom, start and end. Rows that share a `locus` are one locus; with `name`, as in
     BED, each row is its own."""
-    if missing := [column for column in COLUMNS[:3] if column not in frame]:
-        raise InputError(f"The regions need the columns chrom, start and end; {listing(missing)} missing.")
+    source = frame.attrs.get("source", "The table of regions")
+    if missing := [column for column in COLUMNS[:3] if find_column(frame, *_HEADINGS[column]) is None]:
+        raise InputError(f"{source} needs the columns chrom, start and end; {listing(missing)} missing.")
     if frame.empty:
-        raise InputError("The table holds no regions.")
+        raise InputError(f"{source} holds no regions.")
 
     def texts(column: str) -> list[str]:
-        cells = frame[column].tolist() if column in frame else [""] * len(frame)
+        heading = find_column(frame, *_HEADINGS.get(column, (column,)))
+        cells = frame[heading].tolist() if heading else [""] * len(frame)
         return ["" if pd.isna(cell) else _label(str(cell)) for cell in cells]
 
-    places = zip(*map(texts, COLUMNS[:4]), strict=True)
-    rows = [_place(list(fields), 0, number, "The regions") for number, fields in enumerate(places, 1)]
-    names = [
-        name or "{}:{}-{}".format(*row)
-        for name, row in zip(texts("locus" if "locus" in frame else "name"), rows, strict=True)
-    ]
+    numbers = frame.index if "source" in frame.attrs else range(1, len(frame) + 1)
+    places = zip(numbers, *map(texts, COLUMNS[:4]), strict=True)
+    rows = [_place(fields, 0, number, source) for number, *fields in places]
+    by_locus = find_column(frame, "locus") is not None
+    names = texts("locus" if by_locus else "name")
+    names = [name or "{}:{}-{}".format(*row) for name, row in zip(names, rows, strict=True)]
     table = pd.DataFrame(rows, columns=list(COLUMNS[:4])).assign(locus=names)
-    return table.assign(**{label: texts(label) for label in COLUMNS[5:-1]}, line=0 if "locus" in frame else table.index)
+    return table.assign(**{label: texts(label) for label in COLUMNS[5:-1]}, line=0 if by_locus else table.index)
+
+
+def is_region_table(path: PathLike) -> bool:
+    """Whether a file's header names the columns of regions, in an order that is neither BED's nor GTF's."""
+    with open_text(path) as stream:
+        top = [[name_key(field) for field in _split(line)] for line in islice(stream, _HEADER_LINES)]
+    for keys in top:
+        chrom, start, end, strand, name = (
+            next((keys.index(key) for key in headings if key in keys), None) for headings in _HEADINGS.values()
+        )
+        if None not in (chrom, start, end):
+            is_bed = (chrom, start, end) == (0, 1, 2) and name in (3, None) and strand in (5, None)
+            return not is_bed and (chrom, start, end, strand) != (0, 3, 4, 6)
+    return False
 
 
 def _data_lines(stream: Iterable[str]) -> Iterator[_Line]:

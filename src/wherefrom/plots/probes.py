@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
@@ -13,7 +13,7 @@ from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, SKY, new_figure, shor
 # By `State`, with the two undecided states as one and nothing drawn where there is no candidate.
 STATES = (
     ("specific", BLUE),
-    ("cross-hybridising", ORANGE),
+    ("cross-hybridizing", ORANGE),
     ("not needed", "#DCE9F2"),
     ("not needed", "#DCE9F2"),
     ("rejected", "#E8C4D8"),
@@ -44,10 +44,11 @@ def locus_map(regions: pd.DataFrame, maps: NDArray[np.int8], probes: pd.DataFram
     figure, axes = new_figure(size=(8.5, 2.7))
     levels = {name: -level for level, name in enumerate(regions["orientation"].unique())}
     palette = ListedColormap([colour for _, colour in STATES])
+    by_state = Normalize(-0.5, len(STATES) - 0.5)
     for region, states in zip(regions.itertuples(), maps, strict=True):
         level, edges = levels[region.orientation], np.linspace(region.start, region.end, len(states) + 1)
         cells = np.ma.masked_greater_equal(states[None], len(STATES))
-        axes.pcolormesh(edges, [level - 0.3, level], cells, cmap=palette, vmin=-0.5, vmax=len(STATES) - 0.5)
+        axes.pcolormesh(edges, [level - 0.3, level], cells, cmap=palette, norm=by_state, edgecolors="face", lw=0.2)
         axes.vlines([region.start, region.end], level - 0.36, level + 0.06, color=INK, linewidth=0.6)
         if level == 0:
             axes.text((region.start + region.end) / 2, 0.36, region.region, ha="center", va="bottom", size=8)
@@ -76,7 +77,7 @@ def probe_quality(probes: pd.DataFrame, threshold: float, max_ratio: float) -> F
     left.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     ratios = probes["worst_ratio"].dropna().to_numpy(float)
     right.hist(np.minimum(ratios, 1), np.linspace(0, 1, 41), color=ORANGE)
-    right.set(xlabel="Worst off-target's affinity over the probe's own", xlim=(0, 1.02))
+    right.set(xlabel="Worst off-target's affinity over the probe's own", ylabel="Probes", xlim=(0, 1.02))
     right.set_title(f"{len(ratios):,} of {len(affinity):,} probes have an off-target")
     marks = {"threshold": threshold, "largest ratio": max_ratio}
     for axes, (label, value) in zip((left, right), marks.items(), strict=True):

@@ -28,8 +28,9 @@ def offtargets_page(
         "A ratio of 1 is a second perfect site, or one that binds as well.",
     )
     ranked = probes.sort_values(["cross_reactions", "worst_ratio"], ascending=False, kind="stable")
+    shown = ranked.drop(columns=["probeset", "sequence", "complete"], errors="ignore")
     sections = [
-        Section("Probes", [_CATEGORIES, counts, quality, Table(ranked.drop(columns="complete"), "probes.tsv")]),
+        Section("Probes", [_CATEGORIES, counts, quality, Table(shown, "probes.tsv")]),
         Section("Sites", [Table(sites, "sites.tsv") if len(sites) else "No probe has a site within two edits."]),
     ]
     if probesets is not None:

@@ -31,6 +31,12 @@ class Genome:
     def size(self) -> int:
         return int(self.lengths.sum())
 
+    @property
+    def unknown_bases(self) -> int:
+        """Within the records."""
+        margins = _BASES_PER_WORD * len(self.words) - self.size
+        return int(np.diff(self.unknown)[::2].sum()) - margins
+
     @cached_property
     def edges(self) -> Positions:
         """Start, end, start, end, ... of the records."""
