@@ -125,6 +125,30 @@ def test_numeric_levels_and_slopes(study):
     assert (fold - 2.5 * slope).abs().max() < 1e-9
 
 
+def test_a_step_in_a_number_equals_the_groups_it_makes(study):
+    step = compare(study, {"age": [21, 30, 25, 44, 71, 58, 66, 90]}, design="~ I(age > 50)")
+    pd.testing.assert_frame_equal(step.differential.iloc[:, :4], compare(study).differential.iloc[:, :4])
+
+
+def test_functions_may_be_spelled_as_in_r(study):
+    sheet = {"age": [21, 30, 25, 44, 71, 58, 66, 90]}
+    in_r, in_python = (
+        compare(study, sheet, design=f"~ {terms}") for terms in ("sqrt(age) + I(age^2)", "I(age**0.5) + I(age**2)")
+    )
+    pd.testing.assert_frame_equal(in_r.differential, in_python.differential)
+
+
+def test_within_may_be_a_pair_like_the_contrast(study):
+    assert compare(study, contrast=B_OVER_A, within=("batch", "day2")).summary["test"] == "B vs A in batch day2"
+
+
+def test_a_vendors_annotation_adds_gene_symbols(study):
+    vendor = pd.DataFrame({"Probe Set ID": study.expression.index[:2], "Gene Symbol": ["DDR1", "---"], "Chr": "6"})
+    result = compare(study, annotation=vendor)
+    assert result.differential["symbol"][study.expression.index[:3]].tolist() == ["DDR1", "", ""]
+    assert result.loci is None
+
+
 def test_a_slope_and_numbered_levels_in_one_run(study):
     sheet = {"age": [20, 31, 45, 52, 23, 38, 41, 60], "group": [1] * 4 + [2] * 4}
     result = compare(study, sheet, design="~ age + group", combine=("group", "`2` - `1`"), term="age")
@@ -171,6 +195,10 @@ def test_lone_sample_is_a_caution(study):
         ({}, {"combine": ("group", "B - 2*A")}, OptionError, "add up to zero"),
         ({}, {"combine": ("group", "B - Z")}, OptionError, "not a sum of the levels"),
         ({}, {"contrast": ("group", "A", "a")}, OptionError, "with itself"),
+        ({}, {"contrast": "B-A"}, OptionError, "A contrast is a column, a level"),
+        ({}, {"within": "batch"}, OptionError, "level of each other factor"),
+        ({"age": range(8)}, {"design": "~ I(age > 9)"}, InputError, "every sample the same age"),
+        ({}, {"annotation": pd.DataFrame({"probeset": ["x"], "gene": ["y"]})}, InputError, "No probeset is in"),
         ({}, {"min_fold": 0.58}, OptionError, "not a logarithm"),
         ({}, {"regions": "x.bed"}, OptionError, "needs --annotation"),
     ],

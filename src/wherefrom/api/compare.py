@@ -90,7 +90,7 @@ def compare(
     contrast: Sequence[str] | Sequence[Sequence[str]] = (),
     combine: Sequence[str] | Sequence[Sequence[str]] = (),
     term: str | None = None,
-    within: Mapping[str, str] | None = None,
+    within: Mapping[str, str] | Sequence[str] | None = None,
     trend: bool | None = None,
     robust: bool = True,
     fdr: float = 0.05,
@@ -109,7 +109,7 @@ def compare(
     """Test each gene with a linear model and moderated variances.
 
     Args:
-        expression: Counts, linear or log2 values by gene and sample, or the output folder of `summarize`.
+        expression: Counts, linear or log2 values by gene and sample, or the result or folder of `summarize`.
         samples: The sample sheet, with a column for each variable.
         design: A formula over the sheet, such as "~ batch + group". By default, the tested columns alone.
         contrast: A column, a level and its reference, such as ("group", "B", "A"); or a list of those.
@@ -125,6 +125,7 @@ def compare(
         normalize: "auto", "none" or "quantile".
         annotation: The result or folder of `design`, or a table of probesets and their loci. Adds results by locus
             and family. With a design, changes that a paralog or normalisation could explain are not called.
+            A table of probesets and their genes alone adds the column `symbol`.
         genome: The design's genome, if it is no longer where `design` read it.
         regions: A BED or GTF file of another study, to test the called loci for overlap.
         scale: "counts", "linear" or "log2". By default it is inferred.
@@ -137,14 +138,17 @@ def compare(
         if regions is not None and annotation is None:
             raise OptionError("--regions needs --annotation, which says where each probeset lies.")
         known = None if annotation is None else load_annotation(annotation)
-        array = None if known is None else load_designed_array(annotation, known.loci(), genome, expression)
+        located = known is not None and (regions is not None or not known.only_names_genes)
+        array = load_designed_array(annotation, known.loci(), genome, expression) if known and located else None
         if genome is not None and array is None:
             raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
         other_study = None if regions is None else _read_regions(regions)
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
-        model, hypotheses = pose(sheet, design, _listed(contrast), _listed(combine), term, within or {})
+        model, hypotheses = pose(sheet, design, _listed(contrast), _listed(combine), term, _listed(within))
         cautions = [text for hypothesis in hypotheses[::-1] for text in check_design(model, hypothesis)]
         cautions += ignored_batches(model, hypotheses[0], sheet)
+        if known and not located:
+            data = replace(data, annotation=data.annotation.assign(symbol=_symbols(data.values.index, known)))
         if len(model.variables) < len(sheet):
             data = replace(data, values=data.values[model.variables.index])
         prepared = prepare(data, model.matrix, normalize=normalization_for(expression, normalize), min_count=min_count)
@@ -161,7 +165,7 @@ def compare(
         tables = {name: _described(table, data) for name, table in comparison.tables.items()}
         differential = tables.pop(hypotheses[0].name)
         loci = overlap = None
-        if known is not None:
+        if known and located:
             differential, loci = _by_locus(differential, known, array, fdr)
         if loci is not None and other_study is not None:
             loci["shared_bases"], overlap = overlap_regions(loci, other_study)
@@ -203,8 +207,11 @@ def _array_cautions(comparison: Comparison, array: DesignedArray) -> list[str]:
     return cautions
 
 
-def _listed(given: Sequence[Any]) -> list[Sequence[str]]:
-    return [given] if given and isinstance(given[0], str) else list(given)
+def _listed(given: Mapping[str, str] | Sequence[Any] | None) -> list[Sequence[str]]:
+    """One tuple, several, or a mapping, as a list of tuples."""
+    if isinstance(given, Mapping):
+        return list(given.items())
+    return [given] if given and isinstance(given[0], str) else list(given or ())
 
 
 def _described(table: pd.DataFrame, data: Expression) -> pd.DataFrame:
@@ -215,17 +222,27 @@ def _described(table: pd.DataFrame, data: Expression) -> pd.DataFrame:
     return table.join(extra.drop(columns=[*table.columns, "gene", "locus", "explained_by", "paralog"], errors="ignore"))
 
 
+def _require_shared(measured: pd.Index, annotated: pd.Index) -> None:
+    if not measured.isin(annotated).any():
+        raise InputError(
+            f"No probeset is in the annotation. The expression has {listing(measured, 3)}; "
+            f"the annotation has {listing(annotated, 3) or 'none with a locus'}."
+        )
+
+
+def _symbols(probesets: pd.Index, known: ProbesetAnnotation) -> pd.Series:
+    genes = known.probesets()["gene"]
+    _require_shared(probesets, genes.index)
+    return genes.reindex(probesets).fillna("")
+
+
 def _by_locus(
     tests: pd.DataFrame, known: ProbesetAnnotation, array: DesignedArray | None, fdr: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     loci, probesets = known.loci(), known.probesets()
     tests = tests.assign(locus=probesets["locus"].reindex(tests.index).fillna(""))
     unplaced = tests.index[~tests["locus"].isin(loci.index)]
-    if len(unplaced) == len(tests):
-        raise InputError(
-            f"No probeset is in the annotation. The expression has {listing(tests.index, 3)}; "
-            f"the annotation has {listing(probesets.index, 3)}."
-        )
+    _require_shared(tests.index, probesets.index[probesets["locus"].isin(loci.index)])
     if len(unplaced := unplaced.drop(array.controls if array else [], errors="ignore")):
         note(f"The annotation has no locus for {counted(len(unplaced), 'probeset')}: {listing(unplaced, 3)}.")
     return tests, collapse_to_loci(tests, loci, fdr)

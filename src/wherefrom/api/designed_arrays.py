@@ -91,7 +91,7 @@ def load_designed_array(
         loci,
         pd.Index(controls["probeset"][controls["role"] == "antigenomic"].unique()),
         _recorded_genome(record, folder) if genome is None else Path(genome),
-        "mean" if _summary_method(expression) == "li-wong" else "median",
+        "mean" if summary_method(expression) == "li-wong" else "median",
     )
 
 
@@ -110,11 +110,14 @@ def summarize_folder(expression: ExpressionSource) -> Path | None:
     return folder if (read_record(folder) or {}).get("command") == "summarize" else None
 
 
-def _summary_method(expression: ExpressionSource) -> str | None:
+def summary_method(expression: ExpressionSource) -> str | None:
+    """The method of `summarize` that made the expression, if that is where it comes from."""
+    if isinstance(expression, Result):
+        return expression.summary["method"] if expression.run.command == "summarize" else None
     folder = summarize_folder(expression)
     return (read_record(folder) or {})["summary"].get("method") if folder else None
 
 
 def normalization_for(expression: ExpressionSource, asked: Normalization) -> Normalization:
     """What `summarize` wrote has had the normalisation of the method that the user chose."""
-    return "none" if asked == "auto" and summarize_folder(expression) else asked
+    return "none" if asked == "auto" and summary_method(expression) else asked

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.designed_arrays import load_annotation, normalization_for, summarize_folder
+from wherefrom.api.designed_arrays import load_annotation, normalization_for, summarize_folder, summary_method
 from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
 from wherefrom.arrays import titration as evaluation
@@ -109,7 +109,7 @@ def titration(
     """Measure repeatability, titration response and mixture estimates from samples labelled A, B, C and D.
 
     Args:
-        expression: A table, the output folder of `summarize`, or a dict of several with one sheet and scale, by name.
+        expression: A table, the result or folder of `summarize`, or several with one sheet and scale in a dict.
         samples: The sample sheet, with a column that labels each sample A, B, C or D.
         versus: Expression from other platforms or methods, to set beside the first.
         versus_samples: Their sample sheet, if it is not `samples`.
@@ -140,7 +140,7 @@ def titration(
         other_samples = samples if versus_samples is None else versus_samples
         platforms: dict[str, Measured] = {}
         methods = {}
-        for name, source in _named_sources(expression, versus, names).items():
+        for name, source in _named_sources(expression, versus, as_list(names)).items():
             if platforms and not isinstance(expression, Mapping):
                 data, sheet = _load_other(source, other_samples, versus_scale, transcripts)
             else:
@@ -209,7 +209,7 @@ def _load_other(
 
 def _file_name(source: ExpressionSource) -> str:
     if not isinstance(source, str | os.PathLike):
-        return ""
+        return summary_method(source) or ""
     return re.sub(r"(\.[a-z]\w{1,3})+$", "", (summarize_folder(source) or Path(source)).absolute().name)
 
 
@@ -238,8 +238,9 @@ def _bright(probesets: pd.DataFrame, min_intensity: float) -> pd.DataFrame:
 def _annotated(probesets: pd.DataFrame, known: pd.DataFrame, source: ExpressionSource) -> pd.DataFrame:
     """Add the annotation's columns; the sizes that `summarize` recorded are those really measured."""
     labels = known.drop(columns=[*probesets.columns, "platform"], errors="ignore").reindex(probesets.index)
-    folder = summarize_folder(source)
-    if folder and (folder / "probesets.tsv").exists():
+    if isinstance(source, Result):
+        labels["probes"] = source.tables()["probesets"]["probes"].astype(str)
+    elif (folder := summarize_folder(source)) and (folder / "probesets.tsv").exists():
         labels["probes"] = read_probeset_annotation(folder / "probesets.tsv").probesets()["probes"]
     return probesets.join(labels.fillna("").astype(str))
 

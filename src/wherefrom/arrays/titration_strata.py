@@ -16,7 +16,8 @@ _SIZE_CLASSES, _INTENSITY_CLASSES = 5, 3
 
 def choose_splits(platforms: Mapping[str, Measured], by: Sequence[str]) -> dict[str, dict[str, pd.Series]]:
     """For each platform, the probesets' categories in each split."""
-    columns = dict.fromkeys(name for measured in platforms.values() for name in measured.probesets.columns)
+    # The annotation's columns are last, and should lead a list of choices.
+    columns = dict.fromkeys(name for measured in platforms.values() for name in measured.probesets.columns[::-1])
     chosen = resolve_names(by, columns, "annotation column") or ["repertoire", "probes"]
     return {
         name: {

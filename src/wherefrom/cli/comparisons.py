@@ -51,7 +51,11 @@ _normalize_option = click.option(
 )
 @_min_count_option
 @_normalize_option
-@click.option("--annotation", type=PATH, help="Output folder of `design`, for results by locus and repeat family.")
+@click.option(
+    "--annotation",
+    type=PATH,
+    help="Output folder of `design`, for results by locus and family; or a table of probesets and gene symbols.",
+)
 @click.option(
     "--genome", type=PATH, help="The design's genome, to check for paralogs.  [default: where `design` read it]"
 )

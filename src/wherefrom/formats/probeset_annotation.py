@@ -30,6 +30,11 @@ class ProbesetAnnotation:
     rows: pd.DataFrame  # led by `probeset`, which repeats if the rows are probes
     locus_rows: pd.DataFrame
 
+    @property
+    def only_names_genes(self) -> bool:
+        """As a vendor's or GEO's table of a chip does."""
+        return "gene" in self.rows and "locus" not in self.locus_rows
+
     def probesets(self) -> pd.DataFrame:
         """One row per probeset, with its locus's labels, and its size if the rows were probes."""
         table = self.rows.drop_duplicates("probeset").set_index("probeset")

@@ -13,7 +13,8 @@ from matplotlib.ticker import MaxNLocator
 
 from wherefrom.arrays.verdicts import worst_first
 from wherefrom.core.types import Floats
-from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, ORANGE, RED, new_figure, shorten
+from wherefrom.plots.labels import name_points, shorten_middle
+from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, ORANGE, RED, new_figure
 
 # In drawing order, so that doubtful arrays lie on top.
 LOOKS = {"unjudged": (BLUE, "o"), "good": (BLUE, "o"), "check": (ORANGE, "s"), "distrust": (RED, "X")}
@@ -34,7 +35,9 @@ def boxes(qc: pd.DataFrame, quantiles: Floats, label: str, expected: float, limi
     axes.scatter(places, quantiles[:, 2], max(width, 1) ** 2, INK, marker="_", linewidths=1.2, zorder=3)
     axes.set(ylabel=label, xlim=(-0.7, len(qc) - 0.3))
     if len(qc) <= MOST_TICKS:
-        axes.set_xticks(places, map(_name, qc.index), rotation=45, ha="right", rotation_mode="anchor", fontsize=7)
+        axes.set_xticks(
+            places, map(shorten_middle, qc.index), rotation=45, ha="right", rotation_mode="anchor", fontsize=7
+        )
     else:
         axes.set_xlabel("Arrays, in the order of qc.tsv")
         _label(axes, qc, places, quantiles[:, 4])
@@ -89,7 +92,7 @@ def chip_images(qc: pd.DataFrame, images: Sequence[Floats], *, residuals: bool) 
         colours = DIVERGING if residuals else None
         drawn = axes.imshow(image, colours, vmin=low, vmax=high, interpolation="none", extent=extent)
         doubtful = verdict in ("check", "distrust")
-        title = _name(name) + f"\n({verdict})" * doubtful
+        title = shorten_middle(name, 19) + f"\n({verdict})" * doubtful
         axes.text(left, top - 0.02, title, va="bottom", fontsize=7, color=RED if doubtful else INK)
     axes.set(xlim=(0, across * (columns - 1) + 1), ylim=(down * (rows - 1) + 1, 1 - down))
     axes.set_axis_off()
@@ -107,23 +110,14 @@ def _curves(axes: Any, qc: pd.DataFrame, x: Floats, heights: Floats) -> None:
 
 
 def _label(axes: Any, qc: pd.DataFrame, x: Any, y: Any) -> None:
-    """Name every array of a small batch and otherwise the worst, leaving out a name that would cover another."""
+    """Name every array of a small batch and otherwise the worst."""
     order = worst_first(qc)
     if len(qc) > MOST_LABELS:
         order = [array for array in order[:MOST_LABELS] if qc["verdict"].iloc[array] != "good"]
-    near, taken = (0.2 * np.ptp(x), 0.05 * np.ptp(y)), list[int]()
-    for array in order:
-        if not any(abs(x[array] - x[other]) <= near[0] and abs(y[array] - y[other]) <= near[1] for other in taken):
-            taken.append(array)
-            point = x[array], y[array]
-            axes.annotate(_name(qc.index[array]), point, (0, 5), textcoords="offset points", ha="center", fontsize=7)
+    name_points(axes, map(shorten_middle, qc.index[order]), x[order], y[order])
 
 
 def _legend(figure: Figure, qc: pd.DataFrame) -> None:
     present = [verdict for verdict in LOOKS if (qc["verdict"] == verdict).any()]
     handles = [Line2D([], [], color=LOOKS[verdict][0], marker=LOOKS[verdict][1]) for verdict in present]
     figure.legend(handles, present, loc="outside upper right", ncols=len(present))
-
-
-def _name(sample: object) -> str:
-    return shorten(sample, 22)

@@ -14,11 +14,11 @@ from wherefrom.arrays.differential.comparison import Comparison
 from wherefrom.arrays.differential.loci import Overlap
 from wherefrom.arrays.quality import principal_components
 from wherefrom.core.types import Flags
+from wherefrom.plots.labels import name_points, shorten_middle
 from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, RED, colours, new_figure, shorten
 
 _LABELLED_GENES, _LABELLED_SAMPLES, _LISTED_GROUPS = 8, 24, 16
 _SHOWN_FAMILIES = 15
-_LEADER = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
 
 
 def dots(axes: Any, x: Any, y: Any, colour: str, size: float = 2.5, **options: Any) -> None:
@@ -53,23 +53,10 @@ def volcano(table: pd.DataFrame, name: str, thresholds: Thresholds) -> Figure:
         axes.axhline(height[significant].min(), color=INK, linewidth=0.6, linestyle=":")
     for sign in (1, -1)[: 1 + ("log2_fold" in table)] if thresholds.min_fold > 1 else ():
         axes.axvline(sign * np.log2(thresholds.min_fold), color=INK, linewidth=0.6, linestyle=":")
-    _label_best(axes, fold[table["called"]], height[table["called"]])
+    best = np.flatnonzero(table["called"])[:_LABELLED_GENES]
+    name_points(axes, map(shorten, table.index[best]), fold.iloc[best], height.iloc[best])
     axes.set(xlabel=_fold_label(table, name), ylabel="−log10 p")
     return figure
-
-
-def _label_best(axes: Any, x: pd.Series, y: pd.Series) -> None:
-    """Name the first genes, pointing inwards, and pass over any whose name would hit another's."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    placed: list[tuple[float, float]] = []
-    for gene, across, up in zip(x.index[:_LABELLED_GENES], x, y, strict=False):
-        if all(abs(across - a) > 0.4 * (right - left) or abs(up - b) > 0.035 * (top - bottom) for a, b in placed):
-            side, align = (-10, "right") if across > (left + right) / 2 else (10, "left")
-            style = {"textcoords": "offset points", "ha": align, "va": "center", "fontsize": 7}
-            axes.annotate(
-                shorten(gene), (across, up), (side, 4), arrowprops={**_LEADER, "relpos": (side < 0, 0.5)}, **style
-            )
-            placed.append((across, up))
 
 
 def ma_plot(table: pd.DataFrame, name: str, unit: str) -> Figure:
@@ -104,9 +91,9 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
         groups.items(), colours(len(groups)), itertools.cycle(MARKERS), strict=False
     ):
         axes.scatter(*scores[samples].T, 28, [colour], marker=marker, label=shorten(group))
-    for sample, place in zip(values.columns, scores, strict=True) if len(scores) <= _LABELLED_SAMPLES else ():
-        axes.annotate(shorten(sample, 16), place, (4, 3), textcoords="offset points", fontsize=7)
     axes.margins(0.1)
+    if len(scores) <= _LABELLED_SAMPLES:
+        name_points(axes, map(shorten_middle, values.columns), *scores.T)
     axes.set(xlabel=f"component 1 ({shares[0]:.0%})", ylabel=f"component 2 ({shares[1]:.0%})")
     if len(groups) <= _LISTED_GROUPS:
         figure.legend(loc="outside right upper")

@@ -19,9 +19,18 @@ _GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.6, "linestyle": ":"}
 
 
 def evaluation_panels(
-    performance: pd.DataFrame, repeatability: pd.DataFrame, response: pd.DataFrame, label: str, mixtures: list[float]
+    performance: pd.DataFrame,
+    repeatability: pd.DataFrame,
+    response: pd.DataFrame,
+    label: str,
+    mixtures: list[float],
+    *,
+    key: str | None = None,
 ) -> Figure:
-    """Repeatability, titration response and mixtures, with a colour for each value of the column `label`."""
+    """Repeatability, titration response and mixtures, with a colour for each value of the column `label`.
+
+    `key` is the legend's title.
+    """
     figure, (left, middle, right) = new_figure(1, 3, size=(9, 3.5), width_ratios=[1, 1.25, 0.9])
     names = list(performance[label])
     for index, (name, colour) in enumerate(zip(names, colours(len(names)), strict=True)):
@@ -41,7 +50,7 @@ def evaluation_panels(
     right.set_ylim(min(0, right.get_ylim()[0]), max(1, right.get_ylim()[1]))
     if len(names) > 1:
         lines = middle.lines[: len(names)]
-        figure.legend(lines, map(shorten, names), loc="outside lower center", ncols=min(len(names), 5))
+        figure.legend(lines, map(shorten, names), title=key, loc="outside lower center", ncols=min(len(names), 5))
     return figure
 
 

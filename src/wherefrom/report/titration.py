@@ -61,12 +61,13 @@ def _overall(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> 
 def _split(tables: Mapping[str, pd.DataFrame], split: str, summary: Mapping[str, Any]) -> Section:
     rows = _where(tables, split=split)[0]
     title = {"probes": "probeset size"}.get(split, split)
+    key = "mean log2 intensity" if split == "intensity" else title
     blocks: list[Block] = []
     for number, platform in enumerate(rows["platform"].unique(), 1):
         performance, cv, response = _where(tables, split=split, platform=platform)
-        draw = partial(evaluation_panels, performance, cv, response, "stratum", summary["mixtures"])
+        draw = partial(evaluation_panels, performance, cv, response, "stratum", summary["mixtures"], key=key)
         name = f"by_{file_label(split)}" + (f"_{number}" if number > 1 else "")
-        blocks.append(Plot(name, draw, f"{platform}, by {'mean log2 intensity' if split == 'intensity' else title}."))
+        blocks.append(Plot(name, draw, f"{platform}, by {key}."))
     return Section(f"By {title}", [*blocks, _measures(rows, ["platform", "stratum"])])
 
 

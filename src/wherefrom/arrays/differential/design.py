@@ -141,13 +141,14 @@ def _factor(text: str, variables: pd.DataFrame, columns: list[str], formula: str
     from formulaic.errors import FormulaicError
 
     table = variables[list(names)].rename(columns=names)
+    text = re.sub(r"(?<![\w.])sqrt\(", "np.sqrt(", text.replace("^", "**"))  # as R spells them
     try:
         with np.errstate(all="ignore"):
             matrix = model_matrix(text, table, output="numpy", na_action="ignore", context={})
     except (FormulaicError, SyntaxError) as error:
         raise OptionError(
             f'A function in the design "{formula}" cannot be evaluated. Those on offer include log(x), log2(x), '
-            "I(x**2), poly(x, 2), bs(x, df=3) and cr(x, df=3)."
+            "sqrt(x), I(x^2), poly(x, 2), bs(x, df=3) and cr(x, df=3)."
         ) from error
     return _Factor(names, function=matrix.model_spec)
 

@@ -27,6 +27,8 @@ def members(design: Design, hypothesis: Hypothesis) -> dict[str, Flags]:
 def check_design(design: Design, hypothesis: Hypothesis) -> list[str]:
     """Refuse a test that the samples cannot support; return cautions about one that they barely do."""
     _require_baseline(design)
+    if not hypothesis.rows.any():
+        raise InputError(f'The design "{design.formula}" gives every sample the same {hypothesis.variables[0]}.')
     sizes = {group: int(samples.sum()) for group, samples in members(design, hypothesis).items()}
     if not estimable(design.matrix, hypothesis.rows).all():
         if empty := [group for group, size in sizes.items() if not size]:

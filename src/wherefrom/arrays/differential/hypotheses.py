@@ -111,7 +111,10 @@ def _tested_values(design: Design, name: str) -> list[Any]:
     if _is_straight(design, name):
         return [column.mean(), column.mean() + 1]
     points = np.unique(np.quantile(column.unique(), np.linspace(0, 1, CURVE_POINTS), method="nearest"))
-    return [points[0], *points[:0:-1]]
+    rows = design.rows_at([{name: point} for point in points])
+    # A step or a symmetric curve is back at its first height at some points, where there is nothing to test.
+    moved = np.abs(rows - rows[0]).max(axis=1) > 1e-9 * np.abs(rows).max()
+    return [points[0], *points[moved][::-1]]
 
 
 def _is_straight(design: Design, name: str) -> bool:
@@ -119,7 +122,7 @@ def _is_straight(design: Design, name: str) -> bool:
         return True
     column = design.variables[name]
     rows = design.rows_at([{name: value} for value in np.linspace(column.min(), column.max(), CURVE_POINTS)])
-    return bool(np.abs(np.diff(rows, 2, axis=0)).max() < 1e-9 * np.abs(rows).max())
+    return bool(np.abs(np.diff(rows, 2, axis=0)).max() <= 1e-9 * np.abs(rows).max())
 
 
 def _effect_name(design: Design, name: str, values: list[Any]) -> str:

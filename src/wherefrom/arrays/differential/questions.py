@@ -20,21 +20,23 @@ def pose(
     contrasts: Sequence[Sequence[str]],
     combinations: Sequence[Sequence[str]],
     term: str | None,
-    within: Mapping[str, str],
+    held: Sequence[Sequence[str]],
 ) -> tuple[Design, list[Hypothesis]]:
-    """The main hypothesis comes first. With several, that is their joint test."""
+    """The main hypothesis comes first. With several, that is their joint test. `held` are the pairs of --within."""
 
     def column(name: str) -> str:
         return resolve_names([name.strip("` ")], sheet.columns, "sample-sheet column")[0]
 
-    if any(len(given) != 3 for given in contrasts):
+    if any(isinstance(given, str) or len(given) != 3 for given in contrasts):
         raise OptionError('A contrast is a column, a level and its reference, such as ("group", "B", "A").')
-    if any(len(given) != 2 for given in combinations):
+    if any(isinstance(given, str) or len(given) != 2 for given in combinations):
         raise OptionError('A combination is a column and a sum of its levels, such as ("group", "B - (A + C)/2").')
+    if any(isinstance(given, str) or len(given) != 2 for given in held):
+        raise OptionError('`within` gives the level of each other factor, such as {"genotype": "KO"}.')
     pairs = [(column(name), str(level), str(reference)) for name, level, reference in contrasts]
     sums = [(column(name), arithmetic) for name, arithmetic in combinations]
     tested = [column(name) for name in ([term] if term in sheet else term.split(":"))] if term else []
-    within = {column(name): str(level) for name, level in within.items()}
+    within = {column(name): str(level) for name, level in held}
     named: dict[str, list[str]] = {name: [] for name in [*within, *(name for name, _ in sums)]}
     for name, *levels in pairs:
         named.setdefault(name, []).extend(levels)
