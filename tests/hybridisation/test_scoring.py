@@ -125,7 +125,7 @@ def test_affinity_keeps_the_order_and_other_columns(command, tmp_path):
     ],
 )
 def test_pairs_that_cannot_be_scored_are_refused(probe, target, cause):
-    with pytest.raises(wherefrom.InputError, match=cause):
+    with pytest.raises(wherefrom.InputError, match=f"Row 2, .*{cause}"):
         wherefrom.affinity(pd.DataFrame({"probe": [PROBE, probe], "target": [PROBE, target]}))
 
 

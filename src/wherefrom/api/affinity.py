@@ -61,7 +61,7 @@ def affinity(
     """
     with recording("affinity", locals()) as run:
         scorer, given = load_model(model), read_pairs(pairs)
-        duplexes = parse_duplexes(tidy_sequences(given["probe"]), tidy_sequences(given["target"]))
+        duplexes = parse_duplexes(tidy_sequences(given["probe"]), tidy_sequences(given["target"]), given.index)
         affinities, perfect = scorer.affinity_and_perfect(duplexes)
         scores = {
             "affinity": affinities,

@@ -124,7 +124,7 @@ def _recognise(path: PathLike) -> _Layout | None:
             if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line, re.ASCII)), None):
                 if "attributes" in layout.fields.values() and not columns.states_model_positions(line):
                     raise InputError(
-                        f"{path} lists features without their position in a repeat's model, which rebuilding needs. "
+                        f"{path} lists features without a position in the repeat's model, which rebuilding needs. "
                         "Give RepeatMasker's own output. Ready loci go straight to `design`, and genes to --genes."
                     )
                 return layout

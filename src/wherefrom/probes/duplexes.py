@@ -83,14 +83,15 @@ def tile_words(codes: Codes, length: int) -> tuple[Words, Flags]:
     return words[:count] >> np.uint64(2 * (LONGEST - length)), unknown[length:] == unknown[:count]
 
 
-def parse_duplexes(probes: Sequence[str], targets: Sequence[str]) -> Duplexes:
-    """Read aligned pairs in either case, with U for T and at most one '-' in a pair."""
+def parse_duplexes(probes: Sequence[str], targets: Sequence[str], lines: Any = None) -> Duplexes:
+    """Read aligned pairs in either case, with U for T and at most one '-' in a pair. `lines` numbers them in errors."""
 
     def refuse(faulty: Flags, fault: str) -> None:
         if faulty.any():
             row = int(faulty.argmax())
             others = f" ({counted(int(faulty.sum()), 'pair')} in all)" if faulty.sum() > 1 else ""
-            raise InputError(f"Probe '{probes[row][:60]}' and target '{targets[row][:60]}'{others}: {fault}.")
+            pair = f"probe '{probes[row][:60]}' and target '{targets[row][:60]}'"
+            raise InputError(f"Row {row + 1 if lines is None else lines[row]}, {pair}{others}: {fault}.")
 
     widths, target_widths = (np.fromiter(map(len, texts), int, len(texts)) for texts in (probes, targets))
     refuse((widths == 0) | (target_widths == 0), "a sequence is missing")

@@ -88,7 +88,7 @@ class Measurements:
 
 def measurements(probes: pd.DataFrame, intensities: Floats) -> Measurements:
     """`probes` has probeset, probe and target."""
-    duplexes = parse_duplexes(probes["probe"].tolist(), probes["target"].tolist())
+    duplexes = parse_duplexes(probes["probe"].tolist(), probes["target"].tolist(), probes.index)
     probesets = pd.factorize(probes["probeset"])[0]
     # The targets of one probe's variants may be trimmed at the 3' end, so they are known by their start.
     starts = probes["target"].str.replace("-", "").str[: SHORTEST - 1]
