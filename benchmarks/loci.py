@@ -3,10 +3,12 @@
 import gzip
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from timing import parser, print_header, print_row, time_command, time_process
+from timing import benchmark, parser, print_header, print_row, time_command, time_process
 
+import wherefrom
 from wherefrom.formats.fasta import fasta_text, read_fasta
 from wherefrom.simulate.repeats import repeatmasker_text, simulate_repeats
 
@@ -22,43 +24,42 @@ def write_annotation(path: Path, rows: int) -> int:
     return count * len(annotation)
 
 
-def profile_search(design: Path, scratch: Path, large: bool) -> None:
-    genome, profiles = design / "genome/hg19_chrX_1-50Mb.fa.gz", design / "hmm/dfam_core24.hmm.gz"
+def profile_search(genome: Path, profiles: Path, scratch: Path, megabases: int) -> None:
+    """Both sides run on one thread."""
     chosen = (b"NAME  HERVH\n", b"NAME  LTR7\n")
     records = gzip.decompress(profiles.read_bytes()).split(b"//\n")
-    (scratch / "HERVH.hmm").write_bytes(b"".join(text + b"//\n" for text in records if any(map(text.count, chosen))))
-    (scratch / "part.fa").write_text(fasta_text([("chrX", next(read_fasta(genome)).sequence[3_400_000:4_400_000])]))
-    ours = time_command(
-        "loci",
-        "--genome",
-        scratch / "part.fa",
-        "--profiles",
-        scratch / "HERVH.hmm",
-        "--no-report",
-        "--threads",
-        1,
-        repeats=2,
+    hervh, part = scratch / "HERVH.hmm", scratch / "part.fa"
+    hervh.write_bytes(b"".join(text + b"//\n" for text in records if any(map(text.count, chosen))))
+    part.write_text(fasta_text([("chrX", next(read_fasta(genome)).sequence[3_400_000:][: megabases * 10**6])]))
+    nhmmer = ["nhmmer", "--cut_tc", "--cpu", 1, "-o", scratch / "hits", hervh, part]
+    benchmark(
+        f"`loci`, HERVH and LTR7 profiles on {megabases} Mb of chrX, one thread",
+        ["loci", "--genome", part, "--profiles", hervh, "--threads", 1],
+        partial(wherefrom.loci, genome=part, prototypes=hervh, threads=1),
+        peers={"nhmmer": time_process(nhmmer)} if shutil.which("nhmmer") else {},
+        repeats=2 if megabases == 1 else 1,
     )
-    nhmmer = ["nhmmer", "--cut_tc", "--cpu", 1, "-o", scratch / "hits", scratch / "HERVH.hmm", scratch / "part.fa"]
-    peer = ("nhmmer", time_process(nhmmer)) if shutil.which("nhmmer") else ()
-    print_row("loci: HERVH and LTR7 profiles on 1 Mb of chrX, one thread", ours, *peer)
-    if large:
-        timing = time_command("loci", "--genome", genome, "--profiles", profiles, "--no-report")
-        print_row("loci: 24 profiles on 50 Mb of chrX", timing)
+
+
+def annotation(scratch: Path, rows: int) -> None:
+    written = write_annotation(path := scratch / "genome.fa.out", rows)
+    job = f"`loci`, {written:,} simulated RepeatMasker rows"
+    benchmark(job, ["loci", path], partial(wherefrom.loci, path), repeats=1 if rows == ROWS else 2)
 
 
 def main() -> None:
     arguments = parser(__doc__).parse_args()
     print_header()
+    genome = arguments.data / "design/genome/hg19_chrX_1-50Mb.fa.gz"
+    profiles = arguments.data / "design/hmm/dfam_core24.hmm.gz"
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "genome.fa.out"
-        write_annotation(path, 1)
-        time_command("loci", path, "--no-report")  # compiles the kernels
-        for rows in (ROWS // 10, ROWS):
-            written = write_annotation(path, rows)
-            print_row(f"loci: {written:,} simulated RepeatMasker rows, with the report", time_command("loci", path))
-        if (arguments.data / "design").is_dir():
-            profile_search(arguments.data / "design", Path(folder), arguments.large)
+        for rows in () if arguments.large else (ROWS // 10, ROWS):
+            annotation(Path(folder), rows)
+        if genome.exists():
+            profile_search(genome, profiles, Path(folder), 10 if arguments.large else 1)
+        if genome.exists() and arguments.large:
+            timing = time_command("loci", "--genome", genome, "--profiles", profiles)
+            print_row("`loci`, 24 profiles on 50 Mb of chrX", with_report=timing)
 
 
 if __name__ == "__main__":
