@@ -28,7 +28,9 @@ FACTORS = {
     "Two, each in 4% of genes": ([0.7] * 2, 0.04),
     "Four strong": ([0.2] * 4, 1),
     "Ten, ever weaker": (0.2 / np.arange(1, 11), 1),
+    "Twenty weak": ([0.05] * 20, 1),
     "Six strong": ([0.15] * 6, 1),
+    "Eight, each in 10% of genes": ([0.3] * 8, 0.1),
 }
 
 

@@ -232,6 +232,13 @@ def test_hidden_factors_do_not_pass_for_a_cycle_where_few_genes_follow_one(sizes
     assert right > 0.55 * sum(study.truth["cyclic"].sum() for study in studies)
 
 
+def test_factors_too_many_to_find_do_not_pass_for_a_cycle():
+    study = simulate_skin(genes=3000, cyclic=0.05, seed=1)
+    right, wrong = right_and_wrong(run(study, with_factors(study, [0.05] * 20, seed=1)), study)
+    assert wrong <= 0.08 * (right + wrong)
+    assert right > 0.25 * study.truth["cyclic"].sum()
+
+
 def test_hidden_factors_do_not_pass_for_change_over_time():
     study = simulate_skin(genes=2000, cyclic=0.1, drifting=0)
     sheet = study.samples[["time"]]

@@ -19,6 +19,8 @@ GENES_PER_DF = 20
 LEAST_LOADING = 2
 # That noise is drawn towards the usual one as if by this many degrees of freedom.
 PRIOR_DF = 4
+# The echo is learnt from this share of the genes. Chance can give a course about so many times the variance of noise.
+FLATTEST_SHARE, CHANCE_COURSE = 0.3, 3
 
 
 def _directions(residuals: Floats, most: int) -> tuple[Floats, Floats]:
@@ -66,8 +68,24 @@ def leftover_loadings(residuals: Floats, changing: Flags, usual_variance: float)
     return np.asarray(loadings * np.maximum(1 - LEAST_LOADING * noise[:, None] / (loadings**2 + 1e-100), 0))
 
 
+def _slopes(responses: Floats, predictors: Floats, weights: Floats) -> Floats:
+    weighted = predictors.T * weights
+    return np.linalg.solve(weighted @ predictors + np.eye(predictors.shape[1]), weighted @ responses)
+
+
 def without_loadings(values: Floats, loadings: Floats, weights: Floats) -> Floats:
     """Subtract from each column its regression, across genes, on the loadings."""
-    weighted = loadings.T * weights
-    effects = np.linalg.solve(weighted @ loadings + np.eye(loadings.shape[1]), weighted @ values)
-    return np.asarray(values - loadings @ effects)
+    return np.asarray(values - loadings @ _slopes(values, loadings, weights))
+
+
+def without_echo(course: Floats, late: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """Late residuals less the echo of the course's noise, and the variance that the echo may still add to a test.
+
+    Factors too many or too weak to be found still tie the noise in a course to the late residuals. The flattest genes
+    show that tie, whatever the number of factors, and choosing them by the predictor does not bias its slopes.
+    """
+    clearness = np.mean(course**2, axis=1) / noise
+    flat = clearness <= np.quantile(clearness, FLATTEST_SHARE)
+    echo = course @ _slopes(late[flat], course[flat], 1 / noise[flat])
+    expected, possible = (times / np.maximum(clearness, times) for times in (1, CHANCE_COURSE))
+    return late - echo * expected[:, None], np.sum(echo**2, axis=1) * possible**2

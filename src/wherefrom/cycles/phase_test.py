@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.cycles.design import Design, beyond, fill_gaps, residual_squares
-from wherefrom.cycles.hidden import leftover_loadings, without_loadings
+from wherefrom.cycles.hidden import leftover_loadings, without_echo, without_loadings
 from wherefrom.cycles.quality import Quality
 from wherefrom.cycles.variance_tests import per_df
+from wherefrom.stats.distributions import f_tail
 from wherefrom.stats.fdr import benjamini_hochberg
-from wherefrom.stats.moderation import squeeze_variances
+from wherefrom.stats.moderation import Moderation, squeeze_variances
 
 LEVEL = 0.05
 # By default a course must span 1.5-fold, or in quiet data this many standard errors of a typical time point.
@@ -103,42 +103,52 @@ def _split(values: Floats, design: Design, quality: Quality) -> _Parts:
 def _follows(parts: _Parts, late: Floats, predicted: Floats, shared: Floats) -> Floats:
     """One-sided p-values for the residuals' component along the prediction.
 
-    `shared` is how much of that component synchronous replicates would show as well; it counts as noise.
+    `shared` is how much of that component hidden factors could explain; it counts as noise.
     """
     along = np.einsum("gs,gs->g", late, predicted) / np.sqrt(np.maximum(_squares(predicted), 1e-300))
     df = parts.early_df + parts.late_df - 1
     variance = per_df(np.maximum(_squares(parts.early) + _squares(late) - along**2, 0), df)
     noise = squeeze_variances(variance, df, trend=parts.level)
-    return np.asarray(special.stdtr(noise.df, -along / np.sqrt(noise.variance + shared)))
+    beyond_it = f_tail(along**2 / (noise.variance + shared), 1, noise.df) / 2
+    return np.where(along > 0, beyond_it, 1 - beyond_it)
+
+
+def _asynchrony(parts: _Parts, weights: Floats) -> tuple[float, float, Floats]:
+    """How much better courses predict late residuals than early ones, its p-value, and each gene's early share."""
+    early_df, late_df = parts.early.shape[1], parts.late.shape[1]
+    early, late = (_squares(_predict(parts.course, part, weights)[1]) for part in (parts.early, parts.late))
+    early *= late_df / early_df
+    ratio = float(weights @ late / max(weights @ early, 1e-300))
+    return ratio, float(f_tail(np.array([ratio]), late_df, early_df)[0]), early
+
+
+def _course_p(course: Floats, late: Floats, weights: Floats, noise: Moderation) -> Floats:
+    """The course is judged in the directions that the map passes on (Satterthwaite's approximation)."""
+    mapping, predicted = _predict(course, late, weights)
+    gains = np.maximum(np.linalg.svd(mapping, compute_uv=False), 1e-50) ** 2
+    ratio = _squares(predicted) / gains.sum() / noise.variance
+    return f_tail(ratio, gains.sum() ** 2 / np.sum(gains**2), noise.df)
 
 
 def phase_test(values: Floats, design: Design, quality: Quality, *, min_fold: float | None = None) -> PhaseTest:
     """Screen genes on their synchronous course, then test the candidates on their asynchronous replicates."""
     parts = _split(values, design, quality)
-    course, phases = parts.course, parts.course.shape[1]
+    phases = parts.course.shape[1]
     noise = squeeze_variances(per_df(_squares(parts.early), parts.early_df), parts.early_df, trend=parts.level)
-    change = _squares(course) / phases
+    change = _squares(parts.course) / phases
     # No gene weighs more than one whose course is about ten times its noise.
     precision = 1 / (noise.variance + change / 10)
-    weights = precision * _teachers(special.fdtrc(phases, noise.df, change / noise.variance), phases)
-
-    early_df, late_df = parts.early.shape[1], parts.late.shape[1]
-    shared = _squares(_predict(course, parts.early, weights)[1]) * late_df / early_df
-    asynchrony = float(weights @ _squares(_predict(course, parts.late, weights)[1]) / max(weights @ shared, 1e-300))
-    asynchrony_p = float(special.fdtrc(late_df, early_df, asynchrony))
+    weights = precision * _teachers(f_tail(change / noise.variance, phases, noise.df), phases)
+    asynchrony, asynchrony_p, shared = _asynchrony(parts, weights)
 
     # Only after that check, which relies on a leftover factor showing in both periods alike.
     usual = float(np.median(noise.variance))
     loadings = leftover_loadings(parts.early, change > 2 * usual, usual)
-    course, late = (without_loadings(part, loadings, precision) for part in (course, parts.late))
-    late = _whitened(late, parts.early, quality.controls)
-    mapping, predicted = _predict(course, late, weights)
-    p_replicates = _follows(parts, late, predicted, shared)
+    course, late = (without_loadings(part, loadings, precision) for part in (parts.course, parts.late))
+    p_course = _course_p(course, late, weights, noise)
+    late, doubt = without_echo(course, _whitened(late, parts.early, quality.controls), noise.variance)
+    p_replicates = _follows(parts, late, _predict(course, late, weights)[1], shared + doubt)
 
-    # The course is judged in the directions that the map passes on (Satterthwaite's approximation).
-    gains = np.maximum(np.linalg.svd(mapping, compute_uv=False), 1e-50) ** 2
-    ratio = _squares(predicted) / gains.sum() / noise.variance
-    p_course = special.fdtrc(gains.sum() ** 2 / np.sum(gains**2), noise.df, ratio)
     if min_fold is None:
         error = np.sqrt(usual / design.replicates[~design.late_times].mean())
         min_fold = float(min(USUAL_FOLD, 2 ** (USUAL_ERRORS * error)))

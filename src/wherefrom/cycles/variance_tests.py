@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import NO_VARIANCE, Design, residual_squares
 from wherefrom.cycles.quality import Quality
+from wherefrom.stats.distributions import f_tail
 from wherefrom.stats.fdr import storey
 from wherefrom.stats.moderation import squeeze_variances
 
@@ -15,14 +15,19 @@ def per_df(squares: Floats, df: Floats) -> Floats:
     return np.asarray(squares / np.where(df > 0, df, np.nan))
 
 
+def _tested(ratio: Floats, df: Floats, other_df: Floats) -> pd.DataFrame:
+    """A gene with no degrees of freedom has no ratio, and gets no p-value."""
+    p = f_tail(ratio, np.maximum(df, 1), np.maximum(other_df, 1))
+    return pd.DataFrame({"variance_ratio": ratio, "p": p, "q": storey(p)})
+
+
 def f_test(values: Floats, design: Design) -> pd.DataFrame:
     """Asynchronous over synchronous replicate variance (Lin et al. 2004); NaN where the latter is zero or unknown."""
     (early, early_df), (late, late_df) = (
         residual_squares(values[:, period], design.take(period).full) for period in design.periods
     )
     ratio = per_df(late, late_df) / per_df(np.where(early > NO_VARIANCE, early, np.nan), early_df)
-    p = special.fdtrc(late_df, early_df, ratio)
-    return pd.DataFrame({"variance_ratio": ratio, "p": p, "q": storey(p)})
+    return _tested(ratio, late_df, early_df)
 
 
 def time_test(values: Floats, design: Design, quality: Quality) -> pd.DataFrame:
@@ -33,8 +38,7 @@ def time_test(values: Floats, design: Design, quality: Quality) -> pd.DataFrame:
     )
     noise = squeeze_variances(per_df(within, df), df, trend=np.nanmean(values, axis=1), robust=True)
     ratio = per_df(np.maximum(total - within, 0), total_df - df) / noise.variance
-    p = special.fdtrc(total_df - df, noise.df, ratio)
-    return pd.DataFrame({"variance_ratio": ratio, "p": p, "q": storey(p)})
+    return _tested(ratio, total_df - df, noise.df)
 
 
 def weaker_of(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:

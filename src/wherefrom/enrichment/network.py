@@ -8,6 +8,7 @@ import pandas as pd
 
 from wherefrom.core.types import Floats
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE, mean_by_time
+from wherefrom.stats.distributions import f_tail
 from wherefrom.stats.fdr import benjamini_hochberg
 
 SIGN_FDR = 0.05
@@ -90,11 +91,9 @@ def _standardised(values: pd.DataFrame) -> pd.DataFrame:
 
 
 def _signed(links: pd.DataFrame, profiles: Profiles) -> pd.DataFrame:
-    from scipy.special import betainc
-
     r = links["r"].clip(-1, 1).to_numpy()
     samples = profiles.factors.count(axis=1).reindex(links["source"]).to_numpy(dtype=float)
-    q = benjamini_hochberg(betainc((samples - 2) / 2, 0.5, 1 - r**2))
+    q = benjamini_hochberg(_regression_p(1 - r**2, np.ones(len(r)), samples - 2))
     clear = (q <= SIGN_FDR) & (np.abs(r) >= WEAKEST_CORRELATION)
     return links.assign(
         q_correlation=q, sign=np.select([clear & (r > 0), clear], ["activating", "repressing"], "unclear")
@@ -121,11 +120,16 @@ def _screened(factors: pd.DataFrame, links: pd.DataFrame, profiles: Profiles) ->
 
 def _time_effect(values: pd.DataFrame, means: pd.DataFrame, times: pd.Series) -> Floats:
     """The p-values of a one-way analysis of variance; missing without replicates."""
-    from scipy.special import betainc
-
     within = np.nansum((values.to_numpy() - means[times.tolist()].to_numpy()) ** 2, axis=1)
     total = (values.var(axis=1, ddof=0) * values.count(axis=1)).to_numpy()
     groups, samples = means.count(axis=1).to_numpy(), values.count(axis=1).to_numpy()
     unexplained = np.divide(within, total, out=np.ones(len(total)), where=total > 0)
-    p = betainc((samples - groups) / 2, (groups - 1) / 2, np.minimum(unexplained, 1))
-    return np.where(samples > groups, p, np.nan)
+    return _regression_p(np.minimum(unexplained, 1), groups - 1, samples - groups)
+
+
+def _regression_p(unexplained: Floats, df: Floats, residual_df: Floats) -> Floats:
+    """The F test of a fit that leaves this share of the variance; missing where there is nothing to test."""
+    p, known = np.full(len(unexplained), np.nan), (df > 0) & (residual_df > 0)
+    unexplained, df, residual_df = np.maximum(unexplained[known], 1e-200), df[known], residual_df[known]
+    p[known] = f_tail((1 - unexplained) / df / (unexplained / residual_df), df, residual_df)
+    return p
