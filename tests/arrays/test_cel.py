@@ -4,6 +4,7 @@ import struct
 import tarfile
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from tests.arrays.damage import damaged
 from wherefrom import InputError
 from wherefrom.formats.cel import CelHeader, parse_header, parse_intensities
-from wherefrom.formats.cel_sources import cel_sources, common_header
+from wherefrom.formats.cel_sources import _unpack, cel_sources, common_header
 from wherefrom.simulate.chip_files import write_cel
 
 FORMS = ("text", "binary", "command-console")
@@ -173,6 +174,12 @@ def test_an_archive_cut_anywhere_is_refused(tmp_path, contents):
         (tmp_path / "cut.tar").write_bytes(whole[:length])
         with pytest.raises(InputError, match=r"cut\.tar is truncated"):
             read_all(tmp_path / "cut.tar")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_not_blamed_on_the_archive(tmp_path, contents):
+    with pytest.raises(InputError, match="TMPDIR"):
+        _unpack(write_tar(tmp_path / "raw.tar.gz", {"a.CEL": contents["binary"]}, "w:gz"), Path("/dev/full"))
 
 
 def test_a_damaged_member_is_named(tmp_path, contents):

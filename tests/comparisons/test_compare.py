@@ -255,7 +255,13 @@ def test_a_sample_entered_twice_is_pointed_out(study):
 
 
 @pytest.mark.parametrize(
-    "controls", [["DMSO"] * 4, ["None"] * 4, ["wild type", "Wild  type", "wild type.", "wild type"]]
+    "controls",
+    [
+        ["DMSO"] * 4,
+        ["None"] * 4,
+        ["Control.", *["control"] * 3],
+        ["wild type", "Wild  type", "wild type.", "wild type"],
+    ],
 )
 def test_the_control_is_the_reference_however_it_is_typed(study, controls):
     result = compare(study, {"group": controls + ["Cisplatin"] * 4}, term="group")

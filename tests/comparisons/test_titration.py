@@ -86,6 +86,7 @@ def test_splits_by_repertoire_and_size_and_matches_their_genes(study, noisy):
     expression = pd.concat([study.expression.rename(index="a_{}".format), noisy.expression.rename(index="b_{}".format)])
     annotation = pd.DataFrame({"Probeset": expression.index, "Gene": expression.index.str[2:]})
     annotation = annotation.assign(repertoire=np.repeat(["gene", "LTR"], 1500), probes=np.repeat([10, 3], 1500))
+    annotation.loc[7, "repertoire"] = "Gene."
     result = wherefrom.titration(expression, study.samples, annotation=annotation)
     cv = result.performance.set_index(["split", "stratum"])["median_cv"]
     assert cv["repertoire", "LTR"] == cv["probes", "3"] > 2 * cv["repertoire", "gene"]

@@ -226,7 +226,7 @@ def _require_shared(measured: pd.Index, annotated: pd.Index) -> None:
     if not measured.isin(annotated).any():
         raise InputError(
             f"No probeset is in the annotation. The expression has {listing(measured, 3)}; "
-            f"the annotation has {listing(annotated, 3) or 'none with a locus'}."
+            f"the annotation has {listing(annotated, 3) or 'none that can be used'}."
         )
 
 

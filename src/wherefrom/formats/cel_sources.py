@@ -1,7 +1,6 @@
 """Finding CEL files: named one by one, in a folder, or in an archive such as GEO's _RAW.tar."""
 
 import re
-import shutil
 import tarfile
 import tempfile
 import zipfile
@@ -17,7 +16,7 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
-from wherefrom.formats.binary import naming, read_at_most
+from wherefrom.formats.binary import CHUNK_BYTES, naming, read_at_most
 from wherefrom.formats.cel import HEADER_BYTES, CelHeader, parse_header, parse_intensities
 from wherefrom.formats.files import PathLike, decompressed, existing_file, open_binary, plain_name
 
@@ -146,13 +145,26 @@ def _zip_members(path: Path, stack: ExitStack) -> list[CelSource]:
     ]
 
 
+def _unpack(path: Path, target: Path) -> None:
+    with open_binary(path) as stream:
+        while chunk := stream.read(CHUNK_BYTES):
+            try:
+                with target.open("ab") as copy:
+                    copy.write(chunk)
+            except OSError as error:
+                raise InputError(
+                    f"{path} cannot be unpacked in {tempfile.gettempdir()} ({error.strerror}). "
+                    "Set TMPDIR to a folder with more room, or give the plain tar file."
+                ) from error
+
+
 def _tar_members(path: Path, stack: ExitStack) -> list[CelSource]:
     plain = existing_file(path)
     if path.suffix.lower() != ".tar":
         # Members are read in any order, which a compressed stream does not allow.
         plain = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "arrays.tar"
-        with open_binary(path) as stream, plain.open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
+        plain.touch()
+        _unpack(path, plain)
     with tarfile.open(plain, "r:") as archive:
         members = [(member, f"{member.name} in {path}") for member in archive if member.isfile()]
         # A download cut between two members would otherwise pass for a smaller study.

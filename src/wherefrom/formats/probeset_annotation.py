@@ -9,11 +9,14 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.output import read_record
+from wherefrom.core.run import note
+from wherefrom.core.samples import one_spelling
 from wherefrom.formats.numbers import parse_numbers
 from wherefrom.formats.tables import TableSource, find_column, read_table, require_column, source_of
 
 _PROBESET = ("probeset", "probeset_id", "probe", "probe_id", "id")
 _LABELS = ("family", "structure", "repertoire")
+_UNKNOWN = (".", "---", "NA")
 _KNOWN = {
     "locus": ("locus",),
     "gene": ("gene", "gene_id", "symbol", "gene_symbol"),
@@ -93,9 +96,13 @@ def _read(source: TableSource) -> pd.DataFrame:
     table = read_table(source, name="the annotation")
     table = table.loc[:, ~table.columns.duplicated()]
     table = table.rename(columns={find_column(table, *names): name for name, names in _KNOWN.items()})
-    return table.replace(
-        {name: {".": "", "---": "", "NA": ""} for name in ("locus", "gene", *_LABELS) if name in table}
-    )
+    for name in table.columns.intersection(["locus", "gene", *_LABELS]):
+        table[name] = table[name].mask(table[name].isin(_UNKNOWN), "")
+    for name in table.columns.intersection(_LABELS):
+        typed, table[name] = table[name], one_spelling(table[name])
+        if (changed := typed != table[name]).any():
+            note(f"In {name}, took '{typed[changed].iloc[0]}' to be '{table[name][changed].iloc[0]}'.")
+    return table
 
 
 def _with_probesets(table: pd.DataFrame) -> pd.DataFrame:

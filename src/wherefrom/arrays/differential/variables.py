@@ -1,6 +1,7 @@
 """A sample sheet's text columns as the variables of a model: numbers, or labels with a reference level."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -69,6 +70,10 @@ def _numbers_groups(numbers: pd.Series) -> bool:
     return len(values) == 2 or bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and uses.min() > 1)
 
 
+def _names_a_control(level: str) -> bool:
+    return bool(_REFERENCE.fullmatch(unicodedata.normalize("NFKC", level).casefold().rstrip(".")))
+
+
 def _as_levels(labels: pd.Series, named: Collection[str]) -> pd.Series:
     """Categories, a control first. Case and spacing do not make another level, except in genotypes such as Aa."""
     merged = one_spelling(labels)
@@ -76,5 +81,5 @@ def _as_levels(labels: pd.Series, named: Collection[str]) -> pd.Series:
     if not case_matters and (changed := merged != labels).any():
         note(f"In {labels.name}, took '{labels[changed].iloc[0]}' to be '{merged[changed].iloc[0]}'.")
         labels = merged
-    levels = sorted(natural_order(labels), key=lambda level: not _REFERENCE.fullmatch(level.casefold()))
+    levels = sorted(natural_order(labels), key=lambda level: not _names_a_control(level))
     return pd.Series(pd.Categorical.from_codes(list(map(levels.index, labels)), levels), labels.index, name=labels.name)
