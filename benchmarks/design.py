@@ -1,66 +1,109 @@
 """`design` and `offtargets` beside BWA and Bowtie, which must be on the path, on 50 Mb of human chromosome X.
 
+Every program gets the same threads. The peers start from a ready index; ours start from the FASTA file. They are asked:
+
+- BWA, all sites (`aln -N -n 2 -o 1 -i 5`, `samse -n 250`): the job of `offtargets`, without scoring. That is every
+  site within two edits, at most one of them a gap. It lists none but the best for a probe with more than 250. It is
+  timed on a sample of the probes and scaled up.
+- Bowtie, no gaps (`-v 2 -k 250`): up to 250 sites within two mismatches.
+- BWA, best sites (its defaults): it stops at one edit more than a probe's best site, so it misses the two-edit sites of
+  any probe that has a perfect one. This is the alignment step of the published design pipeline. For the larger design
+  it is timed on the smaller one's tiles and scaled up.
+
 With --large: a design of 20,000 loci against a simulated 3.1 Gb genome, which needs 4 GB of temporary disk space.
 """
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from human_like import write_genome
-from timing import Timing, parser, print_header, print_row, time_command, time_process
+from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
 
+import wherefrom
 from wherefrom.core.output import read_record
 from wherefrom.core.threads import thread_count
 from wherefrom.formats.fasta import fasta_text, read_fasta
 
 LENGTH, TARGET = 25, 1000
-AUDITED_EVERY, MOST_SITES = 20, 250
+AUDITED_EVERY, MOST_SITES, EXHAUSTIVE_SAMPLE = 20, 250, 4000
 GENOME_BASES, LOCI, ALL_LOCI = 3_100_000_000, 20_000, 430_000
 
 
-def together(*timings: Timing) -> Timing:
-    return Timing(sum(timing.seconds for timing in timings), sum(timing.cpu_seconds for timing in timings))
+class Chromosome:
+    """The genome, a target every 23 kb whatever lies there, and the peers with their indexes."""
+
+    def __init__(self, data: Path, folder: Path) -> None:
+        self.sequence = next(read_fasta(data / "design/genome/hg19_chrX_1-50Mb.fa.gz")).sequence
+        starts = range(3_000_000, len(self.sequence) - 1_000_000, 23_000)
+        self.starts = [start for start in starts if "N" not in self.sequence[start : start + TARGET]]
+        self.folder, self.genome = folder, folder / "x.fa"
+        self.genome.write_text(fasta_text([("chrX", self.sequence)]))
+        with ThreadPoolExecutor(2) as pool:  # each takes one core
+            self.bwa_index, _ = pool.map(self.shell, ["bwa index x.fa", "bowtie-build x.fa x"])
+
+    def shell(self, line: str) -> Timing:
+        return time_process(f"cd {self.folder} && {line}")
+
+    def probes(self, places: list[int]) -> Path:
+        path = self.folder / f"{len(places)}.fa"
+        path.write_text("".join(f">{place}\n{self.sequence[place : place + LENGTH]}\n" for place in places))
+        return path
+
+    def bwa(self, places: list[int], options: str = "", listed: int = MOST_SITES) -> Timing:
+        probes = self.probes(places)
+        aligning = f"bwa aln -t {thread_count()} {options} x.fa {probes} >sai"
+        return self.shell(f"{aligning} && bwa samse -n {listed} x.fa sai {probes} >sam")
+
+    def bowtie(self, places: list[int]) -> Timing:
+        return self.shell(f"bowtie -p {thread_count()} -f -v 2 -k {MOST_SITES} -x x {self.probes(places)} >hits")
 
 
-def write_inputs(data: Path, folder: Path) -> int:
-    """A target every 23 kb, whatever lies there; all their tiles; and a sample of those to audit."""
-    sequence = next(read_fasta(data / "design/genome/hg19_chrX_1-50Mb.fa.gz")).sequence
-    starts = [
-        start
-        for start in range(3_000_000, len(sequence) - 1_000_000, 23_000)
-        if "N" not in sequence[start : start + TARGET]
-    ]
-    tiles = [place for start in starts for place in range(start, start + TARGET - LENGTH + 1)]
-    (folder / "x.fa").write_text(fasta_text([("chrX", sequence)]))
-    (folder / "targets.bed").write_text("".join(f"chrX\t{s}\t{s + TARGET}\tt{s}\t0\t+\n" for s in starts))
-    for name, places in (("tiles.fa", tiles), ("audit.fa", tiles[::AUDITED_EVERY])):
-        (folder / name).write_text("".join(f">{place}\n{sequence[place : place + LENGTH]}\n" for place in places))
-    return len(tiles)
+def tiles_of(starts: list[int]) -> list[int]:
+    return [place for start in starts for place in range(start, start + TARGET - LENGTH + 1)]
 
 
-def beside_aligners(data: Path, folder: Path) -> None:
-    tiles, threads = write_inputs(data, folder), thread_count()
+def scaled(timing: Timing, factor: float, plus: Timing | None = None) -> Timing:
+    plus = plus or Timing(0, 0)
+    return Timing(factor * timing.seconds + plus.seconds, factor * timing.cpu_seconds + plus.cpu_seconds)
 
-    def shell(line: str) -> Timing:
-        return time_process(f"cd {folder} && {line}")
 
-    def bwa(probes: str, listed: int = 3) -> Timing:
-        return shell(f"bwa aln -t {threads} x.fa {probes} >sai && bwa samse -n {listed} x.fa sai {probes} >sam")
+def designs(chromosome: Chromosome) -> None:
+    sample, targets = chromosome.starts[::10], chromosome.folder / "targets.bed"
+    aligned = chromosome.bwa(tiles_of(sample), listed=3)
+    for starts in (sample, chromosome.starts):
+        targets.write_text("".join(f"chrX\t{start}\t{start + TARGET}\tt{start}\t0\t+\n" for start in starts))
+        factor = len(starts) / len(sample)
+        benchmark(
+            f"`design`, {len(tiles_of(starts)):,} tiles on 50 Mb",
+            ["design", targets, chromosome.genome],
+            partial(wherefrom.design, targets, chromosome.genome),
+            peers={
+                "BWA, best sites": scaled(aligned, factor),
+                "with its index": scaled(aligned, factor, plus=chromosome.bwa_index),
+            },
+            repeats=2 if starts is sample else 1,
+        )
 
-    bwa_index = shell("bwa index x.fa")
-    # The quicker of two runs, since the first after an installation compiles the kernels.
-    design = time_command("design", folder / "targets.bed", folder / "x.fa", "--no-report", repeats=2)
-    print_row(
-        f"design, {tiles:,} tiles on 50 Mb", design, "BWA, index and alignment", together(bwa_index, bwa("tiles.fa"))
-    )
 
-    audit = time_command("offtargets", folder / "audit.fa", folder / "x.fa", "--max-sites", MOST_SITES, "--no-report")
-    job = f"offtargets, {len(range(0, tiles, AUDITED_EVERY)):,} probes on 50 Mb"
-    bowtie_index = shell(f"bowtie-build --threads {threads} x.fa x")
-    bowtie = shell(f"bowtie -p {threads} -f -v 2 -k {MOST_SITES} -x x audit.fa >hits")
-    for peer, index, alignment in (("BWA", bwa_index, bwa("audit.fa", MOST_SITES)), ("Bowtie", bowtie_index, bowtie)):
-        print_row(job, audit, f"{peer}, index and alignment", together(index, alignment))
-        print_row(job, audit, f"{peer}, alignment alone", alignment)
+def audits(chromosome: Chromosome) -> None:
+    every = tiles_of(chromosome.starts)[::AUDITED_EVERY]
+    sample = every[:: len(every) // EXHAUSTIVE_SAMPLE]
+    exhaustive = chromosome.bwa(sample, "-N -n 2 -o 1 -i 5")
+    for places in (every[::10], every):
+        probes = chromosome.probes(places)
+        benchmark(
+            f"`offtargets`, {len(places):,} probes on 50 Mb",
+            ["offtargets", probes, chromosome.genome, "--max-sites", MOST_SITES],
+            partial(wherefrom.offtargets, probes, chromosome.genome, max_sites=MOST_SITES),
+            peers={
+                "BWA, all sites": scaled(exhaustive, len(places) / len(sample)),
+                "Bowtie, no gaps": chromosome.bowtie(places),
+                "BWA, best sites": chromosome.bwa(places),
+            },
+            repeats=1 if places is every else 2,
+        )
 
 
 def simulate(data: Path, genome: Path, targets: Path) -> None:
@@ -76,7 +119,7 @@ def whole_genome(data: Path, inputs: Path, output: Path) -> None:
     if not (genome.exists() and targets.exists()):
         simulate(data, genome, targets)
     timing = time_command("design", targets, genome, "-o", output)
-    print_row(f"design, {LOCI:,} loci on a simulated 3.1 Gb genome", timing)
+    print_row(f"`design`, {LOCI:,} loci on a simulated 3.1 Gb genome", with_report=timing)
     summary = read_record(output)["summary"]
     print(f"\nOf {summary['loci']:,} LTR-class copies, {summary['loci_designed']:,} got a probeset.")
     core_hours = timing.cpu_seconds * ALL_LOCI / summary["loci"] / 3600
@@ -94,4 +137,6 @@ if __name__ == "__main__":
         if options.large:
             whole_genome(options.data, options.keep or Path(scratch), Path(scratch) / "out")
         else:
-            beside_aligners(options.data, Path(scratch))
+            chromosome = Chromosome(options.data, Path(scratch))
+            designs(chromosome)
+            audits(chromosome)

@@ -72,6 +72,7 @@ def test_any_text_is_read_or_refused(saved, text):
         ("c\t5\t9\nc\t5\tx\n", "line 2: 'x' is not a whole number"),
         ("c\tNA\t9\nc\t5\t9\n", "line 1: 'NA'"),
         ("c\t1e+05\t1.23E+07\n", "'1.23E.07' is not"),
+        ("c\t5\t9\n\t5\t9\tTotal\n", "line 2: the sequence's name"),
         ("c\t9\t5\n", "lies after end"),
         ("c\t5\t9\tn\t0\tplus\n", "strand"),
         ('c\ts\texon\t0\t9\t.\t+\t.\tgene_id "g";\n', "before the first base, which is 1"),

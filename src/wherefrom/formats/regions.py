@@ -132,6 +132,8 @@ def _place(fields: list[str], first_base: int, number: int, path: PathLike) -> t
     """Check the chrom, start, end and strand of a line whose coordinates count from `first_base`."""
     chrom, start_text, end_text, strand = fields
     start, end = _whole_number(start_text, number, path) - first_base, _whole_number(end_text, number, path)
+    if not chrom:
+        raise InputError(f"{path}, line {number}: the sequence's name is missing.")
     if start < 0:
         raise InputError(f"{path}, line {number}: start {start_text} is before the first base, which is {first_base}.")
     if end < start:

@@ -118,7 +118,7 @@ def _methods(summary: Mapping[str, Any]) -> str:
         f"Candidates above the threshold were searched against both strands of {summary['genome_bases']:,} bases for "
         "every site within two edits, at most one of them a one-base gap. "
         f"{describe_cross_reaction(summary['max_ratio'])} Probes with no "
-        "cross-reaction were specific, those with one or two cross-hybridising, and the rest were rejected, as were "
+        "cross-reaction were specific, those with one or two cross-hybridizing, and the rest were rejected, as were "
         f"those with more than {MOST_SITES} sites. Each probeset has 3 to 6 probes within {WINDOW} bases, starts at "
         f"least {SPACING} apart, at least one specific probe, and no two probes that cross-react with the same locus. "
         "Of all such sets, the best by margin over off-targets, affinity and spread was chosen."

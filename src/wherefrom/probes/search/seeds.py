@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 GAP_MARGIN = 5  # aligned bases on each side of a gap
 SPAN = 25  # seeds look at no more than a probe's first bases
-PREFIX = 3  # the search is split by the first bases of a seed
+PREFIX = 3  # the search is split by the first bases of a seed; `queue_anchors` is written for three
 _BLOCKS = 5
 
 # Masks cover words whose first base is in the two highest bits.
