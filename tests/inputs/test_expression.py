@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wherefrom import InputError
+from wherefrom import InputError, summarize
 from wherefrom.api.inputs import load_expression, load_study
 from wherefrom.core.expression import infer_scale, size_factors
 from wherefrom.core.run import recording
+from wherefrom.simulate.arrays import simulate_arrays
 
 BODY = "a\t10\t200\nb\t30\t400\n"
 SAMPLES = "".join(
@@ -150,3 +151,12 @@ def test_a_table_saved_without_its_gene_ids_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text("s1,s2,s3\n500,20,31\n7,300,90\n")
     with pytest.raises(InputError, match="first column is the sample s1"):
         load_study(tmp_path / "t.csv", pd.DataFrame({"sample": ["s1", "s2", "s3"], "group": "a"}))
+
+
+def test_the_result_of_summarize_is_expression_on_its_own_scale(tmp_path):
+    levels = pd.DataFrame(np.random.default_rng(0).lognormal(6, 1, (40, 3))).rename(index="g{}".format, columns=str)
+    cels, layout = simulate_arrays(levels).write(tmp_path)
+    summarised = summarize(cels, layout=layout, qc=False)
+    loaded = load_expression(summarised)
+    assert loaded.scale == "log2"
+    np.testing.assert_array_equal(loaded.values, summarised.expression)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import SCALES, Expression, Scale, check_scale, infer_scale, sums_to_a_million
 from wherefrom.core.frames import relabelled
@@ -53,7 +54,13 @@ def read_matrix(
     """Where the input holds both counts and TPM, `scale` chooses, and failing that `prefer_counts`."""
     if scale is not None and scale not in SCALES:
         raise OptionError(f"The scale must be one of {', '.join(SCALES)}, not {scale!r}.")
-    return read_expression(expression, counts=scale == "counts" if scale else prefer_counts, transcripts=transcripts)
+    counts = scale == "counts" if scale else prefer_counts
+    if not isinstance(expression, Result):
+        return read_expression(expression, counts=counts, transcripts=transcripts)
+    if "expression" not in expression.tables():
+        raise InputError(f"The result of `{expression.run.command}` holds no expression table.")
+    matrix = read_expression(expression.tables()["expression"], counts=counts, transcripts=transcripts)
+    return replace(matrix, scale=expression.summary["scale"])
 
 
 def possible_samples(matrix: Matrix) -> list[str]:

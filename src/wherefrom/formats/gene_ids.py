@@ -25,11 +25,11 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
     ids = values.index.tolist()
     lines = "\n".join(ids)
     _note_dates(ids, lines)
-    keep = np.ones(len(ids), dtype=bool)
+    keep, tallies = np.ones(len(ids), dtype=bool), _whole_lines(_TALLY, lines)
     for unwanted, reason in (
         (np.isnan(values.to_numpy()).all(axis=1), "no values"),
         (values.index == "", "no id"),
-        (values.index.isin(_whole_lines(_TALLY, lines)), "totals, not genes"),
+        (values.index.isin(tallies) if tallies else ~keep, "totals, not genes"),
         (_exact_repeats(values), "the same id and values as an earlier row"),
     ):
         if (dropped := unwanted & keep).any():
@@ -44,27 +44,29 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
 
 def _exact_repeats(values: pd.DataFrame) -> Flags:
     repeats = np.zeros(len(values), dtype=bool)
-    if (shared := values.index.duplicated(keep=False)).any():
+    if values.index.has_duplicates:
+        shared = values.index.duplicated(keep=False)
         repeats[shared] = values[shared].reset_index(names="\0id").duplicated()
     return repeats
 
 
 def _numbered(ids: pd.Index) -> pd.Index:
     """Rows that share an id may be different genes or probes, so they are kept apart and never averaged."""
+    if ids.is_unique:
+        return ids.astype(object, copy=False).rename("gene")
+    repeated = ids[ids.duplicated()].unique()
+    note(
+        f"{counted(len(repeated), 'gene id')} {'is' if len(repeated) == 1 else 'are'} on more than one row "
+        f"({listing(repeated, 3)}). Each row is analysed on its own; later ones are named like '{repeated[0]} (2)'."
+    )
     names = ids.tolist()
-    if ids.has_duplicates:
-        repeated = ids[ids.duplicated()].unique()
-        note(
-            f"{counted(len(repeated), 'gene id')} {'is' if len(repeated) == 1 else 'are'} on more than one row "
-            f"({listing(repeated, 3)}). Each row is analysed on its own; later ones are named like '{repeated[0]} (2)'."
-        )
-        taken, uses = set(names), dict.fromkeys(names, 1)
-        for row in np.flatnonzero(ids.duplicated()):
-            gene = ids[row]
-            while names[row] in taken:
-                uses[gene] += 1
-                names[row] = f"{gene} ({uses[gene]})"
-            taken.add(names[row])
+    taken, uses = set(names), dict.fromkeys(names, 1)
+    for row in np.flatnonzero(ids.duplicated()):
+        gene = ids[row]
+        while names[row] in taken:
+            uses[gene] += 1
+            names[row] = f"{gene} ({uses[gene]})"
+        taken.add(names[row])
     return pd.Index(names, dtype=object, name="gene")
 
 
@@ -75,8 +77,8 @@ def _whole_lines(pattern: re.Pattern[str], lines: str) -> list[str]:
 
 def _note_dates(ids: list[str], lines: str) -> None:
     dates = _whole_lines(_DATE, lines)
-    if sum(map(str.isdigit, ids)) <= 0.1 * len(ids):
-        dates += _whole_lines(_DATE_SERIAL, lines)
+    if (serials := _whole_lines(_DATE_SERIAL, lines)) and sum(map(str.isdigit, ids)) <= 0.1 * len(ids):
+        dates += serials
     if dates:
         note(
             f"{counted(len(dates), 'gene id')} may be names that Excel turned into "

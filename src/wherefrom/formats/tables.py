@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
@@ -150,11 +151,11 @@ def _tidy(table: pd.DataFrame, names: list[str], source: str, header: bool) -> p
     filled = table.notna().to_numpy(copy=True)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind not in "fiu":
-            table[position] = pd.Series(_trimmed(table[position]), table.index, dtype=object)
-            filled[:, position] = table[position].to_numpy() != ""
+            cells = np.array(_trimmed(table[position]), dtype=object)
+            table[position], filled[:, position] = pd.Series(cells, table.index, dtype=object), cells.astype(bool)
     rows = filled.any(axis=1)
-    if header and len(names) > 1:
-        suspects = table[table[len(names) - 1] == names[-1]] if names[-1] else table[:0]
+    if header and len(names) > 1 and names[-1] and (last := table[len(names) - 1]).dtype == object:
+        suspects = table[last == names[-1]]
         rows[table.index.get_indexer(suspects.index[(suspects == names).all(axis=1)])] = False
     columns = [position for position, name in enumerate(names) if name or filled[:, position].any()]
     if not rows.all() or len(columns) < len(names):

@@ -3,6 +3,7 @@
 
 const PAGE_ROWS = 15;
 const SHORT_TABLE = 30;
+const LONG_TEXT = 30;
 // Each chart file adds a function (data) => (container, row, title) that draws the table's row.
 const charts = {};
 
@@ -49,7 +50,10 @@ function buildTable(container) {
     body.replaceChildren();
     for (const row of rows.slice(start, start + pageRows)) {
       const line = element(body, "tr", null, drawChart && row === chosen ? { class: "chosen" } : {});
-      data.columns.forEach((cells, i) => element(line, "td", shown(cells[row]), data.numeric[i] ? { class: "number" } : {}));
+      data.columns.forEach((cells, i) => {
+        const text = shown(cells[row]);
+        element(line, "td", text, { class: data.numeric[i] ? "number" : text.length > LONG_TEXT ? "prose" : "" });
+      });
       line.onclick = () => { if (drawChart) { choose(row); paint(); } };
     }
     if (!status) return;
