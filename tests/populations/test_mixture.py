@@ -35,6 +35,13 @@ def test_calls_keep_their_error_rate_and_find_the_markers(options, least_found):
     assert found >= least_found
 
 
+def test_faint_genes_keep_their_error_rate_although_markers_are_brighter():
+    simulated = study(populations=2, samples=10, genes=6000, reads_per_gene=10)
+    genes = assign(simulated.counts, simulated.cells).genes
+    faint = genes[genes["called"] & (simulated.counts.sum(axis=1) < 60).reindex(genes.index)]
+    assert grade(faint, simulated.pure)[0] <= 1.3 * faint["error"].mean()
+
+
 @pytest.mark.parametrize("options", [{}, {"batch_effect": 0.3}, {"reads_per_gene": 5}])
 def test_null_data_gives_no_calls(options):
     simulated = study(markers=0, **options)

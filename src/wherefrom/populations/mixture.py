@@ -13,7 +13,9 @@ from wherefrom.populations.nuisance import learn_design, residual_df
 from wherefrom.populations.posterior import FLOOR, Evidence, Likelihood, posterior_of
 from wherefrom.populations.prior import Prior, learn_weights, needed_components, starting_prior
 from wherefrom.populations.regression import Design, Fit, fit_genes, profile_likelihood
+from wherefrom.populations.trend import shape_shifts
 from wherefrom.stats.fdr import from_error_probabilities
+from wherefrom.stats.moderation import squeeze_variances
 
 _TRAINING_GENES = 4000
 _ALIGNING_GENES = 1400
@@ -53,11 +55,11 @@ def assign_genes(
     training = _spread_over(means, _TRAINING_GENES)
     design = learn_design(levels[training], shares, covariates, depth)
     genes = _likelihoods(levels, means, design)
-    alignment, prior = _learn(genes.rows(training), Alignment.start(calibration, normalised=normalised))
+    alignment, prior, chances = _learn(genes.rows(training), Alignment.start(calibration, normalised=normalised))
     views = thread_map(lambda block: alignment.view(genes.rows(block)), blocks(len(levels), _GENES_PER_VIEW))
-    genes = Likelihood(
-        np.vstack([view.precision for view in views]), np.vstack([view.centre for view in views]), genes.df
-    )
+    precision, centre = np.vstack([view.precision for view in views]), np.vstack([view.centre for view in views])
+    genes = Likelihood(precision, centre, genes.df, shape_shifts(means, means[training], prior, chances))
+    prior = prior.subset(needed_components(prior))
     found = posterior_of(genes, prior, shares.mean(axis=0), _normals(shares.shape[1], fdr, seed), min_fold)
     middle = found.quantiles[:, :, 1] + FLOOR
     fold = np.where(found.high, middle, np.inf).min(axis=1) / np.where(found.high, 0, middle).max(axis=1)
@@ -90,8 +92,6 @@ def _normals(populations: int, fdr: float, seed: int) -> Floats:
 
 
 def _likelihoods(levels: Floats, means: Floats, design: Design) -> Likelihood:
-    from wherefrom.stats.moderation import squeeze_variances
-
     pieces = blocks(len(levels), max(_VALUES_PER_BLOCK // levels.shape[1], 64))
     fits = thread_map(lambda block: fit_genes(levels[block], design), pieces, label="Fitting genes")
     df = np.concatenate([residual_df(fit, design) for fit in fits]).astype(float)
@@ -107,8 +107,11 @@ def _likelihoods(levels: Floats, means: Floats, design: Design) -> Likelihood:
     return Likelihood(np.concatenate(precision), np.concatenate(centre), np.minimum(noise.df, 200))
 
 
-def _learn(genes: Likelihood, alignment: Alignment) -> tuple[Alignment, Prior]:
-    """The alignment, with a prior that follows it; then the prior afresh, free of the earlier misalignment."""
+def _learn(genes: Likelihood, alignment: Alignment) -> tuple[Alignment, Prior, Floats]:
+    """The alignment, with a prior that follows it; then the prior afresh, free of the earlier misalignment.
+
+    The last part is the genes' chances under that prior.
+    """
     mean_shares = alignment.calibration.rna_shares.mean(axis=0)
     few = genes.rows(slice(None, None, -(-len(genes.df) // _ALIGNING_GENES)))
     prior = starting_prior(genes.rough_profiles(), mean_shares)
@@ -120,6 +123,7 @@ def _learn(genes: Likelihood, alignment: Alignment) -> tuple[Alignment, Prior]:
             prior = learn_weights(prior, chances, rounds=2)
             advance(1)
         seen = alignment.view(genes)
-        prior = starting_prior(seen.rough_profiles(), mean_shares)
-        prior = learn_weights(prior, Evidence(prior).all_chances(seen), rounds=12)
-    return alignment, prior.subset(needed_components(prior))
+        start = starting_prior(seen.rough_profiles(), mean_shares)
+        chances = Evidence(start).all_chances(seen)
+        prior = learn_weights(start, chances, rounds=12)
+    return alignment, prior, chances * (prior.weights / start.weights).astype(chances.dtype)

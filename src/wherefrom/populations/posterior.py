@@ -21,9 +21,11 @@ class Likelihood:
     precision: Floats
     centre: Floats
     df: Floats
+    shifts: Floats | None = None  # genes × shapes: what its level adds to the log weight of each in the prior
 
     def rows(self, chosen: Integers | slice) -> "Likelihood":
-        return Likelihood(self.precision[chosen], self.centre[chosen], self.df[chosen])
+        shifts = None if self.shifts is None else self.shifts[chosen]
+        return Likelihood(self.precision[chosen], self.centre[chosen], self.df[chosen], shifts)
 
     def rough_profiles(self) -> Floats:
         """An estimate that stays near flat wherever the data say little."""
@@ -61,6 +63,8 @@ class Evidence:
         )
         df = genes.df[:, None].astype(np.float32)
         logs = self._constant - 4 * np.log(volume) - (df + genes.centre.shape[1]) / 2 * np.log(1 + misfit / df)
+        if genes.shifts is not None:
+            logs += genes.shifts.take(self.prior.shape, axis=1)
         return np.asarray(np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -40)))
 
     def all_chances(self, genes: Likelihood) -> Floats:
@@ -84,9 +88,8 @@ class Evidence:
         sizes, agreeing = surest_splits(profiles, orders, FLOOR, min_fold)
         # Even when every draw agrees, the error is only known to be small.
         error = 1 - (agreeing + 0.25) / (draws + 0.5)
-        return Posterior(quantiles, np.argsort(orders, axis=1) < sizes[:, None], error), prior.high[
-            chances.argmax(axis=1)
-        ]
+        high = np.argsort(orders, axis=1) < sizes[:, None]
+        return Posterior(quantiles, high, error), prior.high[chances.argmax(axis=1)]
 
 
 def posterior_of(genes: Likelihood, prior: Prior, mean_shares: Floats, normals: Floats, min_fold: float) -> Posterior:
