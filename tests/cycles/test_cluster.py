@@ -5,7 +5,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 
-from wherefrom import InputError, OptionError, ReplicateMixture, cluster
+from wherefrom import InputError, OptionError, ReplicateMixture, cluster, compare
 from wherefrom.simulate.skin import TIMES, simulate_clusters, simulate_skin
 
 
@@ -106,6 +106,7 @@ def test_a_course_without_replicates_is_clustered_and_explained(study):
     "options, error, message",
     [
         ({"k": 0}, OptionError, "from 1 to"),
+        ({"k_range": range(2, 8)}, OptionError, "is a pair"),
         ({"k": 3, "k_range": (2, 5)}, OptionError, "not both"),
         ({"k": 5, "genes": ["gene00001", "gene00002"]}, InputError, "2 usable genes"),
         ({"genes": ["Actb"]}, InputError, "None of the genes"),
@@ -191,3 +192,11 @@ def test_a_table_of_q_values_with_no_calls_is_taken_whole_and_said_to_be(study):
     result = run(study, genes=pd.DataFrame({"gene": study.expression.index[:50], "q": np.linspace(0, 1, 50)}), k=2)
     assert result.summary["genes"] == 50
     assert any("whatever their p or q" in text for text in result.notes)
+
+
+def test_the_calls_of_compare_choose_genes_as_a_mask_of_them_does(study):
+    compared = compare(study.expression, study.samples, contrast=("time", "P14", "P1"), scale="log2")
+    called = compared.differential["called"]
+    for genes in (compared, called):
+        result = run(study, genes=genes, k=1)
+        assert set(result.clusters.index) == set(called.index[called]) < set(result.background["gene"])

@@ -176,6 +176,7 @@ def test_f_test_stands_in_where_the_phases_cannot_be_learnt(skin, rows, times):
     "change, message",
     [
         (lambda sheet: sheet.replace({"period": {"synchronous": "light"}}), "mouse01 has 'light'"),
+        (lambda sheet: sheet.set_axis(["time", "phase"], axis=1).replace("asynchronous", "asyncronous"), "phase is"),
         (lambda sheet: sheet.assign(period="async"), "no synchronous sample"),
         (lambda sheet: sheet.replace({"time": {"P6": ""}}), "no time for mouse04"),
         (lambda sheet: sheet.drop(columns="time"), "needs a column named time"),
@@ -214,6 +215,11 @@ def test_noise_of_overdispersed_counts_is_recovered(skin):
 def test_replicates_that_are_copies_are_refused(skin):
     with pytest.raises(InputError, match="copies"):
         run(skin, skin.expression.T.groupby(skin.samples["time"]).transform("mean").T)
+
+
+def test_one_copied_sample_is_named(skin):
+    with pytest.raises(InputError, match="mouse02 of mouse01"):
+        run(skin, skin.expression.assign(mouse02=skin.expression["mouse01"]))
 
 
 def test_a_mistyped_batch_is_pointed_out(skin):
@@ -255,8 +261,11 @@ def test_a_mislabelled_sample_is_named_in_the_answer(skin):
     assert "mouse01 (P14, but like P1)" in result.cautions[0]
 
 
-def test_periods_are_found_under_any_heading(skin):
-    assert run(skin, samples=skin.samples.rename(columns={"period": "synchrony"})).summary["test"] == "phases"
+def test_times_and_periods_may_have_any_heading(skin):
+    assert (
+        run(skin, samples=skin.samples.set_axis(["harvest", "synchrony"], axis=1), time="Harvest").summary["test"]
+        == "phases"
+    )
 
 
 def test_too_many_samples_are_refused():

@@ -218,3 +218,23 @@ def test_folders_without_lists(study, tmp_path):
     folder = write_result(tmp_path / "run", "cycle", genes={"gene": study.genes, "p": 0.5, "called": False})
     with pytest.raises(InputError, match=r"called no genes.*--ranked"):
         wherefrom.enrich(folder, **study.go)
+
+
+GENES = [f"g{number}" for number in range(40)]
+SCORES = pd.Series(range(40, 0, -1), GENES, dtype=float)
+
+
+@pytest.mark.parametrize(
+    "genes, options",
+    [
+        (SCORES > 30, {}),
+        (pd.DataFrame({"gene": GENES, "called": ["yes"] * 10 + ["no"] * 30}), {}),
+        (pd.Series(["first"] * 10 + ["second"] * 10, GENES[:20]), {"background": GENES}),
+        (SCORES.to_dict(), {"ranked": True}),
+        ({"falling": SCORES, "rising": SCORES[::-1] * -1}, {"ranked": True}),
+    ],
+)
+def test_genes_and_sets_are_taken_as_python_holds_them(genes, options):
+    sets = {"top": GENES[:10], "odd": set(GENES[1::2]), "even": GENES[::2]}
+    strongest = wherefrom.enrich(genes, sets=sets, **options).enrichment.iloc[0]
+    assert strongest[["term", "hits", "list_size", "universe"]].tolist() == ["top", 10, 10, 40]

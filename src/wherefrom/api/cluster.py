@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.api.gene_sources import GeneSource, id_table
 from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
-from wherefrom.api.time_courses import as_study, gene_table, rows_named, single_sample_times
+from wherefrom.api.time_courses import as_study, rows_named, single_sample_times
+from wherefrom.api.upstream_lists import find_upstream
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import note, recording
@@ -27,12 +27,12 @@ from wherefrom.cycles.design import Design, without_covariates
 from wherefrom.cycles.mixture import denoise, memberships
 from wherefrom.cycles.study import Study
 from wherefrom.formats.expression import ExpressionSource
+from wherefrom.formats.gene_lists import called_rows
 from wherefrom.formats.tables import TableSource, find_column, source_of
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
-GeneSource: TypeAlias = TableSource | Result | Sequence[str]
 SURE = 0.9
 EXAMPLES = 6
 # A table this long, with no list of genes, is taken to be a whole transcriptome.
@@ -84,6 +84,7 @@ def cluster(
     method: str = "robust",
     restarts: int = 3,
     classes: int | None = None,
+    time: str | None = None,
     covariates: Sequence[str] | None = None,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
@@ -95,13 +96,14 @@ def cluster(
     Args:
         expression: Genes × samples: a file, the output of `summarize`, quantifier results, a DataFrame or an AnnData.
         samples: A sheet with the columns sample and time.
-        genes: The result or output of `cycle`, whose called genes are used, or a list; by default all.
+        genes: The result or output of `cycle`, `compare` or `assign`, whose calls are used, or a list; by default all.
         k: The number of clusters; by default it is chosen.
         k_range: The fewest and most clusters to try.
         standardize: Cluster shapes, whatever their level and amplitude.
         method: "robust", or "gaussian" for the published model with K by BIC.
         restarts: Random starts for each K.
         classes: The number of broad classes; by default it is chosen, and at most 6.
+        time: The sheet's column of times; by default one like time or age.
         covariates: Columns of the sheet to remove first; by default one named batch, and with [] none.
         scale: Of the expression values; by default from the format or from unambiguous values.
         transcripts: A transcript-to-gene table.
@@ -112,7 +114,7 @@ def cluster(
         if classes is not None and not 1 <= classes <= len(ascii_uppercase):
             raise OptionError(f"The number of broad classes must be from 1 to {len(ascii_uppercase)}.")
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
-        study = as_study(data, sheet, covariates, strict=False)
+        study = as_study(data, sheet, time=time, covariates=covariates, strict=False)
         design = study.design
         _explain_single_samples(design)
         chosen, background = _choose_genes(genes, study)
@@ -180,22 +182,17 @@ def _choose_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[s
     """The genes to cluster, and those that they were chosen from."""
     if genes is None:
         return np.ones(len(study), dtype=bool), list(study.genes)
-    if isinstance(genes, Result):
-        genes = genes.tables().get("genes", pd.DataFrame())
-    elif isinstance(genes, str | os.PathLike) and Path(genes).is_dir():
-        genes = Path(genes) / "genes.tsv"
-    table = gene_table(genes)
-    names = background = table.iloc[:, 0].tolist()
-    if column := find_column(table, "called"):
-        called = table[column].str.casefold().isin(["true", "yes", "1"])
-        names = table.iloc[:, 0][called].tolist()
-        if not names:
-            raise InputError(f"No gene is called in {source_of(table)}, so there is nothing to cluster.")
+    upstream = find_upstream(genes)
+    table = upstream.calls() if upstream else id_table(genes)
+    names, called = table.iloc[:, 0].unique().tolist(), called_rows(table)
+    background = list(study.genes) if upstream is None else upstream.tested().iloc[:, 0].tolist()
+    if called is not None:
+        names, background = table.iloc[:, 0][called].tolist(), names
         note(f"Took the {counted(len(names), 'called gene')} of the {len(table):,} in {source_of(table)}.")
-    else:
-        background = list(study.genes)
-        if find_column(table, "q", "p"):
-            note(f"{source_of(table)} has no column named called, so all its genes were taken, whatever their p or q.")
+    elif not (upstream or find_column(table, "called")) and find_column(table, "q", "p"):
+        note(f"{source_of(table)} has no column named called, so all its genes were taken, whatever their p or q.")
+    if not names:
+        raise InputError(f"No gene is called in {source_of(table)}, so there is nothing to cluster.")
     rows = rows_named(names, study.annotation)
     if not rows:
         raise InputError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from wherefrom.api.gene_sources import id_table
 from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
-from wherefrom.api.time_courses import as_study, gene_table, rows_named, single_sample_times
+from wherefrom.api.time_courses import as_study, rows_named, single_sample_times
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note, recording
 from wherefrom.core.types import Flags
-from wherefrom.cycles.analysis import TIME_TEST, analyse, phase_table
+from wherefrom.cycles.analysis import FEWEST_GENES, TIME_TEST, analyse, phase_table
 from wherefrom.cycles.design import PERIODS, Design
 from wherefrom.cycles.recall import recall_table
 from wherefrom.cycles.study import LEAST_COUNT, LEAST_TPM, Study, detected_at_some_time
@@ -80,8 +81,9 @@ def cycle(
     method: str = "phases",
     scale: Scale | None = None,
     detection: TableSource | None = None,
+    time: str | None = None,
     covariates: Sequence[str] | None = None,
-    known: TableSource | Sequence[str] | None = None,
+    known: TableSource | Iterable[str] | None = None,
     fdr: float = 0.05,
     p_cutoff: float | None = None,
     min_fold: float | None = None,
@@ -98,6 +100,7 @@ def cycle(
         method: "phases" tests each gene in the direction that its course predicts; "f-test" is the published test.
         scale: Of the expression values; by default from the format or from unambiguous values.
         detection: MAS5 calls to filter on; by default those that `summarize` wrote.
+        time: The sheet's column of times; by default one like time or age.
         covariates: Columns of the sheet to allow for; by default one named batch, and with [] none.
         known: Genes known to cycle, to measure recall across cut-offs.
         fdr: Genes with q at most this are called.
@@ -110,9 +113,10 @@ def cycle(
     with recording("cycle", locals()) as run:
         _check_options(method, fdr, p_cutoff, min_fold)
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
-        whole = as_study(data, sheet, covariates, strict=True)
+        whole = as_study(data, sheet, time=time, covariates=covariates, strict=True)
         _check_design(whole.design)
         study = whole.take(_testable(whole, _detection_source(expression, detection)))
+        _refuse_copies(study)
         found = analyse(study, method, min_fold)
         tested = _kept(found.genes["p"].notna().to_numpy(), "with too few values or no variance between replicates")
         study, tests = found.study.take(tested), found.genes[tested].reset_index(drop=True)
@@ -166,6 +170,18 @@ def _check_design(design: Design) -> None:
         )
 
 
+def _refuse_copies(study: Study) -> None:
+    """A copy passes for a replicate with no noise. Among a few genes, two samples can agree by chance."""
+    if len(study) < FEWEST_GENES:
+        return
+    first: dict[int, str] = {}
+    originals = [
+        first.setdefault(hash(values.tobytes()), name) for name, values in zip(study.samples, study.raw.T, strict=True)
+    ]
+    if copies := [f"{name} of {other}" for name, other in zip(study.samples, originals, strict=True) if name != other]:
+        raise InputError(f"Some samples are exact copies ({listing(copies, 3)}). Leave the copies out of the sheet.")
+
+
 def _detection_source(expression: ExpressionSource, given: TableSource | None) -> TableSource | None:
     """The calls given, or else those that `summarize` wrote beside the expression table."""
     if given is not None or not isinstance(expression, str | os.PathLike):
@@ -196,8 +212,8 @@ def _testable(study: Study, detection: TableSource | None) -> Flags:
     return _kept(in_both, "with no replicates left in a period, because of missing values", keep)
 
 
-def _recall(known: TableSource | Sequence[str], whole: Study, study: Study, tests: pd.DataFrame) -> pd.DataFrame:
-    names = list(dict.fromkeys(gene_table(known).iloc[:, 0]))
+def _recall(known: TableSource | Iterable[str], whole: Study, study: Study, tests: pd.DataFrame) -> pd.DataFrame:
+    names = list(dict.fromkeys(id_table(known).iloc[:, 0]))
     measured, tested = rows_named(names, whole.annotation), rows_named(names, study.annotation)
     if not tested:
         raise InputError(

@@ -10,16 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.gene_lists import (
-    GeneSource,
-    Query,
-    check_top,
-    load_query,
-    mapping_table,
-    match_query,
-)
+from wherefrom.api.gene_lists import Query, check_top, load_query, mapping_table, match_query
+from wherefrom.api.gene_sources import GeneSource
 from wherefrom.api.result import Result
-from wherefrom.api.set_collections import load_collections, match_column_sets
+from wherefrom.api.set_collections import SetSource, load_collections, match_column_sets
 from wherefrom.api.timed_expression import TimedExpression, load_timed
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
@@ -31,6 +25,7 @@ from wherefrom.enrichment.overlap import Rules, call_sets, enrich_lists
 from wherefrom.enrichment.timecourse import Timecourse, mean_by_time
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike, plain_name
+from wherefrom.formats.gene_lists import MOST_ROWS
 from wherefrom.formats.tables import TableSource, read_table
 
 if TYPE_CHECKING:
@@ -57,6 +52,10 @@ class EnrichResult(Result):
     def answer(self) -> str:
         return f"{self._enriched()} {self._depleted()}".rstrip()
 
+    def _named(self, row: pd.Series) -> str:
+        where = f" in {'list ' * row['list'].isdigit()}{row['list']}" if self.summary["lists"] > 1 else ""
+        return f"{row['name']}{where}"
+
     def _depleted(self) -> str:
         features = self.enrichment[self.enrichment["collection"].isin(self.summary["columns"])]
         if "q_under" not in features:
@@ -67,9 +66,8 @@ class EnrichResult(Result):
         if rare.empty:
             return ""
         best = rare.loc[rare["p_under"].idxmin()]
-        where = f" in {best['list']}" if self.summary["lists"] > 1 else ""
         return (
-            f"The most depleted is {best['name']}{where} ({counted(best['hits'], 'gene')} where "
+            f"The most depleted is {self._named(best)} ({counted(best['hits'], 'gene')} where "
             f"{best['expected']:,.1f} were expected, q = {best['q_under']:.2g})."
         )
 
@@ -83,7 +81,7 @@ class EnrichResult(Result):
         terms, depth = called["term"].nunique(), f" in the top {best['list_size']:,}" if "statistic" in best else ""
         return (
             f"{counted(terms, 'set')} {'is' if terms == 1 else 'are'} enriched{where} at a false discovery rate of "
-            f"{level:g}. The strongest is {best['name']}{' in ' + best['list'] if lists > 1 else ''} "
+            f"{level:g}. The strongest is {self._named(best)} "
             f"({counted(best['hits'], 'gene')}{depth}, {best['fold']:.3g} times the expected number, "
             f"q = {best['q']:.2g})."
         )
@@ -97,7 +95,7 @@ class EnrichResult(Result):
 def enrich(
     genes: GeneSource,
     *,
-    sets: PathLike | Sequence[PathLike] | None = None,
+    sets: SetSource | Sequence[SetSource] | None = None,
     ontology: PathLike | None = None,
     annotations: PathLike | None = None,
     species: str | None = None,
@@ -129,7 +127,7 @@ def enrich(
     Args:
         genes: A file of ids, a list of ids, a series of scores, a dict of lists, or the result (or output folder)
             of `assign`, `cycle`, `cluster` or `compare`, whose tested genes become the background.
-        sets: One or more GMT files.
+        sets: One or more GMT files, or dicts from each set's name to its genes.
         ontology: GO's OBO file.
         annotations: A GAF file for that ontology.
         species: The genes' species. With no `sets` or `ontology`, the GO files that `fetch` cached are used.
@@ -140,7 +138,7 @@ def enrich(
         background: All the genes that were tested, or a result that tested them.
         mapping: A table that links the ids to the database's, or to orthologues.
         top: How far down a ranking a cut-off may lie.
-        universe: Compare with only the "annotated" genes of the background, or with "all" of them.
+        universe: Which genes of the background count: only the "annotated" ones, or "all".
         namespace: The GO namespaces to keep, such as "BP".
         exclude_evidence: GO evidence codes to leave out, such as "IEA".
         min_size: The fewest tested genes in a set.
@@ -164,7 +162,7 @@ def enrich(
         check_top(top, query)
         annotated_only = None if universe is None else universe == "annotated"
         rules = Rules(min_size, max_size, annotated_only, method == "ease", top, fdr)
-        table = None if gene_table is None else read_table(gene_table, name="the gene table")
+        table = None if gene_table is None else read_table(gene_table, name="the gene table", max_rows=MOST_ROWS)
         collections, release = load_collections(
             sets, ontology, annotations, species, namespace, exclude_evidence, table is not None
         )

@@ -1,15 +1,13 @@
 """What `enrich` and `regulators` share: loading the lists and matching their ids."""
 
 import os
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.result import Result
+from wherefrom.api.gene_sources import GeneSource, id_table
 from wherefrom.api.upstream_lists import Upstream, find_upstream
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.gene_sets import Catalogue, GeneLists
@@ -18,12 +16,10 @@ from wherefrom.core.species import find_species
 from wherefrom.enrichment.identifiers import Matches, match_ids
 from wherefrom.enrichment.species_check import Guess
 from wherefrom.formats.files import plain_name
-from wherefrom.formats.gene_lists import called_rows, lists_in, read_id_table
+from wherefrom.formats.gene_lists import MOST_ROWS, called_rows, lists_in, refuse_too_many_lists
 from wherefrom.formats.gene_sets import read_gmt
 from wherefrom.formats.numbers import looks_numeric
 from wherefrom.formats.tables import TableSource, read_table, source_of
-
-GeneSource: TypeAlias = TableSource | Result | pd.Series | Mapping[str, Iterable[str]] | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -50,9 +46,13 @@ def load_query(
     query = _from_upstream(upstream, ranked) if upstream else _from_list(genes, ranked or bool(rank_by), rank_by)
     if background is not None:
         earlier = find_upstream(background)
-        tested = earlier.tested() if earlier else _as_table(background)
+        tested = earlier.tested() if earlier else id_table(background)
         query = replace(query, lists=replace(query.lists, background=tested.iloc[:, 0].unique().tolist()))
-    tables = [mapping_table(read_table(mapping, name="the mapping table"))] if mapping is not None else []
+    tables = (
+        [mapping_table(read_table(mapping, name="the mapping table", max_rows=MOST_ROWS))]
+        if mapping is not None
+        else []
+    )
     declared = Guess(frozenset([name]), name, "--species") if name else None
     return replace(query, tables=[*tables, *query.tables], species=declared)
 
@@ -70,38 +70,19 @@ def mapping_table(table: pd.DataFrame) -> pd.DataFrame:
     return mapping
 
 
-def _holds_scores(series: pd.Series) -> bool:
-    """Whole numbers beside a table's row numbers are Entrez ids, which those row numbers would pass for too."""
-    if series.dtype.kind not in "fiu":
-        return False
-    by_row_number = series.index.dtype.kind in "iu" and series.index.name is None
-    return not (by_row_number and (series.dropna() % 1 == 0).all())
-
-
-def _as_table(genes: GeneSource) -> pd.DataFrame:
-    if isinstance(genes, pd.Series) and _holds_scores(genes):
-        genes = pd.DataFrame({"gene": genes.index, str(genes.name or "score"): genes.to_numpy()})
-    elif isinstance(genes, Mapping):
-        rows = [(gene, name) for name, members in genes.items() for gene in members]
-        genes = pd.DataFrame(rows, columns=["gene", "list"])
-    elif isinstance(genes, Iterable) and not isinstance(genes, str | pd.DataFrame):
-        genes = pd.DataFrame({"gene": sorted(genes) if isinstance(genes, set | frozenset) else list(genes)})
-    assert not isinstance(genes, Result)
-    return read_id_table(genes)
-
-
 def _from_list(genes: GeneSource, ranked: bool, rank_by: str | None) -> Query:
     suffix = Path(plain_name(genes)).suffix.lower() if isinstance(genes, str | os.PathLike) else ""
     if suffix == ".gmt" and isinstance(genes, str | os.PathLike):
         if ranked:
             raise OptionError("The lists in a GMT file have no order. Leave out --ranked.")
         sets = read_gmt(genes)
+        refuse_too_many_lists(len(sets.terms), f"{genes} holds")
         names = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
-        genes = {term: names[sets.term_rows == row] for row, term in enumerate(sets.terms["term"])}
+        genes = pd.DataFrame({"gene": names, "list": sets.terms["term"].to_numpy()[sets.term_rows]})
     if suffix == ".rnk" and not ranked:
         note(f"Took {genes} to be a ranked list, from its name.")
         ranked = True
-    table = _as_table(genes)
+    table = id_table(genes)
     called = None if ranked else called_rows(table)
     if called is not None:
         note(f"Took the {called.sum():,} called genes of {source_of(table)}, out of {len(table):,}.")

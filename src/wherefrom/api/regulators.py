@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from wherefrom.api.gene_lists import GeneSource, Query, check_top, load_query
+from wherefrom.api.gene_lists import Query, check_top, load_query
+from wherefrom.api.gene_sources import GeneSource
 from wherefrom.api.regulator_evidence import Evidence, from_known_targets, from_promoters, from_rankings
 from wherefrom.api.result import Result
 from wherefrom.api.timed_expression import TimedExpression, load_timed

@@ -1,14 +1,15 @@
 """Loading the collections of sets that `enrich` tests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import pandas as pd
 
 from wherefrom.api.fetch import cached_files
 from wherefrom.api.gene_lists import Query
 from wherefrom.core.errors import InputError, OptionError, listing
-from wherefrom.core.gene_sets import GeneSets
+from wherefrom.core.gene_sets import GeneSets, term_table
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, resolve_names
@@ -19,6 +20,7 @@ from wherefrom.formats.gene_sets import GO_NAMESPACES, column_sets, read_gmt
 from wherefrom.formats.go import read_gaf, read_obo
 from wherefrom.formats.tables import source_of
 
+SetSource: TypeAlias = PathLike | Mapping[str, Iterable[str]]
 _SHORT_NAMESPACES = {
     short: namespace
     for namespace, letter in zip(GO_NAMESPACES, "pfc", strict=True)
@@ -31,7 +33,7 @@ _FEATURE_COLUMNS = frozenset(
 
 
 def load_collections(
-    sets: PathLike | Sequence[PathLike] | None,
+    sets: SetSource | Sequence[SetSource] | None,
     ontology: PathLike | None,
     annotations: PathLike | None,
     species: str | None,
@@ -42,8 +44,7 @@ def load_collections(
     """The GMT and GO collections, and GO's release."""
     if (ontology is None) != (annotations is None):
         raise OptionError("GO needs both --ontology and --annotations.")
-    paths = list(dict.fromkeys(as_list(sets)))
-    collections, release = [read_gmt(path) for path in paths], None
+    collections, release = _given_sets([sets] if isinstance(sets, Mapping) else as_list(sets)), None
     if not collections and ontology is None and species:
         cached = cached_files(species)
         if all(path.is_file() for path in cached):
@@ -62,6 +63,19 @@ def load_collections(
     if not collections and not has_gene_table:
         raise OptionError("Give the sets to test: --sets, --ontology with --annotations, --species or --gene-table.")
     return _within(collections, as_list(namespace)), release
+
+
+def _given_sets(sources: list[SetSource]) -> list[GeneSets]:
+    """A collection for each GMT file, however often it is named, and for each dict."""
+    collections: dict[str, GeneSets] = {}
+    for number, source in enumerate(sources, 1):
+        if not isinstance(source, Mapping):
+            collections[str(source)] = read_gmt(source)
+        elif source:
+            name = f"sets {number}" if len(sources) > 1 else "sets"
+            members = (map(str, as_list(genes)) for genes in source.values())
+            collections[name] = GeneSets.from_members(name, term_table(map(str, source)), members)
+    return list(collections.values())
 
 
 def load_go(ontology: PathLike, annotations: PathLike, exclude_evidence: Sequence[str] = ()) -> tuple[GeneSets, str]:

@@ -1,6 +1,5 @@
 """What `cycle` and `cluster` share: a sample sheet read as a design, and gene names matched to rows."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,15 +12,13 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note
-from wherefrom.core.samples import covariate_matrix, name_key
+from wherefrom.core.samples import covariate_matrix, name_key, resolve_names
 from wherefrom.core.types import Flags, Integers
 from wherefrom.cycles.design import PERIODS, Design
 from wherefrom.cycles.study import Study, prepare_study
-from wherefrom.cycles.times import order_times
-from wherefrom.formats.gene_lists import read_id_table
-from wherefrom.formats.tables import TableSource, find_column, require_column, source_of
+from wherefrom.cycles.times import TIME_COLUMNS, order_times
+from wherefrom.formats.tables import find_column, source_of
 
-TIME_COLUMNS = ("time", "time_point", "age", "day", "days", "hour", "hours", "zt", "stage", "condition")
 _PERIOD = re.compile(r"(a|un|de|non|not)?sync(h|hr|ed|hed|hronous|hroni[sz]ed)?")
 _BLANK = ("", "NA", "N/A")
 MOST_TIME_POINTS, MOST_SAMPLES = 500, 5000
@@ -32,26 +29,41 @@ def _late_samples(sheet: pd.DataFrame, *, strict: bool) -> Flags:
 
     Without `strict`, a column named period that means something else, such as light and dark, is passed over.
     """
-    spelled_out = (name for name, cells in sheet.items() if all(_PERIOD.fullmatch(name_key(cell)) for cell in cells))
-    column = next(spelled_out, None) or find_column(sheet, "period")
+    spelled = {name: sum(bool(_PERIOD.fullmatch(name_key(cell))) for cell in cells) for name, cells in sheet.items()}
+    column = (
+        max(spelled, key=spelled.__getitem__)
+        if max(spelled.values(), default=0) > len(sheet) / 3
+        else find_column(sheet, "period")
+    )
     matches = [_PERIOD.fullmatch(name_key(cell)) for cell in sheet[column]] if column else []
     if not matches or not (strict or all(matches)):
         return np.zeros(len(sheet), dtype=bool)
     if unknown := [
         f"{name} has '{sheet.at[name, column]}'" for name, m in zip(sheet.index, matches, strict=True) if not m
     ]:
-        raise InputError(f"In {source_of(sheet)}, the period is {' or '.join(PERIODS)}, but {listing(unknown, 3)}.")
+        raise InputError(f"In {source_of(sheet)}, the {column} is {' or '.join(PERIODS)}, but {listing(unknown, 3)}.")
     late = np.array([bool(match and match[1]) for match in matches])
     if late.all() and strict:
         raise InputError(f"{source_of(sheet)} has no synchronous sample, so there is no cycle to compare with.")
     return np.zeros_like(late) if late.all() else late
 
 
-def _times(sheet: pd.DataFrame, late: Flags) -> tuple[Integers, list[str]]:
-    """Number the time points, the synchronous period first, and name them."""
-    column = require_column(sheet, *TIME_COLUMNS)
+def _time_column(sheet: pd.DataFrame, given: str | None) -> str:
+    if given:
+        return resolve_names([given], sheet.columns, "sample-sheet column")[0]
+    column = find_column(sheet, *TIME_COLUMNS, "condition")
+    if column is None:
+        raise InputError(
+            f"{source_of(sheet)} needs a column named time, or give --time one of {listing(sheet.columns, 8)}."
+        )
     if name_key(column) != "time":
         note(f"Took the time points from the column {column}.")
+    return column
+
+
+def _times(sheet: pd.DataFrame, column: str | None, late: Flags) -> tuple[Integers, list[str]]:
+    """Number the time points, the synchronous period first, and name them."""
+    column = _time_column(sheet, column)
     if (blank := sheet[column].isin(_BLANK)).any():
         raise InputError(f"{source_of(sheet)} gives no time for {listing(sheet.index[blank])}.")
     written, time = np.array(sheet[column].tolist(), dtype=object), np.empty(len(sheet), dtype=np.int64)
@@ -96,12 +108,14 @@ def _with_covariates(design: Design, sheet: pd.DataFrame, covariates: Sequence[s
     return adjusted
 
 
-def as_study(expression: Expression, sheet: pd.DataFrame, covariates: Sequence[str] | None, *, strict: bool) -> Study:
+def as_study(
+    expression: Expression, sheet: pd.DataFrame, *, time: str | None, covariates: Sequence[str] | None, strict: bool
+) -> Study:
     if len(sheet) > MOST_SAMPLES:
         raise InputError(f"{source_of(sheet)} has {len(sheet):,} samples. The limit is {MOST_SAMPLES:,}.")
     late = _late_samples(sheet, strict=strict)
-    time, labels = _times(sheet, late)
-    design = _with_covariates(Design(time, late, np.empty((len(time), 0)), tuple(labels)), sheet, covariates)
+    points, labels = _times(sheet, time, late)
+    design = _with_covariates(Design(points, late, np.empty((len(sheet), 0)), tuple(labels)), sheet, covariates)
     study = prepare_study(expression, design)
     if study.transform:
         depth = "Corrected the counts for depth and applied" if expression.scale == "counts" else "Applied"
@@ -111,13 +125,6 @@ def as_study(expression: Expression, sheet: pd.DataFrame, covariates: Sequence[s
 
 def single_sample_times(design: Design, among: Flags) -> list[str]:
     return [label for label, single in zip(design.labels, among & (design.replicates == 1), strict=True) if single]
-
-
-def gene_table(source: TableSource | Sequence[str]) -> pd.DataFrame:
-    """A file, table or list of genes as a table whose first column holds their ids."""
-    if isinstance(source, str | os.PathLike | pd.DataFrame):
-        return read_id_table(source)
-    return read_id_table(pd.DataFrame({"gene": [*source]}))
 
 
 def rows_named(names: Sequence[str], annotation: pd.DataFrame) -> dict[str, list[int]]:

@@ -11,11 +11,9 @@ from wherefrom.core.errors import listing
 from wherefrom.core.expression import Scale, log2_values
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
-from wherefrom.cycles.times import order_times
+from wherefrom.cycles.times import TIME_COLUMNS, order_times
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table
-
-_TIME_COLUMNS = ("time", "age", "dpp", "day", "days", "timepoint", "hour", "hours", "zt", "week", "stage")
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def load_timed(
     tables = [*query.tables, *id_columns(annotation)]
     values = log2_values(loaded)
     column = (
-        resolve_names([time], sheet.columns, "sample-sheet column")[0] if time else find_column(sheet, *_TIME_COLUMNS)
+        resolve_names([time], sheet.columns, "sample-sheet column")[0] if time else find_column(sheet, *TIME_COLUMNS)
     )
     if column is None:
         return TimedExpression(values, None, tables)

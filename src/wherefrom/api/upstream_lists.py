@@ -27,6 +27,10 @@ class Upstream:
     tables: Mapping[str, TableSource]
     contrast_names: list[str]
 
+    def calls(self) -> pd.DataFrame:
+        """The table that the lists come from, with the ids first. It may have a column named called."""
+        return self._read(_LIST_TABLES[self.command])
+
     def tested(self) -> pd.DataFrame:
         """A row for every gene that the command tested, with its id first."""
         return self._read(_TESTED_TABLES[self.command])
@@ -36,7 +40,7 @@ class Upstream:
 
     def lists(self, ranked: bool) -> dict[str, pd.Series]:
         """Each list that has genes. A gene's value is its place: smaller ranks higher."""
-        table = self._read(_LIST_TABLES[self.command])
+        table = self.calls()
         if self.command == "assign":
             labels = list_labels(table)
             lists = _split(pd.Series(np.arange(len(table), dtype=float), _ids(table)), labels, list(labels.unique()))

@@ -18,6 +18,9 @@ def _covariates(context: click.Context, option: click.Parameter, values: tuple[s
     return [name for name in names if name.casefold() != "none"] if names else None
 
 
+time_option = click.option(
+    "--time", metavar="COLUMN", help="The sheet's column of times.  [default: time, age, dpp, ...]"
+)
 covariates_option = click.option(
     "--covariates",
     multiple=True,
@@ -38,10 +41,11 @@ covariates_option = click.option(
     help="f-test is the published comparison of replicate variances.",
 )
 @click.option("--fdr", type=float, default=0.05, show_default=True, help="Call genes with q at most this.")
-@click.option("--p-cutoff", type=float, help="Call genes with p below this instead; the paper used 0.05.")
+@click.option("--p-cutoff", type=float, help="Call genes with p below this, in place of --fdr; the paper used 0.05.")
 @click.option("--min-fold", type=float, help="Least span of a gene's course.  [default: 1.5, less in quiet data]")
 @click.option("--detection", type=PATH, help="MAS5 calls (P, M, A) to filter on.  [default: those from summarize]")
 @click.option("--known", type=PATH, help="Genes known to cycle, to measure recall across cut-offs.")
+@time_option
 @covariates_option
 @scale_option
 @transcripts_option
@@ -57,7 +61,7 @@ def cycle(**options: Any) -> Result:
 @analysis
 @click.argument("expression", type=PATH)
 @click.argument("samples", type=PATH)
-@click.option("--genes", type=PATH, help="Output of cycle (its called genes are used), or a list.  [default: all]")
+@click.option("--genes", type=PATH, help="Output of cycle or compare (its calls are used), or a list.  [default: all]")
 @click.option("-k", "--clusters", "k", type=int, help="Number of clusters.  [default: chosen from the data]")
 @click.option("--k-range", type=(int, int), metavar="FEWEST MOST", help="Try every K in this range.")
 @click.option(
@@ -75,6 +79,7 @@ def cycle(**options: Any) -> Result:
 )
 @click.option("--restarts", type=int, default=3, show_default=True, help="Random starts for each K.")
 @click.option("--classes", type=int, help="Number of broad classes.  [default: chosen, at most 6]")
+@time_option
 @covariates_option
 @scale_option
 @transcripts_option

@@ -21,6 +21,7 @@ from wherefrom.cli.common import (
     threads_option,
     transcripts_option,
 )
+from wherefrom.cli.cycles import time_option
 
 if TYPE_CHECKING:
     from wherefrom.api.result import Result
@@ -34,7 +35,7 @@ _SHARED_OPTIONS = (
     click.option("--mapping", type=PATH, help="Table that links your ids to the database's, or to orthologues."),
     click.option("--fdr", type=_SHARE, default=0.05, show_default=True, help="False discovery rate of the calls."),
     click.option("--samples", type=PATH, help="Sample sheet with each sample's time or age."),
-    click.option("--time", metavar="COLUMN", help="The sheet's column of times.  [default: time, age, dpp, ...]"),
+    time_option,
     scale_option,
     transcripts_option,
 )
@@ -70,7 +71,7 @@ def _shared_options(function: Callable[..., Result]) -> Callable[..., Result]:
 @click.option("--top", type=_COUNT, help="Look no further down a ranked list than this.")
 @click.option(
     "--universe", type=click.Choice(["annotated", "all"], case_sensitive=False),
-    help="Which tested genes count.  [default: annotated when ranked, else all]",
+    help="Which genes of the background count: those in some set, or all.  [default: annotated when ranked, else all]",
 )  # fmt: skip
 @click.option("--expression", type=PATH, help="Expression table, to follow a set over time.")
 @click.option("--follow", metavar="SET", help="The set to follow.  [default: the gene table's X chromosome]")

@@ -62,7 +62,10 @@ def _check(genes: int, k: int | None, k_range: tuple[int, int] | None, method: s
         raise OptionError("Give the number of clusters or a range for it, not both.")
     if restarts < 1:
         raise OptionError(f"At least one restart is needed, not {restarts}.")
-    fewest, most = k_range or ((1, 1) if k is None else (k, k))
+    bounds = k_range or ((1, 1) if k is None else (k, k))
+    if len(bounds) != 2 or not all(isinstance(bound, int | np.integer) for bound in bounds):
+        raise OptionError("The number of clusters is a whole number, and a range for it is a pair: (fewest, most).")
+    fewest, most = bounds
     if not 1 <= fewest <= most <= MOST_CLUSTERS:
         raise OptionError(f"The number of clusters must be from 1 to {MOST_CLUSTERS}, and a range must run upwards.")
     if genes < max(fewest, 2):

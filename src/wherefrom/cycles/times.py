@@ -1,10 +1,12 @@
-"""Time labels as people write them (`P6`, `E14.5`, `30 min`, `9 weeks`), put in order."""
+"""Time labels as people write them (`P6`, `E14.5`, `30 min`, `9 weeks`, `2024-03-01`), put in order."""
 
 import re
 from collections.abc import Sequence
 
 from wherefrom.core.samples import name_key
 
+# A sheet's column of times goes by the first of these names that it has.
+TIME_COLUMNS = ("time", "time_point", "age", "dpp", "day", "days", "hour", "hours", "zt", "week", "weeks", "stage")
 _DAYS_IN = {
     r"s|secs?|seconds?": 1 / 86400,
     r"mins?|minutes?": 1 / 1440,
@@ -18,10 +20,18 @@ _EMBRYONIC = r"e|ed|gd|dpc|embryonic(day)?"
 _LONGER_THAN_GESTATION = 1000
 _ONE_NUMBER = re.compile(r"(\D*?)((?:(?<![^\W_])-)?\d*[.,]?\d+)(\D*)")
 _THOUSANDS = re.compile(r"(?<![\d.,])([1-9]\d{0,2}),(?=\d\d0(?!\d))")  # 1,440 min, but 1,125 h
+# As pandas writes a duration. A bare 02:00 may be the morning after 22:00, so only the sheet can place it.
+_DURATION = re.compile(r"(\d+) days? (\d\d):(\d\d):(\d\d)")
+_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?)?")
 _ELAPSED = "#elapsed"
 
 
 def _unit_and_number(label: str) -> tuple[str, float] | None:
+    if match := _DURATION.fullmatch(label):
+        days, hours, minutes, seconds = map(float, match.groups())
+        return "s", ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    if match := _DATE.fullmatch(label):
+        return "date", float("".join(match.groups("00")))
     if match := _ONE_NUMBER.fullmatch(_THOUSANDS.sub(r"\1", label.replace("−", "-"))):
         unit = re.sub(r"^(age|time|t(?=.))|old$", "", name_key(match[1])) + name_key(match[3]).removesuffix("old")
         return unit, float(match[2].replace(",", "."))

@@ -14,6 +14,9 @@ from wherefrom.formats.numbers import looks_numeric, parse_numbers
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, source_of
 
 MOST_LISTS = 2000
+# For every table of genes: lists, mappings, features, targets and motifs' factors.
+MOST_ROWS = 5_000_000
+_YES, _NO = ["TRUE", "YES", "1"], ["FALSE", "NO", "0"]
 _ID_HEADER = re.compile(
     r"(ensembl|ens|entrez|ncbi|hgnc|mgi|external|official|feature)?(genes?|probes?|probesets?|transcripts?)?"
     r"(stable)?(ids?|symbols?|names?|identifiers?|list)?|x|v1"
@@ -25,7 +28,7 @@ _LIST_COLUMNS = ("list", "population", "cluster", "module")
 
 def read_id_table(source: TableSource) -> pd.DataFrame:
     """A table whose first column is its gene ids. It may have no header, or be one line of ids."""
-    table = read_table(source, name="the gene list")
+    table = read_table(source, name="the gene list", max_rows=MOST_ROWS)
     name, first_row = source_of(table), [str(cell) for cell in table.columns]
     named = [position for position, cell in enumerate(first_row) if cell and _ID_HEADER.fullmatch(name_key(cell))]
     if not isinstance(source, pd.DataFrame) and not named and first_row[0]:
@@ -78,7 +81,7 @@ def called_rows(table: pd.DataFrame) -> Flags | None:
     if column is None:
         return None
     cells = table[column].str.upper()
-    return np.asarray(cells == "TRUE", dtype=bool) if (cells == "FALSE").any() else None
+    return cells.isin(_YES).to_numpy(dtype=bool) if cells.isin(_NO).any() else None
 
 
 def list_labels(table: pd.DataFrame) -> pd.Series:
@@ -108,17 +111,22 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
     labels = list_labels(table)
     lists = {}
     names = labels[labels != ""].unique().tolist()
-    if len(names) > MOST_LISTS:
-        raise InputError(f"The column {split} of {name} makes {len(names):,} lists. The limit is {MOST_LISTS:,}.")
+    refuse_too_many_lists(len(names), f"The column {split} of {name} makes")
     if len(names) > 1:
         note(f"Split {name} into {len(names):,} lists: {listing(names)}.")
+    rows_of = labels.groupby(labels.to_numpy()).indices
     for label in natural_order(names) if all(map(str.isdigit, names)) else names:
-        rows = (labels == label).to_numpy()
+        rows = rows_of[label]
         if ranked and not scores.shape[1]:
             _refuse_alphabetical(table.iloc[rows, 0].tolist(), name)
-        order = _order(scores[rows], chosen=bool(rank_by)) if ranked else np.arange(rows.sum(), dtype=float)
+        order = _order(scores.iloc[rows], chosen=bool(rank_by)) if ranked else np.arange(len(rows), dtype=float)
         lists[label] = pd.Series(order, table.iloc[rows, 0].tolist()).dropna()
     return lists
+
+
+def refuse_too_many_lists(count: int, subject: str) -> None:
+    if count > MOST_LISTS:
+        raise InputError(f"{subject} {count:,} lists. The limit is {MOST_LISTS:,}.")
 
 
 def _refuse_unfiltered(scores: pd.DataFrame, name: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, shorten
@@ -17,33 +17,34 @@ MOST_TIME_LABELS = 20
 PANELS_ACROSS = 4
 
 
-def _panels(count: int, labels: Sequence[str], y_label: str, *, share_y: bool) -> tuple[Figure, list[Any]]:
-    """A grid with fixed margins, since working out a layout for dozens of panels takes seconds."""
-    columns = min(count, PANELS_ACROSS if count != 5 and count != 6 else 3)
+def _panels(
+    count: int, labels: Sequence[str], late_times: int, values: Floats, y_label: str
+) -> tuple[Figure, list[Any]]:
+    """A grid on one scale. Margins and limits are fixed, since working them out for dozens of panels takes seconds."""
+    columns = min(count, 3 if count in (5, 6) else PANELS_ACROSS)
     rows, names = -(-count // columns), [shorten(label, 14) for label in labels]
     bottom = 0.3 + 0.055 * max(map(len, names))
     width, height = min(9.0, 2 + 2.6 * columns), 1.75 * rows + bottom + 0.4
-    figure, grid = new_figure(rows, columns, size=(width, height), squeeze=False, sharey=share_y)
+    figure, grid = new_figure(rows, columns, size=(width, height), squeeze=False)
     figure.set_layout_engine(None)
-    figure.subplots_adjust(
-        0.7 / width, bottom / height, 0.99, 1 - 0.3 / height, wspace=0.1 if share_y else 0.25, hspace=0.28
-    )
+    figure.subplots_adjust(0.7 / width, bottom / height, 0.99, 1 - 0.3 / height, wspace=0.1, hspace=0.28)
     figure.supylabel(y_label, fontsize=9, x=0.1 / width)
-    ticks = range(0, len(labels), -(-len(labels) * columns // (MOST_TIME_LABELS * 3)))
-    for number, axes in enumerate(grid.flat):
-        axes.set_visible(number < count)
-        axes.yaxis.set_major_locator(MaxNLocator(4))
-        if count - columns <= number < count:
-            axes.set_xticks(ticks, [names[at] for at in ticks], rotation=90, fontsize=7)
+    low, high = np.nanmin(values), np.nanmax(values)
+    margin = 0.05 * (high - low) or 1.0
+    x_ticks = range(0, len(labels), -(-len(labels) * columns // (MOST_TIME_LABELS * 3)))
+    for number, axes in enumerate(grid.flat[:count]):
+        axes.set_xlim(-0.4, len(labels) - 0.6)
+        axes.set_ylim(low - margin, high + margin)
+        axes.yaxis.set_major_locator(NullLocator() if number % columns else MaxNLocator(4))
+        if number >= count - columns:
+            axes.set_xticks(x_ticks, [names[at] for at in x_ticks], rotation=90, fontsize=7)
         else:
             axes.set_xticks([])
+        if late_times:
+            axes.axvspan(len(labels) - late_times - 0.5, len(labels) - 0.6, color="#F0F0F0", zorder=0, linewidth=0)
+    for spare in grid.flat[count:]:
+        spare.remove()
     return figure, list(grid.flat[:count])
-
-
-def _shade_late(axes: Any, late_times: int, times: int) -> None:
-    axes.set_xlim(-0.4, times - 0.6)
-    if late_times:
-        axes.axvspan(times - late_times - 0.5, times - 0.5, color="#F0F0F0", zorder=0, linewidth=0)
 
 
 def cluster_panels(
@@ -51,14 +52,19 @@ def cluster_panels(
 ) -> Figure:
     """Fig. 4A of Lin et al. 2004: genes in blue, the mean in yellow, the standard deviation, minimum and maximum."""
     labels = profiles["time"].iloc[: courses.shape[1]].tolist()
-    figure, panels = _panels(len(overview), labels, y_label, share_y=True)
+    reach = np.concatenate(
+        [profiles["min"], profiles["max"], *(profiles["mean"] + side * profiles["sd"] for side in (-1, 1))]
+    )
+    figure, panels = _panels(len(overview), labels, late_times, reach, y_label)
     x = np.arange(len(labels))
     for axes, (number, profile) in zip(panels, profiles.groupby("cluster"), strict=True):
         genes = courses[member == number]
         genes = genes[:: len(genes) // MOST_LINES + 1]
-        lines = [np.column_stack([x, gene])[~np.isnan(gene)] for gene in genes]
+        lines = [line[~np.isnan(line[:, 1])] for line in np.dstack(np.broadcast_arrays(x, genes))]
         alpha = float(np.clip(12 / max(len(genes), 1), 0.12, 0.6))
-        axes.add_collection(LineCollection(lines, colors=BLUE, linewidths=0.6, alpha=alpha, rasterized=True))
+        axes.add_collection(
+            LineCollection(lines, colors=BLUE, linewidths=0.6, alpha=alpha, rasterized=True), autolim=False
+        )
         axes.plot(np.tile(x, 2), np.concatenate([profile["min"], profile["max"]]), "_", color=INK, ms=5)
         axes.vlines(
             x, profile["mean"] - profile["sd"], profile["mean"] + profile["sd"], color=INK, linewidth=1.2, zorder=4
@@ -67,18 +73,16 @@ def cluster_panels(
         axes.plot(x, profile["mean"], color=YELLOW, linewidth=1.8, zorder=3)
         about = overview.loc[number]
         axes.set_title(f"{number} · class {about['class']} · {about['genes']:,} genes", fontsize=9, y=1)
-        _shade_late(axes, late_times, len(labels))
     return figure
 
 
 def class_panels(overview: pd.DataFrame, profiles: pd.DataFrame, late_times: int, y_label: str) -> Figure:
     means = profiles["mean"].to_numpy().reshape(len(overview), -1)
     classes = overview.groupby("class")
-    figure, panels = _panels(len(classes), profiles["time"].iloc[: means.shape[1]].tolist(), y_label, share_y=True)
+    figure, panels = _panels(len(classes), profiles["time"].iloc[: means.shape[1]].tolist(), late_times, means, y_label)
     for axes, colour, (name, members) in zip(panels, colours(len(classes)), classes, strict=True):
         axes.plot(means[members.index - 1].T, color=colour, linewidth=1.3)
         axes.set_title(shorten(f"{name}: cluster {', '.join(map(str, members.index))}", 32), fontsize=9, y=1)
-        _shade_late(axes, late_times, means.shape[1])
     return figure
 
 
