@@ -130,6 +130,13 @@ def test_the_largest_table_allowed_can_be_read_again(study, monkeypatch, tmp_pat
     assert read_expression(folder).values.shape == (311, 6)
 
 
+def test_the_result_feeds_compare_as_its_folder_does(study, tmp_path):
+    result = wherefrom.summarize(study[0], layout=study[1], method="mas5", qc=False)
+    sheet = pd.DataFrame({"group": list("AAABBB")}, result.expression.columns)
+    direct, stored = (wherefrom.compare(source, sheet) for source in (result, result.write(tmp_path, report=False)))
+    pd.testing.assert_frame_equal(direct.differential, stored.differential, atol=1e-5, check_like=True)
+
+
 def test_arrays_left_in_a_subfolder_are_pointed_out(study, tmp_path):
     shutil.copytree(study[0], tmp_path / "batch2")
     shutil.copy(study[0] / "array1.CEL.gz", tmp_path)

@@ -37,6 +37,14 @@ def test_null_p_values_are_uniform(scale, groups):
     assert 0.006 < (table["p"] < 0.01).mean() < 0.015
 
 
+def test_a_small_panel_gets_no_trend_unless_asked(study):
+    assert [compare(study, expression=study.expression[:genes]).summary["trend"] for genes in (99, 100)] == [
+        False,
+        True,
+    ]
+    assert compare(study, expression=study.expression[:20], trend=True).summary["trend"]
+
+
 @pytest.mark.parametrize("scale", ["log2", "counts"])
 def test_finds_planted_changes_with_honest_error_rates(scale):
     study = simulate_comparison(genes=6000, counts=scale == "counts")

@@ -16,7 +16,7 @@ from wherefrom.api.inputs import load_study
 from wherefrom.api.result import Result
 from wherefrom.arrays.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
 from wherefrom.arrays.differential.calls import Thresholds
-from wherefrom.arrays.differential.comparison import Comparison, compare_genes, shift_cautions
+from wherefrom.arrays.differential.comparison import Comparison, compare_genes, shift_cautions, trend_helps
 from wherefrom.arrays.differential.diagnosis import check_design, copy_cautions, ignored_batches
 from wherefrom.arrays.differential.hypotheses import file_label
 from wherefrom.arrays.differential.loci import Overlap, as_bed, collapse_to_loci, overlap_regions, tally_families
@@ -116,7 +116,7 @@ def compare(
         combine: A column and a sum of its levels, such as ("group", "B - (A + C)/2"); or a list of those.
         term: A column or interaction to test as a whole, such as "dose" or "genotype:drug".
         within: The level at which to hold each interacting factor.
-        trend: Let the prior variance follow intensity. By default on, except for counts, whose weights already do.
+        trend: Let the prior variance follow intensity. By default on, except for counts and for under 100 genes.
         robust: Shield the prior from outlying variances.
         fdr: The false discovery rate of the calls.
         min_fold: The smallest ratio to call, either way. By default none, or 2 between groups on a designed array.
@@ -152,7 +152,7 @@ def compare(
         if len(model.variables) < len(sheet):
             data = replace(data, values=data.values[model.variables.index])
         prepared = prepare(data, model.matrix, normalize=normalization_for(expression, normalize), min_count=min_count)
-        trend = data.scale != "counts" if trend is None else trend
+        trend = trend_helps(prepared) if trend is None else trend
         if array and min_fold is None and all(map(model.is_label, hypotheses[0].variables)):
             thresholds = replace(thresholds, min_fold=DESIGNED_MIN_FOLD)
         comparison = compare_genes(prepared, model, hypotheses, thresholds, trend=trend, robust=robust)

@@ -242,7 +242,7 @@ def _annotated(probesets: pd.DataFrame, known: pd.DataFrame, source: ExpressionS
         labels["probes"] = source.tables()["probesets"]["probes"].astype(str)
     elif (folder := summarize_folder(source)) and (folder / "probesets.tsv").exists():
         labels["probes"] = read_probeset_annotation(folder / "probesets.tsv").probesets()["probes"]
-    return probesets.join(labels.fillna("").astype(str))
+    return probesets.join(labels.fillna("").astype(str)) if len(labels.columns) else probesets
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame], id_name: str) -> pd.DataFrame:

@@ -39,7 +39,9 @@ _normalize_option = click.option(
 @click.option("--term", help="Test all levels of a column, a slope, or an interaction such as genotype:drug.")
 @click.option("--within", nargs=2, multiple=True, metavar="COLUMN LEVEL", help="Test at one level of another factor.")
 @click.option(
-    "--trend/--no-trend", default=None, help="Let the prior variance follow intensity.  [default: on, except counts]"
+    "--trend/--no-trend",
+    default=None,
+    help="Let the prior variance follow intensity.  [default: on, except for counts or under 100 genes]",
 )
 @click.option("--robust/--no-robust", default=True, show_default=True, help="Shield the prior from outlying variances.")
 @click.option("--fdr", default=0.05, show_default=True, help="False discovery rate of the calls.")

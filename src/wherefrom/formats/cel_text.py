@@ -2,6 +2,7 @@
 
 import io
 import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from wherefrom.core.types import Floats
 from wherefrom.formats.tabbed import NEWLINE, positions_of
 
 # Eight bytes of text as one number, the first byte lowest, so that one operation deals with all eight.
-Words = NDArray[np.uint64]
+Words = NDArray[Any]  # uint64, which NumPy's annotations lose in arithmetic
 _LINES_AT_ONCE = 1 << 15
 _CELL = np.dtype([("x", np.uint32), ("y", np.uint32), ("mean", float)])
 _CELL_LINE = re.compile(rb"\s*(\d{1,9})\s+(\d{1,9})\s+\d+(?:\.\d*)?(?:[eE][+-]?\d+)?\s")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.transforms import Bbox
 
-_FONT_SIZE, _LETTER_WIDTH, _GAP = 7, 4.4, 5  # in points
+_FONT_SIZE, _LETTER_WIDTH, _GAP = 7, 4.4, 6  # in points
 _LEADER = {"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2}
 
 

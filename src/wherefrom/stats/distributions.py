@@ -15,8 +15,10 @@ from wherefrom.core.types import Floats
 Numbers = Floats | float
 _INFINITE_DF, _WIDEST_LOG = 1e15, 650.0
 _VALUES_AT_ONCE, _MOST_TERMS, _MOST_STEPS = 1 << 14, 10_000, 200
-_SERIES_FROM = 12  # Asymptotic series reach full precision here.
-_BERNOULLI = {2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30, 10: 5 / 66, 12: -691 / 2730}
+_SHIFT = 12  # Asymptotic series have full precision at x plus this, and a recurrence leads back to x.
+_BERNOULLI = [1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730]
+_DIGAMMA = [number / (2 * n) for n, number in enumerate(_BERNOULLI, 1)]
+_STIRLING = [number / (2 * n - 1) for n, number in enumerate(_DIGAMMA, 1)]
 
 
 def f_tail(ratios: Floats, df: Numbers, other_df: Numbers) -> Floats:
@@ -52,15 +54,13 @@ def log_f_density(logs: Floats, df: float, other_df: float) -> Floats:
 
 
 def digamma(x: Numbers) -> Any:
-    far = x + _SERIES_FROM
-    series = sum(number / order / far**order for order, number in _BERNOULLI.items())
-    return np.log(far) - 1 / (2 * far) - series - sum(1 / (x + step) for step in range(_SERIES_FROM))
+    far = x + _SHIFT
+    return np.log(far) - 1 / (2 * far) - _series(far, _DIGAMMA) - sum(1 / (x + step) for step in range(_SHIFT))
 
 
 def trigamma(x: Numbers) -> Any:
-    far = x + _SERIES_FROM
-    series = sum(number / far**order for order, number in _BERNOULLI.items())
-    return (1 + 1 / (2 * far) + series) / far + sum(1 / (x + step) ** 2 for step in range(_SERIES_FROM))
+    far = x + _SHIFT
+    return (1 + 1 / (2 * far) + _series(far, _BERNOULLI)) / far + sum(1 / (x + step) ** 2 for step in range(_SHIFT))
 
 
 def _half(df: Numbers) -> Any:
@@ -120,9 +120,13 @@ def _log_blend(weight: Any, ratio_weight: Any, ratio: Any) -> Any:
 
 def _stirling(x: Any) -> Any:
     """What Stirling's formula leaves out of log Γ(x)."""
-    if np.ndim(x):
-        distinct, places = np.unique(x, return_inverse=True)
-        return np.fromiter(map(_stirling, distinct.tolist()), float)[places]
-    if x < _SERIES_FROM:
-        return math.lgamma(x) - (x - 0.5) * math.log(x) + x - math.log(2 * math.pi) / 2
-    return sum(number / (order * (order - 1) * x ** (order - 1)) for order, number in _BERNOULLI.items())
+    far, product = x + _SHIFT, math.prod(1 + step / x for step in range(1, _SHIFT))
+    return _series(far, _STIRLING) * far + (far - 0.5) * np.log1p(_SHIFT / x) - _SHIFT - np.log(product)
+
+
+def _series(x: Any, coefficients: list[float]) -> Any:
+    """In 1/x², 1/x⁴ and so on."""
+    total, square = 0.0, x * x
+    for coefficient in reversed(coefficients):
+        total = (total + coefficient) / square
+    return total

@@ -16,7 +16,7 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
 
 ONE_SIDED_SHIFT = 0.3  # log2
-MANY_GENES = 1000
+MANY_GENES, FEWEST_FOR_TREND = 1000, 100
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,14 @@ class Comparison:
     thresholds: Thresholds
     trend: bool
     robust: bool
+
+
+def trend_helps(prepared: Prepared) -> bool:
+    """Weights already follow intensity, and a curve through few genes follows their noise and shrinks the p-values."""
+    if prepared.weights is None and len(prepared.values) < FEWEST_FOR_TREND:
+        note(f"With under {FEWEST_FOR_TREND} genes, variability was not fitted to intensity (--trend does that).")
+        return False
+    return prepared.weights is None
 
 
 def compare_genes(

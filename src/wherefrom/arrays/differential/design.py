@@ -169,7 +169,7 @@ def _independent_products(terms: list[Term], labels: Collection[str]) -> dict[Te
 
 def _blocks(products: Sequence[Term], factors: Mapping[str, _Factor], values: Any, rows: int) -> list[Floats]:
     """The columns of each product."""
-    blocks = []
+    blocks: list[Floats] = []
     with np.errstate(all="ignore"):
         columns = {text: factor.columns(values) for text, factor in factors.items()}
         for product in products:
