@@ -159,9 +159,9 @@ def test_coordinate_descent_meets_the_lasso_optimality_conditions():
     rng = np.random.default_rng(0)
     dense = rng.normal(size=(200, 40)) * (rng.random((200, 40)) < 0.3)
     response, weights, penalties = dense[:, :5].sum(axis=1) + rng.normal(size=200), rng.random(200), np.full(40, 4.0)
-    matrix, coefficients, residuals = sparse.csc_array(dense), np.zeros(40), response.copy()
+    matrix, coefficients = sparse.csc_array(dense), np.zeros(40)
     indices = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
-    descend(*indices, matrix.data, weights, penalties, 1e-14, coefficients, residuals)
+    descend(*indices, matrix.data, penalties, 1e-14, coefficients, np.column_stack([weights, response]))
     pull, chosen = dense.T @ (weights * (response - dense @ coefficients)), coefficients != 0
     assert 5 <= chosen.sum() < 40 and (np.abs(pull[~chosen]) <= 4).all()
     np.testing.assert_allclose(pull[chosen], 4 * np.sign(coefficients[chosen]), atol=1e-5)

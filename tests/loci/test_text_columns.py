@@ -6,8 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wherefrom.core.tsv import write_tsv
-from wherefrom.formats.locus_files import write_long_tsv
 from wherefrom.formats.text_columns import TextColumn, joined, listed
 
 pytestmark = pytest.mark.usefixtures("each_tier")
@@ -41,13 +39,3 @@ def test_lines_are_those_of_join(groups):
     numbers = TextColumn.of_numbers(np.array([number for group in groups for number in group]))
     lines = joined("é", listed(numbers, np.cumsum([0, *map(len, groups)])), "\n")
     assert lines.data.tobytes().decode() == "".join(f"é{','.join(map(str, group))}\n" for group in groups)
-
-
-def test_long_tables_are_written_as_others_are(tmp_path, monkeypatch):
-    monkeypatch.setattr("wherefrom.formats.locus_files._ROWS_PER_BLOCK", 2)
-    texts = ["=SUM(A1)", "-", 'a"b', None, "<script>"]
-    table = pd.DataFrame({"text": texts, "label": pd.Categorical(texts), "whole": [0, 10, -3, 4, 2**40]})
-    table = table.assign(share=[0.1, np.nan, 1, 1e-9, 2 / 3], flag=table["whole"] > 0)
-    write_tsv(table, tmp_path / "plain")
-    write_long_tsv(table, tmp_path / "long")
-    assert (tmp_path / "long").read_bytes() == (tmp_path / "plain").read_bytes()

@@ -65,11 +65,12 @@ class LociResult(Result):
         return {name: table for name, table in super().tables().items() if name != "exons"}
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        from wherefrom.formats.locus_files import write_bed, write_gtf, write_long_tsv
+        from wherefrom.formats.locus_files import write_bed, write_gtf
+        from wherefrom.formats.long_tables import write_long_table
 
         writers: dict[str, Callable[[Path], object]] = {
-            "loci.tsv": partial(write_long_tsv, self.loci),
-            "fragments.tsv": partial(write_long_tsv, self.fragments),
+            "loci.tsv": partial(write_long_table, self.loci),
+            "fragments.tsv": partial(write_long_table, self.fragments),
             "loci.gtf": partial(write_gtf, self.loci, self.exons),
             "loci.bed": partial(write_bed, self.loci, self.exons),
         }

@@ -7,20 +7,11 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.threads import blocks, thread_imap
-from wherefrom.core.tsv import cell_texts, write_tsv
 from wherefrom.core.types import Integers
 from wherefrom.formats.text_columns import TextColumn, joined, listed
 
-_LOCI_PER_BLOCK, _ROWS_PER_BLOCK = 10_000, 50_000
+_LOCI_PER_BLOCK = 10_000
 _LABELS = ("chrom", "strand", "family", "structure", "repertoire")
-
-
-def write_long_tsv(table: pd.DataFrame, path: Path) -> None:
-    """What `write_tsv` writes, several times faster, for the tables of millions of loci and fragments."""
-    write_tsv(table.iloc[:0], path)
-    with path.open("ab") as stream:
-        for lines in thread_imap(_tsv_lines, (table.iloc[rows] for rows in blocks(len(table), _ROWS_PER_BLOCK))):
-            stream.write(lines.data.data)
 
 
 def write_gtf(loci: pd.DataFrame, exons: pd.DataFrame, path: Path) -> None:
@@ -49,19 +40,6 @@ def _write(
     with path.open("wb") as stream:
         for lines in thread_imap(lambda piece: as_lines(*piece), pieces):
             stream.write(lines.data.data)
-
-
-def _tsv_lines(table: pd.DataFrame) -> TextColumn:
-    parts: list[TextColumn | str] = []
-    for name, column in table.items():
-        if name == "locus":  # letters, digits, dots and dashes, which need no guarding
-            parts += [TextColumn.of_texts(column.tolist()), "\t"]
-        elif column.dtype == np.int64 and column.min() >= 0:
-            parts += [TextColumn.of_numbers(column.to_numpy()), "\t"]
-        else:
-            codes, texts = cell_texts(column)
-            parts += [TextColumn.of_texts(texts)[codes], "\t"]
-    return joined(*parts[:-1], "\n")
 
 
 def _gtf_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> TextColumn:

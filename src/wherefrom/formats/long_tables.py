@@ -9,7 +9,6 @@ from wherefrom.core.digits import DIGITS
 from wherefrom.core.threads import blocks, thread_imap
 from wherefrom.core.tsv import cell_texts, write_tsv
 from wherefrom.core.types import Floats, Integers
-from wherefrom.formats.long_table_kernels import LABEL, Bytes, write_rows
 
 _ROWS_PER_BLOCK = 50_000
 _LONGEST_NUMBER = 21
@@ -27,7 +26,9 @@ def write_long_table(table: pd.DataFrame, path: Path) -> None:
             stream.write(text.data)
 
 
-def _text(table: pd.DataFrame) -> Bytes:
+def _text(table: pd.DataFrame) -> Integers:
+    from wherefrom.formats.long_table_kernels import LABEL, write_rows
+
     values, decimals = np.empty(table.shape[::-1], np.uint64), np.zeros(table.shape[::-1], np.int8)
     labels: list[bytes] = []
     widest_row = 0

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from wherefrom.plots.style import BLUE, GREY, INK, PALETTE, SEQUENTIAL, new_figure
 from wherefrom.probes.training.threshold import UNDER_BACKGROUND
@@ -82,7 +81,4 @@ def affinity_figure(groups: Mapping[str, pd.Series], threshold: float) -> Figure
 def _affinity_axis(axes: Any, threshold: float) -> None:
     axes.axvline(threshold, color=INK, ls="--", lw=1, label="threshold")
     axes.set(xscale="log", xlabel="Affinity")
-    low, high = axes.get_xlim()
-    if high < 500 * low:  # powers of ten alone could leave it with no number
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.legend()

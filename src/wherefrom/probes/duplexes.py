@@ -63,13 +63,14 @@ class Duplexes:
     def perfect(self) -> Flags:
         return np.asarray((self.probes == self.sites) & ~self.gapped)
 
-    def columns(self) -> tuple[Integers, ...]:
+    def columns(self) -> tuple[Integers, Integers, Integers, Integers, Integers]:
         """The fields in the one set of types that the kernels are compiled for."""
-        words = (np.array(column, np.uint64).view(np.int64) for column in (self.probes, self.sites))
-        return *words, *(np.array(column, np.int64) for column in (self.lengths, self.gaps, self.extras))
+        probes, sites = (np.array(column, np.uint64).view(np.int64) for column in (self.probes, self.sites))
+        lengths, gaps, extras = (np.array(column, np.int64) for column in (self.lengths, self.gaps, self.extras))
+        return probes, sites, lengths, gaps, extras
 
 
-def _differing_bases(changed: Words) -> Integers:
+def _differing_bases(changed: Any) -> Integers:
     return np.asarray(np.bitwise_count((changed | changed >> np.uint64(1)) & np.uint64(0x5555555555555555)), int)
 
 

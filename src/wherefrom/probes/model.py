@@ -96,7 +96,7 @@ class HybridisationModel:
         if self.form == "published":
             add_variants(*columns, self.weights, change)
             loss = np.minimum(change, 0) * np.exp(table(self.weights, "per_base") * (lengths - FRAME))
-            return np.maximum(perfect + loss, LEAST_SHARE * perfect)
+            return np.asarray(np.maximum(perfect + loss, LEAST_SHARE * perfect))
         # Tolerance was measured on one edit. Carried past two, it would let some probes bind anything.
         change += tolerances * exposure * 2 / np.maximum(edits, 2)
         return np.asarray(perfect * np.exp(np.minimum(change, -LEAST_COST * exposure) * FRAME / lengths))

@@ -139,6 +139,7 @@ class _Problem:
         self.pentamers = _Product(features.pentamers, _pentamer_sharing())
         self.dimers = _Product(features.dimer_runs, features.run_dimers, _dimer_sharing())
         self.hairpins, self.longer = features.hairpins, lengths - FRAME
+        self.inputs = np.array([self.hairpins, np.ones_like(self.hairpins)])
         self.exposure = edits[:, :_SINGLES] @ _CELL_EXPOSURE
         self.observed = data.logs - edits @ self.prior - thermodynamics.LOG_PER_BASE * self.longer
         self.trust = 1 / (1 + FAMILY_VARIANCE * np.bincount(data.families)[data.families])
@@ -176,13 +177,13 @@ class _Problem:
         return np.asarray(residuals - FAMILY_VARIANCE * self.trust * np.bincount(families, residuals)[families])
 
     def units(self, part: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
-        """Each unit's response and its slope, and what they and the hairpin add to binding and tolerance."""
-        drives = np.outer(part["unit_hairpin"], self.hairpins)
-        drives += part["unit_bias"][:, None]
-        drives += self.dimers.forward(part["unit_dimers"]).T
+        """For each row, the units' responses and slopes, and what they and the hairpin add to binding and tolerance."""
+        drives = self.dimers.forward(part["unit_dimers"])
+        drives += self.inputs.T @ np.array([part["unit_hairpin"], part["unit_bias"]])
         responses, damping = levelled(drives)
-        damping *= damping * damping
-        return responses, damping, part["unit_outputs"].T @ responses + np.outer(part["hairpin"], self.hairpins)
+        slopes = np.multiply(damping, damping, out=drives)
+        slopes *= damping
+        return responses, slopes, part["unit_outputs"].T @ responses.T + np.outer(part["hairpin"], self.hairpins)
 
     def loss(self, coefficients: Floats) -> tuple[float, Floats]:
         part = self.split(coefficients)
@@ -193,18 +194,19 @@ class _Problem:
 
         pull = self.decorrelate(errors)
         output_pull = np.array([pull * damping * damping * damping, pull * self.exposure], np.float32)
-        unit_pull = part["unit_outputs"] @ output_pull
+        unit_pull = output_pull.T @ part["unit_outputs"].T
         unit_pull *= slopes
+        unit_hairpin, unit_bias = self.inputs @ unit_pull
         gradient = {
             "pentamers": self.pentamers.backward(output_pull[0]),
             "edits": self.edits.backward(pull.astype(np.float32)),
-            "unit_dimers": self.dimers.backward(unit_pull.T),
+            "unit_dimers": self.dimers.backward(unit_pull),
             "per_base": pull @ self.longer,
             "bias": np.array([output_pull[0].sum(), 0]),
             "hairpin": output_pull @ self.hairpins,
-            "unit_hairpin": unit_pull @ self.hairpins,
-            "unit_bias": unit_pull.sum(axis=1),
-            "unit_outputs": responses @ output_pull.T,
+            "unit_hairpin": unit_hairpin,
+            "unit_bias": unit_bias,
+            "unit_outputs": (output_pull @ responses).T,
         }
         loss = float(pull @ errors + coefficients @ coefficients) / 2
         return loss, self.join(gradient) * self.deviations + coefficients

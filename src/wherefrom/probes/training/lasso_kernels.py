@@ -11,14 +11,14 @@ def descend(
     starts: Integers,
     rows: Integers,
     values: Floats,
-    weights: Floats,
     penalties: Floats,
     tolerance: float,
     coefficients: Floats,
-    residuals: Floats,
+    state: Floats,
 ) -> None:
     """Minimise Σ weight·residual²/2 + Σ penalty·|coefficient|, updating the last two arrays in place.
 
+    `state` has a weight and a residual in each row, side by side so that one read from memory brings both.
     It stops when no step of a sweep over every column lowers the sum of squares by more than about `tolerance`.
     """
     everything = True
@@ -29,8 +29,8 @@ def descend(
                 continue
             pull = curvature = 0.0
             for entry in range(starts[column], starts[column + 1]):
-                weighted = weights[rows[entry]] * values[entry]
-                pull += weighted * residuals[rows[entry]]
+                weighted = state[rows[entry], 0] * values[entry]
+                pull += weighted * state[rows[entry], 1]
                 curvature += weighted * values[entry]
             pull += coefficients[column] * curvature
             penalty = penalties[column]
@@ -39,7 +39,7 @@ def descend(
             if step:
                 coefficients[column] += step
                 for entry in range(starts[column], starts[column + 1]):
-                    residuals[rows[entry]] -= step * values[entry]
+                    state[rows[entry], 1] -= step * values[entry]
                 settled &= curvature * step * step < tolerance
         if everything and settled:
             return

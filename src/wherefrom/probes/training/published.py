@@ -55,7 +55,8 @@ class _Design:
         longer = np.exp(thermodynamics.LOG_PER_BASE * (data.duplexes.lengths - float(FRAME)))
         self.matrix = sparse.csc_array(sparse.diags_array(longer) @ sparse.hstack(list(map(sparse.csr_array, blocks))))
         # Unsigned indices spare the kernel a test for negative ones.
-        self.columns = self.matrix.indptr.astype(np.uint64), self.matrix.indices.astype(np.uint32), self.matrix.data
+        starts, rows = self.matrix.indptr.astype(np.uint64), self.matrix.indices.astype(np.uint32)
+        self.columns = starts, rows, self.matrix.data.astype(np.float32)
         self.penalised = np.arange(self.matrix.shape[1]) >= 2
 
     def weights(self, coefficients: Floats) -> Weights:
@@ -90,7 +91,8 @@ class _Path:
     def __init__(self, data: Measurements, design: _Design, used: Flags) -> None:
         self.data, self.design, self.used = data, design, used
         self.used_probesets = np.bincount(data.probesets, used) > 0
-        self.coefficients, self.fitted = np.zeros(design.matrix.shape[1]), np.zeros(len(data))
+        self.coefficients = np.zeros(design.matrix.shape[1])
+        self.fitted: Floats = np.zeros(len(data))
         self.affinities = np.ones(len(data))
 
     def regression(self) -> tuple[Floats, Floats]:
@@ -106,11 +108,11 @@ class _Path:
         from wherefrom.probes.training.lasso_kernels import descend
 
         response, weights = self.regression()
-        residuals = response - self.fitted
+        state = np.stack([weights, response - self.fitted], axis=1, dtype=np.float32)
         tolerance = TOLERANCE * float(weights @ (response - weights @ response) ** 2)
         penalties = np.where(self.design.penalised, penalty, 0)
-        descend(*self.design.columns, weights, penalties, tolerance, self.coefficients, residuals)
-        self.fitted = response - residuals
+        descend(*self.design.columns, penalties, tolerance, self.coefficients, state)
+        self.fitted = response - state[:, 1]
         self.affinities = np.maximum(self.fitted, LEAST_SHARE * (weights @ np.abs(self.fitted)))
 
 

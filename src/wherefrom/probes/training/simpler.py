@@ -5,12 +5,14 @@ Neither knows mismatches, so a base or stack that an edit breaks is one more sym
 
 import numpy as np
 
+from wherefrom.core.threads import blocks
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.duplexes import Duplexes
 from wherefrom.probes.training.measurements import Matrix, Measurements, centred, indicators
 from wherefrom.probes.weights import FRAME
 
 _ROUNDS, _RIDGE = 3, 0.01
+_ROWS_PER_BLOCK = 8192
 
 
 def bases_by_position(data: Measurements, used: Flags) -> Floats:
@@ -44,9 +46,15 @@ def _framed(duplexes: Duplexes) -> tuple[Integers, Flags]:
 
 
 def _regress(matrix: Matrix, data: Measurements, used: Flags) -> Floats:
-    """Least squares within probesets, lightly damped because the symbols at a position sum to one."""
-    rows, probesets = matrix[used], np.unique(data.probesets[used], return_inverse=True)[1]
-    sums = indicators(probesets[:, None], probesets.max() + 1, np.bincount(probesets)[probesets] ** -0.5).T @ rows
-    within = rows.T @ rows - sums.T @ sums
-    damped = within + _RIDGE * np.eye(within.shape[0])
-    return np.linalg.solve(damped, rows.T @ centred(data.logs[used], probesets))
+    """Least squares within the `used` probesets, lightly damped because the symbols at a position sum to one."""
+    weights = used / np.sqrt(np.bincount(data.probesets))[data.probesets]
+    sums = _dense(indicators(data.probesets[:, None], data.probesets.max() + 1, weights).T @ matrix)
+    within = _RIDGE * np.eye(matrix.shape[1]) - sums.T @ sums
+    for block in blocks(len(data), _ROWS_PER_BLOCK):
+        rows = _dense(matrix[block])[used[block]]
+        within += rows.T @ rows
+    return np.linalg.solve(within, matrix.T @ (used * centred(data.logs, data.probesets)))
+
+
+def _dense(matrix: Matrix) -> Floats:
+    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
