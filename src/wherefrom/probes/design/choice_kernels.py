@@ -76,30 +76,37 @@ def choose_specific(
             stop = _past(places, first, last, places[first] + width - 1)
             end = _past(places, stop, last, places[stop - 1] + reach)
             _fill(values, before, first, stop, end, best, leads)
-            row, size, score = end - first, 0, max(scores[region], NOTHING / 2)
-            for option in range(FEWEST_PROBES, MOST_PROBES + 1):
-                if best[row, option - 1] > score:
-                    size, score = option, best[row, option - 1]
-            slot = size - 1
-            while slot >= 0:  # read the set back from the table, last probe first
-                while best[row - 1, slot] == best[row, slot]:
-                    row -= 1
-                members[slot], lead, tier = first + row - 1, leads[row - 1, slot], 0
-                while slot and tier < len(CROWDING):
-                    row = max(before[tier, members[slot]] - first, 0)
-                    if best[row, slot - 1] - CROWDING[tier] == lead:
-                        break
-                    tier += 1
-                slot -= 1
+            size = _trace(before, first, end - first, max(scores[region], NOTHING / 2), best, leads, members)
             # A branch's sets may be a little too wide. Only if its best is both too wide and a gain is it narrowed.
             if size and places[members[size - 1]] - places[members[0]] > reach:
                 width = (places[stop - 1] - places[first] + 1) >> 1
                 continue
             if size:
-                scores[region] = score
+                scores[region] = best[end - first, size - 1]
                 for slot in range(MOST_PROBES):
                     sets[region, slot] = members[slot] if slot < size else -1
             first, width = stop, min(2 * width, FIRST_PLACES)
+
+
+@subroutine(_nrt=False)
+def _trace(before: Integers, first: int, row: int, score: float, best: Floats, leads: Floats, members: Integers) -> int:
+    """Read back the best set in a row of `_fill`'s table, and return its size: 0 if it does not beat `score`."""
+    size = 0
+    for option in range(FEWEST_PROBES, MOST_PROBES + 1):
+        if best[row, option - 1] > score:
+            size, score = option, best[row, option - 1]
+    slot = size - 1
+    while slot >= 0:
+        while best[row - 1, slot] == best[row, slot]:
+            row -= 1
+        members[slot], lead, tier = first + row - 1, leads[row - 1, slot], 0
+        while slot and tier < len(CROWDING):
+            row = max(before[tier, members[slot]] - first, 0)
+            if best[row, slot - 1] - CROWDING[tier] == lead:
+                break
+            tier += 1
+        slot -= 1
+    return size
 
 
 @kernel(_nrt=False)

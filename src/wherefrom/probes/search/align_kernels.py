@@ -13,6 +13,7 @@ from wherefrom.probes.weights import UNPAIRED
 # Alignments rank by twice their edits, plus one for a gap.
 NO_SITE = 6
 _UNPAIRED, _AHEAD = np.uint64(UNPAIRED), 8
+_FARTHEST = 35  # no alignment or rival of it reaches this far past its start
 
 
 @subroutine(_nrt=False)
@@ -22,6 +23,16 @@ def _count_up_to(values: Positions, limit: int) -> int:
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if values[middle] <= limit else (low, middle)
     return low
+
+
+@subroutine(_nrt=False)
+def _surroundings(unknown: Positions, edges: Positions, start: int) -> tuple[int, int, int]:
+    """The first run in `unknown` that may touch an alignment at `start`, and the bounds that it must keep within."""
+    run = _count_up_to(unknown, start - 2) & ~1
+    if unknown[run] >= start + _FARTHEST:  # records begin and end at unknown runs
+        return run, start - 2, start + _FARTHEST
+    edge = _count_up_to(edges, start)
+    return (run, edges[edge - 1], edges[edge]) if edge & 1 else (run, start, start)
 
 
 @subroutine(_nrt=False)
@@ -71,10 +82,7 @@ def align_sites(
     for row in range(len(starts)):
         prefetch(words, starts[min(row + _AHEAD, len(starts) - 1)] >> 5)
         query, start = queries[row] << spare, starts[row]
-        run, lowest, highest = _count_up_to(unknown, start - 2) & ~1, start - 2, start + 35
-        if unknown[run] < highest:  # records begin and end at unknown runs
-            edge = _count_up_to(edges, start)
-            lowest, highest = (edges[edge - 1], edges[edge]) if edge & 1 else (start, start)
+        run, lowest, highest = _surroundings(unknown, edges, start)
         site = _facing(words, unknown, run, query, start)
         level = differences(query, site) & whole
         best, shift, gap, tail, tail_differences = NO_SITE, 0, -1, site, level
