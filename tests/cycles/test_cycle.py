@@ -179,6 +179,7 @@ def test_f_test_stands_in_where_the_phases_cannot_be_learnt(skin, rows, times):
         (lambda sheet: sheet.set_axis(["time", "phase"], axis=1).replace("asynchronous", "asyncronous"), "phase is"),
         (lambda sheet: sheet.assign(period="async"), "no synchronous sample"),
         (lambda sheet: sheet.replace({"time": {"P6": ""}}), "no time for mouse04"),
+        (lambda sheet: sheet.replace({"time": {"P6": "#N/A"}}), "no time for mouse04"),
         (lambda sheet: sheet.drop(columns="time"), "needs a column named time"),
         (lambda sheet: sheet.iloc[[*range(15), 15, 18, 21]], "No asynchronous time point has more than one"),
     ],

@@ -108,6 +108,16 @@ def test_a_column_becomes_sets(labels):
     assert members(column_sets(table, "gene", "study")) == expected
 
 
+def test_a_value_in_another_case_is_the_same_set():
+    table = read_table(pd.DataFrame({"gene": ["a", "b"], "chr": ["X", "x"]}))
+    assert members(column_sets(table, "gene", "chr")) == {"chr=X": {"a", "b"}}
+
+
+def test_a_table_of_ranks_may_name_its_motifs_last(saved):
+    rankings = open_rankings(saved("a,b,motifs\n0,1,m1\n1,0,m2\n"))
+    assert (rankings.motifs, rankings.read(np.array([1])).tolist()) == (["m1", "m2"], [[1, 0]])
+
+
 def test_case_splits_a_gene_only_in_fly(saved):
     assert members(read_gmt(saved("a\t\tActb\nb\t\tACTB\n"))) == {"a": {"Actb"}, "b": {"Actb"}}
     assert members(read_gmt(saved("a\t\tdl\tDl\tCG1234\n"))) == {"a": {"dl", "Dl", "CG1234"}}
@@ -212,7 +222,7 @@ def test_motif_factors_keep_their_best_evidence(saved):
 
 
 def test_known_targets_by_confidence(saved):
-    path = saved("tf,confidence,target,mor\nA,A,X,1\nA,B,Y,-1\nA,E,Z,1\n")
+    path = saved("tf,confidence,target,mor\nA,A,X,1\nA,B,Y,-1\nA,E,Z,1\nA,,W,1\n")
     assert read_known_targets(path, "ABC").to_numpy().tolist() == [["A", "X", 1], ["A", "Y", -1]]
 
 

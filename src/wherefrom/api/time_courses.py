@@ -17,10 +17,10 @@ from wherefrom.core.types import Flags, Integers
 from wherefrom.cycles.design import PERIODS, Design
 from wherefrom.cycles.study import Study, prepare_study
 from wherefrom.cycles.times import TIME_COLUMNS, order_times
-from wherefrom.formats.tables import find_column, source_of
+from wherefrom.formats.tables import MISSING, find_column, source_of
 
 _PERIOD = re.compile(r"(a|un|de|non|not)?sync(h|hr|ed|hed|hronous|hroni[sz]ed)?")
-_BLANK = ("", "NA", "N/A")
+_BLANK = frozenset(MISSING) - {"None", "-"}  # those two can name an untreated condition
 MOST_TIME_POINTS, MOST_SAMPLES = 500, 5000
 
 

@@ -5,6 +5,7 @@ In cluster k a gene's true level at time t is N(centre, spread) and each replica
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class _Fit:
         self.starts = np.searchsorted(times, np.arange(times[-1] + 2))
         self.totals = np.empty((len(mixture), len(times), len(mixture_kernels.FIELDS)))
         self.precision, *by_cell = np.zeros((3, len(times), len(mixture)))
-        self.space = *by_cell, *np.empty((3, len(mixture))), np.empty(len(mixture), np.int64)
+        self.space: tuple[Any, ...] = *by_cell, *np.empty((3, len(mixture))), np.empty(len(mixture), np.int64)
 
     def expect(self, shares: Floats = _NO_SHARES) -> float:
         self.totals.fill(0)

@@ -118,7 +118,7 @@ def _asynchrony(parts: _Parts, weights: Floats) -> tuple[float, float, Floats]:
     early_df, late_df = parts.early.shape[1], parts.late.shape[1]
     early, late = (_squares(_predict(parts.course, part, weights)[1]) for part in (parts.early, parts.late))
     early *= late_df / early_df
-    ratio = float(weights @ late / max(weights @ early, 1e-300))
+    ratio = float(weights @ late) / max(float(weights @ early), 1e-300)
     return ratio, float(f_tail(np.array([ratio]), late_df, early_df)[0]), early
 
 

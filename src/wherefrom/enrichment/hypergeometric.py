@@ -28,13 +28,16 @@ def log_probability(hits: Integers, universe: int, size: Integers | int, drawn: 
 def upper_tail(hits: ArrayLike, universe: int, size: ArrayLike, drawn: int) -> Floats:
     """The chance of at least `hits` members of a set of `size` among `drawn` genes of the universe."""
     hits, size = np.broadcast_arrays(np.atleast_1d(hits), np.atleast_1d(size))
+    # Thousands of sets share a size and a number of hits.
+    distinct, rows = np.unique(hits * (universe + 1) + size, return_inverse=True)
+    hits, size = np.divmod(distinct, universe + 1)
     tail = np.ones(hits.shape)
     # Sum the side that leads away from the mean: its terms fall quickly, and small tails keep their precision.
     above = hits * universe > size * drawn
     tail[above] = _falling_sum(hits[above], universe, size[above], drawn)
     below = ~above
     tail[below] -= _falling_sum(drawn - hits[below] + 1, universe, universe - size[below], drawn)
-    return np.clip(tail, SMALLEST_P, 1)
+    return np.clip(tail, SMALLEST_P, 1)[rows]
 
 
 def lower_tail(hits: ArrayLike, universe: int, size: ArrayLike, drawn: int) -> Floats:

@@ -1,6 +1,7 @@
 """Turn direct annotations into one gene set per ontology term."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ def propagate(
 ) -> GeneSets:
     """Give each term the genes of all its descendants.
 
-    `terms` has term, name, namespace and parents (a list of ids). `renamed` leads from alternative and replaced ids
+    `terms` has term, name, namespace and parents (several ids). `renamed` leads from alternative and replaced ids
     to live ones. `annotations` has term and gene, the gene's row in the catalogue.
     """
     rows = {term: row for row, term in enumerate(terms["term"].tolist())}
@@ -36,7 +37,7 @@ def propagate(
     parents = [[rows[parent] for parent in listed if parent in rows] for listed in terms["parents"].tolist()]
     lineages = _lineages(parents, direct.tolist())
     lengths = np.array([len(lineage) for lineage in lineages])
-    ancestors = np.fromiter((term for lineage in lineages for term in lineage), np.int64)
+    ancestors = np.fromiter(chain.from_iterable(lineages), np.int64, lengths.sum())
     counts = lengths[codes]
     offsets = np.repeat(np.cumsum(lengths)[codes] - np.cumsum(counts), counts)
     term_rows = ancestors[offsets + np.arange(len(offsets))]

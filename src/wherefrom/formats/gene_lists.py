@@ -49,7 +49,9 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
         table = table.iloc[:, [named[0], *(at for at, cell in enumerate(first_row) if cell and at != named[0])]]
     ids = table.iloc[:, 0]
     keep = ~(ids.isin(MISSING) | ids.str.startswith("#")).to_numpy(dtype=bool)
-    keep[: _heading_rows(ids.tolist()) if table.shape[1] == 1 else 0] = False
+    if table.shape[1] == 1 and (headings := _heading_rows(ids.tolist())):
+        keep[:headings] = False
+        note(f"Took {listing(ids.iloc[:headings], 3)} to be the heading of {name}.")
     if not keep.any():
         raise InputError(f"{name} holds no gene ids.")
     table = table[keep]

@@ -9,7 +9,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import Catalogue, GeneSets, merge_cases, term_table
 from wherefrom.core.run import note
-from wherefrom.core.samples import natural_order
+from wherefrom.core.samples import natural_order, one_spelling
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.gene_lists import MOST_ROWS
 from wherefrom.formats.numbers import parse_numbers
@@ -77,7 +77,7 @@ def column_sets(table: pd.DataFrame, id_column: str, column: str) -> GeneSets:
     values = pd.Series(rows[column].to_numpy(), gene_rows)
     if any(mark in value for value in values.unique() for mark in ";|"):
         values = values.str.split(r"\s*[;|]\s*").explode()
-    values = values[~values.isin([mark for mark in MISSING if mark != "-"])]
+    values = one_spelling(values[~values.isin([mark for mark in MISSING if mark != "-"])])
     labels = natural_order(values.unique())
     terms = term_table([f"{column}={label}" for label in labels], [f"{column} {label}" for label in labels], column)
     catalogue = Catalogue(source_of(table), list(genes))
@@ -94,7 +94,7 @@ def read_known_targets(source: TableSource, confidence: str) -> pd.DataFrame:
     name = source_of(table)
     table = table[(table[factor] != "") & (table[target] != "")]
     grade = find_column(table, "confidence")
-    if grade and table[grade].str.fullmatch("[A-Ea-e]").all():
+    if grade and table[grade].str.fullmatch("[A-Ea-e]").mean() > 0.5:
         trusted = table[grade].str.upper().isin(list(confidence.upper()))
         if not trusted.all():
             note(f"Left out {counted(int((~trusted).sum()), 'link')} of {name} with a confidence outside {confidence}.")

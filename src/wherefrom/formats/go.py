@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,7 +15,9 @@ from wherefrom.formats.sizes import refuse_larger
 
 LARGEST_OBO_MB, LARGEST_GAF_MB = 300, 1000
 # Starting at the newline, not at ^, lets the search skip the long definitions quickly.
-_OBO_LINE = re.compile(r"\n(\[|(?:id|name|namespace|is_a|alt_id|is_obsolete|replaced_by):|relationship: +part_of )(.*)")
+_OBO_LINE = re.compile(
+    r"\n((?:id|name|namespace|is_a|alt_id|is_obsolete|replaced_by):|relationship: +part_of )[ \t]*(\S+)(.*)"
+)
 _GAF_COLUMNS = {0: "db", 1: "id", 2: "symbol", 3: "qualifier", 4: "term", 6: "evidence", 10: "synonyms", 11: "type",
                 12: "taxon"}  # fmt: skip
 
@@ -37,31 +39,36 @@ def read_obo(path: PathLike) -> Ontology:
     refuse_larger(path, LARGEST_OBO_MB, "An ontology")
     with open_text(path) as stream:
         text = "\n" + stream.read()
-    stanzas: list[dict[str, list[str]]] = []
-    current: dict[str, list[str]] = {}
-    for tag, value in _OBO_LINE.findall(text):
-        if tag == "[":
-            current = {}
-            if value.startswith("Term]"):
-                stanzas.append(current)
-        elif words := value.split(None, 1):
-            key = "is_a:" if tag[0] == "r" and tag != "replaced_by:" else tag
-            current.setdefault(key, []).append(value.strip() if tag == "name:" else words[0])
     rows, renamed = [], {}
-    for stanza in (stanza for stanza in stanzas if "id:" in stanza):
-        term = live = stanza["id:"][0]
-        if stanza.get("is_obsolete:") == ["true"]:
-            live = renamed[term] = stanza.get("replaced_by:", [""])[0]
+    for single, parents, alternatives in _terms(text):
+        term = live = single["id:"]
+        if single.get("is_obsolete:") == "true":
+            live = renamed[term] = single.get("replaced_by:", "")
         else:
-            name, namespace = stanza.get("name:", [term])[0], stanza.get("namespace:", [""])[0]
-            rows.append((term, name, namespace, stanza.get("is_a:", [])))
-        for alternative in stanza.get("alt_id:", ()):
+            rows.append((term, single.get("name:", term), single.get("namespace:", ""), tuple(parents)))
+        for alternative in alternatives:
             renamed[alternative] = live
     if not rows:
         raise InputError(f"{path} is not an OBO file: it has no [Term] entries.")
     release = re.search(r"\ndata-version: *(?:releases/)?(\S+)", text[:5000])
     terms = pd.DataFrame(rows, columns=["term", "name", "namespace", "parents"], dtype=object)
     return Ontology(terms, renamed, release[1] if release else "")
+
+
+def _terms(text: str) -> Iterator[tuple[dict[str, str], list[str], list[str]]]:
+    """Each [Term] with an id: the first value of each other tag, its parents, and its alternative ids."""
+    for stanza in text.split("\n["):
+        single: dict[str, str] = {}
+        parents, alternatives = [], []
+        for tag, word, rest in _OBO_LINE.findall(stanza) if stanza.startswith("Term]") else ():
+            if tag == "alt_id:":
+                alternatives.append(word)
+            elif tag == "is_a:" or tag.startswith("relationship:"):
+                parents.append(word)
+            elif tag not in single:
+                single[tag] = word + rest.rstrip() if tag == "name:" else word
+        if "id:" in single:
+            yield single, parents, alternatives
 
 
 def read_gaf(path: PathLike, *, without_evidence: Sequence[str] = ()) -> Annotations:

@@ -96,11 +96,13 @@ def _from_table(path: Path) -> Rankings:
     table = read_table(path, numbers=True)
     if table.shape[1] < 3 or table.empty:
         raise InputError(f"{path} is neither a Feather file nor a table of ranks with a row for each motif.")
-    values = parse_numbers(table.iloc[:, 1:]).T
+    labels = next((at for at, name in enumerate(table.columns) if name.casefold() in ("motif", *_MOTIF_COLUMNS)), 0)
+    genes = table.iloc[:, np.arange(table.shape[1]) != labels]
+    values = parse_numbers(genes).T
     if not np.all((values >= 0) & (values == np.rint(values))):
         raise InputError(_NOT_RANKS.format(path))
     ranks = values.astype(np.int32, order="C")
-    return Rankings(Catalogue(str(path), list(table.columns[1:])), table.iloc[:, 0].tolist(), ranks.__getitem__)
+    return Rankings(Catalogue(str(path), list(genes.columns)), list(map(str, table.iloc[:, labels])), ranks.__getitem__)
 
 
 def write_rankings(rankings: Rankings, path: Path) -> None:

@@ -23,12 +23,13 @@ def _panels(
     """A grid on one scale. Margins and limits are fixed, since working them out for dozens of panels takes seconds."""
     columns = min(count, 3 if count in (5, 6) else PANELS_ACROSS)
     rows, names = -(-count // columns), [shorten(label, 14) for label in labels]
-    bottom = 0.3 + 0.055 * max(map(len, names))
+    bottom = 0.45 + 0.055 * max(map(len, names))
     width, height = min(9.0, 2 + 2.6 * columns), 1.75 * rows + bottom + 0.4
     figure, grid = new_figure(rows, columns, size=(width, height), squeeze=False)
     figure.set_layout_engine(None)
     figure.subplots_adjust(0.7 / width, bottom / height, 0.99, 1 - 0.3 / height, wspace=0.1, hspace=0.28)
     figure.supylabel(y_label, fontsize=9, x=0.1 / width)
+    figure.supxlabel("Time", fontsize=9, y=0.05 / height)
     low, high = np.nanmin(values), np.nanmax(values)
     margin = 0.05 * (high - low) or 1.0
     x_ticks = range(0, len(labels), -(-len(labels) * columns // (MOST_TIME_LABELS * 3)))
@@ -95,6 +96,7 @@ def selection_curves(selection: pd.DataFrame, clusters: int) -> Figure:
         axes.axvline(fitted, color=GREY, label="components fitted", zorder=0)
         axes.axvline(clusters, color=RED, linestyle="--", linewidth=1, label="clusters reported")
         axes.set(title=title, xlabel="K")
+        axes.ticklabel_format(axis="y", style="plain", useOffset=False)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     panels[1].legend()
     return figure

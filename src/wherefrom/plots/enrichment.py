@@ -1,5 +1,7 @@
 """Figures of enriched sets."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,8 +16,11 @@ from wherefrom.plots.style import DIVERGING, GREEN, GREY, INK, PURPLE, new_figur
 _LARGEST_FOLD = 16
 
 
-def _label_lists(axes: Axes, lists: list[str]) -> None:
-    axes.set_xticks(range(len(lists)), [shorten(name, 24) for name in lists], rotation=40, ha="right")
+def _label_columns(axes: Axes, names: list[str]) -> None:
+    slant: dict[str, Any] = (
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 2 else {}
+    )
+    axes.set_xticks(range(len(names)), [shorten(name, 24) for name in names], **slant)
 
 
 def term_dots(table: pd.DataFrame, terms: pd.DataFrame, lists: list[str]) -> Figure:
@@ -36,8 +41,8 @@ def term_dots(table: pd.DataFrame, terms: pd.DataFrame, lists: list[str]) -> Fig
     axes.grid(axis="y", color="#EEEEEE")
     axes.set_axisbelow(True)
     if len(lists) > 1:
-        _label_lists(axes, lists)
-        axes.set_xlim(-0.6, len(lists) - 0.4)
+        _label_columns(axes, lists)
+        axes.set(xlim=(-0.6, len(lists) - 0.4), xlabel="list")
     else:
         axes.set(xlim=(1, 1.1 * called["fold"].max()), xlabel="genes found over genes expected")
     keys.set_axis_off()
@@ -66,9 +71,9 @@ def feature_map(table: pd.DataFrame, lists: list[str], fdr: float) -> Figure:
     for marker, q in (("^", table["q"]), ("v", table.get("q_under", table["q"] * np.nan))):
         marked = (q <= fdr).to_numpy()
         axes.scatter(column[marked], row[marked], marker=marker, s=30, color="white", edgecolors=INK)
-    _label_lists(axes, [name.partition("=")[2] for name in names])
+    _label_columns(axes, [name.partition("=")[2] for name in names])
     axes.set_yticks(range(len(lists)), [shorten(name) for name in lists])
-    axes.set_title(shorten(table["collection"].iloc[0], 60))
+    axes.set(xlabel=shorten(table["collection"].iloc[0], 60), ylabel="list")
     figure.colorbar(image, ax=axes, label="log2 obs./exp.", extend="both", aspect=10, shrink=min(7 / len(lists), 1))
     return figure
 

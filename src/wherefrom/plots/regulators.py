@@ -63,8 +63,8 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
     for axes, (factor, own) in zip(panels, links.groupby("source", sort=False), strict=True):
         for name, members, sign in own[["target", "genes", "sign"]].to_numpy().tolist():
             targets = genes[genes.index.isin(members.split(","))]
-            low, middle, high = targets.quantile([0.25, 0.5, 0.75]).to_numpy()
-            axes.fill_between(x, low, high, color=colour[name], alpha=0.18, linewidth=0)
+            lower, middle, upper = targets.quantile([0.25, 0.5, 0.75]).to_numpy()
+            axes.fill_between(x, lower, upper, color=colour[name], alpha=0.18, linewidth=0)
             axes.plot(x, middle, color=colour[name], label=f"{shorten(name, 20)} ({len(targets)}): {sign}")
         axes.plot(x, factors.loc[factor], color=INK, linestyle="--", marker="o", markersize=3)
         shown = x[:: len(x) // 12 + 1]
@@ -72,7 +72,9 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
         axes.set_xticks(shown, labels, rotation=90 if sum(map(len, labels)) > 26 else 0)
         axes.set(title=shorten(factor), xlabel=profiles.times.name if profiles.times is not None else "sample")
         axes.set_ylabel("log2 change from first time" if timed else "log2 difference from mean")
-        axes.legend(fontsize=7)
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + (high - low) * min(0.04 + 0.11 * len(own), 1))  # room for the legend
+        axes.legend(loc="upper left", fontsize=7)
     return figure
 
 
