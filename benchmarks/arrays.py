@@ -1,7 +1,7 @@
-"""`summarize` beside Bioconductor's affy and preprocessCore, as whole processes on real HG-U95A arrays.
+"""`summarize` beside Bioconductor's affy and preprocessCore, on real HG-U95A arrays.
 
 Larger batches repeat the six spike-in arrays. R is given its layout already parsed. Needs affy and makecdfenv.
-With --large: MAS5 and Li-Wong with their reports, and RMA with quality on 2,000 arrays, for its memory.
+With --large: every method on 60 arrays, and RMA with quality on 2,000 arrays, for its memory.
 With --accuracy: how each method ranks the spiked probesets, and the verdicts on simulated faults.
 """
 
@@ -9,18 +9,17 @@ import filecmp
 import gzip
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pandas as pd
-from timing import Timing, parser, print_header, print_row, time_call, time_command, time_process
+from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
 import wherefrom.core.scratch
-from wherefrom.arrays.probe_model import fit_probe_model
-from wherefrom.arrays.summaries import METHODS, RmaSummariser
-from wherefrom.formats.cel_sources import cel_sources
+from wherefrom.arrays.summaries import METHODS
 from wherefrom.formats.layouts import read_layout
 from wherefrom.simulate.arrays import Fault, simulate_arrays, simulate_expression
 
@@ -30,24 +29,28 @@ LI_WONG = (
 QUALITY = """
 library(preprocessCore)
 values <- log2(normalize.quantiles(rma.background.correct(pm(a)))); names <- probeNames(a)
-cat(system.time(fits <- subrcModelPLM(values, names))[c("elapsed", "user.self")], file=paste0(out, ".seconds"))
+fits <- subrcModelPLM(values, names)
 part <- function(name) t(sapply(fits, function(fit) fit[[name]][seq_along(a)]))
 errors <- part("StdErrors"); levels <- part("Estimates")
-write.table(errors / rowMedians(errors), out); write.table(levels - rowMedians(levels), out)
-write.exprs(rma(a), out)
+tables <- list(errors / rowMedians(errors), levels - rowMedians(levels), exprs(rma(a)))
 """
-# The job, its number of arrays, our options and R's script.
-JOBS = [
-    ("RMA", 60, ["--no-qc"], "write.exprs(rma(a), out)"),
-    (
-        "MAS5 with calls",
-        6,
-        ["--no-qc", "--method", "mas5"],
-        "write.exprs(mas5(a), out); write.exprs(mas5calls(a), out)",
-    ),
-    ("Li-Wong", 6, ["--no-qc", "--method", "li-wong"], f"write.exprs({LI_WONG}, out)"),
-    ("RMA with NUSE and RLE, no report", 24, ["--no-report"], QUALITY),
-]
+AFFY = """
+library(affy); chip <- readRDS("{scratch}/chip.rds"); start <- proc.time()
+a <- ReadAffy(celfile.path="{folder}", cdfname="chip")
+{analysis}
+cat((proc.time() - start)[["elapsed"]], file="{scratch}/seconds")
+for (table in tables) write.table(table, "{scratch}/out.tsv", sep="\\t", quote=FALSE)
+"""
+# Each job's method, whether it assesses quality, and R's analysis.
+JOBS = {
+    "RMA": ("rma", False, "tables <- list(exprs(rma(a)))"),
+    "RMA with NUSE and RLE": ("rma", True, QUALITY),
+    "MAS5 with calls": ("mas5", False, "tables <- list(exprs(mas5(a)), exprs(mas5calls(a)))"),
+    "Li-Wong": ("li-wong", False, f"tables <- list(exprs({LI_WONG}))"),
+}
+# The job, its number of arrays, and whether R is quick enough to be run beside it.
+USUAL = [*((job, 6, True) for job in JOBS), ("RMA", 60, True), ("RMA with NUSE and RLE", 60, False)]
+LARGE = [("RMA with NUSE and RLE", 60, True), ("MAS5 with calls", 60, False), ("Li-Wong", 60, False)]
 
 
 def batch(scratch, real, count):
@@ -57,45 +60,30 @@ def batch(scratch, real, count):
     return folder
 
 
-def beside_r(scratch, real, layout):
+def beside_r(scratch, real, layout, jobs):
     (scratch / "chip.CDF").write_bytes(gzip.decompress(layout.read_bytes()))
-    parsed = scratch / "chip.rds"
-    time_process(["Rscript", "-e", f'saveRDS(makecdfenv::make.cdf.env("chip.CDF", "{scratch}"), "{parsed}")'])
-    for job, count, options, script in JOBS:
-        folder = batch(scratch, real, count)
-        (scratch / "job.R").write_text(
-            f'library(affy); chip <- readRDS("{parsed}"); out <- "{scratch}/out.tsv"\n'
-            f'a <- ReadAffy(celfile.path="{folder}", cdfname="chip")\n{script}\n'
+    time_process(["Rscript", "-e", f'saveRDS(makecdfenv::make.cdf.env("chip.CDF", "{scratch}"), "{scratch}/chip.rds")'])
+    for job, count, with_peer in jobs:
+        (method, qc, analysis), folder, peers = JOBS[job], batch(scratch, real, count), {}
+        if with_peer:
+            (scratch / "job.R").write_text(AFFY.format(scratch=scratch, folder=folder, analysis=analysis))
+            peers["peers"] = {"affy": time_process(["Rscript", scratch / "job.R"])}
+            seconds = float((scratch / "seconds").read_text())
+            peers["session_peers"] = {"affy": Timing(seconds, seconds)}
+        benchmark(
+            f"`summarize`, {job}, {count} arrays",
+            ["summarize", folder, "--layout", layout, "--method", method, "--qc" if qc else "--no-qc"],
+            partial(wherefrom.summarize, folder, layout=layout, method=method, qc=qc),
+            repeats=2 if count < 10 else 1,
+            **peers,
         )
-        ours = time_command("summarize", folder, "--layout", layout, *options, repeats=3)
-        print_row(f"{job}, {count} arrays", ours, "affy", time_process(["Rscript", scratch / "job.R"]))
-    quality_fit(scratch, folder, layout)
-
-
-def quality_fit(scratch, cels, layout):
-    """The probe-level fit alone, against the seconds that R's job recorded for its own."""
-    chip = read_layout([layout])
-    with cel_sources([cels]) as sources:
-        rma = RmaSummariser(chip, len(sources))
-        for array, source in enumerate(sources):
-            rma.add(array, rma.prepare(source.intensities(source.header())))
-    theirs = Timing(*map(float, (scratch / "out.tsv.seconds").read_text().split()))
-    ours = time_call(lambda: fit_probe_model(rma.normalised, chip), repeats=2)
-    print_row(f"Probe-level fit alone, {len(sources)} arrays", ours, "preprocessCore", theirs)
-
-
-def with_reports(scratch, real, layout, methods):
-    for method in methods:
-        for count in (6, 60):
-            timing = time_command("summarize", batch(scratch, real, count), "--layout", layout, "--method", method)
-            print_row(f"{METHODS[method]} with quality report, {count} arrays", timing)
 
 
 def many_arrays(scratch, real, layout):
     for count in (200, 2000):
         folder = batch(scratch, real, count)
         timing = time_command("summarize", folder, "--layout", layout, "-o", scratch / "out")
-        print_row(f"RMA with quality report, {count:,} arrays", timing)
+        print_row(f"`summarize`, RMA with NUSE and RLE, {count:,} arrays", with_report=timing)
     wherefrom.core.scratch.MEMORY_LIMIT = 1 << 40
     wherefrom.summarize(folder, layout=layout, qc=False).write(scratch / "in-memory", report=False)
     same = filecmp.cmp(scratch / "out/expression.tsv", scratch / "in-memory/expression.tsv", shallow=False)
@@ -160,12 +148,9 @@ def main():
         return
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
+        beside_r(Path(scratch), real, layout, LARGE if arguments.large else USUAL)
         if arguments.large:
-            with_reports(Path(scratch), real, layout, ["mas5", "li-wong"])
             many_arrays(Path(scratch), real, layout)
-        else:
-            beside_r(Path(scratch), real, layout)
-            with_reports(Path(scratch), real, layout, ["rma"])
 
 
 if __name__ == "__main__":

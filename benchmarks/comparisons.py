@@ -1,4 +1,4 @@
-"""`compare` beside limma, as whole processes from the same files to a written table; and `titration`.
+"""`compare` beside limma, as whole processes from the same files to a written table and in a session; and `titration`.
 
 With --accuracy: how often `compare` errs on real data with made-up groups, how it ranks real spikes, and how
 well it tells expressed loci from their silent paralogs on simulated arrays.
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import parser, print_header, print_row, time_call, time_command, time_process
+from timing import Timing, benchmark, parser, print_header, time_process
 
 import wherefrom
 from wherefrom.api.design import DesignResult
@@ -23,13 +23,16 @@ from wherefrom.simulate.repeats import simulate_repeats
 LIMMA = """
 suppressMessages(library(limma))
 values <- as.matrix(read.delim("{expression}", row.names = 1, colClasses = c("character", rep("numeric", {samples}))))
-design <- model.matrix(~ group + batch, read.delim("{sheet}"))
-start <- proc.time()
+sheet <- read.delim("{sheet}")
+analyse <- function() {{
+design <- model.matrix(~ group + batch, sheet)
 {model}
-table <- topTable(fit, 2, number = Inf, confint = TRUE)
-cat((proc.time() - start)[["elapsed"]], file = "{expression}.seconds")
-write.table(table, "{expression}.out", sep = "\\t", quote = FALSE)
+topTable(fit, 2, number = Inf, confint = TRUE)
+}}
 """
+WRITE = 'write.table(analyse(), "{out}", sep = "\\t", quote = FALSE)'
+# The first call loads packages, which a session does only once.
+REPEAT = 'cat(min(replicate({repeats}, system.time(analyse())[["elapsed"]])), file = "{out}")'
 ARRAYS = "fit <- eBayes(lmFit(values, design), trend = TRUE, robust = TRUE)"
 COUNTS = """
 counts <- edgeR::DGEList(values)
@@ -41,18 +44,35 @@ fit <- eBayes(lmFit(voom(counts, design), design), robust = TRUE)
 def beside_limma(folder: Path, genes: int, samples: int, counts: bool) -> None:
     study = simulate_comparison(genes=genes, replicates=samples // 2, counts=counts)
     expression, sheet = study.write(folder)
-    script = folder / "limma.R"
     model, scale, peer = (COUNTS, "counts", "edgeR and limma") if counts else (ARRAYS, "log2", "limma")
-    script.write_text(LIMMA.format(expression=expression, sheet=sheet, samples=samples, model=model))
-    options = ["--scale", scale, "--design", "~ group + batch", "--contrast", "group", "B", "A", "--no-report"]
-    job = f"`compare`, {genes:,} genes × {samples} samples, simulated {scale}"
-    ours = time_command("compare", expression, sheet, *options, repeats=2)
-    print_row(job, ours, peer, time_process(["Rscript", script], repeats=2))
+    script, out, repeats = folder / "limma.R", folder / "limma.out", 4 if genes * samples < 10**5 else 2
 
-    seconds = float(Path(f"{expression}.seconds").read_text())
-    settings = {"scale": scale, "design": "~ group + batch", "contrast": ("group", "B", "A")}
-    ours = time_call(lambda: wherefrom.compare(study.expression, study.samples, **settings), repeats=2)
-    print_row("The same, in a running session", ours, peer, type(ours)(seconds, seconds))
+    def run_r(ending: str, runs: int) -> Timing:
+        start = LIMMA.format(expression=expression, sheet=sheet, samples=samples, model=model)
+        script.write_text(start + ending.format(out=out, repeats=repeats))
+        return time_process(["Rscript", script], repeats=runs)
+
+    process = run_r(WRITE, repeats)
+    run_r(REPEAT, 1)
+    seconds, design, contrast = float(out.read_text()), "~ group + batch", ("group", "B", "A")
+    benchmark(
+        f"`compare`, {genes:,} genes × {samples}, {scale}",
+        ["compare", expression, sheet, "--scale", scale, "--design", design, "--contrast", *contrast],
+        partial(wherefrom.compare, study.expression, study.samples, scale=scale, design=design, contrast=contrast),
+        peers={peer: process},
+        session_peers={peer: Timing(seconds, seconds)},
+        repeats=repeats,
+    )
+
+
+def titration(folder: Path, probesets: int) -> None:
+    study = simulate_titration(genes=probesets)
+    benchmark(
+        f"`titration`, {probesets:,} probesets × 12",
+        ["titration", *study.write(folder)],
+        partial(wherefrom.titration, study.expression, study.samples),
+        repeats=2 if probesets < 10**5 else 1,
+    )
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -150,19 +170,15 @@ def main() -> None:
         paralog_calls(arguments.data)
         return
     large = arguments.large
-    arrays = [(500_000, 30)] if large else [(12_000, 6), (55_000, 100)]
-    counts = [(20_000, 500)] if large else [(20_000, 12), (20_000, 100)]
+    arrays = [(500_000, 30)] if large else [(12_000, 6), (120_000, 6), (55_000, 100)]
+    counts = [(20_000, 500)] if large else [(20_000, 12), (20_000, 120)]
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         for sizes, are_counts in ((arrays, False), (counts, True)):
             for genes, samples in sizes:
                 beside_limma(Path(scratch), genes, samples, are_counts)
-        for genes in () if large else (50_000, 500_000):
-            files = simulate_comparison(genes=genes, replicates=6).write(Path(scratch))
-            job = f"{genes:,} probesets × 12 samples, simulated, with its report"
-            print_row(f"`compare`, {job}", time_command("compare", *files, "--scale", "log2"))
-            files = simulate_titration(genes=genes).write(Path(scratch))
-            print_row(f"`titration`, {job}", time_command("titration", *files))
+        for probesets in () if large else (50_000, 500_000):
+            titration(Path(scratch), probesets)
 
 
 if __name__ == "__main__":
