@@ -82,8 +82,9 @@ if __name__ == "__main__":
         studies = [simulate_testis(genes=3000, seed=seed, **options) for seed in SEEDS]
         print_row(name, [(study.counts, study.cells, study.pure) for study in studies])
     studies = [simulate_testis(genes=3000, seed=seed) for seed in SEEDS]
-    uncounted = [(each.counts, each.cells.iloc[:, 1:], each.pure.iloc[:, 1:]) for each in studies]
-    print_row("The largest population not counted", uncounted)
+    for name, counted in (("The first, largest stage", slice(1, None)), ("The last stage", slice(-1))):
+        seen = [(study.counts, study.cells.iloc[:, counted], study.pure.iloc[:, counted]) for study in studies]
+        print_row(f"{name} not counted", seen)
     for name, scale in (
         ("gse19830_rat_tissues", "log2"),
         ("gse11058_cell_lines_subset", "linear"),

@@ -42,6 +42,17 @@ def test_faint_genes_keep_their_error_rate_although_markers_are_brighter():
     assert grade(faint, simulated.pure)[0] <= 1.3 * faint["error"].mean()
 
 
+def test_markers_of_an_uncounted_population_are_not_given_to_one_that_follows_it():
+    simulated = simulate_testis(genes=2000)
+    last = simulated.cells.columns[-1]
+    result = assign(simulated.counts, simulated.cells.drop(columns=last))
+    wrong, found = grade(result.genes, simulated.pure.drop(columns=last))
+    assert wrong <= 0.07
+    assert found >= 0.7
+    assert any("uncounted" in note for note in result.notes)
+    assert not assign(simulated.counts, simulated.cells).genes["stray"].any()
+
+
 @pytest.mark.parametrize("options", [{}, {"batch_effect": 0.3}, {"reads_per_gene": 5}])
 def test_null_data_gives_no_calls(options):
     simulated = study(markers=0, **options)

@@ -21,6 +21,7 @@ from wherefrom.formats.tables import TableSource
 from wherefrom.populations.lists import Lists, mixture_lists, pmca_lists
 from wherefrom.populations.mixture import assign_genes
 from wherefrom.populations.pmca import Null, pmca
+from wherefrom.populations.strays import stray_cautions
 from wherefrom.populations.study import Study, prepare_study
 
 if TYPE_CHECKING:
@@ -199,6 +200,7 @@ def _by_mixture(study: Study, fdr: float, min_fold: float, seed: int) -> tuple[L
         levels.values.to_numpy(),
         separation.calibration,
         covariates=study.covariates,
+        patterns=study.patterns,
         depth=levels.depth,
         normalised=levels.normalised,
         fdr=fdr,
@@ -207,10 +209,14 @@ def _by_mixture(study: Study, fdr: float, min_fold: float, seed: int) -> tuple[L
     )
     if hidden := found.hidden_factors.shape[1]:
         note(f"Allowed for {counted(hidden, 'hidden factor')}, such as a batch effect, found in the residuals.")
+    strays = int(found.strays.sum())
+    for caution in stray_cautions(strays, len(found.strays)):
+        note(caution)
     refitted = separation.calibration.refitted
     return mixture_lists(found, levels, populations), {
         "expected_false": float(found.error[found.called].sum()),
         "hidden_factors": hidden,
+        "stray_genes": strays,
         "shares_refitted": refitted,
         "effective_cells": 1 / float(np.median(separation.calibration.noise)) if refitted else None,
         "unit": levels.unit,

@@ -41,6 +41,7 @@ def mixture_lists(found: Assignment, levels: Levels, populations: pd.Index) -> L
         "log2_fold": np.where(found.called, found.log2_fold, np.nan),
         "error": found.error,
         "q": found.q,
+        "stray": found.strays,
     }
     table = pd.DataFrame(columns, genes).iloc[order]
     lower, middle, upper = np.maximum(found.levels - levels.pseudocount, 0).reshape(-1, 3).T
@@ -99,9 +100,8 @@ def _calls(
             **{name: np.broadcast_to(values, listed.shape)[where] for name, values in columns.items()},
         }
     )
-    return table.iloc[np.lexsort((np.broadcast_to(rank, listed.shape)[where], population, direction))].reset_index(
-        drop=True
-    )
+    order = np.lexsort((np.broadcast_to(rank, listed.shape)[where], population, direction))
+    return table.iloc[order].reset_index(drop=True)
 
 
 def _names(members: Flags, populations: pd.Index) -> list[str]:

@@ -13,6 +13,7 @@ from wherefrom.populations.nuisance import learn_design, residual_df
 from wherefrom.populations.posterior import FLOOR, Evidence, Likelihood, posterior_of
 from wherefrom.populations.prior import Prior, learn_weights, needed_components, starting_prior
 from wherefrom.populations.regression import Design, Fit, fit_genes, profile_likelihood
+from wherefrom.populations.strays import stray_doubt
 from wherefrom.populations.trend import shape_shifts
 from wherefrom.stats.fdr import from_error_probabilities
 from wherefrom.stats.moderation import squeeze_variances
@@ -22,6 +23,7 @@ _ALIGNING_GENES = 1400
 _ALIGNING_STEPS = 6
 _VALUES_PER_BLOCK = 60_000
 _GENES_PER_VIEW = 2000
+_STRAY_DOUBT = 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Assignment:
     log2_fold: Floats  # of the lowest high population over the highest low one
     rna_content: Floats  # populations × (estimate, 2.5%, 97.5%)
     hidden_factors: Floats  # samples × factors
+    strays: Flags  # genes that follow a pattern which the composition does not explain
 
 
 def assign_genes(
@@ -41,6 +44,7 @@ def assign_genes(
     calibration: Calibration,
     *,
     covariates: Floats,
+    patterns: Floats,
     depth: Floats | None,
     normalised: bool,
     fdr: float,
@@ -54,7 +58,9 @@ def assign_genes(
     means, shares = np.nanmean(levels, axis=1), calibration.rna_shares
     training = _spread_over(means, _TRAINING_GENES)
     design = learn_design(levels[training], shares, covariates, depth)
+    doubt = stray_doubt(levels, shares, covariates, patterns)
     genes = _likelihoods(levels, means, design)
+    genes.precision[:] /= doubt[:, None, None]
     alignment, prior, chances = _learn(genes.rows(training), Alignment.start(calibration, normalised=normalised))
     views = thread_map(lambda block: alignment.view(genes.rows(block)), blocks(len(levels), _GENES_PER_VIEW))
     precision, centre = np.vstack([view.precision for view in views]), np.vstack([view.centre for view in views])
@@ -75,6 +81,7 @@ def assign_genes(
         np.log2(fold),
         alignment.rna_content(),
         design.covariates[:, covariates.shape[1] :],
+        doubt > _STRAY_DOUBT,
     )
 
 

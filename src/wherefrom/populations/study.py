@@ -29,12 +29,12 @@ class Study:
     separation: Separation
     covariates: Floats
     concordance: pd.DataFrame
-    patterns: int  # that expression shows across the samples
+    patterns: Floats  # samples × the patterns that expression shows
 
     def cautions(self, *, acted_on: bool) -> list[str]:
         """What the user must know about the samples and populations; `acted_on` if the method allows for it."""
         table, found = self.concordance, []
-        if self.patterns and not self.calibration.refitted:
+        if self.patterns.size and not self.calibration.refitted:
             found.append(
                 "Expression varies across the samples in ways that do not clearly follow the composition. "
                 "Check that both tables name the same samples before trusting any call."
@@ -90,7 +90,7 @@ def prepare_study(
     stride = int(np.ceil(len(given.values) * len(shares) ** 2 / _PCA_WORK))
     logs = given.log2(given.values.index[::stride]).to_numpy()
     concordance = concordance_table(composition.shares, logs, calibration, footprint.noise)
-    return Study(given, levels, composition, calibration, separation, known, concordance, footprint.factors.shape[1])
+    return Study(given, levels, composition, calibration, separation, known, concordance, footprint.factors)
 
 
 def _check_size(samples: int, populations: int, covariates: int) -> None:

@@ -12,6 +12,7 @@ from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
 from wherefrom.plots.populations import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
 from wherefrom.populations.lists import DIRECTIONS, Lists
+from wherefrom.populations.strays import stray_cautions
 from wherefrom.populations.study import Study
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Page, Plot, Section, Table
@@ -42,7 +43,8 @@ def assign_page(
         sections += [Section("Heat maps", _heat_maps(study, lists, groups)), Section("Overlaps", _overlaps(lists))]
     sections.append(Section("Genes", _gene_table(study, lists, genes, groups, published)))
     methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
-    return Page("Genes by cell population", sections, methods, study.cautions(acted_on=not published))
+    cautions = study.cautions(acted_on=not published) + stray_cautions(summary.get("stray_genes", 0), len(genes))
+    return Page("Genes by cell population", sections, methods, cautions)
 
 
 def _mixture_lists(lists: Lists, options: Mapping[str, Any]) -> list[Block]:
@@ -175,6 +177,8 @@ def _mixture_methods(study: Study, summary: Mapping[str, Any], options: Mapping[
         *(f"{name} was left out because its share did not vary." for name in study.separation.steady),
         "Each gene was modelled as a linear mixture of its levels in the populations, with moderated variances"
         + (f", allowing for {listing(allowed, 20)}." if allowed else "."),
+        "Genes that followed a pattern unexplained by the composition were given less weight."
+        * bool(summary["stray_genes"]),
         "An empirical Bayes prior over expression profiles gave the posterior probability that every population on one "
         f"side of a split was at least {options['min_fold']:g}-fold above every population on the other. Genes "
         f"were called at a false discovery rate of {options['fdr']:g}, the mean posterior error among the calls.",
