@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from wherefrom import InputError, OptionError, cycle
+from wherefrom import InputError, OptionError, cycle, summarize
 from wherefrom.cycles.phases import non_negative_fit
 from wherefrom.formats.detection import read_detection
+from wherefrom.simulate.arrays import simulate_arrays
 from wherefrom.simulate.skin import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin, with_factors
 
 
@@ -101,6 +102,13 @@ def test_change_over_time_is_calibrated(kind):
     assert 0.035 < np.mean(p < 0.05) < 0.06
 
 
+def test_change_over_time_is_not_overstated_in_a_handful_of_genes():
+    study = simulate_skin(genes=400, cyclic=0, drifting=0)
+    sheet = study.samples[["time"]].iloc[[0, 1, 3, 4, 6, 7, 9, 10]]
+    p = pd.concat(run(study, study.expression[at : at + 10], sheet).genes["p"] for at in range(0, 400, 10))
+    assert np.mean(p < 0.01) < 0.03
+
+
 def test_a_course_with_no_asynchronous_period_is_labelled(skin):
     result = run(skin, samples=skin.samples[skin.samples["period"] == "synchronous"])
     assert result.summary["test"] == "change-over-time"
@@ -145,6 +153,13 @@ def test_detection_calls_are_read_by_name(rows):
     table = pd.DataFrame(rows, [f"g{row}" for row in range(len(rows))], ["a.CEL", "b.CEL", "c.CEL"])
     found = read_detection(table, table.index[::-1], pd.Index(["c", "a"]))
     assert found.tolist() == [[row[at][0] not in "Aa" for at in (2, 0)] for row in rows[::-1]]
+
+
+def test_the_result_of_summarize_brings_its_detection_calls(tmp_path):
+    study = simulate_skin(genes=80, scale="linear")
+    cels, layout = simulate_arrays((study.expression - BACKGROUND).clip(lower=1e-3)).write(tmp_path)
+    summarized = summarize(cels, layout=layout, method="mas5", qc=False)
+    assert any("not called present" in text for text in cycle(summarized, study.samples).notes)
 
 
 def test_recall_counts_known_genes_by_symbol(skin):
@@ -282,6 +297,6 @@ def test_non_negative_fit_is_as_good_as_scipys(seed, columns, twins):
     matrix, target = rng.lognormal(size=(20, columns)), rng.normal(1, 2, 20)
     if twins:
         matrix[:, 0] = matrix[:, -1]
-    fit = non_negative_fit(matrix, target)
+    fit = non_negative_fit(matrix, target, rng.normal(size=columns).clip(0))
     assert fit.min() >= 0
     assert np.linalg.norm(matrix @ fit - target) == pytest.approx(optimize.nnls(matrix, target)[1])

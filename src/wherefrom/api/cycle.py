@@ -183,7 +183,9 @@ def _refuse_copies(study: Study) -> None:
 
 
 def _detection_source(expression: ExpressionSource, given: TableSource | None) -> TableSource | None:
-    """The calls given, or else those that `summarize` wrote beside the expression table."""
+    """The calls given, or else those that `summarize` made with the expression."""
+    if given is None and isinstance(expression, Result):
+        return expression.tables().get("detection")
     if given is not None or not isinstance(expression, str | os.PathLike):
         return given
     folder = Path(expression).parent if Path(expression).name == "expression.tsv" else Path(expression)

@@ -7,25 +7,23 @@ from wherefrom.core.types import Floats
 ROUNDS = 8
 
 
-def non_negative_fit(matrix: Floats, target: Floats) -> Floats:
-    """Lawson and Hanson's least squares; importing scipy.optimize would take longer than all the fits."""
+def non_negative_fit(matrix: Floats, target: Floats, start: Floats) -> Floats:
+    """Lawson and Hanson's least squares, from a non-negative start. Importing scipy.optimize would take longer."""
     gram, moments = matrix.T @ matrix, matrix.T @ target
-    fit, free = np.zeros(len(gram)), np.zeros(len(gram), dtype=bool)
-    for _ in range(3 * len(gram)):
-        gains = np.where(free, 0, moments - gram @ fit)
-        if gains.max() <= 1e-10 * np.abs(moments).max():
-            break
-        free[gains.argmax()] = True
-        while True:
-            trial = np.zeros_like(fit)
-            trial[free] = np.linalg.lstsq(gram[np.ix_(free, free)], moments[free], rcond=None)[0]
-            if not (negative := np.flatnonzero(trial < 0)).size:
-                break
+    fit, free = start.copy(), start > 0
+    for _ in range(10 * len(gram)):
+        trial = np.zeros_like(fit)
+        trial[free] = np.linalg.lstsq(gram[free][:, free], moments[free], rcond=None)[0]
+        if (negative := np.flatnonzero(trial < 0)).size:
             # Go towards the trial until a coefficient reaches zero, and hold that one there.
             steps = fit[negative] / (fit[negative] - trial[negative])
             fit += steps.min() * (trial - fit)
             free[negative[steps.argmin()]] = False
-        fit = trial
+            continue
+        fit, gains = trial, np.where(free, 0, moments - gram @ trial)
+        if gains.max() <= 1e-10 * np.abs(moments).max():
+            break
+        free[gains.argmax()] = True
     return fit
 
 
@@ -35,7 +33,7 @@ def _mixture(phases: Floats, sample: Floats) -> tuple[Floats, float]:
         fitted = phases @ shares
         misfit = np.clip(sample - np.log(fitted), -0.9, 3)
         # One Gauss-Newton step on the log scale. The shares' sum is left free, and absorbs the array's offset.
-        shares = non_negative_fit(phases * (weights / fitted)[:, None], (1 + misfit) * weights)
+        shares = non_negative_fit(phases * (weights / fitted)[:, None], (1 + misfit) * weights, shares)
         misfit = sample - np.log(phases @ shares)
         # Cauchy weights: a gene that also changes with age fits no mixture, and must not drag the others'.
         weights = 1 / np.sqrt(1 + (misfit / (2 * np.median(np.abs(misfit)) + 1e-12)) ** 2)

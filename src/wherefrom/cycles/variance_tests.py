@@ -10,6 +10,9 @@ from wherefrom.stats.distributions import f_tail
 from wherefrom.stats.fdr import storey
 from wherefrom.stats.moderation import squeeze_variances
 
+# Fitted to fewer genes, a trend in the prior follows each gene's own variance and overstates the evidence.
+FEWEST_FOR_TREND = 100
+
 
 def per_df(squares: Floats, df: Floats) -> Floats:
     return np.asarray(squares / np.where(df > 0, df, np.nan))
@@ -36,7 +39,8 @@ def time_test(values: Floats, design: Design, quality: Quality) -> pd.DataFrame:
     (within, df), (total, total_df) = (
         residual_squares(values * root, matrix * root[:, None]) for matrix in (design.full, design.flat)
     )
-    noise = squeeze_variances(per_df(within, df), df, trend=np.nanmean(values, axis=1), robust=True)
+    trend = np.nanmean(values, axis=1) if len(values) >= FEWEST_FOR_TREND else None
+    noise = squeeze_variances(per_df(within, df), df, trend=trend, robust=True)
     ratio = per_df(np.maximum(total - within, 0), total_df - df) / noise.variance
     return _tested(ratio, total_df - df, noise.df)
 
