@@ -5,12 +5,14 @@ Give --peer-python a Python with the peers: pip install xlmhglite gseapy ctxcore
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import parser, print_header, print_row, time_command, time_process
+from timing import benchmark, parser, print_header, print_row, time_command, time_process
 
+import wherefrom
 from wherefrom.api.set_collections import load_collections
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
@@ -18,41 +20,64 @@ from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.rankings import write_rankings
 
 PEERS = Path(__file__).with_name("enrichment_peers.py")
-GENES = 22_284
+GENES, TESTED = 22_284, 14_000
 LARGEST = 500
 
 
-def ranked(data: Path, scratch: Path, peer: str, namespace: list[str]) -> None:
+def go_files(data: Path) -> dict[str, Path]:
+    folder = data / "go"
+    return {
+        "ontology": folder / "go-basic_2022-07-01.export.obo.gz",
+        "annotations": folder / "human_2022-09.export.gaf.gz",
+    }
+
+
+def flags(options: dict[str, object]) -> list[object]:
+    return [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", value)]
+
+
+def write_lists(lists: list[list[str]], path: Path) -> Path:
+    rows = [(gene, number) for number, genes in enumerate(lists) for gene in genes]
+    pd.DataFrame(rows, columns=["gene", "list"]).to_csv(path, sep="\t", index=False)
+    return path
+
+
+def ranked(data: Path, scratch: Path, peer: str, namespace: str) -> None:
     """The peer is handed the propagated sets; we read and propagate GO ourselves."""
     ranking = data / "mhg/human_foxa2ko.rnk"
-    ontology, annotations = data / "go/go-basic_2022-07-01.export.obo.gz", data / "go/human_2022-09.export.gaf.gz"
-    (sets,), _ = load_collections(None, ontology, annotations, None, namespace, (), False)
+    (sets,), _ = load_collections(None, *go_files(data).values(), None, namespace, (), False)
     names = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
     members = np.split(names, np.flatnonzero(np.diff(sets.term_rows)) + 1)
     (scratch / "go.gmt").write_text("".join("\t".join([str(n), "", *genes]) + "\n" for n, genes in enumerate(members)))
-    go = ("--ontology", ontology, "--annotations", annotations)
-    go += ("--max-size", LARGEST, "--namespace", ",".join(namespace))
-    ours = time_command("enrich", ranking, "--ranked", *go, "--no-report", repeats=2)
+    options = {**go_files(data), "max_size": LARGEST, "namespace": namespace}
     theirs = time_process([peer, PEERS, "ranked", ranking, scratch / "go.gmt", LARGEST, scratch / "peer.tsv"])
-    print_row(
-        f"Ranked list of 11,093 genes, all GO terms ({', '.join(namespace)}) of 5 to {LARGEST}",
-        ours,
-        "xlmhglite",
-        theirs,
+    benchmark(
+        f"`enrich --ranked`, 11,093 genes, GO's {namespace} terms of 5 to {LARGEST}",
+        ["enrich", ranking, "--ranked", *flags(options)],
+        partial(wherefrom.enrich, ranking, ranked=True, **options),
+        peers={"xlmhglite": theirs},
+        repeats=2,
     )
 
 
-def listed(data: Path, scratch: Path, peer: str) -> None:
-    genes, tested = data / "ora/study_symbols.txt", data / "ora/population_symbols.txt"
-    sets = data / "go/mouse_GO_propagated_EGAD.gmt.gz"
-    ours = time_command(
-        "enrich", genes, "--background", tested, "--sets", sets, "--min-size", 1, "--no-report", repeats=3
+def listed(data: Path, scratch: Path, peer: str, count: int) -> None:
+    """Further lists swap a tenth of the real one's genes for others that were tested."""
+    tested, sets = data / "ora/population_symbols.txt", data / "go/mouse_GO_propagated_EGAD.gmt.gz"
+    genes, rng = (data / "ora/study_symbols.txt").read_text().split(), np.random.default_rng(0)
+    others, swapped = sorted(set(tested.read_text().split()) - set(genes)), len(genes) // 10
+    more = [[*rng.permutation(genes)[swapped:], *rng.permutation(others)[:swapped]] for _ in range(count - 1)]
+    lists = write_lists([genes, *more], scratch / "lists.tsv")
+    options = {"background": tested, "sets": sets, "min_size": 1}
+    benchmark(
+        f"`enrich`, {count} × {len(genes)} genes, all mouse GO terms",
+        ["enrich", lists, *flags(options)],
+        partial(wherefrom.enrich, lists, **options),
+        peers={"gseapy": time_process([peer, PEERS, "listed", lists, tested, sets, scratch / "peer.tsv"])},
+        repeats=2 if count == 1 else 1,
     )
-    theirs = time_process([peer, PEERS, "listed", genes, tested, sets, scratch / "peer.tsv"], repeats=2)
-    print_row("List of 785 genes, all mouse GO terms", ours, "gseapy", theirs)
 
 
-def recovery(scratch: Path, peer: str, motifs: int) -> None:
+def recovery(scratch: Path, peer: str, motifs: int, counts: tuple[int, ...]) -> None:
     rng = np.random.default_rng(0)
     genes = [f"gene{number}" for number in range(GENES)]
     # Every motif reads one shuffled circle from its own start, which is quick to make and as hard to analyse.
@@ -60,35 +85,36 @@ def recovery(scratch: Path, peer: str, motifs: int) -> None:
     ranks = np.stack([circle[starts + gene] for gene in range(GENES)])
     database = scratch / "simulated.genes_vs_motifs.rankings.feather"
     write_rankings(Rankings(Catalogue("", genes), [f"motif{n}" for n in range(motifs)], lambda _: ranks), database)
-    (scratch / "list.txt").write_text("\n".join(rng.choice(genes, 300, replace=False)))
-    (scratch / "tested.txt").write_text("\n".join({*genes[:14_000], *(scratch / "list.txt").read_text().split()}))
-    command = ("regulators", scratch / "list.txt", "--rankings", database, "--no-report")
-    theirs = time_process([peer, PEERS, "recovery", scratch / "list.txt", database, scratch / "peer.tsv"])
-    job = f"Recovery of 300 genes, simulated database of {motifs:,} motifs × {GENES:,} genes"
-    print_row(job, time_command(*command, repeats=2), "ctxcore", theirs)
-    print_row(
-        "The same within 14,000 tested genes", time_command(*command, "--background", scratch / "tested.txt", repeats=2)
-    )
+    (tested := scratch / "tested.txt").write_text("\n".join(genes[:TESTED]))
+    for count in counts:
+        lists = write_lists([rng.permutation(genes[:TESTED])[:300] for _ in range(count)], scratch / "lists.tsv")
+        theirs = time_process([peer, PEERS, "recovery", lists, database, scratch / "peer.tsv"])
+        jobs = [(f"`regulators`, {count} × 300 genes, {motifs:,} simulated rankings", {}, {"ctxcore": theirs})]
+        jobs += [(f"The same within {TESTED:,} tested genes", {"background": tested}, {})] * (count == 1)
+        for job, options, peers in jobs:
+            call = partial(wherefrom.regulators, lists, rankings=database, **options)
+            arguments = ["regulators", lists, "--rankings", database, *flags(options)]
+            benchmark(job, arguments, call, peers=peers, repeats=2 if count == 1 else 1)
 
 
 def studies(data: Path, scratch: Path) -> None:
     """Whole runs with their reports: a study's lists, and ten times as many. Each list is a stretch of a ranking."""
-    genes = pd.read_csv(data / "mhg/human_foxa2ko.rnk", sep="\t")["ID"]
-    go = ("--ontology", data / "go/go-basic_2022-07-01.export.obo.gz")
-    go += ("--annotations", data / "go/human_2022-09.export.gaf.gz")
-    scan = ("--promoters", data / "motifs/dm3_upstream500.fa.gz")
-    scan += ("--motifs", data / "motifs/JASPAR2024_CORE_insects.jaspar.gz")
-    fly = pd.Series(list(dict.fromkeys(record.name for record in read_fasta(scan[1]))))
+    genes = pd.read_table(data / "mhg/human_foxa2ko.rnk")["ID"].tolist()
+    sets = {**go_files(data), "gene_table": data / "genes/annotables_grch38.tsv.gz"}
+    scan = {
+        "promoters": data / "motifs/dm3_upstream500.fa.gz",
+        "motifs": data / "motifs/JASPAR2024_CORE_insects.jaspar.gz",
+    }
+    fly = list(dict.fromkeys(record.name for record in read_fasta(scan["promoters"])))
     for command, ids, inputs, job in (
-        ("enrich", genes, (*go, "--gene-table", data / "genes/annotables_grch38.tsv.gz"), "all of GO and two features"),
+        ("enrich", genes, sets, "all of GO and two features"),
         ("regulators", fly, scan, "rankings built from all fly promoters and JASPAR's insect motifs"),
     ):
-        ids.to_csv(scratch / "tested.txt", index=False, header=False)
+        (scratch / "tested.txt").write_text("\n".join(ids))
         for count in (6, 60):
-            lists = pd.DataFrame({"gene": ids[: 180 * count], "list": np.arange(180 * count) // 180})
-            lists.to_csv(scratch / "lists.tsv", sep="\t", index=False)
-            ours = time_command(command, scratch / "lists.tsv", "--background", scratch / "tested.txt", *inputs)
-            print_row(f"`{command}` with its report: {count} lists of 180 genes, {job}", ours)
+            lists = write_lists([ids[180 * at : 180 * (at + 1)] for at in range(count)], scratch / "lists.tsv")
+            ours = time_command(command, lists, "--background", scratch / "tested.txt", *flags(inputs))
+            print_row(f"`{command}`, {count} × 180 genes, {job}", with_report=ours)
 
 
 def main() -> None:
@@ -101,12 +127,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         jobs = {
-            "ranked": lambda: ranked(data, scratch, peer, ["BP", "MF", "CC"] if arguments.large else ["BP"]),
-            "listed": lambda: listed(data, scratch, peer),
-            "recovery": lambda: recovery(scratch, peer, 24_453),
+            "ranked": lambda: ranked(data, scratch, peer, "BP" if arguments.large else "MF"),
+            "listed": lambda: [listed(data, scratch, peer, count) for count in (1, 10)],
+            # cisTarget's older motif collection is the larger.
+            "recovery": lambda: recovery(scratch, peer, *((24_453, (1,)) if arguments.large else (5_876, (1, 10)))),
             "studies": lambda: studies(data, scratch),
         }
-        for name in arguments.only or jobs:
+        for name in arguments.only or (("ranked", "recovery") if arguments.large else jobs):
             jobs[name]()
 
 

@@ -27,25 +27,31 @@ def ranked(ranking: str, gmt: str, largest: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def listed(genes: str, tested: str, gmt: str) -> pd.DataFrame:
+def read_lists(path: str) -> list[list[str]]:
+    return pd.read_table(path, keep_default_na=False).groupby("list")["gene"].agg(list).tolist()
+
+
+def listed(lists: str, tested: str, gmt: str) -> pd.DataFrame:
     import gseapy
 
-    listed, background = (Path(path).read_text().split() for path in (genes, tested))
-    return gseapy.enrich(gene_list=listed, gene_sets=read_sets(gmt), background=background, outdir=None).results
+    options = {"gene_sets": read_sets(gmt), "background": Path(tested).read_text().split(), "outdir": None}
+    return pd.concat(gseapy.enrich(gene_list=genes, **options).results for genes in read_lists(lists))
 
 
-def recovery(genes: str, path: str) -> pd.DataFrame:
+def recovery(lists: str, path: str) -> pd.DataFrame:
     from ctxcore.genesig import GeneSignature
     from ctxcore.recovery import leading_edge, recovery
     from ctxcore.rnkdb import FeatherRankingDatabase
 
-    database = FeatherRankingDatabase(path, "database")
-    ranks = database.load(GeneSignature(name="list", gene2weight=Path(genes).read_text().split()))
-    curves, auc = recovery(ranks, database.total_genes, np.ones(ranks.shape[1]), 5000, 0.03)
-    nes, threshold = (auc - auc.mean()) / auc.std(), curves.mean(axis=0) + 2 * curves.std(axis=0)
-    values, names = ranks.to_numpy(), ranks.columns.to_numpy()
-    edges = [leading_edge(curves[m], threshold, values[m], names) if nes[m] >= 3 else "" for m in range(len(nes))]
-    return pd.DataFrame({"auc": auc, "nes": nes, "edge": edges}, ranks.index)
+    database, tables = FeatherRankingDatabase(path, "database"), []
+    for genes in read_lists(lists):
+        ranks = database.load(GeneSignature(name="list", gene2weight=genes))
+        curves, auc = recovery(ranks, database.total_genes, np.ones(ranks.shape[1]), 5000, 0.03)
+        nes, threshold = (auc - auc.mean()) / auc.std(), curves.mean(axis=0) + 2 * curves.std(axis=0)
+        values, names = ranks.to_numpy(), ranks.columns.to_numpy()
+        edges = [leading_edge(curves[m], threshold, values[m], names) if nes[m] >= 3 else "" for m in range(len(nes))]
+        tables.append(pd.DataFrame({"auc": auc, "nes": nes, "edge": edges}, ranks.index))
+    return pd.concat(tables)
 
 
 if __name__ == "__main__":
