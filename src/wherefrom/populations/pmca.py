@@ -20,8 +20,6 @@ _LAST_STEP = 100_000
 
 @dataclass(frozen=True)
 class Pmca:
-    population_patterns: Floats  # Zx: populations × components
-    gene_patterns: Floats  # Zy: genes × components
     tau: float
     fpr: Floats  # populations × depths
     depths: Integers  # (concordant, negative) × genes × populations: the deepest component matched, or 0
@@ -47,7 +45,7 @@ def pmca(shares: Floats, logs: Floats, *, null: Null, permutations: int, fpr: fl
     step = _first_passing(passes, _first_passing(permuted.pilot(widths, by, fpr), 0))
     distances = np.abs(np.stack([zx, -zx])[:, None] - zy[:, None, :])
     depths = np.logical_and.accumulate(distances <= widths / _tau(step), axis=-1).sum(axis=-1)
-    return Pmca(zx, zy, _tau(step), np.broadcast_to(rates[step], zx.shape), depths, distances.sum(axis=-1))
+    return Pmca(_tau(step), np.broadcast_to(rates[step], zx.shape), depths, distances.sum(axis=-1))
 
 
 def _tau(step: int) -> float:

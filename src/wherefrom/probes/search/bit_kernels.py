@@ -13,7 +13,6 @@ from wherefrom.core.jit import subroutine
 # numba turns a mix of signed and unsigned integers into floats or signed ones, so constants are unsigned too.
 Bits = Any
 ZERO, ONE, TWO, THREE = (np.uint64(value) for value in range(4))
-ALL = ~ZERO
 EACH_BASE = np.uint64(0x5555555555555555)
 # HEAD[n] masks the first n bases.
 HEAD = np.array([2**64 - 4 ** (32 - bases) for bases in range(33)], np.uint64)
