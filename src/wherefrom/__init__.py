@@ -52,8 +52,13 @@ def __getattr__(name: str) -> Any:
     """Load a function on first use, so that importing the package, and `--help`, stay quick."""
     if name not in __all__:
         raise AttributeError(f"module 'wherefrom' has no attribute {name!r}")
-    module = "cycles.estimator" if name == "ReplicateMixture" else f"api.{name}"
-    return getattr(importlib.import_module(f"wherefrom.{module}"), name)
+    if name == "ReplicateMixture":
+        return importlib.import_module("wherefrom.cycles.estimator").ReplicateMixture
+    from wherefrom.core.options import expanding_home
+
+    function = globals()[name] = expanding_home(getattr(importlib.import_module(f"wherefrom.api.{name}"), name))
+    function.__module__ = __name__  # where pickle must look for it
+    return function
 
 
 def __dir__() -> list[str]:

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import pickle
 import pty
 import subprocess
 import sys
@@ -12,11 +13,13 @@ import click
 import pytest
 from click.testing import CliRunner
 
+import wherefrom
 from wherefrom import InputError
 from wherefrom.cli.common import error_boundary
 from wherefrom.core.output import read_record, staged_output
 from wherefrom.core.run import note, record_input, recording
 from wherefrom.core.threads import thread_map
+from wherefrom.simulate.comparisons import simulate_comparison
 
 RECORD = {"schema_version": 1, "command": "assign"}
 
@@ -123,3 +126,11 @@ def test_progress_is_drawn_only_on_a_terminal():
     subprocess.run([sys.executable, "-c", script], stderr=terminal, check=True, env={**os.environ, "TERM": "xterm"})
     assert b"Sleeping" in os.read(screen, 100_000)
     assert not subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr
+
+
+def test_a_tilde_is_the_home_folder_in_python_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    simulate_comparison(genes=50).write(tmp_path)
+    compare = pickle.loads(pickle.dumps(wherefrom.compare))
+    result = compare("~/expression.tsv", Path("~/samples.tsv"), design="~group", contrast=("group", "B", "A"))
+    assert result.write("~/out", report=False) == tmp_path / "out"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from wherefrom.core.errors import OptionError
-from wherefrom.core.options import as_list
+from wherefrom.core.options import as_list, with_home
 from wherefrom.core.output import staged_output
 from wherefrom.core.run import Run
 from wherefrom.core.tsv import write_tsv
@@ -73,11 +73,11 @@ class Result:
 
         Either everything is written or nothing is. An earlier result of the same command is replaced.
         """
-        formats = as_list(figures)
+        folder, formats = Path(with_home(folder)), as_list(figures)
         if not set(formats) <= set(FIGURE_FORMATS):
             raise OptionError(f"Figures can be saved as {', '.join(FIGURE_FORMATS)}.")
         writers = {f"{name}.tsv": partial(write_tsv, table) for name, table in self.tables().items()}
-        with staged_output(Path(folder), self.run.as_json(self.summary)) as staging:
+        with staged_output(folder, self.run.as_json(self.summary)) as staging:
             for name, writer in (writers | self.files()).items():
                 (staging / name).parent.mkdir(parents=True, exist_ok=True)
                 writer(staging / name)
@@ -85,7 +85,7 @@ class Result:
                 from wherefrom.report.render import write_page
 
                 write_page(self.page(), self.answer, self.run, staging, report=report, figure_formats=formats)
-        return Path(folder)
+        return folder
 
     def __repr__(self) -> str:
         tables = ", ".join(f"{name} ({len(table):,} rows)" for name, table in self.tables().items())
