@@ -67,14 +67,19 @@ def real_liver(folder: Path) -> None:
 
 
 def hidden_factors(name: str, sizes: list[float], share: float) -> None:
-    """The shares of cycle genes found and of wrong calls. Errors come in bunches here, so this takes more seeds."""
-    calls, planted = [], 0
-    for seed in range(20):
+    """The share of cycle genes found, of a study's calls that are wrong, and of all calls that are.
+
+    Errors come in bunches here, so this takes many seeds. The test was not tuned on these.
+    """
+    counts = []
+    for seed in range(200, 300):
         study = simulate_skin(genes=3000, cyclic=0.05, seed=seed)
         genes = cycle(with_factors(study, sizes, share=share, seed=seed), study.samples, scale="log2").genes
-        calls += study.truth["cyclic"][genes.index[genes["called"]]].tolist()
-        planted += study.truth["cyclic"].sum()
-    row(name, f"{sum(calls) / planted:.0%}", f"{calls.count(False) / max(len(calls), 1):.1%}")
+        cyclic = study.truth["cyclic"][genes.index[genes["called"]]]
+        counts.append((cyclic.sum(), (~cyclic).sum(), study.truth["cyclic"].sum()))
+    right, wrong, planted = np.transpose(counts)
+    shares = np.mean(wrong / np.maximum(right + wrong, 1)), wrong.sum() / max(right.sum() + wrong.sum(), 1)
+    row(name, f"{right.sum() / planted.sum():.0%}", *(f"{value:.1%}" for value in shares))
 
 
 def t_cells(folder: Path) -> None:

@@ -261,6 +261,12 @@ def test_factors_too_many_to_find_do_not_pass_for_a_cycle():
     assert right > 0.25 * study.truth["cyclic"].sum()
 
 
+def test_the_wary_test_is_used_only_where_calls_are_in_doubt(skin):
+    study = simulate_skin(genes=3000, cyclic=0.05, seed=1)
+    assert run(study, with_factors(study, [0.3] * 8, share=0.1, seed=1)).summary["wary"]
+    assert not run(skin).summary["wary"]
+
+
 def test_hidden_factors_do_not_pass_for_change_over_time():
     study = simulate_skin(genes=2000, cyclic=0.1, drifting=0)
     sheet = study.samples[["time"]]

@@ -73,10 +73,13 @@ def analyse(study: Study, method: str, min_fold: float | None) -> Analysis:
         return Analysis(test, tested, genes, samples, {"hidden_factors": factors.shape[1]})
 
     found = phase_test(centred, adjusted, quality, min_fold=min_fold)
+    if found.wary and found.asynchrony_p <= LEVEL:
+        note("Over a tenth of the calls could be due to further hidden factors, so a more wary test was used.")
     details = {
         "candidates": int(found.genes["candidate"].sum()),
         "min_fold": found.min_fold,
         "hidden_factors": factors.shape[1],
+        "wary": found.wary,
         "asynchrony": found.asynchrony,
         "asynchrony_p": found.asynchrony_p,
         "asynchronous": found.asynchrony_p <= LEVEL,

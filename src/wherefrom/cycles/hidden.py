@@ -23,14 +23,17 @@ PRIOR_DF = 4
 FLATTEST_SHARE, CHANCE_COURSE = 0.3, 3
 
 
-def _directions(residuals: Floats, most: int) -> tuple[Floats, Floats]:
-    """Orthonormal columns: up to `most` directions in which the genes' residuals vary together, and all the others."""
+def _directions(residuals: Floats, most: int, *, many: bool = False) -> tuple[Floats, Floats]:
+    """Orthonormal columns: up to `most` directions in which the genes' residuals vary together, and all the others.
+
+    With `many`, even the median direction may be a factor's, so the weakest two stand for noise.
+    """
     genes, df = residuals.shape
     if genes < GENES_PER_DF * df:
         return np.empty((df, 0)), np.eye(df)
     votes = residuals / np.sqrt(np.mean(residuals**2, axis=1, keepdims=True) + np.mean(residuals**2) + 1e-300)
     variances, directions = np.linalg.eigh(votes.T @ votes)
-    others = df - min(most, int(np.sum(variances > STRENGTH * np.median(variances))))
+    others = df - min(most, int(np.sum(variances > STRENGTH * np.median(variances[:2] if many else variances))))
     return directions[:, others:], directions[:, :others]
 
 
@@ -55,17 +58,21 @@ def hidden_factors(values: Floats, design: Design, quality: Quality) -> Floats:
     return np.asarray(np.linalg.solve(gram, moments).T)
 
 
-def leftover_loadings(residuals: Floats, changing: Flags, usual_variance: float) -> Floats:
+def leftover_loadings(residuals: Floats, changing: Flags, usual_variance: float, *, many: bool) -> Floats:
     """Genes × factors, for what the `changing` genes' synchronous residuals still share.
 
     A factor that moves only a few genes, as sex or a trace of muscle does, leaves none of them among the steady ones.
+    With `many`, all but two directions may be factors, and a gene's loadings are judged together.
     """
-    shared, others = _directions(residuals[changing], MOST_FACTORS)
+    shared, others = _directions(
+        residuals[changing], max(residuals.shape[1] - 2, 0) if many else MOST_FACTORS, many=many
+    )
     if not shared.size:
         return np.empty((len(residuals), 0))
     loadings = residuals @ shared
     noise = (np.sum((residuals @ others) ** 2, axis=1) + PRIOR_DF * usual_variance) / (others.shape[1] + PRIOR_DF)
-    return np.asarray(loadings * np.maximum(1 - LEAST_LOADING * noise[:, None] / (loadings**2 + 1e-100), 0))
+    evidence = np.mean(loadings**2, axis=1, keepdims=True) if many else loadings**2 / LEAST_LOADING
+    return np.asarray(loadings * np.maximum(1 - noise[:, None] / (evidence + 1e-100), 0))
 
 
 def _slopes(responses: Floats, predictors: Floats, weights: Floats) -> Floats:

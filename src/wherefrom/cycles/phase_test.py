@@ -17,7 +17,7 @@ from wherefrom.cycles.quality import Quality
 from wherefrom.cycles.variance_tests import per_df
 from wherefrom.stats.distributions import f_tail
 from wherefrom.stats.fdr import benjamini_hochberg
-from wherefrom.stats.moderation import Moderation, squeeze_variances
+from wherefrom.stats.moderation import squeeze_variances
 
 LEVEL = 0.05
 # By default a course must span 1.5-fold, or in quiet data this many standard errors of a typical time point.
@@ -25,6 +25,8 @@ USUAL_FOLD, USUAL_ERRORS = 1.5, 9.0
 TEACHERS_PER_PHASE = 10
 # Variation that genes share makes null genes look scarcer than they are, so their share is never taken as lower.
 LEAST_NULL_SHARE = 0.2
+# The wary test costs some power, so it is used only where fewer than this share of the calls survive it.
+SURVIVING_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class PhaseTest:
     asynchrony: float
     asynchrony_p: float
     min_fold: float
+    wary: bool
 
 
 def _whitened(late: Floats, early: Floats, controls: Integers) -> Floats:
@@ -113,51 +116,74 @@ def _follows(parts: _Parts, late: Floats, predicted: Floats, shared: Floats) -> 
     return np.where(along > 0, beyond_it, 1 - beyond_it)
 
 
-def _asynchrony(parts: _Parts, weights: Floats) -> tuple[float, float, Floats]:
-    """How much better courses predict late residuals than early ones, its p-value, and each gene's early share."""
-    early_df, late_df = parts.early.shape[1], parts.late.shape[1]
-    early, late = (_squares(_predict(parts.course, part, weights)[1]) for part in (parts.early, parts.late))
-    early *= late_df / early_df
-    ratio = float(weights @ late) / max(float(weights @ early), 1e-300)
-    return ratio, float(f_tail(np.array([ratio]), late_df, early_df)[0]), early
+class _Evidence:
+    """What a gene's course and late residuals say, given what is learnt from all the genes."""
 
+    def __init__(self, parts: _Parts, controls: Integers) -> None:
+        self.parts, self.controls, phases = parts, controls, parts.course.shape[1]
+        self.noise = squeeze_variances(per_df(_squares(parts.early), parts.early_df), parts.early_df, trend=parts.level)
+        self.usual_variance = float(np.median(self.noise.variance))
+        self.change = _squares(parts.course) / phases
+        # No gene weighs more than one whose course is about ten times its noise.
+        self.precision = 1 / (self.noise.variance + self.change / 10)
+        teachers = _teachers(f_tail(self.change / self.noise.variance, phases, self.noise.df), phases)
+        self.weights = self.precision * teachers
+        self.late_per_early_df = parts.late.shape[1] / parts.early.shape[1]
+        self.early_prediction = _squares(_predict(parts.course, parts.early, self.weights)[1]) * self.late_per_early_df
 
-def _course_p(course: Floats, late: Floats, weights: Floats, noise: Moderation) -> Floats:
-    """The course is judged in the directions that the map passes on (Satterthwaite's approximation)."""
-    mapping, predicted = _predict(course, late, weights)
-    gains = np.maximum(np.linalg.svd(mapping, compute_uv=False), 1e-50) ** 2
-    ratio = _squares(predicted) / gains.sum() / noise.variance
-    return f_tail(ratio, gains.sum() ** 2 / np.sum(gains**2), noise.df)
+    def asynchrony(self) -> tuple[float, float]:
+        """How much better courses predict late residuals than early ones, and its p-value.
+
+        Leftover factors stay in, as the comparison relies on their showing in both periods alike.
+        """
+        late = _squares(_predict(self.parts.course, self.parts.late, self.weights)[1])
+        ratio = float(self.weights @ late) / max(float(self.weights @ self.early_prediction), 1e-300)
+        return ratio, float(f_tail(np.array([ratio]), self.parts.late.shape[1], self.parts.early.shape[1])[0])
+
+    def without_leftovers(self, *, many: bool) -> tuple[Floats, Floats]:
+        changing = self.change > 2 * self.usual_variance
+        loadings = leftover_loadings(self.parts.early, changing, self.usual_variance, many=many)
+        course, late = (
+            without_loadings(part, loadings, self.precision) for part in (self.parts.course, self.parts.late)
+        )
+        return course, late
+
+    def p_course(self, course: Floats, late: Floats) -> Floats:
+        """The course is judged in the directions that the map passes on (Satterthwaite's approximation)."""
+        mapping, predicted = _predict(course, late, self.weights)
+        gains = np.maximum(np.linalg.svd(mapping, compute_uv=False), 1e-50) ** 2
+        ratio = _squares(predicted) / gains.sum() / self.noise.variance
+        return f_tail(ratio, gains.sum() ** 2 / np.sum(gains**2), self.noise.df)
+
+    def p_replicates(self, course: Floats, late: Floats, doubt: Floats | float = 0.0) -> Floats:
+        late, echo = without_echo(course, _whitened(late, self.parts.early, self.controls), self.noise.variance)
+        return _follows(self.parts, late, _predict(course, late, self.weights)[1], self.early_prediction + echo + doubt)
+
+    def wary_p_replicates(self) -> Floats:
+        """As if most directions held a factor, and the echo among synchronous replicates were in the late ones too."""
+        echo = without_echo(self.parts.course, self.parts.early, self.noise.variance)[1] * self.late_per_early_df
+        return self.p_replicates(*self.without_leftovers(many=True), echo)
 
 
 def phase_test(values: Floats, design: Design, quality: Quality, *, min_fold: float | None = None) -> PhaseTest:
     """Screen genes on their synchronous course, then test the candidates on their asynchronous replicates."""
     parts = _split(values, design, quality)
-    phases = parts.course.shape[1]
-    noise = squeeze_variances(per_df(_squares(parts.early), parts.early_df), parts.early_df, trend=parts.level)
-    change = _squares(parts.course) / phases
-    # No gene weighs more than one whose course is about ten times its noise.
-    precision = 1 / (noise.variance + change / 10)
-    weights = precision * _teachers(f_tail(change / noise.variance, phases, noise.df), phases)
-    asynchrony, asynchrony_p, shared = _asynchrony(parts, weights)
-
-    # Only after that check, which relies on a leftover factor showing in both periods alike.
-    usual = float(np.median(noise.variance))
-    loadings = leftover_loadings(parts.early, change > 2 * usual, usual)
-    course, late = (without_loadings(part, loadings, precision) for part in (parts.course, parts.late))
-    p_course = _course_p(course, late, weights, noise)
-    late, doubt = without_echo(course, _whitened(late, parts.early, quality.controls), noise.variance)
-    p_replicates = _follows(parts, late, _predict(course, late, weights)[1], shared + doubt)
-
+    evidence = _Evidence(parts, quality.controls)
+    cleaned = evidence.without_leftovers(many=False)
+    p_course = evidence.p_course(*cleaned)
     if min_fold is None:
-        error = np.sqrt(usual / design.replicates[~design.late_times].mean())
+        error = np.sqrt(evidence.usual_variance / design.replicates[~design.late_times].mean())
         min_fold = float(min(USUAL_FOLD, 2 ** (USUAL_ERRORS * error)))
     candidate = (p_course < LEVEL) & (parts.log2_range >= np.log2(min_fold))
 
-    p, q = np.where(candidate, p_replicates, 1.0), np.ones(len(values))
+    tests = evidence.p_replicates(*cleaned), evidence.wary_p_replicates()
+    usual_calls, wary_calls = (int(np.sum(_q_values(p[candidate]) <= LEVEL)) for p in tests)
+    wary = wary_calls < SURVIVING_SHARE * usual_calls
+    p, q = np.where(candidate, tests[wary], 1.0), np.ones(len(values))
     q[candidate] = _q_values(p[candidate])
+    asynchrony, asynchrony_p = evidence.asynchrony()
     if asynchrony_p > LEVEL:
         p, q = np.maximum(p, asynchrony_p), np.maximum(q, asynchrony_p)
-    columns = {"log2_range": parts.log2_range, "p_course": p_course, "p_replicates": p_replicates}
+    columns = {"log2_range": parts.log2_range, "p_course": p_course, "p_replicates": tests[wary]}
     genes = pd.DataFrame({"p": p, "q": q, "candidate": candidate, **columns})
-    return PhaseTest(genes, asynchrony, asynchrony_p, min_fold)
+    return PhaseTest(genes, asynchrony, asynchrony_p, min_fold, wary)

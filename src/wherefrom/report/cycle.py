@@ -110,6 +110,8 @@ def cycle_page(
         covariates += f" They included {counted(hidden, 'hidden factor')}, estimated from the synchronous replicates."
         if test == "change-over-time":
             covariates += " Each gene was given the larger of its p-values with and without them."
+    if summary.get("wary"):
+        covariates += " As further hidden factors could explain over a tenth of the calls, the wary test was used."
     methods = (
         f"{len(study):,} genes in {len(study.samples)} samples at {len(study.design.labels)} time points were analysed "
         f"with wherefrom {VERSION}. {transform_sentence(study)} {_METHOD_TEXT[test].format(**summary)}{covariates} "
