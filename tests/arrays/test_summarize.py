@@ -10,7 +10,6 @@ import wherefrom
 from wherefrom import InputError, OptionError
 from wherefrom.core import scratch
 from wherefrom.core.chips import NO_CELL
-from wherefrom.formats.expression import read_expression
 from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
 from wherefrom.simulate.chip_files import write_cdf, write_cel
 
@@ -116,18 +115,16 @@ def test_a_method_that_the_chip_cannot_serve(study, simulated, tmp_path, method,
         wherefrom.summarize(study[0], layout=write_cdf(tmp_path / "a.cdf", layout), method=method)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_ARRAYS", 5), ("MAX_VALUES", 1000)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_ARRAYS", 5), ("MAX_SIGNALS", 1000)])
 def test_a_study_past_a_limit_is_refused(study, monkeypatch, limit, value):
     monkeypatch.setattr(f"wherefrom.api.summarize.{limit}", value)
     with pytest.raises(InputError, match=f"limit (is|of) {value:,}"):
         wherefrom.summarize(study[0], layout=study[1])
 
 
-def test_the_largest_table_allowed_can_be_read_again(study, monkeypatch, tmp_path):
-    for module in ("api.summarize", "formats.tables"):
-        monkeypatch.setattr(f"wherefrom.{module}.MAX_VALUES", 312 * 7)
-    folder = wherefrom.summarize(study[0], layout=study[1], qc=False).write(tmp_path, report=False)
-    assert read_expression(folder).values.shape == (311, 6)
+def test_a_table_too_large_for_the_next_command_is_pointed_out(study, monkeypatch):
+    monkeypatch.setattr("wherefrom.api.summarize.MAX_VALUES", 1000)
+    assert "other commands can read" in " ".join(wherefrom.summarize(study[0], layout=study[1], qc=False).notes)
 
 
 def test_the_result_feeds_compare_as_its_folder_does(study, tmp_path):

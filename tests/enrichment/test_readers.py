@@ -272,7 +272,6 @@ def test_scores_and_cut_files_are_refused(tmp_path):
         ("formats.go.LARGEST_GAF_MB", "one species"),
         ("formats.gene_sets.LARGEST_GMT_MB", "A GMT file may hold"),
         ("formats.gene_lists.MOST_LISTS", "makes 3 lists"),
-        ("formats.gene_lists.MOST_ROWS", "too large"),
         ("enrichment.families.MOST_TESTS", "fewer lists"),
         ("formats.motifs.LARGEST_JASPAR_MB", "motifs may hold"),
         ("api.regulator_evidence.LARGEST_PROMOTERS_MB", "not a genome"),

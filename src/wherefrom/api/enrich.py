@@ -25,7 +25,6 @@ from wherefrom.enrichment.overlap import Rules, call_sets, enrich_lists
 from wherefrom.enrichment.timecourse import Timecourse, mean_by_time
 from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike, plain_name
-from wherefrom.formats.gene_lists import MOST_ROWS
 from wherefrom.formats.tables import TableSource, read_table
 
 if TYPE_CHECKING:
@@ -162,7 +161,7 @@ def enrich(
         check_top(top, query)
         annotated_only = None if universe is None else universe == "annotated"
         rules = Rules(min_size, max_size, annotated_only, method == "ease", top, fdr)
-        table = None if gene_table is None else read_table(gene_table, name="the gene table", max_rows=MOST_ROWS)
+        table = None if gene_table is None else read_table(gene_table, name="the gene table")
         collections, release = load_collections(
             sets, ontology, annotations, species, namespace, exclude_evidence, table is not None
         )

@@ -16,7 +16,7 @@ from wherefrom.core.species import find_species
 from wherefrom.enrichment.identifiers import Matches, match_ids
 from wherefrom.enrichment.species_check import Guess
 from wherefrom.formats.files import plain_name
-from wherefrom.formats.gene_lists import MOST_ROWS, called_rows, lists_in, refuse_too_many_lists
+from wherefrom.formats.gene_lists import called_rows, lists_in, refuse_too_many_lists
 from wherefrom.formats.gene_sets import read_gmt
 from wherefrom.formats.numbers import looks_numeric
 from wherefrom.formats.tables import TableSource, read_table, source_of
@@ -48,11 +48,7 @@ def load_query(
         earlier = find_upstream(background)
         tested = earlier.tested() if earlier else id_table(background)
         query = replace(query, lists=replace(query.lists, background=tested.iloc[:, 0].unique().tolist()))
-    tables = (
-        [mapping_table(read_table(mapping, name="the mapping table", max_rows=MOST_ROWS))]
-        if mapping is not None
-        else []
-    )
+    tables = [mapping_table(read_table(mapping, name="the mapping table"))] if mapping is not None else []
     declared = Guess(frozenset([name]), name, "--species") if name else None
     return replace(query, tables=[*tables, *query.tables], species=declared)
 

@@ -36,7 +36,7 @@ from wherefrom.formats.tables import MAX_VALUES
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
-MAX_ARRAYS = 10_000
+MAX_ARRAYS, MAX_SIGNALS = 10_000, 500_000_000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -165,13 +165,12 @@ def _check_options(method: str, controls: Sequence[str], percentile: float, targ
 
 
 def _check_table_size(probesets: int, arrays: int) -> None:
-    """Other commands count the header and the ids among a table's values."""
-    if (probesets + 1) * (arrays + 1) > MAX_VALUES:
-        raise InputError(
-            f"{probesets:,} probesets on {arrays:,} arrays make more than the limit of {MAX_VALUES:,} values in a "
-            f"table. Use up to {MAX_VALUES // (probesets + 1) - 1:,} arrays or, on an exon chip, add the MPS file to "
-            "summarise whole genes."
-        )
+    size = f"{probesets:,} probesets on {arrays:,} arrays make more than"
+    advice = "Use fewer arrays or, on an exon chip, add the MPS file to summarise whole genes."
+    if probesets * arrays > MAX_SIGNALS:
+        raise InputError(f"{size} the limit of {MAX_SIGNALS:,} values. {advice}")
+    if (probesets + 1) * arrays + probesets > MAX_VALUES:  # with the header and the ids
+        note(f"{size} the {MAX_VALUES:,} values that wherefrom's other commands can read. {advice}")
 
 
 def _matching_layout(paths: list[PathLike], header: CelHeader, first: CelSource, trusted: bool) -> Layout:

@@ -15,7 +15,6 @@ from wherefrom.formats.tables import MISSING, TableSource, find_column, read_tab
 
 MOST_LISTS = 2000
 # For every table of genes: lists, mappings, features, targets and motifs' factors.
-MOST_ROWS = 5_000_000
 _YES, _NO = ["TRUE", "YES", "1"], ["FALSE", "NO", "0"]
 _ID_HEADER = re.compile(
     r"(ensembl|ens|entrez|ncbi|hgnc|mgi|external|official|feature)?(genes?|probes?|probesets?|transcripts?)?"
@@ -28,7 +27,7 @@ _LIST_COLUMNS = ("list", "population", "cluster", "module")
 
 def read_id_table(source: TableSource) -> pd.DataFrame:
     """A table whose first column is its gene ids. It may have no header, or be one line of ids."""
-    table = read_table(source, name="the gene list", max_rows=MOST_ROWS)
+    table = read_table(source, name="the gene list")
     name, first_row = source_of(table), [str(cell) for cell in table.columns]
     named = [position for position, cell in enumerate(first_row) if cell and _ID_HEADER.fullmatch(name_key(cell))]
     if not isinstance(source, pd.DataFrame) and not named and first_row[0]:

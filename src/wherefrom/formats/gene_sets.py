@@ -11,7 +11,6 @@ from wherefrom.core.gene_sets import Catalogue, GeneSets, merge_cases, term_tabl
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, one_spelling
 from wherefrom.formats.files import PathLike, open_text
-from wherefrom.formats.gene_lists import MOST_ROWS
 from wherefrom.formats.numbers import parse_numbers
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, require_column, source_of
@@ -88,7 +87,7 @@ def column_sets(table: pd.DataFrame, id_column: str, column: str) -> GeneSets:
 
 def read_known_targets(source: TableSource, confidence: str) -> pd.DataFrame:
     """Rows of factor, gene and known_sign (1, −1 or missing), as DoRothEA and CollecTRI publish them."""
-    table = read_table(source, name="the table of targets", max_rows=MOST_ROWS)
+    table = read_table(source, name="the table of targets")
     factor = require_column(table, "tf", "factor", "source_genesymbol", "source", "regulator")
     target = require_column(table, "target_genesymbol" if factor == "source_genesymbol" else "target", "gene")
     name = source_of(table)

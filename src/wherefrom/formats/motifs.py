@@ -8,7 +8,6 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats
 from wherefrom.formats.files import PathLike, open_text
-from wherefrom.formats.gene_lists import MOST_ROWS
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables import MISSING, TableSource, find_column, read_table, require_column, source_of
 
@@ -65,7 +64,7 @@ def _counts(lines: list[str], place: str) -> Floats:
 
 def read_motif_factors(source: TableSource) -> pd.DataFrame:
     """Rows of motif, factor and evidence (direct, orthology or similarity), best evidence first."""
-    table = read_table(source, name="the table of motifs' factors", max_rows=MOST_ROWS)
+    table = read_table(source, name="the table of motifs' factors")
     motif = require_column(table, "motif", "motif_id")
     factor = require_column(table, "factor", "tf", "gene_name", "gene")
     described = find_column(table, "evidence", "annotationSource", "description")

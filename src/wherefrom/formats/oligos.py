@@ -10,8 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.line_counts import holds_more
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.sizes import holds_more, refuse_larger
 from wherefrom.formats.tables import TableSource, find_column, read_table, require_column, source_of
 from wherefrom.formats.workbooks import split_workbook
 

@@ -10,7 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.samples import name_key
 from wherefrom.formats.files import PathLike, open_text
-from wherefrom.formats.line_counts import holds_more
+from wherefrom.formats.sizes import holds_more
 from wherefrom.formats.tables import find_column
 
 LABELS = ("family", "structure", "repertoire", "region")

@@ -1,4 +1,4 @@
-"""Refusing a file that is too large before any of it is held in memory."""
+"""Measuring a file without holding any of it in memory, to refuse one that is too large."""
 
 from wherefrom.core.errors import InputError
 from wherefrom.formats.files import PathLike, existing_file, open_binary
@@ -14,3 +14,12 @@ def refuse_larger(path: PathLike, megabytes: int, kind: str, advice: str = "") -
                 size += len(block)
     if size > limit:
         raise InputError(f"{path} is too large. {kind} may hold {megabytes:,} MB, unpacked. {advice}".rstrip())
+
+
+def holds_more(path: PathLike, mark: bytes, most: int) -> bool:
+    """Whether the unpacked content has more than `most` of a byte."""
+    count = 0
+    with open_binary(path) as stream:
+        while count <= most and (block := stream.read(1 << 22)):
+            count += block.count(mark)
+    return count > most

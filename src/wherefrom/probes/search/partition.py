@@ -115,14 +115,15 @@ def _look_up(
     """The likely hits at a queue's anchors, some at a time. `room` may shrink in between."""
     with_core, with_shape, shift, found = workspace.with_core, workspace.with_shape, table.filter_shift, 0
     span = HEAD[min(search.length, SPAN)]
-    common = table.entries, table.owners, search.seeds, span, room, workspace.fruitless, buffer
     for (core, core_mask), shapes in search.cores.items():
         passed = sift(anchors, size, core_mask, MIX, table.core_filters[core], shift, with_core)
         for shape, mask in shapes.items() if passed else ():
             done, chosen = 0, sift(with_core, passed, mask, REMIX, table.shape_filters[shape], shift, with_shape)
             while done < chosen:
-                lookup = mask, table.bucket_shift, table.buckets[shape]
-                done, found = compare(with_shape, done, chosen, *lookup, *common, found, _ALIGNED_AT_ONCE)
+                done, found = compare(
+                    with_shape, done, chosen, mask, table.bucket_shift, table.buckets[shape], table.entries,
+                    table.owners, search.seeds, span, room, workspace.fruitless, buffer, found, _ALIGNED_AT_ONCE,
+                )  # fmt: skip
                 if found >= _ALIGNED_AT_ONCE:
                     yield buffer[:found]
                     found = 0

@@ -81,7 +81,7 @@ def sift(anchors: Words, count: int, mask: Bits, mix: Bits, bits: Words, shift: 
             found &= found - ONE
             kept += ONE
         first += _WORD
-    return kept
+    return int(kept)
 
 
 @subroutine
@@ -169,4 +169,4 @@ def admit(hits: Integers, room: Room) -> int:
             room[probe] -= 1
             hits[count] = hits[index]
             count += ONE
-    return count
+    return int(count)

@@ -26,7 +26,8 @@ def build_table(queries: Words, members: Mapping[int, Positions], seeds: Seeds) 
     """`members` lists, for each anchor in a probe, the queries whose seeds with that anchor are entered."""
     anchors = seeds["probe_anchor"].tolist()
     own = {anchor: (queries[numbers], numbers.astype(np.uint32)) for anchor, numbers in members.items()}
-    entries, owners = (np.concatenate([own[anchor][column] for anchor in anchors]) for column in range(2))
+    entries = np.concatenate([own[anchor][0] for anchor in anchors])
+    owners = np.concatenate([own[anchor][1] for anchor in anchors])
     ends = np.cumsum([len(members[anchor]) for anchor in anchors], dtype=np.uint64)
 
     shapes, cores = int(seeds["shape_number"].max()) + 1, int(seeds["core_number"].max()) + 1
@@ -43,5 +44,6 @@ def build_table(queries: Words, members: Mapping[int, Positions], seeds: Seeds) 
     buckets[::2] = bucket_starts = bucket_ends - sizes
     rows = np.add(bucket_starts.take(homes.view(np.int64)), turns, dtype=np.int64)
     entries[rows], owners[rows] = entries.copy(), owners.copy()
-    buckets = buckets.reshape(shapes, -1)
-    return Table(filters[:cores], filters[cores:], filter_shift, buckets, bucket_shift, entries, owners)
+    return Table(
+        filters[:cores], filters[cores:], filter_shift, buckets.reshape(shapes, -1), bucket_shift, entries, owners
+    )
