@@ -25,6 +25,9 @@ _CONNECT_SECONDS = 15
 # Not notes: how a result was reached must not change its files.
 _log = logging.getLogger("wherefrom")
 
+# The last release to change which probes a batch gives. Batches saved since then are still good.
+_PROBES_AS_OF = "0.1.0"
+
 
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
@@ -46,7 +49,7 @@ def run_batches(
 ) -> tuple[Outcomes, Flags]:
     """The outcomes of all regions, and which controls have a site."""
     common = work.digest(
-        VERSION, reference.key, rules.model.fingerprint, *list(vars(rules).values())[1:], *astuple(loci)
+        _PROBES_AS_OF, reference.key, rules.model.fingerprint, *list(vars(rules).values())[1:], *astuple(loci)
     )
     names = [
         f"batch-{work.digest(common, *astuple(batch.targets), batch.first_region, batch.controls)}" for batch in batches
