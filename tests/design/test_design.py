@@ -47,9 +47,9 @@ def test_an_audit_of_the_probes_agrees_with_the_design(family, designed):
     place = ["probe", "chrom", "start", "end", "strand", "mismatches", "gaps"]
     assert len(worst.reset_index()[place].merge(audit.sites[place])) == len(worst)
 
-    sites = audit.sites.join(probes[["probeset", "chrom", "start"]], on="probe", rsuffix="_own")
+    sites = audit.sites.join(probes[["probeset", "chrom", "start"]].add_suffix("_own"), on="probe")
     elsewhere = (sites["chrom"] != sites["chrom_own"]) | (sites["start"] != sites["start_own"])
-    for _, crossing in sites[elsewhere & (sites["stable"] | (sites["ratio"] > 0.5))].groupby("probeset"):
+    for _, crossing in sites[elsewhere & (sites["stable"] | (sites["ratio"] > 0.5))].groupby("probeset_own"):
         for one, other in combinations(crossing.itertuples(), 2):
             assert one.probe == other.probe or one.chrom != other.chrom or abs(one.start - other.start) > 1000
 

@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import warnings
 
 import numpy as np
@@ -179,6 +181,14 @@ def test_go_qualifiers_empty_ids_alternative_ids_and_obsolete_terms(saved):
     sets, release = load_go(saved(OBO, "go.obo"), saved("\n".join(["!gaf-version: 2.2", *lines])), ["iea"])
     assert members(sets) == {"GO:1": {*"ABC", "NA"}, "GO:2": {*"ABC"}, "GO:3": {*"AC"}, "GO:5": {"P1", "F", "B"}}
     assert (release, sets.catalogue.taxon, sets.catalogue.ids["DB:second"]) == ("2020-01-01", 9606, "A")
+
+
+def test_annotations_saved_with_every_text_quoted(saved):
+    rows = [gaf_line("A", "GO:3").split("\t"), gaf_line("B", "GO:5").split("\t")]
+    quoted = io.StringIO()
+    csv.writer(quoted, delimiter="\t", quoting=csv.QUOTE_ALL).writerows(rows)
+    annotations = read_gaf(saved(quoted.getvalue()))
+    assert (annotations.pairs["term"].tolist(), list(annotations.catalogue.genes)) == (["GO:3", "GO:5"], ["A", "B"])
 
 
 @given(st.lists(st.sets(st.integers(0, 5), max_size=2), min_size=6, max_size=6), st.integers(0, 5), ENDINGS)

@@ -98,6 +98,14 @@ def test_names_that_look_like_numbers_stay_text(tmp_path):
     assert as_rows(read_repeats(write(tmp_path / "repeats", "out", written))[0]) == written
 
 
+@pytest.mark.parametrize("form", ["dfam", "tblout"])
+def test_indented_hits(tmp_path, form):
+    written = [Row("chr1", 100, 200, "-", name, 1, 101) for name in ("LTR7", "HERVH")]
+    path = write(tmp_path / "hits", form, written)
+    path.write_text(path.read_text().replace("chr1", " chr1 "))
+    assert as_rows(read_repeats(path)[0]) == written
+
+
 def test_hits_that_name_the_model_first(tmp_path):
     written = [Row("seq", 100, 200, "-", name, 1, 101) for name in ("LTR7", "HERVH")]
     (tmp_path / "hits").write_text("".join(" ".join(map(str, dfam(row, row.name, "seq"))) + "\n" for row in written))

@@ -103,11 +103,13 @@ def _gaf_rows(path: PathLike) -> pd.DataFrame:
             skipped += 1
         if line.count("\t") < max(_GAF_COLUMNS):
             raise InputError(problem)
+        # The format has no quoting, and names hold stray quotes; but R quotes every text when it saves a filtered copy.
+        quoting = csv.QUOTE_MINIMAL if line.startswith('"') else csv.QUOTE_NONE
         stream.seek(0)
         try:
             table = pd.read_csv(
                 stream, sep="\t", header=None, skiprows=skipped, usecols=list(_GAF_COLUMNS), dtype=object,
-                na_filter=False, quoting=csv.QUOTE_NONE,
+                na_filter=False, quoting=quoting,
             ).rename(columns=_GAF_COLUMNS)  # fmt: skip
         except pd.errors.ParserError as error:
             raise InputError(problem) from error

@@ -75,13 +75,13 @@ _LAYOUTS = (
     ),
     _Layout(
         "Dfam hits",
-        r"[^\s#]\S*\s+\S+\s+\S+\s+([\d.eE+-]+\s+){3}\d+\s+\d+\s+[+-]\s+\d+\s+\d+",
+        r" *[^\s#]\S*\s+\S+\s+\S+\s+([\d.eE+-]+\s+){3}\d+\s+\d+\s+[+-]\s+\d+\s+\d+",
         _positions("target accession query score . . model_start model_end strand start end"),
         columns.from_hits,
     ),
     _Layout(
         "nhmmer hits",
-        r"[^\s#]\S*\s+(\S+\s+){3}(\d+\s+){7}[+-]\s",
+        r" *[^\s#]\S*\s+(\S+\s+){3}(\d+\s+){7}[+-]\s",
         _positions("target accession query . model_start model_end start end . . . strand . score"),
         columns.from_hits,
     ),
