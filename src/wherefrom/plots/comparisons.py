@@ -63,7 +63,7 @@ def ma_plot(table: pd.DataFrame, name: str, unit: str) -> Figure:
     figure, axes = new_figure()
     _by_call(axes, table, table["mean"], table[fold_column(table)])
     axes.axhline(0, color=INK, linewidth=0.6)
-    axes.set(xlabel=f"mean {unit}", ylabel=_fold_label(table, name).replace(", ", "\n", 1))
+    axes.set(xlabel=f"Mean {unit}", ylabel=_fold_label(table, name).replace(", ", "\n", 1))
     return figure
 
 
@@ -72,11 +72,11 @@ def model_checks(comparison: Comparison) -> Figure:
     p = next(iter(comparison.tables.values()))["p"]
     left.stairs(*np.histogram(p, 20, (0, 1)), fill=True, color=GREY)
     left.axhline(len(p) / 20, color=INK, linewidth=0.8, linestyle=":")
-    left.set(xlabel="p", ylabel="genes", title="p-values", xlim=(0, 1))
+    left.set(xlabel="p", ylabel="Genes", title="p-values", xlim=(0, 1))
     tests, order = comparison.tests, np.argsort(comparison.tests.mean)
     dots(right, tests.mean, tests.variance**0.25, GREY, 2, alpha=0.6)
     right.plot(tests.mean[order], tests.moderation.prior_variance[order] ** 0.25, color=BLUE, label="prior")
-    right.set(xlabel=f"mean {comparison.prepared.unit}", ylabel="√ residual standard deviation", title="Variability")
+    right.set(xlabel=f"Mean {comparison.prepared.unit}", ylabel="√ residual standard deviation", title="Variability")
     right.legend(loc="upper right")
     return figure
 
@@ -94,7 +94,7 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
     axes.margins(0.1)
     if len(scores) <= _LABELLED_SAMPLES:
         name_points(axes, map(shorten_middle, values.columns), *scores.T)
-    axes.set(xlabel=f"component 1 ({shares[0]:.0%})", ylabel=f"component 2 ({shares[1]:.0%})")
+    axes.set(xlabel=f"Component 1 ({shares[0]:.0%})", ylabel=f"Component 2 ({shares[1]:.0%})")
     if len(groups) <= _LISTED_GROUPS:
         figure.legend(loc="outside right upper")
     return figure
@@ -107,7 +107,7 @@ def family_calls(families: pd.DataFrame, fdr: float) -> Figure:
     left.barh(rows, shown["called_loci"], color=fill)
     left.plot(shown["expected"], rows, "|", color=INK, markersize=12)
     left.set_yticks(rows, [shorten(family) for family in shown.index])
-    left.set(xlabel="called loci")
+    left.set(xlabel="Called loci")
     right.barh(rows, 100 * shown["share_called"], color=fill)
     right.axvline(100 * families["called_loci"].sum() / families["loci"].sum(), color=INK, linewidth=1)
     right.set(xlabel="% of the family's loci called")

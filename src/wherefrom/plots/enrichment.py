@@ -42,9 +42,9 @@ def term_dots(table: pd.DataFrame, terms: pd.DataFrame, lists: list[str]) -> Fig
     axes.set_axisbelow(True)
     if len(lists) > 1:
         _label_columns(axes, lists)
-        axes.set(xlim=(-0.6, len(lists) - 0.4), xlabel="list")
+        axes.set(xlim=(-0.6, len(lists) - 0.4), xlabel="List")
     else:
-        axes.set(xlim=(1, 1.1 * called["fold"].max()), xlabel="genes found over genes expected")
+        axes.set(xlim=(1, 1.1 * called["fold"].max()), xlabel="Genes found over genes expected")
     keys.set_axis_off()
     for fold in (2, 4, _LARGEST_FOLD):
         keys.scatter(
@@ -73,7 +73,7 @@ def feature_map(table: pd.DataFrame, lists: list[str], fdr: float) -> Figure:
         axes.scatter(column[marked], row[marked], marker=marker, s=30, color="white", edgecolors=INK)
     _label_columns(axes, [name.partition("=")[2] for name in names])
     axes.set_yticks(range(len(lists)), [shorten(name) for name in lists])
-    axes.set(xlabel=shorten(table["collection"].iloc[0], 60), ylabel="list")
+    axes.set(xlabel=shorten(table["collection"].iloc[0], 60), ylabel="List")
     figure.colorbar(image, ax=axes, label="log2 obs./exp.", extend="both", aspect=10, shrink=min(7 / len(lists), 1))
     return figure
 

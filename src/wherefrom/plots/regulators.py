@@ -42,7 +42,7 @@ def recovery_curves(curves: Mapping[str, pd.DataFrame], names: Mapping[str, str]
         axes.plot(mean, color="#777777", linewidth=0.8)
         for colour, (motif, curve) in zip(PALETTE, table.iloc[:, 2:].items(), strict=False):
             axes.plot(curve, color=colour, linewidth=1.2, label=shorten(names.get(motif, motif)))
-        axes.set(title=shorten(name, 34), xlabel="rank", ylabel="listed genes recovered")
+        axes.set(title=shorten(name, 34), xlabel="Rank", ylabel="Listed genes recovered")
         axes.legend(loc="lower right", fontsize=7)
     return figure
 
@@ -70,7 +70,7 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
         shown = x[:: len(x) // 12 + 1]
         labels = [shorten(label, 12) for label in factors.columns[shown]]
         axes.set_xticks(shown, labels, rotation=90 if sum(map(len, labels)) > 26 else 0)
-        axes.set(title=shorten(factor), xlabel=profiles.times.name if profiles.times is not None else "sample")
+        axes.set(title=shorten(factor), xlabel=profiles.times.name if profiles.times is not None else "Sample")
         axes.set_ylabel("log2 change from first time" if timed else "log2 difference from mean")
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + (high - low) * min(0.04 + 0.11 * len(own), 1))  # room for the legend

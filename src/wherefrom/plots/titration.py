@@ -42,11 +42,11 @@ def evaluation_panels(
         _mixture_ranges(right, performance.iloc[index], 0.7 * (index + 0.5) / len(names) - 0.35, style)
     if left.get_ylim()[1] > 100 * CV_LIMIT:
         left.axhline(100 * CV_LIMIT, **_GUIDE)
-    left.set(xlabel="log2 intensity", ylabel="median CV (%)", title="Repeatability", ylim=(0, None))
+    left.set(xlabel="log2 intensity", ylabel="Median CV (%)", title="Repeatability", ylim=(0, None))
     middle.axhline(100 * RESPONSE_LEVEL, **_GUIDE)
-    middle.set(xlabel="log2(B/A)", ylabel="probesets in order (%)", title="Titration response", ylim=(0, 102))
+    middle.set(xlabel="log2(B/A)", ylabel="Probesets in order (%)", title="Titration response", ylim=(0, 102))
     right.hlines(mixtures, [-0.45, 0.55], [0.45, 1.45], **_GUIDE)
-    right.set(xticks=[0, 1], xticklabels=["C", "D"], ylabel="estimated share of B", title="Mixtures")
+    right.set(xticks=[0, 1], xticklabels=["C", "D"], ylabel="Estimated share of B", title="Mixtures")
     right.set_ylim(min(0, right.get_ylim()[0]), max(1, right.get_ylim()[1]))
     if len(names) > 1:
         lines = middle.lines[: len(names)]
