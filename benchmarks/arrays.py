@@ -1,6 +1,6 @@
 """`summarize` beside Bioconductor's affy and preprocessCore, on real HG-U95A arrays.
 
-Larger batches repeat the six spike-in arrays. R is given its layout already parsed. Needs affy and makecdfenv.
+Larger batches repeat the six spike-in arrays. R is given its layout already parsed.
 With --large: every method on 60 arrays, and RMA with quality on 2,000 arrays, for its memory.
 With --accuracy: how each method ranks the spiked probesets, and the verdicts on simulated faults.
 """
@@ -15,6 +15,7 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+from installed import has_data, has_r_packages
 from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
@@ -61,11 +62,13 @@ def batch(scratch, real, count):
 
 
 def beside_r(scratch, real, layout, jobs):
-    (scratch / "chip.CDF").write_bytes(gzip.decompress(layout.read_bytes()))
-    time_process(["Rscript", "-e", f'saveRDS(makecdfenv::make.cdf.env("chip.CDF", "{scratch}"), "{scratch}/chip.rds")'])
+    if has_affy := has_r_packages("affy", "makecdfenv"):
+        (scratch / "chip.CDF").write_bytes(gzip.decompress(layout.read_bytes()))
+        parse = f'saveRDS(makecdfenv::make.cdf.env("chip.CDF", "{scratch}"), "{scratch}/chip.rds")'
+        time_process(["Rscript", "-e", parse])
     for job, count, with_peer in jobs:
         (method, qc, analysis), folder, peers = JOBS[job], batch(scratch, real, count), {}
-        if with_peer:
+        if with_peer and has_affy:
             (scratch / "job.R").write_text(AFFY.format(scratch=scratch, folder=folder, analysis=analysis))
             peers["peers"] = {"affy": time_process(["Rscript", scratch / "job.R"])}
             seconds = float((scratch / "seconds").read_text())
@@ -140,7 +143,8 @@ def main():
     options = parser(__doc__)
     options.add_argument("--accuracy", action="store_true", help="measure accuracy instead of speed")
     arguments = options.parse_args()
-    study = arguments.data / "arrays/u95a_spikein"
+    if not has_data(study := arguments.data / "arrays/u95a_spikein"):
+        return
     layout, real = arguments.data / "arrays/layout/HG_U95A.derived.binary.CDF.gz", sorted((study / "cel").iterdir())
     if arguments.accuracy:
         spike_in(study, layout)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from installed import has_r_packages
 from timing import Timing, benchmark, parser, print_header, time_process
 
 import wherefrom
@@ -52,15 +53,18 @@ def beside_limma(folder: Path, genes: int, samples: int, counts: bool) -> None:
         script.write_text(start + ending.format(out=out, repeats=repeats))
         return time_process(["Rscript", script], repeats=runs)
 
-    process = run_r(WRITE, repeats)
-    run_r(REPEAT, 1)
-    seconds, design, contrast = float(out.read_text()), "~ group + batch", ("group", "B", "A")
+    design, contrast, peers, session_peers = "~ group + batch", ("group", "B", "A"), {}, {}
+    if has_r_packages("limma", "edgeR", "statmod"):
+        peers[peer] = run_r(WRITE, repeats)
+        run_r(REPEAT, 1)
+        seconds = float(out.read_text())
+        session_peers[peer] = Timing(seconds, seconds)
     benchmark(
         f"`compare`, {genes:,} genes × {samples}, {scale}",
         ["compare", expression, sheet, "--scale", scale, "--design", design, "--contrast", *contrast],
         partial(wherefrom.compare, study.expression, study.samples, scale=scale, design=design, contrast=contrast),
-        peers={peer: process},
-        session_peers={peer: Timing(seconds, seconds)},
+        peers=peers,
+        session_peers=session_peers,
         repeats=repeats,
     )
 

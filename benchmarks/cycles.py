@@ -5,13 +5,13 @@ range of K with the same number of restarts, and pick K by BIC. They know nothin
 time-point means. No other tool has the default test of `cycle`.
 """
 
-import shutil
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from installed import has_r_packages
 from sklearn.metrics import adjusted_rand_score
 from timing import Timing, benchmark, parser, print_header, time_process
 
@@ -58,11 +58,12 @@ library(limma); design <- model.matrix(~ time, sheet)
 fit <- eBayes(lmFit(table, design, weights = arrayWeights(table, design))[, -1], trend = TRUE, robust = TRUE)
 finish(fit$F, fit$F.p.value)
 """
+R_PACKAGES = {MCLUST: ["mclust"], F_TEST: ["stats"], LIMMA: ["limma", "statmod"]}
 
 
 def in_r(script: str, folder: Path) -> list[object] | None:
     (folder / "peer.R").write_text(READ_IN_R + script)
-    return ["Rscript", folder / "peer.R"] if shutil.which("Rscript") else None
+    return ["Rscript", folder / "peer.R"] if has_r_packages(*R_PACKAGES[script]) else None
 
 
 def time_cycle(folder: Path, genes: int) -> None:

@@ -1,4 +1,4 @@
-"""`design` and `offtargets` beside BWA and Bowtie, which must be on the path, on 50 Mb of human chromosome X.
+"""`design` and `offtargets` beside BWA and Bowtie, on 50 Mb of human chromosome X.
 
 Every program gets the same threads. The peers start from a ready index; ours start from the FASTA file. They are asked:
 
@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 
 from human_like import write_genome
+from installed import has_data, has_programs
 from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
@@ -31,6 +32,10 @@ AUDITED_EVERY, MOST_SITES, EXHAUSTIVE_SAMPLE = 20, 250, 4000
 GENOME_BASES, LOCI, ALL_LOCI = 3_100_000_000, 20_000, 430_000
 
 
+def has_aligners() -> bool:
+    return has_programs("bwa", "bowtie")
+
+
 class Chromosome:
     """The genome, a target every 23 kb whatever lies there, and the peers with their indexes."""
 
@@ -40,8 +45,9 @@ class Chromosome:
         self.starts = [start for start in starts if "N" not in self.sequence[start : start + TARGET]]
         self.folder, self.genome = folder, folder / "x.fa"
         self.genome.write_text(fasta_text([("chrX", self.sequence)]))
-        with ThreadPoolExecutor(2) as pool:  # each takes one core
-            self.bwa_index, _ = pool.map(self.shell, ["bwa index x.fa", "bowtie-build x.fa x"])
+        if has_aligners():
+            with ThreadPoolExecutor(2) as pool:  # each takes one core
+                self.bwa_index, _ = pool.map(self.shell, ["bwa index x.fa", "bowtie-build x.fa x"])
 
     def shell(self, line: str) -> Timing:
         return time_process(f"cd {self.folder} && {line}")
@@ -71,18 +77,18 @@ def scaled(timing: Timing, factor: float, plus: Timing | None = None) -> Timing:
 
 def designs(chromosome: Chromosome) -> None:
     sample, targets = chromosome.starts[::10], chromosome.folder / "targets.bed"
-    aligned = chromosome.bwa(tiles_of(sample), listed=3)
+    aligned = chromosome.bwa(tiles_of(sample), listed=3) if has_aligners() else None
     for starts in (sample, chromosome.starts):
         targets.write_text("".join(f"chrX\t{start}\t{start + TARGET}\tt{start}\t0\t+\n" for start in starts))
-        factor = len(starts) / len(sample)
+        factor, peers = len(starts) / len(sample), {}
+        if aligned:
+            peers["BWA, best sites"] = scaled(aligned, factor)
+            peers["with its index"] = scaled(aligned, factor, plus=chromosome.bwa_index)
         benchmark(
             f"`design`, {len(tiles_of(starts)):,} tiles on 50 Mb",
             ["design", targets, chromosome.genome],
             partial(wherefrom.design, targets, chromosome.genome),
-            peers={
-                "BWA, best sites": scaled(aligned, factor),
-                "with its index": scaled(aligned, factor, plus=chromosome.bwa_index),
-            },
+            peers=peers,
             repeats=2 if starts is sample else 1,
         )
 
@@ -90,18 +96,18 @@ def designs(chromosome: Chromosome) -> None:
 def audits(chromosome: Chromosome) -> None:
     every = tiles_of(chromosome.starts)[::AUDITED_EVERY]
     sample = every[:: len(every) // EXHAUSTIVE_SAMPLE]
-    exhaustive = chromosome.bwa(sample, "-N -n 2 -o 1 -i 5")
+    exhaustive = chromosome.bwa(sample, "-N -n 2 -o 1 -i 5") if has_aligners() else None
     for places in (every[::10], every):
-        probes = chromosome.probes(places)
+        probes, peers = chromosome.probes(places), {}
+        if exhaustive:
+            peers["BWA, all sites"] = scaled(exhaustive, len(places) / len(sample))
+            peers["Bowtie, no gaps"] = chromosome.bowtie(places)
+            peers["BWA, best sites"] = chromosome.bwa(places)
         benchmark(
             f"`offtargets`, {len(places):,} probes on 50 Mb",
             ["offtargets", probes, chromosome.genome, "--max-sites", MOST_SITES],
             partial(wherefrom.offtargets, probes, chromosome.genome, max_sites=MOST_SITES),
-            peers={
-                "BWA, all sites": scaled(exhaustive, len(places) / len(sample)),
-                "Bowtie, no gaps": chromosome.bowtie(places),
-                "BWA, best sites": chromosome.bwa(places),
-            },
+            peers=peers,
             repeats=1 if places is every else 2,
         )
 
@@ -126,12 +132,14 @@ def whole_genome(data: Path, inputs: Path, output: Path) -> None:
     print(f"In proportion, {ALL_LOCI:,} loci take {core_hours:.1f} core-hours.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="with --large, keep big.fa and big.bed here, or reuse them"
     )
     options = arguments.parse_args()
+    if not has_data(options.data / "design"):
+        return
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         if options.large:
@@ -140,3 +148,7 @@ if __name__ == "__main__":
             chromosome = Chromosome(options.data, Path(scratch))
             designs(chromosome)
             audits(chromosome)
+
+
+if __name__ == "__main__":
+    main()

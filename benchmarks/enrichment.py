@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import benchmark, parser, print_header, print_row, time_command, time_process
+from installed import has_data, has_module
+from timing import Peers, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
 from wherefrom.api.set_collections import load_collections
@@ -42,6 +43,10 @@ def write_lists(lists: list[list[str]], path: Path) -> Path:
     return path
 
 
+def time_peer(python: str, name: str, *arguments: object) -> Peers:
+    return {name: time_process([python, PEERS, *arguments])} if has_module(python, name) else {}
+
+
 def ranked(data: Path, scratch: Path, peer: str, namespace: str) -> None:
     """The peer is handed the propagated sets; we read and propagate GO ourselves."""
     ranking = data / "mhg/human_foxa2ko.rnk"
@@ -50,12 +55,12 @@ def ranked(data: Path, scratch: Path, peer: str, namespace: str) -> None:
     members = np.split(names, np.flatnonzero(np.diff(sets.term_rows)) + 1)
     (scratch / "go.gmt").write_text("".join("\t".join([str(n), "", *genes]) + "\n" for n, genes in enumerate(members)))
     options = {**go_files(data), "max_size": LARGEST, "namespace": namespace}
-    theirs = time_process([peer, PEERS, "ranked", ranking, scratch / "go.gmt", LARGEST, scratch / "peer.tsv"])
+    theirs = time_peer(peer, "xlmhglite", "ranked", ranking, scratch / "go.gmt", LARGEST, scratch / "peer.tsv")
     benchmark(
         f"`enrich --ranked`, 11,093 genes, GO's {namespace} terms of 5 to {LARGEST}",
         ["enrich", ranking, "--ranked", *flags(options)],
         partial(wherefrom.enrich, ranking, ranked=True, **options),
-        peers={"xlmhglite": theirs},
+        peers=theirs,
         repeats=2,
     )
 
@@ -72,7 +77,7 @@ def listed(data: Path, scratch: Path, peer: str, count: int) -> None:
         f"`enrich`, {count} × {len(genes)} genes, all mouse GO terms",
         ["enrich", lists, *flags(options)],
         partial(wherefrom.enrich, lists, **options),
-        peers={"gseapy": time_process([peer, PEERS, "listed", lists, tested, sets, scratch / "peer.tsv"])},
+        peers=time_peer(peer, "gseapy", "listed", lists, tested, sets, scratch / "peer.tsv"),
         repeats=2 if count == 1 else 1,
     )
 
@@ -88,8 +93,8 @@ def recovery(scratch: Path, peer: str, motifs: int, counts: tuple[int, ...]) -> 
     (tested := scratch / "tested.txt").write_text("\n".join(genes[:TESTED]))
     for count in counts:
         lists = write_lists([rng.permutation(genes[:TESTED])[:300] for _ in range(count)], scratch / "lists.tsv")
-        theirs = time_process([peer, PEERS, "recovery", lists, database, scratch / "peer.tsv"])
-        jobs = [(f"`regulators`, {count} × 300 genes, {motifs:,} simulated rankings", {}, {"ctxcore": theirs})]
+        theirs = time_peer(peer, "ctxcore", "recovery", lists, database, scratch / "peer.tsv")
+        jobs = [(f"`regulators`, {count} × 300 genes, {motifs:,} simulated rankings", {}, theirs)]
         jobs += [(f"The same within {TESTED:,} tested genes", {"background": tested}, {})] * (count == 1)
         for job, options, peers in jobs:
             call = partial(wherefrom.regulators, lists, rankings=database, **options)
@@ -134,7 +139,8 @@ def main() -> None:
             "studies": lambda: studies(data, scratch),
         }
         for name in arguments.only or (("ranked", "recovery") if arguments.large else jobs):
-            jobs[name]()
+            if name == "recovery" or has_data(data):
+                jobs[name]()
 
 
 if __name__ == "__main__":

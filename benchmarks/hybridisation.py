@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from installed import has_data
 from timing import Timing, benchmark, parser, print_header, print_row, time_call, time_command
 
 import wherefrom
@@ -111,7 +112,7 @@ def bench_output(folder: Path, count: int) -> None:
 
 
 def usual(folder: Path, u95a: Path) -> None:
-    if u95a.exists():
+    if has_data(u95a):
         whole = pd.read_csv(u95a, sep="\t")
         lasso(tenth := whole[pd.factorize(whole["probeset"])[0] % 10 == 0])
         training(folder, tenth, "U95A")
@@ -126,7 +127,7 @@ def usual(folder: Path, u95a: Path) -> None:
 
 
 def largest(folder: Path, u95a: Path) -> None:
-    if u95a.exists():
+    if has_data(u95a):
         lasso(pd.read_csv(u95a, sep="\t"))
     training(folder, simulate_training(20).table, "simulated degenerate")
     whole_array(folder, 800_000)

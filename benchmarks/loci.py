@@ -1,11 +1,11 @@
 """Speed of `loci`: five million simulated annotation rows, and the profile search against nhmmer."""
 
 import gzip
-import shutil
 import tempfile
 from functools import partial
 from pathlib import Path
 
+from installed import has_data, has_programs
 from timing import benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
@@ -36,7 +36,7 @@ def profile_search(genome: Path, profiles: Path, scratch: Path, megabases: int) 
         f"`loci`, HERVH and LTR7 profiles on {megabases} Mb of chrX, one thread",
         ["loci", "--genome", part, "--profiles", hervh, "--threads", 1],
         partial(wherefrom.loci, genome=part, prototypes=hervh, threads=1),
-        peers={"nhmmer": time_process(nhmmer)} if shutil.which("nhmmer") else {},
+        peers={"nhmmer": time_process(nhmmer)} if has_programs("nhmmer") else {},
         repeats=2 if megabases == 1 else 1,
     )
 
@@ -55,9 +55,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for rows in () if arguments.large else (ROWS // 10, ROWS):
             annotation(Path(folder), rows)
-        if genome.exists():
+        if has_data(genome):
             profile_search(genome, profiles, Path(folder), 10 if arguments.large else 1)
-        if genome.exists() and arguments.large:
+        if has_data(genome) and arguments.large:
             timing = time_command("loci", "--genome", genome, "--profiles", profiles)
             print_row("`loci`, 24 profiles on 50 Mb of chrX", with_report=timing)
 
