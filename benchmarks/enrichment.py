@@ -14,11 +14,11 @@ from installed import has_data, has_module
 from timing import Peers, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
-from wherefrom.api.set_collections import load_collections
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.rankings import write_rankings
+from wherefrom.formats.genes.rankings import write_rankings
+from wherefrom.inputs.set_collections import load_collections
 
 PEERS = Path(__file__).with_name("enrichment_peers.py")
 GENES, TESTED = 22_284, 14_000

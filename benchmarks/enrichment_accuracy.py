@@ -7,17 +7,17 @@ import pandas as pd
 from timing import parser
 
 import wherefrom
-from wherefrom.api.set_collections import load_go
 from wherefrom.core.gene_sets import GeneLists
 from wherefrom.core.sequences import encode
 from wherefrom.enrichment.identifiers import match_ids
-from wherefrom.enrichment.overlap import Rules, call_sets, enrich_lists
-from wherefrom.enrichment.promoters import rank_promoters
-from wherefrom.enrichment.recovery import recover
+from wherefrom.enrichment.regulators.promoters import rank_promoters
+from wherefrom.enrichment.regulators.recovery import recover
+from wherefrom.enrichment.sets.overlap import Rules, call_sets, enrich_lists
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.gene_sets import column_sets
-from wherefrom.formats.motifs import read_jaspar
-from wherefrom.formats.tables import read_table
+from wherefrom.formats.genes.gene_sets import column_sets
+from wherefrom.formats.genes.motifs import read_jaspar
+from wherefrom.formats.tables.table import read_table
+from wherefrom.inputs.set_collections import load_go
 from wherefrom.simulate.annotation import plant_sites
 from wherefrom.stats.fdr import benjamini_hochberg
 

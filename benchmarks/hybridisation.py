@@ -11,13 +11,13 @@ from installed import has_data
 from timing import Timing, benchmark, parser, print_header, print_row, time_call, time_command
 
 import wherefrom
-from wherefrom.api.bench import bench_files
 from wherefrom.api.models import load_model
 from wherefrom.core.sequences import Words, unpack
 from wherefrom.core.threads import thread_count, using_threads
 from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Integers
-from wherefrom.formats.hybridisations import read_intensities
+from wherefrom.formats.tables.hybridisations import read_intensities
+from wherefrom.inputs.order_sheet import bench_files
 from wherefrom.probes.training import published
 from wherefrom.probes.training.measurements import Measurements, measurements
 from wherefrom.probes.training.validation import assign_folds

@@ -9,8 +9,8 @@ from timing import parser
 
 import wherefrom
 from wherefrom.formats.fasta import fasta_text, read_fasta
-from wherefrom.formats.regions import feature_attributes
-from wherefrom.formats.repeats import read_repeats
+from wherefrom.formats.genomic.regions import feature_attributes
+from wherefrom.formats.genomic.repeats import read_repeats
 
 GTF_COLUMNS = ["seqnames", "label", "kind", "start", "end", "score", "strand", "frame", "text"]
 PROFILED_FAMILIES = ("HML2", "HERVH", "HERVW", "HERV9", "HERVL", "HERVE")

@@ -17,12 +17,12 @@ import pandas as pd
 import wherefrom
 from wherefrom.api.models import load_model
 from wherefrom.core.sequences import reverse_complement
-from wherefrom.formats.hybridisations import read_intensities
-from wherefrom.probes import thermodynamics
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.formats.tables.hybridisations import read_intensities
+from wherefrom.probes.model import thermodynamics
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import SHORTEST, assemble
 from wherefrom.probes.training.measurements import measurements
 from wherefrom.probes.training.validation import validate
-from wherefrom.probes.weights import SHORTEST, assemble
 
 # A hairpin's stem is far shorter than a probe, so it is scored between these.
 FLANKS = "TCACTCTAC", "CATCTCACT"

@@ -18,10 +18,10 @@ from wherefrom.api.models import DEFAULT_MODEL, save_model
 from wherefrom.core.sequences import reverse_complement
 from wherefrom.core.threads import using_threads
 from wherefrom.core.types import Floats
-from wherefrom.formats.cel import parse_intensities
+from wherefrom.formats.affymetrix.cel import parse_intensities
 from wherefrom.formats.files import open_binary
-from wherefrom.formats.hybridisations import read_intensities
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.formats.tables.hybridisations import read_intensities
+from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.training import threshold
 from wherefrom.probes.training.extended import fit_extended
 from wherefrom.probes.training.measurements import Measurements, measurements

@@ -22,7 +22,11 @@ if TYPE_CHECKING:
     from wherefrom.api.summarize import summarize
     from wherefrom.api.titration import titration
     from wherefrom.api.train import train
-    from wherefrom.cycles.estimator import ReplicateMixture
+    from wherefrom.cycles.clustering.estimator import ReplicateMixture
+
+# Importing a subpackage binds its name here, once. The name `loci` belongs to the function.
+importlib.import_module("wherefrom.loci")
+del globals()["loci"]
 
 __version__ = VERSION
 __all__ = [
@@ -53,7 +57,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'wherefrom' has no attribute {name!r}")
     if name == "ReplicateMixture":
-        return importlib.import_module("wherefrom.cycles.estimator").ReplicateMixture
+        return importlib.import_module("wherefrom.cycles.clustering.estimator").ReplicateMixture
     from wherefrom.core.options import expanding_home
 
     function = globals()[name] = expanding_home(getattr(importlib.import_module(f"wherefrom.api.{name}"), name))

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from tests.arrays.damage import damaged
 from wherefrom import InputError
-from wherefrom.formats.cel import CelHeader, parse_header, parse_intensities
-from wherefrom.formats.cel_sources import _unpack, cel_sources, common_header
+from wherefrom.formats.affymetrix.cel import CelHeader, parse_header, parse_intensities
+from wherefrom.formats.affymetrix.cel_sources import _unpack, cel_sources, common_header
 from wherefrom.simulate.chip_files import write_cel
 
 FORMS = ("text", "binary", "command-console")
@@ -52,7 +52,7 @@ def test_any_oblong_chip_reads_back(tmp_path, form, rows, columns, seed):
 
 @pytest.mark.parametrize("shape", [(2, 1164), (1164, 2)])
 def test_scanners_text_takes_the_quick_way_at_any_width(tmp_path, monkeypatch, shape):
-    monkeypatch.setattr("wherefrom.formats.cel_text._in_any_form", None)
+    monkeypatch.setattr("wherefrom.formats.affymetrix.cel_text._in_any_form", None)
     image = np.geomspace(0.1, 99999.9, 2 * 1164).round(1)
     content = write_cel(tmp_path / "a.CEL", image.reshape(shape), "Long", form="text").read_bytes()
     np.testing.assert_array_equal(parse_intensities(content), image)

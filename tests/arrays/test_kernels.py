@@ -11,8 +11,8 @@ from wherefrom.arrays.invariant_set import Baseline, smoothing_spline
 from wherefrom.arrays.median_polish import polish
 from wherefrom.arrays.probe_model import fit_probesets
 from wherefrom.arrays.probesets import ProbeMatrix, medians
-from wherefrom.arrays.quantiles import quantile_normalise, rank
 from wherefrom.core.chips import Layout
+from wherefrom.stats.quantiles import quantile_normalise, rank
 
 SIZES = [3, 4, 11, 30]
 

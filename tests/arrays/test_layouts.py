@@ -10,7 +10,7 @@ from wherefrom import InputError
 from wherefrom.arrays.background import FLOOR, gc_background
 from wherefrom.arrays.matching import names_agree
 from wherefrom.core.chips import NO_CELL, Layout
-from wherefrom.formats.layouts import read_layout
+from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.simulate.chip_files import write_cdf
 
 NAMES = ["a_at", "007"]
@@ -72,9 +72,9 @@ def test_a_truncated_cdf_is_refused(tmp_path, form, version):
 
 def test_a_large_layout_is_measured_before_it_is_read(tmp_path, monkeypatch):
     path = write_cdf(tmp_path / "small.cdf.gz", SMALL)
-    monkeypatch.setattr("wherefrom.formats.layouts.USUAL_LAYOUT_BYTES", 10)
+    monkeypatch.setattr("wherefrom.formats.affymetrix.layouts.USUAL_LAYOUT_BYTES", 10)
     assert read_layout([path]).probesets == SMALL.probesets
-    monkeypatch.setattr("wherefrom.formats.layouts.MAX_LAYOUT_MEGABYTES", 0)
+    monkeypatch.setattr("wherefrom.formats.affymetrix.layouts.MAX_LAYOUT_MEGABYTES", 0)
     with pytest.raises(InputError, match="too large"):
         read_layout([path])
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import wherefrom
-from wherefrom.formats.cel_sources import cel_sources
-from wherefrom.formats.layouts import read_layout
+from wherefrom.formats.affymetrix.cel_sources import cel_sources
+from wherefrom.formats.affymetrix.layouts import read_layout
 
 
 @pytest.fixture(scope="module")

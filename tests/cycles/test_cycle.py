@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from wherefrom import InputError, OptionError, cycle, summarize
-from wherefrom.cycles.phases import non_negative_fit
-from wherefrom.formats.detection import read_detection
+from wherefrom.cycles.detection.phases import non_negative_fit
+from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.simulate.arrays import simulate_arrays
 from wherefrom.simulate.skin import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin, with_factors
 

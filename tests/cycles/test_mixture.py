@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from wherefrom.cycles.classes import broad_classes
+from wherefrom.cycles.clustering.classes import broad_classes
+from wherefrom.cycles.clustering.mixture import GAUSSIAN, Mixture, denoise, join_closest, memberships, refine
 from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.mixture import GAUSSIAN, Mixture, denoise, join_closest, memberships, refine
 
 TIME = np.array([0, 0, 0, 1, 1, 2, 3, 3, 3])
 

@@ -3,10 +3,10 @@ import pytest
 
 import wherefrom
 from wherefrom import InputError
-from wherefrom.api.gene_lists import mapping_table
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.enrichment.identifiers import locate, match_ids
 from wherefrom.enrichment.species_check import Guess
+from wherefrom.inputs.gene_lists import mapping_table
 
 MOUSE = ["Sycp3", "Stra8", "Mybl1", "Rec8", "Dmc1", "Spo11"]
 HUMAN = [symbol.upper() for symbol in MOUSE]

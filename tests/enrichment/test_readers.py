@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 import wherefrom
 from tests.enrichment.readable import random_rankings
 from wherefrom import InputError
-from wherefrom.api.set_collections import load_go
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
-from wherefrom.formats.gene_lists import lists_in, read_id_table
-from wherefrom.formats.gene_sets import column_sets, read_gmt, read_known_targets
-from wherefrom.formats.go import read_gaf, read_obo
-from wherefrom.formats.motifs import read_jaspar, read_motif_factors
-from wherefrom.formats.rankings import open_rankings, write_rankings
+from wherefrom.formats.genes.gene_lists import lists_in, read_id_table
+from wherefrom.formats.genes.gene_sets import column_sets, read_gmt, read_known_targets
+from wherefrom.formats.genes.go import read_gaf, read_obo
+from wherefrom.formats.genes.motifs import read_jaspar, read_motif_factors
+from wherefrom.formats.genes.rankings import open_rankings, write_rankings
 from wherefrom.formats.sizes import refuse_larger
-from wherefrom.formats.tables import read_table
+from wherefrom.formats.tables.table import read_table
+from wherefrom.inputs.set_collections import load_go
 
 NAME = st.builds(
     "{}{}{}".format, st.sampled_from(["Ab", "H2-K", "NA"]), st.integers(0, 99), st.sampled_from(["", ".1"])
@@ -278,14 +278,14 @@ def test_scores_and_cut_files_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        ("formats.go.LARGEST_OBO_MB", "An ontology may hold"),
-        ("formats.go.LARGEST_GAF_MB", "one species"),
-        ("formats.gene_sets.LARGEST_GMT_MB", "A GMT file may hold"),
-        ("formats.gene_lists.MOST_LISTS", "makes 3 lists"),
+        ("formats.genes.go.LARGEST_OBO_MB", "An ontology may hold"),
+        ("formats.genes.go.LARGEST_GAF_MB", "one species"),
+        ("formats.genes.gene_sets.LARGEST_GMT_MB", "A GMT file may hold"),
+        ("formats.genes.gene_lists.MOST_LISTS", "makes 3 lists"),
         ("enrichment.families.MOST_TESTS", "fewer lists"),
-        ("formats.motifs.LARGEST_JASPAR_MB", "motifs may hold"),
-        ("api.regulator_evidence.LARGEST_PROMOTERS_MB", "not a genome"),
-        ("api.regulator_evidence.MOST_BUILT_RANKS", "fewer motifs"),
+        ("formats.genes.motifs.LARGEST_JASPAR_MB", "motifs may hold"),
+        ("inputs.regulator_evidence.LARGEST_PROMOTERS_MB", "not a genome"),
+        ("inputs.regulator_evidence.MOST_BUILT_RANKS", "fewer motifs"),
     ],
 )
 def test_input_past_a_limit_is_refused(study, monkeypatch, limit, message):

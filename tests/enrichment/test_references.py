@@ -7,9 +7,9 @@ import pytest
 import wherefrom
 from wherefrom.core.sequences import decode, encode
 from wherefrom.enrichment.hypergeometric import ease_score
-from wherefrom.enrichment.promoters import find_sites
+from wherefrom.enrichment.regulators.promoters import find_sites
 from wherefrom.formats.fasta import fasta_text, read_fasta
-from wherefrom.formats.motifs import read_jaspar
+from wherefrom.formats.genes.motifs import read_jaspar
 from wherefrom.simulate.annotation import plant_sites
 
 

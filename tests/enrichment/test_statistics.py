@@ -8,9 +8,9 @@ from tests.enrichment import readable
 from wherefrom.enrichment.families import across_families
 from wherefrom.enrichment.folding import fold_motifs, fold_terms
 from wherefrom.enrichment.hypergeometric import ease_score, lower_tail, upper_tail
-from wherefrom.enrichment.promoters import find_sites, rank_promoters, total_odds
-from wherefrom.enrichment.ranked import ranked_test
-from wherefrom.enrichment.recovery import area_tail, rank_within, recover, recovery_envelope
+from wherefrom.enrichment.regulators.promoters import find_sites, rank_promoters, total_odds
+from wherefrom.enrichment.regulators.recovery import area_tail, rank_within, recover, recovery_envelope
+from wherefrom.enrichment.sets.ranked import ranked_test
 from wherefrom.enrichment.timecourse import PATTERNS, classify
 from wherefrom.stats.fdr import benjamini_hochberg
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wherefrom import InputError
-from wherefrom.formats.composition import read_composition
+from wherefrom.formats.tables.composition import read_composition
 
 NAMES = ["m1", "m2", "m3", "m4"]
 COUNTS = pd.DataFrame(

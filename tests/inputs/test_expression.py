@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wherefrom import InputError, summarize
-from wherefrom.api.inputs import load_expression, load_study
 from wherefrom.core.expression import infer_scale, size_factors
 from wherefrom.core.run import recording
+from wherefrom.inputs.expression import load_expression, load_study
 from wherefrom.simulate.arrays import simulate_arrays
 
 BODY = "a\t10\t200\nb\t30\t400\n"
@@ -142,7 +142,7 @@ def test_quantifier_files_may_differ_in_order_but_not_in_genes_or_beyond_the_lim
     write("c", ("x", 1), ("z", 2))
     with pytest.raises(InputError, match="different references"):
         load_expression(tmp_path)
-    monkeypatch.setattr("wherefrom.formats.quantifiers.MAX_VALUES", 5)
+    monkeypatch.setattr("wherefrom.formats.tables.quantifiers.MAX_VALUES", 5)
     with pytest.raises(InputError, match="2 rows for each of 3 samples"):
         load_expression(tmp_path)
 

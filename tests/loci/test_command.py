@@ -9,7 +9,7 @@ import pytest
 import wherefrom
 from tests.loci.conftest import laid_out
 from wherefrom.core.sequences import decode
-from wherefrom.formats.regions import read_regions
+from wherefrom.formats.genomic.regions import read_regions
 
 VIRUS = decode(np.random.default_rng(3).integers(4, size=600))
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wherefrom.probes.loci import chain_kernels as kernels
-from wherefrom.probes.loci import intervals, seed_kernels
-from wherefrom.probes.loci.models import BODY, INTERNAL, LTR
+from wherefrom.core import intervals
+from wherefrom.loci import chain_kernels as kernels
+from wherefrom.loci import seed_kernels
+from wherefrom.loci.models import BODY, INTERNAL, LTR
 
 spans = st.lists(st.tuples(st.integers(0, 80), st.integers(1, 20)), min_size=1, max_size=12).map(sorted)
 

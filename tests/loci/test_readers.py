@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import wherefrom
 from tests.loci.conftest import FAMILIES, laid_out
-from wherefrom.formats.prototypes import read_features, read_prototypes
-from wherefrom.formats.repeat_families import read_families, read_library
-from wherefrom.formats.repeats import read_repeats
+from wherefrom.formats.genomic.prototypes import read_features, read_prototypes
+from wherefrom.formats.genomic.repeat_families import read_families, read_library
+from wherefrom.formats.genomic.repeats import read_repeats
 
 Row = namedtuple("Row", "chrom start end strand name first last")  # one-based, as the files are
 
@@ -202,7 +202,7 @@ def test_no_row_of_a_real_file_is_lost(shared_data, name, count):
 @pytest.mark.parametrize("form", ["out", "ucsc", "gff3", "cross_match"])
 def test_the_size_of_a_block_changes_nothing(form, tmp_path, monkeypatch):
     written = [Row(f"chré{n % 3}", 10**n, 10**n + 50, "+-"[n % 2], f"LTR{n}", 1, 51) for n in range(9)]
-    monkeypatch.setattr("wherefrom.formats.repeats._BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr("wherefrom.formats.genomic.repeats._BLOCK_CHARACTERS", 100)
     path = write(tmp_path / "repeats", form, written)
     path.write_text(path.read_text().rstrip("\n"))
     assert as_rows(read_repeats(path)[0]) == written
@@ -256,7 +256,7 @@ def test_an_unknown_family_points_to_the_family_table():
     ],
 )
 def test_a_file_past_its_limit_is_refused(files, monkeypatch, limit, name, read):
-    monkeypatch.setattr(f"wherefrom.formats.{limit}", 0)
+    monkeypatch.setattr(f"wherefrom.formats.genomic.{limit}", 0)
     with pytest.raises(wherefrom.InputError, match="too large"):
         read(files[name])
 

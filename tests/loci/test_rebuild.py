@@ -3,8 +3,8 @@ import pytest
 
 import wherefrom
 from tests.loci.conftest import FAMILIES, laid_out
-from wherefrom.formats.repeat_families import read_library
-from wherefrom.probes.loci import nomenclature
+from wherefrom.formats.genomic.repeat_families import read_library
+from wherefrom.loci import nomenclature
 
 K, ALUS = "HERVK-int", ["AluY"] * 20
 PROVIRUS = ["LTR5A", K, "LTR5A"]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wherefrom.formats.text_columns import TextColumn, joined, listed
+from wherefrom.formats.tables.text_columns import TextColumn, joined, listed
 
 pytestmark = pytest.mark.usefixtures("each_tier")
 TEXTS = st.lists(st.text("01 \t-().aé", max_size=8), min_size=1, max_size=12)

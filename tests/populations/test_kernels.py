@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from wherefrom.populations.posterior import FLOOR, Evidence, Likelihood
-from wherefrom.populations.posterior_kernels import draw_profiles, surest_splits
-from wherefrom.populations.prior import starting_prior
+from wherefrom.populations.assign.posterior import FLOOR, Evidence, Likelihood
+from wherefrom.populations.assign.posterior_kernels import draw_profiles, surest_splits
+from wherefrom.populations.assign.prior import starting_prior
 
 
 def example(count, genes=5):

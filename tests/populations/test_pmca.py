@@ -6,7 +6,7 @@ import pytest
 
 from tests.populations.grading import read
 from wherefrom import InputError, OptionError, assign
-from wherefrom.populations.pmca import pmca
+from wherefrom.populations.pmca.analysis import pmca
 from wherefrom.simulate.testis import simulate_testis
 
 

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from wherefrom.api.models import load_model
-from wherefrom.api.result import Result
 from wherefrom.core.errors import counted, listing
 from wherefrom.core.run import note, recording
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.hybridisations import read_pairs
-from wherefrom.formats.oligos import tidy_sequences
-from wherefrom.formats.tables import TableSource
-from wherefrom.probes.duplexes import Duplexes, parse_duplexes
-from wherefrom.probes.model import HybridisationModel
-from wherefrom.probes.weights import FRAME
+from wherefrom.formats.genomic.oligos import tidy_sequences
+from wherefrom.formats.tables.hybridisations import read_pairs
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import FRAME
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
@@ -39,7 +39,7 @@ class AffinityResult(Result):
         return f"{stable:,} of {pairs} {verb} stable, with an affinity of at least {self.model.threshold:.4g}."
 
     def page(self) -> Page:
-        from wherefrom.report.hybridisation import affinity_page
+        from wherefrom.report.affinity import affinity_page
 
         return affinity_page(self.affinity, self.model, self.cautions)
 

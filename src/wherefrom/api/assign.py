@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.assign_inputs import load_assign_inputs, rna_contents
-from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, OptionError, counted
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.samples import covariate_matrix, name_key, one_spelling, resolve_names
-from wherefrom.formats.expression import ExpressionSource
-from wherefrom.formats.tables import TableSource
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.composition import load_assign_inputs, rna_contents
+from wherefrom.populations.assign.mixture import assign_genes
+from wherefrom.populations.assign.strays import stray_cautions
 from wherefrom.populations.lists import Lists, mixture_lists, pmca_lists
-from wherefrom.populations.mixture import assign_genes
-from wherefrom.populations.pmca import Null, pmca
-from wherefrom.populations.strays import stray_cautions
+from wherefrom.populations.pmca.analysis import Null, pmca
 from wherefrom.populations.study import Study, prepare_study
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

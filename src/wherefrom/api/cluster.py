@@ -11,24 +11,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.gene_sources import GeneSource, id_table
-from wherefrom.api.inputs import load_study
-from wherefrom.api.result import Result
-from wherefrom.api.time_courses import as_study, rows_named, single_sample_times
-from wherefrom.api.upstream_lists import find_upstream
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import note, recording
 from wherefrom.core.types import Flags, Floats
-from wherefrom.cycles.classes import broad_classes, unit_shapes
-from wherefrom.cycles.clustering import USUAL_MOST_COMPONENTS, Clustering, cluster_courses
+from wherefrom.cycles.clustering.classes import broad_classes, unit_shapes
+from wherefrom.cycles.clustering.clusters import USUAL_MOST_COMPONENTS, Clustering, cluster_courses
+from wherefrom.cycles.clustering.mixture import denoise, memberships
 from wherefrom.cycles.courses import Courses, summarize_courses
 from wherefrom.cycles.design import Design, without_covariates
-from wherefrom.cycles.mixture import denoise, memberships
 from wherefrom.cycles.study import Study
-from wherefrom.formats.expression import ExpressionSource
-from wherefrom.formats.gene_lists import called_rows
-from wherefrom.formats.tables import TableSource, find_column, source_of
+from wherefrom.formats.genes.gene_lists import called_rows
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource, find_column, source_of
+from wherefrom.inputs.expression import load_study
+from wherefrom.inputs.gene_sources import GeneSource, id_table
+from wherefrom.inputs.time_courses import as_study, rows_named, single_sample_times
+from wherefrom.inputs.upstream_lists import find_upstream
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

@@ -11,25 +11,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.designed_arrays import DesignedArray, load_annotation, load_designed_array, normalization_for
-from wherefrom.api.inputs import load_study
-from wherefrom.api.result import Result
-from wherefrom.arrays.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
-from wherefrom.arrays.differential.calls import Thresholds
-from wherefrom.arrays.differential.comparison import Comparison, compare_genes, shift_cautions, trend_helps
-from wherefrom.arrays.differential.diagnosis import check_design, copy_cautions, ignored_batches
-from wherefrom.arrays.differential.hypotheses import file_label
-from wherefrom.arrays.differential.loci import Overlap, as_bed, collapse_to_loci, overlap_regions, tally_families
-from wherefrom.arrays.differential.preparation import Normalization, prepare
-from wherefrom.arrays.differential.questions import pose
+from wherefrom.api.models import load_model
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.run import note, recording
 from wherefrom.core.tsv import write_tsv
-from wherefrom.formats.expression import ExpressionSource
+from wherefrom.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
+from wherefrom.differential.calls import Thresholds
+from wherefrom.differential.comparison import Comparison, compare_genes, shift_cautions, trend_helps
+from wherefrom.differential.diagnosis import check_design, copy_cautions, ignored_batches
+from wherefrom.differential.hypotheses import file_label
+from wherefrom.differential.loci import Overlap, as_bed, collapse_to_loci, overlap_regions, tally_families
+from wherefrom.differential.preparation import Normalization, prepare
+from wherefrom.differential.questions import pose
+from wherefrom.formats.affymetrix.probeset_annotation import ProbesetAnnotation
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.probeset_annotation import ProbesetAnnotation
-from wherefrom.formats.tables import TableSource
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.designed_arrays import DesignedArray, load_annotation, load_designed_array, normalization_for
+from wherefrom.inputs.expression import load_study
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
@@ -185,14 +186,15 @@ def compare(
 
 
 def _read_regions(path: PathLike) -> pd.DataFrame:
-    from wherefrom.formats.regions import read_regions
+    from wherefrom.formats.genomic.regions import read_regions
 
     return read_regions(path)
 
 
 def _screened(comparison: Comparison, array: DesignedArray) -> Comparison:
     tables = {
-        name: without_artefacts(table, array.controls, array.stray_signal) for name, table in comparison.tables.items()
+        name: without_artefacts(table, array.controls, partial(array.stray_signal, load_model()))
+        for name, table in comparison.tables.items()
     }
     return replace(comparison, tables=tables)
 

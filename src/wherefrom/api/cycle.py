@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.gene_sources import id_table
-from wherefrom.api.inputs import load_study
-from wherefrom.api.result import Result
-from wherefrom.api.time_courses import as_study, rows_named, single_sample_times
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note, recording
 from wherefrom.core.types import Flags
-from wherefrom.cycles.analysis import FEWEST_GENES, TIME_TEST, analyse, phase_table
 from wherefrom.cycles.design import PERIODS, Design
-from wherefrom.cycles.recall import recall_table
+from wherefrom.cycles.detection.analysis import FEWEST_GENES, TIME_TEST, analyse, phase_table
+from wherefrom.cycles.detection.recall import recall_table
 from wherefrom.cycles.study import LEAST_COUNT, LEAST_TPM, Study, detected_at_some_time
-from wherefrom.formats.detection import read_detection
-from wherefrom.formats.expression import ExpressionSource
-from wherefrom.formats.tables import TableSource
+from wherefrom.formats.affymetrix.detection import read_detection
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.expression import load_study
+from wherefrom.inputs.gene_sources import id_table
+from wherefrom.inputs.time_courses import as_study, rows_named, single_sample_times
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

@@ -14,24 +14,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wherefrom.api.batches import connected, run_batches
-from wherefrom.api.bench import Bench, bench_files, control_candidates, read_controls
-from wherefrom.api.genomes import Paths, Reference, load_reference, read_outside
 from wherefrom.api.models import load_model
-from wherefrom.api.result import Result
-from wherefrom.api.targets import TargetSource, place_targets, read_targets
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import Words, pack
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.probe_files import write_probe_bed, write_probe_fasta
-from wherefrom.formats.tables import TableSource
+from wherefrom.formats.genomic.probe_files import write_probe_bed, write_probe_fasta
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.batches import connected, run_batches
+from wherefrom.inputs.genomes import Paths, Reference, load_reference, read_outside
+from wherefrom.inputs.order_sheet import Bench, bench_files, control_candidates, read_controls
+from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
 from wherefrom.probes.design.batch import Batch
 from wherefrom.probes.design.layout import Layout
 from wherefrom.probes.design.rules import Rules
 from wherefrom.probes.design.tables import MARGINS, DesignTables, tabulate
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

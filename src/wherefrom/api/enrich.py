@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.gene_lists import Query, check_top, load_query, mapping_table, match_query
-from wherefrom.api.gene_sources import GeneSource
-from wherefrom.api.result import Result
-from wherefrom.api.set_collections import SetSource, load_collections, match_column_sets
-from wherefrom.api.timed_expression import TimedExpression, load_timed
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.gene_sets import GeneSets
 from wherefrom.core.run import note, recording
 from wherefrom.enrichment.folding import fold_terms
 from wherefrom.enrichment.identifiers import match_ids
-from wherefrom.enrichment.overlap import Rules, call_sets, enrich_lists
+from wherefrom.enrichment.sets.overlap import Rules, call_sets, enrich_lists
 from wherefrom.enrichment.timecourse import Timecourse, mean_by_time
-from wherefrom.formats.expression import ExpressionSource
 from wherefrom.formats.files import PathLike, plain_name
-from wherefrom.formats.tables import TableSource, read_table
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.inputs.gene_lists import Query, check_top, load_query, mapping_table, match_query
+from wherefrom.inputs.gene_sources import GeneSource
+from wherefrom.inputs.set_collections import SetSource, load_collections, match_column_sets
+from wherefrom.inputs.timed_expression import TimedExpression, load_timed
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

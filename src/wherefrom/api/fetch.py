@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextvars
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,19 +10,19 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, require
 from wherefrom.core.run import note, record_input, recording
 from wherefrom.core.species import find_species
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.go import read_gaf, read_obo
+from wherefrom.formats.genes.go import read_gaf, read_obo
+from wherefrom.inputs.go_cache import cached_files
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
 ONTOLOGY_URL = "https://purl.obolibrary.org/obo/go/go-basic.obo"
 ANNOTATIONS_URL = "https://current.geneontology.org/annotations/gaf/"
-_LAYOUT = "go-v1"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -45,14 +44,6 @@ class FetchResult(Result):
             f"The Gene Ontology (release {self.summary['go_release']}) and its annotations came from the GO Consortium."
         )
         return Page("Gene Ontology files", [Section("Files", [Table(self.cached)])], methods)
-
-
-def cached_files(species: str, cache: PathLike | None = None) -> tuple[Path, Path]:
-    """A species' ontology and annotations. Each species has its own ontology, so the two are of one release."""
-    found = find_species(species)
-    root = cache or os.environ.get("WHEREFROM_CACHE") or require("pooch", extra="fetch").os_cache("wherefrom")
-    folder = Path(root) / _LAYOUT / found.name
-    return folder / "go-basic.obo", folder / f"{found.go_file}.gaf.gz"
 
 
 def fetch(

@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import fasta_text, read_fasta
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.regions import read_regions
+from wherefrom.formats.genomic.regions import read_regions
 from wherefrom.formats.sizes import refuse_larger
-from wherefrom.formats.tables import TableSource
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
-    from wherefrom.api.locus_routes import Repeats
-    from wherefrom.probes.loci.database import Database
+    from wherefrom.inputs.locus_routes import Repeats
+    from wherefrom.loci.database import Database
     from wherefrom.report.page import Page
 
 Paths = PathLike | Sequence[PathLike]
@@ -65,8 +65,8 @@ class LociResult(Result):
         return {name: table for name, table in super().tables().items() if name != "exons"}
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        from wherefrom.formats.locus_files import write_bed, write_gtf
-        from wherefrom.formats.long_tables import write_long_table
+        from wherefrom.formats.genomic.locus_files import write_bed, write_gtf
+        from wherefrom.formats.tables.long_tables import write_long_table
 
         writers: dict[str, Callable[[Path], object]] = {
             "loci.tsv": partial(write_long_table, self.loci),
@@ -117,8 +117,8 @@ def loci(
     with recording("loci", locals()) as run:
         sources, prototypes, genes, lncrnas, outside = map(as_list, (annotation, prototypes, genes, lncrnas, outside))
         _check_options(sources, genome, prototypes, features, bool(genes or lncrnas or outside))
-        from wherefrom.api.locus_routes import find_repeats
-        from wherefrom.probes.loci import database, repertoires
+        from wherefrom.inputs.locus_routes import find_repeats
+        from wherefrom.loci import database, repertoires
 
         exons = {"gene": list(map(_read_genes, genes)), "lncRNA": list(map(_read_genes, lncrnas))}
         records = [record for path in outside for record in _read_outside(path)]
@@ -166,7 +166,7 @@ def _check_options(annotation: object, genome: object, prototypes: object, featu
 
 
 def _gene_repertoire(kind: str, tables: list[pd.DataFrame], repeats: Repeats, genome: PathLike | None) -> Database:
-    from wherefrom.probes.loci import repertoires
+    from wherefrom.loci import repertoires
 
     if repeats.sequences:
         spelled = partial(
@@ -178,7 +178,7 @@ def _gene_repertoire(kind: str, tables: list[pd.DataFrame], repeats: Repeats, ge
 
 
 def _repeat_mask(exons: pd.DataFrame, repeats: Repeats, genome: PathLike | None) -> pd.DataFrame:
-    from wherefrom.probes.loci import repertoires
+    from wherefrom.loci import repertoires
 
     if repeats.annotation is not None:
         return repeats.annotation
@@ -193,7 +193,7 @@ def _repeat_mask(exons: pd.DataFrame, repeats: Repeats, genome: PathLike | None)
 
 def _tables(whole: Database, repeats: Repeats, names: Any) -> dict[str, Any]:
     """`names` are those of the loci in the order they had before `finish`."""
-    from wherefrom.probes.loci.database import count_families
+    from wherefrom.loci.database import count_families
 
     found = whole.loci.copy(deep=False)
     fragments = whole.fragments.reindex(columns=[*_FRAGMENT_COLUMNS, "best", "source"])
@@ -210,7 +210,7 @@ def _tables(whole: Database, repeats: Repeats, names: Any) -> dict[str, Any]:
 
 
 def _summary(tables: dict[str, Any], repeats: Repeats) -> dict[str, Any]:
-    from wherefrom.probes.loci.database import STRUCTURES
+    from wherefrom.loci.database import STRUCTURES
 
     found, families = tables["loci"], tables["families"]
     return {

@@ -11,12 +11,12 @@ import numpy as np
 from wherefrom.core.errors import InputError
 from wherefrom.core.run import record_input
 from wherefrom.formats.files import PathLike, existing_file
-from wherefrom.probes.model import CHEMISTRIES, HybridisationModel
-from wherefrom.probes.weights import SHAPES, assemble, table
+from wherefrom.probes.model.hybridisation import CHEMISTRIES, HybridisationModel
+from wherefrom.probes.model.weights import SHAPES, assemble, table
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.npz"
-DEFAULT_MODEL = Path(__file__).parents[1] / "probes" / "default_model.npz"
+DEFAULT_MODEL = Path(__file__).parents[1] / "probes" / "model" / "default_model.npz"
 _UNREADABLE = (KeyError, ValueError, TypeError, OverflowError, OSError, EOFError, RuntimeError, BadZipFile, zlib.error)
 
 

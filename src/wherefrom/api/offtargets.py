@@ -12,22 +12,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.genomes import Paths, load_reference, read_outside
 from wherefrom.api.models import load_model
-from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.progress import progress
 from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import pack
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.long_tables import write_long_table
-from wherefrom.formats.oligos import ProbeSource, read_probe_list
+from wherefrom.formats.genomic.oligos import ProbeSource, read_probe_list
+from wherefrom.formats.tables.long_tables import write_long_table
+from wherefrom.inputs.genomes import Paths, load_reference, read_outside
 from wherefrom.probes.design.audit import CATEGORIES, Columns, audit, stacked
 from wherefrom.probes.design.layout import distinct
 from wherefrom.probes.design.rules import Rules
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import LONGEST, SHORTEST
 from wherefrom.probes.search.genome import Genome
-from wherefrom.probes.weights import LONGEST, SHORTEST
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

@@ -9,24 +9,24 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from wherefrom.api.gene_lists import Query, check_top, load_query
-from wherefrom.api.gene_sources import GeneSource
-from wherefrom.api.regulator_evidence import Evidence, from_known_targets, from_promoters, from_rankings
-from wherefrom.api.result import Result
-from wherefrom.api.timed_expression import TimedExpression, load_timed
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.rankings import Rankings
 from wherefrom.core.run import note, recording
 from wherefrom.enrichment.folding import fold_motifs
 from wherefrom.enrichment.identifiers import locate
-from wherefrom.enrichment.network import Network, Profiles, build_network, leading_links
-from wherefrom.enrichment.regulons import PAPER_NES, Calling
-from wherefrom.formats.expression import ExpressionSource
+from wherefrom.enrichment.regulators.network import Network, Profiles, build_network, leading_links
+from wherefrom.enrichment.regulators.regulons import PAPER_NES, Calling
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.networks import write_graphml
-from wherefrom.formats.rankings import write_rankings
-from wherefrom.formats.tables import TableSource
+from wherefrom.formats.genes.networks import write_graphml
+from wherefrom.formats.genes.rankings import write_rankings
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.gene_lists import Query, check_top, load_query
+from wherefrom.inputs.gene_sources import GeneSource
+from wherefrom.inputs.regulator_evidence import Evidence, from_known_targets, from_promoters, from_rankings
+from wherefrom.inputs.timed_expression import TimedExpression, load_timed
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

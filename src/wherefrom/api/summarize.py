@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.result import Result
 from wherefrom.arrays import matching
 from wherefrom.arrays.background import CONTROL_PERCENTILE
 from wherefrom.arrays.controls import SERIES
@@ -26,12 +25,13 @@ from wherefrom.core.progress import progress
 from wherefrom.core.run import note, recording
 from wherefrom.core.threads import thread_imap
 from wherefrom.core.types import Floats
-from wherefrom.formats.binary import naming
-from wherefrom.formats.cel import CelHeader
-from wherefrom.formats.cel_sources import CelSource, cel_sources, common_header
+from wherefrom.formats.affymetrix.binary import naming
+from wherefrom.formats.affymetrix.cel import CelHeader
+from wherefrom.formats.affymetrix.cel_sources import CelSource, cel_sources, common_header
+from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.layouts import read_layout
-from wherefrom.formats.tables import MAX_VALUES
+from wherefrom.formats.tables.table import MAX_VALUES
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

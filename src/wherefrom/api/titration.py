@@ -12,22 +12,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.api.designed_arrays import load_annotation, normalization_for, summarize_folder, summary_method
-from wherefrom.api.inputs import load_study
-from wherefrom.api.result import Result
-from wherefrom.arrays import titration as evaluation
-from wherefrom.arrays.differential.preparation import Normalization, prepare
-from wherefrom.arrays.titration import Measured
-from wherefrom.arrays.titration_agreement import agreements, fold_changes
-from wherefrom.arrays.titration_samples import label_cautions, rna_labels
-from wherefrom.arrays.titration_strata import by_stratum, choose_splits
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
-from wherefrom.formats.expression import ExpressionSource
-from wherefrom.formats.probeset_annotation import read_probeset_annotation
-from wherefrom.formats.tables import TableSource
+from wherefrom.differential.preparation import Normalization, prepare
+from wherefrom.differential.titration import evaluation
+from wherefrom.differential.titration.agreement import agreements, fold_changes
+from wherefrom.differential.titration.evaluation import Measured
+from wherefrom.differential.titration.samples import label_cautions, rna_labels
+from wherefrom.differential.titration.strata import by_stratum, choose_splits
+from wherefrom.formats.affymetrix.probeset_annotation import read_probeset_annotation
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.designed_arrays import load_annotation, normalization_for, summarize_folder, summary_method
+from wherefrom.inputs.expression import load_study
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page

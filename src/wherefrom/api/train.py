@@ -14,20 +14,20 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.api.models import MODEL_FILE, load_model, save_model
-from wherefrom.api.result import Result
 from wherefrom.api.training_probes import TrainingProbesResult, training_probes
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.types import Flags, Floats
-from wherefrom.formats.hybridisations import read_intensities
-from wherefrom.formats.tables import TableSource
-from wherefrom.probes.model import CHEMISTRIES, FORMS, HybridisationModel
+from wherefrom.formats.tables.hybridisations import read_intensities
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.probes.model.hybridisation import CHEMISTRIES, FORMS, HybridisationModel
 from wherefrom.probes.training import threshold as thresholds
 from wherefrom.probes.training.effects import edit_effects
 from wherefrom.probes.training.measurements import Measurements, centred, group_means, measurements
 from wherefrom.probes.training.validation import LABELS, Validation, assign_folds, fit_and_validate
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
@@ -73,7 +73,7 @@ class TrainResult(Result):
         return {MODEL_FILE: partial(save_model, self.model)}
 
     def page(self) -> Page:
-        from wherefrom.report.hybridisation import training_page
+        from wherefrom.report.train import training_page
 
         return training_page(self.model, self.tables(), self.predictions, self.summary, self.cautions)
 

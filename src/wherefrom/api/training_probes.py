@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from wherefrom.api.result import Result
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import Run, note
 from wherefrom.formats.fasta import fasta_text
-from wherefrom.formats.oligos import read_oligos
-from wherefrom.formats.tables import TableSource
+from wherefrom.formats.genomic.oligos import read_oligos
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.probes.model.weights import LONGEST, SHORTEST
 from wherefrom.probes.training.degenerate import VARIANTS, degenerate_probes
-from wherefrom.probes.weights import LONGEST, SHORTEST
+from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
@@ -44,7 +44,7 @@ class TrainingProbesResult(Result):
         return {"training_probes.fa": lambda path: path.write_text(text, encoding="utf-8")}
 
     def page(self) -> Page:
-        from wherefrom.report.hybridisation import training_probes_page
+        from wherefrom.report.train import training_probes_page
 
         return training_probes_page(self.training_probes)
 

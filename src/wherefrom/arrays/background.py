@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from wherefrom.arrays.quantiles import Ranked, rank
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats, Integers
+from wherefrom.stats.quantiles import Ranked, rank
 
 Background = Callable[[Floats], Ranked]
 DENSITY_POINTS = 16384

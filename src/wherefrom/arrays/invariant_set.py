@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wherefrom.arrays.quantiles import rank
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats, Integers
+from wherefrom.stats.quantiles import rank
 
 # The allowed difference in relative rank, for the dimmest and the brightest probes.
 DIM_TOLERANCE, BRIGHT_TOLERANCE = 0.003, 0.007

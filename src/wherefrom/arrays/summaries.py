@@ -11,11 +11,12 @@ from wherefrom.arrays.controls import negative_controls
 from wherefrom.arrays.mas5 import CALLS, Mas5, Mas5Array, detection_calls, paired_probes
 from wherefrom.arrays.median_polish import median_polish
 from wherefrom.arrays.probesets import ProbeMatrix
-from wherefrom.arrays.quantiles import QuantileNormalised, Ranked
+from wherefrom.arrays.quantiles import QuantileNormalised
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats
+from wherefrom.stats.quantiles import Ranked
 
 METHODS = {
     "rma": "RMA",

@@ -16,7 +16,7 @@ from wherefrom.cli.bars import terminal_progress
 from wherefrom.core.errors import InputError, MissingExtraError, OptionError
 
 if TYPE_CHECKING:
-    from wherefrom.api.result import Result
+    from wherefrom.report.result import Result
 
 # Readers name a missing file themselves, so that the library and the command say the same.
 PATH = click.Path(path_type=Path)

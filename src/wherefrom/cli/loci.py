@@ -10,7 +10,7 @@ import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list
 
 if TYPE_CHECKING:
-    from wherefrom.api.result import Result
+    from wherefrom.report.result import Result
 
 
 @analysis

@@ -11,30 +11,24 @@ import click
 
 from wherefrom.core.version import VERSION
 
-# Help is grouped by task. Each command is an attribute of a module in this package.
+# Help is grouped by task. Each command has a module of its name in this package.
 _TASKS = {
-    "Start here": {"demo": "demo"},
-    "Which cell population": {"assign": "populations"},
-    "Which cycle": {"cycle": "cycles", "cluster": "cycles"},
-    "Which locus": {
-        "loci": "loci",
-        "design": "probes",
-        "offtargets": "probes",
-        "train": "hybridisation",
-        "affinity": "hybridisation",
-    },
-    "Arrays and comparisons": {"summarize": "arrays", "compare": "comparisons", "titration": "comparisons"},
-    "What gene lists mean": {"enrich": "enrichment", "regulators": "enrichment", "fetch": "enrichment"},
+    "Start here": ["demo"],
+    "Which cell population": ["assign"],
+    "Which cycle": ["cycle", "cluster"],
+    "Which locus": ["loci", "design", "offtargets", "train", "affinity"],
+    "Arrays and comparisons": ["summarize", "compare", "titration"],
+    "What gene lists mean": ["enrich", "regulators", "fetch"],
 }
-_MODULES = {name: module for commands in _TASKS.values() for name, module in commands.items()}
+_NAMES = [name for names in _TASKS.values() for name in names]
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_NAMES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _load(cmd_name) if cmd_name in _MODULES else None
+        return _load(cmd_name) if cmd_name in _NAMES else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for task, names in _TASKS.items():
@@ -43,7 +37,7 @@ class _Commands(click.Group):
 
 
 def _load(name: str) -> click.Command:
-    command: click.Command = getattr(importlib.import_module(f"wherefrom.cli.{_MODULES[name]}"), name)
+    command: click.Command = getattr(importlib.import_module(f"wherefrom.cli.{name}"), name)
     return command
 
 

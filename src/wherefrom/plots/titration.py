@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from wherefrom.arrays.titration import CV_LIMIT, FEWEST_PROBESETS, RESPONSE_LEVEL
-from wherefrom.arrays.titration_agreement import paired
-from wherefrom.plots.comparisons import dots
+from wherefrom.differential.titration.agreement import paired
+from wherefrom.differential.titration.evaluation import CV_LIMIT, FEWEST_PROBESETS, RESPONSE_LEVEL
+from wherefrom.plots.compare import dots
 from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, shorten
 
 MOST_PAIRS = 6

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wherefrom.core.types import Flags
+from wherefrom.populations.assign.mixture import Assignment
 from wherefrom.populations.levels import Levels
-from wherefrom.populations.mixture import Assignment
-from wherefrom.populations.pmca import Pmca
+from wherefrom.populations.pmca.analysis import Pmca
 
 DIRECTIONS = ("concordant", "negative")
 

@@ -10,9 +10,9 @@ import pandas as pd
 from wherefrom.core.errors import counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
-from wherefrom.plots.populations import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
+from wherefrom.plots.assign import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
+from wherefrom.populations.assign.strays import stray_cautions
 from wherefrom.populations.lists import DIRECTIONS, Lists
-from wherefrom.populations.strays import stray_cautions
 from wherefrom.populations.study import Study
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Page, Plot, Section, Table

@@ -8,9 +8,9 @@ import pandas as pd
 from wherefrom.core.errors import counted
 from wherefrom.core.types import Floats
 from wherefrom.core.version import VERSION
-from wherefrom.cycles.search import FOLDS
+from wherefrom.cycles.clustering.search import FOLDS
 from wherefrom.cycles.study import Study
-from wherefrom.plots import clusters as plots
+from wherefrom.plots import cluster as plots
 from wherefrom.report.page import Page, Plot, Section, Table
 from wherefrom.report.time_courses import replicates_table, transform_sentence
 

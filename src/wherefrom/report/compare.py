@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from wherefrom.arrays.differential.comparison import Comparison
-from wherefrom.arrays.differential.diagnosis import members
-from wherefrom.arrays.differential.loci import Overlap
 from wherefrom.core.version import VERSION
-from wherefrom.plots import comparisons as plots
+from wherefrom.differential.comparison import Comparison
+from wherefrom.differential.diagnosis import members
+from wherefrom.differential.loci import Overlap
+from wherefrom.plots import compare as plots
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
 

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
-from wherefrom.cycles.quality import POOR_NOISE
+from wherefrom.cycles.detection.quality import POOR_NOISE
 from wherefrom.cycles.study import Study
 from wherefrom.cycles.transform import mean_and_replicate_variance
-from wherefrom.plots import cycles as plots
+from wherefrom.plots import cycle as plots
 from wherefrom.report.page import Page, Plot, Section, Table
 from wherefrom.report.time_courses import replicates_table, transform_sentence
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
-from wherefrom.plots import probes as plots
+from wherefrom.plots import design as plots
 from wherefrom.probes.design.rules import MOST_SITES, SPACING, WINDOW, describe_cross_reaction
 from wherefrom.probes.design.tables import DesignTables
 from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table

@@ -10,7 +10,7 @@ from wherefrom.core.errors import counted, listing
 from wherefrom.core.samples import natural_order
 from wherefrom.core.version import VERSION
 from wherefrom.enrichment.timecourse import Timecourse
-from wherefrom.plots.enrichment import feature_map, set_over_time, term_dots
+from wherefrom.plots.enrich import feature_map, set_over_time, term_dots
 from wherefrom.report.page import Block, Page, Plot, Section, Table
 
 _PLOTTED_TERMS = 30

@@ -7,7 +7,8 @@ import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
-from wherefrom.plots import probes as plots
+from wherefrom.plots.design import probe_quality
+from wherefrom.plots.offtargets import site_counts
 from wherefrom.probes.design.rules import MOST_SITES, describe_cross_reaction
 from wherefrom.report.page import Page, Plot, Section, Table
 
@@ -21,10 +22,10 @@ _CATEGORIES = (
 def offtargets_page(
     probes: pd.DataFrame, probesets: pd.DataFrame | None, sites: pd.DataFrame, summary: Mapping[str, Any]
 ) -> Page:
-    counts = Plot("sites", lambda: plots.site_counts(probes["sites"]), "Probes by their number of sites.")
+    counts = Plot("sites", lambda: site_counts(probes["sites"]), "Probes by their number of sites.")
     quality = Plot(
         "affinity",
-        lambda: plots.probe_quality(probes, summary["threshold"], summary["max_ratio"]),
+        lambda: probe_quality(probes, summary["threshold"], summary["max_ratio"]),
         "A ratio of 1 is a second perfect site, or one that binds as well.",
     )
     ranked = probes.sort_values(["cross_reactions", "worst_ratio"], ascending=False, kind="stable")

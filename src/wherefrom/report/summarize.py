@@ -75,7 +75,7 @@ def _quality_methods(qc: pd.DataFrame) -> str:
 
 
 def _figures(qc: pd.DataFrame, quality: Quality) -> list[Section]:
-    from wherefrom.plots import arrays as plots
+    from wherefrom.plots import summarize as plots
 
     raw: list[Block] = [
         Plot(
@@ -124,7 +124,7 @@ def _figures(qc: pd.DataFrame, quality: Quality) -> list[Section]:
 
 
 def _images(qc: pd.DataFrame, quality: Quality) -> list[Block]:
-    from wherefrom.plots.arrays import chip_images
+    from wherefrom.plots.summarize import chip_images
 
     chosen = worst_first(qc)[:MOST_IMAGES]
     which = f"The worst {len(chosen)} of {len(qc):,} arrays. " if len(chosen) < len(qc) else ""

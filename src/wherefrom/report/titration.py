@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.arrays.differential.hypotheses import file_label
 from wherefrom.core.errors import listing
 from wherefrom.core.version import VERSION
+from wherefrom.differential.hypotheses import file_label
 from wherefrom.plots.titration import agreement_panels, evaluation_panels
 from wherefrom.report.page import Block, Page, Plot, Section, Table
 

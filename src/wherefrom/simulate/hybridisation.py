@@ -10,9 +10,9 @@ import pandas as pd
 from wherefrom.core.sequences import encode, pack, reverse_complement
 from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats
-from wherefrom.probes.bench import chip_name, chip_side
-from wherefrom.probes.duplexes import tile_words
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.design.bench import chip_name, chip_side
+from wherefrom.probes.model.duplexes import tile_words
+from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.simulate.arrays import CONTROLS, scan_chip
 from wherefrom.simulate.chip_files import write_cel
 
@@ -83,7 +83,7 @@ def simulate_hybridisation(
 
 def _binding(sequences: list[str], transcript: str, model: HybridisationModel) -> Floats:
     """Each probe's signal from one unit of the transcript; about 1 for a typical perfect match."""
-    from wherefrom.probes.paralog_kernels import closest_tiles
+    from wherefrom.probes.design.paralog_kernels import closest_tiles
 
     length, count = len(sequences[0]), len(sequences)
     probes, (tiles, clean) = pack(sequences, length), tile_words(encode(transcript), length)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wherefrom.core.sequences import decode, encode
 from wherefrom.core.types import Floats
-from wherefrom.probes.thermodynamics import STACKS
+from wherefrom.probes.model.thermodynamics import STACKS
 from wherefrom.probes.training.degenerate import degenerate_probes
 
 BACKGROUND, BACKGROUND_SD = 60.0, 12.0

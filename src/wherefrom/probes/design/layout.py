@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.intervals import STRIDE, union
 from wherefrom.core.run import note
 from wherefrom.probes.design.targets import LocusIndex, Targets
-from wherefrom.probes.loci.intervals import STRIDE, union
 from wherefrom.probes.search.genome import Genome
 
 MOST_REGION_BASES = 10_000_000

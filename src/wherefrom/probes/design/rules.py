@@ -7,8 +7,8 @@ import numpy as np
 from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import Words
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes.model import HybridisationModel
-from wherefrom.probes.weights import LONGEST, SHORTEST
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import LONGEST, SHORTEST
 
 # The paper's rules.
 FEWEST_PROBES, MOST_PROBES = 3, 6

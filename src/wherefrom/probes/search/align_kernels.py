@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
+from wherefrom.probes.model.weights import UNPAIRED
 from wherefrom.probes.search.bit_kernels import HEAD, ONE, THREE, ZERO, Bits, differences, popcount, prefetch
 from wherefrom.probes.search.genome import Positions
 from wherefrom.probes.search.seeds import GAP_MARGIN
-from wherefrom.probes.weights import UNPAIRED
 
 # Alignments rank by twice their edits, plus one for a gap.
 NO_SITE = 6

@@ -4,10 +4,10 @@ import numpy as np
 
 from wherefrom.core.sequences import Words, reverse_complement_words
 from wherefrom.core.types import Flags, Integers
-from wherefrom.probes.duplexes import Duplexes
+from wherefrom.probes.model.duplexes import Duplexes
+from wherefrom.probes.model.weights import UNPAIRED
 from wherefrom.probes.search.align_kernels import align_sites
 from wherefrom.probes.search.genome import Genome, Positions
-from wherefrom.probes.weights import UNPAIRED
 
 
 def align(genome: Genome, probes: Words, length: int, starts: Positions, reverse: Flags) -> Duplexes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from wherefrom.probes.weights import SHORTEST
+from wherefrom.probes.model.weights import SHORTEST
 
 # The paper's 37,200 probes are 200 perfect ones with 185 variants each.
 VARIANTS = 185

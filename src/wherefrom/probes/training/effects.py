@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.types import Integers
-from wherefrom.probes.duplexes import Duplexes
-from wherefrom.probes.model import HybridisationModel
-from wherefrom.probes.weights import FRAME, NO_GAP, UNPAIRED
+from wherefrom.probes.model.duplexes import Duplexes
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import FRAME, NO_GAP, UNPAIRED
 
 GAPS = ("extra target base", "extra probe base")
 _RANDOM_PROBES = 1000

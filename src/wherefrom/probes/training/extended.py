@@ -12,12 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from wherefrom.core.types import Floats, Integers
-from wherefrom.probes import thermodynamics
-from wherefrom.probes.model import HybridisationModel, levelled
-from wherefrom.probes.training.measurements import Matrix, Measurements, indicators, root_mean_square
-from wherefrom.probes.training.minimise import minimise
-from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
-from wherefrom.probes.weights import (
+from wherefrom.probes.model import thermodynamics
+from wherefrom.probes.model.hybridisation import HybridisationModel, levelled
+from wherefrom.probes.model.weights import (
     FRAME,
     PROBE_BULGE,
     REACH,
@@ -31,6 +28,9 @@ from wherefrom.probes.weights import (
     assemble,
     table,
 )
+from wherefrom.probes.training.measurements import Matrix, Measurements, indicators, root_mean_square
+from wherefrom.probes.training.minimise import minimise
+from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
 
 # The variance that a probe shares with its variants, over the variance of its own.
 FAMILY_VARIANCE = 0.1

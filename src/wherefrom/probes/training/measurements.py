@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes.duplexes import Duplexes, parse_duplexes
-from wherefrom.probes.weights import DIMER_STRETCH, FRAME, SHORTEST, SIZE, WINDOW_STRETCH, WINDOWS
+from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
+from wherefrom.probes.model.weights import DIMER_STRETCH, FRAME, SHORTEST, SIZE, WINDOW_STRETCH, WINDOWS
 
 Matrix = Any  # a scipy.sparse array
 _RUN = 4
@@ -50,8 +50,8 @@ class Measurements:
 
     @cached_property
     def features(self) -> Features:
-        from wherefrom.probes.affinity_kernels import hairpins
-        from wherefrom.probes.edit_kernels import CELLS_PER_EDIT, list_cells
+        from wherefrom.probes.model.affinity_kernels import hairpins
+        from wherefrom.probes.model.edit_kernels import CELLS_PER_EDIT, list_cells
 
         pairs, folding = self.duplexes, np.empty(len(self), np.float32)
         for length in np.unique(pairs.lengths).tolist():

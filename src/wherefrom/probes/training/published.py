@@ -13,10 +13,10 @@ from scipy import sparse
 from wherefrom.core.progress import progress
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes import thermodynamics
+from wherefrom.probes.model import thermodynamics
+from wherefrom.probes.model.weights import FRAME, LEAST_SHARE, LONGEST, REGIONS, SHAPES, STARTS, Weights, assemble
 from wherefrom.probes.training.measurements import Measurements, group_means, root_mean_square
 from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
-from wherefrom.probes.weights import FRAME, LEAST_SHARE, LONGEST, REGIONS, SHAPES, STARTS, Weights, assemble
 
 PENALTIES = np.geomspace(1, 1e-4, 25)  # as shares of the least that selects nothing
 PATIENCE = 2

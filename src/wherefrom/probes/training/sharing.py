@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from wherefrom.core.types import Integers
+from wherefrom.probes.model.weights import FRAME, REGIONS, SHAPES, WINDOWS
 from wherefrom.probes.training.measurements import Matrix, indicators
-from wherefrom.probes.weights import FRAME, REGIONS, SHAPES, WINDOWS
 
 
 def shared(*terms: tuple[Any, Any]) -> Matrix:

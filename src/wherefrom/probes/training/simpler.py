@@ -7,9 +7,9 @@ import numpy as np
 
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes.duplexes import Duplexes
+from wherefrom.probes.model.duplexes import Duplexes
+from wherefrom.probes.model.weights import FRAME
 from wherefrom.probes.training.measurements import Matrix, Measurements, centred, indicators
-from wherefrom.probes.weights import FRAME
 
 _ROUNDS, _RIDGE = 3, 0.01
 _ROWS_PER_BLOCK = 8192

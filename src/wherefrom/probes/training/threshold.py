@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.types import Flags, Floats
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import FRAME
 from wherefrom.probes.training.measurements import Measurements, group_means
-from wherefrom.probes.weights import FRAME
 
 UNDER_BACKGROUND = 0.9
 FEWEST_PROBES = 20

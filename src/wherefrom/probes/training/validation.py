@@ -8,12 +8,12 @@ import pandas as pd
 
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats, Integers
-from wherefrom.probes.model import HybridisationModel
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import Weights
 from wherefrom.probes.training.extended import fit_extended
 from wherefrom.probes.training.measurements import Measurements, centred
 from wherefrom.probes.training.published import PublishedFit, fit_published
 from wherefrom.probes.training.simpler import bases_by_position, weighted_stacks
-from wherefrom.probes.weights import Weights
 
 FOLDS = 10
 # Folds are validated until they hold this many probesets, which fixes R² to about 0.01.

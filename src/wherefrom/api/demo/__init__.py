@@ -1,0 +1,52 @@
+"""`demo`: simulated studies, analysed end to end."""
+
+import contextlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from wherefrom.api.demo.studies import STUDIES, DemoStudy
+from wherefrom.core.errors import OptionError, listing
+from wherefrom.core.output import staged_output
+from wherefrom.core.run import recording
+from wherefrom.formats.files import PathLike
+from wherefrom.report.render import render_template
+
+
+@dataclass(frozen=True, repr=False)
+class Demo:
+    folder: Path
+    studies: dict[str, DemoStudy]
+
+    def __repr__(self) -> str:
+        """Each step's answer, under its study's title."""
+        return "\n\n".join(
+            "\n  ".join([f"{study.title}, simulated", *(f"{step.folder.name}: {step.answer}" for step in study.steps)])
+            for study in self.studies.values()
+        )
+
+
+def demo(
+    name: str | None = None,
+    *,
+    output: PathLike = "wherefrom-demo",
+    report: bool = True,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Demo:
+    """Simulate one study ("testis", "skin" or "repeats") or all three, and run every step on it.
+
+    `output` gets each study's input files and results, and a `report.html` that links to their reports.
+    """
+    with recording("demo", locals()) as run:
+        if name is not None and name not in STUDIES:
+            raise OptionError(f"There is no study named {name}. The studies are {listing(STUDIES)}.")
+        studies = {each: DemoStudy(Path(each), report, seed) for each in ([name] if name else STUDIES)}
+        record = run.as_json({})
+        # Relative paths keep the recorded inputs and the printed commands true once the folder is in its place.
+        with staged_output(Path(output).absolute(), record) as staging, contextlib.chdir(staging):
+            for each, study in studies.items():
+                STUDIES[each](study)
+                record["summary"][each] = [asdict(recovery) for recovery in study.recoveries]
+            if report:
+                Path("report.html").write_text(render_template("demo.html", studies=studies.values()), encoding="utf-8")
+        return Demo(Path(output), studies)

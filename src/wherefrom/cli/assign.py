@@ -1,0 +1,90 @@
+"""The `assign` command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wherefrom
+from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
+
+if TYPE_CHECKING:
+    from wherefrom.report.result import Result
+
+
+def _merges(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]]:
+    groups = {}
+    for value in values:
+        name, _, listed = value.rpartition("=")
+        # Names such as CD4+ hold plus signs, so a plus separates only where no comma does.
+        members = comma_list(context, option, (listed if "," in listed else listed.replace("+", ","),))
+        groups[name.strip() or "+".join(members)] = members
+    return groups
+
+
+def _contents(_context: click.Context, _option: click.Parameter, value: str | None) -> dict[str, float] | Path | None:
+    if value is None or "=" not in value:
+        return None if value is None else Path(value)
+    try:
+        return {name.strip(): float(amount) for name, _, amount in (pair.rpartition("=") for pair in value.split(","))}
+    except ValueError:
+        raise click.BadParameter("write it as A=1,B=2.5, or give a table of population and content.") from None
+
+
+@analysis
+@click.argument("expression", type=PATH)
+@click.argument("composition", type=PATH)
+@click.option("--samples", type=PATH, help="Sample sheet, with age or group for the figures.")
+@click.option(
+    "--method",
+    type=click.Choice(["mixture", "pmca"], case_sensitive=False),
+    default="mixture",
+    show_default=True,
+    help="mixture controls the false discovery rate; pmca is the published method.",
+)
+@scale_option
+@transcripts_option
+@click.option(
+    "--min-expression",
+    type=click.FloatRange(min=0),
+    help="Level that a gene must reach in some sample.  [default: 3 TPM, or 15 reads in all]",
+)
+@click.option("--exclude", multiple=True, callback=comma_list, metavar="SAMPLE,...", help="Samples to leave out.")
+@click.option(
+    "--merge", multiple=True, callback=_merges, metavar="[NAME=]A,B", help="Populations to add up. Repeatable."
+)
+@click.option("--group", metavar="COLUMN", help="Sheet column that orders and colours the figures.")
+@click.option("--fdr", default=0.05, show_default=True, help="mixture: expected share of wrong calls.")
+@click.option(
+    "--min-fold", default=1.5, show_default=True, help="mixture: least fold between high and low populations."
+)
+@click.option(
+    "--covariates",
+    multiple=True,
+    callback=comma_list,
+    metavar="COLUMN,...",
+    help="mixture: sheet columns to allow for.",
+)
+@click.option(
+    "--rna-content", callback=_contents, metavar="A=1,B=2.5|FILE", help="mixture: RNA per cell.  [default: estimated]"
+)
+@click.option(
+    "--null",
+    type=click.Choice(["each", "overall"], case_sensitive=False),
+    default="each",
+    show_default=True,
+    help="pmca: shuffle each gene's samples, or the populations.",
+)
+@click.option("--permutations", default=1000, show_default=True, help="pmca: number of shuffles.")
+@click.option("--fpr", default=0.05, show_default=True, help="pmca: false-positive rate to reach.")
+@click.option("--by", type=int, help="pmca: component by which to reach it.  [default: 3]")
+@click.option("--components", type=int, help="pmca: depth that a listed gene must match.  [default: all]")
+def assign(**options: Any) -> Result:
+    """Assign genes to cell populations, from bulk expression and cell counts.
+
+    EXPRESSION is genes by samples: a table, a GEO, GCT, featureCounts or h5ad file, or a folder of RSEM, salmon or
+    kallisto results. COMPOSITION gives the same samples' cell counts, fractions or percentages.
+    """
+    return wherefrom.assign(**options)

@@ -1,0 +1,47 @@
+"""The `cluster` command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wherefrom
+from wherefrom.cli.common import PATH, analysis, scale_option, transcripts_option
+from wherefrom.cli.cycle import covariates_option, time_option
+
+if TYPE_CHECKING:
+    from wherefrom.report.result import Result
+
+
+@analysis
+@click.argument("expression", type=PATH)
+@click.argument("samples", type=PATH)
+@click.option("--genes", type=PATH, help="Output of cycle or compare (its calls are used), or a list.  [default: all]")
+@click.option("-k", "--clusters", "k", type=int, help="Number of clusters.  [default: chosen from the data]")
+@click.option("--k-range", type=(int, int), metavar="FEWEST MOST", help="Try every K in this range.")
+@click.option(
+    "--standardize/--no-standardize",
+    default=True,
+    show_default=True,
+    help="Cluster shapes, whatever a gene's level and amplitude.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["robust", "gaussian"], case_sensitive=False),
+    default="robust",
+    show_default=True,
+    help="gaussian is the published mixture, with K by BIC.",
+)
+@click.option("--restarts", type=int, default=3, show_default=True, help="Random starts for each K.")
+@click.option("--classes", type=int, help="Number of broad classes.  [default: chosen, at most 6]")
+@time_option
+@covariates_option
+@scale_option
+@transcripts_option
+def cluster(**options: Any) -> Result:
+    """Group genes by their replicated time course.
+
+    SAMPLES has the columns sample and time. Times are numbers or labels such as P6 or 9 weeks.
+    """
+    return wherefrom.cluster(**options)

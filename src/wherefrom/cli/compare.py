@@ -1,0 +1,75 @@
+"""The `compare` command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wherefrom
+from wherefrom.cli.common import PATH, analysis, scale_option, transcripts_option
+
+if TYPE_CHECKING:
+    from wherefrom.report.result import Result
+
+min_count_option = click.option(
+    "--min-count",
+    type=click.FloatRange(min=0),
+    default=10,
+    show_default=True,
+    help="For counts: reads that a gene needs in as many samples as a group has; 0 keeps all.",
+)
+normalize_option = click.option(
+    "--normalize",
+    type=click.Choice(["auto", "none", "quantile"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="auto: TMM for counts; quantile for other values only if replicates plainly differ in brightness.",
+)
+
+
+@analysis
+@click.argument("expression", type=PATH)
+@click.argument("samples", type=PATH)
+@click.option("--design", metavar="FORMULA", help='Such as "~ batch + group".  [default: the tested column alone]')
+@click.option("--contrast", nargs=3, multiple=True, metavar="COLUMN B A", help="Test B over A. May be repeated.")
+@click.option(
+    "--combine", nargs=2, multiple=True, metavar="COLUMN SUM", help='Test a sum of levels, such as "B - (A + C)/2".'
+)
+@click.option("--term", help="Test all levels of a column, a slope, or an interaction such as genotype:drug.")
+@click.option("--within", nargs=2, multiple=True, metavar="COLUMN LEVEL", help="Test at one level of another factor.")
+@click.option(
+    "--trend/--no-trend",
+    default=None,
+    help="Let the prior variance follow intensity.  [default: on, except for counts or under 100 genes]",
+)
+@click.option("--robust/--no-robust", default=True, show_default=True, help="Shield the prior from outlying variances.")
+@click.option("--fdr", default=0.05, show_default=True, help="False discovery rate of the calls.")
+@click.option(
+    "--min-fold", type=float, help="Smallest ratio to call, either way.  [default: none; 2 on a designed array]"
+)
+@click.option(
+    "--min-intensity", default=0.0, help="Smallest median of the brightest group, unlogged; the paper's is 16."
+)
+@min_count_option
+@normalize_option
+@click.option(
+    "--annotation",
+    type=PATH,
+    help="Output folder of `design`, for results by locus and family; or a table of probesets and gene symbols.",
+)
+@click.option(
+    "--genome", type=PATH, help="The design's genome, to check for paralogs.  [default: where `design` read it]"
+)
+@click.option("--regions", type=PATH, help="BED or GTF of another study's regions, to test for overlap.")
+@scale_option
+@transcripts_option
+def compare(within: tuple[tuple[str, str], ...], **options: Any) -> Result:
+    """Find the genes or loci that differ between groups.
+
+    SAMPLES is a table with a row per sample and a column for each variable of the design.
+
+    \b
+    wherefrom compare expression.tsv samples.tsv --design "~ batch + group" --contrast group treated control
+    """
+    return wherefrom.compare(within=dict(within), **options)

@@ -1,0 +1,35 @@
+"""The `offtargets` command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wherefrom
+from wherefrom.cli.common import PATH, analysis
+from wherefrom.cli.design import model_option, ratio_option
+
+if TYPE_CHECKING:
+    from wherefrom.report.result import Result
+
+
+@analysis
+@click.argument("probes", type=PATH)
+@click.argument("genome", type=PATH)
+@model_option
+@ratio_option
+@click.option(
+    "--max-sites",
+    type=click.IntRange(min=1),
+    help="List at most this many sites of a probe.  [default: at least 250, and 3 million over all repetitive probes]",
+)
+@click.option("--outside", type=PATH, multiple=True, help="FASTA of more sequences to search, such as viruses.")
+@click.option("--work", type=PATH, help="Folder that keeps the packed genome between runs.")
+def offtargets(**options: Any) -> Result:
+    """Find and score every site within two edits of given probes.
+
+    PROBES is a FASTA file, a table with a sequence column, or the output of `design`. Probes are 18 to 32 bases long.
+    GENOME is a FASTA file.
+    """
+    return wherefrom.offtargets(**options)

@@ -1,0 +1,118 @@
+"""The replicate mixture with scikit-learn's interface. It works with `clone`, pipelines and `GridSearchCV`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wherefrom.core.errors import InputError, OptionError
+from wherefrom.core.threads import using_threads
+from wherefrom.core.types import Floats, Integers
+from wherefrom.cycles.clustering.clusters import cluster_courses
+from wherefrom.cycles.clustering.mixture import Mixture, denoise, memberships, refine
+from wherefrom.cycles.courses import Courses, summarize_courses
+from wherefrom.cycles.times import order_times
+
+
+@dataclass(eq=False)
+class ReplicateMixture:
+    """Cluster the rows of a genes × samples matrix of log-like values, where NaN is missing.
+
+    `times` gives each column's time point, as numbers or labels; by default every column is its own. `n_clusters` is a
+    number, a (fewest, most) pair, or None to choose freely. `method` is "robust", or the published "gaussian".
+
+    After `fit`: `labels_` (from 0 in order of peak time; −1 for a gene that is empty or, when standardising, constant),
+    `n_clusters_`, `times_`, `weights_`, `selection_`, and as clusters × time points `means_`, `cluster_variances_` and
+    `replicate_variances_`.
+    """
+
+    n_clusters: int | tuple[int, int] | None = None
+    times: Sequence[object] | None = None
+    standardize: bool = True
+    method: str = "robust"
+    n_init: int = 3
+    random_state: int | None = 0
+    n_jobs: int | None = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := params.keys() - self.get_params().keys():
+            raise OptionError(f"ReplicateMixture has no parameter {', '.join(sorted(unknown))}.")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags("clusterer", TargetTags(required=False), TransformerTags(), input_tags=InputTags(allow_nan=True))
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        values = _matrix(X)
+        labels = [str(time) for time in (range(values.shape[1]) if self.times is None else self.times)]
+        self._time = np.array(order_times(labels)[0])
+        courses = self._courses(values)[1]
+        ranged = isinstance(self.n_clusters, tuple | list)
+        size: dict[str, Any] = {"k_range" if ranged else "k": self.n_clusters}
+        seed = int(np.random.default_rng().integers(2**32)) if self.random_state is None else self.random_state
+        with using_threads(None if self.n_jobs == -1 else self.n_jobs):
+            usable = courses.take(np.flatnonzero(courses.replicates.any(axis=1)))
+            fit = cluster_courses(usable, **size, method=self.method, restarts=self.n_init, validate=False, seed=seed)
+        self.clustering_, self.n_clusters_, self.n_features_in_ = fit, len(fit), values.shape[1]
+        self.times_ = [labels[first] for first in np.unique(self._time, return_index=True)[1]]
+        self.weights_, self.selection_ = fit.combine(fit.mixture.weights), fit.selection
+        self.means_, self.cluster_variances_, self.replicate_variances_ = fit.centre, fit.spread, fit.noise
+        self.labels_ = self.predict(values)
+        return self
+
+    def fit_predict(self, X: ArrayLike, y: object = None) -> Integers:
+        return self.fit(X).labels_
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Genes × clusters membership probabilities."""
+        shares = memberships(self._mixture, self._courses(X)[1])
+        return self.clustering_.combine(shares)
+
+    def predict(self, X: ArrayLike) -> Integers:
+        labels = self.predict_proba(X).argmax(axis=1)
+        return np.where(self._courses(X)[1].replicates.any(axis=1), labels, -1)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Genes × time points denoised courses, on the scale of `X`."""
+        mixture, (given, modelled) = self._mixture, self._courses(X)
+        denoised = denoise(mixture, modelled, memberships(mixture, modelled))
+        return given.unstandardize(denoised) if self.standardize else denoised
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean log-likelihood per gene."""
+        mixture, courses = self._mixture, self._courses(X)[1]
+        return refine(mixture, courses, rounds=0).likelihood / len(courses)
+
+    def bic(self, X: ArrayLike) -> float:
+        """The Bayesian information criterion; lower is better."""
+        mixture, courses = self._mixture, self._courses(X)[1]
+        return refine(mixture, courses, rounds=0).bic(courses)
+
+    @property
+    def _mixture(self) -> Mixture:
+        if not hasattr(self, "clustering_"):
+            raise OptionError("This ReplicateMixture is not fitted yet. Call fit first.")
+        return self.clustering_.mixture
+
+    def _courses(self, X: ArrayLike) -> tuple[Courses, Courses]:
+        """The courses as given, and as the model sees them."""
+        values = _matrix(X)
+        if values.shape[1] != len(self._time):
+            raise InputError(f"X has {values.shape[1]} columns, but there are {len(self._time)} times, one per column.")
+        courses = summarize_courses(values, self._time)
+        return courses, courses.standardized() if self.standardize else courses
+
+
+def _matrix(X: ArrayLike) -> Floats:
+    values = np.asarray(X, dtype=float)
+    if values.ndim != 2 or not values.size or np.isinf(values).any():
+        raise InputError("X must be a genes × samples matrix of finite numbers, with NaN for missing ones.")
+    return values

@@ -1,0 +1,1 @@
+"""Which genes change over time, or follow a cycle."""

@@ -1,0 +1,153 @@
+"""Results by locus: probesets collapsed, families tallied, and overlap with another study's regions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import note
+from wherefrom.core.sequences import match_chromosomes
+from wherefrom.core.types import Floats, Integers
+from wherefrom.differential.calls import fold_column
+from wherefrom.stats.fdr import benjamini_hochberg
+
+NOT_REPEATS = ("gene", "lncrna", "outside")
+MOST_LENGTH_CLASSES, LOCI_PER_CLASS = 50, 100
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Called loci against another study's regions. `expected` allows for the loci's lengths."""
+
+    called_loci: int
+    shared_loci: int
+    expected: float
+    p: float
+    regions: int
+    shared_regions: int
+    called_bases: int
+    shared_bases: int
+
+
+def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) -> pd.DataFrame:
+    """`probesets` is a table of tests with a `locus` column; `loci` describes each locus, by name.
+
+    A locus's p-value is Simes's (1986) over its probesets, so that having many gives it no advantage. It is called
+    if that passes the false discovery rate over loci and one of its probesets is itself called.
+    """
+    tested = probesets[probesets["locus"].isin(loci.index)].rename_axis("best_probeset").reset_index()
+    tested = tested.sort_values("p", kind="stable")
+    by_locus = tested.groupby("locus", sort=False)
+    simes = (tested["p"] * by_locus["p"].transform("size") / (by_locus.cumcount() + 1)).groupby(tested["locus"]).min()
+    fold = fold_column(tested)
+    reasons = [name for name in ("explained_by", "paralog") if name in tested]
+    # A called probeset stands for its locus, and failing that one whose call was withdrawn.
+    passed = tested[reasons].ne("").any(axis=1)
+    best = tested.iloc[np.lexsort([~passed, ~tested["called"]])].drop_duplicates("locus").set_index("locus")
+    table = best[[fold]].assign(p=simes)
+    table["q"] = benjamini_hochberg(table["p"].to_numpy())
+    table["called"] = best["called"] & (table["q"] <= fdr)
+    if fold == "log2_fold":
+        called = tested[tested["called"]]
+        up, down = (table.index.isin(called["locus"][sign * called[fold] > 0]) for sign in (1, -1))
+        table["direction"] = np.select([~table["called"], up & down, up], ["", "mixed", "up"], "down")
+    table = table.join(best[reasons]).assign(
+        probesets=by_locus.size(), called_probesets=by_locus["called"].sum(), best_probeset=best["best_probeset"]
+    )
+    return table.join(loci).rename_axis("locus").sort_values(["called", "p"], ascending=[False, True], kind="stable")
+
+
+def binomial_tail(successes: Integers | int, trials: int, chance: Floats | float) -> Floats:
+    """The probability of at least this many successes."""
+    from scipy.special import bdtrc
+
+    return np.asarray(bdtrc(np.asarray(successes) - 1, trials, chance))
+
+
+def tally_families(loci: pd.DataFrame) -> pd.DataFrame | None:
+    """Whether each repeat family has more of the called loci than its share of the array."""
+    if "family" not in loci:
+        return None
+    repeats = loci[loci["family"] != ""]
+    if "repertoire" in loci:
+        repeats = repeats[~repeats["repertoire"].str.casefold().isin(NOT_REPEATS)]
+    if repeats.empty:
+        return None
+    families = repeats.groupby("family")
+    table = families.agg(loci=("p", "size"), probesets=("probesets", "sum"), called_loci=("called", "sum"))
+    if "direction" in repeats:
+        for direction in ("up", "down"):
+            table[direction] = (repeats["direction"] == direction).groupby(repeats["family"]).sum()
+    called, calls = table["called_loci"].to_numpy(), int(repeats["called"].sum())
+    share = table["loci"].to_numpy() / len(repeats)
+    table["share_called"] = called / table["loci"]
+    table["expected"] = calls * share
+    table["p"] = binomial_tail(called, calls, share)
+    table["q"] = benjamini_hochberg(table["p"].to_numpy())
+    table["p_by_probesets"] = binomial_tail(called, calls, table["probesets"].to_numpy() / table["probesets"].sum())
+    return table.sort_values(["p", "called_loci"], ascending=[True, False], kind="stable")
+
+
+def overlap_regions(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[Integers, Overlap]:
+    """The bases that each locus shares with the regions, and a binomial test against all tested loci."""
+    ours, theirs = _on_one_axis(loci, regions)
+    merged, called = _merge(theirs), loci["called"].to_numpy()
+    bases = _covered(ours, merged)
+    hit, length = bases > 0, ours[:, 1] - ours[:, 0]
+    # A long locus is both easier to call and likelier to touch a region.
+    classes = np.clip(len(loci) // LOCI_PER_CLASS, 1, MOST_LENGTH_CLASSES)
+    edges = np.quantile(length, np.arange(1, classes) / classes)
+    chance = pd.Series(hit).groupby(np.searchsorted(edges, length)).transform("mean").to_numpy()
+    calls, shared, expected = int(called.sum()), int(hit[called].sum()), float(chance[called].sum())
+    called_spans = _merge(ours[called])
+    return bases, Overlap(
+        called_loci=calls,
+        shared_loci=shared,
+        expected=expected,
+        p=float(binomial_tail(shared, calls, expected / max(calls, 1))),
+        regions=len(merged),
+        shared_regions=int(np.count_nonzero(_covered(merged, called_spans))),
+        called_bases=int(np.diff(called_spans).sum()),
+        shared_bases=int(_covered(called_spans, merged).sum()),
+    )
+
+
+def _on_one_axis(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[Integers, Integers]:
+    """Lay the sequences end to end. `chr1` and `1` are the same sequence."""
+    renamed = regions["chrom"].map(match_chromosomes(regions["chrom"].unique(), loci["chrom"].unique()))
+    elsewhere = renamed.isna().to_numpy()
+    if elsewhere.all():
+        raise InputError(
+            f"The regions are on {listing(regions['chrom'].unique(), 3)}, but the loci are on "
+            f"{listing(loci['chrom'].unique(), 3)}. Both must come from the same genome assembly."
+        )
+    if elsewhere.any():
+        note(f"No tested locus is on the same sequence as {counted(elsewhere.sum(), 'region')} of the other study.")
+    both = pd.concat([loci, regions.assign(chrom=renamed.fillna(regions["chrom"]))], join="inner")
+    sequence, spans = pd.factorize(both["chrom"])[0], both[["start", "end"]].to_numpy(dtype=np.int64)
+    spans = spans + sequence[:, None] * (spans.max() + 1)
+    return spans[: len(loci)], spans[len(loci) :]
+
+
+def _merge(spans: Integers) -> Integers:
+    spans = spans[np.argsort(spans[:, 0])]
+    reach = np.maximum.accumulate(spans[:, 1])
+    first = np.append(True, spans[1:, 0] >= reach[:-1])[: len(spans)]
+    return np.column_stack([spans[first, 0], reach[np.roll(first, -1)]])
+
+
+def _covered(spans: Integers, merged: Integers) -> Integers:
+    """The bases of each span that lie in the sorted, disjoint `merged`."""
+    starts, lengths = np.append(-1, merged[:, 0]), np.append(0, merged[:, 1] - merged[:, 0])
+    last = np.searchsorted(starts, spans, side="right") - 1
+    before = (np.cumsum(lengths) - lengths)[last] + np.minimum(spans - starts[last], lengths[last])
+    return np.asarray(before[:, 1] - before[:, 0])
+
+
+def as_bed(loci: pd.DataFrame) -> pd.DataFrame:
+    """The called loci as BED6, scored by -10 log10(q) up to BED's limit of 1000."""
+    called = loci[loci["called"]].reset_index().sort_values(["chrom", "start"])
+    score = np.rint(-10 * np.log10(called["q"].clip(lower=1e-100))).astype(int)
+    strand = called["strand"].replace("", ".") if "strand" in called else "."
+    return called[["chrom", "start", "end", "locus"]].assign(score=score, strand=strand)

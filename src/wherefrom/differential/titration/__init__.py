@@ -1,0 +1,1 @@
+"""Platform evaluation on two RNAs and their mixtures."""

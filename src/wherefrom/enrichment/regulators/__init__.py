@@ -1,0 +1,1 @@
+"""Which transcription factors could drive a list."""

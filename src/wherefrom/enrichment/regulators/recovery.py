@@ -1,0 +1,135 @@
+"""Motif recovery: how early a list's genes appear in each motif's ranking of all genes (Janky et al. 2014)."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from wherefrom.core.threads import blocks, thread_map
+from wherefrom.core.types import Floats, Integers
+from wherefrom.enrichment.hypergeometric import SMALLEST_P, log_probability
+
+# Fewer motifs than this cannot show how the unrelated ones are spread.
+MOTIFS_FOR_EMPIRICAL_NULL = 100
+MOTIFS_PER_TASK = 2048
+_RANKS_PER_TASK = 50_000
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """One value per motif. `p_random` is against random lists; `p` also allows for what all motifs share."""
+
+    auc: Floats
+    nes: Floats
+    p_random: Floats
+    p: Floats
+    cutoff: int
+
+
+def recover(ranks: Integers, total: int, top_share: float = 0.03) -> Recovery:
+    """Score zero-based `ranks` (listed genes × motifs) from rankings of `total` genes."""
+    cutoff = round(top_share * total)
+    areas = np.zeros(ranks.shape[1], np.int64)
+    for gene in ranks:
+        areas += cutoff - 1 - np.minimum(gene, cutoff - 1)
+    auc = areas / (cutoff * len(ranks))
+    nes = (auc - auc.mean()) / auc.std() if np.ptp(areas) else np.zeros(len(auc))
+    p_random = area_tail(len(ranks), total, cutoff, int(areas.max()))[areas]
+    return Recovery(auc, nes, p_random, against_other_motifs(p_random), cutoff)
+
+
+def area_tail(drawn: int, total: int, cutoff: int, largest: int) -> Floats:
+    """The chance that a random list has an area of at least 0, 1, ... `largest`.
+
+    The number of listed genes above the cut-off is hypergeometric. Their ranks are taken as independent, which
+    errs a little on the safe side because two genes cannot really share one.
+    """
+    width = cutoff - 1
+    fewest = max(0, drawn + width - total)
+    chances = np.exp(log_probability(np.arange(fewest, min(drawn, width) + 1), total, width, drawn))
+    chances = np.concatenate([np.zeros(fewest), chances])
+    at_least = np.cumsum(chances[::-1])[::-1]
+    tail = np.zeros(largest + 1)
+    given = np.zeros(largest + 1)  # the tail given that `above` genes are above the cut-off
+    given[0] = 1
+    for above, chance in enumerate(chances):
+        if at_least[above] < 1e-6 * tail[-1] or above == len(chances) - 1:
+            tail += at_least[above] * given
+            break
+        tail += chance * given
+        # A moving average, summed from the small end so that tiny tails keep their precision.
+        summed = np.cumsum(np.concatenate([np.ones(width), given])[::-1])[::-1]
+        given = (summed[: largest + 1] - summed[width:]) / width
+    tail[0] = 1
+    return np.clip(tail, SMALLEST_P, 1)
+
+
+def against_other_motifs(p: Floats) -> Floats:
+    """Widen and shift the null until the bulk of the motifs fits it; never make a p-value smaller.
+
+    Real lists are not random: long or GC-rich regulatory regions rank high for thousands of motifs at once.
+    """
+    if len(p) < MOTIFS_FOR_EMPIRICAL_NULL:
+        return p
+    normal = NormalDist()
+    distinct, rows = np.unique(p, return_inverse=True)
+    z = np.array([-normal.inv_cdf(value) for value in np.minimum(distinct, 1 - 1e-9).tolist()])
+    middle, one_sd = np.quantile(z[rows], [0.5, normal.cdf(1)])
+    centre = max(middle, 0)
+    spread = max(one_sd - centre, 1)
+    adjusted = np.array([math.erfc(value) / 2 for value in ((z - centre) / spread / math.sqrt(2)).tolist()])
+    return np.asarray(np.maximum(adjusted, distinct)[rows])
+
+
+def recovery_curve(ranks: Integers, depth: int) -> Integers:
+    """How many of the genes have been met by each rank."""
+    return np.cumsum(np.bincount(ranks[ranks < depth], minlength=depth))
+
+
+def recovery_envelope(ranks: Integers, depth: int) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of all motifs' recovery curves, without building the curves."""
+
+    def steps(motifs: slice) -> Floats:
+        block = np.sort(np.ascontiguousarray(ranks[:, motifs].T, dtype=np.int32), axis=1)
+        met = block < depth
+        # Meeting gene j + 1 raises a curve from j to j + 1, and its square by 2j + 1.
+        rises = np.broadcast_to(2.0 * np.arange(len(ranks)) + 1, block.shape)[met]
+        where = block[met]
+        return np.stack([np.bincount(where, minlength=depth), np.bincount(where, rises, minlength=depth)])
+
+    parts = thread_map(steps, blocks(ranks.shape[1], MOTIFS_PER_TASK))
+    mean, mean_square = np.cumsum(np.sum(parts, axis=0), axis=1) / ranks.shape[1]
+    return mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
+
+
+def leading_edge(ranks: Integers, threshold: Floats) -> int | None:
+    """The rank at which one motif's curve most exceeds the threshold, or None if it never does."""
+    excess = recovery_curve(ranks, len(threshold)) - threshold
+    return int(excess.argmax()) if excess.max() > 0 else None
+
+
+def rank_within(ranks: Integers, total: int, parts: Iterable[Integers], *, dropped: bool) -> Integers:
+    """Rank genes again within a background, given part by part as the ranks of its genes or of the `dropped`."""
+    from wherefrom.enrichment.regulators.motif_kernels import mark_ranks
+
+    marks = np.zeros((ranks.shape[1], total // 64 + 1), np.uint64)
+    for part in parts:
+        mark_ranks(np.ascontiguousarray(part, dtype=np.int32), marks)
+
+    def again(motifs: slice) -> Integers:
+        own = ranks[:, motifs].astype(np.int32)
+        before = _marked_before(own, marks[motifs])
+        return (own - before if dropped else before).astype(ranks.dtype)
+
+    return np.hstack(thread_map(again, blocks(len(marks), _RANKS_PER_TASK // len(ranks) + 1)))
+
+
+def _marked_before(ranks: Integers, marks: Integers) -> Integers:
+    """How many of its motif's marks come before each rank. `marks` holds a row of bits for each motif."""
+    counts = np.bitwise_count(marks)
+    earlier = counts.cumsum(axis=1, dtype=np.int32) - counts
+    words = (ranks >> 6) + np.arange(0, marks.size, marks.shape[1])
+    lower = (np.uint64(1) << (ranks & 63).astype(np.uint64)) - np.uint64(1)
+    return np.asarray(earlier.take(words) + np.bitwise_count(marks.take(words) & lower))

@@ -1,0 +1,1 @@
+"""What the genes of a list have in common."""

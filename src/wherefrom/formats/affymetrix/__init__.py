@@ -1,0 +1,1 @@
+"""Affymetrix's scans, layouts and annotation."""

@@ -1,0 +1,161 @@
+"""CDF layouts, text and binary. Messages say what is wrong with "it"; the caller adds the file's name."""
+
+import re
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherefrom.core.chips import NO_CELL, Layout, check_chip_size
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.run import note
+from wherefrom.core.types import Flags, Integers
+from wherefrom.formats.affymetrix.binary import Cursor
+from wherefrom.formats.tables.tabbed import TabbedText
+
+BINARY_MAGIC = b"\x43\0\0\0"
+NAME_BYTES = 64
+UNIT_HEADER = struct.Struct("<H5xI9x")  # Its type and its number of blocks.
+# Unknown, expression and expression control units. The two formats number the types differently.
+BINARY_EXPRESSION_UNITS, TEXT_EXPRESSION_UNITS = (0, 1, 7), (0, 3, 10)
+BINARY_CELL = {"names": ["atom", "x", "y", "probe", "target"], "formats": ["<u4", "<u2", "<u2", "u1", "u1"]}
+BINARY_CELL_OFFSETS = [0, 4, 6, 12, 13]
+# By format version: the bytes that follow a block's name, and the size of a cell.
+BINARY_SIZES = {1: (0, 14), 2: (4, 18), 3: (6, 18), 4: (6, 18)}
+TEXT_COLUMNS = ("X", "Y", "ATOM", "PBASE", "TBASE")
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Every cell of the expression blocks, in block order. An atom is a probe with its mismatch partner."""
+
+    block: Integers
+    atom: Integers
+    x: Integers
+    y: Integers
+    probe_base: Integers
+    target_base: Integers
+
+    @property
+    def perfect(self) -> Flags:
+        """A probe is a perfect match where its central base pairs with the target's."""
+        complement = np.zeros(256, np.uint8)
+        complement[list(b"acgtACGT")] = list(b"tgcatgca")
+        return np.asarray(complement.take(self.probe_base) == self.target_base | 32)
+
+
+def parse_cdf(content: bytes) -> Layout:
+    return _binary_layout(Cursor(content, "<")) if content.startswith(BINARY_MAGIC) else _text_layout(content)
+
+
+def _binary_layout(cursor: Cursor) -> Layout:
+    (version,) = cursor.unpack("4xi")
+    if version not in BINARY_SIZES:
+        raise InputError(f"it is a binary CDF of unknown version {version}")
+    chip_types: tuple[str, ...] = ()
+    if version == 4:
+        cursor.string(), cursor.skip(32)  # Identifier and checksum.
+        chip_types = tuple(_name(cursor.string()) for _ in range(cursor.unpack("B")[0]))
+    columns, rows = cursor.unpack("HH")
+    units, control_units = cursor.count(), cursor.count()
+    cursor.string()  # The reference sequence of a resequencing chip.
+    unit_names = cursor.take(NAME_BYTES * units)
+    cursor.skip(4 * control_units)
+    after_name, cell_bytes = BINARY_SIZES[version]
+    block_header, content = struct.Struct(f"<4xI10x{NAME_BYTES}s{after_name}x"), cursor.content
+    names, blocks, others = [], [], 0
+    starts, position = np.frombuffer(cursor.take(4 * units), "<u4").tolist(), cursor.position
+    try:  # The cursor's checks would double the time of this loop.
+        for unit, start in enumerate(starts):
+            if start < position:
+                raise InputError("it is damaged: its probesets overlap")
+            unit_type, block_count = UNIT_HEADER.unpack_from(content, start)
+            position = start + UNIT_HEADER.size
+            others += unit_type not in BINARY_EXPRESSION_UNITS
+            for _ in range(block_count if unit_type in BINARY_EXPRESSION_UNITS else 0):
+                cell_count, name = block_header.unpack_from(content, position)
+                names.append(_name(name) or _name(unit_names[NAME_BYTES * unit : NAME_BYTES * (unit + 1)]))
+                first_cell = position + block_header.size
+                position = first_cell + cell_count * cell_bytes
+                blocks.append(content[first_cell:position])
+    except struct.error:
+        raise InputError("it is truncated or damaged: a probeset runs past its end") from None
+    cursor.skip(position - cursor.position)
+    record = np.dtype({**BINARY_CELL, "offsets": BINARY_CELL_OFFSETS, "itemsize": cell_bytes})  # type: ignore[call-overload]
+    cells = np.frombuffer(b"".join(blocks), record)
+    block = np.repeat(np.arange(len(blocks)), [len(cells) // cell_bytes for cells in blocks])
+    atom, x, y = (cells[field].astype(np.int64) for field in ("atom", "x", "y"))
+    return _layout(chip_types, columns, rows, names, _Cells(block, atom, x, y, cells["probe"], cells["target"]), others)
+
+
+def _name(padded: bytes) -> str:
+    return padded.partition(b"\0")[0].decode("latin-1").strip()
+
+
+def _text_layout(content: bytes) -> Layout:
+    chip = content.partition(b"[Unit")[0].partition(b"[QC")[0]
+    sizes = [re.search(rb"(?m)^%s=(\d{1,30})\s" % key, chip) for key in (b"Cols", b"Rows", b"NumberOfUnits")]
+    if not all(sizes):
+        raise InputError("it is truncated or damaged: its header lacks Cols, Rows or NumberOfUnits")
+    columns, rows, unit_count = (int(size[1]) for size in sizes if size)
+    chip_types = tuple(_name(name) for name in re.findall(rb"(?m)^(?:Name|ChipType)=(.*)", chip))
+
+    table = TabbedText(content)
+    sections = table.starting(b"[", table.lines)
+    opened = table.starting(b"[Unit", sections)
+    is_block = np.array(["_Block" in title for title in table.words(opened)], bool)
+    units, blocks = opened[~is_block], opened[is_block]
+    if len(units) != unit_count or not len(blocks) or not len(units) or not (units[0] < blocks[0] and is_block[-1]):
+        raise InputError(f"it is truncated or damaged: it holds {len(units):,} of its {unit_count:,} units")
+
+    def setting(key: str, owners: Integers) -> Integers:
+        """Where the first value of this key begins after each of these section titles."""
+        lines = table.starting(f"{key}=".encode(), table.lines)
+        following = np.searchsorted(lines, owners)
+        if (following == len(lines)).any():
+            raise InputError(f"it is truncated or damaged: a unit has no {key}")
+        return lines[following] + len(key) + 1
+
+    expressing = np.isin(table.numbers(setting("UnitType", units), "UnitType"), TEXT_EXPRESSION_UNITS)
+    blocks = blocks[expressing[np.searchsorted(units, blocks) - 1]]
+    if not len(blocks):
+        raise InputError("it describes no expression probesets")
+    lines = table.starting(b"Cell", table.lines)
+    lines = lines[table.text[lines + len("Cell")] != ord("H")]
+    section = sections[np.searchsorted(sections, lines) - 1]
+    inside = np.isin(section, blocks)
+    lines, block = lines[inside], np.searchsorted(blocks, section[inside])
+    if (np.bincount(block, minlength=len(blocks)) != table.numbers(setting("NumCells", blocks), "NumCells")).any():
+        raise InputError("it is truncated or damaged: a probeset holds other than its stated number of cells")
+    titles = table.line(setting("CellHeader", blocks[:1])[0]).split("\t")
+    if not set(TEXT_COLUMNS) <= set(titles):
+        raise InputError(f"it is damaged: its cells lack one of the columns {', '.join(TEXT_COLUMNS)}")
+    values = table.digits(lines + len("Cell"))[1] + len("=")
+    fields = dict(zip(TEXT_COLUMNS, table.fields(values, *map(titles.index, TEXT_COLUMNS)), strict=True))
+    x, y, atom = (table.numbers(fields[title], title) for title in ("X", "Y", "ATOM"))
+    bases = table.text[fields["PBASE"]], table.text[fields["TBASE"]]
+    names = table.words(setting("Name", blocks))
+    return _layout(chip_types, columns, rows, names, _Cells(block, atom, x, y, *bases), int((~expressing).sum()))
+
+
+def _layout(
+    chip_types: tuple[str, ...], columns: int, rows: int, names: list[str], cells: _Cells, others: int
+) -> Layout:
+    check_chip_size(columns, rows)
+    if (cells.x >= columns).any() or (cells.y >= rows).any():
+        raise InputError(f"it is damaged: it places probes outside its {columns} × {rows} cells")
+    perfect = cells.perfect
+    if not perfect.any():
+        raise InputError("it describes no expression probesets")
+    if others:
+        note(f"Left out {counted(others, 'unit')} of the layout meant for something other than expression.")
+    index, key = cells.x + columns * cells.y, cells.block << 32 | cells.atom & 0xFFFFFFFF
+    pm, mm = (kind[np.argsort(key[kind], kind="stable")] for kind in map(np.flatnonzero, (perfect, ~perfect)))
+    partners, wanted, offered = np.full(len(pm), NO_CELL), key[pm], key[mm]
+    if np.array_equal(wanted, offered):
+        partners = index[mm]
+    elif len(mm):
+        nearest = np.searchsorted(offered, wanted).clip(max=len(mm) - 1)
+        partners = np.where(offered[nearest] == wanted, index[mm[nearest]], NO_CELL)
+    starts = np.searchsorted(cells.block[pm], np.arange(len(names) + 1))
+    return Layout(chip_types, columns, rows, names, names, starts, index[pm], partners)

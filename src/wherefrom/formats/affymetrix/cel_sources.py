@@ -1,0 +1,184 @@
+"""Finding CEL files: named one by one, in a folder, or in an archive such as GEO's _RAW.tar."""
+
+import re
+import tarfile
+import tempfile
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import note
+from wherefrom.core.samples import natural_order
+from wherefrom.core.types import Floats
+from wherefrom.formats.affymetrix.binary import CHUNK_BYTES, naming, read_at_most
+from wherefrom.formats.affymetrix.cel import HEADER_BYTES, CelHeader, parse_header, parse_intensities
+from wherefrom.formats.files import PathLike, decompressed, existing_file, open_binary, plain_name
+
+ARCHIVE_ENDINGS = (".tar", ".tgz", ".zip")
+
+
+@dataclass(frozen=True)
+class CelSource:
+    file_name: str
+    label: str  # Where it is, for messages.
+    open: Callable[[], AbstractContextManager[BinaryIO]]
+
+    @property
+    def sample(self) -> str:
+        return re.sub(r"(?i)(?<=.)\.cel$", "", plain_name(self.file_name))
+
+    def header(self) -> CelHeader:
+        with self.open() as stream:
+            start = stream.read(HEADER_BYTES)
+        with naming(self.label):
+            return parse_header(start)
+
+    def intensities(self, header: CelHeader) -> Floats:
+        with self.open() as stream:
+            content = read_at_most(stream, header.largest_file)
+        with naming(self.label):
+            if content is None:
+                raise InputError(f"it is damaged: it is far larger than a scan of {header} can be")
+            return parse_intensities(content)
+
+
+@contextmanager
+def cel_sources(paths: Sequence[PathLike]) -> Iterator[list[CelSource]]:
+    """The CEL files that these paths stand for. Archives stay open, and are never unpacked into the user's folders."""
+    with ExitStack() as stack:
+        sources = [source for path in paths for source in _sources_at(Path(path), stack)]
+        if not sources:
+            raise InputError("No CEL files were given.")
+        uses = Counter(source.sample for source in sources)
+        if repeated := next((sample for sample, count in uses.items() if count > 1), None):
+            labels = [source.label for source in sources if source.sample == repeated]
+            raise InputError(f"{listing(labels)} would share the column {repeated}. Rename or leave out all but one.")
+        yield sources
+
+
+def common_header(sources: Sequence[CelSource]) -> CelHeader:
+    """The chip that all the files are scans of. Only their headers are read, so a mixture is refused at once."""
+    chips: dict[CelHeader, list[str]] = {}
+    spellings: dict[tuple[str, int, int], CelHeader] = {}
+    for source in sources:
+        header = source.header()
+        header = spellings.setdefault((header.chip_type.casefold(), header.columns, header.rows), header)
+        chips.setdefault(header, []).append(source.label)
+    named = [header for header in chips if header.chip_type]
+    if len(named) > 1 or len({(header.columns, header.rows) for header in chips}) > 1:
+        kinds = [f"{header}: {listing(labels, 2)}" for header, labels in chips.items()]
+        raise InputError(
+            f"The files are of {len(chips)} chip types, which must be summarised separately, each from its own folder "
+            f"or list of files. {'; '.join(kinds[:6])}."
+        )
+    return (named or list(chips))[0]
+
+
+def _sources_at(path: Path, stack: ExitStack) -> list[CelSource]:
+    if path.is_dir():
+        found = [CelSource(file.name, str(file), partial(open_binary, file)) for file in _files_in(path)]
+    elif _is_archive(path.name):
+        try:
+            found = _zip_members(path, stack) if path.suffix.lower() == ".zip" else _tar_members(path, stack)
+        except (tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
+            raise InputError(f"{path} is truncated, damaged or not an archive ({error}).".replace("\n", " ")) from error
+    elif re.search(r"(?i)\.(chp|exp)$", plain_name(path)):
+        note(f"Passed over {path.name}, which is not a CEL file.")
+        return []
+    else:
+        return [CelSource(path.name, str(path), partial(open_binary, path))]
+    return _cels_among(found, path)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """A folder's own files or, if none is a CEL file, those of its subfolders too."""
+    files = [file for file in folder.iterdir() if not file.is_dir()]
+    if not any(_is_cel(file.name) for file in files):
+        return [file for file in folder.rglob("*") if not file.is_dir()]
+    if skipped := sorted({file.parent.name for file in folder.glob("*/*") if _is_cel(file.name)}):
+        note(f"Only the CEL files directly in {folder} were taken from it. There are more in {listing(skipped, 4)}.")
+    return files
+
+
+def _is_cel(name: str) -> bool:
+    return plain_name(name).lower().endswith(".cel") and not name.startswith(".")
+
+
+def _is_archive(name: str) -> bool:
+    return plain_name(name).lower().endswith(ARCHIVE_ENDINGS)
+
+
+def _cels_among(found: list[CelSource], place: Path) -> list[CelSource]:
+    by_label = {source.label: source for source in found if not source.file_name.startswith(".")}
+    ordered = [by_label[label] for label in natural_order(sorted(by_label))]
+    cels = [source for source in ordered if _is_cel(source.file_name)]
+    others = [source.file_name for source in ordered if not _is_cel(source.file_name)]
+    if not cels:
+        advice = " Give the archive itself." if any(map(_is_archive, others)) else ""
+        raise InputError(f"{place} holds no CEL files{f', only {listing(others, 3)}' if others else ''}.{advice}")
+    if others:
+        note(f"Passed over {counted(len(others), 'other file')} in {place}: {listing(others, 4)}.")
+    return cels
+
+
+def _zip_members(path: Path, stack: ExitStack) -> list[CelSource]:
+    archive = stack.enter_context(zipfile.ZipFile(existing_file(path)))
+
+    @contextmanager
+    def open_member(member: zipfile.ZipInfo, label: str) -> Iterator[BinaryIO]:
+        try:
+            with archive.open(member) as stored, decompressed(stored, label) as stream:
+                yield stream
+        except (zipfile.BadZipFile, RuntimeError) as error:  # The second is for encryption and rare compressions.
+            raise InputError(f"{label} cannot be read ({error}).") from error
+
+    members = [(member, f"{member.filename} in {path}") for member in archive.infolist() if not member.is_dir()]
+    return [
+        CelSource(PurePosixPath(member.filename).name, label, partial(open_member, member, label))
+        for member, label in members
+    ]
+
+
+def _unpack(path: Path, target: Path) -> None:
+    with open_binary(path) as stream:
+        while chunk := stream.read(CHUNK_BYTES):
+            try:
+                with target.open("ab") as copy:
+                    copy.write(chunk)
+            except OSError as error:
+                raise InputError(
+                    f"{path} cannot be unpacked in {tempfile.gettempdir()} ({error.strerror}). "
+                    "Set TMPDIR to a folder with more room, or give the plain tar file."
+                ) from error
+
+
+def _tar_members(path: Path, stack: ExitStack) -> list[CelSource]:
+    plain = existing_file(path)
+    if path.suffix.lower() != ".tar":
+        # Members are read in any order, which a compressed stream does not allow.
+        plain = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "arrays.tar"
+        plain.touch()
+        _unpack(path, plain)
+    with tarfile.open(plain, "r:") as archive:
+        members = [(member, f"{member.name} in {path}") for member in archive if member.isfile()]
+        # A download cut between two members would otherwise pass for a smaller study.
+        with plain.open("rb") as file:
+            file.seek(archive.offset)
+            if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError("it has no end mark")
+
+    @contextmanager
+    def open_member(member: tarfile.TarInfo, label: str) -> Iterator[BinaryIO]:
+        with tarfile.open(plain, "r:") as archive, decompressed(tarfile.ExFileObject(archive, member), label) as stream:
+            yield stream
+
+    return [
+        CelSource(PurePosixPath(member.name).name, label, partial(open_member, member, label))
+        for member, label in members
+    ]

@@ -1,0 +1,1 @@
+"""Gene lists, gene sets, motifs and networks."""

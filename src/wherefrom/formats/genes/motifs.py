@@ -1,0 +1,78 @@
+"""Motifs as JASPAR count matrices, and tables that name the factors that bind them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError
+from wherefrom.core.types import Floats
+from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table, require_column, source_of
+
+WIDEST_MOTIF = 60
+LARGEST_JASPAR_MB = 50
+
+
+def read_jaspar(path: PathLike) -> tuple[dict[str, Floats], pd.DataFrame]:
+    """Each motif's counts (width × ACGT), and rows of motif, factor and evidence taken from its name."""
+    refuse_larger(path, LARGEST_JASPAR_MB, "A file of motifs")
+    with open_text(path) as stream:
+        preamble, *records = re.split(r"^[ \t]*>", stream.read(), flags=re.MULTILINE)
+    if not records or re.search(r"^\s*[ACGT]\s*\[", preamble, re.MULTILINE):
+        raise InputError(f"{path} is not a JASPAR file: each motif must start with a line like '>MA0004.1 Arnt'.")
+    counts: dict[str, Floats] = {}
+    factors = []
+    for record in records:
+        header, *lines = record.split("\n")
+        if not header.strip():
+            raise InputError(f"{path} has a '>' line without a name.")
+        motif, *name = header.split()
+        if motif in counts:
+            raise InputError(f"{path} holds the motif {motif} twice.")
+        counts[motif] = _counts([line for line in lines if line.strip()], f"{path}: motif {motif}")
+        # JASPAR writes a dimer as FOS::JUN and a second form as JUN(var.2).
+        binders = re.sub(r"\(var\.\d+\)", "", name[0] if name else motif).split("::")
+        factors += [(motif, factor, "direct") for factor in dict.fromkeys(binders)]
+    table = pd.DataFrame(factors, columns=["motif", "factor", "evidence"])
+    # The vertebrate collection spells one factor Arnt or ARNT, by the species it was measured in. In fly, case counts.
+    if table["factor"].str.isupper().mean() > 0.5:
+        table["factor"] = table["factor"].groupby(table["factor"].str.upper()).transform("first")
+    return counts, table
+
+
+def _counts(lines: list[str], place: str) -> Floats:
+    problem = f"{place} needs four rows of counts, for A, C, G and T, all of one length."
+    rows = {}
+    for default, line in zip("ACGT", lines, strict=False):
+        cells = re.sub(r"[\[\]|:]", " ", line).upper().split()
+        rows[cells.pop(0) if cells and cells[0] in tuple("ACGT") else default] = cells
+    try:
+        counts = np.array([rows[base] for base in "ACGT"], dtype=float).T
+    except (KeyError, ValueError) as error:
+        raise InputError(problem) from error
+    if len(lines) != 4 or not counts.size or not np.isfinite(counts).all():
+        raise InputError(problem)
+    if counts.min() < 0 or not counts.any():
+        raise InputError(f"{place} holds weights or nothing. Counts or frequencies are needed.")
+    if len(counts) > WIDEST_MOTIF:
+        raise InputError(f"{place} is {len(counts)} bases wide. The limit is {WIDEST_MOTIF}.")
+    # Frequencies would drown in the pseudocount, so they stand for a hundred sites.
+    return counts * 100 if np.allclose(counts.sum(axis=1), 1, atol=0.02) else counts
+
+
+def read_motif_factors(source: TableSource) -> pd.DataFrame:
+    """Rows of motif, factor and evidence (direct, orthology or similarity), best evidence first."""
+    table = read_table(source, name="the table of motifs' factors")
+    motif = require_column(table, "motif", "motif_id")
+    factor = require_column(table, "factor", "tf", "gene_name", "gene")
+    described = find_column(table, "evidence", "annotationSource", "description")
+    evidence = table[described].str.lower() if described else pd.Series("", table.index)
+    grade = np.select([evidence.str.contains("similar"), evidence.str.contains("ortholog")], [2, 1], 0)
+    links = pd.DataFrame({"motif": table[motif], "factor": table[factor], "evidence": grade})
+    links = links[~links["factor"].isin(MISSING)].sort_values("evidence", kind="stable")
+    links = links.drop_duplicates(["motif", "factor"])
+    links["evidence"] = np.array(["direct", "orthology", "similarity"])[links["evidence"]]
+    links.attrs["source"] = source_of(table)
+    return links

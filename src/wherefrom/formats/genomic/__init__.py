@@ -1,0 +1,1 @@
+"""Regions, repeats and oligonucleotides."""

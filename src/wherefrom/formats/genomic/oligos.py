@@ -1,0 +1,101 @@
+"""Probes, from a table or a FASTA file, the user's own or the vendor's."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import TypeAlias, TypeGuard
+
+import pandas as pd
+
+from wherefrom.core.errors import InputError
+from wherefrom.formats.fasta import is_fasta, read_fasta
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.sizes import holds_more, refuse_larger
+from wherefrom.formats.tables.table import TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.tables.workbooks import split_workbook
+
+ProbeSource: TypeAlias = TableSource | Mapping[str, str] | pd.Series | list[str] | tuple[str, ...]
+
+PROBESET_COLUMNS = ("probeset", "probeset name", "probeset id")
+MOST_OLIGOS, LARGEST_FASTA_MB = 1_000_000, 100
+MOST_LISTED, LARGEST_LIST_MB = 20_000_000, 2000
+_NAME_COLUMNS = ("name", "oligo name", "sequence name", "id")
+_OLIGO = re.compile("[ACGTU]{12,}", re.IGNORECASE)
+_END_MARKS = re.compile("^5['′’]-?|-?3['′’]$")
+# Affymetrix heads a probe as probe:<chip>:<probeset>:<x>:<y>;
+_VENDOR_HEADER = re.compile(r"probe:[^:]+:(.+):\d+:\d+;?")
+
+
+def read_oligos(source: TableSource, *, name: str) -> pd.DataFrame:
+    """The columns probeset and sequence (upper case, ACGT). FASTA records that share a name share a probeset."""
+    if _is_fasta(source):
+        refuse_larger(source, LARGEST_FASTA_MB, "A FASTA file of probes", "Is it the genome?")
+        table = _fasta_table(source, "probeset")
+        table["probeset"] = table["probeset"].str.replace(_VENDOR_HEADER, r"\1", regex=True)
+    else:
+        table = _probe_table(source, name, MOST_OLIGOS)
+    sequence, label = _sequence_column(table), source_of(table)
+    probeset = require_column(table, *PROBESET_COLUMNS, *_NAME_COLUMNS)
+    oligos = table[[probeset, sequence]].set_axis(["probeset", "sequence"], axis=1)
+    oligos = oligos.assign(sequence=tidy_sequences(oligos["sequence"]))
+    if (unnamed := oligos["probeset"] == "").any():
+        raise InputError(f"{label}, row {oligos.index[unnamed][0]}: the probe has no probeset.")
+    if (faulty := ~oligos["sequence"].str.fullmatch("[ACGT]+")).any():
+        probeset, sequence = oligos[faulty].iloc[0]
+        raise InputError(f"{label}: a probe of {probeset} is '{sequence[:60]}'; only A, C, G and T can be used.")
+    return oligos.reset_index(drop=True)
+
+
+def read_probe_list(source: ProbeSource) -> pd.DataFrame:
+    """The columns probe, probeset if there is one, and sequence. A probe with no name goes by its sequence."""
+    if isinstance(source, Mapping | pd.Series):
+        source = pd.DataFrame(list(source.items()), columns=["probe", "sequence"], dtype=object)
+    elif isinstance(source, list | tuple):
+        source = pd.DataFrame({"sequence": source}, dtype=object)
+    if _is_fasta(source):
+        refuse_larger(source, LARGEST_LIST_MB, "A FASTA file of probes", "The probes come first, then the genome.")
+        if holds_more(source, b">", MOST_LISTED):
+            raise InputError(f"{source} has too many probes. One run takes {MOST_LISTED:,}.")
+        table = _fasta_table(source, "probe")
+    else:
+        table = _probe_table(source, "the table of probes", MOST_LISTED)
+    sequence, probeset = _sequence_column(table), find_column(table, *PROBESET_COLUMNS)
+    name = find_column(table.drop(columns=sequence), "probe", "probe id", *_NAME_COLUMNS, *PROBESET_COLUMNS)
+    names = table[name].where(table[name] != "", table[sequence]) if name else table[sequence]
+    groups = {"probeset": table[probeset].tolist()} if probeset else {}
+    return pd.DataFrame({"probe": names.tolist(), **groups, "sequence": tidy_sequences(table[sequence])})
+
+
+def tidy_sequences(column: pd.Series) -> list[str]:
+    """Upper case, T for U, and without what order forms add: spaces between triplets, and 5'- and -3' at the ends."""
+    texts = [text.upper().replace("U", "T").replace(" ", "") for text in column.tolist()]
+    return [_END_MARKS.sub("", text) if text.startswith("5") else text for text in texts]
+
+
+def _is_fasta(source: TableSource) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike) and not split_workbook(source) and is_fasta(source)
+
+
+def _fasta_table(path: PathLike, heading: str) -> pd.DataFrame:
+    names, sequences = [], []
+    for record in read_fasta(path):
+        names.append(record.name)
+        sequences.append(record.letters.decode())
+    table = pd.DataFrame({heading: names, "sequence": sequences}, dtype=object)
+    table.attrs["source"] = str(path)
+    return table
+
+
+def _probe_table(source: TableSource, name: str, max_rows: int) -> pd.DataFrame:
+    """A file of sequences, each perhaps after its name, needs no header."""
+    table = read_table(source, name=name, max_rows=max_rows)
+    if not isinstance(source, pd.DataFrame) and table.shape[1] <= 2 and _OLIGO.fullmatch(table.columns[-1]):
+        table = read_table(source, header=False, max_rows=max_rows)
+        table.columns = ["name", "sequence"][-table.shape[1] :]
+    if table.empty:
+        raise InputError(f"{source_of(table)} lists no probes.")
+    return table
+
+
+def _sequence_column(table: pd.DataFrame) -> str:
+    return require_column(table, "sequence", "probe sequence", "sequence 5'-3'", "sequence 5' to 3'", "oligo", "probe")

@@ -1,0 +1,229 @@
+"""Genomic regions from BED, GTF and GFF3 files, as one row for each exon or block."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from urllib.parse import unquote
+
+import pandas as pd
+
+from wherefrom.core.errors import InputError, listing
+from wherefrom.core.samples import name_key
+from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.sizes import holds_more
+from wherefrom.formats.tables.table import find_column
+
+LABELS = ("family", "structure", "repertoire", "region")
+COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "gene_name", "line")
+MOST_LINES = 20_000_000
+
+_Line = tuple[int, list[str]]
+_Row = tuple[object, ...]
+_STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "−": "-", "-1": "-", ".": ".", "?": ".", "*": ".", "": "."}
+_HEADINGS = {
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "genoname"),
+    "start": ("start", "chromstart", "genostart"),
+    "end": ("end", "chromend", "genoend", "stop"),
+    "strand": ("strand",),
+    "name": ("name", "repname", "gene", "id"),
+}
+_HEADER_LINES = 20
+_GTF_ATTRIBUTE = re.compile(r'([^\s;]+)\s+"*([^";]*)')
+_WHOLE_SEQUENCES = {"region", "chromosome", "contig", "scaffold", "supercontig"}
+
+
+def read_regions(path: PathLike) -> pd.DataFrame:
+    """Read BED3 to BED12, GTF or GFF3, told apart by content, into zero-based half-open `COLUMNS`.
+
+    Rows of one `locus` are its exons; those of a gene's transcripts may overlap. Each BED line is a locus, and
+    `line` tells apart lines that share a name. A missing strand is '.', and a missing label is ''.
+    """
+    if holds_more(path, b"\n", MOST_LINES):
+        raise InputError(f"{path} is too large. A BED, GTF or GFF file may have {MOST_LINES:,} lines.")
+    with open_text(path) as stream:
+        lines = _data_lines(stream)
+        first = next(lines, None)
+        if first is None:
+            raise InputError(
+                f"{path} holds no regions. BED lines start with a sequence name, a start and an end; "
+                "GTF and GFF lines have nine tab-separated columns."
+            )
+        parse = _feature_rows if _is_feature(first[1]) else _bed_rows
+        rows = list(parse(chain([first], lines), path))
+    if not rows:
+        raise InputError(f"{path} holds no genes, exons or other named features.")
+    return pd.DataFrame(rows, columns=list(COLUMNS))
+
+
+def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
+    """`COLUMNS` from a table with chrom, start and end. Rows that share a `locus` are one locus; with `name`, as in
+    BED, each row is its own."""
+    source = frame.attrs.get("source", "The table of regions")
+    if missing := [column for column in COLUMNS[:3] if find_column(frame, *_HEADINGS[column]) is None]:
+        raise InputError(f"{source} needs the columns chrom, start and end; {listing(missing)} missing.")
+    if frame.empty:
+        raise InputError(f"{source} holds no regions.")
+
+    def texts(column: str) -> list[str]:
+        heading = find_column(frame, *_HEADINGS.get(column, (column,)))
+        cells = frame[heading].tolist() if heading else [""] * len(frame)
+        return ["" if pd.isna(cell) else _label(str(cell)) for cell in cells]
+
+    numbers = frame.index if "source" in frame.attrs else range(1, len(frame) + 1)
+    places = zip(numbers, *map(texts, COLUMNS[:4]), strict=True)
+    rows = [_place(fields, 0, number, source) for number, *fields in places]
+    by_locus = find_column(frame, "locus") is not None
+    names = texts("locus" if by_locus else "name")
+    names = [name or "{}:{}-{}".format(*row) for name, row in zip(names, rows, strict=True)]
+    table = pd.DataFrame(rows, columns=list(COLUMNS[:4])).assign(locus=names)
+    return table.assign(**{label: texts(label) for label in COLUMNS[5:-1]}, line=0 if by_locus else table.index)
+
+
+def is_region_table(path: PathLike) -> bool:
+    """Whether a file's header names the columns of regions, in an order that is neither BED's nor GTF's."""
+    with open_text(path) as stream:
+        top = [[name_key(field) for field in _split(line)] for line in islice(stream, _HEADER_LINES)]
+    for keys in top:
+        chrom, start, end, strand, name = (
+            next((keys.index(key) for key in headings if key in keys), None) for headings in _HEADINGS.values()
+        )
+        if None not in (chrom, start, end):
+            is_bed = (chrom, start, end) == (0, 1, 2) and name in (3, None) and strand in (5, None)
+            return not is_bed and (chrom, start, end, strand) != (0, 3, 4, 6)
+    return False
+
+
+def _data_lines(stream: Iterable[str]) -> Iterator[_Line]:
+    """Split lines into fields, passing over comments and any track lines, titles or column names at the top."""
+    started = False
+    for number, line in enumerate(stream, 1):
+        if line.startswith(("##FASTA", ">")):
+            return
+        if line.startswith(("#", "track ", "browser ")) or not line.strip(" \t\r\n,;"):
+            continue
+        fields = _split(line.rstrip("\r\n"))
+        started = started or _is_feature(fields) or any(field[:1].isdigit() for field in fields[1:3] if fields[2:])
+        if started:
+            yield number, fields
+
+
+def _split(line: str) -> list[str]:
+    fields = line.split("\t")
+    if len(fields) < 3:
+        fields = next((parts for parts in (line.split(";"), line.split(), line.split(",")) if len(parts) >= 3), fields)
+    return [field.strip(' "') for field in fields] if '"' in fields[0] or " " in "".join(fields[:7]) else fields
+
+
+def _is_feature(fields: list[str]) -> bool:
+    return len(fields) >= 8 and not fields[2][:1].isdigit() and fields[3].isdigit() and fields[4].isdigit()
+
+
+def _whole_number(text: str, number: int, path: PathLike) -> int:
+    # R writes 100000 as 1e+05 and loses nothing. A spreadsheet's 1.23E+07 is rounded, so that is refused.
+    if "e+" in text and re.fullmatch(r"\d(\.\d+)?e\+(0\d|10)", text):
+        return round(float(text))
+    try:
+        return int(text.replace(",", "").removesuffix(".0"))
+    except ValueError:
+        raise InputError(f"{path}, line {number}: {text!r} is not a whole number of bases.") from None
+
+
+def _place(fields: list[str], first_base: int, number: int, path: PathLike) -> tuple[str, int, int, str]:
+    """Check the chrom, start, end and strand of a line whose coordinates count from `first_base`."""
+    chrom, start_text, end_text, strand = fields
+    start, end = _whole_number(start_text, number, path) - first_base, _whole_number(end_text, number, path)
+    if not chrom:
+        raise InputError(f"{path}, line {number}: the sequence's name is missing.")
+    if start < 0:
+        raise InputError(f"{path}, line {number}: start {start_text} is before the first base, which is {first_base}.")
+    if end < start:
+        raise InputError(f"{path}, line {number}: start {start_text} lies after end {end_text}.")
+    if strand not in _STRANDS:
+        raise InputError(f"{path}, line {number}: the strand is {strand!r}, not '+', '-' or '.'.")
+    return chrom, start, end, _STRANDS[strand]
+
+
+def _bed_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
+    for number, given in lines:
+        if len(given) < 3:
+            raise InputError(f"{path}, line {number}: a BED line needs a sequence name, a start and an end.")
+        fields = given + [""] * (16 - len(given))
+        strand = fields[5] or next((field for field in fields[4:2:-1] if field in ("+", "-")), "")
+        chrom, start, end, strand = _place([*fields[:3], strand], 0, number, path)
+        name = f"{chrom}:{start}-{end}" if fields[3] in ("", ".", "+", "-") else fields[3]
+        blocks = _blocks(fields, start) or [(start, end)]
+        regions = fields[15].split(",")
+        labelled = len(given) == 16 and len(regions) == len(blocks)  # as `loci` writes them
+        labels = [_label(text) for text in fields[12:15]] if labelled else ["", "", ""]
+        for index, block in enumerate(blocks):
+            yield chrom, *block, strand, name, *labels, regions[index] if labelled else "", "", number
+
+
+def _blocks(fields: list[str], start: int) -> list[tuple[int, int]]:
+    """The blocks of a BED12 line; none when columns 10 to 12 hold something else."""
+    if not fields[9].isdigit():
+        return []
+    sizes, offsets = (field.strip('",').split(",") for field in fields[10:12])
+    if not (len(sizes) == len(offsets) == int(fields[9]) and all(map(str.isdigit, sizes + offsets))):
+        return []
+    return [(start + int(at), start + int(at) + int(size)) for size, at in zip(sizes, offsets, strict=True)]
+
+
+def _label(text: str) -> str:
+    return "" if text == "." else text
+
+
+def _feature_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
+    """Each locus's exons, or all its features if it has none."""
+    exons: list[_Row] = []
+    others: dict[str, list[_Row]] = {}
+    genes: dict[str, tuple[str, str]] = {}
+    for number, fields in lines:
+        if len(fields) < 8:
+            raise InputError(f"{path}, line {number}: a GTF or GFF line has nine tab-separated columns.")
+        kind = fields[2].lower()
+        if kind == "biological_region" or (kind in _WHOLE_SEQUENCES and fields[3] == "1" and "ID=" in fields[-1]):
+            continue
+        chrom, start, end, strand = _place([fields[0], fields[3], fields[4], fields[6]], 1, number, path)
+        attributes = feature_attributes("".join(fields[8:9]))
+        locus, gene_name = _owner(attributes, genes)
+        locus = locus or f"{chrom}:{start}-{end}"
+        labels = [_label(attributes.get(label, "")) for label in LABELS]
+        if _gene_is_a_family(attributes):
+            labels[0] = attributes.get("gene_id", "")
+        row = (chrom, start, end, strand, locus, *labels, gene_name, 0)
+        if kind == "exon":
+            exons.append(row)
+            others[locus] = []
+        elif others.setdefault(locus, [row]) and others[locus][0] is not row:
+            others[locus].append(row)
+    return chain(exons, *others.values())
+
+
+def feature_attributes(text: str) -> dict[str, str]:
+    """The ninth column of a GTF or GFF3 line."""
+    if "=" in text.partition(" ")[0]:
+        pairs = (pair.partition("=") for pair in text.split(";"))
+        return {key.strip(): unquote(value) for key, _, value in pairs}
+    return dict(_GTF_ATTRIBUTE.findall(text.lstrip('"')))
+
+
+def _owner(attributes: dict[str, str], genes: dict[str, tuple[str, str]]) -> tuple[str, str]:
+    """The locus and gene name of a feature. `genes` remembers those of GFF3 parents."""
+    parent = attributes.get("Parent", "").partition(",")[0]
+    if parent in genes:
+        owner = genes[parent]
+    else:
+        keys = ("transcript_id",) if _gene_is_a_family(attributes) else ("locus", "gene_id", "transcript_id")
+        locus = next(filter(None, map(attributes.get, (*keys, "Parent", "ID", "Name", "name"))), "")
+        owner = locus, attributes.get("gene_name", attributes.get("Name", ""))
+    if "ID" in attributes:
+        genes[attributes["ID"]] = owner
+    return owner
+
+
+def _gene_is_a_family(attributes: dict[str, str]) -> bool:
+    """In the repeat tracks of TEtranscripts and UCSC, gene_id names the family and transcript_id the copy."""
+    return "class_id" in attributes or attributes.get("transcript_id", "").startswith(
+        f"{attributes.get('gene_id')}_dup"
+    )

@@ -1,0 +1,140 @@
+"""Every kind of expression input, told apart by content where a name would not do."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, require
+from wherefrom.core.expression import SCALES
+from wherefrom.core.output import read_record
+from wherefrom.core.run import note
+from wherefrom.formats.files import existing_file, open_text
+from wherefrom.formats.tables.geo import is_geo, read_geo
+from wherefrom.formats.tables.matrices import Matrix, as_matrix
+from wherefrom.formats.tables.quantifiers import read_quantifier_folder, refuse_single_sample, sum_by_gene
+from wherefrom.formats.tables.table import MAX_VALUES, TableSource, parse_table, read_table
+from wherefrom.formats.tables.workbooks import split_workbook
+
+# A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
+ExpressionSource = Any
+_FEATURECOUNTS = ["chr", "start", "end", "strand", "length"]
+
+
+def read_expression(
+    source: ExpressionSource, *, counts: bool = False, transcripts: TableSource | None = None
+) -> Matrix:
+    """Read any supported input. Where it holds both counts and TPM, `counts` chooses."""
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        if not (read_record(Path(source)) and (Path(source) / "expression.tsv").exists()):
+            return read_quantifier_folder(Path(source), counts=counts, transcripts=transcripts)
+        source = Path(source) / "expression.tsv"
+    matrix = _read_one(source, counts)
+    if transcripts is None:
+        return matrix
+    if np.nanmax(matrix.values.to_numpy()) < 40 and matrix.scale is None:
+        raise InputError(f"{matrix.source} looks logged, and transcripts can be summed only as counts or TPM.")
+    values = sum_by_gene(matrix.values, transcripts)
+    return replace(matrix, values=values, annotation=values.iloc[:, :0])
+
+
+def _read_one(source: ExpressionSource, counts: bool) -> Matrix:
+    if hasattr(source, "obs_names"):
+        return _from_anndata(source, "the AnnData object", counts)
+    if not isinstance(source, str | os.PathLike) or split_workbook(source):
+        return _from_table(read_table(source, name="the expression table", numbers=True))
+    path = Path(source)
+    if path.suffix.lower() == ".h5ad":
+        return _read_h5ad(path, counts)
+    with open_text(path, errors="replace") as stream:
+        first_line = stream.readline(10_000)
+    if is_geo(first_line):
+        return read_geo(path)
+    if re.match(r"#1\.[23]\b", first_line):
+        return _read_gct(path)
+    matrix = _from_table(read_table(path, numbers=True))
+    record = read_record(path.parent) if path.name == "expression.tsv" else None
+    if record and path.name in record.get("files", []) and record["summary"].get("scale") in SCALES:
+        return replace(matrix, scale=record["summary"]["scale"])
+    return matrix
+
+
+def _from_table(table: pd.DataFrame) -> Matrix:
+    refuse_single_sample(table)
+    if [name.lower() for name in table.columns[1:6]] != _FEATURECOUNTS:
+        return as_matrix(table)
+    matrix = as_matrix(table)
+    names = _bam_names(list(matrix.values.columns))
+    return replace(
+        matrix, values=matrix.values.set_axis(names, axis=1), annotation=matrix.values.iloc[:, :0], scale="counts"
+    )
+
+
+def _bam_names(paths: list[str]) -> list[str]:
+    """featureCounts heads each column with its BAM file's path; keep the part that tells them apart."""
+    ending = re.compile(r"[._]?(Aligned\.(sortedByCoord\.)?out|sorted)?\.(bam|sam|cram)$", re.IGNORECASE)
+    parts = [re.split(r"[/\\]", ending.sub("", path)) for path in paths]
+    for depth in range(1, min(map(len, parts)) + 1):
+        names = [part[-depth] for part in parts]
+        if all(names) and len(set(names)) == len(names):
+            return names
+    return paths
+
+
+def _read_gct(path: Path) -> Matrix:
+    with open_text(path) as stream:
+        stream.readline()
+        sizes = [int(size) for size in re.findall(r"\d+", stream.readline())]
+        table = parse_table(stream, str(path), numbers=True, lines_before=2)
+    if len(sizes) not in (2, 4):
+        raise InputError(f"{path} starts as a GCT file, but its second line does not give the table's size.")
+    genes, samples, gene_fields, sample_fields = [*sizes, 1, 0][:4]
+    if table.shape != (genes + sample_fields, 1 + gene_fields + samples):
+        raise InputError(
+            f"{path} promises {genes:,} genes × {samples:,} samples but holds "
+            f"{len(table) - sample_fields:,} × {table.shape[1] - 1 - gene_fields:,}. It may be cut short."
+        )
+    described, rows = table.iloc[:sample_fields], table.iloc[sample_fields:]
+    matrix = as_matrix(rows.iloc[:, [0, *range(1 + gene_fields, table.shape[1])]])
+    return replace(
+        matrix,
+        annotation=rows.iloc[:, 1 : 1 + gene_fields].set_axis(matrix.values.index),
+        sample_info=described.iloc[:, 1 + gene_fields :].set_axis(described.iloc[:, 0].tolist()).T.astype(str),
+    )
+
+
+def _read_h5ad(path: Path, counts: bool) -> Matrix:
+    anndata = require("anndata", extra="h5ad")
+    existing_file(path)
+    try:
+        data = anndata.read_h5ad(path, backed="r")
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as h5ad ({error}).") from error
+    try:
+        return _from_anndata(data, str(path), counts)
+    finally:
+        data.file.close()
+
+
+def _from_anndata(data: Any, source: str, counts: bool) -> Matrix:
+    if data.n_obs * data.n_vars > MAX_VALUES:
+        raise InputError(f"{source} is {data.n_obs:,} × {data.n_vars:,}; the limit is {MAX_VALUES:,} values.")
+    # pytximport keeps counts in X and TPM beside them.
+    has_both = "abundance" in data.obsm and data.obsm["abundance"].shape == data.shape
+    use_tpm = has_both and not counts
+    if use_tpm:
+        note(f'Took TPM from obsm["abundance"] of {source}.')
+    held = data.obsm["abundance"] if use_tpm else data.X
+    if held is None:
+        raise InputError(f"{source} has no X matrix.")
+    held = held[:]
+    array = np.array(held.toarray() if hasattr(held, "toarray") else held, dtype=float).T
+    if np.isinf(array).any():
+        raise InputError(f"{source} holds infinite values.")
+    values = pd.DataFrame(array, data.var_names.astype(str), data.obs_names.astype(str))
+    scale = None if not has_both else "linear" if use_tpm else "counts"
+    return Matrix(values, source, data.var.astype(str), scale, use_tpm, data.obs.astype(str))  # type: ignore[arg-type]

@@ -1,0 +1,188 @@
+"""Tables as people save them: any common separator, a title above the header, empty rows, or a workbook."""
+
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, listing
+from wherefrom.core.frames import relabelled
+from wherefrom.core.samples import name_key
+from wherefrom.core.tsv import as_typed
+from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.tables.dialect import Dialect, find_dialect
+from wherefrom.formats.tables.rows import parse_rows
+from wherefrom.formats.tables.workbooks import split_workbook, workbook_text
+
+TableSource: TypeAlias = PathLike | pd.DataFrame
+MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", ".")
+MAX_BYTES, MAX_ROWS, MAX_VALUES = 3 * 10**9, 20_000_000, 200_000_000
+_SAMPLED_LINES = 200
+_SAMPLED_CHARACTERS = 8_000_000
+
+
+def read_table(
+    source: TableSource,
+    *,
+    name: str = "the table",
+    header: bool = True,
+    numbers: bool = False,
+    max_rows: int = MAX_ROWS,
+) -> pd.DataFrame:
+    """Read a table of trimmed text, with '' for an empty cell. Repeated column names are kept as they are.
+
+    A file's rows are indexed by line number, and `source_of` gives its name for messages (`name` for a
+    DataFrame). With `header=False` the columns are numbered. With `numbers=True`, columns after the first
+    that hold only plain numbers arrive as numbers, which is far quicker for large tables.
+    """
+    if isinstance(source, pd.DataFrame):
+        if len(source) > max_rows or source.size > MAX_VALUES:
+            raise _too_large(name, max_rows)
+        return _from_frame(source, name, numbers)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"{name.capitalize()} must be a path or a DataFrame, not {type(source).__name__}.")
+    with _open_table(source) as stream:
+        return parse_table(stream, str(source), header=header, numbers=numbers, max_rows=max_rows)
+
+
+def parse_table(
+    stream: TextIO,
+    source: str,
+    *,
+    header: bool = True,
+    numbers: bool = False,
+    lines_before: int = 0,
+    max_rows: int = MAX_ROWS,
+) -> pd.DataFrame:
+    """`read_table` for an open, seekable stream, of which the first `lines_before` lines are not the table."""
+    _go_to_line(stream, lines_before)
+    dialect = find_dialect(_first_lines(stream, source))
+    if dialect is None:
+        raise InputError(f"{source} is empty.")
+    skipped = lines_before + dialect.first_line + header
+    _go_to_line(stream, skipped)
+    _refuse_oversized(stream, source, dialect.width, max_rows)
+    _go_to_line(stream, skipped)
+    # With semicolons, 1.234 may be a thousand and more, so every number is looked at as text first.
+    table = parse_rows(stream, source, dialect, numbers=numbers and dialect.separator != ";")
+    table.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(table))
+    names = _column_names(dialect) if header else [""] * dialect.width
+    return _tidy(table, names, source, header)
+
+
+def source_of(table: pd.DataFrame) -> str:
+    return str(table.attrs.get("source", "the table"))
+
+
+def find_column(table: pd.DataFrame, *names: str) -> str | None:
+    """The column that goes by the first of these names that any does, whatever its case or punctuation."""
+    for name in names:
+        found = [column for column in table.columns if name_key(column) == name_key(name)]
+        if len(found) > 1:
+            raise InputError(f"{source_of(table)} has {len(found)} columns named {name}.")
+        if found:
+            return str(found[0])
+    return None
+
+
+def require_column(table: pd.DataFrame, *names: str) -> str:
+    column = find_column(table, *names)
+    if column is None:
+        raise InputError(f"{source_of(table)} needs a column named {names[0]}. It has {listing(table.columns, 8)}.")
+    return column
+
+
+@contextmanager
+def _open_table(path: PathLike) -> Iterator[TextIO]:
+    if workbook := split_workbook(path):
+        yield io.StringIO(workbook_text(*workbook))
+    else:
+        with open_text(path) as stream:
+            yield stream
+
+
+def _first_lines(stream: TextIO, source: str) -> list[str]:
+    lines, size = [], 0
+    for line in itertools.islice(iter(lambda: stream.readline(_SAMPLED_CHARACTERS), ""), _SAMPLED_LINES):
+        if "\0" in line or len(line) == _SAMPLED_CHARACTERS:
+            raise InputError(f"{source} is not a text table. In a spreadsheet, save it as CSV UTF-8 or as xlsx.")
+        lines.append(line)
+        size += len(line)
+        if size > _SAMPLED_CHARACTERS and len(lines) > 10:
+            break
+    return lines
+
+
+def _refuse_oversized(stream: TextIO, source: str, width: int, max_rows: int) -> None:
+    """Measure the rest of a table without holding it, since a compressed file's size says little."""
+    size = rows = 0
+    while chunk := stream.read(1 << 22):
+        size, rows = size + len(chunk), rows + chunk.count("\n")
+        if size > MAX_BYTES or rows * width > MAX_VALUES or rows > max_rows:
+            raise _too_large(source, max_rows)
+
+
+def _too_large(source: str, max_rows: int) -> InputError:
+    return InputError(
+        f"{source} is too large. It may hold {max_rows:,} rows, {MAX_VALUES:,} values and "
+        f"{MAX_BYTES // 10**9} GB of text."
+    )
+
+
+def _go_to_line(stream: TextIO, line: int) -> None:
+    stream.seek(0)
+    for _ in range(line):
+        stream.readline()
+
+
+def _column_names(dialect: Dialect) -> list[str]:
+    names = [""] * dialect.lacks_corner + [as_typed(name) for name in dialect.first_row]
+    names[0] = names[0].lstrip("# ")
+    return names + [""] * (dialect.width - len(names))
+
+
+def _tidy(table: pd.DataFrame, names: list[str], source: str, header: bool) -> pd.DataFrame:
+    """Trim the text, and drop empty rows, repeats of the header, and columns with neither name nor content."""
+    filled = table.notna().to_numpy(copy=True)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "fiu":
+            cells = np.array(_trimmed(table[position]), dtype=object)
+            table[position], filled[:, position] = pd.Series(cells, table.index, dtype=object), cells.astype(bool)
+    rows = filled.any(axis=1)
+    if header and len(names) > 1 and names[-1] and (last := table[len(names) - 1]).dtype == object:
+        suspects = table[last == names[-1]]
+        rows[table.index.get_indexer(suspects.index[(suspects == names).all(axis=1)])] = False
+    columns = [position for position, name in enumerate(names) if name or filled[:, position].any()]
+    if not rows.all() or len(columns) < len(names):
+        table = table.iloc[rows, columns]
+    table.columns = [names[position] for position in columns] if header else range(len(columns))
+    table.attrs["source"] = source
+    return table
+
+
+def _trimmed(column: pd.Series) -> list[str]:
+    cells = column.tolist()
+    if pd.api.types.infer_dtype(cells, skipna=False) != "string":
+        cells = ["" if gap else str(cell) for cell, gap in zip(cells, column.isna().tolist(), strict=True)]
+    cells = list(map(str.strip, cells))
+    return list(map(as_typed, cells)) if "\0'" in "\0" + "\0".join(cells) else cells
+
+
+def _from_frame(frame: pd.DataFrame, name: str, numbers: bool) -> pd.DataFrame:
+    """A DataFrame in the shape of a file: its index, unless that only numbers the rows, is the first column."""
+    only_numbers_rows = frame.index.name is None and frame.index.dtype.kind in "iu"
+    holds_no_ids = numbers and all(dtype.kind in "fiu" for dtype in frame.dtypes)
+    labelled = not only_numbers_rows or holds_no_ids
+    names = [str(level or "") for level in frame.index.names] * labelled + [str(c).strip() for c in frame.columns]
+    table = relabelled(frame, pd.RangeIndex(1, len(frame) + 1), range(len(names) - frame.shape[1], len(names)))
+    for level in range(frame.index.nlevels * labelled):
+        table.insert(level, level, frame.index.get_level_values(level).to_numpy(dtype=object))
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind in "fiu" and (position == 0 or not numbers):
+            table[position] = table[position].astype(object)
+    return _tidy(table, names, name, header=True)

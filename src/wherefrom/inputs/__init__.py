@@ -1,0 +1,1 @@
+"""From whatever a user passes (a path, frame, folder or result) to a checked study."""

@@ -1,0 +1,90 @@
+"""The inputs of `assign`, matched by name and with the user's exclusions and merges applied."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.composition import Composition
+from wherefrom.core.errors import InputError, OptionError, listing
+from wherefrom.core.expression import Expression, Scale
+from wherefrom.core.options import as_list
+from wherefrom.core.run import note
+from wherefrom.core.samples import match_names, natural_order, resolve_names
+from wherefrom.formats.tables.composition import read_composition
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.matrices import as_matrix
+from wherefrom.formats.tables.sample_sheets import read_sample_sheet
+from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.inputs.expression import as_expression, possible_samples, read_matrix
+
+
+def load_assign_inputs(
+    expression: ExpressionSource,
+    composition: TableSource,
+    samples: TableSource | None,
+    *,
+    scale: Scale | None,
+    transcripts: TableSource | None,
+    exclude: Sequence[str],
+    merge: Mapping[str, Sequence[str]] | Sequence[Sequence[str]],
+) -> tuple[Expression, Composition, pd.DataFrame]:
+    """Expression, composition and sample sheet, for the same samples in the same order."""
+    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, prefer_counts=False)
+    cells = read_composition(composition, known=possible_samples(matrix))
+    names = list(cells.shares.index)
+    if excluded := resolve_names(as_list(exclude), names, "sample"):
+        note(f"Excluded {listing(excluded, 20)}.")
+    # A fixed order keeps the result the same however either table is sorted.
+    kept = natural_order(sorted(set(names) - set(excluded)))
+    data = as_expression(matrix, scale=scale, samples=kept, listed_in="the composition table", expected_extra=excluded)
+    cells = _merged(cells.select(list(data.values.columns)), merge)
+    if unseen := list(cells.shares.columns[cells.shares.sum() == 0]):
+        note(f"Left out {listing(unseen)}: never seen in these samples.")
+        cells = cells.without(unseen)
+    return data, cells, _sheet(samples, data)
+
+
+def rna_contents(source: Mapping[str, float] | TableSource | None, populations: list[str]) -> dict[str, float] | None:
+    if source is None:
+        return None
+    if isinstance(source, Mapping | pd.Series):
+        amounts = pd.Series(source)
+    else:
+        amounts = as_matrix(read_table(source, name="the RNA content table", numbers=True)).values.iloc[:, 0]
+    given = dict(zip(resolve_names(list(amounts.index), populations, "population"), amounts, strict=True))
+    if absent := [name for name in populations if name not in given]:
+        raise InputError(f"The RNA content of {listing(absent)} is not given. Give every population's, or none.")
+    if not all(np.isfinite(amount) and amount > 0 for amount in given.values()):
+        raise InputError("Every RNA content must be above zero.")
+    return {name: float(amount) for name, amount in given.items()}
+
+
+def _merged(cells: Composition, merge: Mapping[str, Sequence[str]] | Sequence[Sequence[str]]) -> Composition:
+    for name, wanted in merge.items() if isinstance(merge, Mapping) else (("", members) for members in merge):
+        if isinstance(wanted, str) or len(set(wanted)) < 2:
+            raise OptionError(f"A merge needs two or more populations, as in --merge A,B; got {wanted!r}.")
+        members = resolve_names(wanted, cells.shares.columns, "population")
+        name = name or "+".join(members)
+        if name in cells.shares and name not in members:
+            raise OptionError(f"There is already a population named {name}.")
+        note(f"Merged {listing(members, 20)} into {name}.")
+        cells = cells.merged({name: members})
+    if cells.shares.shape[1] < 2:
+        raise OptionError("Merging must leave at least two populations.")
+    return cells
+
+
+def _sheet(samples: TableSource | None, data: Expression) -> pd.DataFrame:
+    names = data.values.columns
+    if samples is None:
+        return data.sample_info.fillna("")
+    sheet = read_sample_sheet(samples, known=names)
+    pairs = match_names(names, sheet.index)
+    if absent := [name for name in names if name not in pairs]:
+        if not pairs:
+            raise InputError(
+                f"The sample sheet lists {listing(sheet.index, 3)}, but the samples are {listing(names, 3)}."
+            )
+        note(f"The sample sheet does not list {listing(absent)}.")
+    return sheet.reindex([pairs.get(name) for name in names], fill_value="").set_axis(names.rename("sample"))

@@ -1,0 +1,160 @@
+"""Expression and its samples, loaded and matched by name: the first step of every command that reads expression."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.expression import SCALES, Expression, Scale, check_scale, infer_scale, sums_to_a_million
+from wherefrom.core.findings import Findings
+from wherefrom.core.frames import relabelled
+from wherefrom.core.run import note
+from wherefrom.core.samples import match_names
+from wherefrom.formats.tables.expression import ExpressionSource, read_expression
+from wherefrom.formats.tables.gene_ids import tidy_genes
+from wherefrom.formats.tables.matrices import Matrix
+from wherefrom.formats.tables.sample_sheets import read_sample_sheet
+from wherefrom.formats.tables.table import TableSource, source_of
+
+_MOST_SAMPLE_ROWS = 2000
+
+
+def load_study(
+    expression: ExpressionSource,
+    samples: TableSource,
+    *,
+    scale: Scale | None = None,
+    transcripts: TableSource | None = None,
+    prefer_counts: bool = True,
+) -> tuple[Expression, pd.DataFrame]:
+    """Expression and its sample sheet (text columns), holding the samples they share in the sheet's order."""
+    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, prefer_counts=prefer_counts)
+    sheet = read_sample_sheet(samples, known=possible_samples(matrix))
+    loaded = as_expression(matrix, scale=scale, samples=list(sheet.index), listed_in=source_of(sheet))
+    return loaded, sheet.loc[loaded.values.columns]
+
+
+def load_expression(
+    expression: ExpressionSource,
+    *,
+    scale: Scale | None = None,
+    transcripts: TableSource | None = None,
+    prefer_counts: bool = True,
+) -> Expression:
+    """Expression with no sheet to match: samples are taken to be the columns."""
+    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, prefer_counts=prefer_counts)
+    return as_expression(matrix, scale=scale)
+
+
+def read_matrix(
+    expression: ExpressionSource, *, scale: Scale | None, transcripts: TableSource | None, prefer_counts: bool
+) -> Matrix:
+    """Where the input holds both counts and TPM, `scale` chooses, and failing that `prefer_counts`."""
+    if scale is not None and scale not in SCALES:
+        raise OptionError(f"The scale must be one of {', '.join(SCALES)}, not {scale!r}.")
+    counts = scale == "counts" if scale else prefer_counts
+    if not isinstance(expression, Findings):
+        return read_expression(expression, counts=counts, transcripts=transcripts)
+    if "expression" not in expression.tables():
+        raise InputError(f"The result of `{expression.run.command}` holds no expression table.")
+    matrix = read_expression(expression.tables()["expression"], counts=counts, transcripts=transcripts)
+    return replace(matrix, scale=expression.summary["scale"])
+
+
+def possible_samples(matrix: Matrix) -> list[str]:
+    """Every name that a sample could go by, while it is not yet known which way the table is turned."""
+    rows = matrix.values.index if len(matrix.values) <= max(matrix.values.shape[1], _MOST_SAMPLE_ROWS) else []
+    return [*matrix.values.columns, *rows, *matrix.sample_info.get("title", [])]
+
+
+def as_expression(
+    matrix: Matrix,
+    *,
+    scale: Scale | None,
+    samples: Sequence[str] | None = None,
+    listed_in: str = "the sample sheet",
+    expected_extra: Sequence[str] = (),
+) -> Expression:
+    """Turn the table the right way, keep `samples` in their order and spelling, and settle its ids and scale."""
+    if samples is not None:
+        matrix = _select(_turn(matrix, samples), samples, listed_in, expected_extra)
+    _refuse_repeated_samples(matrix.values.columns, matrix.source)
+    values, annotation = tidy_genes(matrix.values, matrix.annotation)
+    array = values.to_numpy()
+    if (empty := np.isnan(array).all(axis=0)).any():
+        raise InputError(f"{matrix.source} has no values for the sample {listing(values.columns[empty])}.")
+    scale = _settle_scale(matrix, values, scale)
+    if scale != "log2" and (silent := np.nanmax(array, axis=0) <= 0).any():
+        raise InputError(f"Nothing is expressed in {listing(values.columns[silent])} of {matrix.source}. Leave it out.")
+    is_tpm = scale == "linear" and (matrix.is_tpm or sums_to_a_million(array))
+    sample_info = matrix.sample_info.reindex(values.columns).rename_axis("sample")
+    return Expression(relabelled(values, columns=values.columns.rename(None)), scale, annotation, sample_info, is_tpm)
+
+
+def _turn(matrix: Matrix, samples: Sequence[str]) -> Matrix:
+    in_columns = len(match_names(samples, matrix.values.columns))
+    # Numbered genes can match numbered samples by chance, so rows win only where the columns mostly fail.
+    if in_columns >= min(len(samples), matrix.values.shape[1]) / 2:
+        return matrix
+    if len(match_names(samples, matrix.values.index)) <= in_columns:
+        return matrix
+    note(f"{matrix.source} has its samples in rows.")
+    turned = matrix.values.T
+    return replace(matrix, values=turned, annotation=turned.iloc[:, :0], sample_info=matrix.annotation)
+
+
+def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_extra: Sequence[str]) -> Matrix:
+    columns = matrix.values.columns
+    pairs = match_names(samples, columns)
+    if not pairs and "title" in matrix.sample_info and matrix.sample_info["title"].is_unique:
+        accession = {title: name for name, title in matrix.sample_info["title"].items() if name in columns}
+        pairs = {name: accession[title] for name, title in match_names(samples, accession).items()}
+    if not pairs:
+        raise InputError(
+            f"No sample name is shared. {matrix.source} has {listing(columns, 3)}; "
+            f"{listed_in} has {listing(samples, 3)}. Samples are matched by name, so use the same names in both."
+        )
+    absent = [name for name in samples if name not in pairs]
+    if (heading := matrix.values.index.name) and match_names([heading], absent):
+        raise InputError(
+            f"{matrix.source} has no gene ids: its first column is the sample {heading}. Save it with its row names."
+        )
+    used = columns.isin(list(pairs.values()))
+    _refuse_repeated_samples(columns[used], matrix.source)
+    kept = [name for name in samples if name in pairs]
+    if respelled := [name for name in kept if pairs[name] != name]:
+        example = f"'{pairs[respelled[0]]}' is '{respelled[0]}'"
+        note(f"Matched {counted(len(respelled), 'sample name')} spelled differently in the two tables ({example}).")
+    if absent:
+        note(f"Left out {counted(len(absent), 'sample')} of {listed_in} with no expression: {listing(absent)}.")
+    if len(extra := columns[~used & ~columns.isin(list(match_names(expected_extra, columns).values()))]):
+        note(f"Left out {counted(len(extra), 'column')} of {matrix.source} not in {listed_in}: {listing(extra)}.")
+    theirs = [pairs[name] for name in kept]
+    info = matrix.sample_info[~matrix.sample_info.index.duplicated()].reindex(theirs).set_axis(kept)
+    values = matrix.values
+    if theirs != list(columns):
+        values = values.iloc[:, np.flatnonzero(used)[columns[used].get_indexer(theirs)]]
+    return replace(matrix, values=relabelled(values, columns=kept), sample_info=info)
+
+
+def _refuse_repeated_samples(names: pd.Index, source: str) -> None:
+    if names.has_duplicates:
+        repeated = listing(names[names.duplicated()].unique())
+        raise InputError(f"{source} names the sample {repeated} more than once. Give each sample its own name.")
+
+
+def _settle_scale(matrix: Matrix, values: pd.DataFrame, given: Scale | None) -> Scale:
+    array = values.to_numpy()
+    scale = given or matrix.scale or infer_scale(array)
+    if scale is None:
+        raise InputError(
+            f"The scale of {matrix.source} is not clear from its values ({np.nanmin(array):.4g} to "
+            f"{np.nanmax(array):.4g}). Give --scale counts, linear or log2. Convert other logarithms to log2 first."
+        )
+    check_scale(array, scale, matrix.source)
+    if given is None:
+        basis = "its format" if matrix.scale else "its values (--scale overrides this)"
+        note(f"Took the scale of {matrix.source} to be {scale}, from {basis}.")
+    return scale

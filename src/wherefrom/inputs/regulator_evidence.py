@@ -1,0 +1,253 @@
+"""The three kinds of evidence that `regulators` takes, each turned into scored motifs and their targets."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.gene_sets import Catalogue, GeneSets, term_table
+from wherefrom.core.rankings import Rankings
+from wherefrom.core.run import note
+from wherefrom.core.sequences import UNKNOWN, Codes, encode
+from wherefrom.core.types import Floats, Integers
+from wherefrom.enrichment.identifiers import Matches
+from wherefrom.enrichment.regulators.promoters import find_sites, join, rank_promoters
+from wherefrom.enrichment.regulators.regulons import Calling, find_regulons
+from wherefrom.enrichment.sets.overlap import Rules, by_gene, call_sets, enrich_lists
+from wherefrom.enrichment.species_check import database_species, guess_species
+from wherefrom.formats.fasta import read_fasta
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.genes.gene_sets import read_known_targets
+from wherefrom.formats.genes.motifs import read_jaspar, read_motif_factors
+from wherefrom.formats.genes.rankings import open_rankings
+from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.tables.table import TableSource, source_of
+from wherefrom.inputs.gene_lists import Query, match_query
+
+LONGEST_PROMOTER = 100_000
+LARGEST_PROMOTERS_MB = 1000
+MOST_BUILT_RANKS = 500_000_000
+_TOP_GENES = 500
+
+
+@dataclass(frozen=True)
+class Evidence:
+    lists: dict[str, list[str]]  # by their names in the database, where they have one
+    gene_of: dict[str, str]  # the listed ids that matched
+    identifiers: pd.DataFrame
+    motifs: pd.DataFrame
+    targets: pd.DataFrame
+    binders: pd.DataFrame | None  # motif, factor, evidence
+    facts: dict[str, Any]
+    curves: dict[str, pd.DataFrame] = field(default_factory=dict)
+    sites: pd.DataFrame | None = None
+    built: Rankings | None = None
+
+
+def from_rankings(
+    query: Query, path: PathLike, factors: TableSource | None, top: int | None, calling: Calling
+) -> Evidence:
+    database, digest = open_rankings(path), hashlib.sha256()
+
+    def read(rows: Integers) -> Integers:
+        ranks = database.read(rows)
+        digest.update(np.ascontiguousarray(ranks).data)
+        return ranks
+
+    binders = None if factors is None else _binders(factors, database.motifs, database.catalogue)
+    evidence = _recover(
+        query, match_query(query, database.catalogue), replace(database, read=read), binders, top, calling
+    )
+    # A whole database is too large to checksum, so what was read of it stands for it.
+    read_part = {"bytes": Path(path).stat().st_size, "sha256_of_ranks_read": digest.hexdigest()}
+    return replace(evidence, facts={**evidence.facts, "database": read_part})
+
+
+def from_promoters(
+    query: Query,
+    fasta: PathLike,
+    jaspar: PathLike,
+    factors: TableSource | None,
+    top: int | None,
+    calling: Calling,
+    seed: int,
+) -> Evidence:
+    counts, binders = read_jaspar(jaspar)
+    promoters = _read_promoters(fasta)
+    if len(promoters) * len(counts) > MOST_BUILT_RANKS:
+        raise InputError(
+            f"{len(promoters):,} promoters by {len(counts):,} motifs is more than the limit of {MOST_BUILT_RANKS:,} "
+            "ranks. Give one promoter a gene, or fewer motifs."
+        )
+    catalogue = Catalogue(str(fasta), list(promoters))
+    binders = binders if factors is None else _binders(factors, list(counts), catalogue)
+    matched = match_query(query, catalogue)
+    ranks = rank_promoters(list(promoters.values()), counts, seed)
+    built = Rankings(catalogue, list(counts), ranks.__getitem__)
+    evidence = _recover(query, matched, built, binders, top, calling)
+    return replace(
+        evidence,
+        sites=_sites(evidence.targets, promoters, counts),
+        built=built,
+        facts={**evidence.facts, "built": True},
+    )
+
+
+def from_known_targets(query: Query, source: TableSource, confidence: str, top: int | None, fdr: float) -> Evidence:
+    known = read_known_targets(source, confidence)
+    regulons = known.groupby("factor", sort=False)["gene"].agg(list)
+    sets = GeneSets.from_members(source_of(known), term_table(regulons.index), regulons)
+    query = _cut(query, top)
+    matches, identifiers = match_query(query, sets.catalogue)
+    table = call_sets(enrich_lists(query.lists, matches, sets, Rules(fdr=fdr)).assign(collection="targets"), fdr)
+    motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(auc=np.nan, nes=np.nan)
+    lists = _tested_lists(query, matches)
+    listed = pd.DataFrame([(name, gene) for name, genes in lists.items() for gene in genes], columns=["list", "gene"])
+    targets = (
+        motifs.loc[motifs["called"], ["motif", "list"]].merge(known.rename(columns={"factor": "motif"})).merge(listed)
+    )
+    columns = [
+        "motif",
+        "list",
+        "auc",
+        "nes",
+        "p",
+        "q",
+        "q_within",
+        "q_annotated",
+        "called",
+        "fold",
+        "targets",
+        "set_size",
+    ]
+    binders = pd.DataFrame({"motif": regulons.index, "factor": regulons.index, "evidence": "direct"})
+    facts = {
+        "evidence": "known targets",
+        "genes": int(table["universe"].max()),
+        "has_background": bool(query.lists.background),
+    }
+    return Evidence(
+        lists,
+        _listed_genes(query, matches),
+        identifiers,
+        motifs.filter(columns),
+        targets.assign(called=True),
+        binders,
+        facts,
+    )
+
+
+def _cut(query: Query, top: int | None) -> Query:
+    """A ranked list becomes its top genes, against all of its genes."""
+    lists = query.lists
+    if not lists.ranked:
+        return query
+    background = lists.background or lists.listed()
+    size = top or max(min(_TOP_GENES, len(background) // 10), 1)
+    # Genes that tie across the cut stay out together; otherwise the file's order would choose among them.
+    heads = {name: order[order.rank(method="max") <= size] for name, order in lists.lists.items()}
+    if not any(map(len, heads.values())):
+        raise InputError(f"More than {size:,} genes tie for the first place. Raise --top.")
+    note(
+        f"Took up to {counted(size, 'gene')} from the top of each ranked list (--top), against all {len(background):,}."
+    )
+    heads = {name: order for name, order in heads.items() if len(order)}
+    return replace(query, lists=replace(lists, lists=heads, background=background, ranked=False))
+
+
+def _tested_lists(query: Query, matches: Matches) -> dict[str, list[str]]:
+    tested = set(map(matches.gene, query.lists.background or query.lists.listed()))
+    lists = {name: by_gene(order, matches).index for name, order in query.lists.lists.items()}
+    return {name: inside for name, genes in lists.items() if (inside := [gene for gene in genes if gene in tested])}
+
+
+def _listed_genes(query: Query, matches: Matches) -> dict[str, str]:
+    return {name: matches.known[name] for name in query.lists.listed() if name in matches.known}
+
+
+def _recover(
+    query: Query,
+    matched: tuple[Matches, pd.DataFrame],
+    rankings: Rankings,
+    binders: pd.DataFrame | None,
+    top: int | None,
+    calling: Calling,
+) -> Evidence:
+    matches, identifiers = matched
+    query = _cut(query, top)
+    tested = [matches.known[name] for name in query.lists.background or () if name in matches.known]
+    lists, known = _tested_lists(query, matches), set(matches.known.values())
+    scored = {name: found for name, genes in lists.items() if (found := [gene for gene in genes if gene in known])}
+    if not scored:
+        raise InputError(f"No listed gene ({listing(query.lists.listed(), 3)}) is in {rankings.catalogue.source}.")
+    if empty := [name for name in lists if name not in scored]:
+        note(f"Left out the lists with no gene in the database: {listing(empty)}.")
+    regulons = find_regulons(scored, tested or None, rankings, calling)
+    facts = {"evidence": "motifs", "genes": regulons.total, "has_background": bool(tested), "built": False}
+    return Evidence(
+        lists,
+        _listed_genes(query, matches),
+        identifiers,
+        regulons.motifs,
+        regulons.targets,
+        binders,
+        facts,
+        regulons.curves,
+    )
+
+
+def _binders(source: TableSource, motifs: list[str], catalogue: Catalogue) -> pd.DataFrame:
+    table = read_motif_factors(source)
+    named, ranked = guess_species(table["factor"].unique().tolist()), database_species(catalogue)
+    if named and ranked and named.firm and ranked.firm and not named.species & ranked.species:
+        raise InputError(
+            f"{source_of(table)} names {named.label} factors ({named.reason}), but {catalogue.source} is "
+            f"{ranked.label} ({ranked.reason}). Use that species' table: hgnc is human, mgi mouse and flybase fly."
+        )
+    binders = table[table["motif"].isin(motifs)]
+    if binders.empty:
+        raise InputError(
+            f"{source_of(table)} ({listing(table['motif'].unique(), 2)}) names none of the motifs "
+            f"({listing(motifs, 2)}). Use the table of the same motif collection."
+        )
+    note(f"{source_of(table)} names factors for {binders['motif'].nunique():,} of the {len(motifs):,} motifs.")
+    return binders
+
+
+def _read_promoters(path: PathLike) -> dict[str, Codes]:
+    """One sequence a gene. `bedtools getfasta` appends ::coordinates and a strand to the name, which are dropped."""
+    refuse_larger(path, LARGEST_PROMOTERS_MB, "A file of promoters", "Give promoters, not a genome.")
+    parts: dict[str, dict[bytes, None]] = {}
+    for record in read_fasta(path):
+        if len(record.letters) > LONGEST_PROMOTER:
+            raise InputError(
+                f"{path}: {record.name} is over {LONGEST_PROMOTER:,} bases. Give promoters, not chromosomes."
+            )
+        name = record.name.split("::")[0].removesuffix("(+)").removesuffix("(-)")
+        parts.setdefault(name, {})[record.letters.upper()] = None
+    if repeated := [name for name, sequences in parts.items() if len(sequences) > 1]:
+        note(f"Pooled the promoters of {counted(len(repeated), 'gene')} with several ({listing(repeated, 3)}).")
+    promoters = {name: join(list(map(encode, sequences)), 1)[0][:-1] for name, sequences in parts.items()}
+    if blank := [name for name, codes in promoters.items() if not (codes < UNKNOWN).any()]:
+        note(f"Left out {counted(len(blank), 'promoter')} with no known bases: {listing(blank, 3)}.")
+    for name in blank:
+        del promoters[name]
+    if not promoters:
+        raise InputError(f"{path} holds no sequence.")
+    return promoters
+
+
+def _sites(targets: pd.DataFrame, promoters: dict[str, Codes], counts: dict[str, Floats]) -> pd.DataFrame:
+    """Where each called motif sits in its targets' promoters."""
+    tables = [pd.DataFrame(columns=["motif", "gene", "start", "end", "strand", "score"])]
+    for motif, genes in targets[targets["called"]].groupby("motif", sort=False)["gene"].unique().items():
+        sites = find_sites([promoters[gene] for gene in genes], counts[motif])
+        sites = sites.assign(
+            motif=motif, gene=np.asarray(genes)[sites["sequence"]], end=sites["start"] + len(counts[motif])
+        )
+        tables.append(sites[tables[0].columns])
+    return pd.concat(tables[1:] or tables, ignore_index=True)

@@ -1,0 +1,112 @@
+"""A design's targets in any form, checked against the genome and cut into regions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import note
+from wherefrom.core.sequences import Record
+from wherefrom.formats.fasta import is_fasta, read_fasta
+from wherefrom.formats.files import PathLike
+from wherefrom.formats.genomic.regions import LABELS, frame_regions, is_region_table, read_regions
+from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.tables.table import read_table
+from wherefrom.formats.tables.workbooks import split_workbook
+from wherefrom.inputs.genomes import Reference
+from wherefrom.loci.repertoires import spelled_like
+from wherefrom.probes.design.layout import Layout, lay_out
+from wherefrom.probes.search.genome import Genome
+
+
+@runtime_checkable
+class LocusDatabase(Protocol):
+    """The result of `loci`."""
+
+    @property
+    def loci(self) -> pd.DataFrame: ...
+    @property
+    def exons(self) -> pd.DataFrame: ...
+    @property
+    def outside(self) -> Sequence[Record]: ...
+
+
+TargetSource: TypeAlias = PathLike | pd.DataFrame | LocusDatabase
+LARGEST_FASTA_MB = 500
+
+
+@dataclass(frozen=True)
+class GivenTargets:
+    """Regions as `read_regions` gives them, or sequences; and the outside sequences that came with them."""
+
+    targets: pd.DataFrame | list[Record]
+    outside: list[Record]
+
+
+def read_targets(source: TargetSource) -> GivenTargets:
+    if isinstance(source, pd.DataFrame):
+        return GivenTargets(frame_regions(source), [])
+    if isinstance(source, LocusDatabase):
+        loci = source.loci.drop(columns=["start", "end"]).iloc[source.exons["locus"]].reset_index(drop=True)
+        exons = source.exons[["start", "end", "region"]].reset_index(drop=True)
+        return GivenTargets(frame_regions(loci.assign(**exons)), list(source.outside))
+    if split_workbook(source):
+        return GivenTargets(frame_regions(read_table(source)), [])
+    path = Path(source)
+    if path.is_dir():
+        if not (path / "loci.gtf").is_file():
+            raise InputError(f"{path} is a folder with no loci.gtf. Give the output of `loci`, or a BED, GTF or FASTA.")
+        path /= "loci.gtf"
+    if is_fasta(path):
+        refuse_larger(path, LARGEST_FASTA_MB, "A FASTA file of targets", "The targets come first, then the genome.")
+        return GivenTargets(list(read_fasta(path)), [])
+    regions = frame_regions(read_table(path)) if is_region_table(path) else read_regions(path)
+    beside = path.with_name("outside.fa")
+    from_loci = beside.is_file() and (regions["repertoire"] != "").any()
+    return GivenTargets(regions, list(read_fasta(beside)) if from_loci else [])
+
+
+def place_targets(given: GivenTargets, reference: Reference, added: list[Record]) -> Layout:
+    """Each of the `added` sequences that no target lies in becomes a target too."""
+    genome = reference.genome
+    if isinstance(given.targets, list):
+        rows = _located(given.targets, genome)
+    else:
+        chroms = spelled_like(given.targets["chrom"], genome.names, "the targets", "the genome")
+        rows = given.targets.assign(chrom=chroms.astype(object))
+    targeted = set(rows["chrom"].unique())
+    whole = [(record.name, 0, len(record.letters), "+", record.name) for record in added if record.name not in targeted]
+    if whole:
+        extra = pd.DataFrame(whole, columns=["chrom", "start", "end", "strand", "locus"]).assign(repertoire="outside")
+        rows = pd.concat([rows, frame_regions(extra)], ignore_index=True)
+    return lay_out(rows, genome)
+
+
+def _located(sequences: list[Record], genome: Genome) -> pd.DataFrame:
+    from wherefrom.probes.search.locate import LEAST_SHARE, locate
+
+    places = list(zip(sequences, locate(genome, sequences), strict=True))
+    found = [(sequence.name, place) for sequence, place in places if place]
+    hint = "A sequence that is not part of the genome, such as a virus, is given with --outside."
+    if not found:
+        raise InputError(f"No target sequence has {LEAST_SHARE:.0%} of its bases in the genome. {hint}")
+    if lost := [sequence.name for sequence, place in places if not place]:
+        note(f"{counted(len(lost), 'target sequence')} not found in the genome: {listing(lost)}. {hint}")
+    if inexact := [f"{name} ({place.share:.1%})" for name, place in found if place.share < 1]:
+        note(f"Only the bases that match the genome are used of {listing(inexact)}.")
+    if repeated := [name for name, place in found if place.copies > 1]:
+        note(f"The genome has identical copies of {listing(repeated)}. The first of each is the target.")
+    rows: list[tuple[Any, ...]] = []
+    for line, (sequence, place) in enumerate(places):
+        if place is None:
+            rows.append(("", 0, 0, ".", sequence.name, line))
+            continue
+        record = int(genome.locate(place.ends[-1:] - 1)[0][0])
+        pieces = np.clip(np.array([place.starts, place.ends]).T - genome.starts[record], 0, genome.lengths[record])
+        rows += [(genome.names[record], *piece, "+-"[place.reverse], sequence.name, line) for piece in pieces.tolist()]
+    table = pd.DataFrame(rows, columns=["chrom", "start", "end", "strand", "locus", "line"])
+    return table.assign(**dict.fromkeys(LABELS, ""))

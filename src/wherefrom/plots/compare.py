@@ -1,0 +1,128 @@
+"""Figures of a differential expression analysis."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from wherefrom.arrays.quality import principal_components
+from wherefrom.core.types import Flags
+from wherefrom.differential.artefacts import NORMALISATION, PARALOG
+from wherefrom.differential.calls import Thresholds, fold_column
+from wherefrom.differential.comparison import Comparison
+from wherefrom.differential.loci import Overlap
+from wherefrom.plots.labels import name_points, shorten_middle
+from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, RED, colours, new_figure, shorten
+
+_LABELLED_GENES, _LABELLED_SAMPLES, _LISTED_GROUPS = 8, 24, 16
+_SHOWN_FAMILIES = 15
+
+
+def dots(axes: Any, x: Any, y: Any, colour: str, size: float = 2.5, **options: Any) -> None:
+    axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, rasterized=True, **options)
+
+
+def _by_call(axes: Any, table: pd.DataFrame, x: pd.Series, y: pd.Series) -> None:
+    called, signed = table["called"], "log2_fold" in table
+    dots(axes, x[~called], y[~called], GREY, 2.5 if len(table) > 500 else 4, alpha=0.6)
+    for cause, marker in ((PARALOG, "o"), (NORMALISATION, "x")) if "explained_by" in table else ():
+        if (chosen := table["explained_by"] == cause).any():
+            style = {"color": INK, "markersize": 4, "markeredgewidth": 0.6, "fillstyle": "none", "rasterized": True}
+            axes.plot(x[chosen], y[chosen], marker, label=f"{cause} ({chosen.sum():,})", **style)
+    up = called & (table[fold_column(table)] > 0)
+    for chosen, colour, label in ((up, RED, "up" if signed else "called"), (called & ~up, BLUE, "down")):
+        if chosen.any():
+            size = 4.5 if called.sum() < 300 else 2.5
+            dots(axes, x[chosen], y[chosen], colour, size, label=f"{label} ({chosen.sum():,})")
+    if axes.get_legend_handles_labels()[0]:
+        axes.figure.legend(loc="outside right upper", markerscale=1.5)
+
+
+def _fold_label(table: pd.DataFrame, name: str) -> str:
+    return f"{'log2' if 'log2_fold' in table else 'largest log2'} fold change, {shorten(name, 50)}"
+
+
+def volcano(table: pd.DataFrame, name: str, thresholds: Thresholds) -> Figure:
+    figure, axes = new_figure(size=(7.5, 4.4))
+    fold, height = table[fold_column(table)], -np.log10(table["p"].clip(lower=1e-300))
+    _by_call(axes, table, fold, height)
+    if (significant := table["q"] <= thresholds.fdr).any():
+        axes.axhline(height[significant].min(), color=INK, linewidth=0.6, linestyle=":")
+    for sign in (1, -1)[: 1 + ("log2_fold" in table)] if thresholds.min_fold > 1 else ():
+        axes.axvline(sign * np.log2(thresholds.min_fold), color=INK, linewidth=0.6, linestyle=":")
+    best = np.flatnonzero(table["called"])[:_LABELLED_GENES]
+    name_points(axes, map(shorten, table.index[best]), fold.iloc[best], height.iloc[best])
+    axes.set(xlabel=_fold_label(table, name), ylabel="−log10 p")
+    return figure
+
+
+def ma_plot(table: pd.DataFrame, name: str, unit: str) -> Figure:
+    figure, axes = new_figure()
+    _by_call(axes, table, table["mean"], table[fold_column(table)])
+    axes.axhline(0, color=INK, linewidth=0.6)
+    axes.set(xlabel=f"Mean {unit}", ylabel=_fold_label(table, name).replace(", ", "\n", 1))
+    return figure
+
+
+def model_checks(comparison: Comparison) -> Figure:
+    figure, (left, right) = new_figure(1, 2, size=(7.5, 3.2))
+    p = next(iter(comparison.tables.values()))["p"]
+    left.stairs(*np.histogram(p, 20, (0, 1)), fill=True, color=GREY)
+    left.axhline(len(p) / 20, color=INK, linewidth=0.8, linestyle=":")
+    left.set(xlabel="p", ylabel="Genes", title="p-values", xlim=(0, 1))
+    tests, order = comparison.tests, np.argsort(comparison.tests.mean)
+    dots(right, tests.mean, tests.variance**0.25, GREY, 2, alpha=0.6)
+    right.plot(tests.mean[order], tests.moderation.prior_variance[order] ** 0.25, color=BLUE, label="prior")
+    right.set(xlabel=f"Mean {comparison.prepared.unit}", ylabel="√ residual standard deviation", title="Variability")
+    right.legend(loc="upper right")
+    return figure
+
+
+def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
+    figure, axes = new_figure(size=(7.5, 4))
+    logs = values.to_numpy()
+    scores, shares = principal_components(np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs))
+    if (rest := ~np.any(list(groups.values()), axis=0)).any():
+        axes.scatter(*scores[rest].T, 28, GREY, label="other samples")
+    for (group, samples), colour, marker in zip(
+        groups.items(), colours(len(groups)), itertools.cycle(MARKERS), strict=False
+    ):
+        axes.scatter(*scores[samples].T, 28, [colour], marker=marker, label=shorten(group))
+    axes.margins(0.1)
+    if len(scores) <= _LABELLED_SAMPLES:
+        name_points(axes, map(shorten_middle, values.columns), *scores.T)
+    axes.set(xlabel=f"Component 1 ({shares[0]:.0%})", ylabel=f"Component 2 ({shares[1]:.0%})")
+    if len(groups) <= _LISTED_GROUPS:
+        figure.legend(loc="outside right upper")
+    return figure
+
+
+def family_calls(families: pd.DataFrame, fdr: float) -> Figure:
+    shown = families[families["called_loci"] > 0].head(_SHOWN_FAMILIES).iloc[::-1]
+    figure, (left, right) = new_figure(1, 2, size=(7.5, 1.3 + 0.25 * len(shown)), sharey=True)
+    rows, fill = np.arange(len(shown)), np.where(shown["q"] <= fdr, RED, GREY)
+    left.barh(rows, shown["called_loci"], color=fill)
+    left.plot(shown["expected"], rows, "|", color=INK, markersize=12)
+    left.set_yticks(rows, [shorten(family) for family in shown.index])
+    left.set(xlabel="Called loci")
+    right.barh(rows, 100 * shown["share_called"], color=fill)
+    right.axvline(100 * families["called_loci"].sum() / families["loci"].sum(), color=INK, linewidth=1)
+    right.set(xlabel="% of the family's loci called")
+    return figure
+
+
+def overlap_bars(overlap: Overlap) -> Figure:
+    figure, axes = new_figure(size=(7.5, 1.9))
+    shares = {
+        "the study's regions, in called loci": (overlap.shared_regions, overlap.regions),
+        "bases of called loci, in regions": (overlap.shared_bases, overlap.called_bases),
+        "called loci, in regions": (overlap.shared_loci, overlap.called_loci),
+    }
+    bars = axes.barh(list(shares), [100 * part / max(whole, 1) for part, whole in shares.values()], color=BLUE)
+    axes.bar_label(bars, [f"{part:,} of {whole:,}" for part, whole in shares.values()], padding=4, fontsize=8)
+    axes.plot(100 * overlap.expected / overlap.called_loci, 2, "|", color=INK, markersize=22)
+    axes.set(xlabel="%", xlim=(0, 100))
+    return figure

@@ -1,0 +1,1 @@
+"""Which populations a gene is high in, and which low."""

@@ -1,0 +1,1 @@
+"""The published method of Ball et al. 2016."""

@@ -1,0 +1,1 @@
+"""The hybridisation model: how strongly a probe binds a site."""

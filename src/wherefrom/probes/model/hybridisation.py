@@ -1,0 +1,139 @@
+"""The pentamer region-dependent hybridisation model (PEHM): how strongly a probe binds a site."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherefrom.core.errors import OptionError
+from wherefrom.core.sequences import Words
+from wherefrom.core.threads import blocks
+from wherefrom.core.types import Floats, Integers
+from wherefrom.probes.model.duplexes import Duplexes
+from wherefrom.probes.model.weights import (
+    FRAME,
+    LEAST_COST,
+    LEAST_SHARE,
+    LONGEST,
+    NO_GAP,
+    REACH,
+    SHAPES,
+    SHORTEST,
+    UNITS,
+    Weights,
+    table,
+)
+
+CHEMISTRIES = ("RNA", "DNA")
+FORMS = ("extended", "published")
+_CACHED_PROBES, _CACHED_SITES = 8192, 32_768
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HybridisationModel:
+    """Affinities are on the intensity scale of the training arrays. A duplex is stable from `threshold` up."""
+
+    weights: Weights
+    threshold: float
+    chemistry: str
+    training: str
+
+    @property
+    def form(self) -> str:
+        return "published" if table(self.weights, "additive")[0] else "extended"
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.weights.tobytes() + repr(float(self.threshold)).encode()).hexdigest()[:16]
+
+    @property
+    def description(self) -> str:
+        return (
+            f"Affinities come from the {self.form} form of the pentamer region-dependent hybridisation model (Becker "
+            f"et al. 2017) for {self.chemistry} targets, trained on {self.training}, with a hybridisation threshold "
+            f"of {self.threshold:.4g}."
+        )
+
+    def __repr__(self) -> str:
+        return f"<HybridisationModel: {self.form} form, {self.chemistry} targets, threshold {self.threshold:.4g}>"
+
+    def perfect(self, words: Words, length: int) -> Floats:
+        return np.asarray(self._own_targets(words, _checked(length))[0])
+
+    def sites(
+        self, probes: Words, sites: Words, length: int, gaps: Integers | None = None, extras: Integers | None = None
+    ) -> Floats:
+        """Affinity of each probe for a site aligned to it (see `Duplexes`). Fastest with a probe's sites together."""
+        count = len(probes)
+        gaps = np.full(count, NO_GAP, np.int8) if gaps is None else gaps
+        extras = np.zeros(count, np.int8) if extras is None else extras
+        return self.affinity(Duplexes(probes, sites, np.full(count, _checked(length), np.int8), gaps, extras))
+
+    def affinity(self, duplexes: Duplexes) -> Floats:
+        return self.affinity_and_perfect(duplexes)[0]
+
+    def affinity_and_perfect(self, duplexes: Duplexes) -> tuple[Floats, Floats]:
+        """Each probe's affinity for its site, and for its own target, which is never less."""
+        probes, lengths = duplexes.probes, duplexes.lengths
+        new = np.ones(len(probes), bool)
+        new[1:] = (probes[1:] != probes[:-1]) | (lengths[1:] != lengths[:-1])
+        probes, lengths = probes[new], lengths[new]
+        own = np.empty((2, len(probes)), np.float32)
+        for length in np.flatnonzero(np.bincount(lengths)).tolist():
+            own[:, lengths == length] = self._own_targets(probes[lengths == length], length)
+        perfect, tolerances = own.take(np.cumsum(new) - 1, axis=1)
+        affinities = np.empty_like(perfect)
+        for rows in blocks(len(duplexes), _CACHED_SITES):
+            affinities[rows] = self._after_edits(duplexes[rows], perfect[rows], tolerances[rows])
+        return affinities, perfect
+
+    def _after_edits(self, duplexes: Duplexes, perfect: Floats, tolerances: Floats) -> Floats:
+        from wherefrom.probes.model.edit_kernels import add_variants, sum_edits
+
+        columns, lengths = duplexes.columns(), duplexes.lengths.astype(np.float32)
+        change, exposure, edits = sums = np.empty((3, len(duplexes)), np.float32)
+        sum_edits(*columns, self.weights, sums)
+        if self.form == "published":
+            add_variants(*columns, self.weights, change)
+            loss = np.minimum(change, 0) * np.exp(table(self.weights, "per_base") * (lengths - FRAME))
+            return np.asarray(np.maximum(perfect + loss, LEAST_SHARE * perfect))
+        # Tolerance was measured on one edit. Carried past two, it would let some probes bind anything.
+        change += tolerances * exposure * 2 / np.maximum(edits, 2)
+        return np.asarray(perfect * np.exp(np.minimum(change, -LEAST_COST * exposure) * FRAME / lengths))
+
+    def _own_targets(self, words: Words, length: int) -> Floats:
+        """Two rows: each probe's perfect-match affinity, and how much less than usual an edit costs it."""
+        from wherefrom.probes.model.affinity_kernels import hairpins, table_sums
+
+        tables = {name: table(self.weights, name) for name in SHAPES}
+        scores = np.zeros((2, len(words)), np.float32)
+        for rows in blocks(len(words), _CACHED_PROBES):
+            probes = np.require(words[rows], np.uint64, ["C", "W"])
+            sums, drives = np.empty(len(probes), np.float32), np.empty((UNITS, len(probes)), np.float32)
+            table_sums(tables["pentamers"], tables["unit_dimers"], probes, length, sums, drives)
+            if self.form == "published":
+                scores[0, rows] = np.maximum(tables["intercept"] + sums, LEAST_SHARE * tables["intercept"])
+                continue
+            folding = hairpins(probes, length)
+            drives = np.outer(tables["unit_hairpin"], folding) + tables["unit_bias"][:, None] + drives
+            # Summed unit by unit, because BLAS would round a probe differently by its place in the block.
+            terms = map(np.outer, tables["unit_outputs"], levelled(drives)[0])
+            binding, tolerance = sum(terms, np.outer(tables["hairpin"], folding) + tables["bias"][:, None])
+            binding = REACH * levelled((binding + sums) / REACH)[0]
+            scores[:, rows] = np.exp(tables["intercept"] + binding), tolerance
+        scores[0] *= np.exp(tables["per_base"] * (length - FRAME))
+        return scores
+
+
+def levelled(values: Floats) -> tuple[Floats, Floats]:
+    """A curve of slope 1 at zero that levels off at ±1, and the cube root of its slope."""
+    damping = values * values
+    damping += 1
+    np.divide(1, np.sqrt(damping, out=damping), out=damping)
+    return values * damping, damping
+
+
+def _checked(length: int) -> int:
+    if not SHORTEST <= length <= LONGEST:
+        raise OptionError(f"Probes must be {SHORTEST} to {LONGEST} bases long, not {length}.")
+    return int(length)

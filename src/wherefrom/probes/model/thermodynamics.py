@@ -1,0 +1,79 @@
+"""What published nearest-neighbour constants expect of a mismatch or a gap: the prior of every model.
+
+Free energies are in kcal/mol at 37 °C. Rows and columns run A, C, G, T.
+"""
+
+import itertools
+
+import numpy as np
+
+from wherefrom.core.types import Floats
+from wherefrom.probes.model.weights import FRAME, LONGEST, PROBE_BULGE, SHAPES, TARGET_BULGE
+
+# Stacks by the probe's two bases, 5' to 3', on a DNA target (SantaLucia and Hicks 2004) or RNA (Sugimoto et al. 1995).
+STACKS = {
+    "DNA": -np.array(
+        [[0.99, 1.45, 1.29, 0.87], [1.46, 1.83, 2.16, 1.29], [1.31, 2.23, 1.83, 1.45], [0.59, 1.31, 1.46, 0.99]]
+    ),
+    "RNA": -np.array(
+        [[0.21, 1.10, 0.89, 0.89], [1.59, 2.91, 1.69, 1.81], [1.50, 2.70, 2.10, 2.09], [0.60, 1.31, 0.91, 1.01]]
+    ),
+}
+# [w, x, y] is the DNA stack 5'-wx-3' on 3'-w'y-5', where w pairs and x faces y (Allawi and SantaLucia 1997-8,
+# Peyret et al. 1999). It stands in for RNA targets too.
+_MISMATCH_STACKS = np.array(
+    [
+        [[0.67, 0.87, 0.11, 0], [0.77, 1.36, 0, 0.64], [0.01, 0, -0.15, 0.72], [0, 0.72, 0.07, 0.65]],
+        [[0.40, 0.75, 0.01, 0], [0.79, 0.73, 0, 0.60], [0.09, 0, -0.15, -0.47], [0, 0.39, -0.32, -0.10]],
+        [[0.14, 0.80, -0.29, 0], [0.48, 0.84, 0, 0.63], [-0.49, 0, -1.10, 0.07], [0, 1.01, -0.59, 0.41]],
+        [[0.70, 0.92, 0.48, 0], [1.33, 1.01, 0, 0.98], [0.70, 0, 0.48, 0.43], [0, 0.78, 0.34, 0.67]],
+    ]
+)
+_BULGE_LOOP = 4.0
+_WEAK_CLOSURE = np.array([0.5, 0, 0, 0.5])
+_RT = 0.616
+# Edits side by side share a broken stack, so they cost less than their sum.
+_SHARED_COST = {0: 1.9, 1: 1.9, 2: 0.5}
+
+# Arrays feel a fraction of a change in free energy. Training refits this wherever it has mismatched probes.
+LOG_PER_KCAL = 0.2
+LOG_PER_BASE = 0.1
+
+
+def exposure() -> Floats:
+    """How much an edit matters at each position: fully in the middle, a fifth at the ends, which fray anyway."""
+    return 1 - 0.8 * np.linspace(-1, 1, FRAME) ** 2
+
+
+def edit_costs(chemistry: str) -> Floats:
+    """The free energy lost to each edit of the `edits` table, weighted by its position."""
+    costs = np.zeros(SHAPES["edits"][1:])
+    for before, base, after in itertools.product(range(4), repeat=3):
+        costs[before, base, after] = _costs_in_context(STACKS[chemistry], before, base, after)
+    placed = exposure().reshape(-1, 1, 1, 1, 1) * costs
+    # A terminal base has one neighbour.
+    placed[0] = placed[0].mean(axis=0, keepdims=True)
+    placed[-1] = placed[-1].mean(axis=2, keepdims=True)
+    return np.asarray(placed)
+
+
+def _costs_in_context(stacks: Floats, before: int, base: int, after: int) -> Floats:
+    costs = np.zeros(PROBE_BULGE + 1)
+    broken = -stacks[before, base] - stacks[base, after]
+    for letter in range(4):
+        facing = 3 - letter
+        costs[letter] = broken + _MISMATCH_STACKS[before, base, facing] + _MISMATCH_STACKS[3 - after, facing, base]
+        costs[TARGET_BULGE + letter] = _bulge(before, letter, base)
+    costs[PROBE_BULGE] = broken + stacks[before, after] + _bulge(before, base, after)
+    return costs
+
+
+def _bulge(before: int, base: int, after: int) -> float:
+    places = 1 + (before == base) + (after == base)  # a bulge in a run can sit at any of its bases
+    return float(_BULGE_LOOP + _WEAK_CLOSURE[before] + _WEAK_CLOSURE[after] - _RT * np.log(places))
+
+
+def interaction_refunds() -> Floats:
+    """The free energy given back when two edits are close, for the `interactions` table."""
+    by_distance = np.array([_SHARED_COST.get(distance, 0) for distance in range(LONGEST)])
+    return np.outer(exposure(), by_distance)

@@ -1,0 +1,98 @@
+"""The report of `train`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from wherefrom.core.version import VERSION
+from wherefrom.plots import train as plots
+from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.training.validation import LABELS, Validation
+from wherefrom.report.page import Page, Plot, Section, Table
+
+_FITS = {
+    "extended": "Log affinity was fitted by penalised least squares as pentamer effects that share strength across "
+    "positions, a hairpin energy, eight saturating units, and mismatch, gap and interaction effects.",
+    "published": "Affinity was fitted by the LASSO, in turn with expression, as the sum of perfect, mismatched and "
+    "gapped pentamer effects in three regions and of mismatch interactions; the penalty was chosen by "
+    "{folds}-fold cross-validation over probesets.",
+}
+_THRESHOLDS = {
+    "measured": "The threshold was set so that 90% of the probes below it were under background.",
+    "extrapolated": "The threshold was set where 90% of predicted intensities would be under background.",
+    "borrowed": "The threshold was set at the same share of median perfect-match affinity as in the default model.",
+}
+
+
+def training_page(
+    model: HybridisationModel,
+    tables: Mapping[str, pd.DataFrame],
+    predictions: Mapping[str, Validation],
+    summary: Mapping[str, Any],
+    cautions: Sequence[str],
+) -> Page:
+    folds = summary["folds"]
+    sections = [_validation(tables["validation"], predictions), _effects(tables["effects"])]
+    threshold = _THRESHOLDS[summary["threshold_basis"]]
+    if "background" in tables:
+        figure = partial(plots.threshold_figure, tables["background"], model.threshold)
+        sections.append(Section("Threshold", [Plot("threshold", figure, threshold)]))
+    caption = f"Error of the published form in {folds}-fold cross-validation, as the LASSO's penalty is relaxed."
+    sections.append(Section("LASSO", [Plot("lasso", partial(plots.lasso_figure, tables["lasso"]), caption)]))
+    methods = (
+        f"The model was trained with wherefrom {VERSION}. {model.description} {_FITS[model.form].format(folds=folds)} "
+        f"Effects absent from the training probes follow nearest-neighbour free energies. {threshold}"
+    )
+    return Page("Hybridisation model", sections, methods, cautions)
+
+
+def _validation(validation: pd.DataFrame, predictions: Mapping[str, Validation]) -> Section:
+    caption = (
+        "In probesets left out of the fit, expression is estimated from two thirds of the probes to predict the rest."
+    )
+    text = (
+        "r2 is the paper's measure, on intensities, and r2_log the same on their logarithms. Both are raised by "
+        "differences in expression between probesets. r2_within is the share of the differences between the probes "
+        "of one probeset that sequence explains, which is what matters for choosing probes."
+    )
+    return Section(
+        "Validation",
+        [
+            Plot("validation", partial(plots.predictions_figure, predictions), caption),
+            text,
+            Table(validation.assign(model=validation["model"].map(LABELS)), "validation.tsv"),
+        ],
+    )
+
+
+def _effects(effects: pd.DataFrame) -> Section:
+    caption = (
+        "What one edit leaves of a typical probe's affinity. Mismatches are named probe base · target base. A dot "
+        "marks an edit that the training probes contain; the others are inferred from them and from "
+        "nearest-neighbour constants."
+    )
+    return Section("Mismatches and gaps", [Plot("effects", partial(plots.effects_figure, effects), caption)])
+
+
+def training_probes_page(probes: pd.DataFrame) -> Page:
+    kinds = probes["kind"].value_counts(sort=False).rename_axis("kind").reset_index(name="probes")
+    text = (
+        "Order the sequences of training_probes.fa, which run 5′ to 3′. The table aligns each probe to what it will "
+        "bind. Add negative controls to the array too: train takes its threshold from them."
+    )
+    methods = (
+        f"Training probes were generated with wherefrom {VERSION} after Becker et al. (2017): for each perfect probe, "
+        "every single mismatch, a deletion and an insertion at each inner position, and random double mismatches."
+    )
+    return Page(
+        "Training probes",
+        [
+            Section(
+                "Probes",
+                [text, Table(kinds), Table(probes[["name", "kind", "probe", "target"]], "training_probes.tsv")],
+            )
+        ],
+        methods,
+    )

@@ -1,0 +1,173 @@
+"""Tables in the forms that people and spreadsheets save."""
+
+import csv
+import gzip
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wherefrom import InputError
+from wherefrom.core.tsv import write_tsv
+from wherefrom.formats.tables.numbers import parse_numbers
+from wherefrom.formats.tables.table import read_table
+from wherefrom.inputs.expression import load_expression
+
+IDS = ["NA", "007", "Sept2", "a, b", 'say "x"', "1e5", "=SUM(A1)", "Actb"]
+
+
+@given(
+    seed=st.integers(0, 99),
+    separator=st.sampled_from("\t;,"),
+    decimal=st.sampled_from(".,"),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    title=st.sampled_from(["", "My study\n\n", "# made by R, version 4\n", "Results{pad}\n{pad}\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    corner=st.sampled_from(["gene", "", False]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
+    compress=st.booleans(),
+)
+def test_every_form_gives_the_same_table(
+    tmp_path, seed, separator, decimal, ending, title, quoting, corner, encoding, compress
+):
+    frame = pd.DataFrame(np.random.default_rng(seed).normal(6, 3, (8, 4)).round(4), IDS, ["s1", "s 2", "3", "µ4"])
+    text = frame.to_csv(sep=separator, decimal=decimal, quoting=quoting, index_label=corner)
+    text = title.format(pad=separator * 4) + text + "\n" + separator * 4 + "\n"
+    content = text.replace("\n", ending).encode(encoding)
+    (tmp_path / "table.txt").write_bytes(gzip.compress(content) if compress else content)
+    values = load_expression(tmp_path / "table.txt", scale="log2").values
+    assert (list(values.index), list(values.columns)) == (IDS, list(frame.columns))
+    np.testing.assert_allclose(values, frame)
+
+
+@given(st.text(alphabet='ab1.,;\t\n\r" #-é', max_size=60) | st.binary(max_size=60))
+def test_rubbish_is_read_or_refused_by_name(tmp_path, content):
+    (tmp_path / "junk.tsv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    try:
+        assert load_expression(tmp_path / "junk.tsv", scale="linear").values.size
+    except InputError as error:
+        assert "junk.tsv" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1,5", "2", "NA"], [1.5, 2, np.nan]),
+        (["1.234,5", "2,25"], [1234.5, 2.25]),
+        (["1,234.5", "2"], [1234.5, 2]),
+        (["1,234,567", "1,200"], [1234567, 1200]),
+        (["12.5%", "−3", "1 200"], [12.5, -3, 1200]),
+    ],
+)
+def test_numbers(cells, numbers):
+    np.testing.assert_array_equal(parse_numbers(pd.DataFrame({"x": cells}))[:, 0], numbers)
+
+
+@pytest.mark.parametrize(("cell", "problem"), [("4..2", "not a number"), ("1,234", "thousands"), ("inf", "finite")])
+def test_a_bad_number_is_named_with_its_place(tmp_path, cell, problem):
+    (tmp_path / "t.tsv").write_text(f"gene\ta\tb\nx\t1\t2\n\ny\t3\t{cell}\nz\t5\t6\n")
+    with pytest.raises(InputError, match=f"row 4, column b: '{cell}' .*{problem}"):
+        load_expression(tmp_path / "t.tsv", scale="linear")
+
+
+def test_workbooks(tmp_path):
+    frame = pd.DataFrame({"gene": ["NA", 7], "a": [1.5, 2], "b": [3, 4]})
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        frame.to_excel(book, sheet_name="TPM", index=False, startrow=2, startcol=1)
+        frame.to_excel(book, sheet_name="Cells", index=False)
+    with pytest.raises(InputError, match="TPM and Cells"):
+        read_table(tmp_path / "book.xlsx")
+    assert read_table(f"{tmp_path}/book.xlsx#tpm").to_numpy().tolist() == [["NA", "1.5", "3"], ["7", "2", "4"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        ("a\tb\n1\t2".encode("utf-16"), "UTF-8"),
+        (gzip.compress(b"a\tb\n1\t2\n" * 99)[:-12], "cut short"),
+    ],
+)
+def test_unreadable_files(tmp_path, content, message):
+    (tmp_path / "t.tsv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_table(tmp_path / "t.tsv")
+
+
+def test_written_text_stays_text_and_reads_back_as_typed(tmp_path):
+    texts = ["=SUM(A1)", "+cmd", "@x", "-", "-1.5", "-2+3", "tab\there", "'quoted"]
+    write_tsv(pd.DataFrame({"=name": texts, "value": [1 / 3, np.nan] * 4}), tmp_path / "t.tsv")
+    lines = (tmp_path / "t.tsv").read_text().splitlines()
+    assert lines[:3] == ["'=name\tvalue", "'=SUM(A1)\t0.33333333", "'+cmd\t"]
+    assert read_table(tmp_path / "t.tsv")["=name"].tolist() == texts
+
+
+def test_ids_need_not_be_the_first_column(tmp_path):
+    (tmp_path / "t.csv").write_text("s1,s2,gene\n1,2,a\n3,4,b\n")
+    assert load_expression(tmp_path / "t.csv", scale="linear").values.loc["b"].to_dict() == {"s1": 3, "s2": 4}
+
+
+def test_points_that_may_mark_thousands_are_not_guessed(tmp_path):
+    (tmp_path / "t.csv").write_text("gene;a;b\n" + "".join(f"g{row};{row}.377;59\n" for row in range(1, 12)))
+    with pytest.raises(InputError, match="thousands"):
+        load_expression(tmp_path / "t.csv")
+
+
+def test_a_table_past_the_limit_is_refused_before_it_is_held(tmp_path):
+    row = gzip.compress(("g" + "\t0" * 999 + "\n").encode() * 10_000)
+    (tmp_path / "huge.tsv.gz").write_bytes(row * 21)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="too large"):
+        read_table(tmp_path / "huge.tsv.gz", numbers=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6
+
+
+def test_a_lower_row_limit_holds_for_files_and_frames(tmp_path):
+    frame = pd.DataFrame({"a": list("xyz"), "b": list("xyz")})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for source in (frame, tmp_path / "t.csv"):
+        assert len(read_table(source, max_rows=3)) == 3
+        with pytest.raises(InputError, match="may hold 2 rows"):
+            read_table(source, max_rows=2)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr("wherefrom.formats.tables.rows._PIECE_CHARACTERS_PER_COLUMN", 0)
+    return lambda size: monkeypatch.setattr("wherefrom.formats.tables.rows._PIECE_CHARACTERS", size)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    rows=st.lists(st.tuples(st.sampled_from(['"two\nlines"', "x", ""]), st.sampled_from(["7", "2.5", "", "NA", "1%"]))),
+    size=st.integers(1, 40),
+)
+def test_the_size_of_the_pieces_does_not_change_the_table(tmp_path, small_pieces, rows, size):
+    lines = ["gene,note,a", *(f"g{row},x,1" for row in range(200)), *(f"g,{note},{value}" for note, value in rows)]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    tables = []
+    for characters in (10**6, 400 + size):
+        small_pieces(characters)
+        tables.append(read_table(tmp_path / "t.csv", numbers=True))
+    pd.testing.assert_frame_equal(*(table[["gene", "note"]] for table in tables))
+    np.testing.assert_array_equal(*(parse_numbers(table[["a"]]) for table in tables))
+
+
+@pytest.mark.parametrize("size", [10**6, 300 * 4 - 1, 100])
+def test_a_row_that_is_too_long_is_named_wherever_a_piece_starts(tmp_path, small_pieces, size):
+    small_pieces(size)
+    (tmp_path / "t.csv").write_text("id,a\n" + "g,1\n" * 300 + "g,1,2\n" + "g,1\n" * 9)
+    with pytest.raises(InputError, match="line 301, saw 3"):
+        read_table(tmp_path / "t.csv")
+
+
+def test_a_callers_frame_is_left_as_it_was():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(8, 2, (30, 3)), [f" g{row}" for row in range(30)], list("abc"))
+    before = frame.copy()
+    assert load_expression(frame).values.index[0] == "g0"
+    pd.testing.assert_frame_equal(frame, before)

@@ -1,0 +1,112 @@
+"""Threads, resumed runs and clusters all write the same files."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+import wherefrom
+from tests.probes.design.reference import write_fasta
+from wherefrom.inputs import batches, genomes
+
+BATCH = 1500
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def run(family, folder, **options):
+    return contents(wherefrom.design(family.bed, family.genome, batch=BATCH, **options).write(folder, report=False))
+
+
+def wait_for_a_batch(work):
+    deadline = time.monotonic() + 300
+    while not list(work.glob("*batch*.npz")):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+@pytest.fixture(scope="module")
+def expected(family, tmp_path_factory):
+    return run(family, tmp_path_factory.mktemp("expected"), threads=1)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The batches that this process designs."""
+    seen, design_batch = [], batches.design_batch
+    monkeypatch.setattr(batches, "design_batch", lambda *given: seen.append(given[1]) or design_batch(*given))
+    return seen
+
+
+def test_threads_and_batch_size_change_nothing(family, designed, expected, tmp_path):
+    assert run(family, tmp_path / "two", threads=2) == expected
+    whole = contents(designed.write(tmp_path / "whole", report=False))
+    assert {name for name in whole if whole[name] != expected[name]} == {"run.json"}
+
+
+def test_a_killed_command_resumes(family, expected, command, calls, tmp_path):
+    arguments = ["design", family.bed, family.genome, "--batch", BATCH, "--no-report", "-o", tmp_path / "out"]
+    with subprocess.Popen([sys.executable, "-m", "wherefrom", *map(str, arguments)]) as process:
+        wait_for_a_batch(tmp_path / "out.work")
+        process.kill()
+    assert not (tmp_path / "out").exists()
+    saved = len(list((tmp_path / "out.work").glob("*batch*.npz")))
+    done = command(*arguments)
+    assert f"Resuming: {saved} of {saved + len(calls)} batches" in done.stderr
+    assert contents(tmp_path / "out") | {"run.json": b""} == expected | {"run.json": b""}
+    assert not (tmp_path / "out.work").exists()
+
+
+def test_stored_work_is_reused_unless_damaged(family, expected, calls, monkeypatch, tmp_path):
+    work = tmp_path / "work"
+    assert run(family, tmp_path / "first", work=work) == expected
+    for path in (next(work.glob("*batch*")), next(work.glob("*genome*.npy"))):
+        stored = bytearray(path.read_bytes())
+        stored[len(stored) // 2] ^= 0xFF
+        path.write_bytes(stored)
+    calls.clear()
+    assert run(family, tmp_path / "repaired", work=work) == expected
+    assert len(calls) == 1
+    monkeypatch.setattr(genomes, "pack_genome", None)
+    assert run(family, tmp_path / "again", work=work) == expected
+    assert len(calls) == 1
+
+
+def test_work_from_another_genome_or_other_options_is_not_used(family, designed, tmp_path):
+    genome = write_fasta(tmp_path / "genome.fa", family.records | {"chr3": "A" * len(family.records["chr3"])})
+    first = wherefrom.design(family.bed, genome, work=tmp_path / "work")
+    write_fasta(genome, family.records)
+    second = wherefrom.design(family.bed, genome, work=tmp_path / "work")
+    assert "ODD_hidden" in set(first.probes["locus"])
+    pd.testing.assert_frame_equal(second.probes, designed.probes)
+    assert len(wherefrom.design(family.bed, genome, work=tmp_path / "work", strand="sense").probes) < len(second.probes)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(family, expected, calls, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=tmp_path / "dask",
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client, ThreadPoolExecutor(1) as background:
+        pids = client.run(os.getpid)
+        job = background.submit(
+            run, family, tmp_path / "out", work=tmp_path / "work", scheduler=cluster.scheduler_address
+        )
+        wait_for_a_batch(tmp_path / "work")
+        busy = next(worker for worker, tasks in client.processing().items() if tasks)
+        os.kill(pids[busy], signal.SIGKILL)
+        assert job.result() == expected
+        assert run(family, tmp_path / "by-client", work=tmp_path / "other", scheduler=client) == expected
+    assert not calls
