@@ -4,12 +4,17 @@ import contextlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from wherefrom.api.demo.studies import STUDIES, DemoStudy
+from wherefrom.api.demo.repeats import repeats
+from wherefrom.api.demo.skin import skin
+from wherefrom.api.demo.study import DemoStudy
+from wherefrom.api.demo.testis import testis
 from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.output import staged_output
 from wherefrom.core.run import recording
 from wherefrom.formats.files import PathLike
 from wherefrom.report.render import render_template
+
+STUDIES = {"testis": testis, "skin": skin, "repeats": repeats}
 
 
 @dataclass(frozen=True, repr=False)
