@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,20 +16,26 @@ from numpy.typing import NDArray
 from wherefrom.api.models import load_model
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
+from wherefrom.core.progress import Advance
 from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import Words, pack
+from wherefrom.core.types import Flags
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.probe_files import write_probe_bed, write_probe_fasta
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.batches import connected, run_batches
+from wherefrom.inputs.batches import Workers, connected, run_batches
 from wherefrom.inputs.genomes import Paths, Reference, load_reference, read_outside
 from wherefrom.inputs.order_sheet import Bench, bench_files, control_candidates, read_controls
 from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
-from wherefrom.probes.design.batch import Batch
+from wherefrom.inputs.work_folder import Arrays, digest
+from wherefrom.probes.design.batch import Batch, design_batch
 from wherefrom.probes.design.layout import Layout
+from wherefrom.probes.design.outcomes import Outcomes, joined
 from wherefrom.probes.design.rules import Rules
 from wherefrom.probes.design.tables import MARGINS, DesignTables, tabulate
+from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.search.genome import Genome
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
@@ -40,6 +45,8 @@ if TYPE_CHECKING:
 
 # Each batch reads the whole genome, so a larger genome wants larger batches; memory sets the upper limit.
 _GENOME_BASES_PER_TILE, _SMALLEST_BATCH, _LARGEST_BATCH = 150, 2_500_000, 16_000_000
+# The last release to change which probes a batch gives. Batches saved since then are still good.
+_PROBES_AS_OF = "0.1.0"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -129,16 +136,14 @@ def design(
         if batch is not None and batch < 1:
             raise OptionError("A batch must hold at least one tile.")
         given, added, own_controls = read_targets(targets), read_outside(outside), read_controls(controls)
-        client = stack.enter_context(connected(scheduler))
-        if client is not None and work is None:
-            work = stack.enter_context(tempfile.TemporaryDirectory(prefix="wherefrom-work-", dir="."))
-        reference = load_reference(genome, list(dict.fromkeys([*given.outside, *added])), work)
+        workers = stack.enter_context(connected(scheduler, work, threads))
+        reference = load_reference(genome, list(dict.fromkeys([*given.outside, *added])), workers.folder)
         layout = place_targets(given, reference, added)
         shown = as_list(show)
         _check_loci(layout, strand, shown)
         reference.store()
         batches = _batches(layout, reference, step, batch, pack(control_candidates(length, seed), length))
-        outcomes, has_site = run_batches(reference, batches, rules, layout.index, client, threads)
+        outcomes, has_site = _run(batches, rules, layout.index, reference, workers)
         tables = tabulate(outcomes, layout, reference.genome, length)
         bench = bench_files(tables.probes, has_site=lambda _: has_site, controls=own_controls, seed=seed)
         summary = _summary(tables, rules, reference)
@@ -162,6 +167,22 @@ def _batches(layout: Layout, reference: Reference, step: int, tiles: int | None,
     tiles = tiles or min(max(reference.genome.size // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
     parts = layout.targets.split(tiles * step)
     return [Batch(layout.targets[part], part.start, controls[:0] if part.start else controls) for part in parts]
+
+
+def _run(
+    batches: list[Batch], rules: Rules, loci: LocusIndex, reference: Reference, workers: Workers
+) -> tuple[Outcomes, Flags]:
+    """The outcomes of all regions, and which controls have a site."""
+    settings = list(vars(rules).values())[1:]
+    common = digest(_PROBES_AS_OF, reference.key, rules.model.fingerprint, *settings, *astuple(loci))
+    keyed = {digest(common, *astuple(batch.targets), batch.first_region, batch.controls): batch for batch in batches}
+    done = run_batches(partial(_run_batch, rules, loci), keyed, reference, workers, "Designing probesets")
+    return joined([Outcomes(*(arrays[field] for field in Outcomes._fields)) for arrays in done]), done[0]["has_site"]
+
+
+def _run_batch(rules: Rules, loci: LocusIndex, genome: Genome, batch: Batch, advance: Advance) -> Arrays:
+    outcomes, has_site = design_batch(genome, batch, rules, loci, advance)
+    return {**outcomes._asdict(), "has_site": has_site}
 
 
 def _summary(tables: DesignTables, rules: Rules, reference: Reference) -> Mapping[str, Any]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import wherefrom
 from wherefrom.cli.common import PATH, analysis, comma_list
+from wherefrom.cli.resuming import resumable, scheduler_option, work_option
 
 if TYPE_CHECKING:
     from wherefrom.report.result import Result
@@ -25,23 +24,7 @@ ratio_option = click.option(
 )
 
 
-def _resumable(command: click.Command) -> click.Command:
-    """Without --work, keep the work beside the output, and remove it once the result is written."""
-    run: Callable[..., None] = command.callback  # type: ignore[assignment]
-
-    def callback(*, output: Path, work: Path | None, **options: Any) -> None:
-        temporary = output / "design.work" if output.is_dir() else Path(f"{output}.work")
-        run(output=output, work=work or temporary, **options)
-        if work is None:
-            from wherefrom.inputs.work_folder import clear
-
-            clear(temporary)
-
-    command.callback = callback
-    return command
-
-
-@_resumable
+@resumable
 @analysis
 @click.argument("targets", type=PATH)
 @click.argument("genome", type=PATH)
@@ -63,13 +46,9 @@ def _resumable(command: click.Command) -> click.Command:
     help="Control probes to add to the array: a table (probeset, sequence), FASTA, or the vendor's probe file.",
 )
 @click.option("--show", multiple=True, callback=comma_list, metavar="LOCI", help="Loci for the report to draw.")
-@click.option(
-    "--work",
-    type=PATH,
-    help="Folder that keeps the packed genome and finished batches.  [default: beside the output, until the run ends]",
-)
+@work_option
 @click.option("--batch", type=click.IntRange(min=1), metavar="TILES", help="Batch size.  [default: by genome size]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run the batches on this Dask scheduler's workers.")
+@scheduler_option
 def design(**options: Any) -> Result:
     """Design probesets that tell target loci from their paralogs.
 

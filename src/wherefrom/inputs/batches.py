@@ -1,98 +1,89 @@
-"""Running a design's batches: here or on a Dask cluster, and only those that no earlier run has finished."""
+"""Running batches against a genome: here or on a Dask cluster, and only those that no earlier run has finished."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import astuple
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from wherefrom.core.errors import InputError, require
 from wherefrom.core.progress import Advance, progress
 from wherefrom.core.threads import using_threads
-from wherefrom.core.types import Flags
 from wherefrom.core.version import VERSION
+from wherefrom.formats.files import PathLike
 from wherefrom.inputs import work_folder as work
 from wherefrom.inputs.genomes import Reference
-from wherefrom.probes.design.batch import Batch, design_batch
-from wherefrom.probes.design.outcomes import Outcomes, joined
-from wherefrom.probes.design.rules import Rules
-from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.search.genome import Genome
+
+Batch = TypeVar("Batch")
+# What is done to each batch. It must pickle, and what it passes to its last argument adds up to 1.
+Task = Callable[[Genome, Batch, Advance], work.Arrays]
 
 _CONNECT_SECONDS = 15
 # Not notes: how a result was reached must not change its files.
 _log = logging.getLogger("wherefrom")
 
-# The last release to change which probes a batch gives. Batches saved since then are still good.
-_PROBES_AS_OF = "0.1.0"
+
+@dataclass(frozen=True)
+class Workers:
+    client: Any  # of Dask, or None to work in this process
+    folder: PathLike | None  # the work folder
+    threads: int  # for each worker of a cluster
 
 
 @contextmanager
-def connected(scheduler: Any) -> Iterator[Any]:
-    """A Dask client for an address. A client, or None, is passed through and left open."""
-    if not isinstance(scheduler, str):
-        yield scheduler
-        return
-    distributed = require("distributed", extra="dask")
-    try:
-        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {scheduler} ({error}).") from error
-    with client:
-        yield client
+def connected(scheduler: Any, folder: PathLike | None, threads: int | None) -> Iterator[Workers]:
+    """`scheduler` is an address, a Dask client (which is left open) or None. A cluster always gets a work folder."""
+    with ExitStack() as stack:
+        client = scheduler
+        if isinstance(scheduler, str):
+            distributed = require("distributed", extra="dask")
+            try:
+                client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise InputError(f"No Dask scheduler answers at {scheduler} ({error}).") from error
+            stack.enter_context(client)
+        if client is not None and folder is None:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="wherefrom-work-", dir="."))
+        yield Workers(client, folder, threads or 1)
 
 
 def run_batches(
-    reference: Reference, batches: list[Batch], rules: Rules, loci: LocusIndex, client: Any, threads: int | None
-) -> tuple[Outcomes, Flags]:
-    """The outcomes of all regions, and which controls have a site."""
-    common = work.digest(
-        _PROBES_AS_OF, reference.key, rules.model.fingerprint, *list(vars(rules).values())[1:], *astuple(loci)
-    )
-    names = [
-        f"batch-{work.digest(common, *astuple(batch.targets), batch.first_region, batch.controls)}" for batch in batches
-    ]
-    done = {name: reference.folder and work.load_arrays(reference.folder, name) for name in names}
-    waiting = {name: batch for name, batch in zip(names, batches, strict=True) if not done[name]}
-    if len(waiting) < len(batches):
-        _log.info(f"Resuming: {len(batches) - len(waiting)} of {len(batches)} batches are in {reference.folder}.")
-    with progress("Designing probesets", len(waiting)) as advance:
+    task: Task[Batch], batches: Mapping[str, Batch], reference: Reference, workers: Workers, label: str
+) -> list[work.Arrays]:
+    """What the task gives for each batch, in order. A batch's key is a digest of all that its result depends on."""
+    folder = reference.folder
+    stored = {key: work.load_arrays(folder, f"batch-{key}") for key in batches} if folder else {}
+    done = {key: arrays for key, arrays in stored.items() if arrays}
+    waiting = {key: batch for key, batch in batches.items() if key not in done}
+    if done:
+        _log.info(f"Resuming: {len(done)} of {len(batches)} batches are in {folder}.")
+    with progress(label, len(waiting)) as advance:
         results: Iterator[tuple[str, work.Arrays]]
-        if client is None:
-            results = ((name, _run(reference.genome, batch, rules, loci, advance)) for name, batch in waiting.items())
+        if workers.client is None:
+            results = ((key, task(reference.genome, batch, advance)) for key, batch in waiting.items())
         else:
-            results = _on_cluster(client, reference, waiting, (rules, loci), threads or 1, advance)
-        for name, arrays in results:
-            done[name] = arrays
-            if reference.folder:
-                work.save_arrays(reference.folder, name, arrays)
-    finished = [arrays for arrays in done.values() if arrays]
-    outcomes = joined([Outcomes(*(arrays[field] for field in Outcomes._fields)) for arrays in finished])
-    return outcomes, finished[0]["has_site"]
-
-
-def _run(genome: Genome, batch: Batch, rules: Rules, loci: LocusIndex, advance: Advance) -> work.Arrays:
-    outcomes, has_site = design_batch(genome, batch, rules, loci, advance)
-    return {**outcomes._asdict(), "has_site": has_site}
+            results = _on_cluster(task, waiting, reference, workers, advance)
+        for key, arrays in results:
+            done[key] = arrays
+            if folder:
+                work.save_arrays(folder, f"batch-{key}", arrays)
+    return [done[key] for key in batches]
 
 
 def _on_cluster(
-    client: Any,
-    reference: Reference,
-    batches: dict[str, Batch],
-    shared: tuple[Rules, LocusIndex],
-    threads: int,
-    advance: Advance,
+    task: Task[Batch], batches: Mapping[str, Batch], reference: Reference, workers: Workers, advance: Advance
 ) -> Iterator[tuple[str, work.Arrays]]:
-    """Batches as they finish. Everything sent is a task, which the scheduler runs again if its worker dies."""
-    distributed = require("distributed", extra="dask")
+    """Batches as they finish. Everything sent is a Dask task, which the scheduler runs again if its worker dies."""
+    distributed, client = require("distributed", extra="dask"), workers.client
     if batches and not client.nthreads():
         _log.info("Waiting for workers to join the cluster.")
-    sent_once = client.submit(partial(tuple, shared), pure=False)
-    task = partial(_run_on_worker, VERSION, reference.folder, reference.key, threads)
-    futures = {client.submit(partial(task, batch), sent_once, pure=False): name for name, batch in batches.items()}
+    sent_once = client.submit(partial(tuple, [task]), pure=False)
+    run = partial(_run_on_worker, VERSION, reference.folder, reference.key, workers.threads)
+    futures = {client.submit(partial(run, batch), sent_once, pure=False): key for key, batch in batches.items()}
     try:
         for future in distributed.as_completed(futures, loop=client.loop):
             yield futures[future], future.result()
@@ -104,7 +95,7 @@ def _on_cluster(
 
 
 def _run_on_worker(
-    version: str, folder: Any, key: str, threads: int, batch: Batch, shared: tuple[Rules, LocusIndex]
+    version: str, folder: Any, key: str, threads: int, batch: Batch, sent: tuple[Task[Batch]]
 ) -> work.Arrays:
     if version != VERSION:
         raise InputError(f"A worker has wherefrom {VERSION} and this machine has {version}. Install the same on both.")
@@ -112,4 +103,4 @@ def _run_on_worker(
     if genome is None:
         raise InputError(f"A worker cannot read the genome in {folder}. Put --work on a file system that they share.")
     with using_threads(threads):
-        return _run(genome, batch, *shared, lambda _: None)
+        return sent[0](genome, batch, lambda _: None)

@@ -12,7 +12,8 @@ import pytest
 
 import wherefrom
 from tests.probes.design.reference import write_fasta
-from wherefrom.inputs import batches, genomes
+from wherefrom.api import design
+from wherefrom.inputs import genomes
 
 BATCH = 1500
 
@@ -40,8 +41,8 @@ def expected(family, tmp_path_factory):
 @pytest.fixture
 def calls(monkeypatch):
     """The batches that this process designs."""
-    seen, design_batch = [], batches.design_batch
-    monkeypatch.setattr(batches, "design_batch", lambda *given: seen.append(given[1]) or design_batch(*given))
+    seen, design_batch = [], design.design_batch
+    monkeypatch.setattr(design, "design_batch", lambda *given: seen.append(given[1]) or design_batch(*given))
     return seen
 
 
