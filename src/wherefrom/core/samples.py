@@ -5,14 +5,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
+from wherefrom.core.numbers import MISSING, column_numbers, holds_numbers
 
 _BATCH_NAME = re.compile(
     r"\b(id|(batch|lane|run|plate|donor|litter|cage|subject|patient|site|block|chip|flowcell|operator|pair|mouse"
-    r"|animal|individual|replicate|rep) ?(id|no|nr|num|number)?)$"
+    r"|animal|rat|individual|participant|volunteer|person|replicate|rep) ?(id|no|nr|num|number)?)$"
 )
 _FILE_ENDING = re.compile(r"(\.sorted)?\.(cel|bam|sam|cram|fastq|fq)(\.gz)?$", re.IGNORECASE)
 
@@ -100,25 +100,38 @@ def natural_order(labels: Iterable[str]) -> list[str]:
     return sorted(dict.fromkeys(labels), key=key)
 
 
+def name_words(name: object) -> str:
+    """The words of a column's name, in lower case: `PatientID` and `patient_id` are both `patient id`."""
+    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold()))
+
+
 def names_a_batch(column: str) -> bool:
     """Whether a column's numbers are labels: batch 3 is not three times batch 1."""
-    words = re.findall(r"[a-z]+", column.casefold())
     # The last word decides, so that `donor_age` stays a number.
-    return bool(_BATCH_NAME.search(" ".join(words)))
+    return bool(_BATCH_NAME.search(name_words(column)))
+
+
+def as_labels(cells: pd.Series) -> pd.Series:
+    """A sheet's column as trimmed text, with "" for a gap."""
+    texts = ("" if pd.isna(cell) else str(cell).strip() for cell in cells)
+    return pd.Series(["" if text in MISSING else text for text in texts], cells.index, dtype=object, name=cells.name)
+
+
+def is_quantity(labels: pd.Series) -> bool:
+    return not names_a_batch(str(labels.name)) and holds_numbers(labels)
 
 
 def covariate_matrix(sheet: pd.DataFrame, covariates: Sequence[str]) -> pd.DataFrame:
     """Samples × columns, with no intercept: a number stays one, a label becomes an indicator per further level."""
     columns: dict[str, pd.Series] = {}
     for name in resolve_names(covariates, sheet.columns, "sample-sheet column"):
-        labels = sheet[name].astype(str).str.strip()
-        blank = sheet[name].isna() | labels.isin(["", "NA", "N/A"])
-        if blank.any():
+        labels = as_labels(sheet[name])
+        numbers = column_numbers(labels) if is_quantity(labels) else None
+        if (blank := labels == "" if numbers is None else numbers.isna()).any():
             raise InputError(f"The covariate {name} has no value for {listing(sheet.index[blank])}.")
-        numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce")
-        if np.isfinite(numbers).all() and not names_a_batch(name):
-            columns[name] = numbers.astype(float)
-        else:
+        if numbers is None:
             labels = one_spelling(labels)
             columns |= {f"{name}={level}": (labels == level).astype(float) for level in natural_order(labels)[1:]}
+        else:
+            columns[name] = numbers
     return pd.DataFrame(columns, index=sheet.index)

@@ -32,10 +32,20 @@ def _unit_and_number(label: str) -> tuple[str, float] | None:
         return "s", ((days * 24 + hours) * 60 + minutes) * 60 + seconds
     if match := _DATE.fullmatch(label):
         return "date", float("".join(match.groups("00")))
-    if match := _ONE_NUMBER.fullmatch(_THOUSANDS.sub(r"\1", label.replace("−", "-"))):
+    if match := _ONE_NUMBER.fullmatch(_THOUSANDS.sub(r"\1", label)):
         unit = re.sub(r"^(age|time|t(?=.))|old$", "", name_key(match[1])) + name_key(match[3]).removesuffix("old")
         return unit, float(match[2].replace(",", "."))
     return None
+
+
+def _with_signs(labels: Sequence[str]) -> list[str]:
+    """Beside D0 and D1, D-1 is the day before. Among day-1 and day-3, or beside day-0, the dash only joins."""
+    labels = [re.sub("[−–]", "-", label) for label in labels]
+    dashed = [match for label in labels if (match := re.fullmatch(r"([^\W\d_]+)-([\d.,]+)", label))]
+    plain = {name_key(match[1]) for label in labels if (match := re.fullmatch(r"([^\W\d_]+)[ _+]?[\d.,]+", label))}
+    joins = {name_key(match[1]) for match in dashed if not match[2].strip("0.,")}
+    signed = {match[0]: f"{match[1]} -{match[2]}" for match in dashed if name_key(match[1]) in plain - joins}
+    return [signed.get(label, label) for label in labels]
 
 
 def _days_in(unit: str) -> float | None:
@@ -44,7 +54,7 @@ def _days_in(unit: str) -> float | None:
 
 def time_keys(labels: Sequence[str]) -> list[tuple[str, float]]:
     """Each label's series and its place in it. Labels with a unit of time share one series, counted in days."""
-    parsed = [_unit_and_number(label) for label in labels]
+    parsed = [_unit_and_number(label) for label in _with_signs(labels)]
     known = [days for parts in parsed if parts and (days := _days_in(parts[0]))]
 
     def key(label: str, parts: tuple[str, float] | None) -> tuple[str, float]:

@@ -10,6 +10,7 @@ from typing import TextIO, TypeAlias
 import numpy as np
 import pandas as pd
 
+from wherefrom.core import numbers
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.frames import relabelled
 from wherefrom.core.samples import name_key
@@ -20,7 +21,7 @@ from wherefrom.formats.tables.rows import parse_rows
 from wherefrom.formats.tables.workbooks import split_workbook, workbook_text
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
-MISSING = ("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", ".")
+MISSING = numbers.MISSING | {"None", "-", "."}  # in a column of ids, where these name nothing
 MAX_BYTES, MAX_ROWS, MAX_VALUES = 3 * 10**9, 20_000_000, 200_000_000
 _SAMPLED_LINES = 200
 _SAMPLED_CHARACTERS = 8_000_000

@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from wherefrom.core.errors import InputError, OptionError
+from wherefrom.core.samples import covariate_matrix
+from wherefrom.cycles.times import order_times
+from wherefrom.inputs.sheets import typed_sheet
+
+
+def sheet(**columns):
+    frame = pd.DataFrame({name: cells.split("|") for name, cells in columns.items()})
+    return frame.set_axis([f"s{number}" for number in range(len(frame))])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        ("850|1,200|1,000|640", [850, 1200, 1000, 640]),
+        ("1,5|2,25|3|1,125", [1.5, 2.25, 3, 1.125]),
+        ("1 200|−3|+4|12%", [1200, -3, 4, 12]),
+        ("1.125|2.375|3|4", [1.125, 2.375, 3, 4]),
+        ("7.1|#DIV/0!|n.d.|-|8|unknown|None|9", [7.1, np.nan, np.nan, np.nan, 8, np.nan, np.nan, 9]),
+    ],
+)
+def test_numbers_as_people_write_them(cells, numbers):
+    typed = typed_sheet(sheet(x=cells))
+    np.testing.assert_array_equal(typed.quantity("x"), numbers)
+    assert (typed.labels["x"] == "").tolist() == np.isnan(numbers).tolist()
+
+
+@pytest.mark.parametrize(
+    "cells", ["2|6|1O|4|2|6", "2|2|4|4|6|6|1O|1O", "31|45|>90|>90|52|60", "1,200|1,350", "1|2..5|3"]
+)
+def test_a_typo_stops_only_a_run_that_uses_the_column(cells):
+    typed = typed_sheet(sheet(x=cells))
+    with pytest.raises(InputError, match="column x holds numbers, but sample s"):
+        typed.quantity("x")
+    with pytest.raises(InputError, match="holds numbers"):
+        covariate_matrix(typed.labels, ["x"])
+
+
+@pytest.mark.parametrize("cells", ["vehicle|vehicle|10|10|100|100", "None|None|1|1|5|5", "-|-|+|+", "ND|ND|HFD|HFD"])
+def test_labels_stay_labels(cells):
+    typed = typed_sheet(sheet(x=cells))
+    assert typed.quantity("x") is None
+    assert typed.labels["x"].tolist() == cells.split("|")
+
+
+def test_numbered_batches_are_labels_unless_asked_for():
+    typed = typed_sheet(sheet(PatientID="1|2|3", donor_age="30|41|52"))
+    assert list(typed.numbers) == ["donor_age"]
+    assert typed.as_numbers("PatientID").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("columns", "roles"),
+    [
+        ({"Time_h": "0|0|2|2", "mouse": "a|b|c|d", "replicate": "1|2|1|2"}, {"time": "Time_h"}),
+        ({"age": "30|41|30|41", "day": "0|0|7|7", "DonorID": "a|b|a|b"}, {"time": "day", "subject": "DonorID"}),
+        ({"condition": "0h|0h|6h|6h", "seq_batch": "1|2|1|2"}, {"time": "condition", "batch": "seq_batch"}),
+        ({"condition": "T1|T1|T2|T2"}, {"condition": "condition"}),
+        ({"time": "0|1|2|2", "condition": "before|infected|infected|infected"}, {"time": "time"}),
+        ({"time": "0|0|2|2", "group": "a0|b0|a2|b2", "genotype": "a|b|a|b"}, {"time": "time", "condition": "genotype"}),
+        ({"replicate": "donor1|donor2|donor1|donor2", "batch": "1|1|1|1"}, {"subject": "replicate"}),
+    ],
+)
+def test_roles_come_from_names_and_values(columns, roles):
+    assert typed_sheet(sheet(**columns)).roles == roles
+
+
+def test_roles_can_be_picked_or_turned_off():
+    frame = sheet(time="0|0|2|2", donor="a|b|a|b", genotype="x|y|x|y", diet="c|d|d|c")
+    assert typed_sheet(frame).other_conditions == ("diet",)
+    assert typed_sheet(frame, subject="none", condition="Diet").roles == {"time": "time", "condition": "diet"}
+    with pytest.raises(OptionError, match="different columns"):
+        typed_sheet(frame, subject="donor", batch="donor")
+
+
+@pytest.mark.parametrize("labels", ["D-7|D-1|D0|D1|D3", "day-1|day-3|day-10", "Day−2|Day 0|Day+2", "day-0|day-1|day2"])
+def test_a_dash_is_a_sign_only_beside_labels_without_one(labels):
+    assert order_times(labels.split("|")[::-1]) == (list(range(labels.count("|"), -1, -1)), True)
