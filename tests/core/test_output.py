@@ -5,6 +5,7 @@ import hashlib
 import os
 import pickle
 import pty
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ from click.testing import CliRunner
 import wherefrom
 from wherefrom import InputError
 from wherefrom.cli.common import error_boundary
-from wherefrom.core.output import read_record, staged_output
+from wherefrom.core.output import check_destination, read_record, staged_output
 from wherefrom.core.run import note, record_input, recording
 from wherefrom.core.threads import thread_map
 from wherefrom.simulate.comparisons import simulate_comparison
@@ -72,6 +73,30 @@ def test_an_interruption_while_swapping_is_undone(tmp_path, monkeypatch, moves_b
     with pytest.raises(KeyboardInterrupt):
         write(tmp_path, a="2", b="2")
     assert (contents(tmp_path), read_record(tmp_path)["files"]) == ({"a": "1"}, ["a"])
+
+
+@pytest.mark.parametrize("moves_before", range(7))
+def test_a_kill_while_swapping_loses_nothing_and_blocks_no_run(tmp_path, monkeypatch, moves_before):
+    folder, left = tmp_path / "out", tmp_path / "left"
+    write(folder, a="1", c="1")
+    (folder / "mine").write_text("keep")
+    rename, moves = Path.rename, iter(range(99))
+
+    def watched(source, target):
+        # A kill leaves the folder as it stands at that moment: before the first move, or after any.
+        if moves_before == 0 and not left.exists():
+            shutil.copytree(folder, left)
+        rename(source, target)
+        if next(moves) + 1 == moves_before:
+            shutil.copytree(folder, left)
+
+    monkeypatch.setattr(Path, "rename", watched)
+    write(folder, a="2", b="2")
+    monkeypatch.undo()
+    check_destination(left, "assign")
+    assert contents(left) == {"mine": "keep"} | ({"a": "2", "b": "2"} if moves_before == 6 else {"a": "1", "c": "1"})
+    write(left, b="3")
+    assert contents(left) == {"b": "3", "mine": "keep"}
 
 
 def test_a_record_from_a_later_release_is_refused(tmp_path):

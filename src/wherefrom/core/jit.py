@@ -1,13 +1,28 @@
 """The one place that sets how kernels are compiled. Import it only from kernel modules: numba is slow to load."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Nothing calls a kernel from C, and each wrapper left out shortens the first run.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """What `cache=True` sets up, except that a full disk costs only the time to compile again."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError:
+            # The index is written first, and could now point to the code of an earlier version.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
 
 
 @overload
@@ -18,10 +33,10 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function, cached on disk and free of the GIL so that `thread_map` can spread it over cores."""
 
     def compile_(function: Any) -> Any:
-        try:
-            return numba.njit(function, cache=True, nogil=True, **_OPTIONS, **options)
-        except RuntimeError:  # nowhere to keep a cache: a read-only install, and no writable home either
-            return numba.njit(function, nogil=True, **_OPTIONS, **options)
+        compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
+        with suppress(RuntimeError):  # nowhere to keep a cache: a read-only install, and no writable home either
+            compiled._cache = _OptionalCache(function)
+        return compiled
 
     return compile_ if function is None else compile_(function)
 
