@@ -279,6 +279,8 @@ def test_scores_and_cut_files_are_refused(tmp_path):
     ("limit", "message"),
     [
         ("formats.genes.go.LARGEST_OBO_MB", "An ontology may hold"),
+        ("enrichment.sets.ontology.MOST_ANCESTORS", "too deep"),
+        ("enrichment.sets.ontology.MOST_PAIRS", "shallower"),
         ("formats.genes.go.LARGEST_GAF_MB", "one species"),
         ("formats.genes.gene_sets.LARGEST_GMT_MB", "A GMT file may hold"),
         ("formats.genes.gene_lists.MOST_LISTS", "makes 3 lists"),

@@ -10,6 +10,9 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.gene_sets import Catalogue, GeneSets
 from wherefrom.core.run import note
 
+# All of GO comes to under a million ancestors, and a species' annotations to a few million pairs.
+MOST_ANCESTORS, MOST_PAIRS = 5_000_000, 200_000_000
+
 
 def propagate(
     terms: pd.DataFrame, renamed: Mapping[str, str], annotations: pd.DataFrame, catalogue: Catalogue
@@ -39,6 +42,11 @@ def propagate(
     lengths = np.array([len(lineage) for lineage in lineages])
     ancestors = np.fromiter(chain.from_iterable(lineages), np.int64, lengths.sum())
     counts = lengths[codes]
+    if counts.sum() > MOST_PAIRS:
+        raise InputError(
+            f"With their terms' ancestors, the annotations of {catalogue.source} come to {counts.sum():,}. "
+            f"The limit is {MOST_PAIRS:,}. Use the annotations of one species, or a shallower ontology."
+        )
     offsets = np.repeat(np.cumsum(lengths)[codes] - np.cumsum(counts), counts)
     term_rows = ancestors[offsets + np.arange(len(offsets))]
     gene_rows = np.repeat(annotations["gene"].to_numpy(), counts)
@@ -48,16 +56,24 @@ def propagate(
 def _lineages(parents: list[list[int]], terms: list[int]) -> list[set[int]]:
     """Each term with all its ancestors. The walk tolerates cycles, which ontologies other than go-basic can have."""
     done: dict[int, set[int]] = {-1: set()}
+    total = 0
     for term in terms:
         if term in done:
             continue
         lineage, waiting = {term}, list(parents[term])
         while waiting:
             parent = waiting.pop()
+            if parent in lineage:
+                continue
             if parent in done:
                 lineage |= done[parent]
-            elif parent not in lineage:
+            else:
                 lineage.add(parent)
                 waiting += parents[parent]
         done[term] = lineage
+        if (total := total + len(lineage)) > MOST_ANCESTORS:
+            raise InputError(
+                f"The ontology is too deep: one term has {max(map(len, done.values())) - 1:,} ancestors, and the "
+                f"annotated terms have more than the limit of {MOST_ANCESTORS:,} between them."
+            )
     return [done[term] for term in terms]
