@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from wherefrom.api.demo.folder import DemoFolder, checksums
 from wherefrom.api.demo.repeats import repeats
 from wherefrom.api.demo.skin import skin
 from wherefrom.api.demo.study import DemoStudy
@@ -40,18 +41,36 @@ def demo(
 ) -> Demo:
     """Simulate one study ("testis", "skin" or "repeats") or all three, and run every step on it.
 
-    `output` gets each study's input files and results, and a `report.html` that links to their reports.
+    Args:
+        name: The study; by default all of them.
+        output: Gets each study's input files and results, and a `report.html` that links to their reports. Other
+            studies in it stay, and a file that you changed there is saved under `edited-1/` before it is replaced.
+        report: Whether to write the reports.
+        seed: Fixes the simulation.
+        threads: By default, all cores.
+
+    Returns:
+        The folder, and each study's steps with their answers and how much of the planted truth they found.
+
+    Example:
+        >>> wherefrom.demo("skin", output="demo", report=False).studies["skin"].steps[0].folder.name  # doctest: +SKIP
+        'summarize'
     """
     with recording("demo", locals()) as run:
         if name is not None and name not in STUDIES:
             raise OptionError(f"There is no study named {name}. The studies are {listing(STUDIES)}.")
         studies = {each: DemoStudy(Path(each), report, seed) for each in ([name] if name else STUDIES)}
-        record = run.as_json({})
+        folder = DemoFolder(Path(output).absolute(), [each for each in STUDIES if each not in studies])
+        record = run.as_json({}) | folder.kept_record()
         # Relative paths keep the recorded inputs and the printed commands true once the folder is in its place.
-        with staged_output(Path(output).absolute(), record) as staging, contextlib.chdir(staging):
+        with staged_output(folder.path, record, folder.kept_files()) as staging, contextlib.chdir(staging):
             for each, study in studies.items():
                 STUDIES[each](study)
                 record["summary"][each] = [asdict(recovery) for recovery in study.recoveries]
+                record["studies"][each] = study.as_json()
+            record["checksums"] |= checksums(staging)
             if report:
-                Path("report.html").write_text(render_template("demo.html", studies=studies.values()), encoding="utf-8")
+                shown = [record["studies"][each] for each in STUDIES if each in record["studies"]]
+                Path("report.html").write_text(render_template("demo.html", studies=shown), encoding="utf-8")
+            folder.save_edited_files(record["checksums"])
         return Demo(Path(output), studies)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,12 @@ class DemoStudy:
     @property
     def inputs(self) -> Path:
         return self.folder / "inputs"
+
+    def as_json(self) -> dict[str, Any]:
+        """What the demo's index shows of the study."""
+        steps = [asdict(step) | {"folder": step.folder.as_posix(), "name": step.folder.name} for step in self.steps]
+        recoveries = list(map(asdict, self.recoveries))
+        return {"title": self.title, "report": self.report, "steps": steps, "recoveries": recoveries}
 
     def run(self, command: Callable[..., Result], *paths: Path, **options: Any) -> tuple[Any, Path]:
         result = command(*paths, **options, seed=self.seed)
