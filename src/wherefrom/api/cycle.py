@@ -17,7 +17,7 @@ from wherefrom.core.output import read_record
 from wherefrom.core.run import note, recording
 from wherefrom.core.types import Flags
 from wherefrom.cycles.design import PERIODS, Design
-from wherefrom.cycles.detection.analysis import FEWEST_GENES, TIME_TEST, analyse, phase_table
+from wherefrom.cycles.detection.analysis import TIME_TEST, analyse, phase_table
 from wherefrom.cycles.detection.recall import recall_table
 from wherefrom.cycles.study import LEAST_COUNT, LEAST_TPM, Study, detected_at_some_time
 from wherefrom.formats.affymetrix.detection import read_detection
@@ -27,6 +27,7 @@ from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.gene_sources import id_table
 from wherefrom.inputs.time_courses import as_study, rows_named, single_sample_times
 from wherefrom.report.result import Result
+from wherefrom.stats.copies import first_copies
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
@@ -171,13 +172,8 @@ def _check_design(design: Design) -> None:
 
 
 def _refuse_copies(study: Study) -> None:
-    """A copy passes for a replicate with no noise. Among a few genes, two samples can agree by chance."""
-    if len(study) < FEWEST_GENES:
-        return
-    first: dict[int, str] = {}
-    originals = [
-        first.setdefault(hash(values.tobytes()), name) for name, values in zip(study.samples, study.raw.T, strict=True)
-    ]
+    """A copy passes for a replicate with no noise."""
+    originals = [study.samples[first] for first in first_copies(study.raw)]
     if copies := [f"{name} of {other}" for name, other in zip(study.samples, originals, strict=True) if name != other]:
         raise InputError(f"Some samples are exact copies ({listing(copies, 3)}). Leave the copies out of the sheet.")
 

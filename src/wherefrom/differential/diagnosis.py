@@ -9,10 +9,10 @@ from wherefrom.core.samples import names_a_batch
 from wherefrom.core.types import Flags
 from wherefrom.differential.design import Design
 from wherefrom.differential.hypotheses import Hypothesis
+from wherefrom.stats.copies import first_copies
 from wherefrom.stats.linear import estimable, orthonormal_basis
 
 _LISTED_LEVELS = 4
-_FEWEST_TO_TELL_COPIES, _GENES_TO_SUSPECT_COPIES = 20, 200
 
 
 def members(design: Design, hypothesis: Hypothesis) -> dict[str, Flags]:
@@ -59,19 +59,12 @@ def _require_baseline(design: Design) -> None:
 
 def copy_cautions(values: pd.DataFrame) -> list[str]:
     """A sample entered twice passes for a perfect replicate."""
-    if len(values) < _FEWEST_TO_TELL_COPIES:
-        return []
-    array, alike = values.to_numpy(), dict[bytes, list[int]]()
-    for sample, some_genes in enumerate(array[:: max(1, len(array) // _GENES_TO_SUSPECT_COPIES)].T):
-        alike.setdefault(some_genes.tobytes(), []).append(sample)
-    same: dict[int, list[str]] = {}
-    for sample in (sample for suspects in alike.values() if len(suspects) > 1 for sample in suspects):
-        same.setdefault(hash(array[:, sample].tobytes()), []).append(values.columns[sample])
+    first = first_copies(values.to_numpy())
+    same = [values.columns[first == sample] for sample in np.flatnonzero(np.bincount(first) > 1)]
     return [
         f"The samples {listing(copies)} have identical values. Copies are not replicates and make the p-values too "
         "small: keep one of them in the sheet."
-        for copies in same.values()
-        if len(copies) > 1
+        for copies in same
     ]
 
 

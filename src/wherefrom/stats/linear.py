@@ -13,17 +13,28 @@ BLOCK_CELLS = 1_000_000  # genes x samples x coefficients held at once by a weig
 
 
 @dataclass(frozen=True)
+class Stratum:
+    """The residuals between subjects, and the part of each gene's `covariance` that their variance multiplies."""
+
+    covariance: Floats
+    variance: Floats
+    df: Floats
+    correlation: float  # between samples of one subject, in the typical gene
+
+
+@dataclass(frozen=True)
 class LinearFit:
     """Contrasts estimated for each gene; NaN where its missing values leave one undetermined.
 
     `covariance` (genes x contrasts x contrasts) is still to be multiplied by the variance. Its first axis has length
-    one when all genes share it.
+    one when all genes share it. With a random effect, `variance` and `df` are those within subjects.
     """
 
     estimates: Floats
     covariance: Floats
     variance: Floats
     df: Floats
+    between: Stratum | None = None
 
 
 def gene_blocks(values: Floats) -> list[slice]:
@@ -61,7 +72,7 @@ def fit_linear(values: Floats, design: Floats, contrasts: Floats, weights: Float
     shared = contrasts @ contrasts.T
     if weights is None and complete.all():
         estimates, squares, df = _fit_ordinary(values, basis, contrasts)
-        return LinearFit(estimates, shared[None], _variance(squares, df), df)
+        return LinearFit(estimates, shared[None], mean_square(squares, df), df)
 
     estimates, covariance = np.empty((len(values), len(contrasts))), np.empty((len(values), *shared.shape))
     squares, df = np.empty((2, len(values)))
@@ -77,10 +88,10 @@ def fit_linear(values: Floats, design: Floats, contrasts: Floats, weights: Float
     groups = np.flatnonzero(complete & ~ordinary), np.flatnonzero(~complete)
     pieces = [rows[piece] for rows in groups for piece in blocks(len(rows), size)]
     thread_map(fit_block, pieces, label="Fitting genes")
-    return LinearFit(estimates, covariance, _variance(squares, df), df)
+    return LinearFit(estimates, covariance, mean_square(squares, df), df)
 
 
-def _variance(squares: Floats, df: Floats) -> Floats:
+def mean_square(squares: Floats, df: Floats) -> Floats:
     return squares / np.where(df > 0, df, np.nan)
 
 

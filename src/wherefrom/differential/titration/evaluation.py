@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.types import Flags, Floats
-from wherefrom.differential.moderated import t_test
 from wherefrom.differential.preparation import Prepared, keep_genes
 from wherefrom.differential.titration.crossings import FEWEST_POINTS, Crossing
 from wherefrom.stats.linear import fit_linear
-from wherefrom.stats.moderation import squeeze_variances
+from wherefrom.stats.moderated import moderate
 
 RNAS = ("A", "B", "C", "D")
 RESPONSE_LEVEL = 0.75
@@ -73,7 +72,7 @@ def _test_b_against_a(prepared: Prepared, is_a: Flags, is_b: Flags) -> tuple[Flo
     weights = None if prepared.weights is None else prepared.weights[:, pure]
     design = np.column_stack([is_a, is_b])[pure].astype(float)
     fit = fit_linear(prepared.values.to_numpy()[:, pure], design, np.array([[-1.0, 1.0]]), weights)
-    test = t_test(fit.estimates[:, 0], fit.covariance[:, 0, 0], squeeze_variances(fit.variance, fit.df))
+    test = moderate(fit).t_test()
     return test["p"], test["q"]
 
 
