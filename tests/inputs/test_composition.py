@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from wherefrom import InputError
 from wherefrom.formats.tables.composition import read_composition
+from wherefrom.inputs.composition import load_composition
 
 NAMES = ["m1", "m2", "m3", "m4"]
 COUNTS = pd.DataFrame(
@@ -53,7 +54,10 @@ def test_one_row_per_cell():
 
 def test_shares_that_do_not_sum_to_one():
     np.testing.assert_allclose(read_composition(SHARES * 0.95, known=NAMES).shares, SHARES)
-    np.testing.assert_allclose(read_composition(SHARES * 0.7, known=NAMES).shares["Other"], 0.3)
+    partial = read_composition(SHARES.mul([50, 90, 70, 60], axis=0), known=NAMES)
+    np.testing.assert_allclose(partial.shares, SHARES)
+    np.testing.assert_allclose(partial.total, [0.5, 0.9, 0.7, 0.6])
+    np.testing.assert_allclose(partial.with_remainder("Other").shares["Other"], [0.5, 0.1, 0.3, 0.4])
     with pytest.raises(InputError, match="part of another"):
         read_composition(SHARES.assign(T=SHARES["B"] / 2), known=NAMES)
     with pytest.raises(InputError, match=r"m3 .* sum to 50%"):
@@ -69,3 +73,9 @@ def test_an_empty_cell_is_zero_only_where_the_rest_sum_to_one():
 def test_a_sample_named_twice():
     with pytest.raises(InputError, match="sample m1 twice"):
         read_composition(COUNTS.rename(index={"m2": "m1"}), known=NAMES)
+
+
+def test_a_composition_for_given_samples_has_their_order_and_spelling():
+    cells = load_composition(COUNTS, ["M3", "m9", "M1"], merge={"T": ["CD4+", "CD4-"]})
+    assert cells.shares["T"].to_dict() == pytest.approx({"M3": 90 / 130, "M1": 1})
+    assert cells.cells.to_dict() == {"M3": 130, "M1": 120}

@@ -160,3 +160,29 @@ def test_the_result_of_summarize_is_expression_on_its_own_scale(tmp_path):
     loaded = load_expression(summarised)
     assert loaded.scale == "log2"
     np.testing.assert_array_equal(loaded.values, summarised.expression)
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_anndata_logs_and_layers(tmp_path, on_disk):
+    anndata, sparse = pytest.importorskip("anndata"), pytest.importorskip("scipy.sparse")
+    counts = np.array([[10.0, 30, 0], [200, 400, 5], [7, 90, 2]])
+
+    def load(x, layer=None, base=None, **layers):
+        obs, var = pd.DataFrame(index=["S1", "S2", "S3"]), pd.DataFrame(index=list("abc"))
+        data = anndata.AnnData(x, obs, var, layers=layers, uns={"log1p": {"base": base}})
+        if x is not None:
+            data.raw = anndata.AnnData(np.log1p(counts[:, :2]), obs, var[:2])
+        data.write_h5ad(tmp_path / "x.h5ad")
+        loaded = load_expression(tmp_path / "x.h5ad" if on_disk else data, layer=layer)
+        return loaded.scale, loaded.values.to_numpy().T.round(9).tolist()
+
+    assert (
+        load(np.log1p(counts)) == load(np.log10(counts + 1), base=10) == ("log2", np.log2(counts + 1).round(9).tolist())
+    )
+    assert load(np.log1p(counts), "counts", counts=sparse.csr_matrix(counts)) == ("counts", counts.tolist())
+    assert load(counts) == load(None, reads=counts) == ("counts", counts.tolist())
+    assert load(counts, "raw") == ("log2", np.log2(counts[:, :2] + 1).round(9).tolist())
+    with pytest.raises(InputError, match="--layer one of a and b"):
+        load(None, a=counts, b=counts)
+    with pytest.raises(InputError, match="centred and scaled"):
+        load((counts - counts.mean(axis=0)) / counts.std(axis=0))

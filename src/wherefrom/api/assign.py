@@ -17,6 +17,7 @@ from wherefrom.core.samples import covariate_matrix, name_key, one_spelling, res
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.composition import load_assign_inputs, rna_contents
+from wherefrom.inputs.expression import read_matrix
 from wherefrom.populations.assign.mixture import assign_genes
 from wherefrom.populations.assign.strays import stray_cautions
 from wherefrom.populations.lists import Lists, mixture_lists, pmca_lists
@@ -81,6 +82,7 @@ def assign(
     method: Literal["mixture", "pmca"] = "mixture",
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     min_expression: float | None = None,
     exclude: Sequence[str] = (),
     merge: Mapping[str, Sequence[str]] | Sequence[Sequence[str]] = (),
@@ -106,6 +108,7 @@ def assign(
         method: "mixture" controls the false discovery rate; "pmca" is Ball et al.'s method as published.
         scale: Of the expression values; by default from the format or from unambiguous values.
         transcripts: A transcript-to-gene table.
+        layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
         min_expression: The level that a gene must reach in some sample; by default 3 TPM, or 15 reads in all.
         exclude: Samples to leave out.
         merge: Groups of populations to add up, with or without new names.
@@ -122,8 +125,9 @@ def assign(
     """
     with recording("assign", locals()) as run:
         _check_options(run.options)
+        matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
         data, cells, sheet = load_assign_inputs(
-            expression, composition, samples, scale=scale, transcripts=transcripts, exclude=exclude, merge=merge
+            matrix, composition, samples, scale=scale, exclude=exclude, merge=merge, remainder=method == "pmca"
         )
         known = covariate_matrix(sheet, as_list(covariates))
         contents = rna_contents(rna_content, list(cells.shares))

@@ -88,6 +88,7 @@ def cluster(
     covariates: Sequence[str] | None = None,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> ClusterResult:
@@ -107,13 +108,14 @@ def cluster(
         covariates: Columns of the sheet to remove first; by default one named batch, and with [] none.
         scale: Of the expression values; by default from the format or from unambiguous values.
         transcripts: A transcript-to-gene table.
+        layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
         seed: Fixes the random starts.
         threads: By default all cores.
     """
     with recording("cluster", locals()) as run:
         if classes is not None and not 1 <= classes <= len(ascii_uppercase):
             raise OptionError(f"The number of broad classes must be from 1 to {len(ascii_uppercase)}.")
-        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
+        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
         study = as_study(data, sheet, time=time, covariates=covariates, strict=False)
         design = study.design
         _explain_single_samples(design)

@@ -104,6 +104,7 @@ def compare(
     regions: PathLike | None = None,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> CompareResult:
@@ -131,6 +132,7 @@ def compare(
         regions: A BED or GTF file of another study, to test the called loci for overlap.
         scale: "counts", "linear" or "log2". By default it is inferred.
         transcripts: A table or GTF that gives each transcript's gene, for quantifier files.
+        layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
         seed: Unused: nothing here is random.
         threads: By default, all cores.
     """
@@ -144,7 +146,7 @@ def compare(
         if genome is not None and array is None:
             raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
         other_study = None if regions is None else _read_regions(regions)
-        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
+        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
         model, hypotheses = pose(sheet, design, _listed(contrast), _listed(combine), term, _listed(within))
         cautions = [text for hypothesis in hypotheses[::-1] for text in check_design(model, hypothesis)]
         cautions += ignored_batches(model, hypotheses[0], sheet)

@@ -89,6 +89,7 @@ def cycle(
     p_cutoff: float | None = None,
     min_fold: float | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> CycleResult:
@@ -108,12 +109,13 @@ def cycle(
         p_cutoff: If given, genes with p below it are called instead.
         min_fold: The least span of a gene's synchronous course; by default 1.5, or less in quiet data (phases).
         transcripts: A transcript-to-gene table.
+        layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
         seed: Only recorded, as nothing here is random.
         threads: By default all cores.
     """
     with recording("cycle", locals()) as run:
         _check_options(method, fdr, p_cutoff, min_fold)
-        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts)
+        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
         whole = as_study(data, sheet, time=time, covariates=covariates, strict=True)
         _check_design(whole.design)
         study = whole.take(_testable(whole, _detection_source(expression, detection)))

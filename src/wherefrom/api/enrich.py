@@ -118,6 +118,7 @@ def enrich(
     follow: str | None = None,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> EnrichResult:
@@ -150,6 +151,7 @@ def enrich(
         time: The sheet's column of times; by default one like time or age.
         scale: Of the expression values; by default from the format or from unambiguous values.
         transcripts: A transcript-to-gene table for the expression.
+        layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
     """
     with recording("enrich", locals()) as run:
         _check_options(run.options)
@@ -171,7 +173,7 @@ def enrich(
         enrichment, identifiers = _test(query, collections, rules)
         followed = None
         if expression is not None:
-            timed = load_timed(expression, samples, query, time=time, scale=scale, transcripts=transcripts)
+            timed = load_timed(expression, samples, query, time=time, scale=scale, transcripts=transcripts, layer=layer)
             followed = _follow(timed, query, collections, follow)
         summary = _summary(enrichment, identifiers, query) | {"fdr": fdr, "go_release": release}
         summary |= {"method": "minimum hypergeometric" if query.lists.ranked else method, "top": top}
@@ -188,8 +190,10 @@ def _check_options(options: Mapping[str, Any]) -> None:
         raise OptionError("--min-size must be at least 1, and no more than --max-size.")
     if options["columns"] and not options["gene_table"]:
         raise OptionError("--column needs --gene-table.")
-    if not options["expression"] and any(options[name] for name in ("samples", "time", "follow", "transcripts")):
-        raise OptionError("--samples, --time, --follow and --transcripts need --expression.")
+    if not options["expression"] and any(
+        options[name] for name in ("samples", "time", "follow", "transcripts", "layer")
+    ):
+        raise OptionError("--samples, --time, --follow, --transcripts and --layer need --expression.")
 
 
 def _test(query: Query, collections: list[GeneSets], rules: Rules) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -121,6 +121,7 @@ def regulators(
     time: str | None = None,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> RegulatorsResult:
@@ -154,6 +155,7 @@ def regulators(
         time: The sheet's column of times; by default one like time or age.
         scale: Of the expression values; by default from the format or from unambiguous values.
         transcripts: A transcript-to-gene table for the expression.
+        layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
     """
     with recording("regulators", locals()) as run:
         _check_options(run.options)
@@ -164,7 +166,7 @@ def regulators(
         check_top(top, query)
         timed = None
         if expression is not None:
-            timed = load_timed(expression, samples, query, time=time, scale=scale, transcripts=transcripts)
+            timed = load_timed(expression, samples, query, time=time, scale=scale, transcripts=transcripts, layer=layer)
             if timed.values.shape[1] < _FEWEST_SAMPLES:
                 raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
             query = replace(query, tables=timed.tables)
@@ -205,8 +207,8 @@ def _check_options(options: Mapping[str, Any]) -> None:
         raise OptionError("Known targets have no NES. They are called by --fdr.")
     if not (0 < options["fdr"] < 1 and 0 < options["top_share"] <= 0.5 and options["max_rank"] > 0):
         raise OptionError("--fdr must lie between 0 and 1, --top-share between 0 and 0.5, and --max-rank above 0.")
-    if "expression" not in given and given & {"samples", "time", "transcripts"}:
-        raise OptionError("--samples, --time and --transcripts need --expression.")
+    if "expression" not in given and given & {"samples", "time", "transcripts", "layer"}:
+        raise OptionError("--samples, --time, --transcripts and --layer need --expression.")
 
 
 def _with_groups(evidence: Evidence) -> Evidence:

@@ -103,6 +103,7 @@ def titration(
     normalize: Normalization = "auto",
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> TitrationResult:
@@ -126,6 +127,7 @@ def titration(
         normalize: "auto", "none" or "quantile".
         scale: "counts", "linear" or "log2". By default it is inferred.
         transcripts: A table or GTF that gives each transcript's gene, for quantifier files.
+        layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
         seed: Unused: nothing here is random.
         threads: By default, all cores.
     """
@@ -144,7 +146,7 @@ def titration(
             if platforms and not isinstance(expression, Mapping):
                 data, sheet = _load_other(source, other_samples, versus_scale, transcripts)
             else:
-                data, sheet = load_study(source, samples, scale=scale, transcripts=transcripts)
+                data, sheet = load_study(source, samples, scale=scale, transcripts=transcripts, layer=layer)
             rnas = rna_labels(sheet, column)
             prepared = prepare(
                 replace(data, values=evaluation.seen_in_all(data.values[rnas.index], rnas)),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, analysis, comma_list, layer_option, scale_option, transcripts_option
 
 if TYPE_CHECKING:
     from wherefrom.report.result import Result
@@ -46,6 +46,7 @@ def _contents(_context: click.Context, _option: click.Parameter, value: str | No
 )
 @scale_option
 @transcripts_option
+@layer_option
 @click.option(
     "--min-expression",
     type=click.FloatRange(min=0),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wherefrom
-from wherefrom.cli.common import PATH, analysis, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, analysis, layer_option, scale_option, transcripts_option
 from wherefrom.cli.cycle import covariates_option, time_option
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 @covariates_option
 @scale_option
 @transcripts_option
+@layer_option
 def cluster(**options: Any) -> Result:
     """Group genes by their replicated time course.
 

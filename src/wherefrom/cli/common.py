@@ -27,8 +27,9 @@ scale_option = click.option(
     help="Scale of the expression values. By default it is taken from the format or from unambiguous values.",
 )
 transcripts_option = click.option(
-    "--transcripts", type=PATH, help="Transcript-to-gene table, to sum transcripts into genes."
+    "--transcripts", type=PATH, help="Transcript-to-gene table, GTF or GFF3, to sum transcripts into genes."
 )
+layer_option = click.option("--layer", metavar="NAME", help="Layer of an h5ad file to read, or raw.  [default: X]")
 debug_option = click.option("--debug", is_flag=True, help="Show the traceback of an error.")
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Fixes every random choice."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wherefrom
-from wherefrom.cli.common import PATH, analysis, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, analysis, layer_option, scale_option, transcripts_option
 
 if TYPE_CHECKING:
     from wherefrom.report.result import Result
@@ -64,6 +64,7 @@ normalize_option = click.option(
 @click.option("--regions", type=PATH, help="BED or GTF of another study's regions, to test for overlap.")
 @scale_option
 @transcripts_option
+@layer_option
 def compare(within: tuple[tuple[str, str], ...], **options: Any) -> Result:
     """Find the genes or loci that differ between groups.
 

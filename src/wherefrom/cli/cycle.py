@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, analysis, comma_list, layer_option, scale_option, transcripts_option
 
 if TYPE_CHECKING:
     from wherefrom.report.result import Result
@@ -49,6 +49,7 @@ covariates_option = click.option(
 @covariates_option
 @scale_option
 @transcripts_option
+@layer_option
 def cycle(**options: Any) -> Result:
     """Find genes that follow a cycle, from their replicate variance.
 

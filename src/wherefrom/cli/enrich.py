@@ -13,6 +13,7 @@ from wherefrom.cli.common import (
     PATH,
     analysis,
     comma_list,
+    layer_option,
     scale_option,
     transcripts_option,
 )
@@ -33,6 +34,7 @@ _SHARED_OPTIONS = (
     time_option,
     scale_option,
     transcripts_option,
+    layer_option,
 )
 
 

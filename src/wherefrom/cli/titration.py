@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, analysis, comma_list, layer_option, scale_option, transcripts_option
 from wherefrom.cli.compare import min_count_option, normalize_option
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @normalize_option
 @scale_option
 @transcripts_option
+@layer_option
 def titration(**options: Any) -> Result:
     """Evaluate a platform on two RNAs and their mixtures.
 

@@ -8,19 +8,32 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Composition:
-    shares: pd.DataFrame  # samples × populations; rows sum to one
+    shares: pd.DataFrame  # samples × populations; rows sum to one over the populations that were measured
     cells: pd.Series | None = None  # cells counted in each sample, where counts were given
+    total: pd.Series | None = None  # the fraction of each sample that they make up, where fractions were given
 
     def select(self, samples: Sequence[str]) -> "Composition":
-        return Composition(self.shares.loc[samples], None if self.cells is None else self.cells.loc[samples])
+        cells, total = (None if part is None else part.loc[samples] for part in (self.cells, self.total))
+        return Composition(self.shares.loc[samples], cells, total)
+
+    def renamed(self, samples: Sequence[str]) -> "Composition":
+        names = pd.Index(samples, name="sample")
+        cells, total = (None if part is None else part.set_axis(names) for part in (self.cells, self.total))
+        return Composition(self.shares.set_axis(names), cells, total)
 
     def merged(self, groups: Mapping[str, Sequence[str]]) -> "Composition":
         """Add up each group's populations, under its name and in the place of its first member."""
         names = {member: name for name, members in groups.items() for member in members}
         shares = self.shares.T.groupby(lambda population: names.get(population, population), sort=False).sum().T
-        return Composition(shares, self.cells)
+        return Composition(shares, self.cells, self.total)
 
     def without(self, populations: Sequence[str]) -> "Composition":
         rest = self.shares.drop(columns=list(populations))
-        total = rest.sum(axis=1)
-        return Composition(rest.div(total, axis=0), None if self.cells is None else self.cells * total)
+        kept = rest.sum(axis=1)
+        cells, total = (None if part is None else part * kept for part in (self.cells, self.total))
+        return Composition(rest.div(kept, axis=0), cells, total)
+
+    def with_remainder(self, name: str) -> "Composition":
+        """With the cells that were not measured as one more population."""
+        total = 1.0 if self.total is None else self.total.clip(upper=1)
+        return Composition(self.shares.mul(total, axis=0).assign(**{name: 1 - total}), self.cells)

@@ -1,4 +1,4 @@
-"""The inputs of `assign`, matched by name and with the user's exclusions and merges applied."""
+"""A composition for given samples, and the inputs of `assign`, with the user's exclusions and merges applied."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,43 +6,74 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.composition import Composition
-from wherefrom.core.errors import InputError, OptionError, listing
+from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, natural_order, resolve_names
 from wherefrom.formats.tables.composition import read_composition
-from wherefrom.formats.tables.expression import ExpressionSource
-from wherefrom.formats.tables.matrices import as_matrix
+from wherefrom.formats.tables.matrices import Matrix, as_matrix
 from wherefrom.formats.tables.sample_sheets import read_sample_sheet
 from wherefrom.formats.tables.table import TableSource, read_table
-from wherefrom.inputs.expression import as_expression, possible_samples, read_matrix
+from wherefrom.inputs.expression import as_expression, possible_samples
+
+Merges = Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
+_NEARLY_ALL = 0.9
+
+
+def load_composition(source: TableSource, samples: Sequence[str], *, merge: Merges = ()) -> Composition:
+    """The composition of those of `samples` that the source has, in their order and spelling."""
+    cells = _measured(source, samples)
+    pairs = match_names(samples, cells.shares.index)
+    if not pairs:
+        raise InputError(
+            f"No sample name is shared. The composition has {listing(cells.shares.index, 3)}; the expression has "
+            f"{listing(samples, 3)}. Samples are matched by name, so use the same names in both."
+        )
+    if absent := [name for name in samples if name not in pairs]:
+        note(f"There is no composition for {counted(len(absent), 'sample')}: {listing(absent)}.")
+    kept = [name for name in samples if name in pairs]
+    return _seen(_merged(cells.select([pairs[name] for name in kept]).renamed(kept), merge))
 
 
 def load_assign_inputs(
-    expression: ExpressionSource,
+    matrix: Matrix,
     composition: TableSource,
     samples: TableSource | None,
     *,
     scale: Scale | None,
-    transcripts: TableSource | None,
     exclude: Sequence[str],
-    merge: Mapping[str, Sequence[str]] | Sequence[Sequence[str]],
+    merge: Merges,
+    remainder: bool,
 ) -> tuple[Expression, Composition, pd.DataFrame]:
-    """Expression, composition and sample sheet, for the same samples in the same order."""
-    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, prefer_counts=False)
-    cells = read_composition(composition, known=possible_samples(matrix))
+    """Expression, composition and sample sheet, for the same samples in the same order.
+
+    The composition lists the samples here, so it gives their spelling and tells which way the expression is turned.
+    With `remainder`, cells that were not measured become a population.
+    """
+    cells = _measured(composition, possible_samples(matrix))
+    if remainder and cells.total is not None and cells.total.median() < _NEARLY_ALL:
+        rest = next(name for name in ("Other", "Unlisted", "Unlisted cells") if name not in cells.shares)
+        note(f"The cells that were not measured hold RNA too, so they are the population {rest}.")
+        cells = cells.with_remainder(rest)
     names = list(cells.shares.index)
     if excluded := resolve_names(as_list(exclude), names, "sample"):
         note(f"Excluded {listing(excluded, 20)}.")
     # A fixed order keeps the result the same however either table is sorted.
     kept = natural_order(sorted(set(names) - set(excluded)))
     data = as_expression(matrix, scale=scale, samples=kept, listed_in="the composition table", expected_extra=excluded)
-    cells = _merged(cells.select(list(data.values.columns)), merge)
+    return data, _seen(_merged(cells.select(list(data.values.columns)), merge)), _sheet(samples, data)
+
+
+def _measured(source: TableSource, known: Sequence[str]) -> Composition:
+    """Whatever a user may pass as a composition, under its own sample names."""
+    return read_composition(source, known=known)
+
+
+def _seen(cells: Composition) -> Composition:
     if unseen := list(cells.shares.columns[cells.shares.sum() == 0]):
         note(f"Left out {listing(unseen)}: never seen in these samples.")
-        cells = cells.without(unseen)
-    return data, cells, _sheet(samples, data)
+    return cells.without(unseen) if unseen else cells
 
 
 def rna_contents(source: Mapping[str, float] | TableSource | None, populations: list[str]) -> dict[str, float] | None:
@@ -60,7 +91,7 @@ def rna_contents(source: Mapping[str, float] | TableSource | None, populations: 
     return {name: float(amount) for name, amount in given.items()}
 
 
-def _merged(cells: Composition, merge: Mapping[str, Sequence[str]] | Sequence[Sequence[str]]) -> Composition:
+def _merged(cells: Composition, merge: Merges) -> Composition:
     for name, wanted in merge.items() if isinstance(merge, Mapping) else (("", members) for members in merge):
         if isinstance(wanted, str) or len(set(wanted)) < 2:
             raise OptionError(f"A merge needs two or more populations, as in --merge A,B; got {wanted!r}.")

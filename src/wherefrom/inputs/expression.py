@@ -27,10 +27,11 @@ def load_study(
     *,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     prefer_counts: bool = True,
 ) -> tuple[Expression, pd.DataFrame]:
     """Expression and its sample sheet (text columns), holding the samples they share in the sheet's order."""
-    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, prefer_counts=prefer_counts)
+    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=prefer_counts)
     sheet = read_sample_sheet(samples, known=possible_samples(matrix))
     loaded = as_expression(matrix, scale=scale, samples=list(sheet.index), listed_in=source_of(sheet))
     return loaded, sheet.loc[loaded.values.columns]
@@ -41,25 +42,31 @@ def load_expression(
     *,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
+    layer: str | None = None,
     prefer_counts: bool = True,
 ) -> Expression:
     """Expression with no sheet to match: samples are taken to be the columns."""
-    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, prefer_counts=prefer_counts)
+    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=prefer_counts)
     return as_expression(matrix, scale=scale)
 
 
 def read_matrix(
-    expression: ExpressionSource, *, scale: Scale | None, transcripts: TableSource | None, prefer_counts: bool
+    expression: ExpressionSource,
+    *,
+    scale: Scale | None,
+    transcripts: TableSource | None,
+    layer: str | None = None,
+    prefer_counts: bool,
 ) -> Matrix:
     """Where the input holds both counts and TPM, `scale` chooses, and failing that `prefer_counts`."""
     if scale is not None and scale not in SCALES:
         raise OptionError(f"The scale must be one of {', '.join(SCALES)}, not {scale!r}.")
     counts = scale == "counts" if scale else prefer_counts
     if not isinstance(expression, Findings):
-        return read_expression(expression, counts=counts, transcripts=transcripts)
+        return read_expression(expression, counts=counts, transcripts=transcripts, layer=layer)
     if "expression" not in expression.tables():
         raise InputError(f"The result of `{expression.run.command}` holds no expression table.")
-    matrix = read_expression(expression.tables()["expression"], counts=counts, transcripts=transcripts)
+    matrix = read_expression(expression.tables()["expression"], counts=counts, transcripts=transcripts, layer=layer)
     return replace(matrix, scale=expression.summary["scale"])
 
 

@@ -31,14 +31,17 @@ def load_timed(
     time: str | None,
     scale: Scale | None,
     transcripts: TableSource | None,
+    layer: str | None,
 ) -> TimedExpression:
     """Expression, with times from the given sheet, or else from the sheet of the run that made the lists."""
     samples = query.sheet if samples is None else samples
     if samples is None:
-        loaded = load_expression(expression, scale=scale, transcripts=transcripts, prefer_counts=False)
+        loaded = load_expression(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
         sheet = loaded.sample_info.astype(str)
     else:
-        loaded, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, prefer_counts=False)
+        loaded, sheet = load_study(
+            expression, samples, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False
+        )
     annotation = read_table(loaded.annotation.rename_axis("id"), name="the expression table")
     tables = [*query.tables, *id_columns(annotation)]
     values = log2_values(loaded)

@@ -187,16 +187,9 @@ def _as_shares(amounts: pd.DataFrame, source: str, in_percent: bool) -> Composit
             f"The shares of {worst} in {source} sum to {100 * sums[worst]:.0f}%, not 100%. "
             "Check for a mistyped value, or for a population that is part of another."
         )
-    if sums.median() < 0.9:
-        rest = next(name for name in ("Other", "Unlisted", "Unlisted cells") if name not in amounts)
-        note(
-            f"The shares in {source} sum to {span}. The remaining cells hold RNA too, so they are the "
-            f"population {rest}."
-        )
-        amounts[rest] = (whole - totals).clip(lower=0)
-    elif (sums - 1).abs().max() > 0.015:
+    if (sums - 1).abs().max() > 0.015:
         note(f"The shares in {source} sum to {span}; rescaled each sample to 100%.")
-    return Composition(amounts.div(amounts.sum(axis=1), axis=0))
+    return Composition(amounts.div(totals, axis=0), total=sums)
 
 
 def _whole(values: Floats, totals: pd.Series, in_percent: bool) -> float | None:

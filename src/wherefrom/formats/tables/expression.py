@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, require
+from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.expression import SCALES
 from wherefrom.core.output import read_record
-from wherefrom.core.run import note
-from wherefrom.formats.files import existing_file, open_text
+from wherefrom.formats.files import open_text
 from wherefrom.formats.tables.geo import is_geo, read_geo
+from wherefrom.formats.tables.h5ad import from_anndata, read_h5ad
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
 from wherefrom.formats.tables.quantifiers import read_quantifier_folder, refuse_single_sample, sum_by_gene
-from wherefrom.formats.tables.table import MAX_VALUES, TableSource, parse_table, read_table
+from wherefrom.formats.tables.table import TableSource, parse_table, read_table
 from wherefrom.formats.tables.workbooks import split_workbook
 
 # A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
@@ -26,14 +26,17 @@ _FEATURECOUNTS = ["chr", "start", "end", "strand", "length"]
 
 
 def read_expression(
-    source: ExpressionSource, *, counts: bool = False, transcripts: TableSource | None = None
+    source: ExpressionSource, *, counts: bool = False, transcripts: TableSource | None = None, layer: str | None = None
 ) -> Matrix:
     """Read any supported input. Where it holds both counts and TPM, `counts` chooses."""
+    is_h5ad = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".h5ad"
+    if layer is not None and not (is_h5ad or hasattr(source, "obs_names")):
+        raise OptionError("--layer applies only to an h5ad file or an AnnData.")
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         if not (read_record(Path(source)) and (Path(source) / "expression.tsv").exists()):
             return read_quantifier_folder(Path(source), counts=counts, transcripts=transcripts)
         source = Path(source) / "expression.tsv"
-    matrix = _read_one(source, counts)
+    matrix = _read_one(source, counts, layer)
     if transcripts is None:
         return matrix
     if np.nanmax(matrix.values.to_numpy()) < 40 and matrix.scale is None:
@@ -42,14 +45,14 @@ def read_expression(
     return replace(matrix, values=values, annotation=values.iloc[:, :0])
 
 
-def _read_one(source: ExpressionSource, counts: bool) -> Matrix:
+def _read_one(source: ExpressionSource, counts: bool, layer: str | None) -> Matrix:
     if hasattr(source, "obs_names"):
-        return _from_anndata(source, "the AnnData object", counts)
+        return from_anndata(source, layer=layer, counts=counts)
     if not isinstance(source, str | os.PathLike) or split_workbook(source):
         return _from_table(read_table(source, name="the expression table", numbers=True))
     path = Path(source)
     if path.suffix.lower() == ".h5ad":
-        return _read_h5ad(path, counts)
+        return read_h5ad(path, layer=layer, counts=counts)
     with open_text(path, errors="replace") as stream:
         first_line = stream.readline(10_000)
     if is_geo(first_line):
@@ -105,36 +108,3 @@ def _read_gct(path: Path) -> Matrix:
         annotation=rows.iloc[:, 1 : 1 + gene_fields].set_axis(matrix.values.index),
         sample_info=described.iloc[:, 1 + gene_fields :].set_axis(described.iloc[:, 0].tolist()).T.astype(str),
     )
-
-
-def _read_h5ad(path: Path, counts: bool) -> Matrix:
-    anndata = require("anndata", extra="h5ad")
-    existing_file(path)
-    try:
-        data = anndata.read_h5ad(path, backed="r")
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as h5ad ({error}).") from error
-    try:
-        return _from_anndata(data, str(path), counts)
-    finally:
-        data.file.close()
-
-
-def _from_anndata(data: Any, source: str, counts: bool) -> Matrix:
-    if data.n_obs * data.n_vars > MAX_VALUES:
-        raise InputError(f"{source} is {data.n_obs:,} × {data.n_vars:,}; the limit is {MAX_VALUES:,} values.")
-    # pytximport keeps counts in X and TPM beside them.
-    has_both = "abundance" in data.obsm and data.obsm["abundance"].shape == data.shape
-    use_tpm = has_both and not counts
-    if use_tpm:
-        note(f'Took TPM from obsm["abundance"] of {source}.')
-    held = data.obsm["abundance"] if use_tpm else data.X
-    if held is None:
-        raise InputError(f"{source} has no X matrix.")
-    held = held[:]
-    array = np.array(held.toarray() if hasattr(held, "toarray") else held, dtype=float).T
-    if np.isinf(array).any():
-        raise InputError(f"{source} holds infinite values.")
-    values = pd.DataFrame(array, data.var_names.astype(str), data.obs_names.astype(str))
-    scale = None if not has_both else "linear" if use_tpm else "counts"
-    return Matrix(values, source, data.var.astype(str), scale, use_tpm, data.obs.astype(str))  # type: ignore[arg-type]
