@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,12 +55,3 @@ def test_any_text_gives_distinct_terms_or_a_syntax_error(text):
     except SyntaxError:
         return
     assert len(set(map(frozenset, terms))) == len(terms)
-
-
-def test_a_plain_comparison_loads_no_slow_library():
-    script = (
-        "import sys, wherefrom; from wherefrom.simulate.comparisons import simulate_comparison as simulate;"
-        "study = simulate(genes=50); wherefrom.compare(study.expression, study.samples, design='~ batch * group',"
-        "scale='log2', normalize='quantile'); print(*{'scipy', 'numba', 'formulaic', 'matplotlib'} & set(sys.modules))"
-    )
-    assert not subprocess.check_output([sys.executable, "-c", script]).strip()

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.intervals import covered_before, on_axis, union
 from wherefrom.core.run import note
 from wherefrom.core.sequences import match_chromosomes
 from wherefrom.core.types import Floats, Integers
@@ -14,6 +15,7 @@ from wherefrom.stats.fdr import benjamini_hochberg
 
 NOT_REPEATS = ("gene", "lncrna", "outside")
 MOST_LENGTH_CLASSES, LOCI_PER_CLASS = 50, 100
+_Spans = tuple[Integers, Integers]  # starts and ends
 
 
 @dataclass(frozen=True)
@@ -91,29 +93,29 @@ def tally_families(loci: pd.DataFrame) -> pd.DataFrame | None:
 
 def overlap_regions(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[Integers, Overlap]:
     """The bases that each locus shares with the regions, and a binomial test against all tested loci."""
-    ours, theirs = _on_one_axis(loci, regions)
-    merged, called = _merge(theirs), loci["called"].to_numpy()
-    bases = _covered(ours, merged)
-    hit, length = bases > 0, ours[:, 1] - ours[:, 0]
+    (start, end), theirs = _on_one_axis(loci, regions)
+    merged, called = union(*theirs), loci["called"].to_numpy()
+    bases = _covered((start, end), merged)
+    hit, length = bases > 0, end - start
     # A long locus is both easier to call and likelier to touch a region.
     classes = np.clip(len(loci) // LOCI_PER_CLASS, 1, MOST_LENGTH_CLASSES)
     edges = np.quantile(length, np.arange(1, classes) / classes)
     chance = pd.Series(hit).groupby(np.searchsorted(edges, length)).transform("mean").to_numpy()
     calls, shared, expected = int(called.sum()), int(hit[called].sum()), float(chance[called].sum())
-    called_spans = _merge(ours[called])
+    called_spans = union(start[called], end[called])
     return bases, Overlap(
         called_loci=calls,
         shared_loci=shared,
         expected=expected,
         p=float(binomial_tail(shared, calls, expected / max(calls, 1))),
-        regions=len(merged),
+        regions=len(merged[0]),
         shared_regions=int(np.count_nonzero(_covered(merged, called_spans))),
-        called_bases=int(np.diff(called_spans).sum()),
+        called_bases=int(np.sum(called_spans[1] - called_spans[0])),
         shared_bases=int(_covered(called_spans, merged).sum()),
     )
 
 
-def _on_one_axis(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[Integers, Integers]:
+def _on_one_axis(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[_Spans, _Spans]:
     """Lay the sequences end to end. `chr1` and `1` are the same sequence."""
     renamed = regions["chrom"].map(match_chromosomes(regions["chrom"].unique(), loci["chrom"].unique()))
     elsewhere = renamed.isna().to_numpy()
@@ -125,24 +127,13 @@ def _on_one_axis(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[Integers, I
     if elsewhere.any():
         note(f"No tested locus is on the same sequence as {counted(elsewhere.sum(), 'region')} of the other study.")
     both = pd.concat([loci, regions.assign(chrom=renamed.fillna(regions["chrom"]))], join="inner")
-    sequence, spans = pd.factorize(both["chrom"])[0], both[["start", "end"]].to_numpy(dtype=np.int64)
-    spans = spans + sequence[:, None] * (spans.max() + 1)
-    return spans[: len(loci)], spans[len(loci) :]
+    start, end = on_axis(both, pd.factorize(both["chrom"])[0])
+    return (start[: len(loci)], end[: len(loci)]), (start[len(loci) :], end[len(loci) :])
 
 
-def _merge(spans: Integers) -> Integers:
-    spans = spans[np.argsort(spans[:, 0])]
-    reach = np.maximum.accumulate(spans[:, 1])
-    first = np.append(True, spans[1:, 0] >= reach[:-1])[: len(spans)]
-    return np.column_stack([spans[first, 0], reach[np.roll(first, -1)]])
-
-
-def _covered(spans: Integers, merged: Integers) -> Integers:
+def _covered(spans: _Spans, merged: _Spans) -> Integers:
     """The bases of each span that lie in the sorted, disjoint `merged`."""
-    starts, lengths = np.append(-1, merged[:, 0]), np.append(0, merged[:, 1] - merged[:, 0])
-    last = np.searchsorted(starts, spans, side="right") - 1
-    before = (np.cumsum(lengths) - lengths)[last] + np.minimum(spans - starts[last], lengths[last])
-    return np.asarray(before[:, 1] - before[:, 0])
+    return covered_before(spans[1], *merged) - covered_before(spans[0], *merged)
 
 
 def as_bed(loci: pd.DataFrame) -> pd.DataFrame:

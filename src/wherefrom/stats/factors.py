@@ -30,5 +30,7 @@ def leading_factors(values: Floats, *, rank: int, limit: int) -> tuple[Floats, i
 
 
 def chi_square_quantile(df: float, z: float) -> float:
-    """The chi-square value as rare as `z` standard deviations (Wilson and Hilferty). It spares loading SciPy."""
-    return float(df * (1 - 2 / (9 * df) + z * np.sqrt(2 / (9 * df))) ** 3)
+    """The chi-square value as rare as `z` standard deviations."""
+    from scipy.special import chdtri, ndtr
+
+    return float(chdtri(df, ndtr(-z)))

@@ -4,6 +4,9 @@ import numpy as np
 
 from wherefrom.core.types import Floats
 
+CUTOFFS = np.arange(1, 20) / 20
+PENALTY = 0.01572004  # gives a smoothing spline on these cut-offs 3 degrees of freedom
+
 
 def benjamini_hochberg(p: Floats) -> Floats:
     q = np.full(len(p), np.nan)
@@ -13,37 +16,26 @@ def benjamini_hochberg(p: Floats) -> Floats:
     return q
 
 
-def storey(p: Floats) -> Floats:
-    """Storey and Tibshirani's (2003) q-values."""
-    return null_share(p) * benjamini_hochberg(p)
+def storey(p: Floats, *, smoothed: bool = True, least_null_share: float = 0) -> Floats:
+    """Storey's q-values: Benjamini and Hochberg's times π0, the share of true nulls, as the large p-values show it.
 
-
-def null_share(p: Floats) -> float:
-    """Storey's π0: the share of large p-values, smoothed over cut-offs with 3 degrees of freedom.
-
-    With few tests the estimate is too noisy to lean on, so it is 1, which gives Benjamini and Hochberg's rule.
+    π0 is smoothed over cut-offs (Storey and Tibshirani 2003), or else taken at one half, which is steadier and suits
+    any number of tests (Storey et al. 2004).
     """
-    p = np.sort(p[~np.isnan(p)])
-    if len(p) < 200:
+    tested = np.sort(p[~np.isnan(p)])
+    share = _smoothed_null_share(tested) if smoothed else 2 * (np.sum(tested > 0.5) + 1) / max(len(tested), 1)
+    return np.asarray(np.clip(share, least_null_share, 1) * benjamini_hochberg(p))
+
+
+def _smoothed_null_share(ordered: Floats) -> float:
+    """With few tests the estimate is too noisy to lean on, so it is 1."""
+    from scipy.interpolate import make_smoothing_spline
+
+    if len(ordered) < 200:
         return 1.0
-    cutoffs = np.arange(1, 20) / 20
-    shares = (len(p) - np.searchsorted(p, cutoffs)) / (len(p) * (1 - cutoffs))
-    estimate = (_spline_smoother(len(cutoffs), degrees=3) @ shares)[-1]
-    return float(min(estimate, 1)) if estimate > 0 and shares[-1] > 0 else 1.0
-
-
-def _spline_smoother(points: int, degrees: float) -> Floats:
-    """The hat matrix of a cubic smoothing spline on evenly spaced points (Green and Silverman 1994)."""
-    second = np.diff(np.eye(points), 2, axis=0)
-    band = np.eye(points - 2) * 2 / 3 + (np.eye(points - 2, k=1) + np.eye(points - 2, k=-1)) / 6
-    roughness, basis = np.linalg.eigh(second.T @ np.linalg.solve(band, second))
-    roughness[:2] = 0
-    low, high = -10.0, 20.0
-    for _ in range(50):
-        middle = (low + high) / 2
-        kept = 1 / (1 + np.exp(middle) * roughness)
-        low, high = (middle, high) if kept.sum() > degrees else (low, middle)
-    return np.asarray(basis * kept @ basis.T)
+    shares = (len(ordered) - np.searchsorted(ordered, CUTOFFS)) / (len(ordered) * (1 - CUTOFFS))
+    estimate = float(make_smoothing_spline(CUTOFFS, shares, lam=PENALTY)(CUTOFFS[-1]))
+    return estimate if estimate > 0 and shares[-1] > 0 else 1.0
 
 
 def from_error_probabilities(errors: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import fdtrc, stdtr, stdtrit
 
 from wherefrom.core.types import Floats
 from wherefrom.stats.fdr import benjamini_hochberg
@@ -22,8 +23,6 @@ class ModeratedFit:
     between: Moderation | None
 
     def t_test(self, contrast: int = 0) -> Columns:
-        from scipy.special import stdtr, stdtrit
-
         fold, unscaled = self.fit.estimates[:, contrast], self.fit.covariance[:, contrast, contrast]
         unscaled = np.where(np.isnan(fold), np.nan, unscaled)
         share = self.fit.between.covariance[:, contrast, contrast] / unscaled if self.fit.between else unscaled * 0
@@ -37,8 +36,6 @@ class ModeratedFit:
 
     def f_test(self, contrasts: slice = slice(None)) -> Columns:
         """That all of some linearly independent contrasts are zero."""
-        from scipy.special import fdtrc
-
         estimates, covariance = self.fit.estimates[:, contrasts], self.fit.covariance[:, contrasts, contrasts]
         known, rank = np.asarray(~np.isnan(estimates).any(axis=1)), estimates.shape[1]
         if len(covariance) == len(known):

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy import special
+from scipy.optimize import brentq
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Flags, Floats
-from wherefrom.stats.distributions import digamma, f_quantile, f_tail, log_f_density, trigamma
 from wherefrom.stats.smoothing import lowess, natural_spline_basis
 
 WINSORISED_BELOW, WINSORISED_ABOVE = 0.05, 0.10
@@ -21,7 +22,7 @@ ROBUST_TREND_SPAN = 0.4
 # Variances are raised to this share of their median, so that an exact zero has a logarithm.
 VARIANCE_FLOOR = 1e-5
 ROBUST_VARIANCE_FLOOR = 1e-12
-SMALLEST_TAIL = 1e-300
+SMALLEST_TAIL, UNLIMITED_DF = 1e-300, 1e9
 
 
 @dataclass(frozen=True)
@@ -65,26 +66,16 @@ def _floored(variance: Floats, share: float) -> Floats:
 
 def _log_chi_square_bias(df: Floats | float) -> Floats:
     """E log(χ²/df)."""
-    return np.asarray(digamma(df / 2) - np.log(df / 2))
+    return np.asarray(special.digamma(df / 2) - np.log(df / 2))
 
 
 def _root_of_falling(function: Callable[[float], float], low: float, high: float) -> float:
-    """Anderson and Björck's false position in 1/df, where these functions are nearly straight. Without a root in
-    the range, its nearer end."""
-    kept, last = 1 / high, 1 / low
-    at_kept, at_last = function(high), function(low)
-    if at_last <= 0 or at_kept >= 0:
-        return low if at_last <= 0 else high
-    for _ in range(100):
-        guess = (kept * at_last - last * at_kept) / (at_last - at_kept)
-        if abs(guess - last) <= 1e-12 * guess or not (at_guess := function(1 / guess)):
-            break
-        if at_guess * at_last < 0:
-            kept, at_kept = last, at_last
-        else:
-            at_kept *= 1 - at_guess / at_last if at_guess / at_last < 1 else 0.5
-        last, at_last = guess, at_guess
-    return 1 / guess
+    """Without a root in the range, its nearer end. These functions are nearly straight in 1/df."""
+    if function(low) <= 0:
+        return low
+    if function(high) >= 0:
+        return high
+    return float(1 / brentq(lambda inverse: function(1 / inverse), 1 / high, 1 / low, xtol=1e-15))
 
 
 def _prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) -> tuple[Floats, float]:
@@ -97,12 +88,13 @@ def _prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) ->
     basis = np.ones((len(variance), 1)) if trend is None else _trend_basis(trend, usable)
     coefficients, _, rank, _ = np.linalg.lstsq(basis[usable], logs)
     centre = basis @ coefficients
-    sampling_spread = np.average(trigamma(distinct_df / 2), weights=genes)
+    sampling_spread = np.average(special.polygamma(1, distinct_df / 2), weights=genes)
     excess = np.sum((logs - centre[usable]) ** 2) / (len(logs) - rank) - sampling_spread
     if excess <= 0:
         return np.full(len(variance), observed.mean()) if trend is None else np.exp(centre), np.inf
     # Trigamma lies between 1/x and 1/x + 1/x².
-    prior_df = _root_of_falling(lambda guess: trigamma(guess / 2) - excess, 2 / excess, 2 / excess + 2 / excess**0.5)
+    bounds = 2 / excess, 2 / excess + 2 / excess**0.5
+    prior_df = _root_of_falling(lambda guess: special.polygamma(1, guess / 2) - excess, *bounds)
     return np.exp(centre + _log_chi_square_bias(prior_df)), prior_df
 
 
@@ -132,29 +124,31 @@ def _robust_prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | N
     elif np.isinf(plain_df):
         return plain_variance, np.full(len(variance), np.inf)
     else:
-        common_df = _root_of_falling(lambda guess: _winsorised_moments(top_df, guess)[1] - spread, plain_df, 1e9)
+        common_df = _root_of_falling(
+            lambda guess: _winsorised_moments(top_df, guess)[1] - spread, plain_df, UNLIMITED_DF
+        )
     centre += winsorised.mean() - _winsorised_moments(top_df, common_df)[0]
     prior_df = np.full(len(variance), common_df)
     prior_df[usable] = _outlier_df(np.exp(logs - centre[usable]), top_df, common_df)
     return np.exp(centre), prior_df
 
 
-def _f_upper_tail(ratio: Floats, df: Floats | float, prior_df: Floats | float) -> Floats:
-    return np.maximum(f_tail(ratio, df, prior_df), SMALLEST_TAIL)
+def _f_upper_tail(ratio: Floats, df: float, prior_df: float) -> Floats:
+    tail = special.chdtrc(df, df * ratio) if np.isinf(prior_df) else special.fdtrc(df, prior_df, ratio)
+    return np.asarray(np.maximum(tail, SMALLEST_TAIL))
 
 
 def _at_common_df(ratio: Floats, df: Floats, top_df: float, prior_df: float) -> Floats:
     """Move F ratios with fewer degrees of freedom to the same quantile of the distribution with the most."""
-    if not len(fewer := np.flatnonzero(df < top_df)):
-        return ratio
+    fewer, moved = np.flatnonzero(df < top_df), ratio.copy()
+    df, prior_df = df[fewer], min(prior_df, UNLIMITED_DF)
     above, below = (
-        _f_upper_tail(ratio[fewer], df[fewer], prior_df),
-        _f_upper_tail(1 / ratio[fewer], prior_df, df[fewer]),
+        np.maximum(tail(df, prior_df, ratio[fewer]), SMALLEST_TAIL) for tail in (special.fdtrc, special.fdtr)
     )
     # Work in the smaller tail, where no precision is lost; 1/F has its degrees of freedom swapped.
-    low, moved = below < above, ratio.copy()
-    moved[fewer[low]] = 1 / f_quantile(below[low], prior_df, top_df)
-    moved[fewer[~low]] = f_quantile(above[~low], top_df, prior_df)
+    low = below < above
+    moved[fewer[low]] = special.fdtri(top_df, prior_df, below[low])
+    moved[fewer[~low]] = 1 / special.fdtri(prior_df, top_df, above[~low])
     return moved
 
 
@@ -165,13 +159,16 @@ def _quadrature() -> tuple[Floats, Floats]:
 
 def _winsorised_moments(df: float, prior_df: float) -> tuple[float, float]:
     """Mean and variance of a winsorised log F."""
-    low, high = -np.log(f_quantile(WINSORISED_BELOW, prior_df, df)), np.log(f_quantile(WINSORISED_ABOVE, df, prior_df))
+    prior_df = min(prior_df, UNLIMITED_DF)
+    low, high = np.log(special.fdtri(df, prior_df, [WINSORISED_BELOW, 1 - WINSORISED_ABOVE]))
     nodes, widths = _quadrature()
     between = low + (high - low) * (nodes + 1) / 2
-    chances = (high - low) / 2 * widths * log_f_density(between, df, prior_df)
-    logs, chances = np.append(between, [low, high]), np.append(chances, [WINSORISED_BELOW, WINSORISED_ABOVE])
-    mean = chances @ logs
-    return float(mean), float(chances @ (logs - mean) ** 2)
+    log_density = df / 2 * between - (df + prior_df) / 2 * np.log1p(df / prior_df * np.exp(between))
+    inside = widths * np.exp(log_density - log_density.max())
+    inside *= (1 - WINSORISED_BELOW - WINSORISED_ABOVE) / inside.sum()
+    logs, probabilities = np.append(between, [low, high]), np.append(inside, [WINSORISED_BELOW, WINSORISED_ABOVE])
+    mean = probabilities @ logs
+    return float(mean), float(probabilities @ (logs - mean) ** 2)
 
 
 def _outlier_df(ratio: Floats, df: float, common_df: float) -> Floats:

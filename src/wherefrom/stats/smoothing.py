@@ -13,17 +13,18 @@ NEGLIGIBLE = 0.001  # this near either end of its range, a weight is 1 or 0
 
 def natural_spline_basis(x: Floats, knots: Floats) -> Floats:
     """One column per distinct knot, spanning the cubic splines that are linear beyond the outer knots."""
+    from scipy.interpolate import CubicSpline
+
     knots = np.unique(knots)
-    width = knots[-1] - knots[0]
-    position, knots = (x - knots[0]) / width, (knots - knots[0]) / width
-    beyond = np.maximum(position - knots[:, None], 0)
-    cubes = beyond * beyond * beyond
-    slopes = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1, None])
-    return np.vstack([np.ones_like(position), position, slopes[:-1] - slopes[-1]]).T
+    splines, inside = CubicSpline(knots, np.eye(len(knots)), bc_type="natural"), x.clip(knots[0], knots[-1])
+    return np.asarray(splines(inside) + (x - inside)[:, None] * splines(inside, 1))
 
 
 def lowess(x: Floats, y: Floats, span: float) -> tuple[Floats, Floats]:
-    """Cleveland's (1979) robust local regression, as the corners (x, y) of a curve for `np.interp`."""
+    """Cleveland's (1979) robust local regression, as the corners (x, y) of a curve for `np.interp`.
+
+    SciPy has none, and this one equals R's, as voom and the robust trend need to equal limma.
+    """
     order = np.argsort(x)
     x, y = x[order], y[order]
     size = min(len(x), max(2, int(span * len(x) + 1e-7)))

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.cycles.design import Design, beyond, fill_gaps, residual_squares
 from wherefrom.cycles.detection.hidden import leftover_loadings, without_echo, without_loadings
 from wherefrom.cycles.detection.quality import Quality
 from wherefrom.cycles.detection.variance_tests import per_df
-from wherefrom.stats.distributions import f_tail
-from wherefrom.stats.fdr import benjamini_hochberg
+from wherefrom.stats.fdr import benjamini_hochberg, storey
 from wherefrom.stats.moderation import squeeze_variances
 
 LEVEL = 0.05
@@ -69,9 +69,7 @@ def _squares(matrix: Floats) -> Floats:
 
 
 def _q_values(p: Floats) -> Floats:
-    """Storey's q-values with the cut-off fixed at one half, which suits any number of tests (Storey et al. 2004)."""
-    null_share = 2 * (np.sum(p > 0.5) + 1) / max(len(p), 1)
-    return np.asarray(np.clip(null_share, LEAST_NULL_SHARE, 1) * benjamini_hochberg(p))
+    return storey(p, smoothed=False, least_null_share=LEAST_NULL_SHARE)
 
 
 @dataclass(frozen=True)
@@ -112,8 +110,8 @@ def _follows(parts: _Parts, late: Floats, predicted: Floats, shared: Floats) -> 
     df = parts.early_df + parts.late_df - 1
     variance = per_df(np.maximum(_squares(parts.early) + _squares(late) - along**2, 0), df)
     noise = squeeze_variances(variance, df, trend=parts.level)
-    beyond_it = f_tail(along**2 / (noise.variance + shared), 1, noise.df) / 2
-    return np.where(along > 0, beyond_it, 1 - beyond_it)
+    beyond_it = fdtrc(1, noise.df, along**2 / (noise.variance + shared)) / 2
+    return np.asarray(np.where(along > 0, beyond_it, 1 - beyond_it))
 
 
 class _Evidence:
@@ -126,7 +124,7 @@ class _Evidence:
         self.change = _squares(parts.course) / phases
         # No gene weighs more than one whose course is about ten times its noise.
         self.precision = 1 / (self.noise.variance + self.change / 10)
-        teachers = _teachers(f_tail(self.change / self.noise.variance, phases, self.noise.df), phases)
+        teachers = _teachers(fdtrc(phases, self.noise.df, self.change / self.noise.variance), phases)
         self.weights = self.precision * teachers
         self.late_per_early_df = parts.late.shape[1] / parts.early.shape[1]
         self.early_prediction = _squares(_predict(parts.course, parts.early, self.weights)[1]) * self.late_per_early_df
@@ -138,7 +136,7 @@ class _Evidence:
         """
         late = _squares(_predict(self.parts.course, self.parts.late, self.weights)[1])
         ratio = float(self.weights @ late) / max(float(self.weights @ self.early_prediction), 1e-300)
-        return ratio, float(f_tail(np.array([ratio]), self.parts.late.shape[1], self.parts.early.shape[1])[0])
+        return ratio, float(fdtrc(self.parts.late.shape[1], self.parts.early.shape[1], ratio))
 
     def without_leftovers(self, *, many: bool) -> tuple[Floats, Floats]:
         changing = self.change > 2 * self.usual_variance
@@ -153,7 +151,7 @@ class _Evidence:
         mapping, predicted = _predict(course, late, self.weights)
         gains = np.maximum(np.linalg.svd(mapping, compute_uv=False), 1e-50) ** 2
         ratio = _squares(predicted) / gains.sum() / self.noise.variance
-        return f_tail(ratio, gains.sum() ** 2 / np.sum(gains**2), self.noise.df)
+        return np.asarray(fdtrc(gains.sum() ** 2 / np.sum(gains**2), self.noise.df, ratio))
 
     def p_replicates(self, course: Floats, late: Floats, doubt: Floats | float = 0.0) -> Floats:
         late, echo = without_echo(course, _whitened(late, self.parts.early, self.controls), self.noise.variance)

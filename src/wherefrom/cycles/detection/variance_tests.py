@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import NO_VARIANCE, Design, residual_squares
 from wherefrom.cycles.detection.quality import Quality
-from wherefrom.stats.distributions import f_tail
 from wherefrom.stats.fdr import storey
 from wherefrom.stats.moderation import squeeze_variances
 
@@ -20,7 +20,7 @@ def per_df(squares: Floats, df: Floats) -> Floats:
 
 def _tested(ratio: Floats, df: Floats, other_df: Floats) -> pd.DataFrame:
     """A gene with no degrees of freedom has no ratio, and gets no p-value."""
-    p = f_tail(ratio, np.maximum(df, 1), np.maximum(other_df, 1))
+    p = fdtrc(np.maximum(df, 1), np.maximum(other_df, 1), ratio)
     return pd.DataFrame({"variance_ratio": ratio, "p": p, "q": storey(p)})
 
 

@@ -63,8 +63,9 @@ class Crossing:
 
 def _rising_steps(sums: Floats, counts: Integers) -> tuple[Floats, Integers, Integers]:
     """Pool neighbours until their means rise. Returns each step's sum, count and first position."""
-    starts = np.arange(len(sums))
-    while not (rises := np.diff(sums / counts) > 0).all():
-        firsts = np.flatnonzero(np.append(True, rises))
-        sums, counts, starts = np.add.reduceat(sums, firsts), np.add.reduceat(counts, firsts), starts[firsts]
-    return sums, counts, starts
+    from scipy.optimize import isotonic_regression
+
+    if not len(sums):
+        return sums, counts, counts
+    starts = isotonic_regression(sums / counts, weights=counts).blocks[:-1]
+    return np.add.reduceat(sums, starts), np.add.reduceat(counts, starts), starts

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from wherefrom.core.types import Floats
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE, mean_by_time
-from wherefrom.stats.distributions import f_tail
 from wherefrom.stats.fdr import benjamini_hochberg
 
 SIGN_FDR = 0.05
@@ -131,5 +131,5 @@ def _regression_p(unexplained: Floats, df: Floats, residual_df: Floats) -> Float
     """The F test of a fit that leaves this share of the variance; missing where there is nothing to test."""
     p, known = np.full(len(unexplained), np.nan), (df > 0) & (residual_df > 0)
     unexplained, df, residual_df = np.maximum(unexplained[known], 1e-200), df[known], residual_df[known]
-    p[known] = f_tail((1 - unexplained) / df / (unexplained / residual_df), df, residual_df)
+    p[known] = fdtrc(df, residual_df, np.maximum(1 - unexplained, 0) / df / (unexplained / residual_df))
     return p
