@@ -2,7 +2,9 @@
 
 from itertools import combinations, pairwise
 
-from wherefrom.core.sequences import Record, reverse_complement
+from numpy.lib.stride_tricks import sliding_window_view
+
+from wherefrom.core.sequences import Record, encode, reverse_complement
 from wherefrom.formats.fasta import fasta_text
 from wherefrom.probes.search.genome import pack_genome
 
@@ -67,6 +69,17 @@ def sites(probe, records):
                 if not any(other[1] == best[1] and rank(other) < rank(best) for other in every):
                     found.add((name, best[0], best[1], strand, *best[2:]))
     return found
+
+
+def ungapped_sites(probe, text, tolerance):
+    """(reverse, start) of each site, in order."""
+    for reverse, query in enumerate((probe, reverse_complement(probe))):
+        equal = sliding_window_view(encode(text), len(query)) == encode(query)
+        found = (~equal).sum(axis=1) <= tolerance.mismatches
+        if 0 < tolerance.stretch <= len(query):
+            found |= sliding_window_view(equal, tolerance.stretch, axis=1).all(axis=2).any(axis=1)
+        found &= (equal if reverse else equal[:, ::-1])[:, : tolerance.exact_end].all(axis=1)
+        yield from ((bool(reverse), start) for start in found.nonzero()[0])
 
 
 def set_score(members, places, values, paralogs, length=25):

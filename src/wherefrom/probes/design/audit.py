@@ -14,6 +14,7 @@ from wherefrom.core.types import Flags, Floats
 from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, MOST_SITES, Rules
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.hits import Hits, find_hits
+from wherefrom.probes.search.seeds import EXACT
 from wherefrom.probes.search.sites import align, site_lengths
 
 Columns = dict[str, NDArray[Any]]
@@ -65,7 +66,7 @@ def _judged_hits(genome: Genome, probes: Words, length: int, max_sites: int | No
             hits.complete[cut] = fuller.complete
             hits, cut = hits.led_by(fuller, cut, limit), cut[~fuller.complete]
     if len(cut):
-        hits = hits.led_by(find_hits(genome, probes[cut], length, limit=limit, exact=True), cut, limit)
+        hits = hits.led_by(find_hits(genome, probes[cut], length, limit=limit, tolerance=EXACT), cut, limit)
     return hits
 
 

@@ -1,19 +1,40 @@
 """Alignment of a query at one place. `shift` is the site's length less the query's: 0, or ±1 with a gap."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.probes.model.weights import UNPAIRED
-from wherefrom.probes.search.bit_kernels import HEAD, ONE, THREE, ZERO, Bits, differences, popcount, prefetch
+from wherefrom.probes.search.bit_kernels import (
+    EACH_BASE,
+    HEAD,
+    ONE,
+    THREE,
+    TWO,
+    ZERO,
+    Bits,
+    differences,
+    popcount,
+    prefetch,
+)
 from wherefrom.probes.search.genome import Positions
-from wherefrom.probes.search.seeds import GAP_MARGIN
 
-# Alignments rank by twice their edits, plus one for a gap.
-NO_SITE = 6
+GAP_MARGIN = 5  # aligned bases on each side of a gap
+# Alignments within two edits rank by twice their edits, plus one for a gap.
+DISTANT = 6
 _UNPAIRED, _AHEAD = np.uint64(UNPAIRED), 8
 _FARTHEST = 35  # no alignment or rival of it reaches this far past its start
+
+
+class Text(NamedTuple):
+    """The arrays of a `Genome`, as kernels take them."""
+
+    words: Words
+    unknown: Positions
+    edges: Positions
 
 
 @subroutine(_nrt=False)
@@ -52,7 +73,7 @@ def _rank(level: Bits, shifted: Bits, length: int, shift: int) -> tuple[int, int
     """The rank and gap of the best alignment that has the differences `level` before its gap and `shifted` after."""
     if shift == 0:
         return 2 * popcount(level), -1
-    rank, place, skipped = NO_SITE, -1, shift < 0
+    rank, place, skipped = DISTANT, -1, shift < 0
     # The gap goes as far left as leaves one mismatch after it, or none.
     for rest in (shifted & (shifted - ONE), shifted):
         gap = max(32 - (popcount(~rest & (rest - ONE)) >> 1) - skipped, GAP_MARGIN)
@@ -62,46 +83,63 @@ def _rank(level: Bits, shifted: Bits, length: int, shift: int) -> tuple[int, int
     return rank, place
 
 
+@subroutine(_nrt=False)
+def near_alignment(text: Text, query: Bits, length: int, start: int) -> tuple[int, int, int]:
+    """The rank, shift and gap of the best alignment at `start`; `DISTANT` if none, or a better one shares its end."""
+    run, lowest, highest = _surroundings(text.unknown, text.edges, start)
+    level = differences(query, _facing(text.words, text.unknown, run, query, start)) & HEAD[length]
+    best, shift, gap, tail = DISTANT, 0, -1, level
+    for option in (0, -1, 1):
+        if best > 3 and start + length + option <= highest:
+            shifted = differences(query, _facing(text.words, text.unknown, run, query, start + option)) & HEAD[length]
+            rank, place = _rank(level, shifted, length, option)
+            if rank < best:
+                best, shift, gap, tail = rank, option, place, shifted
+    for option in (0, -1, 1):
+        rival = start + shift - option
+        if 2 < best < DISTANT and option != shift and rival >= lowest:
+            level = differences(query, _facing(text.words, text.unknown, run, query, rival)) & HEAD[length]
+            if _rank(level, tail, length, option)[0] < best:
+                return DISTANT, 0, -1
+    return best, shift, gap
+
+
+@subroutine(_nrt=False)
+def mismatched(text: Text, query: Bits, length: int, start: int) -> Bits:
+    """A bit for each base that differs without a gap; all of them where the query overhangs the record."""
+    run, _, highest = _surroundings(text.unknown, text.edges, start)
+    site = _facing(text.words, text.unknown, run, query, start) if start + length <= highest else ~query
+    return differences(query, site) & HEAD[length]
+
+
+@subroutine
+def has_stretch(mismatches: Bits, length: int, stretch: int) -> bool:
+    """Whether so many bases in a row match."""
+    runs = ~mismatches & EACH_BASE & HEAD[length]
+    for _ in range(stretch - 1):
+        runs &= runs << TWO
+    return bool(runs != ZERO)
+
+
 @kernel(_nrt=False)
 def align_sites(
-    words: Words,
-    unknown: Positions,
-    edges: Positions,
-    queries: Words,
-    length: int,
-    starts: Positions,
-    aligned: Words,
-    outcomes: NDArray[np.int8],
+    text: Text, queries: Words, length: int, starts: Positions, gaps: bool, aligned: Words, outcomes: NDArray[np.int8]
 ) -> None:
-    """Align each query at its start, within a record (`edges` has their starts and ends).
+    """Align each query at its start, with a gap if that is allowed and gives a site within two edits.
 
-    `aligned` gets the site's bases as they face the query's. The rows of `outcomes` get the rank, gap and extra base
-    (see `Duplexes`). The rank is at least `NO_SITE` if a better alignment has the same end.
+    `aligned` gets the site's bases as they face the query's. The rows of `outcomes` get the gap and the extra base
+    (see `Duplexes`).
     """
-    spare, whole = np.uint64(64 - 2 * length), HEAD[length]
+    spare = np.uint64(64 - 2 * length)
     for row in range(len(starts)):
-        prefetch(words, starts[min(row + _AHEAD, len(starts) - 1)] >> 5)
+        prefetch(text.words, starts[min(row + _AHEAD, len(starts) - 1)] >> 5)
         query, start = queries[row] << spare, starts[row]
-        run, lowest, highest = _surroundings(unknown, edges, start)
-        site = _facing(words, unknown, run, query, start)
-        level = differences(query, site) & whole
-        best, shift, gap, tail, tail_differences = NO_SITE, 0, -1, site, level
-        for option in (0, -1, 1):
-            if best > 3 and start + length + option <= highest:
-                text = _facing(words, unknown, run, query, start + option)
-                shifted = differences(query, text) & whole
-                rank, place = _rank(level, shifted, length, option)
-                if rank < best:
-                    best, shift, gap, tail, tail_differences = rank, option, place, text, shifted
-        for option in (0, -1, 1):
-            rival = start + shift - option
-            if 2 < best < NO_SITE and option != shift and rival >= lowest:
-                level = differences(query, _facing(words, unknown, run, query, rival)) & whole
-                if _rank(level, tail_differences, length, option)[0] < best:
-                    best = NO_SITE
-        extra = ZERO
+        run = _surroundings(text.unknown, text.edges, start)[0]
+        site, extra = _facing(text.words, text.unknown, run, query, start), ZERO
+        _, shift, gap = near_alignment(text, query, length, start) if gaps else (DISTANT, 0, -1)
         if shift:
             extra = site >> np.uint64(62 - 2 * gap) & THREE if shift > 0 else _UNPAIRED
             before, after = HEAD[gap], ~HEAD[gap + (shift < 0)]
+            tail = _facing(text.words, text.unknown, run, query, start + shift)
             site = site & before | query & ~before & ~after | tail & after
-        aligned[row], outcomes[0, row], outcomes[1, row], outcomes[2, row] = site >> spare, best, gap, extra
+        aligned[row], outcomes[0, row], outcomes[1, row] = site >> spare, gap, extra

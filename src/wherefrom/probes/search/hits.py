@@ -1,11 +1,9 @@
-"""The search itself: index the probes and stream the genome, so that a genome needs no index and little memory.
+"""The search: every site of some short queries in a genome, which needs no stored index and little memory.
 
-The work is split by the first bases of a seed, which keeps each table small. Partitions run side by side in fixed
-waves, and probes that reach their limit sit out the later waves. The first waves read only samples of the genome,
-which disposes of the commonest repeats cheaply. The number of threads changes nothing.
+The work is split by the first bases of a seed. Partitions run side by side in fixed waves, and probes that reach their
+limit sit out the later waves. The number of threads changes nothing.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -13,19 +11,18 @@ import numpy as np
 
 from wherefrom.core.progress import Advance
 from wherefrom.core.sequences import Words
-from wherefrom.core.threads import thread_imap
-from wherefrom.core.types import Flags
-from wherefrom.probes.search.anchor_kernels import START_BITS
+from wherefrom.core.threads import blocks, thread_imap
+from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.search.genome import Genome, Positions
-from wherefrom.probes.search.partition import STRETCH_WORDS, Search, Workspace, search_partition
+from wherefrom.probes.search.index_kernels import PREFIX, START_BITS
+from wherefrom.probes.search.partition import Search, Workspace, search_partition
 from wherefrom.probes.search.scan_kernels import admit
-from wherefrom.probes.search.seeds import PREFIX
+from wherefrom.probes.search.seeds import TWO_EDITS, Tolerance
 
 _PARTITIONS = 4**PREFIX
 _PROBE_SHIFT = START_BITS + 1
 _WAVES = 4
-_SAMPLE_STRIDES = (256, 16)
-_LEAST_SAMPLE_WORDS = 1 << 15  # a smaller sample does not repay its tables
+_PROBES_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -75,37 +72,39 @@ class Hits:
 def find_hits(
     genome: Genome,
     probes: Words,
-    length: int,
+    length: int | Integers,
     *,
     limit: int,
-    exact: bool = False,
+    tolerance: Tolerance = TWO_EDITS,
     advance: Advance = lambda _: None,
 ) -> Hits:
     """Every site of each probe that has at most `limit`; of the others, the first `limit` found.
 
-    `advance` receives fractions that add up to 1.
+    Probes have 18 to 32 bases: `length` is that of all, or of each. A call reads the whole genome however few they
+    are, so give it as many as possible. `advance` receives fractions that add up to 1.
     """
-    search = Search(genome, probes, length, exact)
-    workspace, room, found = Workspace(search), np.full(len(probes), limit + 1, np.int32), []
-    for stretches, prefixes, share in _waves(genome):
-        for hits in thread_imap(partial(search_partition, search, workspace, room.copy(), stretches), prefixes):
-            found.append(hits[: admit(hits, room)].copy())
-            advance(share)
-        search.retire(room == 0)
+    lengths = np.broadcast_to(length, len(probes)).astype(np.int64)
+    found, complete, parts = [np.empty(0, np.int64)], np.ones(len(probes), bool), blocks(len(probes), _PROBES_AT_ONCE)
+    for part in parts:
+        search = Search(genome, probes[part], lengths[part], tolerance)
+        hits = _distinct_hits(search, limit + 1, lambda share: advance(share / len(parts)))
+        complete[part] = Hits(hits, complete[part]).counts() <= limit
+        found.append(hits + (part.start << _PROBE_SHIFT))
+    return Hits.first_of(np.concatenate(found), limit, complete)
+
+
+def _distinct_hits(search: Search, enough: int, advance: Advance) -> Positions:
+    """Several seeds may find one site, but none finds it twice. So a probe has enough once any of its seeds has."""
+    workspace, found = Workspace(search, enough), []
+    room = np.full((len(search.lengths), search.seeds_per_probe), enough, np.int32)
+    for wave in range(_WAVES):
+        work = partial(search_partition, search, workspace, room.flatten())
+        for hits in thread_imap(work, range(wave, _PARTITIONS, _WAVES)):
+            kept = hits[: admit(hits, room.ravel())]
+            found.append((kept >> _PROBE_SHIFT) // room.shape[1] << _PROBE_SHIFT | kept & (1 << _PROBE_SHIFT) - 1)
+            advance(1 / _PARTITIONS)
+        search.retire(room.min(axis=1) == 0)
     hits = np.concatenate(found)
     found.clear()
-    return Hits.first_of(hits, limit, room > 0)
-
-
-def _waves(genome: Genome) -> Iterator[tuple[Words, range, float]]:
-    """Each wave's stretches (rows of first and last words) and prefixes, and the share of the work in one prefix."""
-    end = len(genome.words) - 2
-    firsts = np.arange(1, end, STRETCH_WORDS, dtype=np.uint64)
-    stretches = np.array([firsts, np.minimum(firsts + STRETCH_WORDS, end)])
-    strides = [stride for stride in _SAMPLE_STRIDES if end > stride * _LEAST_SAMPLE_WORDS]
-    waiting = np.ones(len(firsts), bool)
-    for stride in (*strides, 1):
-        chosen = waiting & (np.arange(len(firsts)) % stride == 0)
-        waiting &= ~chosen
-        for wave in range(_WAVES):
-            yield stretches.compress(chosen, axis=1), range(wave, _PARTITIONS, _WAVES), chosen.mean() / _PARTITIONS
+    hits.sort()
+    return hits[np.diff(hits, prepend=-1) > 0]

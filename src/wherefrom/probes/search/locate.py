@@ -8,6 +8,7 @@ import numpy as np
 from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode
 from wherefrom.probes.search.genome import Genome, Positions, pack_genome
 from wherefrom.probes.search.hits import Hits, find_hits
+from wherefrom.probes.search.seeds import EXACT
 
 LEAST_SHARE = 0.9  # of a sequence that must match
 _ANCHOR, _ANCHOR_STEP = 25, 8
@@ -35,7 +36,7 @@ def locate(genome: Genome, sequences: Sequence[Record]) -> list[Placement | None
     offsets = [np.arange(0, length - _ANCHOR + 1, _ANCHOR_STEP) for length in packed.lengths.tolist()]
     anchors = np.concatenate([start + own for start, own in zip(packed.starts, offsets, strict=True)])
     limit = max(_HIT_BUDGET // max(len(anchors), 1), _FEWEST_HITS)
-    hits = find_hits(genome, packed.windows(anchors, _ANCHOR), _ANCHOR, limit=limit, exact=True)
+    hits = find_hits(genome, packed.windows(anchors, _ANCHOR), _ANCHOR, limit=limit, tolerance=EXACT)
     bounds = np.cumsum([0, *map(len, offsets)]).tolist()
     return [
         _place(genome, encode(sequence.letters), own, hits.of(first, stop))

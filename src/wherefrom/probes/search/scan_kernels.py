@@ -1,8 +1,6 @@
-"""The steps of looking anchors up in a hash table of seeds: ask two bit filters, then compare entries with the text.
+"""Looking seeds up in the index of one partition, and aligning the places where a flank fits."""
 
-The highest bits of a hash index a filter or the buckets. An entry has a query's first `SPAN` bases, then the number of
-its seed, then the shift that brings an anchor's text to one base before the site.
-"""
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,163 +8,127 @@ from numpy.typing import NDArray
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.core.types import Integers
-from wherefrom.probes.search.anchor_kernels import AFTER, BEFORE, LEAD, POSITION, SPARE, START_BITS
-from wherefrom.probes.search.bit_kernels import HEAD, ONE, TWO, ZERO, Bits, differences, popcount, prefetch
-from wherefrom.probes.search.genome import Positions
-from wherefrom.probes.search.seeds import GAP_MARGIN, SPAN, Seeds
+from wherefrom.probes.search.align_kernels import DISTANT, Text, has_stretch, mismatched, near_alignment
+from wherefrom.probes.search.bit_kernels import (
+    LANES,
+    ONE,
+    ZERO,
+    Bits,
+    close_lanes,
+    differences,
+    popcount,
+    prefetch,
+    trailing_zeros,
+)
+from wherefrom.probes.search.genome import MARGIN, Positions
+from wherefrom.probes.search.index_kernels import POSITION, START_BITS, Index
+from wherefrom.probes.search.seeds import Seeds
 
-Counts = NDArray[np.uint32]
-Room = NDArray[np.int32]  # how many more sites each probe may collect
+Room = NDArray[np.int32]  # how many more sites each seed of each probe may collect
 
-MIX, REMIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
-MEMO_BITS = 12
-READ_AHEAD = np.uint64(24)
-_HALF_AHEAD, _CROWDED = READ_AHEAD // TWO, np.uint64(8)
-_SIX, _LOW_SIX, _WORD = np.uint64(6), np.uint64(63), np.uint64(64)
-_BASES, _LONGEST_LEAD, _START_BITS = HEAD[SPAN], np.uint64(LEAD - 1), np.uint64(START_BITS)
-_BEFORE_ANY_GAP, _MEMO_SHIFT = HEAD[GAP_MARGIN], np.uint64(64 - MEMO_BITS)
-_OVERHANG = np.uint64(2 * (LEAD + SPAN - 32))  # the bits of a window that do not fit in one word with the lead
-_OVERHANG_SHIFT, _AFTER_SHIFT = _WORD - _OVERHANG, np.uint64(2 * LEAD) - _OVERHANG
+_LANES, _AT_ONCE, _AHEAD = np.uint64(LANES), np.uint64(2 * LANES), np.uint64(8)
 
 
-@kernel(_nrt=False)
-def hash_seeds(
-    queries: Words,
-    seeds: Seeds,
-    ends: Words,
-    core_filters: Words,
-    shape_filters: Words,
-    filter_shift: Bits,
-    bucket_shift: Bits,
-    buckets: Words,
-) -> None:
-    """Each seed has the queries up to its end. Enter them in the filters, note their buckets, and make them entries."""
-    first = ZERO
-    for number in range(np.uint64(len(seeds))):
-        seed = seeds[number]
-        level, later, earlier, anchor = seed["level"], seed["later"], seed["earlier"], seed["site_anchor"]
-        core, core_number, shape_number = seed["core"] >> SPARE, seed["core_number"], seed["shape_number"]
-        first_bucket, tag = shape_number << _WORD - bucket_shift, number << _SIX | TWO * (_LONGEST_LEAD - anchor)
-        for index in range(first, ends[number]):
-            query = queries[index]
-            key = (query & level | (query & later) >> TWO | (query & earlier) << TWO) << TWO * anchor >> SPARE
-            core_bit, shape_bit = (key & core) * MIX >> filter_shift, key * REMIX >> filter_shift
-            core_filters[core_number, core_bit >> _SIX] |= ONE << (core_bit & _LOW_SIX)
-            shape_filters[shape_number, shape_bit >> _SIX] |= ONE << (shape_bit & _LOW_SIX)
-            queries[index], buckets[index] = query & _BASES | tag, first_bucket | key * MIX >> bucket_shift
-        first = ends[number]
+class Queries(NamedTuple):
+    """Queries 2i and 2i + 1 are probe i and its reverse complement."""
+
+    words: Words  # beginning in the highest bits
+    fixed: Words  # the bases that must match
+    lengths: Integers  # of each probe
+    mismatches: int
+    stretch: int
+    gaps: bool
+    seeds: int  # for each probe
 
 
 @kernel(_nrt=False)
-def take_turns(groups: Words, sizes: Counts, turns: Counts) -> None:
-    """Count the items into their groups, and note how many came before each."""
-    for index in range(np.uint64(len(groups))):
-        turns[index] = sizes[groups[index]]
-        sizes[groups[index]] += ONE
+def mark_wanted(seeds: Seeds, runs: Integers, wanted: NDArray[np.uint8]) -> None:
+    """`runs` has, for each variant, the first and the end of the seeds that it brings into this partition."""
+    last_key = np.uint64(len(wanted) - 1)
+    for variant in range(len(runs)):
+        for row in range(np.uint64(runs[variant, 0]), np.uint64(runs[variant, 1])):
+            wanted[(seeds.rows[row]["key"] ^ np.uint64(seeds.variants[variant])) & last_key] = 1
+
+
+@subroutine(_nrt=False)
+def _is_site(text: Text, queries: Queries, query: int, start: int, shift: int, from_end: bool) -> bool:
+    """Whether a site begins at `start`. `from_end` says that it must be `shift` bases longer than the query."""
+    word, length = queries.words[query], queries.lengths[query >> 1]
+    if start < MARGIN:
+        return False
+    if queries.gaps:
+        rank, own_shift, _ = near_alignment(text, word, length, start)
+        if rank < DISTANT or shift:
+            return rank < DISTANT and (own_shift == shift or not from_end)
+    bits = mismatched(text, word, length, start)
+    found = popcount(bits) <= queries.mismatches or (queries.stretch > 0 and has_stretch(bits, length, queries.stretch))
+    found &= bits & queries.fixed[query] == ZERO
+    for option in (-1, 1):
+        if found and queries.gaps:  # it may be the end of a gapped site
+            found = near_alignment(text, word, length, start - option)[1] != option
+    return found
 
 
 @kernel(_nrt=False)
-def sift(anchors: Words, count: int, mask: Bits, mix: Bits, bits: Words, shift: Bits, passed: Words) -> int:
-    """Copy to `passed`, and count, the anchors whose key under the mask has its bit set. Row 0 has the windows."""
-    kept, first, end = ZERO, ZERO, np.uint64(count)
-    while first < end:
-        # Answers are gathered in a register: a store for each would hold up the loads that follow it.
-        found = ZERO
-        for index in range(end - first if end - first < _WORD else _WORD):
-            bit = (anchors[0, first + index] & mask) * mix >> shift
-            found |= (bits[bit >> _SIX] >> (bit & _LOW_SIX) & ONE) << index
-        while found:
-            chosen = first + np.uint64(popcount(~found & (found - ONE)))
-            passed[0, kept], passed[1, kept] = anchors[0, chosen], anchors[1, chosen]
-            found &= found - ONE
-            kept += ONE
-        first += _WORD
-    return int(kept)
-
-
-@subroutine
-def _may_be_gapped(level: Bits, shifted: Bits) -> Bits:
-    """Whether one step from a diagonal with these differences to another could leave at most one mismatch."""
-    rest = shifted & (shifted - ONE)
-    return (popcount(level & (shifted ^ (ZERO - shifted))) <= 1) | (level & (rest ^ (ZERO - rest)) == ZERO)
-
-
-@kernel(_nrt=False)
-def compare(
-    anchors: Words,
-    done: int,
-    count: int,
-    mask: Bits,
-    bucket_shift: Bits,
-    buckets: Counts,
-    entries: Words,
-    owners: Counts,
-    seeds: Seeds,
-    span: Bits,
-    room: Room,
-    fruitless: Words,
-    likely: Positions,
-    found: int,
-    enough: int,
-) -> tuple[int, int]:
-    """Add the likely hits of the anchors after those `done`, until `enough` are `found`. Return both counts.
-
-    `buckets` has starts and ends in turn. `fruitless` has rows of a text and the end of a bucket that gave it nothing.
-    """
-    while done < count and found < enough:
-        index = np.uint64(done)
-        done += 1
-        prefetch(buckets, (anchors[0, index + READ_AHEAD] & mask) * MIX >> bucket_shift << ONE)
-        prefetch(entries, buckets[(anchors[0, index + _HALF_AHEAD] & mask) * MIX >> bucket_shift << ONE])
-        window, place = anchors[0, index], anchors[1, index]
-        slot = (window & mask) * MIX >> bucket_shift << ONE
-        first, end = np.uint64(buckets[slot]), np.uint64(buckets[slot + ONE])
-        lead, rest = place & BEFORE | window >> _OVERHANG, window << _OVERHANG_SHIFT | (place & AFTER) << _AFTER_SHIFT
-        # The copies of a satellite would otherwise each be compared with all its probes.
-        memo, crowded = ((lead ^ rest) + end) * MIX >> _MEMO_SHIFT, end - first > _CROWDED
-        if crowded and fruitless[memo, 0] == lead and fruitless[memo, 1] == rest and fruitless[memo, 2] == end:
-            continue
-        found_before, stale = found, False
-        for row in range(first, end):
-            entry = entries[row]
-            shift = entry & _LOW_SIX
-            text = lead << shift | rest >> ONE >> (_LOW_SIX - shift)
-            level = differences(entry, text << TWO) & span
-            earlier, later = differences(entry, text) & span, differences(entry, text << TWO << TWO) & span
-            gapped = _may_be_gapped(level, earlier) | _may_be_gapped(level, later)
-            if not ((popcount(level) <= 2) | gapped & (popcount(level & _BEFORE_ANY_GAP) <= 1)):
-                continue
-            # Several seeds may lead to one site; only the first of them reports it.
-            own, number = entry >> _SIX & _LOW_SIX, ZERO
-            while number <= own:
-                seed = seeds[number]
-                if not level & seed["level"] | later & seed["later"] | earlier & seed["earlier"]:
+def look_up(
+    text: Text, queries: Queries, seeds: Seeds, runs: Integers, index: Index, room: Room, hits: Positions, enough: int
+) -> int:
+    """Write hits until there are `enough`, and count them. `runs` (see `mark_wanted`) keeps the seeds still to do."""
+    rows, bounds, last_key, found = seeds.rows, index.bounds, np.uint64(len(index.bounds) - 3), 0
+    flanks = index.before if seeds.leftward else index.after
+    for variant in range(len(runs)):
+        change, last_row = np.uint64(seeds.variants[variant]), np.uint64(runs[variant, 1])
+        spent = popcount(differences(change, ZERO))
+        most, gapped = seeds.mismatches - spent, seeds.gaps and spent <= 1
+        for row in range(np.uint64(runs[variant, 0]), last_row):
+            if found >= enough:
+                runs[variant, 0] = row
+                return found
+            ahead = bounds[(rows[min(row + _AHEAD, last_row - ONE)]["key"] ^ change) & last_key]
+            prefetch(flanks, ahead)
+            prefetch(flanks, ahead + _LANES)
+            seed = rows[row]
+            key, flank, mask = (seed["key"] ^ change) & last_key, seed["flank"], seed["mask"]
+            entry, end = np.uint64(bounds[key]), np.uint64(bounds[key + ONE])
+            while True:
+                close = ZERO
+                for lane in (ZERO, _LANES):
+                    bits = close_lanes(flanks, entry + lane, flank, flank, mask, most)
+                    if gapped:  # a base matches on one side of the gap or on the other
+                        bits |= close_lanes(flanks, entry + lane, flank, seed["longer"], mask, 2 - spent)
+                        bits |= close_lanes(flanks, entry + lane, flank, seed["shorter"], seed["gap_mask"], 1 - spent)
+                    close |= bits << lane
+                close &= (ONE << min(end - entry, _AT_ONCE)) - ONE
+                while close:
+                    query: Bits = np.int64(seed["query"])
+                    owner = (query >> 1) * queries.seeds + seeds.number
+                    if room[owner] <= 0:
+                        entry = end
+                        break
+                    start = (
+                        np.int64(index.places[index.rows[entry + trailing_zeros(close)]] & POSITION) - seed["offset"]
+                    )
+                    close &= close - ONE
+                    slack = np.int64(gapped and seeds.leftward)
+                    for shift in range(-slack, slack + 1):
+                        if _is_site(text, queries, query, start - shift, shift, seeds.leftward):
+                            hits[found] = (2 * owner + (query & 1)) << START_BITS | start - shift
+                            found, room[owner] = found + 1, room[owner] - 1
+                entry += _AT_ONCE
+                if entry >= end:
                     break
-                number += ONE
-            if (number == own or crowded) and room[owners[row] >> ONE] <= 0:
-                stale = True
-            elif number == own:
-                likely[found] = owners[row] << _START_BITS | (place & POSITION) + (shift >> ONE) - _LONGEST_LEAD
-                found += 1
-        if stale:  # drop the entries of probes that have no room left, or repeats would take quadratic time
-            kept = first
-            for row in range(first, end):
-                entries[kept], owners[kept] = entries[row], owners[row]
-                kept += np.uint64(room[owners[kept] >> ONE] > 0)
-            buckets[slot + ONE] = kept
-        elif crowded and found == found_before:
-            fruitless[memo, 0], fruitless[memo, 1], fruitless[memo, 2] = lead, rest, end
-    return done, found
+        runs[variant, 0] = last_row
+    return found
 
 
 @kernel(_nrt=False)
 def admit(hits: Integers, room: Room) -> int:
-    """Move to the front, and count, the hits that their probes still have room for. The room is used up."""
+    """Move to the front, and count, the hits that their owners still have room for. The room is used up."""
     count = ZERO
     for index in range(np.uint64(len(hits))):
-        probe = np.uint64(hits[index] >> START_BITS + 1)
-        if room[probe] > 0:
-            room[probe] -= 1
+        owner = np.uint64(hits[index] >> START_BITS + 1)
+        if room[owner] > 0:
+            room[owner] -= 1
             hits[count] = hits[index]
             count += ONE
     return int(count)

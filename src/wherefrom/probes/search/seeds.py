@@ -1,84 +1,98 @@
 """Seeds that cannot miss a site.
 
-Cut a probe into five blocks. Two edits spoil at most two, so three match exactly. Where one edit is a gap, the
-blocks are laid on the strand with the extra base, and those after the gap lie one base earlier on the other.
+A seed is a key of up to 12 bases of a query, and the flank beside it. Where a site has at most a + b + 1 mismatches,
+the query's first key has at most a or its last at most b. So every variant of those two keys is looked up in the
+genome, and the flanks sort out the few places worth aligning. A gap spoils one key and leaves the other at most one
+mismatch. A long exact stretch holds one of a few inner keys.
 """
 
-from collections.abc import Iterable
-from itertools import combinations, pairwise
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-GAP_MARGIN = 5  # aligned bases on each side of a gap
-SPAN = 25  # seeds look at no more than a probe's first bases
-PREFIX = 3  # the search is split by the first bases of a seed; `queue_anchors` is written for three
-_BLOCKS = 5
+from wherefrom.core.sequences import Words
+from wherefrom.core.types import Integers
+from wherefrom.probes.search.bit_kernels import EACH_BASE, HEAD
 
-# Masks cover words whose first base is in the two highest bits.
+FLANK = 16
+_STRETCH_FLANK = 4
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """What counts as a site of a query."""
+
+    mismatches: int  # without a gap: up to 5
+    gaps: bool = False  # also one gap of one base, with up to one mismatch. It needs 2 or more `mismatches`
+    stretch: int = 0  # also any place where this many bases in a row match: 16 or more, or 0 for none
+    exact_end: int = 0  # no mismatch in this many bases at the query's 3' end. Not with `gaps`
+
+
+EXACT, TWO_EDITS = Tolerance(0), Tolerance(2, gaps=True)
+
 SEED = np.dtype(
     [
-        ("level", np.uint64),  # the bases of the probe that face the same place in the site
-        ("later", np.uint64),  # ... one place later
-        ("earlier", np.uint64),  # ... one place earlier
-        ("site_anchor", np.uint64),  # the seed's first base in the site
-        ("probe_anchor", np.uint64),  # and in the probe
-        ("shape", np.uint64),  # the bases of the site that it reads, counted from the anchor
-        ("core", np.uint64),  # those that similar shapes share: each core costs one look-up per genome position
-        ("shape_number", np.uint64),
-        ("core_number", np.uint64),
+        ("key", np.uint32),
+        ("flank", np.uint32),
+        ("longer", np.uint32),  # the flank as it reads beyond an extra base of the site
+        ("shorter", np.uint32),  # and beyond an extra base of the query
+        ("mask", np.uint32),  # a bit for each base of the flank
+        ("gap_mask", np.uint32),  # the same without the farthest
+        ("query", np.uint32),
+        ("offset", np.uint32),  # of the key in the query
     ]
 )
-Seeds = NDArray[Any]
-# Pairs of (place in the site, place in the probe) that must match.
-_Pairs = tuple[tuple[int, int], ...]
 
 
-def seeds_for(length: int, *, exact: bool = False) -> Seeds:
-    found = [tuple((place, place) for place in range(min(length, SPAN)))] if exact else _lossless(length)
-    masks = [_mask(place - pairs[0][0] for place, _ in pairs) for pairs in found]
-    shapes = list(dict.fromkeys(masks))
-    core_numbers, cores = _shared_cores(shapes)
-    rows = []
-    for pairs, mask in zip(found, masks, strict=True):
-        facing = (_mask(in_probe for in_site, in_probe in pairs if in_site - in_probe == shift) for shift in (0, 1, -1))
-        shape = shapes.index(mask)
-        rows.append((*facing, *pairs[0], mask, cores[core_numbers[shape]], shape, core_numbers[shape]))
-    return np.array(rows, SEED)
+class Seeds(NamedTuple):
+    """One seed of every query."""
+
+    rows: NDArray[Any]  # sorted by key
+    variants: Integers  # what each variant changes in a key, as an exclusive or; the closest first
+    number: int
+    leftward: bool  # the flank comes before the key
+    mismatches: int  # in key and flank together
+    gaps: bool
 
 
-def unbroken_bases(seeds: Seeds) -> int:
-    """How many bases in a row every seed begins with."""
-    return (64 - int(~np.bitwise_and.reduce(seeds["shape"])).bit_length()) // 2
+def seeds_for(queries: Words, lengths: Integers, tolerance: Tolerance, width: int) -> list[Seeds]:
+    """Queries begin in their highest bits. `width` is that of a key, and at most half of any query."""
+    most, gaps, first = tolerance.mismatches, tolerance.gaps, np.zeros_like(lengths)
+    seeds = [Seeds(_rows(queries, first, width, lengths - width), _variants(width, most // 2), 0, False, most, gaps)]
+    if most:
+        rows = _rows(queries, lengths - width, width, lengths - width, leftward=True)
+        seeds.append(Seeds(rows, _variants(width, max((most - 1) // 2, gaps)), 1, True, most, gaps))
+    if tolerance.stretch and lengths.max() - tolerance.stretch > most:
+        span = width + _STRETCH_FLANK
+        step = tolerance.stretch - span + 1
+        for offset in range(step - 1, int(lengths.max()) - span + 1, step):
+            rows = _rows(queries, np.minimum(offset, lengths - span), width, first + _STRETCH_FLANK)
+            seeds.append(Seeds(rows, _variants(width, 0), len(seeds), False, 0, False))
+    return seeds
 
 
-def _lossless(length: int) -> list[_Pairs]:
-    span = min(length, SPAN)
-    blocks = [range(*ends) for ends in pairwise(-(-span * index // _BLOCKS) for index in range(_BLOCKS + 1))]
-    kept = [[place for block in chosen for place in block] for chosen in combinations(blocks, _BLOCKS - 2)]
-    gaps = range(GAP_MARGIN, length - GAP_MARGIN + 1)
-    plain = [tuple((place, place) for place in places) for places in kept]
-    gapped = [(places, gap) for places in kept for gap in gaps if gap not in places]
-    extra_in_site = [tuple((place, place - (place > gap)) for place in places) for places, gap in gapped]
-    extra_in_probe = [
-        tuple((place - (place > gap), place) for place in places) for places, gap in gapped if gap != gaps[-1]
-    ]
-    return list(dict.fromkeys(plain + extra_in_site + extra_in_probe))
+def _rows(queries: Words, offsets: Integers, width: int, flanks: Integers, leftward: bool = False) -> NDArray[Any]:
+    keys = queries << (2 * offsets).astype(np.uint64) >> np.uint64(64 - 2 * width)
+    order = np.sort(keys << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)).astype(np.uint32)
+    queries, offsets, flanks = queries[order], offsets[order], np.minimum(flanks[order], FLANK)
+    rows = np.empty(len(queries), SEED)
+    rows["key"], rows["query"], rows["offset"] = keys[order], order, offsets
+    for name, extra in (("flank", 0), ("longer", 1), ("shorter", -1)):
+        if leftward:
+            rows[name] = queries >> (64 - 2 * (offsets + extra)).astype(np.uint64)
+        else:
+            rows[name] = queries << (2 * (offsets + width - extra)).astype(np.uint64) >> np.uint64(32)
+    for name, bases in (("mask", flanks), ("gap_mask", flanks - 1)):
+        rows[name] = (~HEAD[32 - bases] if leftward else HEAD[bases] >> np.uint64(32)) & EACH_BASE
+    return rows
 
 
-def _shared_cores(shapes: list[int]) -> tuple[list[int], list[int]]:
-    """Group the shapes that have all but two bases in common: the number of each shape's core, and the cores."""
-    numbers: list[int] = []
-    cores: list[int] = []
-    for shape in shapes:
-        number = next((i for i, core in enumerate(cores) if (shape & ~core).bit_count() <= 2 * 2), len(cores))
-        if number == len(cores):
-            cores.append(shape)
-        cores[number] &= shape
-        numbers.append(number)
-    return numbers, cores
-
-
-def _mask(places: Iterable[int]) -> int:
-    return sum(3 << 62 - 2 * place for place in places)
+@cache
+def _variants(width: int, mismatches: int) -> Integers:
+    changes = {0}
+    for _ in range(mismatches):
+        changes |= {change | base << 2 * place for change in changes for place in range(width) for base in (1, 2, 3)}
+    return np.array(sorted(changes, key=lambda bits: (((bits | bits >> 1) & int(EACH_BASE)).bit_count(), bits)))

@@ -6,23 +6,17 @@ from wherefrom.core.sequences import Words, reverse_complement_words
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.model.duplexes import Duplexes
 from wherefrom.probes.model.weights import UNPAIRED
-from wherefrom.probes.search.align_kernels import align_sites
+from wherefrom.probes.search.align_kernels import Text, align_sites
 from wherefrom.probes.search.genome import Genome, Positions
 
 
-def align(genome: Genome, probes: Words, length: int, starts: Positions, reverse: Flags) -> Duplexes:
+def align(genome: Genome, probes: Words, length: int, starts: Positions, reverse: Flags, gaps: bool = True) -> Duplexes:
     """One duplex for each hit, given with its probe. An unknown base of the genome is a mismatch."""
     queries = np.where(reverse, reverse_complement_words(probes, length), probes)
-    sites, (_, gaps, extras) = align_forward(genome, queries, length, starts)
-    return turned(Duplexes(queries, sites, np.full(len(queries), length, np.int8), gaps, extras), length, reverse)
-
-
-def align_forward(genome: Genome, queries: Words, length: int, starts: Positions) -> tuple[Words, Integers]:
-    """The bases that face each query's, and three rows: the alignment's rank, its gap and its extra base."""
-    sites, outcomes = np.empty_like(queries), np.empty((3, len(queries)), np.int8)
-    starts = np.ascontiguousarray(starts)
-    align_sites(genome.words, genome.unknown, genome.edges, queries, length, starts, sites, outcomes)
-    return sites, outcomes
+    sites, outcomes = np.empty_like(queries), np.empty((2, len(queries)), np.int8)
+    text = Text(genome.words, genome.unknown, genome.edges)
+    align_sites(text, queries, length, np.ascontiguousarray(starts), gaps, sites, outcomes)
+    return turned(Duplexes(queries, sites, np.full(len(queries), length, np.int8), *outcomes), length, reverse)
 
 
 def turned(duplexes: Duplexes, length: int, rows: Flags | bool = True) -> Duplexes:

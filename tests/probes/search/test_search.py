@@ -13,7 +13,7 @@ from wherefrom.core.threads import using_threads
 from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.tables import long_tables
 from wherefrom.probes.search.hits import find_hits
-from wherefrom.probes.search.partition import Search
+from wherefrom.probes.search.seeds import Tolerance
 
 SITE = ["chrom", "start", "end", "strand", "mismatches", "gaps"]
 
@@ -35,11 +35,11 @@ def every_variant(rng, probe):
 
 @pytest.fixture(params=["short", "long"])
 def as_any_genome(request, monkeypatch):
-    """Also search as in a long genome, with partitions split and queues that fill."""
+    """Also search as in a long genome, with the widest keys and buffers that fill."""
     if request.param == "long":
-        for name, value in {"_SPLIT_FROM_WORDS": 0, "_QUEUE": 30, "_ALIGNED_AT_ONCE": 5}.items():
+        for name, value in {"_NARROWEST_KEY": 12, "_PLACES_AT_ONCE": 300, "_HITS_AT_ONCE": 5}.items():
             monkeypatch.setattr(f"wherefrom.probes.search.partition.{name}", value)
-        monkeypatch.setattr("wherefrom.probes.search.hits.STRETCH_WORDS", 200)
+        monkeypatch.setattr("wherefrom.probes.search.hits._PROBES_AT_ONCE", 200)
 
 
 @pytest.mark.usefixtures("as_any_genome")
@@ -109,7 +109,6 @@ def test_a_repeat_lists_its_perfect_site_first_and_is_marked(tmp_path):
     assert search(tmp_path, {"repeat": probe}, records).probes["sites"].tolist() == [401]
 
 
-@pytest.mark.usefixtures("as_any_genome")
 def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     rng = np.random.default_rng(1)
     unit = random_bases(rng, 60)
@@ -134,24 +133,33 @@ def test_a_site_is_found_among_exact_copies_that_just_miss_many_probes():
     assert set(genome.locate(hits.start)[1]) == {40 * 500}
 
 
-def test_the_copies_of_a_satellite_are_not_each_aligned(monkeypatch):
-    aligned, sites_among = [], Search.sites_among
-    monkeypatch.setattr(Search, "sites_among", lambda *given: aligned.append(len(given[1])) or sites_among(*given))
+def test_a_satellite_gives_each_probe_its_limit_and_no_more():
     genome = packed({"c": "CAG" * 50_000})
-    assert not find_hits(genome, genome.windows(np.arange(100, 130), 25), 25, limit=8).complete.any()
-    assert sum(aligned) < 50_000
+    hits = find_hits(genome, genome.windows(np.arange(100, 130), 25), 25, limit=8)
+    assert not hits.complete.any()
+    assert (hits.counts() == 8).all()
 
 
-def test_sampling_a_long_genome_first_loses_no_site(monkeypatch):
-    rng = np.random.default_rng(3)
-    unit = random_bases(rng, 300)
-    genome = packed({"c": "".join(reference.diverged(rng, unit, 0.05) for _ in range(100))})
-    probes = genome.windows(np.arange(100, 400), 25)
-    whole = find_hits(genome, probes, 25, limit=1000)
-    for name in ("STRETCH_WORDS", "_LEAST_SAMPLE_WORDS"):
-        monkeypatch.setattr(f"wherefrom.probes.search.hits.{name}", 3)
-    np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=1000).packed, whole.packed)
-    np.testing.assert_array_equal(find_hits(genome, probes, 25, limit=40).complete, np.bincount(whole.probe) <= 40)
+@pytest.mark.usefixtures("as_any_genome")
+@pytest.mark.parametrize(
+    "tolerance", [*map(Tolerance, (0, 1, 5)), Tolerance(3, exact_end=2), Tolerance(4, stretch=20)], ids=str
+)
+def test_ungapped_sites_of_mixed_lengths_equal_brute_force(tolerance):
+    rng = np.random.default_rng(tolerance.mismatches)
+    probes = [random_bases(rng, length) for length in (18, 21, 25, 26, 32)][2 * (tolerance.stretch > 0) :]
+    probes += [random_bases(rng, 25), ("CA" * 16)[:29]]
+    pieces = [mutated(rng, p, rng.permutation(len(p))[: rng.integers(7)]) for p in probes for _ in range(40)]
+    pieces += [mutated(rng, p, [*range(at), *range(at + 20, len(p))]) for p in probes for at in range(len(p) - 19)]
+    pieces += [probes[0][:9] + "N" + probes[0][10:], "N" * 40]
+    text = "".join(reverse_complement(piece) if rng.random() < 0.5 else piece for piece in rng.permutation(pieces))
+    genome, lengths = packed({"c": text}), np.array([len(probe) for probe in probes])
+    words = np.concatenate([pack([probe], len(probe)) for probe in probes])
+    hits = find_hits(genome, words, lengths, limit=10_000, tolerance=tolerance)
+    expected = [(row, *site) for row, p in enumerate(probes) for site in reference.ungapped_sites(p, text, tolerance)]
+    assert list(zip(hits.probe, hits.reverse, genome.locate(hits.start)[1], strict=True)) == expected
+    few = find_hits(genome, words, lengths, limit=20, tolerance=tolerance)
+    np.testing.assert_array_equal(few.complete, hits.counts() <= 20)
+    np.testing.assert_array_equal(few.counts(), np.minimum(hits.counts(), 20))
 
 
 def test_an_oligo_set_of_mixed_lengths_gets_a_verdict_each(tmp_path):
