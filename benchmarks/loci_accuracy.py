@@ -9,7 +9,7 @@ from timing import parser
 
 import wherefrom
 from wherefrom.formats.fasta import fasta_text, read_fasta
-from wherefrom.formats.genomic.regions import feature_attributes
+from wherefrom.formats.genomic.gff import feature_attributes
 from wherefrom.formats.genomic.repeats import read_repeats
 
 GTF_COLUMNS = ["seqnames", "label", "kind", "start", "end", "score", "strand", "frame", "text"]

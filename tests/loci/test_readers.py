@@ -44,7 +44,7 @@ def gff(row, attributes):
 
 
 def dfam(row, first, third):
-    return [first, "DF" + row.name, third, 90.5, "2e-36", 1.5, *row[5:], row.strand, *aligned(row), 1, 2, 9, "a b"]
+    return [first, "DF" + row.name, third, 90.5, "2e-36", 1.5, *row[5:], row.strand, *aligned(row), 1, 2, 2**40, "a b"]
 
 
 UCSC_HEADER = "#bin swScore milliDiv milliDel milliIns genoName genoStart genoEnd genoLeft strand repName repClass"
@@ -66,7 +66,7 @@ FORMATS = {
     "tblout": (
         "",
         " ",
-        lambda row: [row.chrom, "-", row.name, "-", *row[5:], *aligned(row), 1, 2, 9, row.strand, "1e-9", 50, 0, "-"],
+        lambda row: [row.chrom, "-", row.name, "-", *row[5:], *aligned(row), 1, 2, 9e9, row.strand, 0, 50, 0, "-"],
     ),
 }
 
@@ -280,3 +280,14 @@ def test_hits_with_a_header_are_read_by_the_names_of_their_columns(tmp_path):
     (tmp_path / "hits").write_text(header + "LTR7\tDF1\t\t1\t101\t90.5\t100\t200\t+\t98\t203\n")
     with pytest.raises(wherefrom.InputError, match="line 2 has no sequence"):
         read_repeats(tmp_path / "hits")
+
+
+@pytest.mark.parametrize(
+    ("heading", "names", "start", "length"),
+    [("modlen", "roo - 2L", 11, 400), ("", "roo - 2L", 5001, 400), ("sq len", "2L - roo", 11, 900)],
+)
+def test_the_header_or_the_lengths_tell_nhmmscan_from_nhmmer(tmp_path, heading, names, start, length):
+    header = f"# target name accession query name accession hmmfrom hmm to alifrom ali to envfrom env to {heading}\n"
+    place = f"{start} {start + 99}"
+    (tmp_path / "hits").write_text(f"{header}{names} - 1 100 {place} {place} {length} + 0 90.5 2.1 -\n")
+    assert as_rows(read_repeats(tmp_path / "hits")[0]) == [Row("2L", start, start + 99, "+", "roo", 1, 100)]

@@ -235,7 +235,7 @@ def _require_shared(measured: pd.Index, annotated: pd.Index) -> None:
 
 
 def _symbols(probesets: pd.Index, known: ProbesetAnnotation) -> pd.Series:
-    genes = known.probesets()["gene"]
+    genes = known.symbols(probesets)
     _require_shared(probesets, genes.index)
     return genes.reindex(probesets).fillna("")
 

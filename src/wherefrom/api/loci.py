@@ -148,7 +148,7 @@ def loci(
 
 def _read_genes(path: PathLike) -> pd.DataFrame:
     refuse_larger(path, LARGEST_GENES_MB, "A file of genes", "Keep only its exon lines.")
-    return read_regions(path)
+    return read_regions(path, genes_only=True)
 
 
 def _read_outside(path: PathLike) -> Iterator[Record]:

@@ -73,7 +73,9 @@ def where_to_find(chip_type: str) -> str:
         return f"The layout of {chip_type} is in the output folder of the `wherefrom design` run that made it."
     newer = re.search(r"(?i)-st|^[HMR]TA|^Clariom", chip_type)
     files = f"{chip_type}.pgf and .clf (and .mps for whole genes)" if newer else f"{chip_type}.CDF"
+    package = "" if newer else f"Bioconductor's package {name_key(chip_type)}cdf, if there is one, serves as well. "
     return (
         f"The layout of {chip_type} is {files}, among the chip's library files on Thermo Fisher's support site. "
+        f"{package}"
         "GEO's platform (GPL) record has it for many custom chips."
     )

@@ -1,4 +1,4 @@
-"""Finding and reading a chip's layout: a CDF, or a PGF with its CLF and perhaps BGP and MPS."""
+"""Finding and reading a chip's layout: a CDF, a cdf package, or a PGF with its CLF and perhaps BGP and MPS."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ import numpy as np
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.formats.affymetrix import cdf, pgf
+from wherefrom.formats.affymetrix import cdf, pgf, rda
 from wherefrom.formats.affymetrix.binary import naming, read_at_most
 from wherefrom.formats.files import PathLike, open_binary, plain_name
 from wherefrom.formats.sizes import refuse_larger
@@ -22,6 +22,7 @@ START_BYTES = 1 << 16
 # What marks each kind of file near its start. The first match decides.
 SIGNATURES = {
     "cdf": rb"\A(?:\x43\0\0\0|(?:\xef\xbb\xbf)?\s*\[CDF\])",
+    "rda": rb"(?s)\A(?:RD[XAB][23]\n|.{257}ustar)",
     "pgf": rb"#%header2=",
     "clf": rb"probe_id\tx\ty",
     "mps": rb"\tprobeset_list",
@@ -37,9 +38,9 @@ def layout_files(paths: Sequence[PathLike]) -> dict[str, Path]:
         kind = _kind(path)
         if files.setdefault(kind, path) != path:
             raise InputError(f"{files[kind]} and {path} are both {kind.upper()} files. Give one.")
-    if "cdf" in files:
+    if whole := files.get("cdf") or files.get("rda"):
         if len(files) > 1:
-            raise InputError(f"{files['cdf']} is a complete layout; CLF, BGP and MPS files go with a PGF instead.")
+            raise InputError(f"{whole} is a complete layout; CLF, BGP and MPS files go with a PGF instead.")
         return files
     if "pgf" not in files:
         raise InputError(f"{listing(files.values())} is only part of a layout. Give the chip's PGF file as well.")
@@ -57,11 +58,12 @@ def layout_files(paths: Sequence[PathLike]) -> dict[str, Path]:
 
 def read_layout(paths: Sequence[PathLike]) -> Layout:
     files = layout_files(paths)
-    if "cdf" not in files:
+    if "pgf" in files:
         return replace(_read_library(files), file=str(files["pgf"]))
-    content = _content(files["cdf"])
-    with naming(files["cdf"]):
-        return replace(_checked(cdf.parse_cdf(content)), file=str(files["cdf"]))
+    ((kind, path),) = files.items()
+    content = _content(path)
+    with naming(path):
+        return replace(_checked(cdf.parse_cdf(content) if kind == "cdf" else rda.parse_rda(content)), file=str(path))
 
 
 def _read_library(paths: dict[str, Path]) -> Layout:
@@ -121,8 +123,8 @@ def _kind(path: Path) -> str:
         if re.search(signature, start):
             return kind
     raise InputError(
-        f"{path} is not a chip layout (CDF, PGF, CLF, BGP or MPS) as the vendor writes it. Unpack an archive first; "
-        "Bioconductor's cdf and pd packages and annotation tables cannot stand in for one."
+        f"{path} is not a chip layout: the vendor's CDF, PGF, CLF, BGP or MPS, or a cdf package of Bioconductor. "
+        "Unpack a zip archive first. A pd package or an annotation table cannot stand in for a layout."
     )
 
 
@@ -132,7 +134,7 @@ def _with_suffix(folder: Path, *kinds: str) -> list[Path]:
 
 
 def _layout_in(folder: Path) -> Path:
-    found = _with_suffix(folder, "cdf", "pgf")
+    found = _with_suffix(folder, "cdf", "pgf") or sorted([*folder.glob("*cdf.rda"), *folder.glob("data/*cdf.rda")])
     if len(found) != 1:
         holds = f"several layouts ({listing(path.name for path in found)}). Name one" if found else "no CDF or PGF file"
         raise InputError(f"{folder} holds {holds}.")

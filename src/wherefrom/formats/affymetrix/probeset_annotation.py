@@ -11,6 +11,7 @@ from wherefrom.core.errors import InputError, listing
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note
 from wherefrom.core.samples import one_spelling
+from wherefrom.formats.affymetrix.symbols import gene_symbols
 from wherefrom.formats.tables.numbers import parse_numbers
 from wherefrom.formats.tables.table import TableSource, find_column, read_table, require_column, source_of
 
@@ -19,7 +20,6 @@ _LABELS = ("family", "structure", "repertoire")
 _UNKNOWN = (".", "---", "NA")
 _KNOWN = {
     "locus": ("locus",),
-    "gene": ("gene", "gene_id", "symbol", "gene_symbol"),
     "probes": ("probes", "probeset_size", "size"),
     "chrom": ("chrom", "chromosome", "chr"),
     **{name: (name,) for name in ("start", "end", "strand", *_LABELS)},
@@ -36,7 +36,23 @@ class ProbesetAnnotation:
     @property
     def only_names_genes(self) -> bool:
         """As a vendor's or GEO's table of a chip does."""
-        return "gene" in self.rows and "locus" not in self.locus_rows
+        return "locus" not in self.locus_rows
+
+    def symbols(self, measured: pd.Index) -> pd.Series:
+        """The symbols of each id. A chip's table has several kinds of id, so take the column with the most of these."""
+        table, symbols = self.rows, gene_symbols(self.rows)
+        if symbols is None:
+            raise InputError(
+                f"{source_of(table)} needs a column named locus, or one of gene symbols (numbers are none). "
+                f"It has {listing(table.columns.drop('probeset'), 12)}."
+            )
+        columns = ["probeset", *table.columns.drop("probeset")]
+        ids = table[max(columns, key=lambda column: table[column][table[column].isin(measured)].nunique())]
+        named = pd.DataFrame({"id": ids, "symbol": symbols}).drop_duplicates()
+        named = named[(named["symbol"] != "") | ~named["id"].duplicated(keep=False)]
+        repeated = named["id"].duplicated(keep=False)
+        several = named[repeated].groupby("id")["symbol"].agg(" /// ".join)
+        return pd.concat([named[~repeated].set_index("id")["symbol"], several])
 
     def probesets(self) -> pd.DataFrame:
         """One row per probeset, with its locus's labels, and its size if the rows were probes."""
@@ -96,7 +112,7 @@ def _read(source: TableSource) -> pd.DataFrame:
     table = read_table(source, name="the annotation")
     table = table.loc[:, ~table.columns.duplicated()]
     table = table.rename(columns={find_column(table, *names): name for name, names in _KNOWN.items()})
-    for name in table.columns.intersection(["locus", "gene", *_LABELS]):
+    for name in table.columns.intersection(["locus", *_LABELS]):
         table[name] = table[name].mask(table[name].isin(_UNKNOWN), "")
     for name in table.columns.intersection(_LABELS):
         typed, table[name] = table[name], one_spelling(table[name])

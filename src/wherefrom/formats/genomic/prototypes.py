@@ -9,7 +9,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, require
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, open_binary, open_text
-from wherefrom.formats.genomic.regions import feature_attributes
+from wherefrom.formats.genomic.gff import feature_attributes
 from wherefrom.formats.genomic.repeat_families import name_and_class
 from wherefrom.formats.sizes import refuse_larger
 

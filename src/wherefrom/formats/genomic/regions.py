@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from urllib.parse import unquote
 
@@ -10,11 +11,11 @@ import pandas as pd
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.samples import name_key
 from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.genomic.gff import LABELS, gather_loci, parse_feature
 from wherefrom.formats.sizes import holds_more
 from wherefrom.formats.tables.table import find_column
 
-LABELS = ("family", "structure", "repertoire", "region")
-COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "gene_name", "line")
+COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "line")
 MOST_LINES = 20_000_000
 
 _Line = tuple[int, list[str]]
@@ -28,15 +29,15 @@ _HEADINGS = {
     "name": ("name", "repname", "gene", "id"),
 }
 _HEADER_LINES = 20
-_GTF_ATTRIBUTE = re.compile(r'([^\s;]+)\s+"*([^";]*)')
-_WHOLE_SEQUENCES = {"region", "chromosome", "contig", "scaffold", "supercontig"}
+_sequence_name = lru_cache(unquote)
 
 
-def read_regions(path: PathLike) -> pd.DataFrame:
+def read_regions(path: PathLike, *, genes_only: bool = False) -> pd.DataFrame:
     """Read BED3 to BED12, GTF or GFF3, told apart by content, into zero-based half-open `COLUMNS`.
 
     Rows of one `locus` are its exons; those of a gene's transcripts may overlap. Each BED line is a locus, and
     `line` tells apart lines that share a name. A missing strand is '.', and a missing label is ''.
+    `genes_only` leaves out the repeats that a GFF3 file has beside its genes.
     """
     if holds_more(path, b"\n", MOST_LINES):
         raise InputError(f"{path} is too large. A BED, GTF or GFF file may have {MOST_LINES:,} lines.")
@@ -48,8 +49,8 @@ def read_regions(path: PathLike) -> pd.DataFrame:
                 f"{path} holds no regions. BED lines start with a sequence name, a start and an end; "
                 "GTF and GFF lines have nine tab-separated columns."
             )
-        parse = _feature_rows if _is_feature(first[1]) else _bed_rows
-        rows = list(parse(chain([first], lines), path))
+        lines = chain([first], lines)
+        rows = list(_feature_rows(lines, path, genes_only) if _is_feature(first[1]) else _bed_rows(lines, path))
     if not rows:
         raise InputError(f"{path} holds no genes, exons or other named features.")
     return pd.DataFrame(rows, columns=list(COLUMNS))
@@ -97,10 +98,11 @@ def _data_lines(stream: Iterable[str]) -> Iterator[_Line]:
     """Split lines into fields, passing over comments and any track lines, titles or column names at the top."""
     started = False
     for number, line in enumerate(stream, 1):
-        if line.startswith(("##FASTA", ">")):
-            return
-        if line.startswith(("#", "track ", "browser ")) or not line.strip(" \t\r\n,;"):
-            continue
+        if line[0] in "#>tb \t\r\n,;":
+            if line.startswith(("##FASTA", ">")):
+                return
+            if line.startswith(("#", "track ", "browser ")) or not line.strip(" \t\r\n,;"):
+                continue
         fields = _split(line.rstrip("\r\n"))
         started = started or _is_feature(fields) or any(field[:1].isdigit() for field in fields[1:3] if fields[2:])
         if started:
@@ -110,6 +112,8 @@ def _data_lines(stream: Iterable[str]) -> Iterator[_Line]:
 def _split(line: str) -> list[str]:
     fields = line.split("\t")
     if len(fields) < 3:
+        if _is_feature(spaced := line.split(maxsplit=8)):
+            return spaced
         fields = next((parts for parts in (line.split(";"), line.split(), line.split(",")) if len(parts) >= 3), fields)
     return [field.strip(' "') for field in fields] if '"' in fields[0] or " " in "".join(fields[:7]) else fields
 
@@ -131,7 +135,10 @@ def _whole_number(text: str, number: int, path: PathLike) -> int:
 def _place(fields: list[str], first_base: int, number: int, path: PathLike) -> tuple[str, int, int, str]:
     """Check the chrom, start, end and strand of a line whose coordinates count from `first_base`."""
     chrom, start_text, end_text, strand = fields
-    start, end = _whole_number(start_text, number, path) - first_base, _whole_number(end_text, number, path)
+    try:
+        start, end = int(start_text) - first_base, int(end_text)
+    except ValueError:
+        start, end = _whole_number(start_text, number, path) - first_base, _whole_number(end_text, number, path)
     if not chrom:
         raise InputError(f"{path}, line {number}: the sequence's name is missing.")
     if start < 0:
@@ -156,7 +163,7 @@ def _bed_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
         labelled = len(given) == 16 and len(regions) == len(blocks)  # as `loci` writes them
         labels = [_label(text) for text in fields[12:15]] if labelled else ["", "", ""]
         for index, block in enumerate(blocks):
-            yield chrom, *block, strand, name, *labels, regions[index] if labelled else "", "", number
+            yield chrom, *block, strand, name, *labels, regions[index] if labelled else "", number
 
 
 def _blocks(fields: list[str], start: int) -> list[tuple[int, int]]:
@@ -173,57 +180,12 @@ def _label(text: str) -> str:
     return "" if text == "." else text
 
 
-def _feature_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
-    """Each locus's exons, or all its features if it has none."""
-    exons: list[_Row] = []
-    others: dict[str, list[_Row]] = {}
-    genes: dict[str, tuple[str, str]] = {}
+def _feature_rows(lines: Iterable[_Line], path: PathLike, genes_only: bool) -> Iterator[_Row]:
+    features = []
     for number, fields in lines:
         if len(fields) < 8:
             raise InputError(f"{path}, line {number}: a GTF or GFF line has nine tab-separated columns.")
-        kind = fields[2].lower()
-        if kind == "biological_region" or (kind in _WHOLE_SEQUENCES and fields[3] == "1" and "ID=" in fields[-1]):
-            continue
-        chrom, start, end, strand = _place([fields[0], fields[3], fields[4], fields[6]], 1, number, path)
-        attributes = feature_attributes("".join(fields[8:9]))
-        locus, gene_name = _owner(attributes, genes)
-        locus = locus or f"{chrom}:{start}-{end}"
-        labels = [_label(attributes.get(label, "")) for label in LABELS]
-        if _gene_is_a_family(attributes):
-            labels[0] = attributes.get("gene_id", "")
-        row = (chrom, start, end, strand, locus, *labels, gene_name, 0)
-        if kind == "exon":
-            exons.append(row)
-            others[locus] = []
-        elif others.setdefault(locus, [row]) and others[locus][0] is not row:
-            others[locus].append(row)
-    return chain(exons, *others.values())
-
-
-def feature_attributes(text: str) -> dict[str, str]:
-    """The ninth column of a GTF or GFF3 line."""
-    if "=" in text.partition(" ")[0]:
-        pairs = (pair.partition("=") for pair in text.split(";"))
-        return {key.strip(): unquote(value) for key, _, value in pairs}
-    return dict(_GTF_ATTRIBUTE.findall(text.lstrip('"')))
-
-
-def _owner(attributes: dict[str, str], genes: dict[str, tuple[str, str]]) -> tuple[str, str]:
-    """The locus and gene name of a feature. `genes` remembers those of GFF3 parents."""
-    parent = attributes.get("Parent", "").partition(",")[0]
-    if parent in genes:
-        owner = genes[parent]
-    else:
-        keys = ("transcript_id",) if _gene_is_a_family(attributes) else ("locus", "gene_id", "transcript_id")
-        locus = next(filter(None, map(attributes.get, (*keys, "Parent", "ID", "Name", "name"))), "")
-        owner = locus, attributes.get("gene_name", attributes.get("Name", ""))
-    if "ID" in attributes:
-        genes[attributes["ID"]] = owner
-    return owner
-
-
-def _gene_is_a_family(attributes: dict[str, str]) -> bool:
-    """In the repeat tracks of TEtranscripts and UCSC, gene_id names the family and transcript_id the copy."""
-    return "class_id" in attributes or attributes.get("transcript_id", "").startswith(
-        f"{attributes.get('gene_id')}_dup"
-    )
+        place = _place([_sequence_name(fields[0]), fields[3], fields[4], fields[6]], 1, number, path)
+        features.append(parse_feature(place, fields[2], " ".join(fields[8:])))
+    for locus, parts in gather_loci(features, genes_only=genes_only):
+        yield from [(*part[:4], locus, *part.labels, 0) for part in parts]

@@ -123,12 +123,12 @@ def _gff_attributes(text: str, kind: str) -> tuple[str, float, float, str, int]:
     return name, int(first) - 1, int(last), classification, int(mark[1]) if mark else -1
 
 
-def from_hits(rows: pd.DataFrame) -> pd.DataFrame:
+def from_hits(rows: pd.DataFrame, *, scanned: bool | None = None) -> pd.DataFrame:
     """nhmmer's query is the model; that of nhmmscan and dfamscan is the sequence.
 
-    The length column is left alone: it holds the model's in one case and the sequence's in the other.
+    `scanned` is what the header says of that, if there is one.
     """
-    scanned = _models_are_targets(rows)
+    scanned = _models_are_targets(rows, scanned)
     if scanned:
         note("The hits name the model first and the sequence third, as nhmmscan and dfamscan write them.")
     chrom, name = (rows["query"], rows["target"]) if scanned else (rows["target"], rows["query"])
@@ -144,8 +144,14 @@ def from_hits(rows: pd.DataFrame) -> pd.DataFrame:
     return _class_from_name(rows)
 
 
-def _models_are_targets(rows: pd.DataFrame) -> bool:
-    """The second column is the model's accession, so it changes with the model's name. Failing that, ask the names."""
+def _models_are_targets(rows: pd.DataFrame, stated: bool | None) -> bool:
+    """The surest sign decides: the header, the target's length, the model's accession, and last the names."""
+    if stated is not None:
+        return stated
+    if "length" in rows:
+        holds_model, holds_hit = ((rows[end] <= rows["length"]).all() for end in ("model_end", "start"))
+        if holds_model != holds_hit:
+            return bool(holds_model)
     sample = rows.iloc[:: len(rows) // 100_000 + 1]
     if "accession" in sample and (sample["accession"] != "-").all():
         target, query = (

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import or_
 from typing import Any
@@ -76,18 +76,19 @@ _LAYOUTS = (
     _Layout(
         "Dfam hits",
         r" *[^\s#]\S*\s+\S+\s+\S+\s+([\d.eE+-]+\s+){3}\d+\s+\d+\s+[+-]\s+\d+\s+\d+",
-        _positions("target accession query score . . model_start model_end strand start end"),
+        _positions("target accession query score . . model_start model_end strand start end . . length"),
         columns.from_hits,
     ),
     _Layout(
         "nhmmer hits",
         r" *[^\s#]\S*\s+(\S+\s+){3}(\d+\s+){7}[+-]\s",
-        _positions("target accession query . model_start model_end start end . . . strand . score"),
+        _positions("target accession query . model_start model_end start end . . length strand . score"),
         columns.from_hits,
     ),
 )
 _UCSC_HEADER = ("genoName", "genoStart", "genoEnd", "strand", "repName", "repStart", "repEnd", "repLeft")
 _HEADER = re.compile(r"(?i)\b(genoStart|repName|hmm-st)\t")
+_TARGET_LENGTH = re.compile(r"target name.*\s(modlen|sq[ -]?len)\b")
 _USUAL_ORDER = re.compile(
     r"(?i)genoName\tgenoStart\tgenoEnd\tgenoLeft\tstrand\trepName\trepClass\trepFamily\trepStart\trepEnd\trepLeft"
     r"|^([^\t]*\t){3}bits\te-value\tbias\thmm-st\thmm-en\tstrand\tali-st\tali-en"
@@ -113,12 +114,15 @@ def _read_source(source: TableSource) -> tuple[pd.DataFrame, str]:
 
 def _recognise(path: PathLike) -> _Layout | None:
     refuse_larger(path, LARGEST_ANNOTATION_MB, "A repeat annotation", "Split it by chromosome.")
+    scanned = None
     with open_text(path) as stream:
         for line in itertools.islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), _LINES_TO_RECOGNISE):
             if line.startswith("There were no repetitive sequences"):
                 raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
             if line.startswith(">"):
                 raise InputError(f"{path} holds sequences, not annotation. Give a genome with --genome.")
+            if heading := _TARGET_LENGTH.search(line):
+                scanned = heading[1] == "modlen"
             if _HEADER.search(line) and not _USUAL_ORDER.search(line):
                 return None  # a table, whose columns are found by name
             if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line, re.ASCII)), None):
@@ -127,7 +131,8 @@ def _recognise(path: PathLike) -> _Layout | None:
                         f"{path} lists features without a position in the repeat's model, which rebuilding needs. "
                         "Give RepeatMasker's own output. Ready loci go straight to `design`, and genes to --genes."
                     )
-                return layout
+                is_hits = layout.convert is columns.from_hits
+                return replace(layout, convert=partial(columns.from_hits, scanned=scanned)) if is_hits else layout
     return None
 
 
@@ -199,7 +204,8 @@ def _from_named_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
             "query": require_column(table, "query", "query name", "family_name"),
             "strand": "strand",
         }
-        return columns.from_hits(_gather(table, texts, numbers)), "Dfam hits"
+        scanned = True if find_column(table, "modlen") else None
+        return columns.from_hits(_gather(table, texts, numbers), scanned=scanned), "Dfam hits"
     if not any(find_column(table, name) for name in _UCSC_HEADER if name != "strand"):
         raise InputError(
             f"{source_of(table)} is not repeat annotation in a known form: RepeatMasker .out or GFF, "
