@@ -66,7 +66,7 @@ FORMATS = {
     "tblout": (
         "",
         " ",
-        lambda row: [row.chrom, "-", row.name, "-", *row[5:], *aligned(row), 1, 2, 9e9, row.strand, 0, 50, 0, "-"],
+        lambda row: [row.chrom, "-", row.name, "-", *row[5:], *aligned(row), 1, 2, 9**12, row.strand, 0, 50, 0, "-"],
     ),
 }
 
