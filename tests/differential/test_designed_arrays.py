@@ -11,7 +11,7 @@ from wherefrom import InputError, OptionError
 from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode, pack, reverse_complement
 from wherefrom.probes.design.paralog_kernels import closest_tiles
-from wherefrom.probes.design.paralogs import stray_signal
+from wherefrom.probes.design.paralogs import leaked_signal
 
 CONTRAST = ("group", "B", "A")
 SAMPLES = pd.DataFrame({"sample": [f"s{number}" for number in range(8)], "group": list("AAAABBBB")})
@@ -75,8 +75,8 @@ def test_a_probeset_that_outshines_each_of_the_copies_it_binds_is_explained():
     probes = pd.DataFrame({"probeset": loci, "locus": loci, "sequence": sequence, "strand": "+", "family": ""})
     probes = probes.assign(affinity=1.0, worst_locus="", worst_ratio=np.nan)
     signals, sequences = pd.Series([150.0, 100, 80], loci), dict.fromkeys(loci, sequence)
-    stray = stray_signal(probes, signals, pd.Index(["silent"]), sequences, load_model(), "median").loc["silent"]
-    assert (stray["signal"], stray["paralog"]) == (pytest.approx(180), "first")
+    leaked = leaked_signal(probes, signals, pd.Index(["silent"]), sequences, load_model(), "median").loc["silent"]
+    assert (leaked["signal"], leaked["paralog"]) == (pytest.approx(180), "first")
 
 
 def test_a_change_that_the_controls_share_is_withdrawn(designed):

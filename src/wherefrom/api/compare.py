@@ -195,7 +195,7 @@ def _read_regions(path: PathLike) -> pd.DataFrame:
 
 def _screened(comparison: Comparison, array: DesignedArray) -> Comparison:
     tables = {
-        name: without_artefacts(table, array.controls, partial(array.stray_signal, load_model()))
+        name: without_artefacts(table, array.controls, partial(array.leaked_signal, load_model()))
         for name, table in comparison.tables.items()
     }
     return replace(comparison, tables=tables)

@@ -29,9 +29,9 @@ from wherefrom.inputs.order_sheet import Bench, bench_files, control_candidates,
 from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
 from wherefrom.inputs.work_folder import Arrays, digest
 from wherefrom.probes.design.batch import Batch, design_batch
-from wherefrom.probes.design.layout import Layout
+from wherefrom.probes.design.layout import TargetLayout
 from wherefrom.probes.design.outcomes import Outcomes, joined
-from wherefrom.probes.design.rules import Rules
+from wherefrom.probes.design.rules import ProbeRules
 from wherefrom.probes.design.tables import MARGINS, DesignTables, tabulate
 from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.model.hybridisation import HybridisationModel
@@ -132,7 +132,7 @@ def design(
     """
     options = {name: value for name, value in locals().items() if name not in ("work", "scheduler")}
     with recording("design", options) as run, ExitStack() as stack:
-        rules = Rules(load_model(model), length, step, strand, max_ratio)
+        rules = ProbeRules(load_model(model), length, step, strand, max_ratio)
         if batch is not None and batch < 1:
             raise OptionError("A batch must hold at least one tile.")
         given, added, own_controls = read_targets(targets), read_outside(outside), read_controls(controls)
@@ -150,7 +150,7 @@ def design(
         return DesignResult(run=run, summary=summary, bench=bench, shown=shown, **vars(tables))
 
 
-def _check_loci(layout: Layout, strand: str, shown: list[str]) -> None:
+def _check_loci(layout: TargetLayout, strand: str, shown: list[str]) -> None:
     loci = layout.loci.iloc[layout.regions["locus"].unique()]
     if unknown := sorted(set(shown) - set(loci["locus"] if shown else ())):
         raise OptionError(
@@ -163,14 +163,14 @@ def _check_loci(layout: Layout, strand: str, shown: list[str]) -> None:
         note(f"For {named}, sense means the plus strand.")
 
 
-def _batches(layout: Layout, reference: Reference, step: int, tiles: int | None, controls: Words) -> list[Batch]:
+def _batches(layout: TargetLayout, reference: Reference, step: int, tiles: int | None, controls: Words) -> list[Batch]:
     tiles = tiles or min(max(reference.genome.size // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
     parts = layout.targets.split(tiles * step)
     return [Batch(layout.targets[part], part.start, controls[:0] if part.start else controls) for part in parts]
 
 
 def _run(
-    batches: list[Batch], rules: Rules, loci: LocusIndex, reference: Reference, workers: Workers
+    batches: list[Batch], rules: ProbeRules, loci: LocusIndex, reference: Reference, workers: Workers
 ) -> tuple[Outcomes, Flags]:
     """The outcomes of all regions, and which controls have a site."""
     settings = list(vars(rules).values())[1:]
@@ -180,12 +180,12 @@ def _run(
     return joined([Outcomes(*(arrays[field] for field in Outcomes._fields)) for arrays in done]), done[0]["has_site"]
 
 
-def _run_batch(rules: Rules, loci: LocusIndex, genome: Genome, batch: Batch, advance: Advance) -> Arrays:
+def _run_batch(rules: ProbeRules, loci: LocusIndex, genome: Genome, batch: Batch, advance: Advance) -> Arrays:
     outcomes, has_site = design_batch(genome, batch, rules, loci, advance)
     return {**outcomes._asdict(), "has_site": has_site}
 
 
-def _summary(tables: DesignTables, rules: Rules, reference: Reference) -> Mapping[str, Any]:
+def _summary(tables: DesignTables, rules: ProbeRules, reference: Reference) -> Mapping[str, Any]:
     loci = tables.loci
     return {
         "loci": len(loci),

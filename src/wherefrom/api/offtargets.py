@@ -23,7 +23,7 @@ from wherefrom.formats.tables.long_tables import write_long_table
 from wherefrom.inputs.genomes import Paths, load_reference, read_outside
 from wherefrom.probes.design.audit import CATEGORIES, Columns, audit, stacked
 from wherefrom.probes.design.layout import distinct
-from wherefrom.probes.design.rules import Rules
+from wherefrom.probes.design.rules import ProbeRules
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import LONGEST, SHORTEST
 from wherefrom.probes.search.genome import Genome
@@ -84,7 +84,7 @@ def offtargets(
     """
     options = {name: value for name, value in locals().items() if name != "work"}
     with recording("offtargets", options) as run:
-        rules = Rules(load_model(model), max_ratio=max_ratio)
+        rules = ProbeRules(load_model(model), max_ratio=max_ratio)
         if max_sites is not None and not 1 <= max_sites <= _MOST_SITES:
             raise OptionError(f"The most sites to list for a probe must be 1 to {_MOST_SITES:,}.")
         table = _read_probes(probes)
@@ -151,7 +151,7 @@ def _searchable_lengths(table: pd.DataFrame) -> pd.Series:
 
 
 def _audit_by_length(
-    sequences: pd.Series, lengths: pd.Series, genome: Genome, rules: Rules, max_sites: int | None
+    sequences: pd.Series, lengths: pd.Series, genome: Genome, rules: ProbeRules, max_sites: int | None
 ) -> tuple[pd.DataFrame, Columns]:
     verdicts, sites = [], []
     with progress("Searching the genome", lengths.nunique()) as advance:
@@ -170,7 +170,7 @@ def _audit_by_length(
     return pd.concat(verdicts).astype(types), listed
 
 
-def _site_table(sites: Columns, names: pd.Series, genome: Genome, rules: Rules) -> pd.DataFrame:
+def _site_table(sites: Columns, names: pd.Series, genome: Genome, rules: ProbeRules) -> pd.DataFrame:
     columns = {
         "probe": pd.Index(names).take(sites["probe"]),
         "chrom": pd.Index(genome.names).take(sites["record"]),

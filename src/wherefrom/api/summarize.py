@@ -15,7 +15,7 @@ from wherefrom.arrays import matching
 from wherefrom.arrays.background import CONTROL_PERCENTILE
 from wherefrom.arrays.controls import SERIES
 from wherefrom.arrays.mas5 import CALLS, TARGET, detection_calls
-from wherefrom.arrays.quality import Quality, Scan, Survey
+from wherefrom.arrays.quality import ArrayQuality, Scan, Survey
 from wherefrom.arrays.summaries import METHODS, RmaSummariser, Summariser, summariser
 from wherefrom.arrays.verdicts import FEWEST_ARRAYS, judge, series_on_chip, spiked_series
 from wherefrom.core.chips import Layout
@@ -50,7 +50,7 @@ class SummarizeResult(Result):
     nuse: pd.DataFrame | None
     rle: pd.DataFrame | None
     qc: pd.DataFrame | None
-    quality: Quality | None
+    quality: ArrayQuality | None
 
     @property
     def answer(self) -> str:
@@ -189,7 +189,7 @@ def _matching_layout(paths: list[PathLike], header: CelHeader, first: CelSource,
     return layout
 
 
-def _read_arrays(sources: list[CelSource], header: CelHeader, chosen: Summariser, qc: bool) -> Quality | None:
+def _read_arrays(sources: list[CelSource], header: CelHeader, chosen: Summariser, qc: bool) -> ArrayQuality | None:
     """Pass each file once through the summary and, for quality, through standard RMA as well."""
     takers, survey, standard = [chosen], None, None
     if qc:

@@ -45,7 +45,7 @@ class Residuals:
 
 
 @dataclass(frozen=True)
-class Quality:
+class ArrayQuality:
     """Everything is in the order of the arrays. What needs a second array is None without one."""
 
     measures: pd.DataFrame
@@ -83,14 +83,14 @@ class Survey:
         fingerprint = hashlib.sha256(np.rint(10 * pm).astype(np.uint32).data).digest()
         return Scan(measures | self._controls.levels(cells), density, self._tile_means(logged), fingerprint)
 
-    def assess(self, names: list[str], scans: list[Scan], normalised: QuantileNormalised) -> Quality:
+    def assess(self, names: list[str], scans: list[Scan], normalised: QuantileNormalised) -> ArrayQuality:
         measures = pd.DataFrame([scan.measures for scan in scans], index=pd.Index(names, name="sample"))
         first: dict[bytes, str] = {}
         originals = {name: first.setdefault(scan.fingerprint, name) for name, scan in zip(names, scans, strict=True)}
         copies = {name: original for name, original in originals.items() if original != name}
         densities, images = np.array([scan.density for scan in scans]), [scan.image for scan in scans]
         if len(names) < 2:
-            return Quality(measures, copies, densities, images)
+            return ArrayQuality(measures, copies, densities, images)
 
         model = fit_probe_model(normalised)
         nuse, rle = _boxes(model.nuse), _boxes(model.rle)
@@ -107,7 +107,7 @@ class Survey:
         }
         measures = pd.DataFrame(fitted, index=measures.index).join(measures).assign(pc1=scores[:, 0], pc2=scores[:, 1])
         patterns = {name: array.pattern for name, array in zip(names, residuals, strict=True) if name not in copies}
-        return Quality(
+        return ArrayQuality(
             measures,
             copies,
             densities,

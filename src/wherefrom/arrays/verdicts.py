@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.arrays.controls import SERIES
-from wherefrom.arrays.quality import MAD_TO_DEVIATION, Quality
+from wherefrom.arrays.quality import MAD_TO_DEVIATION, ArrayQuality
 
 FEWEST_ARRAYS = 3
 # Where there are two limits, the first calls for a look and the second for distrust.
@@ -27,7 +27,7 @@ class Finding:
     biological: bool = False  # A sound array of a very different sample would show it too.
 
 
-def judge(quality: Quality) -> pd.DataFrame:
+def judge(quality: ArrayQuality) -> pd.DataFrame:
     """Each array's verdict (good, check, distrust, or unjudged in too small a batch) and the reasons for it."""
     measures, copies = quality.measures, quality.copies
     distinct = measures.drop(index=list(copies))

@@ -14,11 +14,11 @@ DRIFT_ALLOWANCE, ALLOWANCE_PER_DOUBLING = 2.0, 0.25
 _NOTABLE_DRIFT = 0.5  # log2
 _NEARBY = 1.0  # log2; controls this much brighter than a probeset still speak for it
 
-# From each probeset's gain in signal and the probesets in question, their stray `signal` and its `paralog`.
-StraySignal = Callable[[pd.Series, pd.Index], pd.DataFrame]
+# From each probeset's gain in signal and the probesets in question, their leaked `signal` and its `paralog`.
+LeakedSignal = Callable[[pd.Series, pd.Index], pd.DataFrame]
 
 
-def without_artefacts(tests: pd.DataFrame, controls: pd.Index, stray_signal: StraySignal) -> pd.DataFrame:
+def without_artefacts(tests: pd.DataFrame, controls: pd.Index, leaked_signal: LeakedSignal) -> pd.DataFrame:
     """Withdraw each call whose confidence interval reaches what artefacts could give, and say which in `explained_by`.
 
     `controls` are probesets with no target in any sample. Whatever moves them is not expression.
@@ -37,12 +37,12 @@ def without_artefacts(tests: pd.DataFrame, controls: pd.Index, stray_signal: Str
         low = high / 2 ** fold.abs()
         # Drift the other way hides more of a bright source's gain than of what it leaks.
         hidden = 2 ** (_drift(tests["mean"], -direction * fold, is_control, tests["intensity"]))
-        stray = stray_signal((hidden * (high - low))[moved], tests.index[called]).reindex(tests.index)
-        leak = np.log2(1 + stray["signal"].fillna(0) / (hidden * low))
+        leaked = leaked_signal((hidden * (high - low))[moved], tests.index[called]).reindex(tests.index)
+        leak = np.log2(1 + leaked["signal"].fillna(0) / (hidden * low))
         explained = called & ((least <= drift + leak) | is_control)
         by_paralog = explained & (leak > 0) & (leak >= drift)
         explained_by[explained], explained_by[by_paralog] = NORMALISATION, PARALOG
-        paralog[by_paralog] = stray["paralog"][by_paralog]
+        paralog[by_paralog] = leaked["paralog"][by_paralog]
     table = tests.assign(called=tests["called"] & (explained_by == ""))
     table.insert(table.columns.get_loc("called") + 1, "explained_by", explained_by)
     table.insert(table.columns.get_loc("called") + 2, "paralog", paralog)

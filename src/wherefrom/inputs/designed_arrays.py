@@ -53,10 +53,10 @@ class DesignedArray:
             raise InputError(f"{self.genome} lacks the design's probes. Give --genome the one that it was made on.")
         return sequences
 
-    def stray_signal(self, model: HybridisationModel, gains: pd.Series, probesets: pd.Index) -> pd.DataFrame:
-        from wherefrom.probes.design.paralogs import stray_signal
+    def leaked_signal(self, model: HybridisationModel, gains: pd.Series, probesets: pd.Index) -> pd.DataFrame:
+        from wherefrom.probes.design.paralogs import leaked_signal
 
-        return stray_signal(self.probes, gains, probesets, self.sequences, model, self.average)
+        return leaked_signal(self.probes, gains, probesets, self.sequences, model, self.average)
 
 
 def _holds(sequence: str, probe: str) -> bool:

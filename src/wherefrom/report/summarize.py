@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from wherefrom.arrays.background import FLOOR
-from wherefrom.arrays.quality import LOG2_EDGES, PCA_PROBESETS, Quality
+from wherefrom.arrays.quality import LOG2_EDGES, PCA_PROBESETS, ArrayQuality
 from wherefrom.arrays.verdicts import NUSE_LIMITS, series_on_chip, spiked_series, worst_first
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
@@ -30,7 +30,7 @@ _METHODS = {
 
 
 def summarize_page(
-    summary: Mapping[str, Any], options: Mapping[str, Any], qc: pd.DataFrame | None, quality: Quality | None
+    summary: Mapping[str, Any], options: Mapping[str, Any], qc: pd.DataFrame | None, quality: ArrayQuality | None
 ) -> Page:
     methods = _methods(summary, options)
     if qc is None or quality is None:
@@ -74,7 +74,7 @@ def _quality_methods(qc: pd.DataFrame) -> str:
     )
 
 
-def _figures(qc: pd.DataFrame, quality: Quality) -> list[Section]:
+def _figures(qc: pd.DataFrame, quality: ArrayQuality) -> list[Section]:
     from wherefrom.plots import summarize as plots
 
     raw: list[Block] = [
@@ -123,7 +123,7 @@ def _figures(qc: pd.DataFrame, quality: Quality) -> list[Section]:
     return [Section("Agreement between arrays", fit), *sections]
 
 
-def _images(qc: pd.DataFrame, quality: Quality) -> list[Block]:
+def _images(qc: pd.DataFrame, quality: ArrayQuality) -> list[Block]:
     from wherefrom.plots.summarize import chip_images
 
     chosen = worst_first(qc)[:MOST_IMAGES]

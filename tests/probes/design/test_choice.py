@@ -3,9 +3,9 @@ import pytest
 
 from tests.probes.design import reference
 from wherefrom.probes.design.choice import Candidates, best_specific, better_mixed, may_reach
-from wherefrom.probes.design.rules import Rules
+from wherefrom.probes.design.rules import ProbeRules
 
-RULES = Rules(model=None)
+RULES = ProbeRules(model=None)
 
 
 def one_region(places, values):

@@ -11,7 +11,7 @@ from wherefrom.core.progress import Advance
 from wherefrom.core.sequences import Words
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Floats
-from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, MOST_SITES, Rules
+from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, MOST_SITES, ProbeRules
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.hits import Hits, find_hits
 from wherefrom.probes.search.seeds import EXACT
@@ -26,7 +26,7 @@ _SCORED_AT_ONCE = 50_000
 
 
 def audit(
-    genome: Genome, probes: Words, rules: Rules, max_sites: int | None, advance: Advance
+    genome: Genome, probes: Words, rules: ProbeRules, max_sites: int | None, advance: Advance
 ) -> tuple[Columns, Columns]:
     """Each probe's verdict, and its sites from the strongest down. Both number the probes from 0."""
     hits = _judged_hits(genome, probes, rules.length, max_sites, advance)
@@ -70,7 +70,7 @@ def _judged_hits(genome: Genome, probes: Words, length: int, max_sites: int | No
     return hits
 
 
-def _scored(genome: Genome, probes: Words, own: Floats, hits: Hits, rules: Rules) -> Columns:
+def _scored(genome: Genome, probes: Words, own: Floats, hits: Hits, rules: ProbeRules) -> Columns:
     duplexes = align(genome, probes[hits.probe], rules.length, hits.start, hits.reverse)
     affinity, mismatches, gaps = rules.model.affinity(duplexes), duplexes.mismatches, duplexes.gapped
     # Positive floats sort as their bits do, so one integer key does the work of three.
@@ -90,7 +90,7 @@ def _scored(genome: Genome, probes: Words, own: Floats, hits: Hits, rules: Rules
     }
 
 
-def _verdicts(sites: Columns, own: Floats, complete: Flags, rules: Rules) -> Columns:
+def _verdicts(sites: Columns, own: Floats, complete: Flags, rules: ProbeRules) -> Columns:
     """One perfect site, which comes first, is taken to be the intended one; every other site is an off-target."""
 
     def count(flags: Flags | slice) -> Positions:

@@ -17,7 +17,7 @@ from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags
 from wherefrom.probes.design.choice import open_tiles, peak_tiles, promising_tiles
 from wherefrom.probes.design.outcomes import Outcomes, joined, outcomes_of
-from wherefrom.probes.design.rules import MOST_SITES, Rules
+from wherefrom.probes.design.rules import MOST_SITES, ProbeRules
 from wherefrom.probes.design.targets import LocusIndex, Targets
 from wherefrom.probes.design.tiles import Tiles
 from wherefrom.probes.search.genome import Genome, Positions
@@ -41,7 +41,7 @@ class Batch:
 
 
 def design_batch(
-    genome: Genome, batch: Batch, rules: Rules, loci: LocusIndex, advance: Advance = lambda _: None
+    genome: Genome, batch: Batch, rules: ProbeRules, loci: LocusIndex, advance: Advance = lambda _: None
 ) -> tuple[Outcomes, Flags]:
     """The outcomes of the batch's regions, and which of its controls have a site. `advance` adds up to 1."""
     parts = batch.targets.split(_CHUNK_BASES * rules.step)

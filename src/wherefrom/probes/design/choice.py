@@ -7,7 +7,14 @@ import numpy as np
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.design import choice_kernels
 from wherefrom.probes.design.choice_kernels import FIRST_PLACES, NOTHING
-from wherefrom.probes.design.rules import CROWDING, FEWEST_PROBES, MOST_CROSS_REACTIONS, MOST_PROBES, SAME_LOCUS, Rules
+from wherefrom.probes.design.rules import (
+    CROWDING,
+    FEWEST_PROBES,
+    MOST_CROSS_REACTIONS,
+    MOST_PROBES,
+    SAME_LOCUS,
+    ProbeRules,
+)
 from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.design.tiles import State, Tiles
 from wherefrom.probes.search.genome import Positions
@@ -53,7 +60,7 @@ def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
     return open_tiles(tiles)
 
 
-def best_specific(candidates: Candidates, rules: Rules) -> tuple[Floats, Positions]:
+def best_specific(candidates: Candidates, rules: ProbeRules) -> tuple[Floats, Positions]:
     """Each region's best score and set, padded with -1, where any candidates may be combined."""
     places, values, bounds = candidates
     scores, sets = np.full(len(bounds) - 1, NOTHING), np.full((len(bounds) - 1, MOST_PROBES), -1)
@@ -63,7 +70,7 @@ def best_specific(candidates: Candidates, rules: Rules) -> tuple[Floats, Positio
     return scores, sets
 
 
-def better_mixed(candidates: Candidates, paralogs: Positions, scores: Floats, rules: Rules) -> Positions:
+def better_mixed(candidates: Candidates, paralogs: Positions, scores: Floats, rules: ProbeRules) -> Positions:
     """The sets with a cross-hybridising probe that beat `scores`, which are raised to theirs. The rest is -1."""
     places, values, bounds = candidates
     sets, crossing = np.full((len(scores), MOST_PROBES), -1), paralogs[:, 0, 0] >= 0
@@ -82,7 +89,7 @@ def better_mixed(candidates: Candidates, paralogs: Positions, scores: Floats, ru
     return sets
 
 
-def may_reach(candidates: Candidates, scores: Floats, rules: Rules) -> Flags:
+def may_reach(candidates: Candidates, scores: Floats, rules: ProbeRules) -> Flags:
     """Whether each candidate might be in a set as good as its region's score."""
     places, values, bounds = candidates
     promising = np.zeros(len(places), bool)
@@ -97,13 +104,13 @@ def _candidates(tiles: Tiles, strand: int, chosen: Positions) -> Candidates:
     return Candidates(tiles.places[chosen], tiles.value[strand, chosen], np.searchsorted(chosen, tiles.bounds))
 
 
-def _scratch(rules: Rules) -> tuple[Floats, Floats, Floats]:
+def _scratch(rules: ProbeRules) -> tuple[Floats, Floats, Floats]:
     """The kernels' tables of best scores, and of what earlier and later probes add to a candidate."""
     shape = FIRST_PLACES + rules.reach + 2, MOST_PROBES
     return np.full(shape, NOTHING), np.zeros(shape), np.zeros(shape)
 
 
-def _count_before(places: Positions, rules: Rules) -> Integers:
+def _count_before(places: Positions, rules: ProbeRules) -> Integers:
     """A row for each of the rules' gaps."""
     before = np.empty((len(rules.gaps), len(places)), np.int32)
     for gap, counts in zip(rules.gaps.tolist(), before, strict=True):

@@ -16,14 +16,14 @@ _LOCUS_COLUMNS = ["locus", "chrom", "start", "end", "strand", "family", "structu
 
 
 @dataclass(frozen=True)
-class Layout:
+class TargetLayout:
     loci: pd.DataFrame  # in the order given, those that are not in the genome too
     regions: pd.DataFrame  # one row for each of `targets`: locus (a row number), region, start, end, offset
     targets: Targets
     index: LocusIndex
 
 
-def lay_out(rows: pd.DataFrame, genome: Genome) -> Layout:
+def lay_out(rows: pd.DataFrame, genome: Genome) -> TargetLayout:
     """`rows` are exons with the genome's names for its sequences. `offset` is where a region's sequence begins."""
     rows = rows.assign(record=pd.Index(genome.names).get_indexer(rows["chrom"]))
     _check_ends(rows[rows["record"] >= 0], genome)
@@ -62,7 +62,9 @@ def lay_out(rows: pd.DataFrame, genome: Genome) -> Layout:
             "It would get a single probeset; cut it into the regions to be measured."
         )
     order = np.argsort(targets.starts, kind="stable")
-    return Layout(loci, regions, targets, LocusIndex(targets.starts[order], targets.ends[order], numbers[owner][order]))
+    return TargetLayout(
+        loci, regions, targets, LocusIndex(targets.starts[order], targets.ends[order], numbers[owner][order])
+    )
 
 
 def _check_ends(rows: pd.DataFrame, genome: Genome) -> None:

@@ -18,7 +18,7 @@ SOURCES_PER_FAMILY, SOURCES_FOR_ALL = 50, 10
 WEAKEST_SOURCE = 0.5
 
 
-def stray_signal(
+def leaked_signal(
     probes: pd.DataFrame,
     signals: pd.Series,
     asked: pd.Index,
@@ -37,14 +37,14 @@ def stray_signal(
     probes = probes[probes["probeset"].isin(asked)]
     if probes.empty:
         return pd.DataFrame({"signal": 0.0, "paralog": ""}, asked)
-    levels, paralogs = _stray_levels(probes, transcripts, sequences, model)
+    levels, paralogs = _leaked_levels(probes, transcripts, sequences, model)
     table = pd.DataFrame({"signal": levels * probes["affinity"], "paralog": paralogs, "probeset": probes["probeset"]})
     by_paralog = table.groupby(["probeset", "paralog"], as_index=False)["signal"].sum()
     chief = by_paralog.sort_values("signal", kind="stable").groupby("probeset")["paralog"].last()
     return pd.DataFrame({"signal": table.groupby("probeset")["signal"].agg(average), "paralog": chief})
 
 
-def _stray_levels(
+def _leaked_levels(
     probes: pd.DataFrame, transcripts: pd.DataFrame, sequences: Mapping[str, str], model: HybridisationModel
 ) -> tuple[Floats, NDArray[np.object_]]:
     """The level of its own target that each probe would report, and the locus that adds most to it."""

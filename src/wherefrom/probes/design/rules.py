@@ -20,7 +20,7 @@ MOST_SITES = 250  # a probe with more is a repeat, however weakly it binds each
 SAME_LOCUS = 10_000  # two sites this close may lie in one element, annotated or not
 STRANDS = ("both", "sense", "antisense")
 
-# What it costs a set to have neighbours whose starts are only `Rules.gaps` apart.
+# What it costs a set to have neighbours whose starts are only `ProbeRules.gaps` apart.
 CROWDING = np.array([0.6, 0.4, 0.1, 0.0])
 _RUN_COST = 0.3
 # A candidate with the best value within this many bases gets a bonus. That trades a little affinity for speed: these
@@ -29,7 +29,7 @@ PEAK_RADIUS, PEAK_BONUS = 10, 0.3
 
 
 @dataclass(frozen=True)
-class Rules:
+class ProbeRules:
     model: HybridisationModel
     length: int = 25
     step: int = 1

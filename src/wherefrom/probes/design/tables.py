@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from wherefrom.core.sequences import unpack
-from wherefrom.probes.design.layout import Layout, distinct
+from wherefrom.probes.design.layout import TargetLayout, distinct
 from wherefrom.probes.design.outcomes import MOST_BLOCKERS, Outcomes, Reason, Records
 from wherefrom.probes.design.rules import WINDOW
 from wherefrom.probes.search.genome import Genome, Positions
@@ -39,7 +39,7 @@ class DesignTables:
     maps: NDArray[np.int8]  # for each row of `regions`
 
 
-def tabulate(outcomes: Outcomes, layout: Layout, genome: Genome, length: int) -> DesignTables:
+def tabulate(outcomes: Outcomes, layout: TargetLayout, genome: Genome, length: int) -> DesignTables:
     tried, probes, blockers = (_in_order(records, layout) for records in outcomes)
     keys = _keys(tried, layout)
     owners = np.searchsorted(keys, _keys(probes, layout))
@@ -57,12 +57,12 @@ def tabulate(outcomes: Outcomes, layout: Layout, genome: Genome, length: int) ->
     return DesignTables(probe_table, probesets, regions, loci, _family_table(loci), tried["map"])
 
 
-def _keys(records: Records, layout: Layout) -> Positions:
+def _keys(records: Records, layout: TargetLayout) -> Positions:
     """Twice the region, plus 1 for antisense."""
     return np.asarray(2 * records["region"] + (records["strand"] != layout.targets.reverse[records["region"]]))
 
 
-def _in_order(records: Records, layout: Layout) -> Records:
+def _in_order(records: Records, layout: TargetLayout) -> Records:
     return records[np.argsort(_keys(records, layout), kind="stable")]
 
 
@@ -70,7 +70,7 @@ def _labels(labels: Any, codes: Any) -> NDArray[Any]:
     return np.asarray(np.asarray(labels, object)[np.asarray(codes, np.intp)])
 
 
-def _region_table(tried: Records, layout: Layout, numbers: Positions) -> pd.DataFrame:
+def _region_table(tried: Records, layout: TargetLayout, numbers: Positions) -> pd.DataFrame:
     regions = layout.regions.iloc[tried["region"]]
     columns = {
         "locus": _labels(layout.loci["locus"], numbers),
@@ -96,7 +96,7 @@ def _probeset_names(regions: pd.DataFrame) -> pd.Series:
     return stems
 
 
-def _blocked_by(blockers: Records, owners: Positions, count: int, layout: Layout, genome: Genome) -> list[str]:
+def _blocked_by(blockers: Records, owners: Positions, count: int, layout: TargetLayout, genome: Genome) -> list[str]:
     """A paralog is named if it is a target, and otherwise given by its place."""
     records, starts = genome.locate(blockers["start"])
     names, texts = layout.loci["locus"].tolist(), [""] * count
@@ -108,7 +108,7 @@ def _blocked_by(blockers: Records, owners: Positions, count: int, layout: Layout
 
 
 def _probe_table(
-    probes: Records, regions: pd.DataFrame, owners: Positions, layout: Layout, genome: Genome, length: int
+    probes: Records, regions: pd.DataFrame, owners: Positions, layout: TargetLayout, genome: Genome, length: int
 ) -> pd.DataFrame:
     shared = {name: _labels(regions[name], owners) for name in ("probeset", "locus", "chrom", "strand")}
     starts = probes["start"] - layout.regions["offset"].to_numpy()[probes["region"]]
@@ -133,7 +133,7 @@ def _probe_table(
     return pd.DataFrame(columns | _worst_columns(probes, layout, genome, length))
 
 
-def _worst_columns(probes: Records, layout: Layout, genome: Genome, length: int) -> dict[str, Any]:
+def _worst_columns(probes: Records, layout: TargetLayout, genome: Genome, length: int) -> dict[str, Any]:
     """The strongest off-target of each probe; empty where it has none."""
     none = probes["sites"] == 0
     records, starts = genome.locate(probes["worst"] >> 1)

@@ -18,7 +18,7 @@ from wherefrom.probes.design.rules import (
     PEAK_BONUS,
     PEAK_RADIUS,
     WINDOW,
-    Rules,
+    ProbeRules,
     off_target_cost,
 )
 from wherefrom.probes.design.targets import Targets
@@ -53,7 +53,7 @@ TALLY = np.dtype(
 
 
 class Tiles:
-    def __init__(self, genome: Genome, targets: Targets, rules: Rules) -> None:
+    def __init__(self, genome: Genome, targets: Targets, rules: ProbeRules) -> None:
         self.genome, self.targets, self.rules = genome, targets, rules
         self.starts, self.places, self.bounds = _lay_tiles(targets, rules)
         forward = self.words(slice(None))
@@ -128,7 +128,7 @@ class Tiles:
         self.tally[strand, tiles], self.value[strand, tiles] = tally, self.clean_value[strand, tiles] - cost
 
 
-def wanted_strands(targets: Targets, rules: Rules) -> Flags:
+def wanted_strands(targets: Targets, rules: ProbeRules) -> Flags:
     """Strands × regions. A sense probe reads as its region's own strand."""
     sense = np.array([~targets.reverse, targets.reverse])
     return {"both": sense | ~sense, "sense": sense, "antisense": ~sense}[rules.strand]
@@ -144,7 +144,7 @@ def _peaks(places: Positions, values: Floats, step: int) -> Flags:
     return peaks
 
 
-def _lay_tiles(targets: Targets, rules: Rules) -> tuple[Positions, Positions, Positions]:
+def _lay_tiles(targets: Targets, rules: ProbeRules) -> tuple[Positions, Positions, Positions]:
     """Each tile's start, its place on a line where regions lie a window apart, and each region's first tile."""
     counts = np.maximum((targets.ends - targets.starts - rules.length) // rules.step + 1, 0)
     firsts = np.concatenate([[0], np.cumsum(counts)])
