@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -28,3 +29,23 @@ def command():
     from wherefrom.cli.main import commands
 
     return lambda *arguments: CliRunner().invoke(commands, [str(argument) for argument in arguments])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, timeout=120_000)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab with no network. A script error, a dialog or a request for anything outside the file fails the test."""
+    with browser.new_context(offline=True, viewport={"width": 1280, "height": 720}) as context:
+        context.set_default_timeout(120_000)  # tests wait for states, so this only bounds a failure
+        page, problems = context.new_page(), []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request))
+        yield page
+    assert not problems

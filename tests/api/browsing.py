@@ -1,24 +1,37 @@
-"""What every report must do in a browser."""
+"""What every report must do in a browser. Once a report is open, its tables answer at once, so nothing is timed."""
+
+
+def open_report(page, path):
+    page.goto(path.as_uri())
+    page.locator("body:not([aria-busy])").wait_for()
 
 
 def column(table, number):
-    return table.locator(f"tbody td:nth-child({number})").all_text_contents()
+    return table.locator(f"tr[data-row] td:nth-child({number})").all_text_contents()
+
+
+def search(table, text):
+    table.get_by_role("searchbox").fill(text)
 
 
 def use_report(page, folder):
-    """Open a report, then sort and search each of its tables."""
-    page.goto((folder / "report.html").as_uri())
+    """Open a report, then sort and search each of its tables, and follow a link of each."""
+    open_report(page, folder / "report.html")
     assert page.locator(".answer").text_content()
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     tables = page.locator(".table").all()
     assert tables
     for table in tables:
         before = column(table, 1)
-        table.locator("th").first.press("Enter")
+        table.locator("th .dt-column-order").first.press("Enter")
         assert len(column(table, 1)) == len(before) > 0
-        if table.locator("input").count():
-            table.locator("input").fill(before[-1])
-            assert before[-1] in table.locator("tbody tr").first.locator("td").all_text_contents()
-        if table.locator(".choosable").count():
-            assert table.locator("svg").get_attribute("aria-label") == column(table, 1)[0]
+        if table.get_by_role("searchbox").count():
+            search(table, before[-1])
+            assert before[-1] in column(table, 1)
+        if table.locator(".chart svg").count():
+            assert column(table, 1)[0] in table.locator(".chart svg").get_attribute("aria-label")
+    for link in page.locator("figure .area:first-of-type, tr:first-child .link[title]").all():
+        if link.count():
+            link.press("Enter")
+            assert "filtered from" in page.locator(".table:focus .rows").text_content()
     assert page.evaluate("window.hacked") is None

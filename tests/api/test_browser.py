@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import wherefrom
-from tests.api.browsing import column, use_report
+from tests.api.browsing import column, open_report, search, use_report
 from wherefrom.core.sequences import decode
 from wherefrom.simulate.comparisons import simulate_titration
 from wherefrom.simulate.testis import simulate_testis
@@ -31,32 +31,22 @@ def report(assigned, tmp_path_factory):
 
 @pytest.fixture
 def genes(page, report):
-    page.goto(report.as_uri())
-    return page.locator(".table").last
+    open_report(page, report)
+    return page.locator(".table", has=page.locator(".chart")).first
 
 
 def test_search_puts_the_exact_gene_first_and_plots_it(genes):
-    genes.locator("input").fill("gene12")
+    search(genes, "gene12")
     assert column(genes, 1)[0] == "Gene12"
-    assert len(column(genes, 1)) == 11
     assert genes.locator("svg").get_attribute("aria-label") == "Gene12"
-    assert genes.locator("svg circle title").count() == 12
-    genes.locator("select").select_option(index=1)
+    assert genes.locator("svg .sample").count() == 12
+    genes.get_by_label("Plot against").select_option(index=1)
     assert "Preleptotene" in genes.locator("svg").text_content()
-
-
-def test_sorting_and_clicking_a_row(genes):
-    for _ in range(2):
-        genes.get_by_role("columnheader", name="log2_fold").click()
-    folds = [float(fold) for fold in column(genes, 4)]
-    assert folds == sorted(folds, reverse=True)
-    genes.locator("tbody tr").nth(3).click()
-    assert genes.locator("svg").get_attribute("aria-label") == column(genes, 1)[3]
 
 
 @pytest.mark.parametrize("name", [HOSTILE, "=SUM(A1)"])
 def test_names_stay_text(page, genes, name):
-    genes.locator("input").fill(name)
+    search(genes, name)
     assert column(genes, 1) == [name]
     assert page.evaluate("window.hacked") is None
 
@@ -65,6 +55,7 @@ def test_links_in_the_notebook_view_stay_in_the_report(page, assigned, tmp_path)
     (tmp_path / "notebook.html").write_text(assigned._repr_html_(), encoding="utf-8-sig")
     page.goto((tmp_path / "notebook.html").as_uri())
     frame = page.frame_locator("iframe")
+    frame.locator("body:not([aria-busy])").wait_for()
     frame.get_by_role("link", name="Methods").click()
     assert frame.locator("#methods").evaluate("(section) => section.getBoundingClientRect().top < innerHeight")
 

@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +31,8 @@ class Run:
     options: dict[str, Any]
     inputs: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    left_out: dict[str, list[str]] = field(default_factory=dict, repr=False)  # genes by reason, for the report
+    symbols: dict[str, str] = field(default_factory=dict, repr=False)  # by gene id, to name those left out
 
     def as_json(self, summary: Mapping[str, Any]) -> dict[str, Any]:
         return {
@@ -84,6 +86,19 @@ def note(text: str) -> None:
             return
         recorder.run.notes.append(text)
     _log.info(text)
+
+
+def left_out(genes: Iterable[object], reason: str) -> None:
+    """Let a search of the report find genes that were filtered out. The reason completes "left out: …"."""
+    recorder = _recorder.get()
+    if recorder and (names := list(map(str, genes))):
+        recorder.run.left_out.setdefault(reason, []).extend(names)
+
+
+def record_symbols(genes: Iterable[str], symbols: Iterable[str]) -> None:
+    """So that a gene that is left out can be sought by its symbol too."""
+    if recorder := _recorder.get():
+        recorder.run.symbols.update(zip(genes, symbols, strict=True))
 
 
 def record_input(path: Path) -> None:

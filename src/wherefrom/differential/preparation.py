@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.stats.linear import orthonormal_basis
 from wherefrom.stats.quantiles import quantile_normalise
@@ -63,6 +63,7 @@ def keep_genes(values: pd.DataFrame, kept: Flags, reason: str) -> pd.DataFrame:
     if kept.all():
         return values
     note(f"Left out {counted(int(np.sum(~kept)), 'gene')} with {reason}.")
+    left_out(values.index[~kept], reason)
     return values[kept]
 
 

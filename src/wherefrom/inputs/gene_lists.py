@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.gene_sets import Catalogue, GeneLists
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.species import find_species
 from wherefrom.enrichment.identifiers import Matches, match_ids
 from wherefrom.enrichment.species_check import Guess
@@ -129,6 +129,7 @@ def _check_background(listed: list[str], background: list[str], matches: Matches
         )
     if outside:
         note(f"Left out {counted(len(outside), 'listed id')} not in the background: {listing(outside, 3)}.")
+        left_out(outside, "not in the background")
     rest = set(background) - set(listed)
     covered = sum(name in matches.mapped or name in matches.known for name in rest)
     if len(matches.mapped.intersection(listed)) > len(listed) / 2 and covered < len(rest) / 5:

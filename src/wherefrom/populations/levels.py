@@ -7,7 +7,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Expression, library_sizes, size_factors
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Floats
 
 PAPER_TPM = 3.0
@@ -61,6 +61,7 @@ def expressed_levels(expression: Expression, *, min_expression: float | None, fe
     for faulty, reason in faults:
         if dropped := int((faulty & keep).sum()):
             note(f"Left out {counted(dropped, 'gene')}: {reason}.")
+            left_out(levels.values.index[faulty & keep], reason)
         keep &= ~faulty
     if not keep.any():
         raise InputError("No gene is both expressed and variable. Check --scale and --min-expression.")

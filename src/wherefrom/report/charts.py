@@ -1,16 +1,15 @@
-"""The chart that plots a table's chosen row, one point per sample."""
+"""Charts that draw a table's chosen row."""
 
-import base64
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
-from wherefrom.plots.style import colours
+from wherefrom.report.packing import packed_array, packed_text
 from wherefrom.report.page import Chart
 
-_BUDGET_BYTES = 3_500_000
+_BUDGET_BYTES = 4_500_000
 _GAP = 255
 
 
@@ -25,13 +24,18 @@ def scatter_chart(
     groups: Sequence[str] | None = None,
     ordered_groups: bool = False,
     join_means: bool = False,
+    rows: Sequence[str] | None = None,
 ) -> Chart:
     """`values` is table rows × samples, in the table's order; rows past the page's size budget get no chart.
 
     `x` maps an axis label to each sample's position. With several, the reader picks one, starting from the
     row's `x_choice`. `x_ticks` names the positions 0, 1, 2 and so on. `groups` colours the samples.
+    `join_means` draws a line through the means at each position, one for each group if the groups share positions.
+    With `rows`, the names of the rows of `values`, several tables can share the chart.
     """
-    values = values[: _BUDGET_BYTES // (4 * values.shape[1] // 3 + 16)]
+    from wherefrom.plots.style import colours  # loads matplotlib
+
+    values = values[: _BUDGET_BYTES // (4 * values.shape[1] // 3 + 12)]
     low = np.nan_to_num(np.fmin.reduce(values, axis=1))
     step = np.nan_to_num(np.fmax.reduce(values, axis=1) - low) / (_GAP - 1)
     # One byte per value is finer than the chart's pixels.
@@ -40,11 +44,11 @@ def scatter_chart(
     return Chart(
         "scatter",
         {
-            "levels": _packed(np.nan_to_num(levels, nan=_GAP).astype(np.uint8).tobytes()),
-            "ranges": _packed(np.column_stack([low, step]).astype("<f4").tobytes()),
+            "levels": packed_array(np.nan_to_num(levels, nan=_GAP).astype(np.uint8), level=0),
+            "ranges": packed_array(np.column_stack([low, step]).astype("<f4")),
             "samples": list(samples),
             "x": [{"label": label, "values": [float(f"{v:.5g}") for v in places]} for label, places in x.items()],
-            "xChoice": None if x_choice is None else [int(choice) for choice in x_choice[: len(values)]],
+            "xChoice": None if x_choice is None else packed_array(np.array(x_choice[: len(values)], "<i4")),
             "xTicks": None if x_ticks is None else list(x_ticks),
             "yLabel": y_label,
             "groups": [names.index(group) for group in groups] if groups else None,
@@ -52,8 +56,11 @@ def scatter_chart(
             "colours": colours(max(len(names), 1), ordered=ordered_groups),
             "joinMeans": join_means,
         },
+        None if rows is None else list(rows[: len(values)]),
     )
 
 
-def _packed(content: bytes) -> str:
-    return base64.b64encode(content).decode("ascii")
+def text_chart(texts: Sequence[str]) -> Chart:
+    """Preformatted text, such as an alignment, for each of the table's rows, or for as many of the first as given."""
+    fitting = int(np.searchsorted(np.cumsum([len(text) for text in texts]), 2 * _BUDGET_BYTES, side="right"))
+    return Chart("text", {"texts": packed_text(list(texts[:fitting]))})

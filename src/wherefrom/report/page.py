@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,23 +15,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure, drawn only when it is wanted. Its name is its file name and its key in `Result.plot`."""
+    """A figure, drawn only when it is wanted. Its name is its file name and its key in `Result.plot`.
+
+    What the plotting function marks with `plots.links` can be hovered and clicked. It acts on the table named
+    `table`, or else on the next table of the page.
+    """
 
     name: str
     plot: Callable[[], Figure]
     caption: str
+    table: str | None = None
 
     def figure(self) -> Figure:
         from wherefrom.plots.style import draw  # a report with no figure need not load matplotlib
 
         return draw(self.plot)
-
-    def png(self) -> tuple[bytes, int]:
-        """The image, and its width on the page in pixels."""
-        from wherefrom.plots.style import as_png, screen_width
-
-        figure = self.figure()
-        return as_png(figure), screen_width(figure)
 
     def save(self, folder: Path, file_formats: Sequence[str]) -> None:
         from wherefrom.plots.style import save
@@ -50,23 +48,73 @@ class Caution:
 
 
 @dataclass(frozen=True)
+class Measure:
+    """A number that may alarm, with what is good: `Measure("Concordance", "r = 0.62", "Above 0.8 is good.")`."""
+
+    label: str
+    value: str
+    good: str
+
+
+@dataclass(frozen=True)
+class Preformatted:
+    """Text whose columns must line up, such as an alignment. For one per table row, see `charts.text_chart`."""
+
+    text: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
 class Chart:
-    """A drawing of a table's chosen row, made in the browser by `assets/charts/<kind>.js` from `data`."""
+    """A drawing of a table's chosen row, made in the browser by `assets/charts/<kind>.js` from `data`.
+
+    Its rows are the table's, in order. If it names its `rows`, they are matched to the table's first column instead,
+    and tables in any order can share it: the page then holds it once.
+    """
 
     kind: str
     data: Mapping[str, Any]
+    rows: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    """Makes the cells of one column into buttons that filter another table.
+
+    `Link("genes", "high", on="concordant")` in a table of populations: a click on a count under concordant leaves
+    the rows of the table named genes that have this population under high.
+    """
+
+    table: str  # the other table's name
+    column: str  # its column to filter
+    on: str | None = None  # the column of buttons; the first by default
+    by: str | None = None  # the column whose value is sought; the first by default
 
 
 @dataclass(frozen=True)
 class Table:
-    """Sortable, and searchable when long. Put the best rows first: a very long table is cut to keep the page small."""
+    """A grid that can be searched, sorted, filtered by column, copied and downloaded.
+
+    Give every row, best first: only a page that would pass its size limit cuts tables, and says so. A named index is
+    shown as the first column. Numbers are filtered by range. Text with few values is filtered by choice, and a cell
+    such as "A; B" counts as both. Long cells are folded, and searched in full.
+
+    With no `links`, a table whose first column names groups (cluster, family) filters the next table that has a
+    column of that name.
+    """
 
     frame: pd.DataFrame
     file: str | None = None  # the output file that holds all of it
     chart: Chart | None = None
+    _: KW_ONLY
+    name: str | None = None  # for `Link` and `Plot.table`, and for downloads; the file's stem by default
+    links: Sequence[Link] = ()
+    labels: Sequence[str] = ()  # columns to filter by choice although they are numbers, or have many values
+    gene_lists: Sequence[str] = ()  # columns whose cells list genes, joined by commas; "Copy list" pools them
+    key: Mapping[str, str] = field(default_factory=dict)  # by column: what it means, and what is good
 
 
-Block = str | Caution | Plot | Table
+Block = str | Caution | Measure | Preformatted | Plot | Table
 
 
 @dataclass(frozen=True)
@@ -77,7 +125,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """The frame adds the result's answer above, and its notes and provenance below."""
+    """The frame adds the answer above; below, the genes given to `core.run.left_out`, the notes and the provenance."""
 
     title: str
     sections: Sequence[Section]

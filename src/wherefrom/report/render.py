@@ -1,10 +1,9 @@
 """Turning a page into one HTML file that needs no network."""
 
 import base64
-import json
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -14,37 +13,46 @@ from markupsafe import Markup
 
 from wherefrom.core.progress import progress
 from wherefrom.core.run import Run
-from wherefrom.core.types import Floats
 from wherefrom.core.version import VERSION
-from wherefrom.report.page import Block, Caution, Page, Plot, Table
+from wherefrom.report.grids import flattened, grid_data, table_number
+from wherefrom.report.packing import packed_array, packed_bytes, packed_text, script_json
+from wherefrom.report.page import Block, Chart, Page, Plot, Table
+from wherefrom.report.reasons import LEFT_OUT, left_out_section
 
-_TABLE_BUDGET_BYTES = 4_000_000
+_PAGE_BYTES, _LEAST_TABLE_BYTES = 9_500_000, 2_000_000
+_SCRIPTS = ("dom.js", "unpack.js", "rows.js", "export.js", "filters.js", "print.js", "table.js", "figure.js")
 _ASSETS = files("wherefrom.report") / "assets"
 
 
-def write_page(page: Page, answer: str, run: Run, folder: Path, *, report: bool, figure_formats: Sequence[str]) -> None:
-    if report:
-        (folder / "report.html").write_text(render_page(page, answer, run), encoding="utf-8")
-    if figure_formats:
-        for plot in page.plots().values():
-            plot.save(folder / "figures", figure_formats)
-
-
-def render_page(page: Page, answer: str, run: Run) -> str:
-    tables = [block for block in page.blocks() if isinstance(block, Table)]
-    cells = sum(table.frame.size for table in tables) or 1
-    with progress("Drawing the report", len(page.blocks())) as advance:
-
-        def prepared(block: Block) -> dict[str, Any]:
-            share = max(block.frame.size / cells, 0.02) if isinstance(block, Table) else 0
-            ready = _prepare(block, int(share * _TABLE_BUDGET_BYTES))
-            advance(1)
-            return ready
-
-        sections = [(section.title, [prepared(block) for block in section.blocks]) for section in page.sections]
-    charts = sorted({f"charts/{table.chart.kind}.js" for table in tables if table.chart})
-    script = "\n".join(_asset(name) for name in ("report.js", *charts))
-    return render_template("report.html", page=page, sections=sections, answer=answer, run=run, script=Markup(script))
+def render_page(page: Page, answer: str, run: Run, index: str | None = None) -> str:
+    if run.left_out:
+        page = replace(page, sections=[*page.sections, left_out_section(run)])
+    tables = [flattened(block) for block in page.blocks() if isinstance(block, Table)]
+    images, figures = _figures(page.blocks(), tables)
+    charts = {id(table.chart): table.chart for table in tables if table.chart}
+    data: dict[str, Any] = {
+        "grid": _grid_library() if tables else None,
+        "figures": figures,
+        "charts": [_chart_data(chart) for chart in charts.values()],
+        "chartOf": [list(charts).index(id(table.chart)) if table.chart else None for table in tables],
+        "leftOut": table_number(tables, LEFT_OUT) if run.left_out else None,
+    }
+    kinds = sorted({f"charts/{chart.kind}.js" for chart in charts.values()})
+    script = "\n".join(_asset(name) for name in (*_SCRIPTS, *kinds, "report.js"))
+    rest = script_json(data)
+    spent = len(script) + len(rest) + sum(len(image["png"]) for image in images)
+    grids = script_json(grid_data(tables, max(_PAGE_BYTES - spent, _LEAST_TABLE_BYTES)))
+    return render_template(
+        "report.html",
+        page=page,
+        answer=answer,
+        run=run,
+        index=index,
+        images=iter(images).__next__,
+        kind=lambda block: type(block).__name__,
+        data=Markup(f'{{"tables":{grids},{rest[1:]}'),
+        script=Markup(script),
+    )
 
 
 def render_template(name: str, **content: Any) -> str:
@@ -57,51 +65,47 @@ def _asset(name: str) -> str:
     return _ASSETS.joinpath(name).read_text(encoding="utf-8")
 
 
-def _prepare(block: Block, budget: int) -> dict[str, Any]:
-    if isinstance(block, Plot):
-        image, width = block.png()
-        return {"kind": "plot", "plot": block, "image": base64.b64encode(image).decode("ascii"), "width": width}
-    if isinstance(block, Table):
-        return {"kind": "table", "data": _table_json(block, budget)}
-    return {"kind": "caution", "text": block.text} if isinstance(block, Caution) else {"kind": "text", "text": block}
+def _grid_library() -> dict[str, str]:
+    """DataTables, as the itables package ships it, with its licence notices."""
+    return packed_bytes((files("itables") / "html" / "dt_bundle.js").read_bytes(), "module")
 
 
-def _table_json(table: Table, budget: int) -> Markup:
-    frame = table.frame
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    trial = frame.iloc[:: len(frame) // 500 + 1]
-    row_bytes = len(_json([_cells(column) for _, column in trial.items()])) / max(len(trial), 1)
-    shown = frame.head(max(int(budget / row_bytes), 100))
-    data = {
-        "names": [str(name) for name in frame.columns],
-        "columns": [_cells(column) for _, column in shown.items()],
-        "numeric": [dtype.kind in "fiu" for dtype in frame.dtypes],
-        "total": len(frame),
-        "file": table.file,
-        "chart": table.chart and {"kind": table.chart.kind, "data": table.chart.data},
-    }
-    return Markup(_json(data))
+def _chart_data(chart: Chart) -> dict[str, Any]:
+    rows = None if chart.rows is None else packed_text(list(map(str, chart.rows)))
+    return {"kind": chart.kind, "data": chart.data, "rows": rows}
 
 
-def _json(data: object) -> str:
-    """JSON that cannot end its script element, whatever text it holds."""
-    return json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False).replace("<", "\\u003c")
+def _figures(blocks: Sequence[Block], tables: Sequence[Table]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Each figure's image for the template, and its links for the script."""
+    images, figures, tables_above = [], [], 0
+    with progress("Drawing the report", len(blocks)) as advance:
+        for block in blocks:
+            tables_above += isinstance(block, Table)
+            if isinstance(block, Plot):
+                target = table_number(tables, block.table) if block.table else tables_above
+                image, links = _figure(block, tables[target] if target < len(tables) else None)
+                images.append(image)
+                figures.append({"name": block.name, "table": target, **links})
+            advance(1)
+    return images, figures
 
 
-def _cells(column: pd.Series) -> list[Any]:
-    kind = column.dtype.kind
-    if kind == "f":
-        return _rounded(column.to_numpy(dtype=float, na_value=np.nan))
-    pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
-    if kind == "b":
-        return ["" if gap else "yes" if value else "no" for value, gap in pairs]
-    return [None if gap else value if kind in "iu" else str(value) for value, gap in pairs]
+def _figure(plot: Plot, table: Table | None) -> tuple[dict[str, Any], dict[str, Any]]:
+    from wherefrom.plots.links import linked_areas, linked_points
+    from wherefrom.plots.style import as_png, screen_width
 
-
-def _rounded(values: Floats) -> list[Any]:
-    """To three significant digits, but never coarser than a whole number."""
-    finite = np.isfinite(values)
-    sizes = np.where(finite & (values != 0), np.abs(values), 1)
-    scale = 10.0 ** np.clip(2 - np.floor(np.log10(sizes)), 0, 308)
-    return list(np.where(finite, (np.rint(values * scale) / scale).astype(object), np.array(None)).tolist())
+    figure = plot.figure()
+    image = {"png": base64.b64encode(as_png(figure)).decode("ascii"), "width": screen_width(figure)}
+    if table is None:
+        return image, {"areas": [], "points": None}
+    names, shares = linked_points(figure)
+    points = None
+    if names:
+        first = pd.Series(range(len(table.frame)), index=table.frame.iloc[:, 0].astype(str))
+        rows = first[~first.index.duplicated()].reindex(names).to_numpy(dtype=float)
+        kept = np.flatnonzero(~np.isnan(rows) & ((shares >= 0) & (shares <= 1)).all(axis=1))
+        kept = kept[np.argsort(rows[kept], kind="stable")]
+        x, y = np.rint(1000 * shares[kept]).astype("<i2").T
+        steps = np.diff(rows[kept], prepend=0).astype("<i4")  # mostly ones, which take no room
+        points = {"steps": packed_array(steps), "x": packed_array(x), "y": packed_array(y)}
+    return image, {"areas": linked_areas(figure), "points": points}

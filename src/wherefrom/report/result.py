@@ -57,10 +57,13 @@ class Result(Findings):
             raise OptionError(f"There is no figure named {name!r}. The figures are: {', '.join(plots) or 'none'}.")
         return plots[name or next(iter(plots))].figure()
 
-    def write(self, folder: PathLike, *, report: bool = True, figures: Sequence[str] = ()) -> Path:
+    def write(
+        self, folder: PathLike, *, report: bool = True, figures: Sequence[str] = (), index: str | None = None
+    ) -> Path:
         """Write the tables, `run.json`, the report, and each figure in the given formats (pdf, svg, png).
 
         Either everything is written or nothing is. An earlier result of the same command is replaced.
+        `index` is the relative path of a page of all results, for the report to link back to.
         """
         folder, formats = Path(with_home(folder)), as_list(figures)
         if not set(formats) <= set(FIGURE_FORMATS):
@@ -71,9 +74,13 @@ class Result(Findings):
                 (staging / name).parent.mkdir(parents=True, exist_ok=True)
                 writer(staging / name)
             if report or formats:
-                from wherefrom.report.render import write_page
+                from wherefrom.report.render import render_page
 
-                write_page(self.page(), self.answer, self.run, staging, report=report, figure_formats=formats)
+                page = self.page()
+                if report:
+                    (staging / "report.html").write_text(render_page(page, self.answer, self.run, index), "utf-8")
+                for plot in page.plots().values() if formats else ():
+                    plot.save(staging / "figures", formats)
         return folder
 
     def __repr__(self) -> str:
@@ -85,4 +92,5 @@ class Result(Findings):
 
         # A frame keeps the report's styles and scripts out of the notebook's own page.
         document = html.escape(render_page(self.page(), self.answer, self.run))
-        return f'<iframe srcdoc="{document}" sandbox="allow-scripts" style="width:100%;height:700px;border:0"></iframe>'
+        size = "width:100%;height:700px;border:0"
+        return f'<iframe srcdoc="{document}" sandbox="allow-scripts allow-downloads" style="{size}"></iframe>'

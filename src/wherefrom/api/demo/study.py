@@ -62,7 +62,7 @@ class DemoStudy:
 
     def run(self, command: Callable[..., Result], *paths: Path, **options: Any) -> tuple[Any, Path]:
         result = command(*paths, **options, seed=self.seed)
-        folder = result.write(self.folder / command.__name__, report=self.report)
+        folder = result.write(self.folder / command.__name__, report=self.report, index="../../report.html")
         words = ["wherefrom", command.__name__, *paths]
         for name, value in options.items():
             words += [f"--{name.replace('_', '-')}", *(value if isinstance(value, tuple) else [value])]

@@ -7,7 +7,8 @@ import pandas as pd
 
 from wherefrom.core.errors import counted, listing
 from wherefrom.core.frames import relabelled
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note, record_symbols
+from wherefrom.core.symbols import symbol_column
 from wherefrom.core.types import Flags
 
 _MONTH = r"(?:mar|sep|sept|dec|oct|nov|feb|apr)"
@@ -25,16 +26,19 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
     ids = values.index.tolist()
     lines = "\n".join(ids)
     _note_dates(ids, lines)
+    if symbols := symbol_column(annotation):
+        record_symbols(ids, annotation[symbols].tolist())
     keep, tallies = np.ones(len(ids), dtype=bool), _whole_lines(_TALLY, lines)
     for unwanted, reason in (
         (np.isnan(values.to_numpy()).all(axis=1), "no values"),
         (values.index == "", "no id"),
         (values.index.isin(tallies) if tallies else ~keep, "totals, not genes"),
-        (_exact_repeats(values), "the same id and values as an earlier row"),
+        (repeats := _exact_repeats(values), "the same id and values as an earlier row"),
     ):
         if (dropped := unwanted & keep).any():
             named = listing(filter(None, values.index[dropped]), 3)
             note(f"Left out {counted(int(dropped.sum()), 'row')} with {reason}{': ' if named else ''}{named}.")
+            left_out(filter(None, values.index[dropped & ~repeats]), reason)
             keep &= ~dropped
     if not keep.all():
         values, annotation = values[keep], annotation[keep]

@@ -1,0 +1,96 @@
+"""A page's tables as data for the browser: cut to the size limit, and tied to each other."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.symbols import symbol_column
+from wherefrom.report.packing import packed_column, script_json
+from wherefrom.report.page import Link, Table
+
+_TRIAL_ROWS, _FEWEST_ROWS = 4000, 100
+_KEY = {
+    "p": "How often chance alone would give a result this strong, for one test. With many tests, judge by q.",
+    "q": "The false discovery rate among the rows with this q or less. Lower is better; 0.05 is a usual limit.",
+}
+
+
+def flattened(table: Table) -> Table:
+    """With its index as columns, text for their names, and a name."""
+    frame = table.frame
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    name = table.name or PurePath(table.file or "table").stem
+    return replace(table, frame=frame.set_axis(list(map(str, frame.columns)), axis=1), name=name)
+
+
+def table_number(tables: Sequence[Table], name: str) -> int:
+    return [table.name for table in tables].index(name)
+
+
+def grid_data(tables: Sequence[Table], budget: int) -> list[dict[str, Any]]:
+    """For tables that are `flattened`. Together they take about `budget` bytes at most."""
+    links = [_links(tables, number) for number in range(len(tables))]
+    grids = []
+    for number, (table, rows) in enumerate(zip(tables, _fitting_rows(tables, budget), strict=True)):
+        frame = table.frame
+        sought = [link["column"] for each in links for link in each if link["table"] == number]
+        grids.append(
+            {
+                "name": table.name,
+                "file": table.file,
+                "names": list(frame.columns),
+                "columns": _columns(frame.head(rows)),
+                "rows": rows,
+                "total": len(frame),
+                "symbols": symbol_column(frame.iloc[:, 1:]),
+                "labels": [*table.labels, *sought],
+                "geneLists": list(table.gene_lists),
+                "key": [[name, text] for name in frame.columns if (text := table.key.get(name, _KEY.get(name)))],
+                "links": links[number],
+            }
+        )
+    return grids
+
+
+def _columns(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return [packed_column(column) for _, column in frame.items()]
+
+
+def _fitting_rows(tables: Sequence[Table], budget: int) -> list[int]:
+    """Half of the budget is shared equally; the rest completes the tables in the page's order."""
+    lengths = np.array([len(table.frame) for table in tables], dtype=int)
+    trials = [table.frame.iloc[:: len(table.frame) // _TRIAL_ROWS + 1] for table in tables]
+    row_bytes = np.array([len(script_json(_columns(trial))) / max(len(trial), 1) for trial in trials])
+    needs = lengths * row_bytes
+    given = np.minimum(needs, budget / 2 / max(len(tables), 1))
+    wanted = needs - given
+    given += np.clip(budget - given.sum() - (np.cumsum(wanted) - wanted), 0, wanted)
+    return [int(rows) for rows in np.minimum(lengths, np.maximum(np.rint(given / row_bytes), _FEWEST_ROWS))]
+
+
+def _links(tables: Sequence[Table], number: int) -> list[dict[str, Any]]:
+    table = tables[number]
+    targets = [(table_number(tables, link.table), link) for link in table.links] or _implied_link(tables, number)
+    first = next(iter(table.frame.columns), "")
+    return [
+        {"table": target, "column": link.column, "on": link.on or first, "by": link.by or first}
+        for target, link in targets
+        if link.column in tables[target].frame
+    ]
+
+
+def _implied_link(tables: Sequence[Table], number: int) -> list[tuple[int, Link]]:
+    frame = tables[number].frame
+    if frame.empty or tables[number].chart or not frame.iloc[:, 0].is_unique:
+        return []
+    name = frame.columns[0]
+    for target in range(number + 1, len(tables)):
+        other = tables[target].frame
+        if list(other.columns).count(name) == 1 and len(other) > len(frame) and not other[name].is_unique:
+            return [(target, Link("", name))]
+    return []
