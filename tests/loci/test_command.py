@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -37,13 +35,6 @@ def test_the_files_agree(database, simulated):
     assert all('locus "' in line for line in (database / "loci.gtf").read_text().splitlines())
     assert json.loads((database / "run.json").read_text())["summary"]["repeat_loci"] == len(simulated.truth)
     assert "solo LTR" in (database / "report.html").read_text()
-
-
-def test_small_annotation_does_not_load_numba(files, database, tmp_path):
-    script = "import sys, wherefrom as w; w.loci(sys.argv[1], families=sys.argv[2]).write(sys.argv[3], report=False)"
-    arguments = files["genome.fa.out"], files["families.tsv"], tmp_path / "out"
-    subprocess.run([sys.executable, "-c", f"{script}; assert 'numba' not in sys.modules", *arguments], check=True)
-    assert (tmp_path / "out/fragments.tsv").read_text() == (database / "fragments.tsv").read_text()
 
 
 def test_fragments_are_the_input_rows_of_the_class(database, simulated):

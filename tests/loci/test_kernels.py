@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,13 +47,11 @@ def test_exons_cover_the_pieces_once(pairs):
     assert (exons["end"] - exons["start"]).sum() == len(bases(start, end))
 
 
-@pytest.mark.usefixtures("each_tier")
 @given(st.lists(st.tuples(st.integers(0, 14), st.integers(0, 14)), min_size=1))
 def test_components(links):
     assert kernels.components(15, *np.array(links).T.copy()).tolist() == first_connected(15, links)
 
 
-@pytest.mark.usefixtures("each_tier")
 @given(spans, st.integers(0, 99))
 def test_strongest_cover(pairs, seed):
     (start, end), rng = edges(pairs), np.random.default_rng(seed)
@@ -82,7 +79,8 @@ def plain_chain(hits):
             parted = any({third.role, hit.role} == {LTR, INTERNAL} for third in between)
             gap, step = hit.start - other.end, hit.first - other.last
             onward = hit.first > other.first and hit.last > other.last
-            fits = onward and abs(step) <= slack and gap <= 25_000 and hit.bare - other.bare <= 300
+            filled = (gap <= 25_000 and hit.bare - other.bare <= 300) or (hit.role == INTERNAL and gap <= 0)
+            fits = onward and abs(step) <= slack and filled
             if other.model == hit.model and hit.role == INTERNAL:
                 nearest = gap <= 2_500 and all(third.end < other.end for third in between if third.model == hit.model)
                 if nearest and ((onward and step >= -slack) if parted else (hit.last > other.last or gap <= 10)):
@@ -97,7 +95,6 @@ def plain_chain(hits):
     return first_connected(len(hits), links)
 
 
-@pytest.mark.usefixtures("each_tier")
 @given(st.integers(0, 10_000))
 def test_chain(seed):
     rng = np.random.default_rng(seed)
@@ -108,8 +105,7 @@ def test_chain(seed):
     hits = pd.DataFrame({"start": start, "end": start + length // 4, "bare": np.cumsum(rng.choice([0, 0, 200], 25))})
     hits = hits.assign(first=first, last=first + length // 4, length=length, model=model, kin=model // 2)
     hits["role"] = np.array([LTR, INTERNAL, BODY])[model // 2]
-    arrays = (hits[column].to_numpy() for column in hits)
-    kernels.chain(*arrays, np.ones(25, bool), 0, np.zeros(25, bool), root := np.arange(25))
+    kernels.chain(hits.to_numpy().T.copy(), np.ones(25, bool), 0, np.zeros(25, bool), root := np.arange(25))
     assert first_connected(25, enumerate(root)) == plain_chain(list(hits.itertuples()))
 
 

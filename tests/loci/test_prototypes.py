@@ -137,3 +137,22 @@ def test_prototypes_of_no_known_class_are_searched_for_by_default(simulated, fil
     assert len(alone) > 0.8 * (simulated.annotation["name"] == "SimAlu").sum()
     both = wherefrom.loci(files["genome.fa.out"], genome=files["genome.fa"], prototypes=tmp_path / "mine.fa").loci
     assert len(both) == len(alone) + len(simulated.truth)
+
+
+@pytest.mark.parametrize("minus", [False, True])
+@pytest.mark.parametrize("rival", ["Other#LTR/Gypsy", "Other#LINE/L1"])
+def test_a_stretch_gets_only_its_best_explanation(simulated, tmp_path, minus, rival):
+    real = simulated.prototypes["SimERV1"]
+    borrowed = list(real[LTR_LENGTH + 500 : LTR_LENGTH + 1_300])
+    borrowed[::9] = "A" * len(borrowed[::9])
+    borrowed = "".join(borrowed) if "LINE" in rival else reverse_complement("".join(borrowed))
+    other = decode(RNG.integers(4, size=2_000)) + borrowed
+    (tmp_path / "prototypes.fa").write_text(fasta_text([("SimERV1#LTR/ERV1", real), (rival, other)]))
+    text = FLANK * 3 + real + FLANK + other + FLANK
+    genome, options = {"one": reverse_complement(text) if minus else text}, {"prototypes": tmp_path / "prototypes.fa"}
+    both = search(options, tmp_path, genome, classes="all")
+    assert sorted(both.loci["family"]) == ["Other", "SimERV1"]
+    assert (~both.fragments["best"]).sum() == 2
+    for family in ("Other", "SimERV1"):
+        alone = search(options, tmp_path, genome, family=family).loci
+        assert alone["locus"].tolist() == both.loci["locus"][both.loci["family"] == family].tolist()

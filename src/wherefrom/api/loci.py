@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import recording
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import fasta_text, read_fasta
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genomic.regions import read_regions
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.genomic.repeat_families import read_families, read_library
 from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.genomes import Paths, read_outside
+from wherefrom.inputs.repeats import read_exons, read_queries, read_repeat_annotation
+from wherefrom.loci.routes import RepeatSources, find_repeats
+from wherefrom.loci.tables import count_loci, locus_tables
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
-    from wherefrom.inputs.locus_routes import Repeats
-    from wherefrom.loci.database import Database
     from wherefrom.report.page import Page
-
-Paths = PathLike | Sequence[PathLike]
-LARGEST_GENES_MB, LARGEST_OUTSIDE_MB = 6_000, 1_000
-_FRAGMENT_COLUMNS = ["chrom", "start", "end", "strand", "name", "locus", "region", "model_start", "model_end", "score"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -104,125 +101,54 @@ def loci(
 ) -> LociResult:
     """Build the locus database that `design` takes.
 
-    `annotation` is one file or several: RepeatMasker's .out or GFF, a UCSC rmsk table (or DataFrame), or Dfam or
-    nhmmer hits. `families` is a table of family, internal models and LTR models, and `library` a FASTA file that
-    gives models their class and length. `classes` and `family` choose repeats; with neither, the LTR class is kept.
+    Args:
+        annotation: One file or several: RepeatMasker's .out or GFF, a UCSC rmsk table (or DataFrame), or Dfam or
+            nhmmer hits.
+        families: A table of family, internal models and LTR models.
+        classes: Repeat classes to keep. With neither this nor `family`, the LTR class is kept.
+        family: Families, models or superfamilies to keep.
+        library: A FASTA file that gives models their class and length.
+        genome: The FASTA file in which to find the prototypes.
+        prototypes: FASTA files or profile HMMs.
+        features: A GFF file on the prototypes, whose features are carried onto each copy.
+        exhaustive: Align everywhere, not only around seeds.
+        genes: GTF, GFF3 or BED files of genes to add.
+        lncrnas: Likewise; their repeats are masked.
+        outside: FASTA files of sequences outside the genome.
+        seed: Has no effect, since nothing here is random.
+        threads: All cores by default. It changes only the time taken.
 
-    `prototypes` (FASTA files or profile HMMs) are searched for in `genome` (FASTA), and their `features` (GFF) carried
-    onto each copy; `exhaustive` aligns everywhere, not only around seeds. `genes` and `lncrnas` (GTF, GFF3 or BED) and
-    `outside` (FASTA) add other repertoires.
+    Returns:
+        The tables `loci`, `fragments`, `families` and `exons`, and with annotated prototypes `features` and `orfs`.
 
-    Nothing here is random, so `seed` changes nothing. `threads` (all cores by default) changes only the time taken.
+    Example:
+        >>> import pathlib, tempfile, wherefrom
+        >>> from wherefrom.simulate.repeats import simulate_repeats
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     files = simulate_repeats(families=2, copies=5).write(pathlib.Path(folder))
+        ...     result = wherefrom.loci(files["genome.fa.out"], families=files["families.tsv"])
+        >>> result.families["loci"].tolist()
+        [5, 5]
     """
     with recording("loci", locals()) as run:
-        sources, prototypes, genes, lncrnas, outside = map(as_list, (annotation, prototypes, genes, lncrnas, outside))
-        _check_options(sources, genome, prototypes, features, bool(genes or lncrnas or outside))
-        from wherefrom.inputs.locus_routes import find_repeats
-        from wherefrom.loci import database, repertoires
-
-        exons = {"gene": list(map(_read_genes, genes)), "lncRNA": list(map(_read_genes, lncrnas))}
-        records = [record for path in outside for record in _read_outside(path)]
-        repeats = find_repeats(
-            sources,
-            families=families,
-            classes=as_list(classes),
-            family=as_list(family),
-            library=library,
-            genome=genome,
-            prototypes=prototypes,
-            features=features,
-            exhaustive=exhaustive,
+        given, prototypes = as_list(annotation), as_list(prototypes)
+        if prototypes and genome is None:
+            raise OptionError("--prototypes needs --genome, the sequences to search.")
+        if features is not None and not prototypes:
+            raise OptionError("--features needs --prototypes, the sequences that it annotates.")
+        if not any(map(as_list, (given, prototypes, genes, lncrnas, outside))):
+            raise OptionError("Give a repeat annotation, or --genome with --prototypes.")
+        exons = {"gene": list(map(read_exons, as_list(genes))), "lncRNA": list(map(read_exons, as_list(lncrnas)))}
+        records = read_outside(outside)
+        sources = RepeatSources(
+            families=None if families is None else read_families(families),
+            library=None if library is None else read_library(library),
+            queries=read_queries(prototypes, features) if prototypes else [],
+            annotation=read_repeat_annotation(given) if given else None,
+            genome=None if genome is None else partial(read_fasta, genome),
         )
-        parts = [repeats.database] if repeats.database else []
-        parts += [_gene_repertoire(kind, tables, repeats, genome) for kind, tables in exons.items() if tables]
-        if records:
-            taken = [*repeats.sequences, *(chrom for part in parts for chrom in part.loci["chrom"].unique())]
-            parts.append(repertoires.outside_genome(records, taken))
-        if not any(len(part.loci) for part in parts):
-            raise InputError("No locus is left to write.")
-        whole, renumbered = database.finish(database.concatenate(parts))
-        tables = _tables(whole, repeats, whole.loci["locus"].to_numpy()[renumbered])
-        summary = _summary(tables, repeats)
-        return LociResult(run=run, summary=summary, exons=whole.exons, outside=records, **tables)
-
-
-def _read_genes(path: PathLike) -> pd.DataFrame:
-    refuse_larger(path, LARGEST_GENES_MB, "A file of genes", "Keep only its exon lines.")
-    return read_regions(path, genes_only=True)
-
-
-def _read_outside(path: PathLike) -> Iterator[Record]:
-    refuse_larger(path, LARGEST_OUTSIDE_MB, "A file of outside sequences", "Give the genome with --genome.")
-    return read_fasta(path)
-
-
-def _check_options(annotation: object, genome: object, prototypes: object, features: object, others: bool) -> None:
-    if prototypes and genome is None:
-        raise OptionError("--prototypes needs --genome, the sequences to search.")
-    if features is not None and not prototypes:
-        raise OptionError("--features needs --prototypes, the sequences that it annotates.")
-    if not annotation and not prototypes and not others:
-        raise OptionError("Give a repeat annotation, or --genome with --prototypes.")
-
-
-def _gene_repertoire(kind: str, tables: list[pd.DataFrame], repeats: Repeats, genome: PathLike | None) -> Database:
-    from wherefrom.loci import repertoires
-
-    if repeats.sequences:
-        spelled = partial(
-            repertoires.spelled_like, names=repeats.sequences, what=f"the {kind}s", reference="the repeats"
-        )
-        tables = [table.assign(chrom=spelled(table["chrom"])) for table in tables]
-    exons = pd.concat([table.astype({"chrom": object}) for table in tables], ignore_index=True)
-    return repertoires.from_exons(exons, kind, _repeat_mask(exons, repeats, genome) if kind == "lncRNA" else None)
-
-
-def _repeat_mask(exons: pd.DataFrame, repeats: Repeats, genome: PathLike | None) -> pd.DataFrame:
-    from wherefrom.loci import repertoires
-
-    if repeats.annotation is not None:
-        return repeats.annotation
-    mask = repertoires.soft_masked(read_fasta(genome)) if genome is not None else None
-    if mask is None or mask.empty:
-        raise InputError("Masking the repeats of lncRNAs needs a repeat annotation, or a soft-masked --genome.")
-    note("The lower-case bases of the genome were taken as the repeats to mask in lncRNAs.")
-    return mask.assign(
-        chrom=repertoires.spelled_like(mask["chrom"], list(exons["chrom"].unique()), "the genome", "the lncRNAs")
-    )
-
-
-def _tables(whole: Database, repeats: Repeats, names: Any) -> dict[str, Any]:
-    """`names` are those of the loci in the order they had before `finish`."""
-    from wherefrom.loci.database import count_families
-
-    found = whole.loci.copy(deep=False)
-    fragments = whole.fragments.reindex(columns=[*_FRAGMENT_COLUMNS, "best", "source"])
-    fragments["locus"] = found["locus"].to_numpy()[fragments["locus"]]
-    tables = {"loci": found, "fragments": fragments}
-    for name, table in (("features", repeats.features), ("orfs", repeats.orfs)):
-        if table is not None:
-            table = table.assign(locus=names[table["locus"].to_numpy(int)])
-            tables[name] = table.sort_values(["chrom", "start", "end"], kind="stable", ignore_index=True)
-    if "orfs" in tables:
-        intact = tables["orfs"][tables["orfs"]["intact"]].groupby("locus")["orf"].agg(",".join)
-        found["intact_orfs"] = found["locus"].map(intact.to_dict()).astype(object)
-    return tables | {"families": count_families(found)}
-
-
-def _summary(tables: dict[str, Any], repeats: Repeats) -> dict[str, Any]:
-    from wherefrom.loci.database import STRUCTURES
-
-    found, families = tables["loci"], tables["families"]
-    return {
-        "loci": len(found),
-        "repeat_loci": int(families["loci"].sum()),
-        "fragments": len(tables["fragments"]),
-        "families": len(families),
-        "structures": {name: int(families[name].sum()) for name in STRUCTURES},
-        "added": found["repertoire"][found["source"] == "given"].astype(object).value_counts(sort=False).to_dict(),
-        "chosen": repeats.chosen,
-        "annotation_format": repeats.annotation_format,
-        "queries": repeats.queries,
-        "exhaustive": repeats.exhaustive,
-        "loci_with_intact_orf": int(found["intact_orfs"].notna().sum()) if "intact_orfs" in found else None,
-    }
+        repeats = find_repeats(sources, as_list(classes), as_list(family), exhaustive)
+        tables = locus_tables(repeats, sources, exons, records)
+        title = sources.annotation and sources.annotation.title
+        summary = count_loci(tables, repeats) | {"annotation_format": title, "exhaustive": exhaustive}
+        return LociResult(run=run, summary=summary, outside=records, **tables)

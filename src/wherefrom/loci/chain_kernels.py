@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wherefrom.core.tiered import tiered
+from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Flags, Integers
 from wherefrom.loci.models import INTERNAL, LTR
 
@@ -13,8 +13,10 @@ SHORT_REACH = 1_000
 TOUCHING = 10
 UNSEEN_INSERTION = 10_000  # bridged by an exact continuation when no other repeats were looked for
 LOOK_BACK = 400  # hits; bounds the work in a tandem array
+CHAINED = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role"]
 
 
+@subroutine
 def _join(root: Integers, one: int, other: int) -> None:
     while root[one] != one:
         root[one] = root[root[one]]
@@ -25,7 +27,7 @@ def _join(root: Integers, one: int, other: int) -> None:
     root[max(one, other)] = min(one, other)
 
 
-@tiered(microseconds=1)
+@kernel
 def strongest_cover(start: Integers, end: Integers, rank: Integers, repeat_class: Integers, cover: Integers) -> None:
     """Point each hit's `cover`, at first itself, to the best-ranked hit of its class that covers half of it."""
     for left in range(len(start)):
@@ -39,29 +41,16 @@ def strongest_cover(start: Integers, end: Integers, rank: Integers, repeat_class
             right += 1
 
 
-@tiered(microseconds=30, calls=[_join])
-def chain(
-    start: Integers,
-    end: Integers,
-    bare: Integers,
-    model_start: Integers,
-    model_end: Integers,
-    model_length: Integers,
-    model: Integers,
-    kin: Integers,
-    role: Integers,
-    usable: Flags,
-    unseen_insertion: int,
-    continued: Flags,
-    root: Integers,
-) -> None:
+@kernel
+def chain(hits: Integers, usable: Flags, unseen_insertion: int, continued: Flags, root: Integers) -> None:
     """Point each hit's `root`, at first itself, to an earlier one of the hits that continue one another.
 
-    `bare` counts the unannotated bases before a hit. A hit continues the one earlier hit that fits it best, which is
-    then marked `continued`; a piece of an internal region, which is often rearranged, also joins the piece just before
-    it if it gets further into the model. A gap in an internal region of up to `unseen_insertion` bases counts as
-    filled by repeats.
+    `hits` has the rows of `CHAINED`; `bare` counts the unannotated bases before a hit. A hit continues the one earlier
+    hit that fits it best, which is then marked `continued`; a piece of an internal region, which is often rearranged,
+    also joins the piece just before it if it gets further into the model. A gap in an internal region of up to
+    `unseen_insertion` bases counts as filled by repeats.
     """
+    start, end, bare, model_start, model_end, model_length, model, kin, role = hits
     for hit in range(len(start)):
         if not usable[hit]:
             continue
@@ -103,7 +92,7 @@ def components(count: int, left: Integers, right: Integers) -> Integers:
     return root
 
 
-@tiered(microseconds=2, calls=[_join])
+@kernel
 def _connect(root: Integers, left: Integers, right: Integers) -> None:
     for link in range(len(left)):
         _join(root, left[link], right[link])

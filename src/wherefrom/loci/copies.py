@@ -10,14 +10,14 @@ import pandas as pd
 from wherefrom.core.intervals import STRIDE, disjoint_exons, on_axis, subtract
 from wherefrom.loci.alignments import Hit
 from wherefrom.loci.database import Database
-from wherefrom.loci.queries import Feature, Query
+from wherefrom.loci.queries import Feature, RepeatQuery
 
 FEATURE_COLUMNS = ["locus", "feature", "chrom", "start", "end", "strand", "prototype", "coverage"]
 _SLIVER = 25  # too short for a probe, so no sub-region of its own
 _UNALIGNED_END = 30  # bases of a reading frame's end that a local alignment may leave out
 
 
-def as_fragments(hits: Sequence[Hit], queries: Sequence[Query]) -> pd.DataFrame:
+def as_fragments(hits: Sequence[Hit], queries: Sequence[RepeatQuery]) -> pd.DataFrame:
     """Hits as rows of an annotation, whose `name` has the queries as its categories."""
     query = np.array([hit.query for hit in hits], dtype=np.int64)
     places = [(*hit.span(), hit.columns[0], hit.columns[-1]) for hit in hits]
@@ -33,13 +33,13 @@ def as_fragments(hits: Sequence[Hit], queries: Sequence[Query]) -> pd.DataFrame:
     )
 
 
-def whole_queries(queries: Sequence[Query]) -> pd.DataFrame:
+def whole_queries(queries: Sequence[RepeatQuery]) -> pd.DataFrame:
     """One fragment for each query, to describe the models before any is searched."""
     spans = [np.array([0, len(query.consensus)]) for query in queries]
     return as_fragments([Hit("", False, number, 0, span, span) for number, span in enumerate(spans)], queries)
 
 
-def with_sub_regions(database: Database, hits: Sequence[Hit], queries: Sequence[Query]) -> Database:
+def with_sub_regions(database: Database, hits: Sequence[Hit], queries: Sequence[RepeatQuery]) -> Database:
     """Cut each locus where the features of its best hits begin and end. Its fragments are the hits, in order."""
     stretches = [_stretches(query) for query in queries]
     rows = []
@@ -70,7 +70,7 @@ def overlay(above: pd.DataFrame, below: pd.DataFrame) -> pd.DataFrame:
     return disjoint_exons(pd.DataFrame(pieces))
 
 
-def _stretches(query: Query) -> list[tuple[str, int, int]]:
+def _stretches(query: RepeatQuery) -> list[tuple[str, int, int]]:
     """The query's sub-regions without overlaps: the shorter feature keeps a shared base."""
     features = sorted((feature for feature in query.features if feature.sub_region), key=lambda f: f.start - f.end)
     owner = np.full(len(query.consensus), -1)
@@ -80,7 +80,7 @@ def _stretches(query: Query) -> list[tuple[str, int, int]]:
     return [(features[owner[start]].name, start, end) for start, end in pairwise(edges) if owner[start] >= 0]
 
 
-def carry_features(database: Database, hits: Sequence[Hit], queries: Sequence[Query]) -> pd.DataFrame:
+def carry_features(database: Database, hits: Sequence[Hit], queries: Sequence[RepeatQuery]) -> pd.DataFrame:
     """Where each feature lies in each copy, in `FEATURE_COLUMNS` plus the `Feature` itself as `source`.
 
     Each part of a locus takes the features of the query that fits it best.

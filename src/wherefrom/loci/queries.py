@@ -35,7 +35,7 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class Query:
+class RepeatQuery:
     name: str
     classification: str
     consensus: Codes
@@ -51,13 +51,13 @@ def reverse_strand(codes: Codes) -> Codes:
 
 def make_queries(
     prototypes: pd.DataFrame | None, profiles: pd.DataFrame | None, features: pd.DataFrame | None
-) -> list[Query]:
+) -> list[RepeatQuery]:
     whole = []
     if prototypes is not None:
-        whole += [Query(name, label, encode(text)) for name, label, text in prototypes.to_numpy()]
+        whole += [RepeatQuery(name, label, encode(text)) for name, label, text in prototypes.to_numpy()]
     if profiles is not None:
         whole += [
-            Query(name, label, np.asarray(hmm.match_emissions)[1:].argmax(axis=1).astype(np.uint8), hmm)
+            RepeatQuery(name, label, np.asarray(hmm.match_emissions)[1:].argmax(axis=1).astype(np.uint8), hmm)
             for name, label, hmm in profiles.to_numpy()
         ]
     if short := [query.name for query in whole if (query.consensus < UNKNOWN).sum() < SHORTEST_QUERY]:
@@ -78,12 +78,12 @@ def make_queries(
     return queries
 
 
-def family_table(queries: list[Query]) -> pd.DataFrame:
+def family_table(queries: list[RepeatQuery]) -> pd.DataFrame:
     rows = [(query.family, query.name, query.part) for query in queries if query.part]
     return pd.DataFrame(rows, columns=["family", "model", "part"], dtype=object)
 
 
-def _rows_by_query(queries: list[Query], features: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _rows_by_query(queries: list[RepeatQuery], features: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """A query's features stand under its name, or under an id whose full-length feature bears that name."""
     groups = dict(list(features.groupby("prototype")))
     spanning = features[features["start"] == 0]
@@ -106,7 +106,7 @@ def _rows_by_query(queries: list[Query], features: pd.DataFrame) -> dict[str, pd
     return rows
 
 
-def _features(query: Query, rows: pd.DataFrame) -> tuple[Feature, ...]:
+def _features(query: RepeatQuery, rows: pd.DataFrame) -> tuple[Feature, ...]:
     """Genes stand for reading frames only where no CDS is annotated."""
     features: list[Feature] = []
     has_cds = rows["kind"].eq("CDS").any()
@@ -145,7 +145,7 @@ def _annotated_ltrs(rows: pd.DataFrame) -> tuple[slice, slice] | None:
     return slice(*spans[0]), slice(*spans[-1])
 
 
-def _terminal_repeats(query: Query) -> tuple[slice, slice] | None:
+def _terminal_repeats(query: RepeatQuery) -> tuple[slice, slice] | None:
     """The direct repeats at the two ends of a sequence that may be an LTR element, if it has them."""
     codes, length = query.consensus, len(query.consensus)
     could_be = query.classification.startswith(("LTR", "Unknown")) or not query.classification
@@ -169,7 +169,7 @@ def _terminal_repeats(query: Query) -> tuple[slice, slice] | None:
     return slice(0, first_end), slice(second_start, length)
 
 
-def _split(query: Query, first: slice, second: slice) -> list[Query]:
+def _split(query: RepeatQuery, first: slice, second: slice) -> list[RepeatQuery]:
     """The first LTR stands for both, and takes any feature that is annotated only on the second."""
     inner = slice(first.stop, second.start)
     held: dict[int, list[Feature]] = {0: [], 1: [], 2: []}
@@ -182,6 +182,6 @@ def _split(query: Query, first: slice, second: slice) -> list[Query]:
     ltr_features = (*held[0], *(feature for feature in held[2] if feature.name not in on_first))
     name, label = query.name, query.classification or "LTR"
     return [
-        Query(f"{name}_LTR", label, query.consensus[first], None, ltr_features, name, "LTR"),
-        Query(f"{name}-int", label, query.consensus[inner], None, tuple(held[1]), name, "internal"),
+        RepeatQuery(f"{name}_LTR", label, query.consensus[first], None, ltr_features, name, "LTR"),
+        RepeatQuery(f"{name}-int", label, query.consensus[inner], None, tuple(held[1]), name, "internal"),
     ]

@@ -121,12 +121,11 @@ def _covering_hits(hits: pd.DataFrame, models: pd.DataFrame) -> Integers:
 
 def _chain(hits: pd.DataFrame, models: pd.DataFrame, cover: Integers, usable: Flags, blind: bool) -> Integers:
     """Number the parts (one LTR, internal region or whole element each) in order of start, and give each hit's."""
-    columns = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role"]
     hits["kin"] = models["kin"].to_numpy()[hits["model"]]
-    arrays = (hits[column].to_numpy(np.int64) for column in columns)
+    arrays = np.array([hits[column] for column in chain_kernels.CHAINED], np.int64)
     own, unseen_insertion = np.arange(len(hits)), chain_kernels.UNSEEN_INSERTION if blind else 0
     previous = own.copy()
-    chain_kernels.chain(*arrays, usable, unseen_insertion, np.zeros(len(hits), bool), previous)
+    chain_kernels.chain(arrays, usable, unseen_insertion, np.zeros(len(hits), bool), previous)
     root = chain_kernels.components(len(hits), np.tile(own, 2), np.concatenate([previous, cover]))
     return np.asarray((np.cumsum(root == own) - 1)[root])
 

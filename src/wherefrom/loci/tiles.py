@@ -7,7 +7,7 @@ import numpy as np
 
 from wherefrom.core.sequences import UNKNOWN, Codes
 from wherefrom.core.types import Flags, Floats
-from wherefrom.loci.queries import Query
+from wherefrom.loci.queries import RepeatQuery
 
 TILE_LENGTH = 500
 TILE_OVERLAP = 60
@@ -30,7 +30,7 @@ class Tile:
     least_bits: float
 
 
-def cut_tiles(number: int, query: Query) -> list[Tile]:
+def cut_tiles(number: int, query: RepeatQuery) -> list[Tile]:
     length = len(query.consensus)
     if query.hmm is None:
         emissions, transitions, trusted = _EMISSIONS[query.consensus], np.tile(_TRANSITIONS, (length + 1, 1)), None

@@ -78,7 +78,8 @@ def _methods(summary: Mapping[str, Any]) -> str:
         )
     if summary["repeat_loci"]:
         sentences.append(
-            "Overlapping hits were merged. Fragments on one strand were joined when their model coordinates ran on "
+            "Overlapping hits were merged, and those on opposite strands or of different classes settled by score. "
+            "Fragments on one strand were joined when their model coordinates ran on "
             "within 2.5 kb (1 kb for LTRs and other short models), or within 25 kb where other repeats filled the gap. "
             "LTRs within 1 kb of an internal region of their family, or parted from it only by an insertion, were "
             "joined to it."
