@@ -87,6 +87,14 @@ def test_several_contrasts_get_a_joint_test_and_a_table_each(study):
     assert result.plot("volcano").axes[0].get_xlabel().startswith("largest")
 
 
+def test_every_term_given_is_tested(study, command, tmp_path):
+    assert list(compare(study, term=["batch", "group"]).contrasts) == ["batch day2 vs day1", "group B vs A"]
+    command(
+        "compare", *study.write(tmp_path), "--term", "batch", "--term", "group", "--no-report", "-o", tmp_path / "o"
+    )
+    assert len(list((tmp_path / "o").glob("contrast*.tsv"))) == 2
+
+
 def test_main_effect_is_averaged_over_an_interacting_factor(study):
     def fold(**options):
         return compare(study, design="~ batch * group", contrast=B_OVER_A, **options).differential["log2_fold"]
@@ -196,7 +204,7 @@ def test_lone_sample_is_a_caution(study):
         ({}, {"design": "~ grop"}, InputError, "no sample-sheet column named grop"),
         ({}, {"design": "~ batch", "contrast": B_OVER_A}, OptionError, "group is not in the design"),
         ({}, {"design": "~ group +* batch"}, OptionError, "cannot be read"),
-        ({}, {"design": "~ group + (1|batch)"}, OptionError, "Random effects"),
+        ({}, {"design": "~ group + (group|batch)"}, OptionError, "one random effect"),
         ({}, {"design": "~ 1"}, OptionError, "names no column"),
         ({}, {"design": "~ batch + group", "within": {"batch": "day1"}}, OptionError, "would change nothing"),
         ({}, {"design": "~ batch + group", "term": "batch:group"}, OptionError, "no interaction"),
@@ -278,8 +286,9 @@ def test_the_control_is_the_reference_however_it_is_typed(study, controls):
 
 def test_thousands_in_a_covariate_are_not_taken_for_decimals(study):
     cells = ["1,200", "900", "15,000", "700", "2,500", "100", "450", "3,100"]
-    with pytest.raises(InputError, match="'1,200' could be a decimal"):
-        compare(study, {"cells": cells}, design="~ cells + group")
+    plain = [cell.replace(",", "") for cell in cells]
+    ours, clean = (compare(study, {"cells": given}, design="~ cells + group").differential for given in (cells, plain))
+    pd.testing.assert_frame_equal(ours, clean)
 
 
 def test_the_sample_map_separates_the_groups_despite_gaps(study):

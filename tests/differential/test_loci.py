@@ -10,6 +10,7 @@ from wherefrom import InputError
 from wherefrom.differential.loci import collapse_to_loci, overlap_regions, tally_families
 from wherefrom.formats.affymetrix.probeset_annotation import read_probeset_annotation
 from wherefrom.simulate.comparisons import simulate_comparison
+from wherefrom.simulate.repeats import simulate_repeats
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +68,29 @@ def test_wrong_annotation_or_assembly_is_refused(planted, tmp_path):
     (tmp_path / "fly.bed").write_text("2L\t1\t9\n")
     with pytest.raises(InputError, match="same genome assembly"):
         compare(planted, annotation=planted / "design", regions=tmp_path / "fly.bed")
+
+
+def test_counts_by_locus_take_the_folder_or_result_of_loci(tmp_path):
+    files = simulate_repeats().write(tmp_path)
+    database = wherefrom.loci(files["genome.fa.out"], families=files["families.tsv"])
+    loci = pd.read_csv(database.write(tmp_path / "loci", report=False) / "loci.tsv", sep="\t", index_col="locus")
+    study = simulate_comparison(genes=len(loci) + 500, changed=0, counts=True)
+    counts = study.expression.set_axis([*loci.index, *study.expression.index[len(loci) :]])
+    family = loci["family"].iloc[0]
+    counts.loc[loci.index[loci["family"] == family], "B1":] *= 8
+    results = [
+        wherefrom.compare(counts, study.samples, annotation=given, locus=named)
+        for given, named in ((database, ()), (tmp_path / "loci", loci.index[2::-1]), (tmp_path / "loci/loci.gtf", ()))
+    ]
+    for result in results:
+        pd.testing.assert_frame_equal(result.loci, results[0].loci)
+        assert result.summary["enriched_families"] == [family]
+        assert "probeset" not in result.answer
+    drawn = [[label.get_text() for label in result.plot("heatmap").axes[0].get_yticklabels()] for result in results]
+    assert len(drawn[0]) == min(results[0].summary["called_loci"], 50)
+    assert drawn[1] == list(loci.index[2::-1])
+    with pytest.raises(InputError, match="no locus named nowhere"):
+        wherefrom.compare(counts, study.samples, annotation=database, locus="nowhere")
 
 
 def test_null_locus_p_is_uniform_however_many_probesets():

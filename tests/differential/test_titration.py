@@ -146,3 +146,9 @@ def test_options_that_cannot_apply_are_refused(study):
         wherefrom.titration(study.expression, study.samples, mixtures=(0.25,))
     with pytest.raises(OptionError, match="`names`"):
         wherefrom.titration({"first": study.expression}, study.samples, names=["other"])
+
+
+def test_nothing_is_called_repeatable_below_the_dimmest_probeset():
+    study = simulate_titration(genes=600, cv=0.02, background=0)
+    result = wherefrom.titration(study.expression, study.samples, scale="linear", min_intensity=100)
+    assert result.performance["repeatable_above"].min() == result.probesets["intensity"].min()

@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.expression import Expression, Scale
+from wherefrom.core.errors import listing
+from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
-from wherefrom.differential.preparation import Normalization, prepare
+from wherefrom.differential.preparation import Normalization
 from wherefrom.differential.titration import evaluation
 from wherefrom.differential.titration.agreement import agreements, fold_changes
-from wherefrom.differential.titration.evaluation import Measured
-from wherefrom.differential.titration.samples import label_cautions, rna_labels
+from wherefrom.differential.titration.platforms import TitrationOptions, measure_platforms, overall
+from wherefrom.differential.titration.samples import label_cautions
 from wherefrom.differential.titration.strata import by_stratum, choose_splits
-from wherefrom.formats.affymetrix.probeset_annotation import read_probeset_annotation
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.designed_arrays import load_annotation, normalization_for, summarize_folder, summary_method
-from wherefrom.inputs.expression import load_study
+from wherefrom.inputs.platforms import PlatformSource, load_platforms, platform_sources
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
@@ -130,36 +125,26 @@ def titration(
         layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
         seed: Unused: nothing here is random.
         threads: By default, all cores.
+
+    Returns:
+        Each platform's measures in `performance`, with the curves, probesets and samples behind them.
+
+    Example:
+        >>> from wherefrom.simulate.comparisons import simulate_titration
+        >>> study = simulate_titration(genes=500)
+        >>> result = titration(study.expression, study.samples, scale="linear")
+        >>> result.performance.loc[0, ["beta_C", "beta_D"]].astype(float).round(2).tolist()
+        [0.25, 0.75]
     """
     with recording("titration", locals()) as run:
-        if len(mixtures) != 2 or not 0 < mixtures[0] < mixtures[1] < 1:
-            raise OptionError("--mixtures is the share of B in C and then in D, the smaller first, such as 0.25 0.75.")
-        if not (0 < max_p < 1 and min_fold >= 1 and min_intensity >= 0):
-            raise OptionError(
-                "--max-p must lie between 0 and 1, --min-fold be 1 or more and --min-intensity 0 or more."
-            )
-        known = pd.DataFrame() if annotation is None else load_annotation(annotation).probesets()
+        options = TitrationOptions(column, mixtures, max_p, min_fold, min_intensity, min_count)
         other_samples = samples if versus_samples is None else versus_samples
-        platforms: dict[str, Measured] = {}
-        methods = {}
-        for name, source in _named_sources(expression, versus, as_list(names)).items():
-            if platforms and not isinstance(expression, Mapping):
-                data, sheet = _load_other(source, other_samples, versus_scale, transcripts)
-            else:
-                data, sheet = load_study(source, samples, scale=scale, transcripts=transcripts, layer=layer)
-            rnas = rna_labels(sheet, column)
-            prepared = prepare(
-                replace(data, values=evaluation.seen_in_all(data.values[rnas.index], rnas)),
-                evaluation.rna_design(rnas),
-                normalize=normalization_for(source, normalize),
-                min_count=min_count,
-            )
-            measured = evaluation.measure(prepared, rnas, max_p=max_p, min_fold=min_fold)
-            probesets = _annotated(_bright(measured.probesets, min_intensity), known, source)
-            platforms[name], methods[name] = replace(measured, probesets=probesets), prepared.method
-        if annotation is not None and not any(p.probesets.index.isin(known.index).any() for p in platforms.values()):
-            raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
-        _note_differences(platforms, methods)
+        sources = platform_sources(
+            PlatformSource(expression, samples, scale, layer),
+            PlatformSource(versus, other_samples, versus_scale, scale_option="--versus-scale"),
+            as_list(names),
+        )
+        platforms = measure_platforms(load_platforms(sources, annotation, transcripts, normalize), options)
         splits = choose_splits(platforms, as_list(by))
         performance = by_stratum(platforms, splits, lambda rows: pd.DataFrame([evaluation.performance(rows)]))
         folds = fold_changes({name: measured.probesets for name, measured in platforms.items()})
@@ -170,7 +155,7 @@ def titration(
         settings = {"mixtures": list(mixtures), "max_p": max_p, "min_fold": min_fold}
         return TitrationResult(
             run=run,
-            summary={**settings, "platforms": _overall(performance, mixtures)},
+            summary={**settings, "platforms": overall(performance, mixtures)},
             performance=performance,
             repeatability=by_stratum(platforms, splits, evaluation.cv_curve),
             response=by_stratum(platforms, splits, evaluation.response_curve),
@@ -179,79 +164,9 @@ def titration(
             agreement=agreement,
             fold_changes=None if agreement is None else _stacked(folds, "gene"),
             cautions=cautions,
-            methods=methods,
+            methods={name: measured.method for name, measured in platforms.items()},
         )
-
-
-def _named_sources(expression: Any, versus: Any, names: Sequence[str]) -> dict[str, ExpressionSource]:
-    others = list(versus) if isinstance(versus, list | tuple) else [versus]
-    if isinstance(expression, Mapping):
-        if others or names or not expression:
-            raise OptionError(
-                "Give either a dict of expression tables by name, or one table with `versus` and `names`."
-            )
-        return {str(name): source for name, source in expression.items()}
-    sources = [expression, *others]
-    if names and not len(set(names)) == len(names) == len(sources):
-        raise OptionError(f"--names needs {counted(len(sources), 'different name')}, one for each expression table.")
-    labels = list(names) or [_file_name(source) for source in sources]
-    if "" in labels or len(set(labels)) < len(labels):
-        labels = [f"{label or 'platform'} {number}" for number, label in enumerate(labels, 1)]
-    return dict(zip(labels, sources, strict=True))
-
-
-def _load_other(
-    source: ExpressionSource, samples: TableSource, scale: Scale | None, transcripts: TableSource | None
-) -> tuple[Expression, pd.DataFrame]:
-    try:
-        return load_study(source, samples, scale=scale, transcripts=transcripts)
-    except InputError as error:
-        raise InputError(str(error).replace("--scale", "--versus-scale")) from error
-
-
-def _file_name(source: ExpressionSource) -> str:
-    if not isinstance(source, str | os.PathLike):
-        return summary_method(source) or ""
-    return re.sub(r"(\.[a-z]\w{1,3})+$", "", (summarize_folder(source) or Path(source)).absolute().name)
-
-
-def _note_differences(platforms: Mapping[str, Measured], methods: Mapping[str, str]) -> None:
-    if len(set(methods.values())) > 1:
-        for name, method in methods.items():
-            note(f"{name}: {method}")
-    sizes = {name: len(measured.samples) for name, measured in platforms.items()}
-    if len(set(sizes.values())) > 1:
-        note(
-            f"The platforms have different numbers of samples ({listing(sizes.values())}). More replicates lower "
-            "the 75% ratio and raise the median CV, so choose equal numbers to rank platforms."
-        )
-
-
-def _bright(probesets: pd.DataFrame, min_intensity: float) -> pd.DataFrame:
-    kept = 2 ** probesets["intensity"] >= min_intensity
-    if not kept.any():
-        raise InputError(f"No probeset has a mean intensity of {min_intensity:g} or more.")
-    if kept.all():
-        return probesets
-    note(f"Left out {counted(int((~kept).sum()), 'probeset')} with a mean intensity under {min_intensity:g}.")
-    return probesets[kept]
-
-
-def _annotated(probesets: pd.DataFrame, known: pd.DataFrame, source: ExpressionSource) -> pd.DataFrame:
-    """Add the annotation's columns; the sizes that `summarize` recorded are those really measured."""
-    labels = known.drop(columns=[*probesets.columns, "platform"], errors="ignore").reindex(probesets.index)
-    if isinstance(source, Result):
-        labels["probes"] = source.tables()["probesets"]["probes"].astype(str)
-    elif (folder := summarize_folder(source)) and (folder / "probesets.tsv").exists():
-        labels["probes"] = read_probeset_annotation(folder / "probesets.tsv").probesets()["probes"]
-    return probesets.join(labels.fillna("").astype(str)) if len(labels.columns) else probesets
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame], id_name: str) -> pd.DataFrame:
     return pd.concat(tables, names=["platform", id_name]).reset_index("platform")
-
-
-def _overall(performance: pd.DataFrame, mixtures: tuple[float, float]) -> dict[str, dict[str, float]]:
-    whole = performance[performance["split"] == "all"].drop(columns=["split", "stratum"]).set_index("platform")
-    ratios = [evaluation.mrna_ratio(betas, np.array(mixtures)) for betas in whole[["beta_C", "beta_D"]].to_numpy()]
-    return dict(whole.assign(mrna_A_over_B=ratios).to_dict("index"))

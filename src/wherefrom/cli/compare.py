@@ -31,13 +31,24 @@ normalize_option = click.option(
 @analysis
 @click.argument("expression", type=PATH)
 @click.argument("samples", type=PATH)
-@click.option("--design", metavar="FORMULA", help='Such as "~ batch + group".  [default: the tested column alone]')
+@click.option(
+    "--design",
+    metavar="FORMULA",
+    help='Such as "~ batch + group" or "~ group + (1|patient)".  [default: the tested column alone]',
+)
 @click.option("--contrast", nargs=3, multiple=True, metavar="COLUMN B A", help="Test B over A. May be repeated.")
 @click.option(
     "--combine", nargs=2, multiple=True, metavar="COLUMN SUM", help='Test a sum of levels, such as "B - (A + C)/2".'
 )
-@click.option("--term", help="Test all levels of a column, a slope, or an interaction such as genotype:drug.")
+@click.option(
+    "--term", multiple=True, help="Test a whole column, or an interaction such as genotype:drug. May be repeated."
+)
 @click.option("--within", nargs=2, multiple=True, metavar="COLUMN LEVEL", help="Test at one level of another factor.")
+@click.option(
+    "--subject",
+    metavar="COLUMN",
+    help="Says whose each sample is, or `none`.  [default: a column named like patient, donor or mouse]",
+)
 @click.option(
     "--trend/--no-trend",
     default=None,
@@ -56,7 +67,13 @@ normalize_option = click.option(
 @click.option(
     "--annotation",
     type=PATH,
-    help="Output folder of `design`, for results by locus and family; or a table of probesets and gene symbols.",
+    help="Folder of `design` or `loci`, for results by locus and family; or a table of probesets and gene symbols.",
+)
+@click.option(
+    "--locus",
+    multiple=True,
+    metavar="NAME",
+    help="Draw this locus in the heat map. May be repeated.  [default: those called]",
 )
 @click.option(
     "--genome", type=PATH, help="The design's genome, to check for paralogs.  [default: where `design` read it]"

@@ -82,7 +82,7 @@ def ignored_batches(design: Design, hypothesis: Hypothesis, sheet: pd.DataFrame)
         else:
             cautions.append(
                 f"The compared groups also differ in {name}, so what is found may be due to {name}. If samples "
-                f"of one {name} are repeats of each other, the p-values are too small: average them first."
+                f"of one {name} are repeats of each other, the p-values are too small: give --subject {name}."
             )
     return cautions
 
@@ -94,10 +94,12 @@ def _confounding(design: Design, hypothesis: Hypothesis) -> str:
     if not culprits:
         culprits = others or list(hypothesis.variables[1:])
     evidence = _crossing(design, hypothesis, culprits[0]) if culprits else ""
+    nested = bool(culprits) and design.is_label(culprits[0]) and len(design.levels(culprits[0])) > len(hypothesis.cells)
     return (
         f"{tested} is confounded with {listing(culprits)}{evidence}. The data cannot tell their effects apart, so "
         f"{hypothesis.name} cannot be tested. Leaving {listing(culprits[:1])} out of the design would run, but would "
         f"credit its effect to {tested}. Only samples that cross the two can separate them."
+        + (f" If {culprits[0]} names the subjects of each group, write (1|{culprits[0]})." if nested else "")
     )
 
 

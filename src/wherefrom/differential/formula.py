@@ -1,78 +1,140 @@
-"""Model formulas in R's notation, expanded into terms."""
+"""Design formulas in R's notation. formulaic parses them; this names their columns and refuses what would not end."""
 
+import ast
+import math
 import re
-from collections import deque
-from itertools import accumulate
+from collections.abc import Callable
+from typing import Any
 
-# The factors that are multiplied together: names, or calls such as `log(x)`. The intercept has none.
-Term = tuple[str, ...]
-MAX_TERMS = 2000
-_TOKEN = re.compile(r"[\w.]+\s*\(|[\w.]+|\*\*|\S")
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 4, "**": 4}
+import numpy as np
+from formulaic import Formula, SimpleFormula
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
+from formulaic.parser.types import Operator
 
+from wherefrom.core.errors import OptionError
+from wherefrom.core.samples import resolve_names
 
-def parse_terms(text: str) -> list[Term]:
-    """The terms of a formula's right-hand side, main effects first. Raises `SyntaxError` if it cannot be read."""
-    tokens = _tokens(text)
-    tokens.extendleft(["1"] if tokens and tokens[0] in "+-" else ["+", "1"])
-    terms = _expression(tokens, 1)
-    if tokens:
-        raise SyntaxError(tokens[0])
-    return sorted(terms, key=len)
-
-
-def _tokens(text: str) -> deque[str]:
-    """A call, or an expression in braces, is one token."""
-    text, tokens, end = text.replace("{", " I(").replace("}", ")"), deque[str](), 0
-    while found := _TOKEN.search(text, end):
-        end = found.end()
-        if found[0] != "(" and found[0].endswith("("):
-            depths = list(accumulate(((letter == "(") - (letter == ")") for letter in text[end:]), initial=1))
-            if 0 not in depths:
-                raise SyntaxError(found[0])
-            end += depths.index(0)
-        tokens.append(" ".join(text[found.start() : end].split()))
-    return tokens
+MAX_TERMS, MAX_PRODUCTS, MAX_DEGREE = 2000, 50_000, 100
+CONTEXT = {"sqrt": np.sqrt, "sin": np.sin, "cos": np.cos, "abs": np.abs, "pi": np.pi}
+FUNCTIONS = "log(x), log2(x), sqrt(x), sin(x), cos(x), I(x^2), poly(x, 2), bs(x, df=3) and cr(x, df=3)"
+_BASES = ("poly", "bs", "cr", "cc", "cs", "scale", "standardize")  # all but their first argument are settings
+_ELEMENTWISE = ("I", "log", "log2", "log10", "exp", "exp2", "exp10", "center", "np.where", "np.clip", *CONTEXT)
+# Columns go by stand-in names inside a formula, so that any text can name one: `cell type`, `class`, `C`.
+_STAND_IN = re.compile(r"column(\d+)_")
+_AS_LABEL = re.compile(r"\b(?:C|factor|as\.factor)\(\s*(column\d+_)\s*\)")
+_RANDOM = re.compile(r"\(\s*1\s*\|\s*(column\d+_)\s*\)")
+_UNKNOWN_NAME = re.compile(r"`[^`]*`|(?<![\w.])(?!column\d+_|(?:True|False|(?:np\.)?pi)\b)[^\W\d][\w.]*+(?!\s*[(=])")
 
 
-def _expression(tokens: deque[str], least_binding: int) -> list[Term]:
-    terms = _operand(tokens)
-    while tokens and _BINDING.get(tokens[0], 0) >= least_binding:
-        operator = tokens.popleft()
-        if operator in ("^", "**") and tokens and tokens[0].isdecimal():
-            base = terms
-            for _ in range(min(int(tokens.popleft()), len(base)) - 1):
-                terms = _combined("*", terms, base)
-        elif operator in "+-" and tokens and tokens[0] == "0":
-            tokens.popleft()
-            terms = _combined("-" if operator == "+" else "+", terms, [()])
-        else:
-            terms = _combined(operator, terms, _expression(tokens, _BINDING[operator] + 1))
-    return terms
+class SheetFormula:
+    """A formula over a sheet's columns. `labels` were written as `C(x)`, and `subject` as `(1|x)`."""
+
+    def __init__(self, text: str, columns: list[str]) -> None:
+        self.text, self._columns = text, columns
+        text = _AS_LABEL.sub(r"\1", coded := self._with_stand_ins(text))
+        self.labels = self.columns_in(" ".join(_AS_LABEL.findall(coded)))
+        subjects, text = self.columns_in(" ".join(_RANDOM.findall(text))), _RANDOM.sub("1", text)
+        if "|" in text or len(subjects) > 1:
+            raise OptionError(
+                'A design may have one random effect, written as in "~ group + (1|patient)". With nested units, '
+                "name the outermost. Enter any others as plain terms."
+            )
+        self.subject = subjects[0] if subjects else None
+        self.terms = self._parsed(text.replace("^", "**"))
+        factors = list(dict.fromkeys(factor.expr for term in self.terms for factor in term.factors))
+        calls = [factor for factor in factors if not _STAND_IN.fullmatch(factor)]
+        if not all(map(_is_bounded, calls)):
+            raise OptionError(
+                f'A function in the design "{self.text}" is unknown or too large to evaluate. Those on offer include '
+                f"{FUNCTIONS}, with a degree or df of at most {MAX_DEGREE}."
+            )
+        self.used, self.transformed = self.columns_in(" ".join(factors)), self.columns_in(" ".join(calls))
+
+    def stand_in(self, column: str) -> str:
+        return f"column{self._columns.index(resolve_names([column], self._columns, 'sample-sheet column')[0])}_"
+
+    def columns_in(self, coded: object) -> tuple[str, ...]:
+        return tuple(self._columns[int(number)] for number in dict.fromkeys(_STAND_IN.findall(str(coded))))
+
+    def _with_stand_ins(self, formula: str) -> str:
+        response, _, text = formula.rpartition("~")
+        if response.strip():
+            raise OptionError(f'Start the design with ~, as in "~ {text.strip()}": the response is always expression.')
+        longest_first = sorted(filter(None, self._columns), key=len, reverse=True)
+        bare = "|".join(re.escape(name) for name in longest_first if not name.isdigit()) or "(?!)"
+        mention = re.compile(rf"`([^`]*)`|(?<![\w.])({bare})(?![\w.]|\s*[(=])", re.IGNORECASE)
+        text = mention.sub(lambda found: self.stand_in(found[1] or found[2] or ""), text)
+        return _UNKNOWN_NAME.sub(lambda found: self.stand_in(found[0]), text)
+
+    def _parsed(self, text: str) -> SimpleFormula:
+        try:
+            terms = Formula(text, _parser=DefaultFormulaParser(_BoundedOperators()))
+        except OptionError:
+            raise
+        except (FormulaicError, SyntaxError, ValueError, TypeError, StopIteration, RecursionError):
+            terms = None
+        if not isinstance(terms, SimpleFormula):
+            raise OptionError(
+                f'The design "{self.text}" cannot be read. Join sheet columns with +, * or :, as in "~ batch + group".'
+            )
+        return terms
 
 
-def _operand(tokens: deque[str]) -> list[Term]:
-    token = tokens.popleft() if tokens else ""
-    if token == "(":
-        terms = _expression(tokens, 1)
-        if tokens and tokens.popleft() == ")":
-            return terms
-    elif token == "1":
-        return [()]
-    elif token[:1].isalpha():
-        return [(token,)]
-    raise SyntaxError(token)
+class _BoundedOperators(DefaultOperatorResolver):  # type: ignore[misc]
+    """formulaic would expand any product or power, however many terms it has."""
+
+    @property
+    def operators(self) -> list[Operator]:
+        operators = list(super().operators)
+        for operator in operators:
+            if operator.symbol in ("*", ":", "/", "**"):
+                operator.to_terms = _bounded(operator.symbol, operator.to_terms)
+        return operators
 
 
-def _combined(operator: str, left: list[Term], right: list[Term]) -> list[Term]:
-    if operator in ("^", "**") or (operator not in "+-" and len(left) * len(right) > MAX_TERMS):
-        raise SyntaxError(operator)
-    if operator == "-":
-        return [term for term in left if set(term) not in map(set, right)]
-    outer = [tuple(name for term in left for name in term)] if operator == "/" else left
-    products = [] if operator == "+" else [tuple(dict.fromkeys(one + other)) for one in outer for other in right]
-    kept = {"+": left + right, "*": left + right, "/": left, ":": []}[operator]
-    distinct: dict[frozenset[str], Term] = {}
-    for term in kept + products:
-        distinct.setdefault(frozenset(term), term)
-    return list(distinct.values())
+def _bounded(symbol: str, expand: Any) -> Callable[..., Any]:
+    def bounded(left: Any, right: Any, context: Any) -> Any:
+        power = min(int(str(next(iter(right)))), MAX_DEGREE) if symbol == "**" else 0
+        products = max(len(left), 2) ** power if power else len(left) * len(right)
+        if products > MAX_PRODUCTS or len(terms := expand(left, right, context=context)) > MAX_TERMS:
+            raise OptionError(f"The design has too many terms to expand; the most is {MAX_TERMS:,}.")
+        return terms
+
+    return bounded
+
+
+def _is_bounded(call: str) -> bool:
+    """Whether a factor is arithmetic on columns by known functions, which takes no time."""
+    try:
+        _check(ast.parse(call, mode="eval").body)
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError):
+        return False
+    return True
+
+
+def _check(node: ast.AST) -> None:
+    operands = list(ast.iter_child_nodes(node))
+    if isinstance(node, ast.Call):
+        name = ast.unparse(node.func)
+        operands = [*node.args, *(keyword.value for keyword in node.keywords)]
+        if name in _BASES:
+            named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in node.keywords}
+            sizes = [*map(ast.literal_eval, node.args[1:]), named.get("df"), named.get("degree")]
+            if any(isinstance(size, int | float) and size > MAX_DEGREE for size in sizes):
+                raise ValueError(name)
+            operands = list(node.args[:1])
+        elif name not in _ELEMENTWISE and not isinstance(getattr(np, name.removeprefix("np."), None), np.ufunc):
+            raise ValueError(name)
+    elif isinstance(node, ast.Constant):
+        float(node.value + 0)  # type: ignore[operator,arg-type]
+    elif isinstance(node, ast.Name) or ast.unparse(node) == "np.pi":
+        return
+    elif not isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare) or isinstance(operands[1], ast.LShift):
+        raise ValueError(node)
+    elif isinstance(operands[1], ast.Pow) and not re.search(rf"{_STAND_IN.pattern}|pi", ast.unparse(node)):
+        # Python would work out a power of whole numbers to its last digit.
+        math.pow(*(ast.literal_eval(ast.unparse(side)) for side in operands[::2]))
+    for operand in operands:
+        if isinstance(operand, ast.expr):
+            _check(operand)

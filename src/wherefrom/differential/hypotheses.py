@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic.errors import FormulaicError
+from formulaic.utils.constraints import LinearConstraints
 
 from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.run import note
@@ -44,9 +46,6 @@ def contrast(design: Design, factor: str, level: str, reference: str, within: Ma
 
 def combination(design: Design, factor: str, arithmetic: str, within: Mapping[str, str]) -> Hypothesis:
     """A weighted difference of levels, such as `B - (A + C)/2`."""
-    from formulaic.errors import FormulaicError
-    from formulaic.utils.constraints import LinearConstraints
-
     _require_variable(design, factor)
     levels = design.levels(factor)
     try:
@@ -118,7 +117,7 @@ def _tested_values(design: Design, name: str) -> list[Any]:
 
 
 def _is_straight(design: Design, name: str) -> bool:
-    if name not in design.transformed:
+    if name not in design.parsed.transformed:
         return True
     column = design.variables[name]
     rows = design.rows_at([{name: value} for value in np.linspace(column.min(), column.max(), CURVE_POINTS)])

@@ -1,6 +1,7 @@
 """Results by locus: probesets collapsed, families tallied, and overlap with another study's regions."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,29 @@ class Overlap:
     shared_regions: int
     called_bases: int
     shared_bases: int
+
+
+@dataclass(frozen=True)
+class LocusTests:
+    loci: pd.DataFrame
+    families: pd.DataFrame | None
+    overlap: Overlap | None
+
+    def summary(self, fdr: float) -> dict[str, Any]:
+        loci = self.loci
+        summary: dict[str, Any] = {"loci": len(loci), "called_loci": int(loci["called"].sum())}
+        if "explained_by" in loci:
+            summary["explained_loci"] = loci["explained_by"][loci["explained_by"] != ""].value_counts().to_dict()
+        if self.families is not None:
+            summary["enriched_families"] = list(self.families.index[self.families["q"] <= fdr])
+        return summary | ({"overlap": asdict(self.overlap)} if self.overlap else {})
+
+
+def locus_tests(probesets: pd.DataFrame, loci: pd.DataFrame, regions: pd.DataFrame | None, fdr: float) -> LocusTests:
+    table, overlap = collapse_to_loci(probesets, loci, fdr), None
+    if regions is not None:
+        table["shared_bases"], overlap = overlap_regions(table, regions)
+    return LocusTests(table, tally_families(table), overlap)
 
 
 def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) -> pd.DataFrame:

@@ -7,6 +7,8 @@ import numpy as np
 
 from wherefrom.core.types import Floats
 from wherefrom.differential.hypotheses import Hypothesis
+from wherefrom.differential.preparation import Prepared
+from wherefrom.differential.subjects import Subjects
 from wherefrom.stats.linear import RANK_TOLERANCE, fit_linear
 from wherefrom.stats.moderated import Columns, moderate
 from wherefrom.stats.moderation import Moderation
@@ -14,25 +16,28 @@ from wherefrom.stats.moderation import Moderation
 
 @dataclass(frozen=True)
 class ModeratedTests:
+    """With a random effect, the variances are those of the stratum that the main test leans on most."""
+
     columns: list[Columns]  # for each hypothesis
     mean: Floats
     variance: Floats
     residual_df: Floats
     moderation: Moderation
+    correlation: float | None  # within subjects
 
 
 def moderated_tests(
-    values: Floats,
+    prepared: Prepared,
     design: Floats,
     hypotheses: Sequence[Hypothesis],
+    subjects: Subjects | None,
     *,
-    weights: Floats | None = None,
-    trend: bool = False,
-    robust: bool = False,
+    trend: bool,
+    robust: bool,
 ) -> ModeratedTests:
     """A hypothesis with one degree of freedom gets a fold change and t, any other an F."""
-    bases = [_independent_rows(hypothesis.rows) for hypothesis in hypotheses]
-    fit = fit_linear(values, design, np.vstack(bases), weights)
+    values, bases = prepared.values.to_numpy(), [_independent_rows(hypothesis.rows) for hypothesis in hypotheses]
+    fit = (subjects.fit if subjects else fit_linear)(values, design, np.vstack(bases), prepared.weights)
     mean = values.mean(axis=1)
     gappy = np.isnan(mean)
     mean[gappy] = np.nanmean(values[gappy], axis=1)
@@ -45,7 +50,12 @@ def moderated_tests(
         else:
             largest = _largest_fold(fit.estimates[:, own] @ basis @ hypothesis.rows.T, hypothesis)
             results.append({"largest_log2_fold": largest} | tests.f_test(own))
-    return ModeratedTests(results, mean, fit.variance, fit.df, tests.moderation)
+    between = fit.between
+    if between and tests.between and np.median(between.covariance[:, 0, 0] - fit.covariance[:, 0, 0] / 2) > 0:
+        return ModeratedTests(results, mean, between.variance, between.df, tests.between, between.correlation)
+    return ModeratedTests(
+        results, mean, fit.variance, fit.df, tests.moderation, between.correlation if between else None
+    )
 
 
 def _independent_rows(rows: Floats) -> Floats:

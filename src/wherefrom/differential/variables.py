@@ -8,25 +8,25 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.numbers import is_number
 from wherefrom.core.run import note
-from wherefrom.core.samples import names_a_batch, natural_order, one_spelling
+from wherefrom.core.samples import natural_order, one_spelling
+from wherefrom.core.sheet import Sheet
 
-_BLANK = ("", "NA", "N/A", "n/a", "NaN", "nan", "#N/A")
 _REFERENCE = re.compile(
     r"controls?|ctrl|ctl|wt|wild.?type|untreated|unstimulated|uninfected|vehicle|dmso|pbs|saline|placebo|sham|mock"
     r"|none|scrambled?|normal|healthy|baseline|before|pre"
 )
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 
 
-def without_blanks(sheet: pd.DataFrame) -> pd.DataFrame:
-    for name in sheet.columns:
-        blank = sheet[name].isin(_BLANK)
+def without_blanks(sheet: Sheet, columns: Collection[str]) -> Sheet:
+    for name in columns:
+        blank = sheet.labels[name] == ""
         if blank.all():
             raise InputError(f"The sample sheet's column {name} is empty.")
         if blank.any():
-            note(f"Left out {counted(blank.sum(), 'sample')} with no {name}: {listing(sheet.index[blank])}.")
-            sheet = sheet[~blank]
+            note(f"Left out {counted(blank.sum(), 'sample')} with no {name}: {listing(blank.index[blank])}.")
+            sheet = sheet.select(list(blank.index[~blank]))
     return sheet
 
 
@@ -36,32 +36,22 @@ def as_numbers(labels: pd.Series) -> pd.Series:
     return numbers.where(np.isfinite(numbers))
 
 
-def as_variable(labels: pd.Series, *, as_label: bool, as_number: bool, named: Collection[str]) -> pd.Series:
-    name = labels.name
+def as_variable(sheet: Sheet, name: str, kind: str | None, named: Collection[str]) -> pd.Series:
+    """`kind` is "label" or "number" where the question decides it. `named` are the levels that it mentions."""
+    labels = sheet.labels[name]
     if labels.nunique() == 1:
         raise InputError(f"Every sample has {name} {labels.iloc[0]}, so its effect cannot be estimated.")
-    if as_label:
-        return _as_levels(labels, named)
-    if (commas := [label for label in labels if "," in label]) and all(map(_THOUSANDS.fullmatch, commas)):
-        raise InputError(
-            f"In the column {name}, '{commas[0]}' could be a decimal or a number of thousands. "
-            "Save it with decimal points and no thousands separators."
+    if kind is not None:
+        return sheet.as_numbers(name) if kind == "number" else _as_levels(labels, named)
+    numbers = sheet.quantity(name)
+    if numbers is not None and not _numbers_groups(numbers):
+        note(
+            f"Took {name} as a number, with a straight-line effect. If it labels groups, write C({name}) in the design."
         )
-    numbers = as_numbers(labels)
-    if numbers.hasnans:
-        # One typing slip in a column of ages must not turn it into dozens of groups.
-        if as_number or (numbers.notna().mean() > 0.8 and labels.nunique() > len(labels) / 2):
-            sample = numbers.index[numbers.isna()][0]
-            raise InputError(f"The column {name} holds numbers, but sample {sample} has '{labels[sample]}'.")
-        return _as_levels(labels, named)
-    if as_number:
         return numbers
-    if names_a_batch(name) or _numbers_groups(numbers):
-        if numbers.nunique() > 2:
-            note(f"Took the numbers in {name} as labels. For a straight-line effect write I({name}) in the design.")
-        return _as_levels(labels, named)
-    note(f"Took {name} as a number, with a straight-line effect. If it labels groups, write C({name}) in the design.")
-    return numbers
+    if labels.nunique() > 2 and all(map(is_number, labels)):
+        note(f"Took the numbers in {name} as labels. For a straight-line effect write I({name}) in the design.")
+    return _as_levels(labels, named)
 
 
 def _numbers_groups(numbers: pd.Series) -> bool:

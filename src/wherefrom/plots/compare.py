@@ -15,7 +15,7 @@ from wherefrom.differential.calls import Thresholds, fold_column
 from wherefrom.differential.comparison import Comparison
 from wherefrom.differential.loci import Overlap
 from wherefrom.plots.labels import name_points, shorten_middle
-from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, RED, colours, new_figure, shorten
+from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, MARKERS, RED, colours, new_figure, shorten
 
 _LABELLED_GENES, _LABELLED_SAMPLES, _LISTED_GROUPS = 8, 24, 16
 _SHOWN_FAMILIES = 15
@@ -97,6 +97,32 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
     axes.set(xlabel=f"Component 1 ({shares[0]:.0%})", ylabel=f"Component 2 ({shares[1]:.0%})")
     if len(groups) <= _LISTED_GROUPS:
         figure.legend(loc="outside right upper")
+    return figure
+
+
+def locus_heat_map(values: pd.DataFrame, groups: Mapping[str, Flags], unit: str) -> Figure:
+    """Loci x samples, each about its own mean, with the samples of a group side by side."""
+    first_group = np.vstack([*groups.values(), np.ones(values.shape[1], bool)]).argmax(axis=0)
+    values, first_group = values.iloc[:, np.argsort(first_group, kind="stable")], np.sort(first_group)
+    level, size = values.mean(axis=1), (7.5, 2.3 + 0.15 * len(values))
+    figure, (strip, axes) = new_figure(1, 2, size=size, sharey=True, width_ratios=[1, 20])
+    centred = values.sub(level, axis=0).to_numpy()
+    reach = np.nanquantile(np.abs(centred), 0.99) or 1
+    levels = strip.imshow(level.to_numpy()[:, None], aspect="auto", interpolation="nearest")
+    changes = axes.imshow(centred, DIVERGING, aspect="auto", interpolation="nearest", vmin=-reach, vmax=reach)
+    axes.set_facecolor(GREY)
+    strip.set_yticks(range(len(values)), map(shorten_middle, values.index), fontsize=7)
+    strip.set_xticks([])
+    named = values.columns if values.shape[1] <= 2 * _LABELLED_SAMPLES else []
+    axes.set_xticks(range(len(named)), map(shorten_middle, named), rotation=90, fontsize=7)
+    axes.tick_params(left=False)
+    present, starts, sizes = np.unique(first_group, return_index=True, return_counts=True)
+    axes.vlines(starts[1:] - 0.5, -0.5, len(values) - 0.5, color=INK, linewidth=1)
+    if 1 < len(present) <= _LISTED_GROUPS:
+        names = [shorten([*groups, "others"][group]) for group in present]
+        axes.secondary_xaxis("top").set_xticks(starts + (sizes - 1) / 2, names, rotation=0 if len(names) < 4 else 90)
+    for image, label in ((levels, f"Mean {unit}"), (changes, "log2 difference from the mean")):
+        figure.colorbar(image, ax=axes, label=label, aspect=6 + len(values) / 2)
     return figure
 
 

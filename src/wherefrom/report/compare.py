@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.version import VERSION
+from wherefrom.differential.calls import fold_column
 from wherefrom.differential.comparison import Comparison
 from wherefrom.differential.diagnosis import members
 from wherefrom.differential.loci import Overlap
@@ -15,24 +16,27 @@ from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
 
 _PLOTTED_CONTRASTS = 8
-_CHARTED_GENES = 20_000
+_CHARTED_GENES, _MAPPED_LOCI = 20_000, 50
+_ROW_TITLES = {"gene": "Genes", "probeset": "Probesets", "locus": "Measured rows"}
 _LOCUS_DETAILS = ["p", "called_probesets", "best_probeset", "chrom", "start", "end", "strand", "repertoire"]
 
 
 def compare_page(
-    comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap: Overlap | None, cautions: Sequence[str]
+    comparison: Comparison, tables: Mapping[str, pd.DataFrame], row: str, overlap: Overlap | None, named: Sequence[str]
 ) -> Page:
-    sections = [_genes(comparison, tables["differential"], "Probesets" if "loci" in tables else "Genes")]
+    """`row` says what was measured: a gene, a probeset or a locus. `named` are the loci to draw."""
+    sections = [_genes(comparison, tables["differential"], _ROW_TITLES[row])]
     if len(comparison.tables) > 1:
         sections.append(_contrasts(comparison))
     if "loci" in tables:
-        sections.insert(1, _loci(tables["loci"]))
+        sections.insert(1, _loci(tables["loci"], row, _heat_map(comparison, tables["loci"], row, named)))
     if "families" in tables:
         sections.append(_families(tables["families"], comparison.thresholds.fdr))
     if overlap and overlap.called_loci:
         sections.append(_overlap(overlap))
     sections.append(_checks(comparison, tables["samples"]))
-    return Page("Differential expression", sections, _methods(comparison, tables, overlap), cautions)
+    cautions = list(dict.fromkeys(comparison.cautions))
+    return Page("Differential expression", sections, _methods(comparison, tables, row, overlap), cautions)
 
 
 def _genes(comparison: Comparison, table: pd.DataFrame, title: str) -> Section:
@@ -83,22 +87,39 @@ def _contrasts(comparison: Comparison) -> Section:
     return Section("Each contrast", blocks)
 
 
-def _loci(loci: pd.DataFrame) -> Section:
-    text = (
-        "A locus's p-value combines those of its probesets; its fold change is that of the best one. "
-        "The called loci are also in loci.bed."
-    )
+def _heat_map(comparison: Comparison, loci: pd.DataFrame, row: str, named: Sequence[str]) -> list[Block]:
+    chosen = loci.loc[[name for name in named if name in loci.index]] if named else loci[loci["called"]]
+    if (shown := chosen.head(_MAPPED_LOCI)).empty:
+        return []
+    shown = shown if named else shown.sort_values(fold_column(shown), ascending=False)
+    values = comparison.prepared.values.loc[shown["best_probeset"]].set_axis(shown.index)
+    column = comparison.design.variables[comparison.hypotheses[0].variables[0]].reset_index(drop=True)
+    order = column.sort_values(kind="stable").index.to_numpy()
+    groups = [(name, flags[order]) for name, flags in members(comparison.design, comparison.hypotheses[0]).items()]
+    groups.sort(key=lambda group: int(group[1].argmax()))
+    caption = f"The {'named' if named else 'called'} loci in each sample"
+    caption += f" (the first {len(shown)} of {len(chosen):,})" * (len(shown) < len(chosen))
+    caption += ", each by its best probeset" * (row == "probeset") + ". The strip at the left is each one's mean level."
+    draw = partial(plots.locus_heat_map, values.iloc[:, order], dict(groups), comparison.prepared.unit)
+    return [Plot("heatmap", draw, caption)]
+
+
+def _loci(loci: pd.DataFrame, row: str, heat_map: list[Block]) -> Section:
+    text = "The called loci are also in loci.bed."
+    if row == "probeset":
+        text = f"A locus's p-value combines those of its probesets; its fold change is that of the best one. {text}"
     if "explained_by" in loci:
         text += (
             " A locus with an entry under explained_by passes the thresholds but is not called: its change is no more "
             "than normalisation, or cross-hybridisation from the paralog named, could give. It may yet be expressed."
         )
-    return Section("Loci", [text, Table(loci.drop(columns=_LOCUS_DETAILS, errors="ignore"), "loci.tsv")])
+    hidden = _LOCUS_DETAILS + ["probesets"] * (row == "locus")
+    return Section("Loci", [*heat_map, text, Table(loci.drop(columns=hidden, errors="ignore"), "loci.tsv")])
 
 
 def _families(families: pd.DataFrame, fdr: float) -> Section:
     caption = (
-        f"Coloured families have more called loci than their share of the array gives (binomial test, q ≤ {fdr:g}). "
+        f"Coloured families have more than their share of the called loci (binomial test, q ≤ {fdr:g}). "
         "Black marks show what is expected by chance."
     )
     plot = Plot("families", partial(plots.family_calls, families, fdr), caption)
@@ -130,7 +151,7 @@ def _checks(comparison: Comparison, samples: pd.DataFrame) -> Section:
     return Section("Does the model fit?", [model, sample_map, Table(samples, "samples.tsv")])
 
 
-def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap: Overlap | None) -> str:
+def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], row: str, overlap: Overlap | None) -> str:
     design, prior_df = comparison.design, comparison.tests.moderation.prior_df.max()
     prior = ", following a trend in mean expression" * comparison.trend
     prior += ", fitted robustly (Phipson et al. 2016)" * comparison.robust
@@ -142,12 +163,20 @@ def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], overlap
         f"{'unlimited' if np.isinf(prior_df) else f'{prior_df:.1f}'} degrees of freedom{prior}.",
         f"Genes were called at {comparison.thresholds}, with q from the Benjamini-Hochberg procedure.",
     ]
+    if comparison.subjects:
+        sentences.insert(2, comparison.subjects.describe(comparison.tests.correlation))
+    if comparison.tests.correlation is not None:
+        sentences.insert(
+            3,
+            "Effects were estimated by generalised least squares at that correlation (Smyth et al. 2005), and each "
+            "gene's variances within and between subjects were moderated separately.",
+        )
     if "explained_by" in tables["differential"]:
         sentences.append(
             "A call was withdrawn if its change could be due to the drift of antigenomic controls together with "
             "cross-hybridisation from other loci, predicted from each probe's closest site in them."
         )
-    if "loci" in tables:
+    if row == "probeset":
         sentences.append("The p-values of a locus's probesets were combined by Simes's rule and adjusted over loci.")
     if "families" in tables:
         sentences.append(

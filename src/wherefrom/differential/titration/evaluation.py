@@ -24,6 +24,7 @@ class Measured:
 
     probesets: pd.DataFrame
     samples: pd.DataFrame
+    method: str  # how the values were prepared
 
 
 def rna_design(rnas: pd.Series) -> Floats:
@@ -52,7 +53,7 @@ def measure(prepared: Prepared, rnas: pd.Series, *, max_p: float, min_fold: floa
     span = np.where(changed, 2**b - 2**a, np.nan)
     table["beta_C"], table["beta_D"] = (2**c - 2**a) / span, (2**d - 2**a) / span
     shares = pd.DataFrame((2 ** logs[changed] - 2 ** a[changed, None]) / span[changed, None], columns=rnas.index)
-    return Measured(table, pd.DataFrame({"rna": rnas, "share_of_B": shares.median()}))
+    return Measured(table, pd.DataFrame({"rna": rnas, "share_of_B": shares.median()}), prepared.method)
 
 
 def _cv(linear: Floats) -> Floats:
@@ -114,7 +115,8 @@ def performance(probesets: pd.DataFrame) -> dict[str, float]:
         "probesets": len(probesets),
         "median_intensity": probesets["intensity"].median(),
         "median_cv": np.median(cv) if len(cv) else np.nan,
-        "repeatable_above": Crossing(intensity, cv < CV_LIMIT, 0.5).estimate,
+        # A probeset may be far dimmer in one RNA than on average, and nothing is known below the dimmest.
+        "repeatable_above": np.maximum(Crossing(intensity, cv < CV_LIMIT, 0.5).estimate, probesets["intensity"].min()),
         "monotone": int(monotone.sum()),
         "ratio_75": 2**response.estimate,
         "ratio_75_lower": 2**lower,

@@ -108,6 +108,12 @@ def annotation_of(probesets: TableSource, loci: TableSource) -> ProbesetAnnotati
     return ProbesetAnnotation(_with_probesets(_read(probesets)), _read(loci))
 
 
+def annotation_of_loci(loci: TableSource) -> ProbesetAnnotation:
+    """For reads that were counted by locus: each locus is its own probeset."""
+    table = _read(loci)
+    return ProbesetAnnotation(table[[require_column(table, "locus")]].assign(probeset=table["locus"]), table)
+
+
 def _read(source: TableSource) -> pd.DataFrame:
     table = read_table(source, name="the annotation")
     table = table.loc[:, ~table.columns.duplicated()]

@@ -1,0 +1,100 @@
+"""How a comparison allows for subjects that gave several samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, OptionError, counted
+from wherefrom.core.samples import names_a_batch, one_spelling
+from wherefrom.core.sheet import Sheet
+from wherefrom.core.types import Floats, Integers
+from wherefrom.differential.design import Design
+from wherefrom.differential.hypotheses import Hypothesis
+from wherefrom.stats.linear import LinearFit, estimable, orthonormal_basis
+from wherefrom.stats.repeated import fit_blocked, fit_repeated
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """A block is a fixed effect for each subject; otherwise theirs is a random effect.
+
+    Where subjects are seen under several conditions, their repeats under one say nothing of how subjects differ in
+    their response. So those are averaged first, and `units` numbers what is left.
+    """
+
+    column: str
+    codes: Integers  # by sample
+    units: Integers
+    as_block: bool
+
+    def widened(self, design: Floats) -> Floats:
+        """The design with any blocks written out."""
+        return np.hstack([design, _indicators(self.codes)]) if self.as_block else design
+
+    def fit(self, values: Floats, design: Floats, contrasts: Floats, weights: Floats | None) -> LinearFit:
+        codes = self.codes
+        if self.averaged:
+            codes = codes[np.unique(self.units, return_index=True)[1]]
+            values, design = _unit_means(values, self.units), _unit_means(design.T, self.units).T
+            weights = None if weights is None else 1 / _unit_means(1 / weights, self.units)
+        return (fit_blocked if self.as_block else fit_repeated)(values, design, contrasts, codes, weights)
+
+    @property
+    def averaged(self) -> bool:
+        return bool(self.units.max() + 1 < len(self.units))
+
+    def describe(self, correlation: float | None) -> str:
+        name, count = self.column, f"{counted(len(self.codes), 'sample')} from {self.codes.max() + 1:,} subjects"
+        text = f"Samples of one {name} under the same conditions were averaged. " * self.averaged
+        if self.as_block:
+            return text + f"Comparisons were made within each {name}, as a block ({count})."
+        estimate = "" if correlation is None else f"; typical correlation within one {correlation:.2f}"
+        return text + f"Each {name} was given a random effect ({count}{estimate})."
+
+
+def plan_subjects(design: Design, hypotheses: Sequence[Hypothesis], sheet: Sheet) -> Subjects | None:
+    """The formula's random effect, or else the sheet's subject: a block if every test lies within every subject."""
+    column, tested = design.parsed.subject or sheet.roles.get("subject"), list(hypotheses[0].variables)
+    if design.parsed.subject in design.variables:
+        raise OptionError(f"The design has {column} both as a term and as a random effect. Keep one of them.")
+    if column is None or column in tested or any(column in term and len(term) > 1 for term in design.terms):
+        return None
+    labels = sheet.labels[column][design.variables.index]
+    # A sample whose subject is not given is taken to be its only one.
+    codes = pd.factorize(one_spelling(labels).where(labels != "", "\0" + labels.index.astype(str)))[0]
+    if codes.max() + 1 == len(codes):
+        return None
+    conditions = [name for name in design.variables if design.is_label(name) and not names_a_batch(name)]
+    units = _numbered(design.variables[list(dict.fromkeys(tested + conditions))], codes)
+    units = units if units.max() > codes.max() else np.arange(len(codes))
+    first = np.unique(units, return_index=True)[1]
+    matrix = _unit_means(design.matrix.T, units).T
+    blocked, rows = np.hstack([matrix, _indicators(codes[first])]), hypotheses[0].rows
+    within = estimable(blocked, np.pad(rows, [(0, 0), (0, codes.max() + 1)])).all()
+    rank, blocked_rank = (orthonormal_basis(columns)[1].shape[1] for columns in (matrix, blocked))
+    if not estimable(matrix, rows).all() or rank == len(matrix) or (rank == blocked_rank and not within):
+        raise InputError(
+            f"Each compared group rests on a single {column}, whose samples are repeats and not replicates, so "
+            f"{hypotheses[0].name} cannot be told from a difference between one {column} and another. To ask only "
+            "about these very subjects, give --subject none and no random effect."
+        )
+    cells = pd.Series(_numbered(design.variables[tested], codes)).groupby(codes).nunique()
+    paired = within and blocked_rank < len(matrix) and cells.min() > 1
+    return Subjects(column, codes, units, column in design.variables or bool(paired and not design.parsed.subject))
+
+
+def _numbered(variables: pd.DataFrame, codes: Integers) -> Integers:
+    """A number for each combination of a subject and the variables' values."""
+    return np.asarray(variables.groupby([codes, *variables.columns], observed=True, sort=False).ngroup())
+
+
+def _indicators(codes: Integers) -> Floats:
+    return np.asarray(codes[:, None] == np.arange(codes.max() + 1), dtype=float)
+
+
+def _unit_means(values: Floats, units: Integers) -> Floats:
+    present, members = ~np.isnan(values), _indicators(units)
+    counts = present @ members
+    return np.asarray(np.where(present, values, 0) @ members / np.where(counts > 0, counts, np.nan))
