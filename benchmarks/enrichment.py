@@ -18,7 +18,8 @@ from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.genes.rankings import write_rankings
-from wherefrom.inputs.set_collections import load_collections
+from wherefrom.inputs.gene_lists import ListOptions, load_query
+from wherefrom.inputs.set_collections import SetSources, load_collections
 
 PEERS = Path(__file__).with_name("enrichment_peers.py")
 GENES, TESTED = 22_284, 14_000
@@ -50,7 +51,9 @@ def time_peer(python: str, name: str, *arguments: object) -> Peers:
 def ranked(data: Path, scratch: Path, peer: str, namespace: str) -> None:
     """The peer is handed the propagated sets; we read and propagate GO ourselves."""
     ranking = data / "mhg/human_foxa2ko.rnk"
-    (sets,), _ = load_collections(None, *go_files(data).values(), None, namespace, (), False)
+    (sets,), *_ = load_collections(
+        SetSources(**go_files(data), namespace=namespace), load_query(ranking, ListOptions())
+    )
     names = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
     members = np.split(names, np.flatnonzero(np.diff(sets.term_rows)) + 1)
     (scratch / "go.gmt").write_text("".join("\t".join([str(n), "", *genes]) + "\n" for n, genes in enumerate(members)))

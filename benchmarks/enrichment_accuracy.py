@@ -12,10 +12,10 @@ from wherefrom.core.sequences import encode
 from wherefrom.enrichment.identifiers import match_ids
 from wherefrom.enrichment.regulators.promoters import rank_promoters
 from wherefrom.enrichment.regulators.recovery import recover
-from wherefrom.enrichment.sets.overlap import Rules, call_sets, enrich_lists
+from wherefrom.enrichment.sets.overlap import SetRules, call_sets, enrich_lists
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.genes.gene_sets import column_sets
 from wherefrom.formats.genes.motifs import read_jaspar
+from wherefrom.formats.genes.term_tables import column_sets
 from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.set_collections import load_go
 from wherefrom.simulate.annotation import plant_sites
@@ -89,7 +89,7 @@ def whole_runs(data: Path, rng: np.random.Generator) -> None:
         drawn = {str(number): pd.Series(0.0, rng.choice(genes, 300, replace=False)) for number in range(12)}
         lists = GeneLists(drawn, list(genes))
         tests = [
-            enrich_lists(lists, matches[name], sets, Rules(max_size=2000 if sets.is_go else None)).assign(
+            enrich_lists(lists, matches[name], sets, SetRules(max_size=2000 if sets.is_go else None)).assign(
                 collection=name
             )
             for name, sets in collections.items()

@@ -12,10 +12,10 @@ AGES = (8, 10, 12, 14, 16, 18)
 COURSES = {"early": [0, -0.3, -1, -1.6, -2, -2.2], "middle": [0, 1, 2, 2, 1, 0], "late": [0, 0, 0.2, 1, 2.2, 3]}
 
 
-def write_result(folder, command, **tables):
+def write_result(folder, command, options=None, **tables):
     """An output folder as another command leaves it."""
     folder.mkdir()
-    (folder / "run.json").write_text(json.dumps({"schema_version": 1, "command": command}))
+    (folder / "run.json").write_text(json.dumps({"schema_version": 1, "command": command, "options": options or {}}))
     for name, table in tables.items():
         write_tsv(pd.DataFrame(table), folder / f"{name}.tsv")
     return folder

@@ -8,6 +8,7 @@ from scipy.stats import hypergeom
 import wherefrom
 from tests.enrichment.conftest import write_result
 from wherefrom import InputError, OptionError
+from wherefrom.inputs.gene_lists import ListOptions, load_query
 from wherefrom.simulate.testis import simulate_testis
 
 
@@ -48,6 +49,39 @@ def test_the_other_commands_folders(study, tmp_path, command_name, ranked):
     found = best(wherefrom.enrich(folder, ranked=ranked, universe="all", **study.go))
     assert list(found["name"].items()) == [(name, f"{planted} programme") for name, planted in expected.items()]
     assert set(found["universe"]) == {1500}
+
+
+def upstream_lists(folder, **options):
+    return {
+        name: order.sort_values().index.tolist()
+        for name, order in load_query(folder, ListOptions(**options)).lists.lists.items()
+    }
+
+
+def test_rhythmic_genes_are_listed_by_condition_and_peak(tmp_path):
+    tested = {"gene": list("abc"), "p": [0.01, 0.02, 0.5]}
+    rhythms = {"gene": list("abcabc"), "condition": ["WT"] * 3 + ["KO"] * 3, "peak": [1, 23.5, 9, 24, 2, np.nan]}
+    rhythms |= {"p": [0.01, 0.02, 0.5, 0.02, 0.01, 0.9], "called": [True, True, False] * 2}
+    tables = {"genes": tested | {"called": False}, "differences": tested | {"called": [False, True, False]}}
+    folder = write_result(tmp_path / "run", "cycle", {"cycle_length": 24}, rhythms=rhythms, **tables)
+    by_peak = {"WT: rhythmic": ["a", "b"], "WT: peak 0 to 4": ["a"], "WT: peak 20 to 24": ["b"]}
+    by_peak |= {"KO: rhythmic": ["b", "a"], "KO: peak 0 to 4": ["b", "a"]}
+    assert upstream_lists(folder) == by_peak | {"differs between conditions": ["b"]}
+    assert upstream_lists(folder / "rhythms.tsv") == by_peak
+
+
+@pytest.mark.parametrize("contrast", [{}, {"contrast": "B vs A"}, {"contrast": ["x", "x", "x", "y", "y"]}])
+def test_each_population_has_its_up_and_down_lists(tmp_path, contrast):
+    within = {"gene": list("abcab"), "population": ["T", "T", "T", "unclear", "all"], "log2_fold": [1, -1, -2, 1, -1]}
+    within |= {"q": [0.01, 0.02, 0.5, 0.01, 0.01], "called": [True, True, False, True, True], **contrast}
+    differential = {"gene": list("abc"), "t": [5, 0, 0], "called": [True, False, False]}
+    folder = write_result(tmp_path / "run", "compare", differential=differential, within=within)
+    x, y = ("x: ", "y: ") if isinstance(contrast.get("contrast"), list) else ("", "")
+    assert upstream_lists(folder) == {
+        "up": ["a"], f"{x}T: up": ["a"], f"{x}T: down": ["b"],
+        f"{y}population unclear: up": ["a"], f"{y}all populations: down": ["b"],
+    }  # fmt: skip
+    assert upstream_lists(folder, ranked=True)[f"{x}T: down"] == ["b", "c", "a"]
 
 
 def test_a_result_in_memory_and_its_folder_agree(study, tmp_path):

@@ -14,11 +14,14 @@ from tests.enrichment.readable import random_rankings
 from wherefrom import InputError
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
-from wherefrom.formats.genes.gene_lists import lists_in, read_id_table
-from wherefrom.formats.genes.gene_sets import column_sets, read_gmt, read_known_targets
+from wherefrom.formats.genes.gene_lists import lists_in
+from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.go import read_gaf, read_obo
+from wherefrom.formats.genes.id_tables import read_id_table
 from wherefrom.formats.genes.motifs import read_jaspar, read_motif_factors
 from wherefrom.formats.genes.rankings import open_rankings, write_rankings
+from wherefrom.formats.genes.targets import read_known_targets
+from wherefrom.formats.genes.term_tables import column_sets
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.set_collections import load_go
@@ -282,7 +285,7 @@ def test_scores_and_cut_files_are_refused(tmp_path):
         ("enrichment.sets.ontology.MOST_ANCESTORS", "too deep"),
         ("enrichment.sets.ontology.MOST_PAIRS", "shallower"),
         ("formats.genes.go.LARGEST_GAF_MB", "one species"),
-        ("formats.genes.gene_sets.LARGEST_GMT_MB", "A GMT file may hold"),
+        ("formats.genes.gmt.LARGEST_GMT_MB", "A GMT file may hold"),
         ("formats.genes.gene_lists.MOST_LISTS", "makes 3 lists"),
         ("enrichment.families.MOST_TESTS", "fewer lists"),
         ("formats.genes.motifs.LARGEST_JASPAR_MB", "motifs may hold"),

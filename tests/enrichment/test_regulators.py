@@ -148,3 +148,37 @@ def test_expression_of_transcripts_is_summed_into_genes(study):
     transcripts = pd.DataFrame({"transcript": values.index, "gene": study.genes})
     options = {"expression": values, "transcripts": transcripts, "scale": "linear"}
     assert links(wherefrom.regulators(study.assigned, targets=study.targets, **options)) == SIGNED
+
+
+def delayed(study, course, delay, *, labels="{} h", **modes):
+    """The link of a factor that activates its targets some hours later."""
+    rng, hours = np.random.default_rng(0), np.repeat(np.arange(0, 24, 4), 3)
+    names = [f"s{number}" for number in range(18)]
+    values = pd.DataFrame(rng.normal(8, 0.15, (400, 18)), study.genes[:400], names)
+    values.iloc[:30] += course(hours - delay)
+    values.iloc[399] += course(hours)
+    known = pd.DataFrame({"tf": study.genes[399], "target": study.genes[:40], **modes})
+    sheet = pd.DataFrame({"sample": names, "time": list(map(labels.format, hours))})
+    options = {"background": study.genes[:400], "expression": values, "samples": sheet, "scale": "log2"}
+    return wherefrom.regulators(study.genes[:30], targets=known, **options).network.iloc[0]
+
+
+@pytest.mark.parametrize("peak", range(0, 24, 3))
+def test_a_delayed_rhythm_is_never_called_repression(study, peak):
+    for delay in (8, 12):
+        assert delayed(study, lambda hours: np.cos((hours - peak) / 24 * 2 * np.pi), delay)["sign"] == "unclear"
+
+
+def test_a_known_mode_signs_a_link_whatever_the_correlation(study):
+    def rhythm(hours):
+        return np.cos(hours / 24 * 2 * np.pi)
+
+    link = delayed(study, rhythm, 12, mor=1)
+    assert (link["sign"], link["basis"], link["r"] < -0.9) == ("activating", "known modes", True)
+    assert delayed(study, rhythm, 0, mor=[-1, -1, -1, 1] * 10)["sign"] == "repressing"
+    assert delayed(study, rhythm, 0, mor=[-1, 1] * 20)["sign"] == "unclear"
+
+
+def test_a_steady_rise_keeps_its_sign_unless_the_times_are_of_day(study):
+    assert delayed(study, lambda hours: np.maximum(hours, 0) / 8, 8)["sign"] == "activating"
+    assert delayed(study, lambda hours: np.maximum(hours, 0) / 8, 8, labels="ZT{}")["basis"] == "possible delay"

@@ -2,36 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.expression import Scale
-from wherefrom.core.gene_sets import GeneSets
-from wherefrom.core.run import note, recording
-from wherefrom.enrichment.folding import fold_terms
-from wherefrom.enrichment.identifiers import match_ids
-from wherefrom.enrichment.sets.overlap import Rules, call_sets, enrich_lists
-from wherefrom.enrichment.timecourse import Timecourse, mean_by_time
-from wherefrom.formats.files import PathLike, plain_name
+from wherefrom.core.run import recording
+from wherefrom.enrichment.sets.collections import enrich_collections, strongest_depletion
+from wherefrom.enrichment.sets.overlap import SetRules
+from wherefrom.enrichment.timecourse import Timecourse, follow_set
+from wherefrom.formats.files import PathLike
 from wherefrom.formats.tables.expression import ExpressionSource
-from wherefrom.formats.tables.table import TableSource, read_table
-from wherefrom.inputs.gene_lists import Query, check_top, load_query, mapping_table, match_query
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.gene_lists import ListOptions, Query, load_query, match_query
 from wherefrom.inputs.gene_sources import GeneSource
-from wherefrom.inputs.set_collections import SetSource, load_collections, match_column_sets
-from wherefrom.inputs.timed_expression import TimedExpression, load_timed
+from wherefrom.inputs.set_collections import SetSource, SetSources, load_collections
+from wherefrom.inputs.timed_expression import ExpressionOptions, load_timed
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
-
-# Beyond this a GO term ("binding", "cellular process") says little but that a gene is well studied.
-LARGEST_GO_TERM = 2000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -57,14 +50,8 @@ class EnrichResult(Result):
 
     def _depleted(self) -> str:
         features = self.enrichment[self.enrichment["collection"].isin(self.summary["columns"])]
-        if "q_under" not in features:
+        if (best := strongest_depletion(features, self.summary["fdr"])) is None:
             return ""
-        # A list that is full of one chromosome is short of the others, which is no second finding.
-        excess = features.groupby(["list", "collection"])["p"].transform("min")
-        rare = features[(features["q_under"] <= self.summary["fdr"]) & (features["p_under"] < excess)]
-        if rare.empty:
-            return ""
-        best = rare.loc[rare["p_under"].idxmin()]
         return (
             f"The most depleted is {self._named(best)} ({counted(best['hits'], 'gene')} where "
             f"{best['expected']:,.1f} were expected, q = {best['q_under']:.2g})."
@@ -96,7 +83,7 @@ def enrich(
     *,
     sets: SetSource | Sequence[SetSource] | None = None,
     ontology: PathLike | None = None,
-    annotations: PathLike | None = None,
+    annotations: TableSource | None = None,
     species: str | None = None,
     gene_table: TableSource | None = None,
     columns: Sequence[str] = (),
@@ -127,14 +114,14 @@ def enrich(
     Args:
         genes: A file of ids, a list of ids, a series of scores, a dict of lists, or the result (or output folder)
             of `assign`, `cycle`, `cluster` or `compare`, whose tested genes become the background.
-        sets: One or more GMT files, or dicts from each set's name to its genes.
+        sets: One or more GMT files, tables of gene and term, or dicts from each set's name to its genes.
         ontology: GO's OBO file.
-        annotations: A GAF file for that ontology.
+        annotations: A GAF file for that ontology, or a table of genes and their GO ids.
         species: The genes' species. With no `sets` or `ontology`, the GO files that `fetch` cached are used.
         gene_table: A table of genes whose columns define sets.
         columns: Its columns to test; by default the chromosome and the biotype.
         ranked: Take `genes` as a ranking, best first, or as ids with scores.
-        rank_by: The column to rank by: p and q upwards, anything else downwards.
+        rank_by: The column to rank by: p-values and ranks upwards, anything else downwards.
         background: All the genes that were tested, or a result that tested them.
         mapping: A table that links the ids to the database's, or to orthologues.
         top: How far down a ranking a cut-off may lie.
@@ -152,83 +139,45 @@ def enrich(
         scale: Of the expression values; by default from the format or from unambiguous values.
         transcripts: A transcript-to-gene table for the expression.
         layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.
+        seed: Has no effect: nothing here is random.
+        threads: By default, all cores.
+
+    Returns:
+        A result whose `enrichment` has a row for every list and set tested, best first.
+
+    Example:
+        >>> import wherefrom
+        >>> from wherefrom.simulate.testis import simulate_testis
+        >>> pure = simulate_testis(genes=500).pure
+        >>> first = pure.iloc[:, 0]
+        >>> sets = {"spermatogonial": pure.index[first > 1.2], "any": pure.index[::5]}
+        >>> wherefrom.enrich(first, ranked=True, sets=sets).enrichment.query("called")["term"].tolist()
+        ['spermatogonial']
     """
     with recording("enrich", locals()) as run:
-        _check_options(run.options)
-        query = load_query(
-            genes, background=background, ranked=ranked, rank_by=rank_by, mapping=mapping, species=species
-        )
-        if query.lists.ranked and method == "ease":
-            raise OptionError("EASE tests plain lists. A ranked list gets the minimum-hypergeometric test.")
-        check_top(top, query)
+        if method not in ("hypergeometric", "ease") or universe not in (None, "annotated", "all"):
+            raise OptionError("The method is hypergeometric or ease, and the universe is annotated or all.")
+        if follow and expression is None:
+            raise OptionError("--follow needs --expression.")
         annotated_only = None if universe is None else universe == "annotated"
-        rules = Rules(min_size, max_size, annotated_only, method == "ease", top, fdr)
-        table = None if gene_table is None else read_table(gene_table, name="the gene table")
-        collections, release = load_collections(
-            sets, ontology, annotations, species, namespace, exclude_evidence, table is not None
+        rules = SetRules(min_size, max_size, annotated_only, method == "ease", top, fdr)
+        sources = SetSources(
+            sets, ontology, annotations, species, gene_table, columns, namespace, exclude_evidence, bool(annotated_only)
         )
-        if table is not None:
-            collections += match_column_sets(table, columns, query, required=not collections)
-            query = replace(query, tables=[*query.tables, mapping_table(table)])
-        enrichment, identifiers = _test(query, collections, rules)
-        followed = None
-        if expression is not None:
-            timed = load_timed(expression, samples, query, time=time, scale=scale, transcripts=transcripts, layer=layer)
-            followed = _follow(timed, query, collections, follow)
+        measured = ExpressionOptions(expression, samples, time, scale, transcripts, layer)
+
+        query = load_query(genes, ListOptions(ranked, rank_by, top, background, mapping, species))
+        collections, query, release = load_collections(sources, query)
+        catalogues = {each.catalogue.source: each.catalogue for each in collections}
+        matches, tables = zip(*(match_query(query, catalogue) for catalogue in catalogues.values()), strict=True)
+        identifiers = pd.concat(tables, ignore_index=True)
+        enrichment = enrich_collections(query.lists, collections, dict(zip(catalogues, matches, strict=True)), rules)
+        timed = load_timed(measured, query)
+        followed = follow_set(timed, collections, follow, query.lists.background, query.species) if timed else None
         summary = _summary(enrichment, identifiers, query) | {"fdr": fdr, "go_release": release}
         summary |= {"method": "minimum hypergeometric" if query.lists.ranked else method, "top": top}
-        summary["columns"] = [_label(sets) for sets in collections if sets.kind == "column"]
+        summary["columns"] = [each.label for each in collections if each.kind == "column"]
     return EnrichResult(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)
-
-
-def _check_options(options: Mapping[str, Any]) -> None:
-    if options["method"] not in ("hypergeometric", "ease") or options["universe"] not in (None, "annotated", "all"):
-        raise OptionError("The method is hypergeometric or ease, and the universe is annotated or all.")
-    if not 0 < options["fdr"] < 1:
-        raise OptionError("--fdr must lie between 0 and 1.")
-    if options["min_size"] < 1 or (options["max_size"] is not None and options["max_size"] < options["min_size"]):
-        raise OptionError("--min-size must be at least 1, and no more than --max-size.")
-    if options["columns"] and not options["gene_table"]:
-        raise OptionError("--column needs --gene-table.")
-    if not options["expression"] and any(
-        options[name] for name in ("samples", "time", "follow", "transcripts", "layer")
-    ):
-        raise OptionError("--samples, --time, --follow, --transcripts and --layer need --expression.")
-
-
-def _test(query: Query, collections: list[GeneSets], rules: Rules) -> tuple[pd.DataFrame, pd.DataFrame]:
-    if not query.lists.background and not query.lists.ranked:
-        note("No --background was given, so the lists are compared with every annotated gene, expressed or not.")
-    matched = {sets.catalogue.source: sets.catalogue for sets in collections}
-    matches = {source: match_query(query, catalogue) for source, catalogue in matched.items()}
-    tables, labels = [], list(map(_label, collections))
-    for sets, label in zip(collections, labels, strict=True):
-        own = replace(rules, max_size=rules.max_size or LARGEST_GO_TERM) if sets.is_go else rules
-        table = enrich_lists(query.lists, matches[sets.catalogue.source][0], sets, own)
-        is_unclear = sets.kind == "sets" and labels.count(label) > 1
-        table.insert(3, "collection", sets.catalogue.source if is_unclear else label)
-        tables.append(table)
-    features = [label for sets, label in zip(collections, labels, strict=True) if sets.kind == "column"]
-    enrichment = call_sets(pd.concat(tables, ignore_index=True), rules.fdr, both_tails=features)
-    enrichment.insert(enrichment.shape[1] - 1, "group", _groups(enrichment, features))
-    order = np.lexsort((enrichment["p"], pd.Index(list(query.lists.lists)).get_indexer(enrichment["list"])))
-    identifiers = pd.concat([table for _, table in matches.values()], ignore_index=True)
-    return enrichment.iloc[order].reset_index(drop=True), identifiers
-
-
-def _groups(enrichment: pd.DataFrame, features: list[str]) -> pd.Series:
-    """The term that each call is folded under. The values of a gene table's column stand alone."""
-    group = enrichment["term"].where(enrichment["called"], "")
-    foldable = enrichment[enrichment["called"] & ~enrichment["collection"].isin(features)]
-    for _, rows in foldable.groupby(["list", "collection"]):
-        group[rows.index] = fold_terms(dict(zip(rows["term"], rows["genes"].str.split(","), strict=True)))
-    return group
-
-
-def _label(sets: GeneSets) -> str:
-    if sets.kind == "column":
-        return str(sets.terms["namespace"].iloc[0])
-    return "GO" if sets.kind == "ontology" else Path(plain_name(sets.catalogue.source)).stem
 
 
 def _summary(enrichment: pd.DataFrame, identifiers: pd.DataFrame, query: Query) -> dict[str, Any]:
@@ -242,42 +191,3 @@ def _summary(enrichment: pd.DataFrame, identifiers: pd.DataFrame, query: Query) 
         "universe": enrichment.groupby("collection")["universe"].max().to_dict(),
         "matched_share": (identifiers["gene"] != "").groupby(identifiers["database"]).mean().to_dict(),
     }
-
-
-def _follow(timed: TimedExpression, query: Query, collections: list[GeneSets], wanted: str | None) -> Timecourse:
-    if timed.times is None:
-        raise InputError(
-            "Following a set over time needs two or more times. Give --samples with a column named time or age, "
-            "or name the column with --time."
-        )
-    sets, row = _find_term(collections, wanted)
-    means = mean_by_time(timed.values, timed.times).dropna().rename_axis(columns=timed.times.name)
-    matches = match_ids(means.index.tolist(), sets.catalogue, timed.tables, query.species)
-    tested = set(map(matches.gene, query.lists.background or means.index))
-    usable = [matches.gene(name) in tested and (name in matches.known or sets.kind != "column") for name in means.index]
-    # Genes that never reach 1 TPM or CPM would pile up at no change and hide the others.
-    values = means.to_numpy()
-    means = means[np.array(usable) & (np.ptp(values, axis=1) > 0) & ((values.max(axis=1) >= 1) | (values.min() < 0))]
-    members = {sets.catalogue.genes[gene] for gene in sets.gene_rows[sets.term_rows == row]}
-    inside = np.array([matches.gene(name) in members for name in means.index], dtype=bool)
-    name = sets.terms["name"].iloc[row]
-    if inside.all() or not inside.any():
-        raise InputError(f"The expression table needs genes both in and outside {name} to compare them.")
-    note(f"Followed {counted(int(inside.sum()), 'expressed gene')} of {name}, against {(~inside).sum():,} others.")
-    return Timecourse(name, means, inside)
-
-
-def _find_term(collections: list[GeneSets], wanted: str | None) -> tuple[GeneSets, int]:
-    for sets in collections:
-        terms, names = sets.terms["term"].str.lower(), sets.terms["name"].str.lower()
-        found = (
-            (terms == wanted.lower()) | (names == wanted.lower())
-            if wanted
-            else terms.str.fullmatch(r"(chr|seq)[^=]*=(chr)?x")
-        )
-        if found.any():
-            return sets, int(found.to_numpy().argmax())
-    cause = f"There is no set named {wanted}." if wanted else "No set is the X chromosome."
-    raise InputError(
-        f"{cause} Give --follow a set to plot over time, such as {listing(collections[-1].terms['term'][:2])}."
-    )

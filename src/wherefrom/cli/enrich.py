@@ -26,7 +26,9 @@ SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 COUNT = click.IntRange(min=1)
 _SHARED_OPTIONS = (
     click.option("--ranked", is_flag=True, help="GENES is a ranking, best first, or ids with scores."),
-    click.option("--rank-by", metavar="COLUMN", help="Rank by this column: p and q upwards, anything else downwards."),
+    click.option(
+        "--rank-by", metavar="COLUMN", help="Rank by this column: p-values and ranks upwards, others downwards."
+    ),
     click.option("--background", type=PATH, help="All the genes that were tested. An output folder brings its own."),
     click.option("--mapping", type=PATH, help="Table that links your ids to the database's, or to orthologues."),
     click.option("--fdr", type=SHARE, default=0.05, show_default=True, help="False discovery rate of the calls."),
@@ -46,9 +48,9 @@ def list_options(function: Callable[..., Result]) -> Callable[..., Result]:
 
 @analysis
 @click.argument("genes", type=PATH)
-@click.option("--sets", type=PATH, multiple=True, help="GMT file of gene sets. Can be repeated.")
+@click.option("--sets", type=PATH, multiple=True, help="GMT file, or table of gene and term. Can be repeated.")
 @click.option("--ontology", type=PATH, help="GO ontology (go-basic.obo).")
-@click.option("--annotations", type=PATH, help="GO annotations (GAF).")
+@click.option("--annotations", type=PATH, help="GO annotations: a GAF, or a table of genes and GO ids.")
 @click.option("--species", help="The genes' species. Without --sets or --ontology, uses the GO files from `fetch`.")
 @click.option("--gene-table", type=PATH, help="Table of genes whose columns define sets.")
 @click.option(

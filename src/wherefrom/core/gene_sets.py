@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,15 @@ class GeneSets:
     @property
     def is_go(self) -> bool:
         return self.kind == "ontology" or bool(self.terms["term"].str.startswith("GO:").all())
+
+    @property
+    def label(self) -> str:
+        """GO, the gene table's column, or the file's name without its suffixes."""
+        if self.kind == "column":
+            return str(self.terms["namespace"].iloc[0])
+        return (
+            "GO" if self.kind == "ontology" else Path(re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", self.catalogue.source)).stem
+        )
 
     @classmethod
     def from_pairs(

@@ -5,10 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.gene_sets import GeneSets
+from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats
+from wherefrom.enrichment.identifiers import match_ids
+from wherefrom.enrichment.species_check import Guess
 
 PATTERNS = ("decreasing", "transient", "increasing", "dip", "flat")
 SMALLEST_CHANGE = 0.5  # log2
+
+
+@dataclass(frozen=True)
+class TimedExpression:
+    values: pd.DataFrame  # log2
+    times: pd.Series | None  # an ordered categorical by sample, named after its column
+    tables: list[pd.DataFrame]  # that may map its ids
+    is_rhythm: bool = False  # whether the times are known to go round a cycle
 
 
 @dataclass(frozen=True)
@@ -50,3 +63,49 @@ def classify(means: Floats) -> np.ndarray:
     dip = np.minimum(first, last) - means.min(axis=1)
     tests = [spread < SMALLEST_CHANGE, peak > spread / 2, dip > spread / 2, last > first]
     return np.select(tests, [PATTERNS.index(name) for name in ("flat", "transient", "dip", "increasing")], 0)
+
+
+def follow_set(
+    timed: TimedExpression,
+    collections: list[GeneSets],
+    wanted: str | None,
+    background: list[str] | None,
+    species: Guess | None,
+) -> Timecourse:
+    """The set named `wanted`, or else the X chromosome, against the other expressed genes of the background."""
+    if timed.times is None:
+        raise InputError(
+            "Following a set over time needs two or more times. Give --samples with a column named time or age, "
+            "or name the column with --time."
+        )
+    sets, row = _find_term(collections, wanted)
+    means = mean_by_time(timed.values, timed.times).dropna().rename_axis(columns=timed.times.name)
+    matches = match_ids(means.index.tolist(), sets.catalogue, timed.tables, species)
+    tested = set(map(matches.gene, background or means.index))
+    usable = [matches.gene(name) in tested and (name in matches.known or sets.kind != "column") for name in means.index]
+    # Genes that never reach 1 TPM or CPM would pile up at no change and hide the others.
+    values = means.to_numpy()
+    means = means[np.array(usable) & (np.ptp(values, axis=1) > 0) & ((values.max(axis=1) >= 1) | (values.min() < 0))]
+    members = {sets.catalogue.genes[gene] for gene in sets.gene_rows[sets.term_rows == row]}
+    inside = np.array([matches.gene(name) in members for name in means.index], dtype=bool)
+    name = sets.terms["name"].iloc[row]
+    if inside.all() or not inside.any():
+        raise InputError(f"The expression table needs genes both in and outside {name} to compare them.")
+    note(f"Followed {counted(int(inside.sum()), 'expressed gene')} of {name}, against {(~inside).sum():,} others.")
+    return Timecourse(name, means, inside)
+
+
+def _find_term(collections: list[GeneSets], wanted: str | None) -> tuple[GeneSets, int]:
+    for sets in collections:
+        terms, names = sets.terms["term"].str.lower(), sets.terms["name"].str.lower()
+        found = (
+            (terms == wanted.lower()) | (names == wanted.lower())
+            if wanted
+            else terms.str.fullmatch(r"(chr|seq)[^=]*=(chr)?x")
+        )
+        if found.any():
+            return sets, int(found.to_numpy().argmax())
+    cause = f"There is no set named {wanted}." if wanted else "No set is the X chromosome."
+    raise InputError(
+        f"{cause} Give --follow a set to plot over time, such as {listing(collections[-1].terms['term'][:2])}."
+    )

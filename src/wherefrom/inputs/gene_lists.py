@@ -13,13 +13,27 @@ from wherefrom.core.run import left_out, note
 from wherefrom.core.species import find_species
 from wherefrom.enrichment.identifiers import Matches, match_ids
 from wherefrom.enrichment.species_check import Guess
+from wherefrom.formats.affymetrix.symbols import with_assigned_symbols
 from wherefrom.formats.files import plain_name
 from wherefrom.formats.genes.gene_lists import called_rows, lists_in, refuse_too_many_lists
-from wherefrom.formats.genes.gene_sets import read_gmt
+from wherefrom.formats.genes.gmt import read_gmt
+from wherefrom.formats.genes.id_tables import holds_ids
 from wherefrom.formats.tables.numbers import looks_numeric
 from wherefrom.formats.tables.table import TableSource, read_table, source_of
 from wherefrom.inputs.gene_sources import GeneSource, id_table
 from wherefrom.inputs.upstream_lists import Upstream, find_upstream
+
+
+@dataclass(frozen=True)
+class ListOptions:
+    """How `enrich` and `regulators` are told to read their genes."""
+
+    ranked: bool = False
+    rank_by: str | None = None
+    top: int | None = None
+    background: GeneSource | None = None
+    mapping: TableSource | None = None
+    species: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,34 +42,25 @@ class Query:
 
     lists: GeneLists
     tables: list[pd.DataFrame]  # tables that may map their ids, the user's own first
-    sheet: pd.DataFrame | None = None
+    upstream: Upstream | None = None
     species: Guess | None = None
+    top: int | None = None
 
 
-def load_query(
-    genes: GeneSource,
-    *,
-    background: GeneSource | None,
-    ranked: bool,
-    rank_by: str | None,
-    mapping: TableSource | None,
-    species: str | None,
-) -> Query:
-    name = find_species(species).name if species else None
-    upstream = find_upstream(genes, rank_by)
-    query = _from_upstream(upstream, ranked) if upstream else _from_list(genes, ranked or bool(rank_by), rank_by)
-    if background is not None:
-        earlier = find_upstream(background)
-        tested = earlier.tested() if earlier else id_table(background)
-        query = replace(query, lists=replace(query.lists, background=tested.iloc[:, 0].unique().tolist()))
-    tables = [mapping_table(read_table(mapping, name="the mapping table"))] if mapping is not None else []
-    declared = Guess(frozenset([name]), name, "--species") if name else None
-    return replace(query, tables=[*tables, *query.tables], species=declared)
-
-
-def check_top(top: int | None, query: Query) -> None:
-    if top is not None and (not query.lists.ranked or top < 1):
+def load_query(genes: GeneSource, options: ListOptions) -> Query:
+    name = find_species(options.species).name if options.species else None
+    upstream, ranked = find_upstream(genes, options.rank_by), options.ranked or bool(options.rank_by)
+    query = _from_upstream(upstream, ranked) if upstream else _from_list(genes, ranked, options.rank_by)
+    if options.top is not None and (not query.lists.ranked or options.top < 1):
         raise OptionError("--top needs a ranked list, and must be at least 1.")
+    lists, tables = query.lists, query.tables
+    if options.background is not None:
+        earlier = find_upstream(options.background)
+        tested = earlier.tested() if earlier else id_table(options.background)
+        lists, tables = replace(lists, background=tested.iloc[:, 0].unique().tolist()), [*id_columns(tested), *tables]
+    if options.mapping is not None:
+        tables = [mapping_table(with_assigned_symbols(read_table(options.mapping, name="the mapping table"))), *tables]
+    return Query(lists, tables, upstream, Guess(frozenset([name]), name, "--species") if name else None, options.top)
 
 
 def mapping_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -89,16 +94,19 @@ def _from_list(genes: GeneSource, ranked: bool, rank_by: str | None) -> Query:
 
 
 def id_columns(table: pd.DataFrame) -> list[pd.DataFrame]:
-    """A table of genes maps its own ids if it has other text columns, such as symbols."""
-    text = [at for at in range(1, table.shape[1]) if not looks_numeric(table.iloc[:, at])]
-    varied = [at for at in text if table.iloc[:, at].nunique() > len(table) / 10]
+    """A table of genes maps its own ids if it has others beside them, such as symbols."""
+    varied = [
+        at
+        for at, (name, cells) in enumerate(table.items())
+        if at and (not looks_numeric(cells) or holds_ids(name, cells)) and cells.nunique() > len(table) / 10
+    ]
     return [mapping_table(table.iloc[:, [0, *varied]])] if varied else []
 
 
 def _from_upstream(upstream: Upstream, ranked: bool) -> Query:
     lists, tested = upstream.lists(ranked), upstream.tested()
     note(f"Took {counted(len(lists), 'list')} from `{upstream.command}`, against the {len(tested):,} genes it tested.")
-    return Query(GeneLists(lists, tested.iloc[:, 0].tolist(), ranked), id_columns(tested), upstream.sheet())
+    return Query(GeneLists(lists, tested.iloc[:, 0].tolist(), ranked), id_columns(tested))
 
 
 def match_query(query: Query, catalogue: Catalogue) -> tuple[Matches, pd.DataFrame]:

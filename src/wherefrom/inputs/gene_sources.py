@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.findings import Findings
 from wherefrom.core.options import as_list
-from wherefrom.formats.genes.gene_lists import read_id_table
+from wherefrom.formats.genes.id_tables import read_id_table
 from wherefrom.formats.tables.table import TableSource
 
 GeneSource: TypeAlias = TableSource | Findings | pd.Series | Mapping[str, Iterable[str] | float] | Iterable[str]

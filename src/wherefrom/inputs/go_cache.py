@@ -1,18 +1,11 @@
 """Where `fetch` keeps a species' Gene Ontology files."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wherefrom.core.errors import require
 from wherefrom.core.species import find_species
 from wherefrom.formats.files import PathLike
-
-if TYPE_CHECKING:
-    pass
-
 
 _LAYOUT = "go-v1"
 

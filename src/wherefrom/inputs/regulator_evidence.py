@@ -1,29 +1,29 @@
 """The three kinds of evidence that `regulators` takes, each turned into scored motifs and their targets."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.gene_sets import Catalogue, GeneSets, term_table
 from wherefrom.core.rankings import Rankings
 from wherefrom.core.run import note
 from wherefrom.core.sequences import UNKNOWN, Codes, encode
 from wherefrom.core.types import Floats, Integers
 from wherefrom.enrichment.identifiers import Matches
+from wherefrom.enrichment.regulators.factors import ScoredMotifs
 from wherefrom.enrichment.regulators.promoters import find_sites, join, rank_promoters
-from wherefrom.enrichment.regulators.regulons import Calling, find_regulons
-from wherefrom.enrichment.sets.overlap import Rules, by_gene, call_sets, enrich_lists
+from wherefrom.enrichment.regulators.regulons import MotifRules, find_regulons
+from wherefrom.enrichment.sets.overlap import SetRules, by_gene, call_sets, enrich_lists
 from wherefrom.enrichment.species_check import database_species, guess_species
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genes.gene_sets import read_known_targets
 from wherefrom.formats.genes.motifs import read_jaspar, read_motif_factors
 from wherefrom.formats.genes.rankings import open_rankings
+from wherefrom.formats.genes.targets import read_known_targets
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs.gene_lists import Query, match_query
@@ -32,25 +32,53 @@ LONGEST_PROMOTER = 100_000
 LARGEST_PROMOTERS_MB = 1000
 MOST_BUILT_RANKS = 500_000_000
 _TOP_GENES = 500
+_TARGET_COLUMNS = ["motif", "list", "auc", "nes", "p", "q", "q_within", "q_annotated", "called", "fold", "targets",
+                   "set_size"]  # fmt: skip
 
 
 @dataclass(frozen=True)
-class Evidence:
-    lists: dict[str, list[str]]  # by their names in the database, where they have one
-    gene_of: dict[str, str]  # the listed ids that matched
-    identifiers: pd.DataFrame
-    motifs: pd.DataFrame
-    targets: pd.DataFrame
-    binders: pd.DataFrame | None  # motif, factor, evidence
-    facts: dict[str, Any]
-    curves: dict[str, pd.DataFrame] = field(default_factory=dict)
-    sites: pd.DataFrame | None = None
-    built: Rankings | None = None
+class MotifSources:
+    rankings: PathLike | None
+    promoters: PathLike | None
+    motifs: PathLike | None
+    factors: TableSource | None
+    targets: TableSource | None
+    confidence: str
+
+    def __post_init__(self) -> None:
+        if (self.promoters is None) != (self.motifs is None):
+            raise OptionError("--promoters and --motifs go together.")
+        if sum(source is not None for source in (self.rankings, self.promoters, self.targets)) != 1:
+            raise OptionError("Give one source of evidence: --rankings, --promoters with --motifs, or --targets.")
+        if self.targets is not None and self.factors is not None:
+            raise OptionError("--targets names its factors already. Leave out --motif-factors.")
 
 
-def from_rankings(
-    query: Query, path: PathLike, factors: TableSource | None, top: int | None, calling: Calling
-) -> Evidence:
+def score_motifs(query: Query, sources: MotifSources, rules: MotifRules, seed: int) -> ScoredMotifs:
+    if sources.targets is not None:
+        if rules.nes is not None:
+            raise OptionError("Known targets have no NES. They are called by --fdr.")
+        return _from_known_targets(query, read_known_targets(sources.targets, sources.confidence), rules.fdr)
+    if sources.rankings is not None:
+        return _from_rankings(query, sources.rankings, sources.factors, rules)
+    assert sources.promoters is not None and sources.motifs is not None
+    counts, binders = read_jaspar(sources.motifs)
+    promoters = _read_promoters(sources.promoters)
+    if len(promoters) * len(counts) > MOST_BUILT_RANKS:
+        raise InputError(
+            f"{len(promoters):,} promoters by {len(counts):,} motifs is more than the limit of {MOST_BUILT_RANKS:,} "
+            "ranks. Give one promoter a gene, or fewer motifs."
+        )
+    catalogue = Catalogue(str(sources.promoters), list(promoters))
+    binders = binders if sources.factors is None else _binders(sources.factors, list(counts), catalogue)
+    matched = match_query(query, catalogue)
+    built = Rankings(catalogue, list(counts), rank_promoters(list(promoters.values()), counts, seed).__getitem__)
+    scored = _recover(query, matched, built, binders, rules)
+    sites = _sites(scored.targets, promoters, counts)
+    return replace(scored, sites=sites, built=built, facts=scored.facts | {"built": True})
+
+
+def _from_rankings(query: Query, path: PathLike, factors: TableSource | None, rules: MotifRules) -> ScoredMotifs:
     database, digest = open_rankings(path), hashlib.sha256()
 
     def read(rows: Integers) -> Integers:
@@ -59,95 +87,36 @@ def from_rankings(
         return ranks
 
     binders = None if factors is None else _binders(factors, database.motifs, database.catalogue)
-    evidence = _recover(
-        query, match_query(query, database.catalogue), replace(database, read=read), binders, top, calling
-    )
+    scored = _recover(query, match_query(query, database.catalogue), replace(database, read=read), binders, rules)
     # A whole database is too large to checksum, so what was read of it stands for it.
     read_part = {"bytes": Path(path).stat().st_size, "sha256_of_ranks_read": digest.hexdigest()}
-    return replace(evidence, facts={**evidence.facts, "database": read_part})
+    return replace(scored, facts=scored.facts | {"database": read_part})
 
 
-def from_promoters(
-    query: Query,
-    fasta: PathLike,
-    jaspar: PathLike,
-    factors: TableSource | None,
-    top: int | None,
-    calling: Calling,
-    seed: int,
-) -> Evidence:
-    counts, binders = read_jaspar(jaspar)
-    promoters = _read_promoters(fasta)
-    if len(promoters) * len(counts) > MOST_BUILT_RANKS:
-        raise InputError(
-            f"{len(promoters):,} promoters by {len(counts):,} motifs is more than the limit of {MOST_BUILT_RANKS:,} "
-            "ranks. Give one promoter a gene, or fewer motifs."
-        )
-    catalogue = Catalogue(str(fasta), list(promoters))
-    binders = binders if factors is None else _binders(factors, list(counts), catalogue)
-    matched = match_query(query, catalogue)
-    ranks = rank_promoters(list(promoters.values()), counts, seed)
-    built = Rankings(catalogue, list(counts), ranks.__getitem__)
-    evidence = _recover(query, matched, built, binders, top, calling)
-    return replace(
-        evidence,
-        sites=_sites(evidence.targets, promoters, counts),
-        built=built,
-        facts={**evidence.facts, "built": True},
-    )
-
-
-def from_known_targets(query: Query, source: TableSource, confidence: str, top: int | None, fdr: float) -> Evidence:
-    known = read_known_targets(source, confidence)
+def _from_known_targets(query: Query, known: pd.DataFrame, fdr: float) -> ScoredMotifs:
     regulons = known.groupby("factor", sort=False)["gene"].agg(list)
     sets = GeneSets.from_members(source_of(known), term_table(regulons.index), regulons)
-    query = _cut(query, top)
+    query = _cut(query)
     matches, identifiers = match_query(query, sets.catalogue)
-    table = call_sets(enrich_lists(query.lists, matches, sets, Rules(fdr=fdr)).assign(collection="targets"), fdr)
+    table = call_sets(enrich_lists(query.lists, matches, sets, SetRules(fdr=fdr)).assign(collection="targets"), fdr)
     motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(auc=np.nan, nes=np.nan)
     lists = _tested_lists(query, matches)
     listed = pd.DataFrame([(name, gene) for name, genes in lists.items() for gene in genes], columns=["list", "gene"])
-    targets = (
-        motifs.loc[motifs["called"], ["motif", "list"]].merge(known.rename(columns={"factor": "motif"})).merge(listed)
-    )
-    columns = [
-        "motif",
-        "list",
-        "auc",
-        "nes",
-        "p",
-        "q",
-        "q_within",
-        "q_annotated",
-        "called",
-        "fold",
-        "targets",
-        "set_size",
-    ]
+    called = motifs.loc[motifs["called"], ["motif", "list"]]
+    targets = called.merge(known.rename(columns={"factor": "motif"})).merge(listed).assign(called=True)
     binders = pd.DataFrame({"motif": regulons.index, "factor": regulons.index, "evidence": "direct"})
-    facts = {
-        "evidence": "known targets",
-        "genes": int(table["universe"].max()),
-        "has_background": bool(query.lists.background),
-    }
-    return Evidence(
-        lists,
-        _listed_genes(query, matches),
-        identifiers,
-        motifs.filter(columns),
-        targets.assign(called=True),
-        binders,
-        facts,
-    )
+    facts = {"evidence": "known targets", "genes": int(table["universe"].max())}
+    facts["has_background"] = bool(query.lists.background)
+    return ScoredMotifs(lists, identifiers, motifs.filter(_TARGET_COLUMNS), targets, binders, facts)
 
 
-def _cut(query: Query, top: int | None) -> Query:
+def _cut(query: Query) -> Query:
     """A ranked list becomes its top genes, against all of its genes."""
     lists = query.lists
     if not lists.ranked:
         return query
     background = lists.background or lists.listed()
-    size = top or max(min(_TOP_GENES, len(background) // 10), 1)
+    size = query.top or max(min(_TOP_GENES, len(background) // 10), 1)
     # Genes that tie across the cut stay out together; otherwise the file's order would choose among them.
     heads = {name: order[order.rank(method="max") <= size] for name, order in lists.lists.items()}
     if not any(map(len, heads.values())):
@@ -165,20 +134,15 @@ def _tested_lists(query: Query, matches: Matches) -> dict[str, list[str]]:
     return {name: inside for name, genes in lists.items() if (inside := [gene for gene in genes if gene in tested])}
 
 
-def _listed_genes(query: Query, matches: Matches) -> dict[str, str]:
-    return {name: matches.known[name] for name in query.lists.listed() if name in matches.known}
-
-
 def _recover(
     query: Query,
     matched: tuple[Matches, pd.DataFrame],
     rankings: Rankings,
     binders: pd.DataFrame | None,
-    top: int | None,
-    calling: Calling,
-) -> Evidence:
+    rules: MotifRules,
+) -> ScoredMotifs:
     matches, identifiers = matched
-    query = _cut(query, top)
+    query = _cut(query)
     tested = [matches.known[name] for name in query.lists.background or () if name in matches.known]
     lists, known = _tested_lists(query, matches), set(matches.known.values())
     scored = {name: found for name, genes in lists.items() if (found := [gene for gene in genes if gene in known])}
@@ -186,18 +150,9 @@ def _recover(
         raise InputError(f"No listed gene ({listing(query.lists.listed(), 3)}) is in {rankings.catalogue.source}.")
     if empty := [name for name in lists if name not in scored]:
         note(f"Left out the lists with no gene in the database: {listing(empty)}.")
-    regulons = find_regulons(scored, tested or None, rankings, calling)
+    regulons = find_regulons(scored, tested or None, rankings, rules)
     facts = {"evidence": "motifs", "genes": regulons.total, "has_background": bool(tested), "built": False}
-    return Evidence(
-        lists,
-        _listed_genes(query, matches),
-        identifiers,
-        regulons.motifs,
-        regulons.targets,
-        binders,
-        facts,
-        regulons.curves,
-    )
+    return ScoredMotifs(lists, identifiers, regulons.motifs, regulons.targets, binders, facts, regulons.curves)
 
 
 def _binders(source: TableSource, motifs: list[str], catalogue: Catalogue) -> pd.DataFrame:

@@ -1,61 +1,65 @@
 """Expression with each sample's time, for following gene sets and signing regulators' links."""
 
+import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import listing
+from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.expression import Scale, log2_values
 from wherefrom.core.run import note
-from wherefrom.core.samples import resolve_names
-from wherefrom.cycles.times import TIME_COLUMNS, order_times
+from wherefrom.cycles.times import order_times
+from wherefrom.enrichment.timecourse import TimedExpression
 from wherefrom.formats.tables.expression import ExpressionSource
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table
+from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.expression import load_expression, load_study
 from wherefrom.inputs.gene_lists import Query, id_columns
+from wherefrom.inputs.sheets import typed_sheet
+
+_TIME_OF_DAY = re.compile(r"(?i)(?<![a-z])(zt|zeitgeber|circadian|ct ?0)(?![a-z])")
 
 
 @dataclass(frozen=True)
-class TimedExpression:
-    values: pd.DataFrame  # log2
-    times: pd.Series | None  # an ordered categorical by sample, named after its column
-    tables: list[pd.DataFrame]
+class ExpressionOptions:
+    expression: ExpressionSource | None
+    samples: TableSource | None = None
+    time: str | None = None
+    scale: Scale | None = None
+    transcripts: TableSource | None = None
+    layer: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.expression is None and (self.time or self.layer or not (self.samples is self.transcripts is None)):
+            raise OptionError("--samples, --time, --transcripts and --layer need --expression.")
 
 
-def load_timed(
-    expression: ExpressionSource,
-    samples: TableSource | None,
-    query: Query,
-    *,
-    time: str | None,
-    scale: Scale | None,
-    transcripts: TableSource | None,
-    layer: str | None,
-) -> TimedExpression:
+def load_timed(options: ExpressionOptions, query: Query) -> TimedExpression | None:
     """Expression, with times from the given sheet, or else from the sheet of the run that made the lists."""
-    samples = query.sheet if samples is None else samples
+    if options.expression is None:
+        return None
+    upstream = query.upstream
+    samples = upstream.sheet() if upstream and options.samples is None else options.samples
+    reading: dict[str, Any] = {"scale": options.scale, "transcripts": options.transcripts, "layer": options.layer}
     if samples is None:
-        loaded = load_expression(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
-        sheet = loaded.sample_info.astype(str)
+        loaded = load_expression(options.expression, **reading, prefer_counts=False)
+        frame = loaded.sample_info.astype(str)
     else:
-        loaded, sheet = load_study(
-            expression, samples, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False
-        )
-    annotation = read_table(loaded.annotation.rename_axis("id"), name="the expression table")
-    tables = [*query.tables, *id_columns(annotation)]
-    values = log2_values(loaded)
-    column = (
-        resolve_names([time], sheet.columns, "sample-sheet column")[0] if time else find_column(sheet, *TIME_COLUMNS)
-    )
-    if column is None:
-        return TimedExpression(values, None, tables)
-    labels = sheet[column][~sheet[column].isin(MISSING)]
-    if len(labels) < len(sheet):
-        note(f"Left out the samples with no {column}: {listing(sheet.index.difference(labels.index))}.")
-    if labels.nunique() < 2:
-        return TimedExpression(values, None, tables)
-    return TimedExpression(values[labels.index], _ordered(labels), tables)
+        loaded, frame = load_study(options.expression, samples, **reading, prefer_counts=False)
+    tables = [*query.tables, *id_columns(read_table(loaded.annotation.rename_axis("id"), name="the expression table"))]
+    values, sheet = log2_values(loaded), typed_sheet(frame, time=options.time)
+    labels = sheet.role("time")
+    words = [*values.columns, *([] if labels is None else [labels.name, *labels])]
+    is_rhythm = bool(upstream and upstream.facts.get("cycle_length")) or bool(_TIME_OF_DAY.search(" ".join(words)))
+    if labels is None or labels[labels != ""].nunique() < 2:
+        return TimedExpression(values, None, tables, is_rhythm)
+    if (labels == "").any():
+        note(f"Left out the samples with no {labels.name}: {listing(labels.index[labels == ''])}.")
+    pooled = f", each the mean over every {sheet.roles['condition']}" if "condition" in sheet.roles else ""
+    note(f"Took the times from the column {labels.name}{pooled}.")
+    labels = labels[labels != ""]
+    return TimedExpression(values[labels.index], _ordered(labels), tables, is_rhythm)
 
 
 def _ordered(labels: pd.Series) -> pd.Series:

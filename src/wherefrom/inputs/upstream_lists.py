@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,15 @@ from wherefrom.core.errors import InputError, OptionError, listing
 from wherefrom.core.findings import Findings
 from wherefrom.core.output import read_record
 from wherefrom.core.samples import natural_order
+from wherefrom.core.types import Flags
 from wherefrom.formats.genes.gene_lists import list_labels
 from wherefrom.formats.tables.table import TableSource, find_column, read_table, require_column
 
 _LIST_TABLES = {"assign": "calls", "cycle": "genes", "cluster": "clusters", "compare": "differential"}
 _TESTED_TABLES = _LIST_TABLES | {"assign": "genes", "cluster": "background"}
+_FURTHER_TABLES = {"cycle": ("rhythms", "differences"), "compare": ("within",)}
+_PEAK_BINS = 6
+_NOT_ONE_POPULATION = {"all": "all populations", "unclear": "population unclear"}
 _CONTRAST_TABLE = re.compile(r"contrast(\d+)_(.*)")
 
 
@@ -25,7 +30,8 @@ _CONTRAST_TABLE = re.compile(r"contrast(\d+)_(.*)")
 class Upstream:
     command: str
     tables: Mapping[str, TableSource]
-    contrast_names: list[str]
+    facts: Mapping[str, Any] = field(default_factory=dict)  # its options and summary
+    only: str | None = None  # the one further table that was asked for
 
     def calls(self) -> pd.DataFrame:
         """The table that the lists come from, with the ids first. It may have a column named called."""
@@ -40,28 +46,41 @@ class Upstream:
 
     def lists(self, ranked: bool) -> dict[str, pd.Series]:
         """Each list that has genes. A gene's value is its place: smaller ranks higher."""
-        table = self.calls()
-        if self.command == "assign":
-            labels = list_labels(table)
-            lists = _split(pd.Series(np.arange(len(table), dtype=float), _ids(table)), labels, list(labels.unique()))
-        elif self.command == "cluster":
-            labels = "cluster " + table[require_column(table, "cluster")]
-            lists = _split(-_numbers(table, "probability"), labels, natural_order(labels))
-        elif self.command == "cycle":
-            lists = {"cycling": _chosen(table, "p", ranked)}
-        else:
-            lists = _differences(table, ranked) | self._contrast_lists(ranked)
+        lists = {} if self.only else self._main_lists(ranked)
+        further = [name for name in _FURTHER_TABLES.get(self.command, ()) if self.only in (None, name)]
+        for name in filter(self.tables.__contains__, further):
+            table = self._read(name)
+            if name == "rhythms":
+                lists |= _by_peak(table, float(self.facts["cycle_length"]), ranked)
+            elif name == "within":
+                lists |= _by_population(table, ranked)
+            else:
+                lists["differs between conditions"] = _chosen(table, "p", ranked)
         if not any(map(len, lists.values())):
             can_rank = self.command in ("cycle", "compare")
             hint = " --ranked uses all of them in order, with no cut-off." if can_rank else ""
             raise InputError(f"`{self.command}` called no genes, so there is no list to explain.{hint}")
         return {name: order for name, order in lists.items() if len(order)}
 
+    def _main_lists(self, ranked: bool) -> dict[str, pd.Series]:
+        table = self.calls()
+        if self.command == "assign":
+            labels = list_labels(table)
+            return _split(pd.Series(np.arange(len(table), dtype=float), _ids(table)), labels, list(labels.unique()))
+        if self.command == "cluster":
+            labels = "cluster " + table[require_column(table, "cluster")]
+            # A gene that fits no cluster belongs to no list.
+            names = [name for name in natural_order(labels) if re.fullmatch(r"cluster [1-9]\d*", name)]
+            return _split(-_numbers(table, "probability"), labels, names)
+        if self.command == "cycle":
+            return {"cycling": _chosen(table, "p", ranked)}
+        return _differences(table, ranked) | self._contrast_lists(ranked)
+
     def _contrast_lists(self, ranked: bool) -> dict[str, pd.Series]:
         files = {int(found[1]): found[0] for found in map(_CONTRAST_TABLE.fullmatch, self.tables) if found}
         return {
             f"{contrast}: {side}": order
-            for number, contrast in enumerate(self.contrast_names, 1)
+            for number, contrast in enumerate(self.facts.get("contrasts", ()), 1)
             if number in files
             for side, order in _differences(self._read(files[number]), ranked).items()
         }
@@ -73,16 +92,20 @@ class Upstream:
 
 
 def find_upstream(genes: object, rank_by: str | None = None) -> Upstream | None:
-    """A result, an output folder, or the main table in one. Anything else is a plain list, and gives None."""
+    """A result, an output folder, or a table of calls in one. Anything else is a plain list, and gives None."""
     tables: Mapping[str, TableSource]
+    only = None
     if isinstance(genes, Findings):
-        command, summary, tables = genes.run.command, genes.summary, genes.tables()
+        command, facts, tables = genes.run.command, {**genes.run.options, **genes.summary}, genes.tables()
     elif isinstance(genes, str | os.PathLike):
         path = Path(genes)
         folder = path if path.is_dir() else path.parent
         record = read_record(folder) or {}
-        command, summary = record.get("command", ""), record.get("summary", {})
-        if not path.is_dir() and (rank_by or not record or path.name != f"{_LIST_TABLES.get(command)}.tsv"):
+        command, facts = record.get("command", ""), record.get("options", {}) | record.get("summary", {})
+        only = next((name for name in _FURTHER_TABLES.get(command, ()) if path.name == f"{name}.tsv"), None)
+        if not path.is_dir() and (
+            rank_by or not (only or (record and path.name == f"{_LIST_TABLES.get(command)}.tsv"))
+        ):
             return None
         if not record:
             raise InputError(
@@ -95,11 +118,11 @@ def find_upstream(genes: object, rank_by: str | None = None) -> Upstream | None:
         raise InputError(f"The result of `{command}` holds no gene lists. Give that of {listing(_LIST_TABLES)}.")
     if rank_by:
         raise OptionError("--rank-by needs a table, not a whole result. Give one of its tables.")
-    return Upstream(command, tables, list(summary.get("contrasts", ())))
+    return Upstream(command, tables, facts, only)
 
 
 def _ids(table: pd.DataFrame) -> list[str]:
-    return list(table.iloc[:, 0])
+    return list(table["gene"] if "gene" in table else table.iloc[:, 0])
 
 
 def _numbers(table: pd.DataFrame, column: str) -> pd.Series:
@@ -111,10 +134,45 @@ def _split(order: pd.Series, labels: pd.Series, names: list[str]) -> dict[str, p
     return {name: order[(labels == name).to_numpy(dtype=bool)] for name in names}
 
 
+def _called(table: pd.DataFrame) -> Flags:
+    return np.asarray(table[require_column(table, "called")].str.upper() == "TRUE", dtype=bool)
+
+
 def _chosen(table: pd.DataFrame, column: str, ranked: bool) -> pd.Series:
     """A column's values for the called genes, or for all genes if they are to be ranked."""
-    called = (table[require_column(table, "called")].str.upper() == "TRUE").to_numpy(dtype=bool)
-    return _numbers(table, column)[called | ranked].dropna()
+    return _numbers(table, column)[_called(table) | ranked].dropna()
+
+
+def _parts(table: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
+    """The rows of each condition or contrast, by what the names of its lists start with."""
+    if column not in table or table[column].nunique() < 2:
+        return {"": table}
+    return {f"{name}: ": rows for name, rows in table.groupby(column, sort=False)}
+
+
+def _by_peak(table: pd.DataFrame, length: float, ranked: bool) -> dict[str, pd.Series]:
+    """Each condition's rhythmic genes, and those of them that peak in each sixth of the cycle."""
+    lists, width = {}, length / _PEAK_BINS
+    for prefix, rows in _parts(table, "condition").items():
+        lists[f"{prefix}rhythmic"] = _chosen(rows, "p", ranked)
+        called = rows[_called(rows)]
+        p, bins = _numbers(called, "p"), _numbers(called, "peak").to_numpy() // width % _PEAK_BINS
+        lists |= {f"{prefix}peak {at * width:.3g} to {(at + 1) * width:.3g}": p[bins == at] for at in range(_PEAK_BINS)}
+    return lists
+
+
+def _by_population(table: pd.DataFrame, ranked: bool) -> dict[str, pd.Series]:
+    """The genes that go up, and down, within each population."""
+    lists = {}
+    for prefix, part in _parts(table, "contrast").items():
+        for population, rows in part.groupby(require_column(part, "population"), sort=False):
+            fold, p = _numbers(rows, "log2_fold"), _numbers(rows, "p" if "p" in rows else "q")
+            known = (_called(rows) | ranked) & (fold + p).notna().to_numpy()
+            for side, agrees in (("up", fold.to_numpy() > 0), ("down", fold.to_numpy() < 0)):
+                # A ranking ends with the genes that most surely go the other way.
+                order = p.where(agrees, 2 - p)[known & (agrees | ranked)]
+                lists[f"{prefix}{_NOT_ONE_POPULATION.get(population, population)}: {side}"] = order
+    return lists
 
 
 def _differences(table: pd.DataFrame, ranked: bool) -> dict[str, pd.Series]:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
-from wherefrom.enrichment.regulators.network import Profiles
+from wherefrom.enrichment.regulators.signs import Profiles
 from wherefrom.enrichment.timecourse import mean_by_time
 from wherefrom.plots.style import GREY, INK, PALETTE, RED, colours, new_figure, shorten
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
-from wherefrom.enrichment.regulators.network import SIGN_FDR, WEAKEST_CORRELATION, Profiles, leading_links
+from wherefrom.enrichment.regulators.network import leading_links
+from wherefrom.enrichment.regulators.signs import SIGN_FDR, WEAKEST_CORRELATION, Profiles
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE
 from wherefrom.plots.regulators import factor_profiles, network_diagram, recovery_curves
 from wherefrom.report.page import Block, Page, Plot, Section, Table
@@ -41,12 +42,13 @@ def regulators_page(
             "No background was given, so motifs common to all expressed genes can look enriched. Give --background "
             "with the genes that were tested."
         )
-    return Page("What could drive the gene lists", sections, _methods(summary, profiles is not None), cautions)
+    methods = _methods(summary, profiles is not None, (tables["network"]["basis"] == "known modes").any())
+    return Page("What could drive the gene lists", sections, methods, cautions)
 
 
 def _leading_factors(links: pd.DataFrame, count: int) -> list[str]:
     """Each list's best factor, then each list's second, and so on; factors with a clear sign come first."""
-    ordered = links.assign(doubt=links["sign"] == "unclear").sort_values(["doubt", "q"], kind="stable")
+    ordered = links.assign(unclear=links["sign"] == "unclear").sort_values(["unclear", "q"], kind="stable")
     turn = ordered.groupby("target").cumcount().sort_values(kind="stable")
     return list(dict.fromkeys(ordered.loc[turn.index, "source"]))[:count]
 
@@ -67,12 +69,12 @@ def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | Non
     if profiles is not None:
         chosen = leading.set_index("source").loc[drawn[:_PROFILED_FACTORS]].reset_index()
         caption = (
-            "Each factor (dashed) and its targets in each list (median and quartiles). A factor that moves with its "
-            "targets is taken as activating and one that moves against them as repressing, which assumes that the "
-            "protein follows its transcript without delay."
+            "Each factor (dashed) and its targets in each list (median and quartiles). Without a known mode of "
+            "regulation, a factor that moves with its targets is taken as activating and one that moves against them "
+            "as repressing. Where a course rises and falls, a delay could turn that, and the link is unclear."
         )
         blocks.append(Plot("profiles", partial(factor_profiles, chosen, profiles, lists), caption))
-    shown = links.drop(columns="genes").dropna(axis=1, how="all")
+    shown = links.drop(columns="genes").replace({"basis": {"": None}}).dropna(axis=1, how="all")
     share = "The share of each list that is a predicted target of some factor. Some genes are targets by chance."
     return [*blocks, Table(shown, "network.tsv"), share, Table(tables["explained"], "explained.tsv")]
 
@@ -97,7 +99,7 @@ def _motif_blocks(motifs: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> l
     return [*blocks, Table(shown.sort_values("p", kind="stable"), "motifs.tsv")]
 
 
-def _methods(summary: Mapping[str, Any], signed: bool) -> str:
+def _methods(summary: Mapping[str, Any], measured: bool, has_modes: bool) -> str:
     genes = f"{summary['genes']:,} {'tested ' if summary['has_background'] else ''}genes"
     adjusted = "adjusted by the method of Benjamini and Hochberg"
     if summary["lists"] > 1:
@@ -119,10 +121,13 @@ def _methods(summary: Mapping[str, Any], signed: bool) -> str:
             f"Motifs were called at {summary['rule']}. "
             f"Targets were the leading edge within rank {summary['max_rank']:,}."
         )
-    if signed:
+    if has_modes:
+        sentences.append("A link took the known mode of regulation of at least two thirds of its targets.")
+    if measured:
         sentences.append(
             f"Factors whose expression did not vary (by {SMALLEST_CHANGE} log2 and beyond noise) were left out. Links "
-            "were signed by the Pearson correlation between a factor and the mean standardised expression of its "
-            f"targets (|r| ≥ {WEAKEST_CORRELATION}, q ≤ {SIGN_FDR}), and are inferred from correlation alone."
+            "with no known mode were signed by the Pearson correlation between a factor and the mean standardised "
+            f"expression of its targets (|r| ≥ {WEAKEST_CORRELATION}, q ≤ {SIGN_FDR}), unless that came from time "
+            "courses that were not both monotone."
         )
     return " ".join(sentences)

@@ -1,9 +1,7 @@
 """Motif recovery: how early a list's genes appear in each motif's ranking of all genes (Janky et al. 2014)."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
@@ -18,7 +16,7 @@ _RANKS_PER_TASK = 50_000
 
 
 @dataclass(frozen=True)
-class Recovery:
+class MotifRecovery:
     """One value per motif. `p_random` is against random lists; `p` also allows for what all motifs share."""
 
     auc: Floats
@@ -28,7 +26,7 @@ class Recovery:
     cutoff: int
 
 
-def recover(ranks: Integers, total: int, top_share: float = 0.03) -> Recovery:
+def recover(ranks: Integers, total: int, top_share: float = 0.03) -> MotifRecovery:
     """Score zero-based `ranks` (listed genes × motifs) from rankings of `total` genes."""
     cutoff = round(top_share * total)
     areas = np.zeros(ranks.shape[1], np.int64)
@@ -37,7 +35,7 @@ def recover(ranks: Integers, total: int, top_share: float = 0.03) -> Recovery:
     auc = areas / (cutoff * len(ranks))
     nes = (auc - auc.mean()) / auc.std() if np.ptp(areas) else np.zeros(len(auc))
     p_random = area_tail(len(ranks), total, cutoff, int(areas.max()))[areas]
-    return Recovery(auc, nes, p_random, against_other_motifs(p_random), cutoff)
+    return MotifRecovery(auc, nes, p_random, against_other_motifs(p_random), cutoff)
 
 
 def area_tail(drawn: int, total: int, cutoff: int, largest: int) -> Floats:
@@ -48,17 +46,17 @@ def area_tail(drawn: int, total: int, cutoff: int, largest: int) -> Floats:
     """
     width = cutoff - 1
     fewest = max(0, drawn + width - total)
-    chances = np.exp(log_probability(np.arange(fewest, min(drawn, width) + 1), total, width, drawn))
-    chances = np.concatenate([np.zeros(fewest), chances])
-    at_least = np.cumsum(chances[::-1])[::-1]
+    probabilities = np.exp(log_probability(np.arange(fewest, min(drawn, width) + 1), total, width, drawn))
+    probabilities = np.concatenate([np.zeros(fewest), probabilities])
+    at_least = np.cumsum(probabilities[::-1])[::-1]
     tail = np.zeros(largest + 1)
     given = np.zeros(largest + 1)  # the tail given that `above` genes are above the cut-off
     given[0] = 1
-    for above, chance in enumerate(chances):
-        if at_least[above] < 1e-6 * tail[-1] or above == len(chances) - 1:
+    for above, probability in enumerate(probabilities):
+        if at_least[above] < 1e-6 * tail[-1] or above == len(probabilities) - 1:
             tail += at_least[above] * given
             break
-        tail += chance * given
+        tail += probability * given
         # A moving average, summed from the small end so that tiny tails keep their precision.
         summed = np.cumsum(np.concatenate([np.ones(width), given])[::-1])[::-1]
         given = (summed[: largest + 1] - summed[width:]) / width
@@ -73,14 +71,12 @@ def against_other_motifs(p: Floats) -> Floats:
     """
     if len(p) < MOTIFS_FOR_EMPIRICAL_NULL:
         return p
-    normal = NormalDist()
-    distinct, rows = np.unique(p, return_inverse=True)
-    z = np.array([-normal.inv_cdf(value) for value in np.minimum(distinct, 1 - 1e-9).tolist()])
-    middle, one_sd = np.quantile(z[rows], [0.5, normal.cdf(1)])
+    from scipy.special import ndtr, ndtri
+
+    z = -ndtri(np.minimum(p, 1 - 1e-9))
+    middle, one_sd = np.quantile(z, [0.5, ndtr(1)])
     centre = max(middle, 0)
-    spread = max(one_sd - centre, 1)
-    adjusted = np.array([math.erfc(value) / 2 for value in ((z - centre) / spread / math.sqrt(2)).tolist()])
-    return np.asarray(np.maximum(adjusted, distinct)[rows])
+    return np.asarray(np.maximum(ndtr((centre - z) / max(one_sd - centre, 1)), p))
 
 
 def recovery_curve(ranks: Integers, depth: int) -> Integers:

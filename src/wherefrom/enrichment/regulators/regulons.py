@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError
+from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.rankings import Rankings
 from wherefrom.core.run import note
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.enrichment.families import across_families, refuse_too_many_tests, within_families
 from wherefrom.enrichment.regulators.recovery import (
-    Recovery,
+    MotifRecovery,
     leading_edge,
     rank_within,
     recover,
@@ -28,11 +28,15 @@ _CURVES_KEPT = 3
 
 
 @dataclass(frozen=True)
-class Calling:
+class MotifRules:
     fdr: float = 0.05
     nes: float | None = None  # call by this cut-off, not by q
     top_share: float = 0.03
     max_rank: int = 5000
+
+    def __post_init__(self) -> None:
+        if not (0 < self.fdr < 1 and 0 < self.top_share <= 0.5 and self.max_rank > 0):
+            raise OptionError("--fdr must lie between 0 and 1, --top-share between 0 and 0.5, and --max-rank above 0.")
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Regulons:
 
 
 def find_regulons(
-    lists: dict[str, list[str]], background: list[str] | None, rankings: Rankings, calling: Calling
+    lists: dict[str, list[str]], background: list[str] | None, rankings: Rankings, rules: MotifRules
 ) -> Regulons:
     """The lists and the background hold genes of the catalogue; the background includes the lists."""
     known = pd.Index(rankings.catalogue.genes, dtype=object)
@@ -53,9 +57,9 @@ def find_regulons(
     refuse_too_many_tests(len(lists), len(rankings.motifs), "motifs")
     listed = pd.Index(list(dict.fromkeys(gene for genes in lists.values() for gene in genes)), dtype=object)
     ranks, total = _ranks(rankings, known.get_indexer(listed), known.isin(background) if background else None)
-    if round(calling.top_share * total) < 2:
+    if round(rules.top_share * total) < 2:
         raise InputError(
-            f"Only {total} genes are ranked, so the top {calling.top_share:.0%} is empty. Raise --top-share."
+            f"Only {total} genes are ranked, so the top {rules.top_share:.0%} is empty. Raise --top-share."
         )
     if whole := [name for name, genes in lists.items() if len(genes) == total]:
         raise InputError(f"The list {whole[0]} holds every ranked gene, so nothing can stand out.")
@@ -63,12 +67,12 @@ def find_regulons(
     def ranks_of(genes: list[str]) -> Integers:
         return ranks if len(lists) == 1 else ranks[listed.get_indexer(genes)]
 
-    found = {name: recover(ranks_of(genes), total, calling.top_share) for name, genes in lists.items()}
-    scores = _scores(found, rankings.motifs, calling)
+    found = {name: recover(ranks_of(genes), total, rules.top_share) for name, genes in lists.items()}
+    scores = _scores(found, rankings.motifs, rules)
     motifs, targets, curves = [], [], {}
     for name, table in scores.groupby("list", sort=False):
         table = table.reset_index(drop=True).sort_values("auc", ascending=False, kind="stable")
-        own, depth = ranks_of(lists[name]), min(calling.max_rank, total - 1)
+        own, depth = ranks_of(lists[name]), min(rules.max_rank, total - 1)
         mean, spread = recovery_envelope(own, depth)
         threshold = mean + 2 * spread
         edges, members = _leading_edges(table, own, lists[name], threshold, found[name].cutoff)
@@ -95,7 +99,7 @@ def _ranks(rankings: Rankings, rows: Integers, tested: Flags | None) -> tuple[In
     return rank_within(ranks, total, parts, dropped=bool(dropped)), int(tested.sum())
 
 
-def _scores(found: dict[str, Recovery], motifs: list[str], calling: Calling) -> pd.DataFrame:
+def _scores(found: dict[str, MotifRecovery], motifs: list[str], rules: MotifRules) -> pd.DataFrame:
     """A row for each list and motif, in the database's order. Each list is a family of tests."""
     auc, nes, p, p_random = np.hstack([(one.auc, one.nes, one.p, one.p_random) for one in found.values()])
     family = np.repeat(np.arange(len(found)), len(motifs))
@@ -109,7 +113,7 @@ def _scores(found: dict[str, Recovery], motifs: list[str], calling: Calling) -> 
             "p": p,
             "q": q,
             "q_within": within_families(p, family),
-            "called": q <= calling.fdr if calling.nes is None else nes >= calling.nes,
+            "called": q <= rules.fdr if rules.nes is None else nes >= rules.nes,
             "p_random": p_random,
         }
     )

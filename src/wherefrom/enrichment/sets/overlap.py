@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.gene_sets import GeneLists, GeneSets
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats, Integers
@@ -22,13 +22,19 @@ BROAD_COLLECTION = 50
 
 
 @dataclass(frozen=True)
-class Rules:
+class SetRules:
     min_size: int = 5
     max_size: int | None = None
     annotated_only: bool | None = None  # by default yes for ranked lists, and no within a background
     ease: bool = False
     top: int | None = None
     fdr: float = 0.05
+
+    def __post_init__(self) -> None:
+        if not 0 < self.fdr < 1:
+            raise OptionError("--fdr must lie between 0 and 1.")
+        if self.min_size < 1 or (self.max_size is not None and self.max_size < self.min_size):
+            raise OptionError("--min-size must be at least 1, and no more than --max-size.")
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ def by_gene(order: pd.Series, matches: Matches) -> pd.Series:
     return named[~named.index.duplicated()]
 
 
-def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: Rules) -> pd.DataFrame:
+def enrich_lists(lists: GeneLists, matches: Matches, sets: GeneSets, rules: SetRules) -> pd.DataFrame:
     """A row of counts and p-values for each list and term, best first within a list. `call_sets` adds the calls."""
     annotated = _annotated(sets)
     background = pd.Index([matches.gene(name) for name in lists.background or ()], dtype=object).unique()
@@ -107,12 +113,12 @@ def call_sets(tests: pd.DataFrame, fdr: float, both_tails: Collection[str] = ())
     if "p_annotated" in tests:
         stricter = across_families(np.append(tests["p_annotated"].fillna(tests["p"]), under[reported]), families)
         added["q_annotated"] = np.where(tests["p_annotated"].isna(), np.nan, stricter[: len(p)])
-        if (doubtful := called & (added["q_annotated"] > fdr)).any():
+        if (unconfirmed := called & (added["q_annotated"] > fdr)).any():
             note(
-                f"Did not call {counted(int(doubtful.sum()), 'finding')} that vanished when only annotated genes "
+                f"Did not call {counted(int(unconfirmed.sum()), 'finding')} that vanished when only annotated genes "
                 "were compared (q_annotated): a list of well-studied genes is rich in every set."
             )
-        called &= ~doubtful
+        called &= ~unconfirmed
     table = tests.drop(columns="p_annotated", errors="ignore")
     for name, values in reversed({**added, "called": called}.items()):
         table.insert(table.columns.get_loc("p") + 1, name, values)
@@ -129,12 +135,12 @@ def _annotated(sets: GeneSets) -> pd.Index:
     return genes if sets.kind == "column" else genes[np.bincount(sets.gene_rows, minlength=len(genes)) > 0]
 
 
-def _restrict(sets: GeneSets, universe: pd.Index, rules: Rules) -> _Restricted:
+def _restrict(sets: GeneSets, universe: pd.Index, rules: SetRules) -> _Restricted:
     rows = universe.get_indexer(pd.Index(sets.catalogue.genes, dtype=object))[sets.gene_rows]
     inside = rows >= 0
     sizes = np.bincount(sets.term_rows[inside], minlength=len(sets.terms))
     largest = min(rules.max_size or len(universe), len(universe))
-    kept = (sizes >= max(rules.min_size, 1)) & (sizes <= largest)
+    kept = (sizes >= rules.min_size) & (sizes <= largest)
     source = sets.catalogue.source
     if not kept.any():
         raise InputError(
@@ -155,7 +161,7 @@ def _restrict(sets: GeneSets, universe: pd.Index, rules: Rules) -> _Restricted:
     )
 
 
-def _listed(places: Floats, sets: _Restricted, rules: Rules) -> pd.DataFrame:
+def _listed(places: Floats, sets: _Restricted, rules: SetRules) -> pd.DataFrame:
     chosen = np.isfinite(places)
     hits, drawn, total = sets.count(chosen), int(chosen.sum()), len(chosen)
     ease, under = ease_score(hits, total, sets.sizes, drawn), lower_tail(hits, total, sets.sizes, drawn)
@@ -164,7 +170,7 @@ def _listed(places: Floats, sets: _Restricted, rules: Rules) -> pd.DataFrame:
     return _table(sets, places, p, hits, np.full(len(p), drawn), extras, rules)
 
 
-def _ranked(places: Floats, sets: _Restricted, rules: Rules) -> pd.DataFrame:
+def _ranked(places: Floats, sets: _Restricted, rules: SetRules) -> pd.DataFrame:
     found = ranked_test(places, sets.members, sets.sizes, rules.top)
     p, hits, drawn = (found[column].to_numpy() for column in ("p", "hits", "drawn"))
     return _table(sets, places, p, hits, drawn, {"statistic": found["statistic"].to_numpy()}, rules)
@@ -177,7 +183,7 @@ def _table(
     hits: Integers,
     drawn: Integers,
     extras: dict[str, Floats],
-    rules: Rules,
+    rules: SetRules,
 ) -> pd.DataFrame:
     expected = drawn * sets.sizes / len(places)
     prefixes, names = prefix_lengths(places), sets.universe.to_numpy()

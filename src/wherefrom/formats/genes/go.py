@@ -1,4 +1,4 @@
-"""The Gene Ontology's files: the ontology (OBO) and a species' annotations (GAF)."""
+"""The Gene Ontology's files: the ontology (OBO) and a species' annotations (GAF, or a table of genes and terms)."""
 
 import csv
 import re
@@ -11,9 +11,15 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.run import note
 from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.genes.term_tables import top_lines
 from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table, source_of
+from wherefrom.formats.tables.workbooks import split_workbook
 
 LARGEST_OBO_MB, LARGEST_GAF_MB = 300, 1000
+_ROOTS = ("GO:0008150", "GO:0003674", "GO:0005575")
+_TERM = re.compile(r"\bGO:\d+")
+_GENE_THEN_TERMS = re.compile(r'[^\s,;"]+([\s,;"]+GO:\d+)*[\s,;"]*')
 # Starting at the newline, not at ^, lets the search skip the long definitions quickly.
 _OBO_LINE = re.compile(
     r"\n((?:id|name|namespace|is_a|alt_id|is_obsolete|replaced_by):|relationship: +part_of )[ \t]*(\S+)(.*)"
@@ -73,13 +79,19 @@ def _terms(text: str) -> Iterator[tuple[dict[str, str], list[str], list[str]]]:
 
 def read_gaf(path: PathLike, *, without_evidence: Sequence[str] = ()) -> Annotations:
     """Genes go by their symbols, so that one with several protein accessions counts once."""
-    table = _gaf_rows(path)
+    return annotations_of(_gaf_rows(path), str(path), without_evidence)
+
+
+def annotations_of(table: pd.DataFrame, path: str, without_evidence: Sequence[str]) -> Annotations:
+    """`table` has a GAF's columns."""
+    codes = {code.upper() for code in without_evidence}
     negated = [value for value in table["qualifier"].unique() if "NOT" in re.split(r"[|\s]", value.upper())]
     for unwanted, reason in (
         (table["qualifier"].isin(negated), "qualified NOT"),
         ((table["id"] == "") & (table["symbol"] == ""), "with neither id nor symbol"),
         (table["type"].isin([kind for kind in table["type"].unique() if "complex" in kind]), "of complexes, not genes"),
-        (table["evidence"].isin([code.upper() for code in without_evidence]), "with excluded evidence codes"),
+        (table["evidence"].isin(codes & {"ND"}), "that say only that nothing is known (ND)"),
+        (table["evidence"].isin(codes), "with excluded evidence codes"),
     ):
         if dropped := int(unwanted.loc[table.index].sum()):
             note(f"Left out {counted(dropped, 'annotation')} {reason}.")
@@ -91,7 +103,58 @@ def read_gaf(path: PathLike, *, without_evidence: Sequence[str] = ()) -> Annotat
         table = table.assign(symbol=table["symbol"].where(~unnamed, table["id"].map(symbols).fillna(table["id"])))
     gene_rows, genes = pd.factorize(table["symbol"])
     pairs = pd.DataFrame({"term": table["term"].to_numpy(), "gene": gene_rows})
-    return Annotations(pairs, _catalogue(str(path), table.drop_duplicates(["id", "symbol"]), list(genes)))
+    return Annotations(pairs, _catalogue(path, table.drop_duplicates(["id", "symbol"]), list(genes)))
+
+
+def is_gaf(source: TableSource) -> bool:
+    if isinstance(source, pd.DataFrame) or split_workbook(source):
+        return False
+    rows = [line.split("\t") for line in top_lines(source)]
+    return not rows or rows[0][0].startswith(("!", '"!')) or any(len(row) > 12 and _is_gaf_row(row) for row in rows)
+
+
+def _is_gaf_row(cells: list[str]) -> bool:
+    return bool(re.fullmatch(r'"?\w+:\w+"?', cells[4])) and cells[8].strip('"') in ("P", "F", "C")
+
+
+def read_gene_terms(source: TableSource) -> tuple[pd.DataFrame, pd.Series]:
+    """A table of genes and GO ids, as from BioMart, NCBI, UniProt or topGO: its other columns, and the ids by row."""
+    lines = [] if isinstance(source, pd.DataFrame) or split_workbook(source) else top_lines(source)
+    if lines and not isinstance(source, pd.DataFrame) and all(map(_GENE_THEN_TERMS.fullmatch, lines)):
+        # Each line is as long as its gene has terms, so this is no table.
+        refuse_larger(source, LARGEST_GAF_MB, "A file of annotations")
+        with open_text(source) as stream:
+            rows = [[*re.split(r"[\s,;]", line, maxsplit=1), ""][:2] for line in stream]
+        table, name = pd.DataFrame(rows, columns=["gene", "terms"], dtype=object), str(source)
+    else:
+        table = read_table(source, name="the annotations")
+        name = source_of(table)
+        if not isinstance(source, pd.DataFrame) and any(map(_TERM.search, table.columns)):
+            table = read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
+    table = table.loc[:, ~table.columns.duplicated()].reset_index(drop=True)
+    filled = {column: cells[~cells.isin(MISSING)].iloc[:1000] for column, cells in table.items()}
+    columns = [column for column, cells in filled.items() if len(cells) and cells.str.contains(_TERM).mean() > 0.5]
+    if not columns or len(columns) == table.shape[1]:
+        raise InputError(f"{name} is neither a GAF file nor a table with a column of genes and one of GO ids.")
+    if (taxon := find_column(table, "tax_id", "taxon")) and table[taxon].nunique() > 1:
+        raise InputError(f"{name} has the genes of {table[taxon].nunique():,} species. Keep the rows of one {taxon}.")
+    others = table.drop(columns=columns)
+    others.attrs["source"] = name
+    return others, pd.concat([table[column].map(_TERM.findall).explode().dropna() for column in columns])
+
+
+def gene_term_rows(table: pd.DataFrame, terms: pd.Series, gene: str) -> pd.DataFrame:
+    """What `read_gene_terms` gave, in a GAF's columns."""
+    named = {
+        "symbol": gene,
+        "evidence": find_column(table, "evidence", "evidence_code", "go_term_evidence_code", "go_linkage_type"),
+        "qualifier": find_column(table, "qualifier"),
+        "taxon": find_column(table, "tax_id", "taxon"),
+    }
+    stated = {field: table[column].to_numpy()[terms.index] for field, column in named.items() if column}
+    rows = pd.DataFrame({**dict.fromkeys(_GAF_COLUMNS.values(), ""), **stated, "term": terms.to_numpy()}, dtype=object)
+    rows.loc[rows["term"].isin(_ROOTS), "evidence"] = "ND"  # which is all that an annotation to a root can mean
+    return rows.assign(symbol=rows["symbol"].mask(rows["symbol"].isin(MISSING), ""))
 
 
 def _gaf_rows(path: PathLike) -> pd.DataFrame:

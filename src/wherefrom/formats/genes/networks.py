@@ -10,8 +10,13 @@ _GRAPHML_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-def write_graphml(nodes: pd.DataFrame, edges: pd.DataFrame, path: Path, description: str) -> None:
-    """`nodes` has an id column and `edges` has source and target; every other column becomes an attribute."""
+def write_network(links: pd.DataFrame, description: str, path: Path) -> None:
+    """GraphML of links from a factor (source) to a target of some kind. Every other column becomes an attribute."""
+    # A population may be named after its marker gene, so the ids carry the kind of node.
+    edges = links.assign(source="factor:" + links["source"], target=links["kind"] + ":" + links["target"])
+    edges = edges.rename(columns={"sign": "interaction"})
+    ids = dict.fromkeys([*edges["source"], *edges["target"]])
+    nodes = pd.DataFrame([(node, *node.split(":", 1)) for node in ids], columns=["id", "kind", "name"])
     root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
     graph = ElementTree.Element("graph", id="regulators", edgedefault="directed")
     ElementTree.SubElement(graph, "desc").text = description

@@ -41,7 +41,7 @@ _BASES = ({"exon"}, {"repeat"}, {"coding"})
 _START = attrgetter("start")
 
 
-class Feature(NamedTuple):
+class GffLine(NamedTuple):
     chrom: str
     start: int
     end: int
@@ -69,7 +69,7 @@ def feature_attributes(text: str) -> dict[str, str]:
     return dict(_GTF_ATTRIBUTE.findall(text.lstrip('"')))
 
 
-def parse_feature(place: tuple[str, int, int, str], kind: str, text: str) -> Feature:
+def parse_feature(place: tuple[str, int, int, str], kind: str, text: str) -> GffLine:
     # Most lines of a large GTF hold twenty attributes, of which only the two ids matter.
     usual = _GTF_IDS.match(text)
     attributes = (
@@ -87,15 +87,15 @@ def parse_feature(place: tuple[str, int, int, str], kind: str, text: str) -> Fea
     own = get("ID", "") if attributes else text.strip(' .;"')
     name = get("Name") or get("name") or get("gene_name", "")
     names = get("locus", ""), intern(gene), intern(transcript), own, intern(get("Parent", "")), name
-    return Feature._make((*place, intern(kind), *names, labels))
+    return GffLine._make((*place, intern(kind), *names, labels))
 
 
-def gather_loci(features: list[Feature], *, genes_only: bool) -> Iterator[tuple[str, list[Feature]]]:
+def gather_loci(features: list[GffLine], *, genes_only: bool) -> Iterator[tuple[str, list[GffLine]]]:
     """Each locus's name and the features that give it its bases.
 
     Beside genes, other features are no loci; but repeats are, unless `genes_only`.
     """
-    owners, members = _Owners(features), dict[tuple[str, str], list[Feature]]()
+    owners, members = _Owners(features), dict[tuple[str, str], list[GffLine]]()
     for feature in features:
         for owner in (feature.gene,) if feature.gene and not (feature.parents or feature.locus) else owners.of(feature):
             members.setdefault((owner, feature.chrom), []).append(feature)
@@ -134,16 +134,16 @@ def _is_gene(roles: set[str]) -> bool:
 class _Owners:
     """Leads from a feature, through its parents, to the names of its loci. An exon may belong to two genes."""
 
-    def __init__(self, features: list[Feature]) -> None:
+    def __init__(self, features: list[GffLine]) -> None:
         self._gene_of = {f.transcript: f.locus or f.gene for f in features if f.transcript and (f.locus or f.gene)}
-        self._defined: dict[tuple[str, str], list[Feature]] = {}
-        self._known: dict[Feature, list[str]] = {}
+        self._defined: dict[tuple[str, str], list[GffLine]] = {}
+        self._known: dict[GffLine, list[str]] = {}
         self._children: dict[tuple[str, str], list[str]] = {}  # the loci of all lines with these parents
         wanted = {unquote(name) for names in {feature.parents for feature in features} for name in names.split(",")}
         for feature in sorted((feature for feature in features if feature.id and feature.id in wanted), key=_START):
             self._defined.setdefault((feature.chrom, feature.id), []).append(feature)
 
-    def of(self, feature: Feature, depth: int = 0) -> list[str]:
+    def of(self, feature: GffLine, depth: int = 0) -> list[str]:
         # A gene's parent is an operon or a chromosome.
         if not feature.parents or depth > _DEEPEST_NESTING or _role(feature.kind) == "gene":
             return [self._name(feature, feature.id)]
@@ -167,13 +167,13 @@ class _Owners:
             self._children[feature.chrom, feature.parents] = names
         return names
 
-    def _name(self, feature: Feature, own: str) -> str:
+    def _name(self, feature: GffLine, own: str) -> str:
         own = feature.transcript or own
         named = feature.locus or feature.gene or self._gene_of.get(own) or own or feature.name
         return named or f"{feature.chrom}:{feature.start}-{feature.end}"
 
 
-def _copies(group: list[Feature]) -> list[list[Feature]]:
+def _copies(group: list[GffLine]) -> list[list[GffLine]]:
     """Part the features of one id by strand, and where they lie apart with no gene or transcript across the gap."""
     if {feature.strand for feature in _with_bases(group)} >= {"+", "-"}:
         sides = ([feature for feature in group if (feature.strand == "-") == minus] for minus in (False, True))
@@ -185,7 +185,7 @@ def _copies(group: list[Feature]) -> list[list[Feature]]:
     originals = {_COPY_SUFFIX.sub("", name) for name in filter(_COPY_SUFFIX.search, transcripts)}
     gap = 0 if genes or originals & transcripts else _WIDEST_GAP
     ends = {feature.transcript: feature.end for feature in sorted(group, key=attrgetter("end")) if feature.transcript}
-    copies: list[list[Feature]] = []
+    copies: list[list[GffLine]] = []
     reach = -_WIDEST_GAP - 1
     for feature in sorted(group, key=_START):
         if feature.start > reach + gap:
@@ -197,7 +197,7 @@ def _copies(group: list[Feature]) -> list[list[Feature]]:
     return copies if len(copies) > 1 else [group]
 
 
-def _with_bases(features: list[Feature]) -> list[Feature]:
+def _with_bases(features: list[GffLine]) -> list[GffLine]:
     for roles in _BASES:
         if chosen := [feature for feature in features if _role(feature.kind) in roles]:
             return chosen

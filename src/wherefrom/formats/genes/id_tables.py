@@ -1,0 +1,156 @@
+"""Finding the header and the ids in a table of genes, which may have no header or a list in each column."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.numbers import is_gap, is_number
+from wherefrom.core.run import note
+from wherefrom.core.samples import name_key
+from wherefrom.formats.tables.numbers import looks_numeric
+from wherefrom.formats.tables.table import MISSING, TableSource, read_table, source_of
+
+LIST_COLUMNS = ("list", "population", "cluster", "module")
+INFINITE = re.compile(r"([+\-−]?)(?:inf|infinity|∞)", re.IGNORECASE)
+_ID_HEADER = re.compile(
+    r"(ensembl|ens|entrez|ncbi|hgnc|mgi|external|official|feature|human|mouse)?(genes?|probes?|probesets?|transcripts?)?"
+    r"(stable)?(ids?|symbols?|names?|identifiers?|list)?(version)?|idref|rownames|v1"
+)
+_DIGITS = re.compile(r"\d+")
+_FRACTION = re.compile(r"-[\d.,]+|\d+[.,]\d*[1-9]\d*")
+_SAMPLED = 200
+
+
+def names_ids(heading: object) -> bool:
+    return bool((key := name_key(heading)) and _ID_HEADER.fullmatch(key))
+
+
+def holds_ids(heading: object, cells: pd.Series) -> bool:
+    """Whether a column is named like ids and could be. `geneList` may hold scores."""
+    top = cells.iloc[:_SAMPLED].tolist()
+    return names_ids(heading) and 2 * sum(map(bool, map(_FRACTION.fullmatch, top))) <= len(top)
+
+
+def holds_scores(cells: pd.Series) -> bool:
+    """Whether a column has numbers, of which some may be infinite."""
+    top = [cell for cell in cells.iloc[:2000].tolist() if not (is_gap(cell) or INFINITE.fullmatch(cell))]
+    return looks_numeric(pd.Series(top, dtype=object) if top else cells) and not cells.isin(MISSING).all()
+
+
+def kind_of_ids(cells: list[str]) -> str | None:
+    """`ENSG0` if nearly all cells are alike but for their digits, else the case of symbols. None for other text."""
+    if not cells or sum(" " in cell for cell in cells) > len(cells) / 10:
+        return None
+    form, count = Counter(_DIGITS.sub("0", cell) for cell in cells).most_common(1)[0]
+    if "0" in form and count >= 0.8 * len(cells):
+        return form
+    return "capitals" if 2 * sum(map(str.isupper, cells)) > len(cells) else "mixed case"
+
+
+def read_id_table(source: TableSource) -> pd.DataFrame:
+    """A table whose first column is its gene ids. It may have no header, or be one line of ids."""
+    table = read_table(source, name="the gene list")
+    name = source_of(table)
+    if not isinstance(source, pd.DataFrame) and not any(map(names_ids, table.columns)):
+        table = _unnamed(table, source)
+    first = _id_position(table)
+    if first:
+        table = table.iloc[:, [first, *(at for at, cell in enumerate(table.columns) if cell and at != first)]]
+    ids = table.iloc[:, 0]
+    keep = ~(ids.isin(MISSING) | ids.str.startswith("#")).to_numpy(dtype=bool)
+    if blank := int(ids.isin(MISSING).sum()):
+        note(f"Left out {counted(blank, 'row')} of {name} with no gene id.")
+    if table.shape[1] == 1 and (headings := _heading_rows(ids.tolist())):
+        keep[:headings] = False
+        note(f"Took {listing(ids.iloc[:headings], 3)} to be the heading of {name}.")
+    if not keep.any():
+        raise InputError(f"{name} holds no gene ids.")
+    table = table[keep]
+    table.attrs["source"] = name
+    return table
+
+
+def _unnamed(table: pd.DataFrame, source: TableSource) -> pd.DataFrame:
+    """A file whose first row names no column of ids. That row is genes too, unless something marks it as a header."""
+    name, first_row = source_of(table), [str(cell) for cell in table.columns]
+    if table.empty and not any(is_number(cell) or INFINITE.fullmatch(cell) for cell in first_row[1:]):
+        return pd.DataFrame({"gene": first_row}, dtype=object)
+    if table.shape[1] > 1 and len(table):
+        lists = table.iloc[:, 1:] if not first_row[0] and _numbers_rows(table.iloc[:, 0]) else table
+        if _has_a_list_in_each_column(lists):
+            if "" in lists.columns:
+                raise InputError(f"{name} seems to have a list in each column, but its first row does not name all.")
+            melted = lists.melt(var_name="list", value_name="gene")[["gene", "list"]]
+            return melted[melted["gene"] != ""]
+        if _has_header(table):
+            note(f"Took the gene ids of {name} from its column '{first_row[_id_position(table)]}'.")
+            return table
+        note(f"{name} has no header, so its first row, {first_row[0]}, is taken as a gene.")
+    return read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
+
+
+def _has_header(table: pd.DataFrame) -> bool:
+    """A word above numbers or accessions is a heading, and so is an empty corner or a column name that we know."""
+    for position, (heading, cells) in enumerate(table.items()):
+        if name_key(heading) in (*LIST_COLUMNS, "called", "direction") or not (position or heading):
+            return True
+        if is_gap(heading) or INFINITE.fullmatch(heading) or is_number(heading):
+            continue
+        top = [cell for cell in cells.iloc[:_SAMPLED] if cell not in MISSING]
+        is_accession = len(top) > 2 and all(re.search(r"\d{4}", cell) for cell in top)
+        if (holds_scores(cells) and heading.upper() not in ("X", "Y", "MT")) or (
+            is_accession and not _DIGITS.search(heading)
+        ):
+            return True
+    return False
+
+
+def _has_a_list_in_each_column(table: pd.DataFrame) -> bool:
+    """Lists side by side hold one kind of id, with no gaps and few repeats, and differ from each other."""
+    filled = ~table.isin(MISSING).to_numpy()
+    if table.shape[1] < 2 or (filled[1:] & ~filled[:-1]).any() or table.columns.has_duplicates:
+        return False
+    columns = [cells[~cells.isin(MISSING)].tolist() for _, cells in table.items()]
+    if not all(len(set(cells)) > 0.9 * len(cells) for cells in columns):
+        return False
+    if any(map(holds_scores, (cells for _, cells in table.items()))):
+        return not filled.all() and all(cell.isdigit() for cells in columns for cell in cells)  # Entrez ids
+    kinds = {kind_of_ids(cells[:_SAMPLED]) for cells in columns}
+    if not filled.all():  # a list of a few genes may seem to be of its own kind
+        return len({kind_of_ids(cells[:_SAMPLED]) for cells in columns if len(cells) >= 10} | {None}) <= 2
+    return len(kinds) == 1 and None not in kinds and bool((table.iloc[:, 0] == table.iloc[:, 1]).mean() < 0.5)
+
+
+def _numbers_rows(cells: pd.Series) -> bool:
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float)
+    return bool(len(numbers) and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def _id_position(table: pd.DataFrame) -> int:
+    """The first column named like ids, or else simply the first; but not one of row numbers or of the lists' names."""
+    headings, positions = list(map(name_key, table.columns)), range(table.shape[1])
+    if headings[0] == "x":  # R's name for an empty corner
+        headings[0] = ""
+
+    def is_usable(at: int) -> bool:
+        cells = table.iloc[:, at]
+        return headings[at] not in LIST_COLUMNS and not (at < table.shape[1] - 1 and _numbers_rows(cells))
+
+    named = next((at for at in positions if holds_ids(headings[at], table.iloc[:, at]) and is_usable(at)), None)
+    if named is None:
+        return next((at for at in positions if is_usable(at) and not (at and holds_scores(table.iloc[:, at]))), 0)
+    # R's row names are the ids, unless they are row numbers or a copy that it made unique, as in Seurat's markers.
+    names = table.iloc[:, 0]
+    is_copy = not headings[0] and (looks_numeric(names) or (names == table.iloc[:, named]).mean() > 0.1)
+    return named if headings[0] or is_copy else 0
+
+
+def _heading_rows(cells: list[str]) -> int:
+    """In one column, a title and a header look like any other row, except that no gene is called so."""
+    for row, cell in enumerate(cells):
+        if not (cell == "x" or names_ids(cell) or re.search(r"\w [A-Za-z]", cell)):
+            return row
+    return 0 if len(cells) > 2 else len(cells)
