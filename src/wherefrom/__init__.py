@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wherefrom.api.cluster import cluster
     from wherefrom.api.compare import compare
     from wherefrom.api.cycle import cycle
+    from wherefrom.api.deconvolve import deconvolve
     from wherefrom.api.demo import demo
     from wherefrom.api.design import design
     from wherefrom.api.enrich import enrich
@@ -39,6 +40,7 @@ __all__ = [
     "cluster",
     "compare",
     "cycle",
+    "deconvolve",
     "demo",
     "design",
     "enrich",

@@ -16,7 +16,7 @@ from wherefrom.core.run import note, recording
 from wherefrom.core.samples import covariate_matrix, name_key, one_spelling, resolve_names
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.composition import load_assign_inputs, rna_contents
+from wherefrom.inputs.composition import CompositionSource, load_assign_inputs, rna_contents
 from wherefrom.inputs.expression import read_matrix
 from wherefrom.populations.assign.mixture import assign_genes
 from wherefrom.populations.assign.strays import stray_cautions
@@ -76,7 +76,7 @@ class AssignResult(Result):
 
 def assign(
     expression: ExpressionSource,
-    composition: TableSource,
+    composition: CompositionSource,
     *,
     samples: TableSource | None = None,
     method: Literal["mixture", "pmca"] = "mixture",

@@ -24,7 +24,9 @@ def _merges(context: click.Context, option: click.Parameter, values: tuple[str, 
     return groups
 
 
-def _contents(_context: click.Context, _option: click.Parameter, value: str | None) -> dict[str, float] | Path | None:
+def content_pairs(
+    _context: click.Context, _option: click.Parameter, value: str | None
+) -> dict[str, float] | Path | None:
     if value is None or "=" not in value:
         return None if value is None else Path(value)
     try:
@@ -69,7 +71,10 @@ def _contents(_context: click.Context, _option: click.Parameter, value: str | No
     help="mixture: sheet columns to allow for.",
 )
 @click.option(
-    "--rna-content", callback=_contents, metavar="A=1,B=2.5|FILE", help="mixture: RNA per cell.  [default: estimated]"
+    "--rna-content",
+    callback=content_pairs,
+    metavar="A=1,B=2.5|FILE",
+    help="mixture: RNA per cell.  [default: estimated]",
 )
 @click.option(
     "--null",

@@ -14,7 +14,7 @@ from wherefrom.core.version import VERSION
 # Help is grouped by task. Each command has a module of its name in this package.
 _TASKS = {
     "Start here": ["demo"],
-    "Which cell population": ["assign"],
+    "Which cell population": ["assign", "deconvolve"],
     "Which cycle": ["cycle", "cluster"],
     "Which locus": ["loci", "design", "offtargets", "train", "affinity"],
     "Arrays and comparisons": ["summarize", "compare", "titration"],

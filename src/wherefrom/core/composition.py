@@ -1,7 +1,7 @@
 """What each sample is made of."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -11,29 +11,30 @@ class Composition:
     shares: pd.DataFrame  # samples × populations; rows sum to one over the populations that were measured
     cells: pd.Series | None = None  # cells counted in each sample, where counts were given
     total: pd.Series | None = None  # the fraction of each sample that they make up, where fractions were given
+    estimated_from: frozenset[str] | None = None  # the marker genes, where the shares came from expression
 
     def select(self, samples: Sequence[str]) -> "Composition":
         cells, total = (None if part is None else part.loc[samples] for part in (self.cells, self.total))
-        return Composition(self.shares.loc[samples], cells, total)
+        return replace(self, shares=self.shares.loc[samples], cells=cells, total=total)
 
     def renamed(self, samples: Sequence[str]) -> "Composition":
         names = pd.Index(samples, name="sample")
         cells, total = (None if part is None else part.set_axis(names) for part in (self.cells, self.total))
-        return Composition(self.shares.set_axis(names), cells, total)
+        return replace(self, shares=self.shares.set_axis(names), cells=cells, total=total)
 
     def merged(self, groups: Mapping[str, Sequence[str]]) -> "Composition":
         """Add up each group's populations, under its name and in the place of its first member."""
         names = {member: name for name, members in groups.items() for member in members}
         shares = self.shares.T.groupby(lambda population: names.get(population, population), sort=False).sum().T
-        return Composition(shares, self.cells, self.total)
+        return replace(self, shares=shares)
 
     def without(self, populations: Sequence[str]) -> "Composition":
         rest = self.shares.drop(columns=list(populations))
         kept = rest.sum(axis=1)
         cells, total = (None if part is None else part * kept for part in (self.cells, self.total))
-        return Composition(rest.div(kept, axis=0), cells, total)
+        return replace(self, shares=rest.div(kept, axis=0), cells=cells, total=total)
 
     def with_remainder(self, name: str) -> "Composition":
         """With the cells that were not measured as one more population."""
         total = 1.0 if self.total is None else self.total.clip(upper=1)
-        return Composition(self.shares.mul(total, axis=0).assign(**{name: 1 - total}), self.cells)
+        return replace(self, shares=self.shares.mul(total, axis=0).assign(**{name: 1 - total}), total=None)

@@ -1,6 +1,9 @@
 """A composition for given samples, and the inputs of `assign`, with the user's exclusions and merges applied."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +11,9 @@ import pandas as pd
 from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
+from wherefrom.core.findings import Findings
 from wherefrom.core.options import as_list
+from wherefrom.core.output import read_record
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, natural_order, resolve_names
 from wherefrom.formats.tables.composition import read_composition
@@ -17,13 +22,14 @@ from wherefrom.formats.tables.sample_sheets import read_sample_sheet
 from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.expression import as_expression, possible_samples
 
+CompositionSource = TableSource | Findings  # a table, or the folder or result of `deconvolve`
 Merges = Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
 _NEARLY_ALL = 0.9
 
 
-def load_composition(source: TableSource, samples: Sequence[str], *, merge: Merges = ()) -> Composition:
+def load_composition(source: CompositionSource, samples: Sequence[str], *, merge: Merges = ()) -> Composition:
     """The composition of those of `samples` that the source has, in their order and spelling."""
-    cells = _measured(source, samples)
+    cells = _read(source, samples)
     pairs = match_names(samples, cells.shares.index)
     if not pairs:
         raise InputError(
@@ -38,7 +44,7 @@ def load_composition(source: TableSource, samples: Sequence[str], *, merge: Merg
 
 def load_assign_inputs(
     matrix: Matrix,
-    composition: TableSource,
+    composition: CompositionSource,
     samples: TableSource | None,
     *,
     scale: Scale | None,
@@ -51,7 +57,7 @@ def load_assign_inputs(
     The composition lists the samples here, so it gives their spelling and tells which way the expression is turned.
     With `remainder`, cells that were not measured become a population.
     """
-    cells = _measured(composition, possible_samples(matrix))
+    cells = _read(composition, possible_samples(matrix))
     if remainder and cells.total is not None and cells.total.median() < _NEARLY_ALL:
         rest = next(name for name in ("Other", "Unlisted", "Unlisted cells") if name not in cells.shares)
         note(f"The cells that were not measured hold RNA too, so they are the population {rest}.")
@@ -62,12 +68,38 @@ def load_assign_inputs(
     # A fixed order keeps the result the same however either table is sorted.
     kept = natural_order(sorted(set(names) - set(excluded)))
     data = as_expression(matrix, scale=scale, samples=kept, listed_in="the composition table", expected_extra=excluded)
-    return data, _seen(_merged(cells.select(list(data.values.columns)), merge)), _sheet(samples, data)
+    return data, _seen(_merged(cells.select(list(data.values.columns)), merge)), sheet_for(samples, data)
 
 
-def _measured(source: TableSource, known: Sequence[str]) -> Composition:
+def _read(source: CompositionSource, known: Sequence[str]) -> Composition:
     """Whatever a user may pass as a composition, under its own sample names."""
+    if isinstance(source, Findings):
+        return _estimated(source.run.command, source.summary, source.tables())
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        folder = path.parent if path.name == "composition.tsv" else path
+        record = read_record(folder)
+        if record and (folder == path or record["command"] == "deconvolve"):
+            tables = {name: folder / f"{name}.tsv" for name in ("composition", "markers")}
+            return _estimated(record["command"], record["summary"], tables)
     return read_composition(source, known=known)
+
+
+def _estimated(command: str, summary: Mapping[str, Any], tables: Mapping[str, TableSource]) -> Composition:
+    if command != "deconvolve":
+        raise InputError(f"The result of `{command}` is no composition. Give cell counts, or that of `deconvolve`.")
+    if summary["wrong_tissue"]:
+        raise InputError(
+            "`deconvolve` found that its reference does not fit these samples, so its shares mean nothing."
+        )
+    shares = as_matrix(read_table(tables["composition"], numbers=True)).values.rename_axis(index="sample")
+    markers = frozenset(read_table(tables["markers"])["gene"])
+    note(f"The shares were estimated by `deconvolve`, from {counted(len(markers), 'marker gene')}.")
+    cells = Composition(shares.div(shares.sum(axis=1), axis=0), estimated_from=markers)
+    for members in summary["inseparable_populations"]:
+        note(f"Added up {listing(members, 20)}, which the reference cannot tell apart.")
+        cells = cells.merged({"+".join(members): members})
+    return cells
 
 
 def _seen(cells: Composition) -> Composition:
@@ -106,7 +138,7 @@ def _merged(cells: Composition, merge: Merges) -> Composition:
     return cells
 
 
-def _sheet(samples: TableSource | None, data: Expression) -> pd.DataFrame:
+def sheet_for(samples: TableSource | None, data: Expression) -> pd.DataFrame:
     names = data.values.columns
     if samples is None:
         return data.sample_info.fillna("")

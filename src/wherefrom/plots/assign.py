@@ -16,7 +16,7 @@ _NAMED_SAMPLES = 60
 
 
 def composition_plot(shares: pd.DataFrame, groups: pd.Series | None) -> Figure:
-    shares = shares.loc[_sample_order(shares, groups)]
+    shares = shares.loc[sample_order(shares, groups)]
     figure, axes = new_figure(size=(9, 3.8))
     edges, top = np.arange(len(shares) + 1), np.zeros(len(shares))
     for (name, share), colour in zip(shares.items(), colours(shares.shape[1]), strict=True):
@@ -25,7 +25,7 @@ def composition_plot(shares: pd.DataFrame, groups: pd.Series | None) -> Figure:
     if len(shares) <= _NAMED_SAMPLES:
         axes.vlines(edges, 0, 100, color="white", linewidth=0.8)
     axes.set(xlim=(0, len(shares)), ylim=(0, 100), ylabel="Cells (%)")
-    _label_samples(axes, shares.index, groups)
+    label_samples(axes, shares.index, groups)
     figure.legend(loc="outside right upper", reverse=True)
     return figure
 
@@ -71,7 +71,7 @@ def refit_plot(measured: pd.DataFrame, refitted: Floats, discordant: pd.Series) 
 
 def heat_map(logs: pd.DataFrame, lists: pd.Series, shares: pd.DataFrame, groups: pd.Series | None) -> Figure:
     """`logs` has a row for each entry of `lists`, which names that row's population."""
-    order = _sample_order(shares, groups)
+    order = sample_order(shares, groups)
     values = logs[order].to_numpy()
     scores = (values - np.nanmean(values, axis=1, keepdims=True)) / (np.nanstd(values, axis=1, keepdims=True) + 1e-9)
     codes, names = pd.factorize(lists)
@@ -91,7 +91,7 @@ def heat_map(logs: pd.DataFrame, lists: pd.Series, shares: pd.DataFrame, groups:
     bar.set(xticks=[], frame_on=False)
     for panel in (bar, axes):
         panel.tick_params(axis="y", length=0)
-    _label_samples(axes, order, groups)
+    label_samples(axes, order, groups)
     figure.colorbar(image, shrink=0.5, label="log2 expression (z-score)")
     return figure
 
@@ -116,7 +116,7 @@ def overlap_plot(overlaps: pd.DataFrame) -> Figure:
     return figure
 
 
-def _sample_order(shares: pd.DataFrame, groups: pd.Series | None) -> pd.Index:
+def sample_order(shares: pd.DataFrame, groups: pd.Series | None) -> pd.Index:
     """By group; without groups, by the share of the population that varies most."""
     if groups is None:
         return shares[shares.var().idxmax()].sort_values(ascending=False, kind="stable").index
@@ -124,7 +124,7 @@ def _sample_order(shares: pd.DataFrame, groups: pd.Series | None) -> pd.Index:
     return groups.map(ranks).sort_values(kind="stable").index
 
 
-def _label_samples(axes: Any, order: pd.Index, groups: pd.Series | None) -> None:
+def label_samples(axes: Any, order: pd.Index, groups: pd.Series | None) -> None:
     if len(order) <= _NAMED_SAMPLES:
         axes.set_xticks(np.arange(len(order)) + 0.5, [shorten(name, 16) for name in order], rotation=90, size=7)
     else:

@@ -46,16 +46,20 @@ def from_anndata(data: Any, *, layer: str | None, counts: bool) -> Matrix:
 def _as_matrix(parts: dict[str, Any], load: Any, source: str, layer: str | None, counts: bool) -> Matrix:
     held = {"X": parts["X"], **parts["layers"]}
     held.setdefault("raw", None if parts["raw"] is None else parts["raw"]["X"])
-    held = {name: matrix for name, matrix in held.items() if name and matrix is not None and _shape(matrix)}
+    held = {name: matrix for name, matrix in held.items() if name and matrix is not None and matrix_shape(matrix)}
     name = _chosen(list(held), layer, source)
     matrix = held[name]
     scale: Scale | None = None
     # pytximport keeps counts in X and TPM beside them.
-    if layer is None and "abundance" in parts["obsm"] and _shape(parts["obsm"]["abundance"]) == _shape(matrix):
+    if (
+        layer is None
+        and "abundance" in parts["obsm"]
+        and matrix_shape(parts["obsm"]["abundance"]) == matrix_shape(matrix)
+    ):
         matrix, scale = (matrix, "counts") if counts else (parts["obsm"]["abundance"], "linear")
         if not counts:
             note(f'Took TPM from obsm["abundance"] of {source}.')
-    if math.prod(shape := _shape(matrix)) > MAX_VALUES:
+    if math.prod(shape := matrix_shape(matrix)) > MAX_VALUES:
         raise InputError(f"{source} is {shape[0]:,} × {shape[1]:,}; the limit is {MAX_VALUES:,} values.")
     matrix = load(matrix)[:]
     array = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float).T
@@ -67,11 +71,11 @@ def _as_matrix(parts: dict[str, Any], load: Any, source: str, layer: str | None,
             note(f"Converted {name} of {source} to log2, since uns['log1p'] says that its base is {base:.3g}.")
         array, scale = array * math.log2(base), "log2"
     own_genes = name == "raw" and "raw" not in parts["layers"]
-    genes, samples = (_as_text(load(part)) for part in ((parts["raw"] if own_genes else parts)["var"], parts["obs"]))
+    genes, samples = (text_frame(load(part)) for part in ((parts["raw"] if own_genes else parts)["var"], parts["obs"]))
     return Matrix(pd.DataFrame(array, genes.index, samples.index), source, genes, scale, scale == "linear", samples)
 
 
-def _shape(matrix: Any) -> tuple[int, ...]:
+def matrix_shape(matrix: Any) -> tuple[int, ...]:
     """A sparse matrix on disk keeps its shape as an attribute."""
     return tuple(map(int, getattr(matrix, "shape", None) or getattr(matrix, "attrs", {}).get("shape", ())))
 
@@ -101,5 +105,5 @@ def _is_logged(array: Floats, name: str, source: str) -> bool:
     return bool(np.nanmax(array) <= _LARGEST_LOG and not np.array_equal(array, np.rint(array), equal_nan=True))
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+def text_frame(table: pd.DataFrame) -> pd.DataFrame:
     return table.astype(object).where(table.notna(), "").astype(str).set_axis(table.index.astype(str))

@@ -1,0 +1,165 @@
+"""`deconvolve`: what each sample is made of, from its expression and a reference."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from wherefrom.core.errors import counted as number_of
+from wherefrom.core.errors import listing
+from wherefrom.core.expression import Scale
+from wherefrom.core.reference import Reference
+from wherefrom.core.run import note, recording
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource
+from wherefrom.inputs.cell_labels import Labels
+from wherefrom.inputs.composition import rna_contents, sheet_for
+from wherefrom.inputs.deconvolution import counted_shares, linear_bulk, on_bulk_genes, sample_groups
+from wherefrom.inputs.expression import load_expression
+from wherefrom.inputs.references import ReferenceOptions, ReferenceScale, ReferenceSource, load_reference
+from wherefrom.populations.deconvolve.analysis import Deconvolution, estimate_composition
+from wherefrom.report.result import Result
+
+if TYPE_CHECKING:
+    from wherefrom.report.page import Page
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class DeconvolveResult(Result):
+    """The tables are described in docs/deconvolve.md."""
+
+    composition: pd.DataFrame
+    intervals: pd.DataFrame
+    populations: pd.DataFrame
+    markers: pd.DataFrame
+    samples: pd.DataFrame
+    unexplained: pd.DataFrame
+    sums: pd.DataFrame | None
+    counted: pd.DataFrame | None
+    _found: Deconvolution
+    _groups: pd.Series | None
+
+    @property
+    def answer(self) -> str:
+        summary, means = self.summary, self.composition.mean().sort_values(ascending=False)
+        if summary["wrong_tissue"]:
+            return self._found.cautions()[0]
+        largest = listing([f"{name} {share:.0%}" for name, share in means.items()], 4)
+        text = f"Mean shares of {summary['shares_of']} in {number_of(summary['samples'], 'sample')}: {largest}."
+        if summary["left_out_rmse"] is not None:
+            text += (
+                f" A counted sample, when left out, is missed by {100 * summary['left_out_rmse']:.1f} points (RMSE)."
+            )
+        elif summary["samples"] > 1:
+            text += " Changes across samples are surer than these levels."
+        cautions = len(self._found.cautions())
+        return text + (f" See {number_of(cautions, 'caution')} in the notes." if cautions else "")
+
+    def page(self) -> Page:
+        from wherefrom.report.deconvolve import deconvolve_page
+
+        return deconvolve_page(self._found, self.populations, self._groups, self.summary)
+
+
+def deconvolve(
+    expression: ExpressionSource,
+    reference: ReferenceSource,
+    *,
+    labels: Labels | None = None,
+    label_column: str | None = None,
+    counted: TableSource | None = None,
+    rna_content: Mapping[str, float] | TableSource | None = None,
+    samples: TableSource | None = None,
+    group: str | None = None,
+    mapping: TableSource | None = None,
+    scale: Scale | None = None,
+    transcripts: TableSource | None = None,
+    layer: str | None = None,
+    reference_scale: ReferenceScale | None = None,
+    reference_layer: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> DeconvolveResult:
+    """Estimate each bulk sample's composition from its expression and a reference.
+
+    Args:
+        expression: Genes × samples: a file, a folder of quantifier results, a DataFrame or an AnnData.
+        reference: Genes × populations; sorted samples or single cells, as a table, an h5ad file, an AnnData or a 10x
+            folder; or the result or folder of `assign`.
+        labels: The population of each cell or sorted sample: a table, a Series, or the name of a column of `obs`.
+        label_column: The column of that table to use; by default one like cell_type.
+        counted: Cell counts of a few of the samples. They calibrate the rest, and the shares are then of cells.
+        rna_content: RNA per cell by population, in any one unit, to turn shares of RNA into shares of cells.
+        samples: A sample sheet, for the figures.
+        group: The sheet's column that groups the figures; by default its condition or time.
+        mapping: A table that links the expression's ids to the reference's, or to orthologues.
+        scale: Of the expression values; by default from the format or from unambiguous values.
+        transcripts: A transcript-to-gene table, for the expression.
+        layer: The layer of the expression's h5ad file or AnnData to read, or "raw"; by default X.
+        reference_scale: Of the reference's values, where they are ambiguous. "log1p" is natural logs.
+        reference_layer: The layer of the reference to read, or "raw"; by default the one with counts.
+        seed: Has no effect, since nothing is random.
+        threads: Has no effect on the result.
+
+    Returns:
+        The shares in `composition`, their 95% `intervals`, and the `markers` that they came from. `assign` and
+        `compare` take the result as a composition.
+
+    Example:
+        >>> import wherefrom
+        >>> from wherefrom.simulate.atlas import simulate_atlas
+        >>> from wherefrom.simulate.testis import simulate_testis
+        >>> study = simulate_testis(genes=1000)
+        >>> atlas = simulate_atlas(study)
+        >>> result = wherefrom.deconvolve(study.counts, atlas.counts, labels=atlas.labels)
+        >>> bool((result.composition - study.true_shares).abs().mean().max() < 0.05)
+        True
+    """
+    with recording("deconvolve", locals()) as run:
+        data = load_expression(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
+        sheet, bulk = sheet_for(samples, data), linear_bulk(data)
+        groups = sample_groups(sheet, group)
+        atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
+        atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
+        names = atlas.profiles.columns
+        contents = rna_contents(rna_content, list(names)) or atlas.rna_content
+        counts = None if counted is None else counted_shares(counted, bulk.columns, names)
+        found = estimate_composition(bulk, atlas, counts, contents)
+        for caution in found.cautions():
+            note(caution)
+        return DeconvolveResult(
+            run=run,
+            summary=_summary(found, atlas, of_cells=bool(contents) or counts is not None),
+            composition=found.composition,
+            intervals=found.intervals,
+            populations=found.populations(atlas.members),
+            markers=found.markers,
+            samples=found.samples.join(sheet.drop(columns=found.samples.columns, errors="ignore")),
+            unexplained=found.unexplained,
+            sums=found.sums,
+            counted=found.counted,
+            _found=found,
+            _groups=groups,
+        )
+
+
+def _summary(found: Deconvolution, reference: Reference, *, of_cells: bool) -> dict[str, Any]:
+    return {
+        "samples": len(found.composition),
+        "populations": list(found.composition.columns),
+        "shares_of": "cells" if of_cells else "RNA",
+        "shared_genes": len(reference.profiles),
+        "markers": len(found.markers),
+        "log2_bias_sd": found.bias_spread,
+        "explained": found.explained,
+        "wrong_tissue": found.wrong_tissue,
+        "lacks_population": found.lacks_population and not found.wrong_tissue,
+        "inseparable_populations": found.inseparable,
+        "badly_fitting_samples": list(found.samples.index[found.samples["fits_badly"]]),
+        "counted_samples": 0 if found.counted is None else found.counted["sample"].nunique(),
+        "uncalibrated_rmse": found.counted_error("uncalibrated"),
+        "left_out_rmse": found.counted_error("left_out"),
+    }

@@ -1,0 +1,53 @@
+"""The `deconvolve` command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wherefrom
+from wherefrom.cli.assign import content_pairs
+from wherefrom.cli.common import PATH, analysis, layer_option, scale_option, transcripts_option
+
+if TYPE_CHECKING:
+    from wherefrom.report.result import Result
+
+
+@analysis
+@click.argument("expression", type=PATH)
+@click.argument("reference", type=PATH)
+@click.option(
+    "--labels",
+    metavar="TABLE|COLUMN",
+    help="The population of each cell or sorted sample: a table, or a column of obs.",
+)
+@click.option("--label-column", metavar="COLUMN", help="The column of that table to use.  [default: like cell_type]")
+@click.option("--counted", type=PATH, help="Cell counts of a few samples, which calibrate the rest.")
+@click.option(
+    "--rna-content", callback=content_pairs, metavar="A=1,B=2.5|FILE", help="RNA per cell, to give shares of cells."
+)
+@click.option("--samples", type=PATH, help="Sample sheet, with a condition or time for the figures.")
+@click.option("--group", metavar="COLUMN", help="Sheet column that groups the figures.")
+@click.option(
+    "--mapping", type=PATH, help="Table that links the expression's ids to the reference's, or to orthologues."
+)
+@scale_option
+@transcripts_option
+@layer_option
+@click.option(
+    "--reference-scale",
+    type=click.Choice(["counts", "linear", "log2", "log1p"], case_sensitive=False),
+    help="Scale of the reference, where its values are ambiguous. log1p is natural logs.",
+)
+@click.option("--reference-layer", metavar="NAME", help="Layer of an h5ad reference, or raw.  [default: its counts]")
+def deconvolve(**options: Any) -> Result:
+    """Estimate each sample's composition, from bulk expression and a reference.
+
+    EXPRESSION is genes by samples, as for assign. REFERENCE is a table of genes by populations; sorted samples or
+    single cells with --labels, as a table, an h5ad file or a 10x folder; or the folder of assign.
+
+    Shares are of RNA, unless --counted or --rna-content turns them into shares of cells. The output folder is a
+    composition for assign and compare. Nothing is random, so --seed has no effect.
+    """
+    return wherefrom.deconvolve(**options)

@@ -1,0 +1,117 @@
+"""The inputs of `deconvolve`, matched: the reference's genes to the bulk's, and counted populations to both."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.expression import Expression
+from wherefrom.core.gene_sets import Catalogue
+from wherefrom.core.reference import Reference
+from wherefrom.core.run import note
+from wherefrom.core.samples import match_names, one_spelling, resolve_names
+from wherefrom.enrichment.identifiers import loose_key, match_ids
+from wherefrom.enrichment.species_check import disagree, guess_species
+from wherefrom.formats.tables.composition import read_composition
+from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.inputs.gene_lists import id_columns, mapping_table
+from wherefrom.inputs.sheets import typed_sheet
+
+_FEWEST_GENES, _GENES_EACH = 20, 5
+_FEWEST_SHARED = 0.1  # of the shorter table
+
+
+def linear_bulk(expression: Expression) -> pd.DataFrame:
+    values = expression.values
+    smallest = np.nanmin(values.to_numpy())
+    if expression.scale == "log2":
+        return np.exp2(values) - float(0 <= smallest < 1)
+    return values.clip(lower=0) if smallest < 0 else values
+
+
+def sample_groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
+    """The labels that group the samples in figures: those asked for, else the sheet's condition or time."""
+    if group is not None:
+        if not len(sheet.columns):
+            raise OptionError("--group needs --samples.")
+        return one_spelling(sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]])
+    typed = typed_sheet(sheet) if len(sheet.columns) else None
+    for role in ("condition", "time"):
+        if typed and (labels := typed.role(role)) is not None and labels.nunique() < len(labels):
+            note(f"Grouped the figures by the sheet's {role}, {typed.roles[role]} (--group overrides this).")
+            return labels
+    return None
+
+
+def on_bulk_genes(
+    reference: Reference, bulk: pd.DataFrame, annotation: pd.DataFrame, mapping: TableSource | None
+) -> Reference:
+    """The genes of the reference that the bulk has too, in the bulk's order and under its ids."""
+    ours, theirs = bulk.index, reference.profiles.index
+    rows = theirs.get_indexer(ours)
+    shorter = min(len(ours), len(theirs))
+    if mapping is not None or np.count_nonzero(rows >= 0) < 0.7 * shorter:
+        rows = theirs.get_indexer(ours.map(_translations(reference, annotation, mapping)))
+        # Of several rows for one gene, such as an array's probe sets, the brightest measures it best.
+        order = np.argsort(-np.nanmean(bulk.to_numpy(), axis=1), kind="stable")
+        rows[order[pd.Index(rows[order]).duplicated()]] = -1
+    shared = rows >= 0
+    if shared.sum() < max(_FEWEST_GENES, _GENES_EACH * reference.profiles.shape[1], _FEWEST_SHARED * shorter):
+        raise InputError(
+            f"Too few genes are shared: {shared.sum():,} of the expression's {len(ours):,} ({listing(ours, 3)}) are "
+            f"among the {len(theirs):,} of {reference.source} ({listing(theirs, 3)}). If their ids are of two kinds, "
+            "give --mapping a table with a column of each."
+        )
+    note(f"The expression and {reference.source} share {counted(int(shared.sum()), 'gene')}.")
+    profiles, errors = (
+        part.take(rows[shared]).set_axis(ours[shared]) for part in (reference.profiles, reference.errors)
+    )
+    if len(silent := profiles.columns[profiles.sum() == 0]):
+        raise InputError(f"None of the shared genes is expressed in {listing(silent)} of {reference.source}.")
+    return replace(reference, profiles=profiles, errors=errors, annotation=profiles.iloc[:, :0])
+
+
+def _translations(reference: Reference, annotation: pd.DataFrame, mapping: TableSource | None) -> dict[str, str]:
+    """From the bulk's ids to the reference's, by `enrich`'s rules, through any of the three tables' other columns."""
+    ours, theirs = annotation.index.tolist(), reference.profiles.index.tolist()
+    tables = [] if mapping is None else [mapping_table(read_table(mapping, name="the mapping table"))]
+    for names, source in ((annotation, "the expression table"), (reference.annotation, reference.source)):
+        table = names.rename_axis("id").reset_index(allow_duplicates=True).astype(str)
+        table.attrs["source"] = source
+        tables += id_columns(table)
+    try:
+        return match_ids(ours, Catalogue(reference.source, theirs), tables).known
+    except InputError:
+        bulk_species, species = guess_species(ours), guess_species(theirs)
+        alike = len(set(map(loose_key, ours)) & set(map(loose_key, theirs))) / len(ours)
+        if bulk_species and species and disagree(bulk_species, species, alike):
+            raise InputError(
+                f"The expression's genes look {bulk_species.label} ({bulk_species.reason}), but those of "
+                f"{reference.source} look {species.label} ({species.reason}). Use a reference of the same species, or "
+                "give --mapping a table of orthologues."
+            ) from None
+        return {}
+
+
+def counted_shares(source: TableSource, samples: pd.Index, populations: pd.Index) -> pd.DataFrame:
+    """The counted samples' shares of those populations that the reference has, under its names and the bulk's."""
+    shares = read_composition(source, known=list(samples)).shares
+    rows, columns = match_names(shares.index, samples), match_names(shares.columns, populations)
+    if not rows:
+        raise InputError(
+            f"No counted sample is in the expression. The counts are of {listing(shares.index, 3)}, but the samples "
+            f"are {listing(samples, 3)}."
+        )
+    if len(columns) < 2:
+        raise InputError(
+            f"The counts are of {listing(shares.columns, 8)}, but the reference has {listing(populations, 8)}. "
+            "Give at least two populations the same names in both."
+        )
+    if extra := [name for name in shares.columns if name not in columns]:
+        note(f"The reference has no {listing(extra)}, so those counts are not used.")
+    if uncounted := [name for name in populations if name not in columns.values()]:
+        note(f"There are no counts of {listing(uncounted)}, so those shares are not calibrated.")
+    shares = shares.loc[list(rows), list(columns)].rename(index=rows, columns=columns)
+    shares = shares[shares.sum(axis=1) > 0]
+    return shares.div(shares.sum(axis=1), axis=0)

@@ -1,0 +1,1 @@
+"""Composition from bulk expression and a reference."""

@@ -1,0 +1,100 @@
+"""Bulk expression and a reference on one scale, and the marker genes that the fit uses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError
+from wherefrom.core.reference import Reference
+from wherefrom.core.run import note
+from wherefrom.core.types import Floats, Integers
+
+# Levels are in units of a typical expressed gene, which is about 50 TPM.
+FAINT = 0.2  # a fold between levels below this counts for little
+MOST_MARKERS = 300  # of one population
+_LEAST_FOLD = 1.2
+_ERRORS = 0.5  # standard errors taken off a fold; more would favour the abundant genes, whose bias is shared
+_GENOME_WIDE = 2000  # a shorter table may hold no silent gene to show the background
+_LONGEST_SIGNATURE = 5000
+
+
+@dataclass(frozen=True)
+class Study:
+    """The genes that the bulk and the reference share, each table in units of its typical gene."""
+
+    bulk: Floats  # genes × samples, with NaN for gaps
+    mean: Floats  # of each gene in the bulk
+    profiles: Floats  # genes × populations
+    errors: Floats
+    background: float  # what the bulk's platform reads for a silent gene
+    is_signature: bool  # the reference holds markers alone
+
+
+@dataclass(frozen=True)
+class Markers:
+    rows: Integers  # of the study, by population and then by rank
+    population: Integers
+    rank: Integers  # from zero, within the population
+    log_fold: Floats
+
+
+def on_one_scale(bulk: pd.DataFrame, reference: Reference) -> Study:
+    """`bulk` is linear and holds all its genes. `reference` holds the shared ones, under the bulk's ids."""
+    profiles, errors = reference.profiles.to_numpy(), reference.errors.to_numpy()
+    values = bulk.to_numpy()
+    shared = values[bulk.index.get_indexer(reference.profiles.index)]
+    totals = np.nansum(shared, axis=0)
+    if not totals.all():
+        raise InputError(f"None of the reference's genes is expressed in {bulk.columns[totals == 0][0]}. Leave it out.")
+    shared /= totals
+    mean = np.nanmean(shared, axis=1) if np.isnan(shared).any() else shared.mean(axis=1)
+    unit = _typical(mean)
+    shared /= unit
+    every = slice(None, None, len(totals) // 10 + 1)
+    background = _background(values[:, every] / totals[every]) / unit
+    is_signature = len(profiles) < _LONGEST_SIGNATURE and _mostly_markers(profiles)
+    if is_signature:
+        note(f"Most genes of {reference.source} are markers, so its columns are taken to be on one scale already.")
+    sizes = 1.0 if is_signature or reference.rna_content else profiles.sum(axis=0)
+    profiles = profiles / sizes
+    profiles = np.maximum(profiles - (0 if is_signature else _background(profiles)), 0)
+    scale = _typical(profiles.mean(axis=1))
+    return Study(shared, mean / unit, profiles / scale, errors / sizes / scale, background, is_signature)
+
+
+def choose_markers(study: Study) -> Markers:
+    """Each population's genes, ranked by how far they surely stand above the other populations.
+
+    The choice never looks at the bulk. Genes that are high there are chosen for their bias, which then cannot cancel.
+    """
+    genes, count = study.profiles.shape
+    top, every = study.profiles.argmax(axis=1), np.arange(genes)
+    own = np.maximum(study.profiles - _ERRORS * study.errors, 0)[every, top]
+    others = study.profiles + _ERRORS * study.errors
+    others[every, top] = 0
+    # Against the runner-up alone, the genes of a lineage would be lost; against the mean alone, those that split it.
+    rest = np.sqrt((others.max(axis=1) + FAINT) * (others.sum(axis=1) / (count - 1) + FAINT))
+    log_fold = np.log((own + FAINT) / rest)
+    usable = np.flatnonzero((log_fold > np.log(_LEAST_FOLD)) & (study.mean > 0))
+    rows = usable[np.lexsort((-log_fold[usable], top[usable]))]
+    rank = np.arange(len(rows)) - np.searchsorted(top[rows], top[rows])
+    rows, rank = rows[rank < MOST_MARKERS], rank[rank < MOST_MARKERS]
+    return Markers(rows, top[rows], rank, log_fold[rows])
+
+
+def _typical(levels: Floats) -> float:
+    """A geometric mean that neither the many silent genes nor the few abundant ones decide."""
+    expressed = levels[levels > 0]
+    return float(np.exp(np.average(np.log(expressed), weights=np.sqrt(expressed))))
+
+
+def _background(levels: Floats) -> float:
+    return float(np.nanquantile(levels, 0.01)) if len(levels) >= _GENOME_WIDE else 0.0
+
+
+def _mostly_markers(profiles: Floats) -> bool:
+    """Whether even the well-expressed genes stand out in some population. Then a column's total is not its RNA."""
+    ordered = np.sort(profiles / profiles.sum(axis=0), axis=1)
+    ordered = ordered[ordered[:, -1] >= np.median(ordered[:, -1])]
+    return bool(np.mean(ordered[:, -1] > 3 * ordered[:, (profiles.shape[1] - 1) // 2]) > 0.75)
