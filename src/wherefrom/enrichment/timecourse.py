@@ -21,7 +21,7 @@ class TimedExpression:
     values: pd.DataFrame  # log2
     times: pd.Series | None  # an ordered categorical by sample, named after its column
     tables: list[pd.DataFrame]  # that may map its ids
-    is_rhythm: bool = False  # whether the times are known to go round a cycle
+    turns_back: bool = False  # whatever the values show: a rhythm, or a course whose times are not known
 
 
 @dataclass(frozen=True)

@@ -51,15 +51,18 @@ def load_timed(options: ExpressionOptions, query: Query) -> TimedExpression | No
     values, sheet = log2_values(loaded), typed_sheet(frame, time=options.time)
     labels = sheet.role("time")
     words = [*values.columns, *([] if labels is None else [labels.name, *labels])]
-    is_rhythm = bool(upstream and upstream.facts.get("cycle_length")) or bool(_TIME_OF_DAY.search(" ".join(words)))
+    turns_back = bool(upstream and upstream.facts.get("cycle_length")) or bool(_TIME_OF_DAY.search(" ".join(words)))
     if labels is None or labels[labels != ""].nunique() < 2:
-        return TimedExpression(values, None, tables, is_rhythm)
+        if upstream and upstream.command in ("cycle", "cluster"):
+            note("The lists come from a time course, but its times are not known here. Give them with --samples.")
+            turns_back = True
+        return TimedExpression(values, None, tables, turns_back)
     if (labels == "").any():
         note(f"Left out the samples with no {labels.name}: {listing(labels.index[labels == ''])}.")
     pooled = f", each the mean over every {sheet.roles['condition']}" if "condition" in sheet.roles else ""
     note(f"Took the times from the column {labels.name}{pooled}.")
     labels = labels[labels != ""]
-    return TimedExpression(values[labels.index], _ordered(labels), tables, is_rhythm)
+    return TimedExpression(values[labels.index], _ordered(labels), tables, turns_back)
 
 
 def _ordered(labels: pd.Series) -> pd.Series:

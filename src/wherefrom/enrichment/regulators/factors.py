@@ -123,4 +123,4 @@ def _profiles(bound: pd.DataFrame, timed: TimedExpression, gene_of: dict[str, st
     factors = locate(bound["factor"].unique().tolist(), ids, timed.tables)
     if wanted:
         note(f"Found {len(genes):,} of {counted(len(wanted), 'target')} in the expression table.")
-    return Profiles(measured(factors), measured(genes), timed.times, timed.is_rhythm)
+    return Profiles(measured(factors), measured(genes), timed.times, timed.turns_back)

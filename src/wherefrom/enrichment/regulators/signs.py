@@ -21,7 +21,7 @@ class Profiles:
     factors: pd.DataFrame
     genes: pd.DataFrame
     times: pd.Series | None
-    is_rhythm: bool = False
+    turns_back: bool = False
 
 
 def known_mode(modes: Floats) -> float:
@@ -38,8 +38,8 @@ def delay_could_turn(factor: Floats, response: Floats, profiles: Profiles) -> bo
     A factor that only rises moves its targets one way, however late they follow. One that rises and falls can be
     falling while the targets that it activated still rise.
     """
-    if profiles.times is None or profiles.is_rhythm:
-        return profiles.is_rhythm
+    if profiles.times is None or profiles.turns_back:
+        return profiles.turns_back
     codes = profiles.times.cat.codes.to_numpy()
     ours, theirs = (np.bincount(codes, values) / np.bincount(codes) for values in (factor, response))
     between, total = ours[codes] @ theirs[codes], factor @ response
