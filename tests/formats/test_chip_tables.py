@@ -19,6 +19,8 @@ TABLES = {
     "7\t1\t55\tAb1 /// Cd2\tfirst gene\n8\t2\t\t\t\n9\t3\t56\tEf3\tthird gene\n",
     "annot": "^Annotation\n!Annotation_date = Aug 09 2016\n#ID = ID\n!platform_table_begin\n"
     "ID\tGene title\tGene symbol\tGene ID\n1\tx\tAb1 /// Cd2\t7\n2\t\t44256\t\n3\ty\tEf3\t9\n!platform_table_end\n",
+    "soft": "^PLATFORM = GPL1\n" + "!Platform_sample_id = GSM1\n" * 300 + "!platform_table_begin\nID\tGene Symbol\n"
+    "1\tAb1 /// Cd2\n2\t\n3\tEf3\n!platform_table_end\n^SAMPLE = GSM1\nID_REF\tVALUE\n1\t5.5\n",
     "illumina": "ID\tProbe_Id\tILMN_Gene\tSymbol\n1\tI1\tAB1\tAb1\n1\tI1\tCD2\tCd2\n2\tI2\tHS.1\t\n3\tI3\tEF3\tEf3\n",
     "gene st": '#%chip_type=X\n"transcript_cluster_id","probeset_id","start","gene_assignment"\n'
     f'"1","11","5","{ASSIGNED}"\n"1","12","5","---"\n"2","13","---","---"\n"3","14","9","NM_4 // Ef3"\n',

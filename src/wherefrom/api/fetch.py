@@ -62,6 +62,16 @@ def fetch(
         cache: The folder to keep the files in; by default $WHEREFROM_CACHE, or else the user's cache folder.
         mirror: The address of a folder that holds both files, in place of the GO Consortium's.
         update: Replace the cached files, once the new ones have arrived whole.
+        seed: Has no effect: nothing here is random.
+        threads: Has no effect.
+
+    Returns:
+        A result with the paths of the two files, `ontology` and `annotations`.
+
+    Example:
+        >>> import wherefrom
+        >>> wherefrom.fetch("mouse").ontology.name  # doctest: +SKIP
+        'go-basic.obo'
     """
     with recording("fetch", locals()) as run:
         ontology, annotations = paths = cached_files(species, cache)

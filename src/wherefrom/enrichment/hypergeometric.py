@@ -1,4 +1,7 @@
-"""Tail probabilities of the overlap between a list and a set."""
+"""Tail probabilities of the overlap between a list and a set.
+
+SciPy's `hypergeom.sf` takes some 35 times as long for the 8,000 sets of one list, and a run may have 2,000 lists.
+"""
 
 import math
 from functools import lru_cache

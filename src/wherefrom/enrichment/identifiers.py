@@ -8,6 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import Catalogue
+from wherefrom.core.numbers import MISSING
 from wherefrom.core.run import note
 from wherefrom.enrichment.species_check import Guess, database_species, disagree, guess_species
 
@@ -16,7 +17,7 @@ _AS_DECIMAL = re.compile(r"(\d+)\.0")  # an Entrez id from a column with gaps
 _REPEAT = re.compile(r" \(\d+\)$")  # the expression reader's mark on a second row with the same id
 _SEVERAL = re.compile(r"\s*(?:///|[;|])\s*")
 _SAMPLED = 2000
-_NO_ID = frozenset({"", "NA", "N/A", "NaN", "nan", "---", "-"})
+_NO_ID = MISSING | {"---", "-"}
 
 
 def loose_key(name: str) -> str:

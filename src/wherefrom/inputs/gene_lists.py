@@ -13,13 +13,13 @@ from wherefrom.core.run import left_out, note
 from wherefrom.core.species import find_species
 from wherefrom.enrichment.identifiers import Matches, match_ids
 from wherefrom.enrichment.species_check import Guess
-from wherefrom.formats.affymetrix.symbols import with_assigned_symbols
+from wherefrom.formats.affymetrix.symbols import read_chip_table
 from wherefrom.formats.files import plain_name
 from wherefrom.formats.genes.gene_lists import called_rows, lists_in, refuse_too_many_lists
 from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.id_tables import holds_ids
 from wherefrom.formats.tables.numbers import looks_numeric
-from wherefrom.formats.tables.table import TableSource, read_table, source_of
+from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs.gene_sources import GeneSource, id_table
 from wherefrom.inputs.upstream_lists import Upstream, find_upstream
 
@@ -59,7 +59,7 @@ def load_query(genes: GeneSource, options: ListOptions) -> Query:
         tested = earlier.tested() if earlier else id_table(options.background)
         lists, tables = replace(lists, background=tested.iloc[:, 0].unique().tolist()), [*id_columns(tested), *tables]
     if options.mapping is not None:
-        tables = [mapping_table(with_assigned_symbols(read_table(options.mapping, name="the mapping table"))), *tables]
+        tables = [mapping_table(read_chip_table(options.mapping, "the mapping table")), *tables]
     return Query(lists, tables, upstream, Guess(frozenset([name]), name, "--species") if name else None, options.top)
 
 

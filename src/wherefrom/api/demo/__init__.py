@@ -53,6 +53,7 @@ def demo(
         The folder, and each study's steps with their answers and how much of the planted truth they found.
 
     Example:
+        >>> import wherefrom
         >>> wherefrom.demo("skin", output="demo", report=False).studies["skin"].steps[0].folder.name  # doctest: +SKIP
         'summarize'
     """

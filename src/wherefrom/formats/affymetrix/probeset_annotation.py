@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
+from wherefrom.core.numbers import MISSING
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note
 from wherefrom.core.samples import one_spelling
-from wherefrom.formats.affymetrix.symbols import gene_symbols
+from wherefrom.formats.affymetrix.symbols import gene_symbols, read_chip_table
 from wherefrom.formats.tables.numbers import parse_numbers
-from wherefrom.formats.tables.table import TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.tables.table import TableSource, find_column, require_column, source_of
 
 _PROBESET = ("probeset", "probeset_id", "probe", "probe_id", "id")
 _LABELS = ("family", "structure", "repertoire")
-_UNKNOWN = (".", "---", "NA")
 _KNOWN = {
     "locus": ("locus",),
     "probes": ("probes", "probeset_size", "size"),
@@ -115,11 +115,11 @@ def annotation_of_loci(loci: TableSource) -> ProbesetAnnotation:
 
 
 def _read(source: TableSource) -> pd.DataFrame:
-    table = read_table(source, name="the annotation")
+    table = read_chip_table(source, "the annotation")
     table = table.loc[:, ~table.columns.duplicated()]
     table = table.rename(columns={find_column(table, *names): name for name, names in _KNOWN.items()})
     for name in table.columns.intersection(["locus", *_LABELS]):
-        table[name] = table[name].mask(table[name].isin(_UNKNOWN), "")
+        table[name] = table[name].mask(table[name].isin(MISSING | {".", "---"}), "")
     for name in table.columns.intersection(_LABELS):
         typed, table[name] = table[name], one_spelling(table[name])
         if (changed := typed != table[name]).any():

@@ -28,16 +28,18 @@ def read_gmt(path: PathLike) -> GeneSets:
     separator = next((mark for mark in "\t;," if any(line.count(mark) > 1 for line in lines[:20])), None)
     if separator is None:
         raise InputError(f"{path} is not a GMT file: each line needs a name, a description and genes, between tabs.")
-    rows = [_cells(line, separator) for line in lines]
     if plain_name(path).lower().endswith(".gmx"):
-        rows = [[column[0], "".join(column[1:2]), *column[2:]] for column in itertools.zip_longest(*rows, fillvalue="")]
-    if not _has_descriptions(rows[:: len(rows) // _SAMPLED_SETS + 1]):
+        columns = itertools.zip_longest(*(_cells(line, separator) for line in lines), fillvalue="")
+        lines, separator = list(map("\t".join, columns)), "\t"
+    described = _has_descriptions([_cells(line, separator) for line in lines[:: len(lines) // _SAMPLED_SETS + 1]])
+    if not described:
         note(f"{path} has no descriptions: each set's genes start right after its name.")
-        rows = [[row[0], "", *row[1:]] for row in rows]
     members: dict[str, list[str]] = {}
     descriptions: dict[str, str] = {}
     repeated, empty = [], []
-    for term, description, *genes in rows:
+    for line in lines:
+        term, *genes = _cells(line, separator)
+        description = genes.pop(0) if described else ""
         if not any(genes):
             empty.append(term)
             continue

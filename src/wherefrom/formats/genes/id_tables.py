@@ -21,11 +21,13 @@ _ID_HEADER = re.compile(
 )
 _DIGITS = re.compile(r"\d+")
 _FRACTION = re.compile(r"-[\d.,]+|\d+[.,]\d*[1-9]\d*")
+_TOTALS = {"Total", "TOTAL", "Grand Total"}
 _SAMPLED = 200
 
 
 def names_ids(heading: object) -> bool:
-    return bool((key := name_key(heading)) and _ID_HEADER.fullmatch(key))
+    """Whether a word is a heading of ids. IDS is a gene."""
+    return heading != "IDS" and bool((key := name_key(heading)) and _ID_HEADER.fullmatch(key))
 
 
 def holds_ids(heading: object, cells: pd.Series) -> bool:
@@ -55,13 +57,18 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
     table = read_table(source, name="the gene list")
     name = source_of(table)
     if not isinstance(source, pd.DataFrame) and not any(map(names_ids, table.columns)):
-        table = _unnamed(table, source)
+        if table.shape[1] > 1 and len(table) > 2 and any(_starts_with_heading(cells) for _, cells in table.items()):
+            note(f"Took the row under {listing(filter(None, table.columns), 3)} to be the header of {name}.")
+            table = table.iloc[1:].set_axis(table.iloc[0].tolist(), axis=1)
+        else:
+            table = _unnamed(table, source)
     first = _id_position(table)
     if first:
         table = table.iloc[:, [first, *(at for at, cell in enumerate(table.columns) if cell and at != first)]]
     ids = table.iloc[:, 0]
-    keep = ~(ids.isin(MISSING) | ids.str.startswith("#")).to_numpy(dtype=bool)
-    if blank := int(ids.isin(MISSING).sum()):
+    no_id = ids.isin(MISSING | _TOTALS)
+    keep = ~(no_id | ids.str.startswith(("#", "```"))).to_numpy(dtype=bool)
+    if blank := int(no_id.sum()):
         note(f"Left out {counted(blank, 'row')} of {name} with no gene id.")
     if table.shape[1] == 1 and (headings := _heading_rows(ids.tolist())):
         keep[:headings] = False
@@ -71,6 +78,11 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
     table = table[keep]
     table.attrs["source"] = name
     return table
+
+
+def _starts_with_heading(cells: pd.Series) -> bool:
+    """A word like `gene` that recurs in its column is a value, and Ids is a gene."""
+    return names_ids(first := cells.iloc[0]) and first != "Ids" and bool((cells == first).sum() == 1)
 
 
 def _unnamed(table: pd.DataFrame, source: TableSource) -> pd.DataFrame:
