@@ -63,13 +63,12 @@ def unexplained(study: Study, changes: Changes) -> Unexplained:
     far = max(3 * 1.4826 * float(np.median(np.abs(log_folds))), np.log(_SILENT_FOLD))
     lopsided = np.mean(log_folds > far) - np.mean(log_folds < -far) > _MOST_EXCESS
     order = np.argsort(-log_folds, kind="stable")[: min(_MOST_CANDIDATES, np.sum(log_folds > np.log(_EXCESS_FOLD)))]
-    rows, log_folds = rows[order], log_folds[order]
+    typical, rows, log_folds = rows[:: len(rows) // 200 + 1], rows[order], log_folds[order]
     silent = (study.profiles[rows].max(axis=1) < FAINT) & (log_folds > np.log(_SILENT_FOLD))
     together = np.zeros(len(rows), dtype=bool)
     if len(changes.amounts) >= _FEWEST_SAMPLES:
-        predicted = study.profiles[rows] @ changes.amounts.T + study.background
-        logs = np.log((study.bulk[rows] + PSEUDOCOUNT) / (predicted + PSEUDOCOUNT))
-        logs = np.nan_to_num(logs - np.nanmean(logs, axis=1, keepdims=True))
+        logs = _departures(study, changes, rows) - np.median(_departures(study, changes, typical), axis=0)
+        logs -= logs.mean(axis=1, keepdims=True)
         # Abundant genes, such as the ribosome's, also move as one. So the genes must be silent in every profile,
         # or else rise as the known populations' part of the sample falls.
         together[silent] = _module(logs[silent])
@@ -79,6 +78,13 @@ def unexplained(study: Study, changes: Changes) -> Unexplained:
     listed = silent | together
     lacks = bool(together.any() or (lopsided and silent.sum() >= _MODULE_GENES))
     return Unexplained(float(np.exp(-centre)), rows[listed], np.exp(log_folds[listed]), together[listed], lacks)
+
+
+def _departures(study: Study, changes: Changes, rows: Integers) -> Floats:
+    """The log residuals of any genes, about their own means."""
+    predicted = study.profiles[rows] @ changes.amounts.T + study.background
+    logs = np.log((study.bulk[rows] + PSEUDOCOUNT) / (predicted + PSEUDOCOUNT))
+    return np.asarray(np.nan_to_num(logs - np.nanmean(logs, axis=1, keepdims=True)))
 
 
 def _module(logs: Floats) -> Flags:
