@@ -6,7 +6,7 @@ from pathlib import Path
 
 from timing import WHEREFROM, parser, print_header, print_row, time_process
 
-AREAS = ("populations", "cycles", "loci", "design", "hybridisation", "arrays", "comparisons", "enrichment")
+AREAS = ("populations", "cycles", "loci", "design", "hybridisation", "arrays", "comparisons", "enrichment", "reports")
 
 if __name__ == "__main__":
     options = parser(__doc__)

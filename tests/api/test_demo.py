@@ -41,3 +41,5 @@ def test_every_report_works_in_a_browser(study, page):
     name, folder = study
     for step in STEPS[name]:
         use_report(page, folder / name / step)
+        page.get_by_role("link", name="All reports").click()
+        page.wait_for_url((folder / "report.html").as_uri())

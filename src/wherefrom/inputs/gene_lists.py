@@ -123,6 +123,7 @@ def match_query(query: Query, catalogue: Catalogue) -> tuple[Matches, pd.DataFra
     if merged := len(listed) - len(set(map(matches.gene, listed))):
         best = ", at its best rank" if lists.ranked else ""
         note(f"{counted(merged, 'listed id')} named a gene that another id names too. Each gene counts once{best}.")
+    left_out((name for name in listed if name not in matches.known), f"not found in {Path(catalogue.source).name}")
     table = pd.DataFrame({"id": listed, "gene": [matches.known.get(name, "") for name in listed]})
     return matches, table.assign(database=catalogue.source)
 

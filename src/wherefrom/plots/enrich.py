@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from wherefrom.core.types import Floats
 from wherefrom.enrichment.timecourse import Timecourse
+from wherefrom.plots.links import link_ticks
 from wherefrom.plots.style import DIVERGING, GREEN, GREY, INK, PURPLE, new_figure, shorten
 
 _LARGEST_FOLD = 16
@@ -37,11 +38,13 @@ def term_dots(table: pd.DataFrame, terms: pd.DataFrame, lists: list[str]) -> Fig
         vmax=max(np.quantile(strength, 0.95), 3), clip_on=False, zorder=2, **outline,
     )  # fmt: skip
     axes.set_yticks(range(len(terms)), [shorten(name, 55) for name in terms["name"]])
+    link_ticks(axes, "y", "name", terms["name"])
     axes.set_ylim(len(terms) - 0.4, -0.6)
     axes.grid(axis="y", color="#EEEEEE")
     axes.set_axisbelow(True)
     if len(lists) > 1:
         _label_columns(axes, lists)
+        link_ticks(axes, "x", "list", lists)
         axes.set(xlim=(-0.6, len(lists) - 0.4), xlabel="List")
     else:
         axes.set(xlim=(1, 1.1 * called["fold"].max()), xlabel="Genes found over genes expected")
@@ -73,6 +76,8 @@ def feature_map(table: pd.DataFrame, lists: list[str], fdr: float) -> Figure:
         axes.scatter(column[marked], row[marked], marker=marker, s=30, color="white", edgecolors=INK)
     _label_columns(axes, [name.partition("=")[2] for name in names])
     axes.set_yticks(range(len(lists)), [shorten(name) for name in lists])
+    link_ticks(axes, "x", "name", table.drop_duplicates("term")["name"])
+    link_ticks(axes, "y", "list", lists)
     axes.set(xlabel=shorten(table["collection"].iloc[0], 60), ylabel="List")
     figure.colorbar(image, ax=axes, label="log2 obs./exp.", extend="both", aspect=10, shrink=min(7 / len(lists), 1))
     return figure

@@ -17,7 +17,7 @@ from wherefrom.core.types import Floats
 class _Marks:
     # Axes are held by their place in the figure: a reference to them would keep the figure alive.
     points: list[tuple[int, list[str], Floats]] = field(default_factory=list)
-    areas: list[tuple[int, str, int, dict[str, str]]] = field(default_factory=list)
+    areas: list[tuple[int, str, Any, dict[str, str]]] = field(default_factory=list)
 
 
 _marks: WeakKeyDictionary[Figure, _Marks] = WeakKeyDictionary()
@@ -40,6 +40,12 @@ def link_panel(axes: Any, column: str, value: object) -> None:
     marks.areas.append((place, "panel", 0, {column: str(value)}))
 
 
+def link_box(axes: Any, corners: ArrayLike, column: str, value: object) -> None:
+    """Likewise for a rectangle between two opposite corners, given as data."""
+    marks, place = _place(axes)
+    marks.areas.append((place, "box", corners, {column: str(value)}))
+
+
 def link_ticks(axes: Any, axis: str, column: str, values: Iterable[object]) -> None:
     """Each tick label of the "x" or "y" axis filters the table to the rows with its value in `column`."""
     marks, place = _place(axes)
@@ -57,12 +63,17 @@ def linked_areas(figure: Figure) -> list[dict[str, Any]]:
     """Of a figure that has been drawn: each area's filter, and its left, top, right and bottom as shares."""
     areas = []
     ticks: dict[tuple[int, str], list[Any]] = {}
-    for place, part, number, choice in _marks.get(figure, _Marks()).areas:
+    for place, part, which, choice in _marks.get(figure, _Marks()).areas:
         axes = figure.axes[place]
-        if part != "panel" and (place, part) not in ticks:
-            ticks[place, part] = (axes.xaxis if part == "x" else axes.yaxis).get_ticklabels()
-        box: Bbox = axes.bbox if part == "panel" else ticks[place, part][number].get_window_extent().padded(3)
-        corners = _shares(figure, np.array([[box.x0, box.y1], [box.x1, box.y0]]))
+        if part == "panel":
+            box = axes.bbox
+        elif part == "box":
+            box = Bbox(axes.transData.transform(which))
+        else:
+            if (place, part) not in ticks:
+                ticks[place, part] = (axes.xaxis if part == "x" else axes.yaxis).get_ticklabels()
+            box = ticks[place, part][which].get_window_extent().padded(3)
+        corners = _shares(figure, np.array([[box.xmin, box.ymax], [box.xmax, box.ymin]]))
         areas.append({"choice": choice, "box": corners.ravel().round(4).tolist()})
     return areas
 

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator
 
+from wherefrom.plots.links import link_ticks
 from wherefrom.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, YELLOW, new_figure, shorten
 
 _STRUCTURES = {"complete": BLUE, "truncated": SKY, "solo_LTR": ORANGE, "unresolved": GREY}
@@ -21,6 +22,7 @@ def family_sizes(families: pd.DataFrame) -> Figure:
             axes.barh(rows, families[structure], left=left, color=colour, label=structure.replace("_", " "))
             left += families[structure].to_numpy()
     axes.set_yticks(rows, [shorten(name) for name in families["family"]])
+    link_ticks(axes, "y", "family", families["family"])
     axes.set(xlabel="Loci", ylim=(len(families) - 0.4, -0.6))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper right", ncols=4)
@@ -56,6 +58,7 @@ def locus_maps(loci: pd.DataFrame, exons: pd.DataFrame) -> Figure:
         widths, colours = (own["end"] - own["start"]) / 1000, [_REGIONS[kind] for kind in kinds]
         axes.barh(row, widths, left=offset / 1000, height=0.62, color=colours)
     axes.set_yticks(range(len(loci)), [shorten(name, 48) for name in loci["locus"]])
+    link_ticks(axes, "y", "locus", loci["locus"])
     axes.set(xlabel="Kilobases from the 5′ end", ylim=(len(loci) - 0.4, -0.6), xlim=(0, None))
     handles = [Patch(color=colour, label=kind) for kind, colour in _REGIONS.items() if kind in shown]
     figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), columnspacing=1, handlelength=1.2)

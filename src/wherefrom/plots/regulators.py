@@ -12,6 +12,7 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from wherefrom.enrichment.regulators.signs import Profiles
 from wherefrom.enrichment.timecourse import mean_by_time
+from wherefrom.plots.links import link_box, link_panel
 from wherefrom.plots.style import GREY, INK, PALETTE, RED, colours, new_figure, shorten
 
 _FACTOR_EDGES, _LIST_EDGES = (1.8, 3.3), (6.3, 8.4)  # inches
@@ -44,6 +45,7 @@ def recovery_curves(curves: Mapping[str, pd.DataFrame], names: Mapping[str, str]
             axes.plot(curve, color=colour, linewidth=1.2, label=shorten(names.get(motif, motif)))
         axes.set(title=shorten(name, 34), xlabel="Rank", ylabel="Listed genes recovered")
         axes.legend(loc="lower right", fontsize=7)
+        link_panel(axes, "list", name)
     return figure
 
 
@@ -72,6 +74,7 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
         axes.set_xticks(shown, labels, rotation=90 if sum(map(len, labels)) > 26 else 0)
         axes.set(title=shorten(factor), xlabel=profiles.times.name if profiles.times is not None else "Sample")
         axes.set_ylabel("log2 change from first time" if timed else "log2 difference from mean")
+        link_panel(axes, "source", factor)
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + (high - low) * min(0.04 + 0.11 * len(own), 1))  # room for the legend
         axes.legend(loc="upper left", fontsize=7)
@@ -97,6 +100,12 @@ def network_diagram(links: pd.DataFrame, lists: list[str]) -> Figure:
     y = _boxes(axes, dict.fromkeys(factors, INK), _FACTOR_EDGES, height, 0.28)
     colour, tall = dict(zip(lists, colours(len(lists)), strict=True)), min(0.75 * height / len(reached), 1.1)
     list_y = _boxes(axes, {name: colour[name] for name in reached}, _LIST_EDGES, height, tall)
+    for column, middles, (left, right), half in (
+        ("source", y, _FACTOR_EDGES, 0.14),
+        ("target", list_y, _LIST_EDGES, tall / 2),
+    ):
+        for name, middle in middles.items():
+            link_box(axes, [(left, middle - half), (right, middle + half)], column, name)
     for name, own in to_lists.assign(y=to_lists["source"].map(y)).sort_values("y").groupby("target"):
         ends = list_y[name] + tall * ((np.arange(len(own)) + 0.5) / len(own) - 0.5)
         for start, end, sign in zip(own["y"], ends, own["sign"], strict=True):

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from wherefrom.arrays.verdicts import worst_first
 from wherefrom.core.types import Floats
 from wherefrom.plots.labels import name_points, shorten_middle
+from wherefrom.plots.links import link_points
 from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, ORANGE, RED, new_figure
 
 # In drawing order, so that doubtful arrays lie on top.
@@ -33,6 +34,7 @@ def boxes(qc: pd.DataFrame, quantiles: Floats, label: str, expected: float, limi
     axes.vlines(places, quantiles[:, 0], quantiles[:, 4], colours, linewidth=min(1, width / 2))
     axes.vlines(places, quantiles[:, 1], quantiles[:, 3], colours, linewidth=width)
     axes.scatter(places, quantiles[:, 2], max(width, 1) ** 2, INK, marker="_", linewidths=1.2, zorder=3)
+    link_points(axes, qc.index, places, quantiles[:, 2])
     axes.set(ylabel=label, xlim=(-0.7, len(qc) - 0.3))
     if len(qc) <= MOST_TICKS:
         axes.set_xticks(
@@ -52,6 +54,7 @@ def scatter(qc: pd.DataFrame, x: str, y: str, x_label: str, y_label: str) -> Fig
         axes.scatter(arrays[x], arrays[y], 30 if len(qc) < 200 else 8, colour, marker=marker, linewidths=0)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.margins(0.15)
+    link_points(axes, qc.index, qc[x], qc[y])
     _label(axes, qc, qc[x].to_numpy(), qc[y].to_numpy())
     _legend(figure, qc)
     return figure

@@ -27,12 +27,13 @@ def affinity_page(pairs: pd.DataFrame, model: HybridisationModel, cautions: Sequ
         partial(plots.affinity_figure, dict(list(groups["affinity"])), model.threshold),
         "Predicted affinity, by the number of mismatches and gaps. Pairs from the threshold up are stable.",
     )
-    text = (
-        "Affinity is the intensity expected from a typically expressed target on the model's training arrays. "
-        "The ratio divides it by the same probe's affinity for its perfect target."
-    )
+    key = {
+        "affinity": "The intensity expected from a typically expressed target on the model's training arrays.",
+        "stable": f"The affinity is {model.threshold:.3g} or more: good for a probe's own target, bad for any other.",
+        "ratio": "The affinity over the same probe's for its perfect target. For an off-target, lower is better.",
+    }
     sections = [
-        Section("Affinities", [text, figure, Table(by_edits.rename_axis("match").reset_index())]),
-        Section("Pairs", [Table(pairs, "affinity.tsv")]),
+        Section("Affinities", [figure, Table(by_edits.rename_axis("match").reset_index())]),
+        Section("Pairs", [Table(pairs.assign(match=edits), "affinity.tsv", key=key)]),
     ]
     return Page("Affinity", sections, f"Pairs were scored with wherefrom {VERSION}. {model.description}", cautions)

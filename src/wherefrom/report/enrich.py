@@ -11,12 +11,19 @@ from wherefrom.core.samples import natural_order
 from wherefrom.core.version import VERSION
 from wherefrom.enrichment.timecourse import Timecourse
 from wherefrom.plots.enrich import feature_map, set_over_time, term_dots
-from wherefrom.report.page import Block, Page, Plot, Section, Table
+from wherefrom.report.charts import scatter_chart
+from wherefrom.report.page import Block, Link, Page, Plot, Section, Table
+from wherefrom.report.reasons import why_not_called
 
 _PLOTTED_TERMS = 30
 _PLOTTED_VALUES = 30
 _PLOTTED_LISTS = 30
-_COLUMNS = ["name", "list", "q", "fold", "hits", "list_size", "set_size"]
+_ROWS_WITH_GENES = 10_000
+_KEY = {
+    "fold": "Genes found over genes expected; 1 is chance. A high fold from two or three hits is weak evidence.",
+    "hits": "Genes that are in both the list and the set.",
+    "q_under": "The false discovery rate for fewer genes than expected.",
+}
 _TESTS = {
     "hypergeometric": "the one-sided hypergeometric test",
     "ease": "the EASE score, a hypergeometric test with one hit removed",
@@ -30,6 +37,7 @@ def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mappi
     sections = []
     if not is_column.all():
         sections.append(Section("Enriched sets", _set_blocks(table[~is_column], lists)))
+        sections.append(_all_sets(table[~is_column], lists, summary["fdr"]))
     if is_column.any():
         sections.append(Section("Gene features", _feature_blocks(table[is_column], lists, summary["fdr"])))
     if followed:
@@ -42,8 +50,7 @@ def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mappi
 
 
 def _shown(table: pd.DataFrame, lists: list[str], *more: str) -> pd.DataFrame:
-    shown = table[[*(column for column in _COLUMNS if column != "list" or len(lists) > 1), *more]]
-    return shown.assign(genes=[listing(filter(None, genes.split(",")), 3) for genes in table["genes"]])
+    return table[["name", *["list"] * (len(lists) > 1), "q", "fold", "hits", *more]]
 
 
 def _plotted_lists(strongest_first: pd.DataFrame, lists: list[str]) -> list[str]:
@@ -61,11 +68,10 @@ def _of(plotted: list[str], lists: list[str]) -> str:
 def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
     called = table[table["called"]]
     if called.empty:
-        nearest = _shown(table.nsmallest(20, "p"), lists, "p", "term")
-        return ["No set is enriched. These came nearest, and are not findings.", Table(nearest, "enrichment.tsv")]
+        return ["No set is enriched. Those that came nearest lead the table below, and are not findings."]
     keys = ["list", "collection", "group"]
     leaders = called[called["group"] == called["term"]]
-    others = called[called["group"] != called["term"]].groupby(keys)["name"].agg(partial(listing, limit=1))
+    others = called[called["group"] != called["term"]].groupby(keys)["name"].agg("; ".join)
     folded = leaders.join(others.rename("also"), on=keys).fillna({"also": ""})
     columns = _plotted_lists(table.sort_values(["called", "p"], ascending=[False, True]), lists)
     # Every list gets its best terms in before any list gets its next best.
@@ -76,14 +82,42 @@ def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
         caption += " A coloured dot is enriched in that list; a grey one was tested and is not."
     return [
         f"Sets that rest on much the same genes are folded under the strongest of them, which leaves "
-        f"{len(leaders):,} of {counted(len(called), 'finding')}.",
+        f"{len(leaders):,} of {counted(len(called), 'finding')}. Click a set's name for all that are folded under it.",
         Plot(
             "terms",
             partial(term_dots, table[table["list"].isin(columns)], plotted, columns),
             caption + _of(columns, lists),
+            table="sets",
         ),
-        Table(_shown(folded, lists, "term", "also"), "enrichment.tsv"),
+        Table(
+            _shown(folded, lists, "genes", "also"),
+            "enrichment.tsv",
+            name="leading",
+            links=[Link("sets", "folded under", within=["list"] * (len(lists) > 1))],
+            gene_lists=["genes"],
+            key=_KEY,
+        ),
     ]
+
+
+def _all_sets(table: pd.DataFrame, lists: list[str], fdr: float) -> Section:
+    table = table.sort_values(["called", "p"], ascending=[False, True], kind="stable")
+    called = table["called"]
+    names = table[called].drop_duplicates(["collection", "term"]).set_index(["collection", "term"])["name"]
+    reasons = {"no gene of the list": table["hits"] == 0, f"q above {fdr:g}": ~(table["q"] <= fdr)}
+    with_genes = max(called.sum(), _ROWS_WITH_GENES)
+    shown = _shown(table, lists, "set_size", "list_size", "called").assign(
+        **{
+            "genes": table["genes"].head(with_genes),
+            "why not called": why_not_called(called, reasons, "not among annotated genes alone"),
+            "folded under": table[called].join(names.rename("leader"), on=["collection", "group"])["leader"],
+            "term": table["term"],
+        }
+    )
+    text = "Every test, findings first. Search for a gene to see the sets that hold it."
+    if with_genes < len(table):
+        text += f" Genes are listed here for the first {with_genes:,} rows, and in enrichment.tsv for all."
+    return Section("All sets", [text, Table(shown, "enrichment.tsv", name="sets", gene_lists=["genes"], key=_KEY)])
 
 
 def _feature_blocks(table: pd.DataFrame, lists: list[str], fdr: float) -> list[Block]:
@@ -106,7 +140,8 @@ def _feature_blocks(table: pd.DataFrame, lists: list[str], fdr: float) -> list[B
             Plot(f"features_{number}", partial(feature_map, rows, plotted, fdr), caption + _of(plotted, lists))
         )
     more = [column for column in ("expected", "q_under") if column in table]
-    return [*blocks, Table(_shown(strongest, lists, *more), "enrichment.tsv")]
+    shown = _shown(strongest, lists, *more, "set_size", "list_size", "genes")
+    return [*blocks, Table(shown, "enrichment.tsv", name="features", gene_lists=["genes"], key=_KEY)]
 
 
 def _time_section(course: Timecourse) -> Section:
@@ -120,10 +155,21 @@ def _time_section(course: Timecourse) -> Section:
         "(a) Each gene's change from its mean at the first time: quartiles, and whiskers to 1.5 times their range. "
         "(b) The set's genes, grouped by the shape of their course."
     )
+    genes, times = course.by_gene(), list(map(str, course.means.columns))
+    chart = scatter_chart(
+        genes.iloc[:, 1:].to_numpy(),
+        samples=times,
+        x={str(course.means.columns.name): range(len(times))},
+        x_ticks=times,
+        y_label="Mean log2 expression",
+        join_means=True,
+    )
     blocks: list[Block] = [
         text,
         Plot("timecourse", partial(set_over_time, course), caption),
         Table(by_time, "timecourse.tsv"),
+        "The set's genes, as mean log2 expression. Choose one to see its course.",
+        Table(genes, "timecourse_genes.tsv", chart),
     ]
     return Section(f"Over time: {course.name}", blocks)
 

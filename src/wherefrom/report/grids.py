@@ -36,15 +36,16 @@ def grid_data(tables: Sequence[Table], budget: int) -> list[dict[str, Any]]:
     """For tables that are `flattened`. Together they take about `budget` bytes at most."""
     links = [_links(tables, number) for number in range(len(tables))]
     grids = []
-    for number, (table, rows) in enumerate(zip(tables, _fitting_rows(tables, budget), strict=True)):
+    for number, (table, fitting) in enumerate(zip(tables, _shares(tables, budget), strict=True)):
         frame = table.frame
-        sought = [link["column"] for each in links for link in each if link["table"] == number]
+        rows, columns = _cut(frame, *fitting)
+        sought = [name for each in links for link in each if link["table"] == number for name in link["by"]]
         grids.append(
             {
                 "name": table.name,
                 "file": table.file,
                 "names": list(frame.columns),
-                "columns": _columns(frame.head(rows)),
+                "columns": columns,
                 "rows": rows,
                 "total": len(frame),
                 "symbols": symbol_column(frame.iloc[:, 1:]),
@@ -61,8 +62,17 @@ def _columns(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return [packed_column(column) for _, column in frame.items()]
 
 
-def _fitting_rows(tables: Sequence[Table], budget: int) -> list[int]:
-    """Half of the budget is shared equally; the rest completes the tables in the page's order."""
+def _cut(frame: pd.DataFrame, rows: int, size: float) -> tuple[int, list[dict[str, Any]]]:
+    """The best rows may be larger than the average, as enriched terms list more genes."""
+    while True:
+        columns = _columns(frame.head(rows))
+        if rows in (len(frame), _FEWEST_ROWS) or (excess := len(script_json(columns)) / size) <= 1.02:
+            return rows, columns
+        rows = max(int(rows / excess**1.5), _FEWEST_ROWS)
+
+
+def _shares(tables: Sequence[Table], budget: int) -> list[tuple[int, float]]:
+    """Each table's rows and bytes. Half of the budget is shared equally; the rest goes to the first tables."""
     lengths = np.array([len(table.frame) for table in tables], dtype=int)
     trials = [table.frame.iloc[:: len(table.frame) // _TRIAL_ROWS + 1] for table in tables]
     row_bytes = np.array([len(script_json(_columns(trial))) / max(len(trial), 1) for trial in trials])
@@ -70,7 +80,8 @@ def _fitting_rows(tables: Sequence[Table], budget: int) -> list[int]:
     given = np.minimum(needs, budget / 2 / max(len(tables), 1))
     wanted = needs - given
     given += np.clip(budget - given.sum() - (np.cumsum(wanted) - wanted), 0, wanted)
-    return [int(rows) for rows in np.minimum(lengths, np.maximum(np.rint(given / row_bytes), _FEWEST_ROWS))]
+    rows = np.minimum(lengths, np.maximum(np.rint(given / row_bytes), _FEWEST_ROWS)).astype(int)
+    return list(zip(rows.tolist(), given.tolist(), strict=True))
 
 
 def _links(tables: Sequence[Table], number: int) -> list[dict[str, Any]]:
@@ -78,7 +89,11 @@ def _links(tables: Sequence[Table], number: int) -> list[dict[str, Any]]:
     targets = [(table_number(tables, link.table), link) for link in table.links] or _implied_link(tables, number)
     first = next(iter(table.frame.columns), "")
     return [
-        {"table": target, "column": link.column, "on": link.on or first, "by": link.by or first}
+        {
+            "table": target,
+            "on": link.on or first,
+            "by": {link.column: link.by or first} | {name: name for name in link.within},
+        }
         for target, link in targets
         if link.column in tables[target].frame
     ]

@@ -8,14 +8,18 @@ import pandas as pd
 from wherefrom.core.errors import listing
 from wherefrom.core.version import VERSION
 from wherefrom.plots import loci as plots
-from wherefrom.report.page import Page, Plot, Section, Table
+from wherefrom.report.page import Link, Page, Plot, Section, Table
 
 _FAMILIES_DRAWN, _LOCI_DRAWN = 25, 20
 _STRUCTURES = (
     "A complete LTR element has an LTR on each side of an internal region, however much of that region is left; "
     "a truncated one lacks one LTR or both; a solo LTR has no internal region. Other repeats are complete when they "
-    "hold 90% of their model. Coverage is the share of the model, or of the internal model, that a locus holds."
+    "hold 90% of their model."
 )
+_KEY = {
+    "start": "Zero-based, as in BED.",
+    "coverage": "The share of the model, or of the internal model, that a locus holds. Low is usual for old repeats.",
+}
 
 
 def loci_page(
@@ -37,7 +41,7 @@ def loci_page(
         sections.append(Section("Reading frames", [explanation, Table(ranked, "orfs.tsv")]))
     if len(repeats) < len(loci):
         added = loci.loc[loci["source"] == "given", ["locus", "repertoire", "chrom", "start", "end", "strand", "bases"]]
-        sections.append(Section("Other repertoires", [Table(added, "loci.tsv")]))
+        sections.append(Section("Other repertoires", [Table(added, "loci.tsv", name="added")]))
     return Page("Locus database", sections, _methods(summary))
 
 
@@ -51,6 +55,7 @@ def _repeat_sections(repeats: pd.DataFrame, exons: pd.DataFrame, families: pd.Da
         lambda: plots.family_sizes(families.head(_FAMILIES_DRAWN)),
         "Loci by structure"
         + (f", in the {_FAMILIES_DRAWN} largest families." if len(families) > _FAMILIES_DRAWN else "."),
+        table="loci",
     )
     maps = Plot(
         "maps",
@@ -60,8 +65,8 @@ def _repeat_sections(repeats: pd.DataFrame, exons: pd.DataFrame, families: pd.Da
     )
     lengths = Plot("lengths", lambda: plots.locus_lengths(repeats), "Sizes of the loci.")
     return [
-        Section("Families", [_STRUCTURES, sizes, Table(families, "families.tsv")]),
-        Section("Loci", [maps, lengths, Table(ranked, "loci.tsv")]),
+        Section("Families", [_STRUCTURES, sizes, Table(families, "families.tsv", links=[Link("loci", "family")])]),
+        Section("Loci", [maps, lengths, Table(ranked, "loci.tsv", key=_KEY)]),
     ]
 
 

@@ -18,7 +18,7 @@ class Plot:
     """A figure, drawn only when it is wanted. Its name is its file name and its key in `Result.plot`.
 
     What the plotting function marks with `plots.links` can be hovered and clicked. It acts on the table named
-    `table`, or else on the next table of the page.
+    `table`, or else on the next table of the page, or on the last.
     """
 
     name: str
@@ -89,6 +89,7 @@ class Link:
     column: str  # its column to filter
     on: str | None = None  # the column of buttons; the first by default
     by: str | None = None  # the column whose value is sought; the first by default
+    within: Sequence[str] = ()  # columns of both tables that must agree as well
 
 
 @dataclass(frozen=True)

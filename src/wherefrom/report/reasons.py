@@ -26,5 +26,5 @@ def left_out_section(run: Run) -> Section:
     table = pd.DataFrame(rows, columns=["gene", "reason"]).drop_duplicates()
     if run.symbols:
         table.insert(1, "symbol", [run.symbols.get(gene, "") for gene in table["gene"].tolist()])
-    text = "These were in the input but were left out of the analysis. A search in a table above finds them too."
+    text = "These were in the input, but were left out for the reason given. A search in a table above finds them too."
     return Section("Left out", [text, Table(table, name=LEFT_OUT, labels=["reason"])])

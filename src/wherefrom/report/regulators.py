@@ -12,12 +12,18 @@ from wherefrom.enrichment.regulators.network import leading_links
 from wherefrom.enrichment.regulators.signs import SIGN_FDR, WEAKEST_CORRELATION, Profiles
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE
 from wherefrom.plots.regulators import factor_profiles, network_diagram, recovery_curves
-from wherefrom.report.page import Block, Page, Plot, Section, Table
+from wherefrom.report.page import Block, Link, Page, Plot, Section, Table
+from wherefrom.report.reasons import why_not_called
 
 _DRAWN_FACTORS = 16
 _PROFILED_FACTORS = 6
 _DRAWN_LISTS = 9
-_UNCALLED_SHOWN = 20
+_KEY = {
+    "r": f"Correlation of the factor with its targets. A sign needs at least ±{WEAKEST_CORRELATION}.",
+    "nes": "Standard deviations above the mean of all motifs. Random lists reach 3 or 4, so judge by q.",
+    "auc": "Area under the recovery curve. It is small even for a true motif; read it as nes.",
+    "group": "The strongest motif that marks much the same genes.",
+}
 
 
 def regulators_page(
@@ -30,9 +36,11 @@ def regulators_page(
     sections, cautions = [], []
     if len(tables["network"]):
         sections.append(Section("Network", _network_blocks(tables, profiles, caveat)))
-    sections.append(Section(summary["evidence"].capitalize(), _motif_blocks(tables["motifs"], curves)))
+    sections.append(Section(summary["evidence"].capitalize(), _motif_blocks(tables, curves, summary["rule"])))
     if len(tables["factors"]):
-        sections.append(Section("Factors", [Table(tables["factors"], "factors.tsv")]))
+        links = [Link("network", "source")] if len(tables["network"]) else []
+        factors = Table(tables["factors"], "factors.tsv", links=links)
+        sections.append(Section("Factors", [factors]))
     if summary["rule"].startswith("NES"):
         cautions.append(
             "An NES cut-off is not an error rate: random lists pass it for some motifs. Check the q-values."
@@ -74,19 +82,24 @@ def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | Non
             "as repressing. Where a course rises and falls, a delay could turn that, and the link is unclear."
         )
         blocks.append(Plot("profiles", partial(factor_profiles, chosen, profiles, lists), caption))
-    shown = links.drop(columns="genes").replace({"basis": {"": None}}).dropna(axis=1, how="all")
+    shown = links.filter(dict.fromkeys(["source", "target", "sign", "q", "r", "targets", "genes", *links.columns]))
+    shown = shown.replace({"basis": {"": None}}).dropna(axis=1, how="all")
     share = "The share of each list that is a predicted target of some factor. Some genes are targets by chance."
-    return [*blocks, Table(shown, "network.tsv"), share, Table(tables["explained"], "explained.tsv")]
+    explained = Table(tables["explained"], "explained.tsv", links=[Link("network", "target")])
+    return [*blocks, Table(shown, "network.tsv", gene_lists=["genes"], key=_KEY), share, explained]
 
 
-def _motif_blocks(motifs: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> list[Block]:
-    shown = motifs[motifs["called"] | (motifs.groupby("list").cumcount() < _UNCALLED_SHOWN)]
-    shown = shown.drop(columns=["p_random", "q_within", "similar_factors"], errors="ignore").dropna(axis=1, how="all")
+def _motif_blocks(tables: Mapping[str, pd.DataFrame], curves: Mapping[str, pd.DataFrame], rule: str) -> list[Block]:
+    genes = tables["targets"].groupby(["motif", "list"])["gene"].agg(",".join).rename("genes")
+    shown = tables["motifs"].drop(columns=["p_random", "q_within", "similar_factors"], errors="ignore")
+    shown = shown.join(genes, on=["motif", "list"]).dropna(axis=1, how="all")
+    shown["why not called"] = why_not_called(shown["called"], {}, f"short of {rule}")
     blocks: list[Block] = []
     if not curves:
         shown = shown.drop(columns="factors").rename(columns={"motif": "factor"})
     else:
         named = shown[shown["factors"] != ""] if "factors" in shown else shown.assign(factors="")[:0]
+        named = named.drop_duplicates("motif")
         names = dict(zip(named["motif"], named["factors"] + " (" + named["motif"] + ")", strict=True))
         found = shown[shown["called"]] if shown["called"].any() else shown
         best = found.groupby("list")["p"].min().nsmallest(_DRAWN_LISTS).index
@@ -96,7 +109,8 @@ def _motif_blocks(motifs: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> l
             "band runs from the mean of all motifs to two standard deviations above it."
         )
         blocks.append(Plot("recovery", partial(recovery_curves, drawn, names), caption))
-    return [*blocks, Table(shown.sort_values("p", kind="stable"), "motifs.tsv")]
+    shown = shown.sort_values(["called", "p"], ascending=[False, True], kind="stable")
+    return [*blocks, Table(shown, "motifs.tsv", gene_lists=["genes"], key=_KEY)]
 
 
 def _methods(summary: Mapping[str, Any], measured: bool, has_modes: bool) -> str:

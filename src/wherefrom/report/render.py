@@ -78,12 +78,13 @@ def _chart_data(chart: Chart) -> dict[str, Any]:
 def _figures(blocks: Sequence[Block], tables: Sequence[Table]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Each figure's image for the template, and its links for the script."""
     images, figures, tables_above = [], [], 0
+    last = sum(table.name != LEFT_OUT for table in tables) - 1
     with progress("Drawing the report", len(blocks)) as advance:
         for block in blocks:
             tables_above += isinstance(block, Table)
             if isinstance(block, Plot):
-                target = table_number(tables, block.table) if block.table else tables_above
-                image, links = _figure(block, tables[target] if target < len(tables) else None)
+                target = table_number(tables, block.table) if block.table else min(tables_above, last)
+                image, links = _figure(block, tables[target] if target >= 0 else None)
                 images.append(image)
                 figures.append({"name": block.name, "table": target, **links})
             advance(1)

@@ -7,7 +7,14 @@ import pandas as pd
 
 from wherefrom.arrays.background import FLOOR
 from wherefrom.arrays.quality import LOG2_EDGES, PCA_PROBESETS, ArrayQuality
-from wherefrom.arrays.verdicts import NUSE_LIMITS, series_on_chip, spiked_series, worst_first
+from wherefrom.arrays.verdicts import (
+    BLEMISH_LIMITS,
+    NUSE_LIMITS,
+    RLE_SPREAD_RATIO,
+    series_on_chip,
+    spiked_series,
+    worst_first,
+)
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.report.page import Block, Page, Plot, Section, Table
@@ -16,6 +23,14 @@ TITLE = "Array summary and quality"
 MOST_CAUTIONS, MOST_IMAGES = 6, 24
 _POLISH = "quantile normalisation and median polish of log2 perfect-match intensities"
 _FLOOR = f"with a smooth floor of {FLOOR:g} times the background, before {_POLISH} (Becker et al. 2017)"
+_KEY = {
+    "nuse_median": f"Disagreement between probes. Near 1 is good; over {NUSE_LIMITS[0]:g} calls for a check.",
+    "rle_iqr": f"Spread about the other arrays, in log2. Good is under {RLE_SPREAD_RATIO:g} times the usual one here.",
+    "blemished": f"The share of probes under a bubble or a scratch. Under {BLEMISH_LIMITS[0]:g} is good.",
+    "median": "Of raw log2 intensity. It depends on the scanner; good is close to the other arrays.",
+    "mad": "The spread of raw log2 intensity. One far under the others' marks a failed array.",
+    "present": "Probesets that are detected. It depends on the tissue; replicates should agree.",
+}
 _METHODS = {
     "rma": f"RMA (Irizarry et al. 2003): convolution background correction, {_POLISH}",
     "rma-controls": "RMA with a control-probe background: percentile {percentile:g} of each array's {controls} "
@@ -49,9 +64,8 @@ def summarize_page(
         "normalisation of the rest. One marked check may only be a different kind of sample, and so may one that is "
         "distrusted for its NUSE if it has no replicate here."
     )
-    key = "The median and mad are those of raw log2 intensity, and blemished is a share of the array's probes."
     shown = worst.filter(["verdict", "nuse_median", "rle_iqr", "blemished", "median", "mad", "present", "reasons"])
-    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv"), key]), *_figures(qc, quality)]
+    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv", key=_KEY)]), *_figures(qc, quality)]
     return Page(TITLE, sections, methods + _quality_methods(qc), cautions)
 
 

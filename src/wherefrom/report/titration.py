@@ -1,6 +1,7 @@
 """The report of `titration`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from wherefrom.core.errors import listing
 from wherefrom.core.version import VERSION
 from wherefrom.differential.hypotheses import file_label
+from wherefrom.differential.titration.evaluation import CV_LIMIT
 from wherefrom.plots.titration import agreement_panels, evaluation_panels
 from wherefrom.report.page import Block, Page, Plot, Section, Table
 
@@ -31,7 +33,18 @@ def titration_page(
         sections.insert(1, _agreement(tables["agreement"], tables["fold_changes"]))
     text = "The share of B in each sample, as the median over the differential probesets."
     sections.append(Section("Samples", [text, Table(tables["samples"], "samples.tsv")]))
+    sections.append(Section("Probesets", [Table(tables["probesets"], "probesets.tsv")]))
     return Page("Titration", sections, _methods(summary, methods), cautions)
+
+
+def _key(mixtures: Sequence[float]) -> dict[str, str]:
+    return {
+        "median_cv": f"Variation between replicates. Under {CV_LIMIT:g} is good.",
+        "ratio_75": "The ratio between A and B from which 75% of probesets are in order. Lower is better, though a "
+        "method that compresses fold changes also lowers it.",
+        "beta_C": f"The estimated share of B in C. Near {mixtures[0]:g} is good.",
+        "beta_D": f"The same in D. Near {mixtures[1]:g} is good.",
+    }
 
 
 def _where(tables: Mapping[str, pd.DataFrame], **values: str) -> list[pd.DataFrame]:
@@ -44,10 +57,7 @@ def _overall(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> 
     draw = partial(evaluation_panels, performance, cv, response, "platform", summary["mixtures"])
     blocks: list[Block] = [
         Plot("evaluation", draw, _CAPTION),
-        "ratio_75 is the ratio between A and B from which 75% of probesets are in order: lower is better, "
-        "though a method that compresses fold changes also lowers it. "
-        "beta_C and beta_D are the estimated shares of B.",
-        _measures(performance, ["platform"]),
+        replace(_measures(performance, ["platform"]), key=_key(summary["mixtures"])),
     ]
     ratios = {name: measures["mrna_A_over_B"] for name, measures in summary["platforms"].items()}
     if uneven := [f"{ratio:.2f} ({name})" for name, ratio in ratios.items() if abs(np.log(ratio)) > 0.1]:
@@ -86,11 +96,14 @@ def _agreement(agreement: pd.DataFrame, fold_changes: pd.DataFrame) -> Section:
         "Agreement",
         [
             Plot("agreement", partial(agreement_panels, agreement, folds), caption),
-            "A slope under 1 means that the second compresses fold changes more than the first. "
-            "A gene is in both lists only if it moves the same way in both.",
             Table(
                 agreement.drop(columns="r").rename(columns=lambda name: name.replace("differential", "in")),
                 "agreement.tsv",
+                key={
+                    "r2": "Of the fold changes; 1 is full agreement. Genes that do not change lower it.",
+                    "slope": "Near 1 is good. Under 1, the second compresses fold changes more than the first.",
+                    "in_both": "A gene is in both lists only if it moves the same way in both.",
+                },
             ),
         ],
     )

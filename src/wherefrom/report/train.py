@@ -52,17 +52,17 @@ def _validation(validation: pd.DataFrame, predictions: Mapping[str, Validation])
     caption = (
         "In probesets left out of the fit, expression is estimated from two thirds of the probes to predict the rest."
     )
-    text = (
-        "r2 is the paper's measure, on intensities, and r2_log the same on their logarithms. Both are raised by "
-        "differences in expression between probesets. r2_within is the share of the differences between the probes "
-        "of one probeset that sequence explains, which is what matters for choosing probes."
-    )
+    key = {
+        "r2": "The paper's measure, on intensities; its model reached 0.61. Differences in expression raise it.",
+        "r2_log": "The same on logarithms.",
+        "r2_within": "The share of the differences between the probes of one probeset that sequence explains, which is "
+        "what matters for choosing probes. 0 is useless; the default model reaches 0.78 on its own kind of array.",
+    }
     return Section(
         "Validation",
         [
             Plot("validation", partial(plots.predictions_figure, predictions), caption),
-            text,
-            Table(validation.assign(model=validation["model"].map(LABELS)), "validation.tsv"),
+            Table(validation.assign(model=validation["model"].map(LABELS)), "validation.tsv", key=key),
         ],
     )
 

@@ -14,11 +14,11 @@ function hint(figure, text) {
 
 function linkAreas(figure, areas, table) {
   for (const { choice, box: [left, top, right, bottom] } of areas) {
-    const title = `Show the rows with ${Object.entries(choice).flat().join(" ")}`;
+    const title = linkTitle(choice);
     const style = `left:${100 * left}%;top:${100 * top}%;width:${100 * (right - left)}%;height:${100 * (bottom - top)}%`;
     button(figure.querySelector(".frame"), null, () => table.reveal(choice), { class: "area", style, title, "aria-label": title });
   }
-  hint(figure, "Choose a name or a panel to filter the table.");
+  hint(figure, "Click a part of the figure to see its rows in the table.");
 }
 
 function linkPoints(figure, { steps, x, y }, table) {

@@ -11,6 +11,8 @@ function folded(column, text, length) {
   return text.length > length + 20 ? [text.slice(0, length), "… more"] : [text];
 }
 
+const linkTitle = (choices) => `Show the rows with ${Object.entries(choices).map((pair) => pair.join(" ")).join(", ")}`;
+
 class ReportTable extends EventTarget {
   controls = new Map();
   chosen = undefined;
@@ -54,6 +56,7 @@ class ReportTable extends EventTarget {
     this.search = element(tools, "input", null, { type: "search", placeholder: "Search, or paste a list", "aria-label": "Search the table" });
     this.search.oninput = () => this.refresh();
     this.clearer = button(tools, "Clear filters", () => { this.filterTo({}); this.search.focus(); }, { hidden: "" });
+    this.back = button(tools, "Go back", () => { this.back.hidden = true; this.origin.focus(); }, { hidden: "" });
   }
 
   addHead(filtered) {
@@ -99,8 +102,8 @@ class ReportTable extends EventTarget {
     const text = column.text(row), link = this.data.links.find(({ on }) => on === column.name);
     if (text.length > LONG_TEXT && !column.sequences) cell.classList.add(text.includes("\n") ? "lines" : "prose");
     if (link && text) {
-      const value = this.rows.column(link.by).text(row), title = `Show the rows with ${link.column} ${value}`;
-      button(cell, text, () => this.report.tables[link.table].reveal({ [link.column]: value }), { class: "link", title });
+      const choices = Object.fromEntries(Object.entries(link.by).map(([theirs, ours]) => [theirs, this.rows.column(ours).text(row)]));
+      button(cell, text, () => this.report.tables[link.table].reveal(choices), { class: "link", title: linkTitle(choices) });
     } else if (this.chart && column === this.rows.columns[0]) {
       button(cell, text, null, { class: "name" });
     } else {
@@ -190,6 +193,8 @@ class ReportTable extends EventTarget {
   }
 
   reveal(choices, query) {
+    this.origin = document.activeElement;
+    this.back.hidden = this.origin === document.body;
     this.filterTo(choices, query);
     this.container.scrollIntoView();
     this.container.focus({ preventScroll: true });

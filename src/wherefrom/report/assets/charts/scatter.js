@@ -61,10 +61,10 @@ charts.scatter = (data) => {
     label(title, 2, 16, "start", { "font-weight": "bold", "font-size": 14 });
     for (const value of y.marks) {
       element(svg, "path", null, { d: `M${left} ${y.place(value)}H${right}`, stroke: "#eee" });
-      label(shown(value), left - 6, y.place(value) + 4, "end");
+      label(String(value), left - 6, y.place(value) + 4, "end");
     }
     element(svg, "path", null, { d: `M${left} ${TOP}V${bottom}H${right}`, fill: "none", stroke: "#555" });
-    for (const [value, text] of xTicks?.entries() ?? x.marks.map((each) => [each, shown(each)])) {
+    for (const [value, text] of xTicks?.entries() ?? x.marks.map((each) => [each, String(each)])) {
       if (angle) label(text, 0, 4, "end", { transform: `translate(${x.place(value)} ${bottom + 7}) rotate(${-angle})` });
       else label(text, x.place(value), bottom + LINE, "middle");
     }
