@@ -49,10 +49,24 @@ function textWidth(text) {
 // A chart is drawn at the width that it has, so that its text keeps its size on a phone.
 const chartWidth = (container) => Math.max(260, Math.min(760, container.clientWidth || 760));
 
-function chartCanvas(container, width, height, title) {
-  const svg = element(container, "svg", null, {
-    width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title, fill: "#222", style: `font: ${CHART_FONT}`,
-  });
+function chartCanvas(container, width, title) {
+  const svg = element(container, "svg", null, { width, role: "img", "aria-label": title, fill: "#222", style: `font: ${CHART_FONT}` });
   element(svg, "rect", null, { width: "100%", height: "100%", fill: "#fff" });
   return svg;
+}
+
+// Adds a legend below `top`, on as many lines as it needs, and sets the height. `mark(i, x, y)` draws a name's key.
+function endChart(svg, top, names, mark) {
+  const width = Number(svg.getAttribute("width"));
+  let x = 4, y = top;
+  names.forEach((name, i) => {
+    const needs = textWidth(name) + 28;
+    if (x > 4 && x + needs > width) [x, y] = [4, y + 16];
+    mark(i, x + 5, y + 8);
+    element(svg, "text", name, { x: x + 14, y: y + 12 });
+    x += needs;
+  });
+  const height = y + (names.length ? 18 : 0);
+  svg.setAttribute("height", height);
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
 }

@@ -2,15 +2,15 @@
 charts.locus_map = (data) => (container, row, title) => {
   const regions = data.loci[row];
   if (!regions) return element(container, "p", `To draw ${title}, run the design with --show.`, { class: "status" });
-  const left = 70, right = 745, bandHeight = 18, levelHeight = 48;
+  const whole = chartWidth(container), left = 70, right = whole - 15, bandHeight = 18, levelHeight = 48;
   const low = Math.min(...regions.map((region) => region[2])), high = Math.max(...regions.map((region) => region[3]));
   const place = (position) => left + ((position - low) / (high - low || 1)) * (right - left);
   const levels = [...new Set(regions.map((region) => region[1]))], bottom = 42 + levelHeight * levels.length;
-  const svg = element(container, "svg", null, { viewBox: `0 0 760 ${bottom + 50}`, role: "img", "aria-label": title });
+  const svg = chartCanvas(container, whole, title);
   const label = (text, x, y, anchor, more = {}) => element(svg, "text", text, { x, y, "text-anchor": anchor, ...more });
   const box = (x, y, width, height, more) => element(svg, "rect", null, { x, y, width, height, ...more });
 
-  label(title, left, 16, "start", { "font-weight": "bold", "font-size": 14 });
+  label(title, 2, 16, "start", { "font-weight": "bold", "font-size": 14 });
   levels.forEach((name, level) => label(name, left - 8, 73 + levelHeight * level, "end"));
   for (const [name, orientation, start, end, states, probes, obstacle] of regions) {
     const level = levels.indexOf(orientation), top = 60 + levelHeight * level, width = place(end) - place(start);
@@ -28,14 +28,10 @@ charts.locus_map = (data) => (container, row, title) => {
     if (obstacle) element(container, "div", `${name} ${orientation}: ${obstacle}`, { class: "status" });
   }
   element(svg, "path", null, { d: `M${left} ${bottom}H${right}`, stroke: "#555" });
-  for (const mark of ticks(low, high).filter((mark) => place(mark) < right - 20)) {
+  for (const mark of ticks(low, high, whole / 150).filter((mark) => place(mark) < right - 20)) {
     element(svg, "path", null, { d: `M${place(mark)} ${bottom}v4`, stroke: "#555" });
     label(mark.toLocaleString("en"), place(mark), bottom + 17, "middle");
   }
-  let x = left;
-  for (const [name, fill] of new Map(data.states)) {
-    box(x, bottom + 32, 11, 11, { fill });
-    label(name, x + 16, bottom + 42, "start");
-    x += 36 + 6.4 * name.length;
-  }
+  const states = [...new Map(data.states)];
+  endChart(svg, bottom + 28, states.map(([name]) => name), (i, x, y) => box(x - 5, y - 5, 11, 11, { fill: states[i][1] }));
 };

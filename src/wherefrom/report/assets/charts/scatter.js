@@ -21,18 +21,6 @@ charts.scatter = (data) => {
     return room >= 20 && widest < 90 ? { angle: 45, height: 0.71 * widest + LINE } : { angle: 90, height: widest + 8 };
   }
 
-  function legend(svg, left, top, width) {
-    let x = left, y = top;
-    groupNames.forEach((name, group) => {
-      const needs = textWidth(name) + 28;
-      if (x > left && x + needs > width) [x, y] = [left, y + LINE];
-      mark(svg, group, x + 5, y + 8, 4.5);
-      element(svg, "text", name, { x: x + 14, y: y + 12 });
-      x += needs;
-    });
-    return groupNames.length ? y + LINE : top;
-  }
-
   function meanLines(svg, points, x, y) {
     const placesOf = (some) => [...new Set(some.map((p) => p.x))].sort((a, b) => a - b);
     const groups = groupNames.map((_, group) => points.filter((p) => p.group === group));
@@ -53,10 +41,10 @@ charts.scatter = (data) => {
       .map((point) => ({ ...point, y: ranges[2 * row] + point.level * ranges[2 * row + 1] }));
     if (!points.length) return element(container, "p", `${title} has no values.`, { class: "status" });
     const left = 58, bottom = TOP + HEIGHT;
-    const width = Math.max(chartWidth(container), left + 12 + 13 * (xTicks?.length ?? 0), textWidth(title) * 1.3 + 8), right = width - 12;
+    const width = Math.max(chartWidth(container), left + 12 + 13 * (xTicks?.length ?? 0), textWidth(title) * 1.3 + 8, ...groupNames.map((name) => textWidth(name) + 24)), right = width - 12;
     const x = xTicks ? scale([...xTicks.keys()], left, right, 0.5) : scale(axis.values, left, right), y = scale(points.map((p) => p.y), bottom, TOP);
     const room = x.place(1) - x.place(0), { angle, height } = tickLayout(room);
-    const svg = chartCanvas(container, width, 0, title);
+    const svg = chartCanvas(container, width, title);
     const label = (text, px, py, anchor, more = {}) => element(svg, "text", text, { x: px, y: py, "text-anchor": anchor, ...more });
     label(title, 2, 16, "start", { "font-weight": "bold", "font-size": 14 });
     for (const value of y.marks) {
@@ -77,9 +65,8 @@ charts.scatter = (data) => {
       const dot = mark(svg, point.group, x.place(point.x) + spread, y.place(point.y), samples.length > 150 ? 2.5 : 4.5, { class: "sample" });
       element(dot, "title", `${point.name}${data.groups ? ` (${groupNames[point.group]})` : ""}: ${point.y.toPrecision(3)}`);
     });
-    const total = Math.max(legend(svg, 4, bottom + height + LINE + 8, width), textWidth(data.yLabel) + TOP) + 2;
-    svg.setAttribute("height", total);
-    svg.setAttribute("viewBox", `0 0 ${width} ${total}`);
+    const below = Math.max(bottom + height + LINE + 8, textWidth(data.yLabel) + TOP);
+    endChart(svg, below, groupNames, (group, px, py) => mark(svg, group, px, py, 4.5));
   }
 
   return (container, row, title) => {
