@@ -56,7 +56,9 @@ def compared(groups, replicates):
     effects = random.normal(size=(GENES, groups)) * (random.random((GENES, 1)) < 0.1)
     values = random.normal(8, 2, (GENES, 1)) + effects[:, group] + random.normal(0, 0.3, (GENES, len(group)))
     sheet = pd.DataFrame({"sample": [f"s{n}" for n in range(len(group))], "group": [f"g{n}" for n in group]})
-    return wherefrom.compare(named(pd.DataFrame(values, columns=sheet["sample"]), random), sheet, scale="log2")
+    contrasts = [("group", f"g{number}", "g0") for number in range(1, groups)]
+    expression = named(pd.DataFrame(values, columns=sheet["sample"]), random)
+    return wherefrom.compare(expression, sheet, contrast=contrasts, scale="log2")
 
 
 def assigned():
@@ -81,10 +83,10 @@ if __name__ == "__main__":
     from playwright.sync_api import sync_playwright
 
     jobs = {
-        "compare, 2 groups, 12 samples": partial(compared, 2, 6),
-        "compare, 4 groups, 48 samples": partial(compared, 4, 12),
+        "compare, 1 contrast, 12 samples": partial(compared, 2, 6),
+        "compare, 3 contrasts, 48 samples": partial(compared, 4, 12),
         "assign, 30 samples": assigned,
-    } | ({"compare, 12 groups, 240 samples": partial(compared, 12, 20)} if large else {})
+    } | ({"compare, 11 contrasts, 240 samples": partial(compared, 12, 20)} if large else {})
     print("| Report of 60,000 genes | MB | Write, s | Usable, s | Slowest filter, ms | Sort, ms |")
     print("|---|--:|--:|--:|--:|--:|")
     with sync_playwright() as driver, tempfile.TemporaryDirectory() as scratch:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Expression
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.sheet import Sheet
 from wherefrom.differential.calls import Thresholds, brightest_median, with_calls
 from wherefrom.differential.design import Design
@@ -107,6 +107,7 @@ def compare_genes(expression: Expression, plan: Plan, options: ModelOptions, thr
             raise InputError(f"No gene has values in all the groups of {hypothesis.name}.")
         if untested := len(values) - len(tested):
             note(f"Left out {counted(untested, 'gene')} with too many missing values to test {hypothesis.name}.")
+            left_out(genes.difference(tested.index), f"too many missing values to test {hypothesis.name}")
     cautions = [*plan.cautions, *copy_cautions(expression.values), *_shift_cautions(tables)]
     return Comparison(tables, prepared, design, hypotheses, subjects, tests, thresholds, trend, robust, cautions)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.gene_sets import Catalogue, GeneSets, term_table
 from wherefrom.core.rankings import Rankings
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.sequences import UNKNOWN, Codes, encode
 from wherefrom.core.types import Floats, Integers
 from wherefrom.enrichment.identifiers import Matches
@@ -189,6 +189,7 @@ def _read_promoters(path: PathLike) -> dict[str, Codes]:
     promoters = {name: join(list(map(encode, sequences)), 1)[0][:-1] for name, sequences in parts.items()}
     if blank := [name for name, codes in promoters.items() if not (codes < UNKNOWN).any()]:
         note(f"Left out {counted(len(blank), 'promoter')} with no known bases: {listing(blank, 3)}.")
+        left_out(blank, "a promoter with no known bases")
     for name in blank:
         del promoters[name]
     if not promoters:

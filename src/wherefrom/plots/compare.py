@@ -9,12 +9,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wherefrom.arrays.quality import principal_components
+from wherefrom.core.symbols import symbol_column
 from wherefrom.core.types import Flags
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG
 from wherefrom.differential.calls import Thresholds, fold_column
 from wherefrom.differential.comparison import Comparison
 from wherefrom.differential.loci import Overlap
 from wherefrom.plots.labels import name_points, shorten_middle
+from wherefrom.plots.links import link_points, link_ticks
 from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, MARKERS, RED, colours, new_figure, shorten
 
 _LABELLED_GENES, _LABELLED_SAMPLES, _LISTED_GROUPS = 8, 24, 16
@@ -37,6 +39,7 @@ def _by_call(axes: Any, table: pd.DataFrame, x: pd.Series, y: pd.Series) -> None
         if chosen.any():
             size = 4.5 if called.sum() < 300 else 2.5
             dots(axes, x[chosen], y[chosen], colour, size, label=f"{label} ({chosen.sum():,})")
+    link_points(axes, table.index, x, y)
     if axes.get_legend_handles_labels()[0]:
         axes.figure.legend(loc="outside right upper", markerscale=1.5)
 
@@ -54,7 +57,10 @@ def volcano(table: pd.DataFrame, name: str, thresholds: Thresholds) -> Figure:
     for sign in (1, -1)[: 1 + ("log2_fold" in table)] if thresholds.min_fold > 1 else ():
         axes.axvline(sign * np.log2(thresholds.min_fold), color=INK, linewidth=0.6, linestyle=":")
     best = np.flatnonzero(table["called"])[:_LABELLED_GENES]
-    name_points(axes, map(shorten, table.index[best]), fold.iloc[best], height.iloc[best])
+    ids, symbols = table.index[best], symbol_column(table)
+    names = table[symbols].iloc[best].fillna("") if symbols else ids
+    labels = [shorten(symbol or gene) for symbol, gene in zip(names, ids, strict=True)]
+    name_points(axes, labels, fold.iloc[best], height.iloc[best])
     axes.set(xlabel=_fold_label(table, name), ylabel="−log10 p")
     return figure
 
@@ -92,6 +98,7 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
     ):
         axes.scatter(*scores[samples].T, 28, [colour], marker=marker, label=shorten(group))
     axes.margins(0.1)
+    link_points(axes, values.columns, *scores.T)
     if len(scores) <= _LABELLED_SAMPLES:
         name_points(axes, map(shorten_middle, values.columns), *scores.T)
     axes.set(xlabel=f"Component 1 ({shares[0]:.0%})", ylabel=f"Component 2 ({shares[1]:.0%})")
@@ -112,6 +119,7 @@ def locus_heat_map(values: pd.DataFrame, groups: Mapping[str, Flags], unit: str)
     changes = axes.imshow(centred, DIVERGING, aspect="auto", interpolation="nearest", vmin=-reach, vmax=reach)
     axes.set_facecolor(GREY)
     strip.set_yticks(range(len(values)), map(shorten_middle, values.index), fontsize=7)
+    link_ticks(strip, "y", "locus", values.index)
     strip.set_xticks([])
     named = values.columns if values.shape[1] <= 2 * _LABELLED_SAMPLES else []
     axes.set_xticks(range(len(named)), map(shorten_middle, named), rotation=90, fontsize=7)
@@ -133,6 +141,7 @@ def family_calls(families: pd.DataFrame, fdr: float) -> Figure:
     left.barh(rows, shown["called_loci"], color=fill)
     left.plot(shown["expected"], rows, "|", color=INK, markersize=12)
     left.set_yticks(rows, [shorten(family) for family in shown.index])
+    link_ticks(left, "y", "family", shown.index)
     left.set(xlabel="Called loci")
     right.barh(rows, 100 * shown["share_called"], color=fill)
     right.axvline(100 * families["called_loci"].sum() / families["loci"].sum(), color=INK, linewidth=1)

@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
@@ -16,7 +17,7 @@ from wherefrom.core.types import Floats
 @dataclass
 class _Marks:
     # Axes are held by their place in the figure: a reference to them would keep the figure alive.
-    points: list[tuple[int, list[str], Floats]] = field(default_factory=list)
+    points: list[tuple[int, pd.Index, Floats]] = field(default_factory=list)
     areas: list[tuple[int, str, Any, dict[str, str]]] = field(default_factory=list)
 
 
@@ -31,7 +32,7 @@ def _place(axes: Any) -> tuple[_Marks, int]:
 def link_points(axes: Any, names: Iterable[object], x: ArrayLike, y: ArrayLike) -> None:
     """Each point chooses the table's row that has its name in the first column."""
     marks, place = _place(axes)
-    marks.points.append((place, list(map(str, names)), np.column_stack([x, y]).astype(float)))
+    marks.points.append((place, pd.Index(names).astype(str), np.column_stack([x, y]).astype(float)))
 
 
 def link_panel(axes: Any, column: str, value: object) -> None:
@@ -52,11 +53,12 @@ def link_ticks(axes: Any, axis: str, column: str, values: Iterable[object]) -> N
     marks.areas += [(place, axis, number, {column: str(value)}) for number, value in enumerate(values)]
 
 
-def linked_points(figure: Figure) -> tuple[list[str], Floats]:
+def linked_points(figure: Figure) -> tuple[pd.Index, Floats]:
     """Of a figure that has been drawn: the names, and the positions as shares of its size from the top left."""
     points = _marks.get(figure, _Marks()).points
     pixels = [figure.axes[place].transData.transform(positions) for place, _, positions in points]
-    return [name for _, names, _ in points for name in names], _shares(figure, np.vstack([np.empty((0, 2)), *pixels]))
+    names = points[0][1].append([names for _, names, _ in points[1:]]) if points else pd.Index([])
+    return names, _shares(figure, np.vstack([np.empty((0, 2)), *pixels]))
 
 
 def linked_areas(figure: Figure) -> list[dict[str, Any]]:

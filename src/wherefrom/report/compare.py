@@ -1,22 +1,25 @@
 """The report of `compare`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.symbols import symbol_column
 from wherefrom.core.version import VERSION
-from wherefrom.differential.calls import fold_column
+from wherefrom.differential.calls import Thresholds, fold_column
 from wherefrom.differential.comparison import Comparison
 from wherefrom.differential.diagnosis import members
 from wherefrom.differential.loci import Overlap
 from wherefrom.plots import compare as plots
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
+from wherefrom.report.page import Block, Chart, Link, Page, Plot, Section, Table
+from wherefrom.report.reasons import why_not_called
 
 _PLOTTED_CONTRASTS = 8
-_CHARTED_GENES, _MAPPED_LOCI = 20_000, 50
+_MAPPED_LOCI = 50
 _ROW_TITLES = {"gene": "Genes", "probeset": "Probesets", "locus": "Measured rows"}
 _LOCUS_DETAILS = ["p", "called_probesets", "best_probeset", "chrom", "start", "end", "strand", "repertoire"]
 
@@ -25,9 +28,11 @@ def compare_page(
     comparison: Comparison, tables: Mapping[str, pd.DataFrame], row: str, overlap: Overlap | None, named: Sequence[str]
 ) -> Page:
     """`row` says what was measured: a gene, a probeset or a locus. `named` are the loci to draw."""
-    sections = [_genes(comparison, tables["differential"], _ROW_TITLES[row])]
-    if len(comparison.tables) > 1:
-        sections.append(_contrasts(comparison))
+    files = ["differential", *(name for name in tables if re.match(r"contrast\d+_", name))]
+    chart = _chart(comparison, [tables[file] for file in files])
+    sections = [_genes(comparison, tables["differential"], _ROW_TITLES[row], chart)]
+    if len(files) > 1:
+        sections += _contrasts(comparison, {file: tables[file] for file in files[1:]}, chart)
     if "loci" in tables:
         sections.insert(1, _loci(tables["loci"], row, _heat_map(comparison, tables["loci"], row, named)))
     if "families" in tables:
@@ -39,9 +44,8 @@ def compare_page(
     return Page("Differential expression", sections, _methods(comparison, tables, row, overlap), cautions)
 
 
-def _genes(comparison: Comparison, table: pd.DataFrame, title: str) -> Section:
+def _genes(comparison: Comparison, table: pd.DataFrame, title: str, chart: Chart) -> Section:
     name, thresholds = comparison.hypotheses[0].name, comparison.thresholds
-    shown = table.drop(columns=["df", "intensity"]).sort_values("called", ascending=False, kind="stable")
     return Section(
         title,
         [
@@ -56,14 +60,34 @@ def _genes(comparison: Comparison, table: pd.DataFrame, title: str) -> Section:
                 "Change against mean expression."
                 + (" In normalised data most genes lie along zero." if "log2_fold" in table else ""),
             ),
-            "Choose a row to see its samples."
-            + (" Lower and upper bound the 95% confidence interval of the log2 fold change." if "t" in table else ""),
-            Table(shown, "differential.tsv", _chart(comparison, shown.index[:_CHARTED_GENES])),
+            "Choose a row to see its samples.",
+            _gene_table(table, "differential", thresholds, chart),
         ],
     )
 
 
-def _chart(comparison: Comparison, genes: pd.Index) -> Chart:
+def _gene_table(table: pd.DataFrame, file: str, thresholds: Thresholds, chart: Chart) -> Table:
+    reasons = {
+        f"q above {thresholds.fdr:g}": ~(table["q"] <= thresholds.fdr),
+        f"under {thresholds.min_fold:g}-fold": table[fold_column(table)].abs() < np.log2(thresholds.min_fold),
+        f"intensity under {thresholds.min_intensity:g}": 2 ** table["intensity"] < thresholds.min_intensity,
+    }
+    shown = table.drop(columns=["df", "intensity"])
+    if symbols := symbol_column(shown):
+        shown.insert(0, symbols, shown.pop(symbols))
+    why = why_not_called(table["called"], reasons, "could be an artefact")
+    shown.insert(shown.columns.get_loc("called") + 1, "why not called", why, allow_duplicates=True)
+    key = {"lower": "With upper, the 95% confidence interval of the log2 fold change."}
+    return Table(shown.sort_values("called", ascending=False, kind="stable"), f"{file}.tsv", chart, key=key)
+
+
+def _chart(comparison: Comparison, tables: Sequence[pd.DataFrame]) -> Chart:
+    """One for all the tables. Genes that any of them calls come first, in case the page cannot hold all."""
+    main, *others = tables
+    genes = main.index[main["called"]].append([table.index[table["called"]] for table in others])
+    genes = genes.append(main.index[~main["called"]])
+    if others:
+        genes = genes.append(comparison.prepared.values.index).unique()
     design, tested = comparison.design, comparison.hypotheses[0].variables[0]
     other = next((name for name in design.variables if name != tested and design.is_label(name)), None)
     column, labelled = design.variables[tested], design.is_label(tested)
@@ -74,17 +98,21 @@ def _chart(comparison: Comparison, genes: pd.Index) -> Chart:
         x_ticks=design.levels(tested) if labelled else None,
         y_label=comparison.prepared.unit,
         groups=[f"{other} {level}" for level in design.variables[other]] if other else None,
+        rows=genes.tolist() if others else None,
     )
 
 
-def _contrasts(comparison: Comparison) -> Section:
-    _, *contrasts = comparison.tables.items()
-    calls = pd.DataFrame([{"contrast": name, "called": table["called"].sum()} for name, table in contrasts])
-    blocks: list[Block] = ["The false discovery rate is held within each contrast.", Table(calls)]
-    for number, (name, table) in enumerate(contrasts[:_PLOTTED_CONTRASTS], 1):
-        blocks.append(Plot(f"volcano{number}", partial(plots.volcano, table, name, comparison.thresholds), name))
-        blocks.append(Plot(f"ma{number}", partial(plots.ma_plot, table, name, comparison.prepared.unit), name))
-    return Section("Each contrast", blocks)
+def _contrasts(comparison: Comparison, tables: Mapping[str, pd.DataFrame], chart: Chart) -> list[Section]:
+    names, thresholds = list(comparison.tables)[1:], comparison.thresholds
+    calls = pd.DataFrame({"contrast": names, "called": [table["called"].sum() for table in tables.values()]})
+    sections = [Section("Each contrast", ["The false discovery rate is held within each contrast.", Table(calls)])]
+    for number, (name, (file, table)) in enumerate(zip(names, tables.items(), strict=True), 1):
+        figures = [
+            Plot(f"volcano{number}", partial(plots.volcano, table, name, thresholds), f"{name}."),
+            Plot(f"ma{number}", partial(plots.ma_plot, table, name, comparison.prepared.unit), f"{name}."),
+        ] * (number <= _PLOTTED_CONTRASTS)
+        sections.append(Section(name, [*figures, _gene_table(table, file, thresholds, chart)]))
+    return sections
 
 
 def _heat_map(comparison: Comparison, loci: pd.DataFrame, row: str, named: Sequence[str]) -> list[Block]:
@@ -122,8 +150,9 @@ def _families(families: pd.DataFrame, fdr: float) -> Section:
         f"Coloured families have more than their share of the called loci (binomial test, q ≤ {fdr:g}). "
         "Black marks show what is expected by chance."
     )
-    plot = Plot("families", partial(plots.family_calls, families, fdr), caption)
-    return Section("Repeat families", [plot] * bool(families["called_loci"].any()) + [Table(families, "families.tsv")])
+    plot = Plot("families", partial(plots.family_calls, families, fdr), caption, table="loci")
+    table = Table(families, "families.tsv", links=[Link("loci", "family")])
+    return Section("Repeat families", [plot] * bool(families["called_loci"].any()) + [table])
 
 
 def _overlap(overlap: Overlap) -> Section:

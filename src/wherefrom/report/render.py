@@ -101,7 +101,7 @@ def _figure(plot: Plot, table: Table | None) -> tuple[dict[str, Any], dict[str, 
         return image, {"areas": [], "points": None}
     names, shares = linked_points(figure)
     points = None
-    if names:
+    if len(names):
         first = pd.Series(range(len(table.frame)), index=table.frame.iloc[:, 0].astype(str))
         rows = first[~first.index.duplicated()].reindex(names).to_numpy(dtype=float)
         kept = np.flatnonzero(~np.isnan(rows) & ((shares >= 0) & (shares <= 1)).all(axis=1))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.differential.preparation import Normalization, prepare
 from wherefrom.differential.titration.evaluation import Measured, measure, mrna_ratio, rna_design, seen_in_all
 from wherefrom.differential.titration.samples import rna_labels
@@ -78,4 +78,5 @@ def _bright(probesets: pd.DataFrame, min_intensity: float) -> pd.DataFrame:
     if kept.all():
         return probesets
     note(f"Left out {counted(int((~kept).sum()), 'probeset')} with a mean intensity under {min_intensity:g}.")
+    left_out(probesets.index[~kept], f"a mean intensity under {min_intensity:g}")
     return probesets[kept]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.samples import name_key
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats
@@ -117,6 +117,7 @@ def sum_by_gene(values: pd.DataFrame, transcripts: TableSource) -> pd.DataFrame:
         raise InputError(f"{source_of(table)} gives no gene for any of the transcripts.")
     if genes.isna().any():
         note(f"Left out {counted(int(genes.isna().sum()), 'transcript')} that {source_of(table)} gives no gene for.")
+        left_out(values.index[genes.isna().to_numpy()], "a transcript of no known gene")
     note(f"Summed {counted(int(genes.notna().sum()), 'transcript')} into {counted(genes.nunique(), 'gene')}.")
     return values.groupby(genes.to_numpy(), sort=False).sum()
 
