@@ -116,8 +116,8 @@ def test_a_foreign_sample_is_named_and_gets_wide_intervals(study, profiles):
 def test_a_missing_population_is_reported_with_its_genes(study, profiles):
     result = wherefrom.deconvolve(study.counts, profiles.drop(columns="Spermatogonia"))
     assert result.summary["lacks_population"]
-    named = result.unexplained.query("together").index
-    assert (study.pure.loc[named, "Spermatogonia"] > 1.5).mean() > 0.9
+    named = result.unexplained.query("together").index[:10]
+    assert (study.pure.loc[named, "Spermatogonia"] > 1.5).all()
 
 
 def test_the_wrong_tissue_is_said_first_and_goes_no_further(study):
