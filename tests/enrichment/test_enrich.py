@@ -62,10 +62,11 @@ def test_rhythmic_genes_are_listed_by_condition_and_peak(tmp_path):
     tested = {"gene": list("abc"), "p": [0.01, 0.02, 0.5]}
     rhythms = {"gene": list("abcabc"), "condition": ["WT"] * 3 + ["KO"] * 3, "peak": [1, 23.5, 9, 24, 2, np.nan]}
     rhythms |= {"p": [0.01, 0.02, 0.5, 0.02, 0.01, 0.9], "called": [True, True, False] * 2}
+    rhythms["change"] = ["", "", "", "same", "shifted", "no rhythm"]
     tables = {"genes": tested | {"called": False}, "differences": tested | {"called": [False, True, False]}}
     folder = write_result(tmp_path / "run", "cycle", {"cycle_length": 24}, rhythms=rhythms, **tables)
     by_peak = {"WT: rhythmic": ["a", "b"], "WT: peak 0 to 4": ["a"], "WT: peak 20 to 24": ["b"]}
-    by_peak |= {"KO: rhythmic": ["b", "a"], "KO: peak 0 to 4": ["b", "a"]}
+    by_peak |= {"KO: rhythmic": ["b", "a"], "KO: peak 0 to 4": ["b", "a"], "KO: rhythm shifted": ["b"]}
     assert upstream_lists(folder) == by_peak | {"differs between conditions": ["b"]}
     assert upstream_lists(folder / "rhythms.tsv") == by_peak
 

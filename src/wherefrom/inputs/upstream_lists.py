@@ -69,9 +69,7 @@ class Upstream:
             return _split(pd.Series(np.arange(len(table), dtype=float), _ids(table)), labels, list(labels.unique()))
         if self.command == "cluster":
             labels = "cluster " + table[require_column(table, "cluster")]
-            # A gene that fits no cluster belongs to no list.
-            names = [name for name in natural_order(labels) if re.fullmatch(r"cluster [1-9]\d*", name)]
-            return _split(-_numbers(table, "probability"), labels, names)
+            return _split(-_numbers(table, "probability"), labels, natural_order(labels))
         if self.command == "cycle":
             return {"cycling": _chosen(table, "p", ranked)}
         return _differences(table, ranked) | self._contrast_lists(ranked)
@@ -151,13 +149,16 @@ def _parts(table: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
 
 
 def _by_peak(table: pd.DataFrame, length: float, ranked: bool) -> dict[str, pd.Series]:
-    """Each condition's rhythmic genes, and those of them that peak in each sixth of the cycle."""
+    """Each condition's rhythmic genes, those of them that peak in each sixth of the cycle, and the changed rhythms."""
     lists, width = {}, length / _PEAK_BINS
     for prefix, rows in _parts(table, "condition").items():
         lists[f"{prefix}rhythmic"] = _chosen(rows, "p", ranked)
         called = rows[_called(rows)]
         p, bins = _numbers(called, "p"), _numbers(called, "peak").to_numpy() // width % _PEAK_BINS
         lists |= {f"{prefix}peak {at * width:.3g} to {(at + 1) * width:.3g}": p[bins == at] for at in range(_PEAK_BINS)}
+        for change in ("gained", "lost", "shifted") if "change" in rows else ():
+            changed = rows[rows["change"] == change]
+            lists[f"{prefix}rhythm {change}"] = pd.Series(0.0, _ids(changed))
     return lists
 
 

@@ -20,8 +20,10 @@ _DEEPEST_NESTING = 50
 
 # A comment, or a key and its value, which may hold a semicolon if it is quoted.
 _GTF_ATTRIBUTE = re.compile(r'(?:#.*|([^\s;]++)\s++"?+((?<=")[^"]*+|(?:[^;]*[^\s;])?))[";\s]*+')
-_GTF_IDS = re.compile(r'gene_id "(?P<gene_id>[^"]++)";(?: \w++ "[^"]*+";)*? transcript_id "(?P<transcript_id>[^"]++)"')
-_RARE_KEYS = ("locus ", "class_id ", *(f"{label} " for label in LABELS))
+_USUAL_IDS = re.compile(
+    r'gene_id "([^"]++)";(?: \w++ "[^"]*+";)*? transcript_id "([^"]++)"|(?:ID=([^;%]++);)?Parent=([^;]++)'
+)
+_RARE_WORDS = ("locus", "class_id", "_dup", "gene_id=", "geneID=", *LABELS)
 _GFF3_ATTRIBUTE = re.compile(r"([^;=\s]++) *+=([^;]*+)")
 _QUOTED_TWICE = re.compile(r'"?\S+ +(\\"|""(?=[^;]))')  # by R and by spreadsheets
 _COPY_SUFFIX = re.compile(r"_(dup)?\d+$")  # UCSC's mark on a transcript that it places again
@@ -70,11 +72,16 @@ def feature_attributes(text: str) -> dict[str, str]:
 
 
 def parse_feature(place: tuple[str, int, int, str], kind: str, text: str) -> GffLine:
-    # Most lines of a large GTF hold twenty attributes, of which only the two ids matter.
-    usual = _GTF_IDS.match(text)
-    attributes = (
-        usual.groupdict() if usual and not any(map(text.__contains__, _RARE_KEYS)) else feature_attributes(text)
-    )
+    # Most lines of a large file hold many attributes, of which only the first ids matter.
+    if usual := _USUAL_IDS.match(text):
+        for word in _RARE_WORDS:
+            if word in text:
+                break
+        else:
+            gene, transcript, own, parents = usual.groups("")
+            ids = "", intern(gene), intern(transcript), own, intern(parents), ""
+            return GffLine._make((*place, intern(kind), *ids, _NO_LABELS))
+    attributes = feature_attributes(text)
     get = attributes.get
     gene, transcript = get("gene_id") or get("geneID", ""), get("transcript_id", "")
     labels: tuple[str, ...] = _NO_LABELS
