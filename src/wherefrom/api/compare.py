@@ -57,7 +57,7 @@ class CompareResult(Result):
     def answer(self) -> str:
         summary, loci = self.summary, counted(self.summary.get("loci", 0), "locus", "loci")
         only_loci = summary["rows"] == "locus" and summary["loci"] == summary["tested"]
-        rows = loci if only_loci else counted(summary["tested"], summary["rows"].replace("locus", "row"))
+        rows = loci if only_loci else counted(summary["tested"], summary["rows"].replace("locus", "feature"))
         text = f"For {summary['test']}, {summary['called']:,} of {rows} differ ({self.comparison.thresholds})"
         if summary["called"] and "up" in summary:
             text += f", {summary['up']:,} up and {summary['down']:,} down"

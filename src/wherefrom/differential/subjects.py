@@ -68,7 +68,8 @@ def plan_subjects(design: Design, hypotheses: Sequence[Hypothesis], sheet: Sheet
         return None
     conditions = [name for name in design.variables if design.is_label(name) and not names_a_batch(name)]
     units = _numbered(design.variables[list(dict.fromkeys(tested + conditions))], codes)
-    units = units if units.max() > codes.max() else np.arange(len(codes))
+    if units.max() == codes.max() or column != sheet.roles.get("subject"):  # a batch's samples are true replicates
+        units = np.arange(len(codes))
     first = np.unique(units, return_index=True)[1]
     matrix = _unit_means(design.matrix.T, units).T
     blocked, rows = np.hstack([matrix, _indicators(codes[first])]), hypotheses[0].rows

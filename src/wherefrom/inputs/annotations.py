@@ -42,7 +42,7 @@ class RowAnnotation:
             return {}
         known = self.known.symbols(measured) if self.loci is None else self.known.probesets()["locus"]
         known = known if self.loci is None else known[known.isin(self.loci.index)]
-        noun, plural = ("row", "rows") if self.row == "locus" else ("probeset", "probesets")
+        noun = "feature" if self.row == "locus" else "probeset"
         if not measured.isin(known.index).any():
             raise InputError(
                 f"No {noun} is in the annotation. The expression has {listing(measured, 3)}; "
@@ -54,7 +54,7 @@ class RowAnnotation:
             self.array.controls if self.array else [], errors="ignore"
         )
         if len(unplaced):
-            note(f"The annotation has no locus for {counted(len(unplaced), noun, plural)}: {listing(unplaced, 3)}.")
+            note(f"The annotation has no locus for {counted(len(unplaced), noun)}: {listing(unplaced, 3)}.")
         return {"locus": known.reindex(measured).fillna("")}
 
 

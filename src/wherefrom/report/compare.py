@@ -20,7 +20,7 @@ from wherefrom.report.reasons import why_not_called
 
 _PLOTTED_CONTRASTS = 8
 _MAPPED_LOCI = 50
-_ROW_TITLES = {"gene": "Genes", "probeset": "Probesets", "locus": "Measured rows"}
+_ROW_TITLES = {"gene": "Genes", "probeset": "Probesets", "locus": "Features"}
 _LOCUS_DETAILS = ["p", "called_probesets", "best_probeset", "chrom", "start", "end", "strand", "repertoire"]
 
 
