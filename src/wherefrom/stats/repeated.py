@@ -180,7 +180,10 @@ def _reml_z(moments: _Moments) -> Floats:
     largest = np.maximum(moments.sizes[genes].max(axis=1), 2)
     low = np.arctanh(np.minimum(1 / (1 - largest) + 1 - LARGEST_CORRELATION, 0))
     high = np.full(len(genes), np.arctanh(LARGEST_CORRELATION))
-    found = find_root(slope, (low, high), args=(genes,), tolerances={"xatol": 1e-6})
+    # The likelihood can have a second peak at the lower bound, so go uphill from no correlation.
+    positive = slope(np.zeros(len(genes)), genes) < 0
+    bracket = np.where(positive, 0, low), np.where(positive, high, 0)
+    found = find_root(slope, bracket, args=(genes,), tolerances={"xatol": 1e-6})
     z = np.full(len(products), np.nan)
-    z[genes] = np.where(found.success, found.x, np.where(found.f_bracket[0] > 0, low, high))
+    z[genes] = np.where(found.success, found.x, np.where(positive, high, low))
     return z
