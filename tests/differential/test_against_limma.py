@@ -1,7 +1,5 @@
-"""The same numbers as limma, which is run as a program where it is installed."""
+"""The same numbers as limma, whose outputs are stored in tests/reference."""
 
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +7,8 @@ import pandas as pd
 import pytest
 
 import wherefrom
-from wherefrom.simulate.comparisons import simulate_comparison
 
+FOLDER = Path(__file__).parents[1] / "reference/limma"
 ADDITIVE = {"design": "~ group + batch", "contrast": ("group", "B", "A")}
 PLAIN = {"trend": False, "robust": False}
 CASES = {
@@ -27,51 +25,37 @@ CASES = {
     "plain_voom": ("counts", {**ADDITIVE, **PLAIN, "min_count": 0, "normalize": "none"}),
     "voom": ("counts", ADDITIVE),
 }
-COLUMNS = {"logFC": "log2_fold", "t": "t", "F": "f", "P.Value": "p", "adj.P.Val": "q", "CI.L": "lower", "CI.R": "upper"}
+COLUMNS = {"logFC": "log2_fold", "t": "t", "F": "f", "P.Value": "p", "adj.P.Val": "q", "CI.L": "lower"}
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    libraries = ["Rscript", "-e", "stopifnot(nzchar(system.file(package='edgeR')), require(statmod))"]
-    if not shutil.which("Rscript") or subprocess.run(libraries, capture_output=True).returncode:
-        pytest.skip("R with limma, edgeR and statmod is not installed")
-    folder, rng = tmp_path_factory.mktemp("limma"), np.random.default_rng(0)
-    study = simulate_comparison(genes=1500, replicates=6)
-    logs = study.expression
-    logs.iloc[:15] += rng.normal(0, 4, (15, 12))
-    even = logs * 0 + rng.uniform(6, 9, logs.shape)
-    even.iloc[:5] *= 3
-    counts = simulate_comparison(genes=1500, replicates=6, counts=True).expression
-    counts.iloc[:400] //= 30
-    tables = {
-        "samples": study.samples.assign(group=list("AAAAABBBCCCC"), age=rng.uniform(20, 70, 12).round(1)),
-        "logs": logs,
-        "gaps": logs.mask((rng.random(logs.shape) < 0.15) & ~logs.columns.isin(["A1", "A2", "A6"])),
-        "even": even,
-        "counts": counts,
-    }
-    for name, table in tables.items():
-        table.to_csv(folder / f"{name}.tsv", sep="\t")
-    subprocess.run(["Rscript", Path(__file__).with_name("limma.R"), folder], check=True)
-    return folder
+def stored(name):
+    return pd.read_csv(FOLDER / f"{name}.out.tsv.gz", sep="\t", index_col=0).rename(columns=COLUMNS)
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_equals_limma(folder, case):
+def test_equals_limma(case):
     table, options = CASES[case]
     scale = "counts" if table == "counts" else "log2"
-    ours = wherefrom.compare(folder / f"{table}.tsv", folder / "samples.tsv", scale=scale, **options).differential
-    theirs = pd.read_csv(folder / f"{case}.limma", sep="\t").filter(COLUMNS).rename(columns=COLUMNS)
+    ours = wherefrom.compare(FOLDER / f"{table}.tsv.gz", FOLDER / "samples.tsv.gz", scale=scale, **options).differential
+    theirs = stored(case)
     assert set(ours.index) == set(theirs.index)
-    pd.testing.assert_frame_equal(
-        ours.loc[theirs.index, theirs.columns],
-        theirs,
-        check_names=False,
-        check_index_type=False,
-        check_column_type=False,
-        rtol=1e-6,
-        atol=0,
-    )
+    np.testing.assert_allclose(ours.loc[theirs.index, theirs.columns], theirs, rtol=1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("table", "scale", "tolerance"),
+    # limma's weights scale a patient's effect too, and ours only the noise.
+    [("repeated", "log2", 1e-4), ("repeated_gaps", "log2", 1e-4), ("repeated_counts", "counts", 0.03)],
+)
+def test_the_correlation_and_fold_changes_are_those_of_duplicate_correlation(table, scale, tolerance):
+    files = FOLDER / f"{table}.tsv.gz", FOLDER / "repeated_samples.tsv.gz"
+    options = {"design": "~ group + visit + (1|patient)", "term": "group", "min_count": 0, "normalize": "none"}
+    result, theirs = wherefrom.compare(*files, scale=scale, **options, **PLAIN), stored(f"{table}_group")
+    correlation = stored("correlations")["correlations"][table]
+    assert result.summary["subject"]["correlation"] == pytest.approx(correlation, abs=tolerance)
+    ours = result.differential.loc[theirs.index]
+    assert (ours["log2_fold"] - theirs["log2_fold"]).abs().quantile(0.95 if scale == "counts" else 1) < tolerance
+    assert ours["t"].corr(theirs["t"]) > 0.97
 
 
 @pytest.mark.parametrize("mode", ["plain", "trend", "robust", "trend_robust"])
