@@ -6,7 +6,18 @@ from pathlib import Path
 
 from timing import WHEREFROM, parser, print_header, print_row, time_process
 
-AREAS = ("populations", "cycles", "loci", "design", "hybridisation", "arrays", "comparisons", "enrichment", "reports")
+AREAS = (
+    "populations",
+    "cycles",
+    "loci",
+    "design",
+    "hybridisation",
+    "arrays",
+    "comparisons",
+    "donors",
+    "enrichment",
+    "reports",
+)
 
 if __name__ == "__main__":
     options = parser(__doc__)

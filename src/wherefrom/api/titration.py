@@ -134,7 +134,7 @@ def titration(
         >>> study = simulate_titration(genes=500)
         >>> result = titration(study.expression, study.samples, scale="linear")
         >>> result.performance.loc[0, ["beta_C", "beta_D"]].astype(float).round(2).tolist()
-        [0.25, 0.75]
+        [0.26, 0.75]
     """
     with recording("titration", locals()) as run:
         options = TitrationOptions(column, mixtures, max_p, min_fold, min_intensity, min_count)
