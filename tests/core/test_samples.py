@@ -21,3 +21,29 @@ def test_numbered_batches_are_labels_and_ages_are_numbers():
     assert matrix.to_dict("list") == {"Batch=2": [0, 1, 0], "Batch=3": [0, 0, 1], "donor_age": [30, 41.5, 50]}
     with pytest.raises(InputError, match="sex has no value"):
         covariate_matrix(sheet, ["sex"])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{}Aligned.sortedByCoord.out.bam",
+        "star/{}_Aligned.out.bam",
+        "{}.markdup.sorted.bam",
+        "{}_S7_L001_R1_001_val_1.fq.gz",
+        "out/{}/accepted_hits.bam",
+        "X.data.run7.{}.mm10.q30.bam",
+        "{}_count",
+        "Specimen_001_{}.fcs",
+    ],
+)
+def test_what_pipelines_add_to_a_name(form):
+    names = ["C-1", "C-10", "C-1_2", "T_S1"]
+    pairs = {name: form.format(name) for name in names}
+    assert match_names(names, list(pairs.values())[::-1]) == pairs
+    assert match_names(pairs.values(), names) == {file: name for name, file in pairs.items()}
+
+
+def test_endings_never_join_different_samples():
+    assert match_names(["WT_S1", "C1"], ["WT_S2", "C1_L001.bam", "C1_L002.bam"]) == {}
+    assert match_names(["A_1.bam", "A_2.bam"], ["B_1.bam", "B_2.bam"]) == {}
+    assert match_names(["0.0", "0.5", "-1.0"], ["0", "0,5", "1", "-1"]) == {"0.0": "0", "0.5": "0,5", "-1.0": "-1"}

@@ -5,6 +5,7 @@ import gzip
 import tracemalloc
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -27,7 +28,7 @@ IDS = ["NA", "007", "Sept2", "a, b", 'say "x"', "1e5", "=SUM(A1)", "Actb"]
     title=st.sampled_from(["", "My study\n\n", "# made by R, version 4\n", "Results{pad}\n{pad}\n"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     corner=st.sampled_from(["gene", "", False]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16"]),
     compress=st.booleans(),
 )
 def test_every_form_gives_the_same_table(
@@ -87,9 +88,11 @@ def test_workbooks(tmp_path):
     ("content", "message"),
     [
         (b"", "empty"),
-        ("a\tb\n1\t2".encode("utf-16"), "UTF-8"),
+        (b"a\tb\n1\t\x81\x8d", "one known encoding"),
+        (gzip.compress(b"a\tb\n" * 300 + b"x" * 9_000_000), "line longer than the limit of 8 MB"),
         (gzip.compress(b"a\tb\n1\t2\n" * 99)[:-12], "cut short"),
     ],
+    ids=["empty", "encoding", "giant line", "cut short"],
 )
 def test_unreadable_files(tmp_path, content, message):
     (tmp_path / "t.tsv").write_bytes(content)
@@ -171,3 +174,59 @@ def test_a_callers_frame_is_left_as_it_was():
     before = frame.copy()
     assert load_expression(frame).values.index[0] == "g0"
     pd.testing.assert_frame_equal(frame, before)
+
+
+@given(
+    label=st.text("µ°éüñß±–’ a1", min_size=1, max_size=6).map("x{}x".format),
+    encoding=st.sampled_from(["utf-8", "cp1252", "utf-16"]),
+    rows=st.sampled_from([0, 3, 15_000]),
+)
+def test_an_accent_is_read_wherever_it_first_comes(tmp_path, label, encoding, rows):
+    (tmp_path / "t.csv").write_text("id,dose\n" + "g,-1.5e-3;\n" * rows + f"g,{label}\n", encoding)
+    assert read_table(tmp_path / "t.csv").iat[-1, 1] == label
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ('id,"CD4\nT cells","CD8\r\nT cells",B,NK', "id|CD4 T cells|CD8 T cells|B|NK"),
+        ("id,T cells,,B,NK\n,CD4,CD8,,", "id|CD4|CD8|B|NK"),
+        ("Counts,,,,\n,T cells,,,\nid,CD4,CD8,B,NK", "id|CD4|CD8|B|NK"),
+        (",WT,,KO,\nid,1,2,1,2", "id|WT 1|WT 2|KO 1|KO 2"),
+        ("id,WT,,KO,\n,r1,r2,r1,r2", "id|WT r1|WT r2|KO r1|KO r2"),
+        ("group,WT,WT,KO,KO\nid,a,b,c,d", "id|a|b|c|d"),
+        ("id,T,,,\n,CD4,,CD8,\n,n,%,n,%", "|CD4 n|CD4 %|CD8 n|CD8 %"),
+    ],
+)
+def test_headers_of_several_lines(tmp_path, header, names):
+    (tmp_path / "t.csv").write_text(header + "".join(f"\nm{row},1,2,3,4" for row in range(6)), newline="")
+    table = read_table(tmp_path / "t.csv")
+    assert (list(table.columns), len(table)) == (names.split("|"), 6)
+
+
+def workbook(path, rows, *merged, **cells):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for span in merged:
+        book.active.merge_cells(span)
+    for place, value in cells.items():
+        book.active[place] = value
+    book.active["XFD500000"].number_format = "0.0"  # formatted but empty
+    book.save(path)
+    return path
+
+
+def test_merged_cells(tmp_path):
+    rows = [["id", "group", "T", None], [None, None, "CD4", "CD8"], *([f"m{n}", "ab"[n // 2], n, 5] for n in range(4))]
+    table = read_table(workbook(tmp_path / "b.xlsx", rows, "A1:A2", "B1:B2", "C1:D1", "B3:B4", "B5:B6"))
+    assert list(table.columns) == ["id", "group", "CD4", "CD8"]
+    assert table["group"].tolist() == list("aabb")
+
+
+def test_a_stray_cell_is_passed_over_or_refused_before_the_sheet_is_loaded(tmp_path):
+    rows = [["gene", "a", "b"], ["x", 1, 2], ["y", 3, 4]]
+    near = load_expression(workbook(tmp_path / "near.xlsx", rows, AZ3000="x"), scale="linear")
+    assert near.values.to_dict("list") == {"a": [1, 3], "b": [2, 4]}
+    with pytest.raises(InputError, match="column ZZ and row 100,000"):
+        read_table(workbook(tmp_path / "far.xlsx", rows, ZZ100000="x"))

@@ -79,3 +79,88 @@ def test_a_composition_for_given_samples_has_their_order_and_spelling():
     cells = load_composition(COUNTS, ["M3", "m9", "M1"], merge={"T": ["CD4+", "CD4-"]})
     assert cells.shares["T"].to_dict() == pytest.approx({"M3": 90 / 130, "M1": 1})
     assert cells.cells.to_dict() == {"M3": 130, "M1": 120}
+
+
+MICE = [f"m{number}" for number in range(12)]
+CELLS = pd.DataFrame(np.random.default_rng(0).integers(300, 3000, (12, 4)), MICE, ["CD4", "CD8", "B", "NK"])
+TRUE = CELLS.div(CELLS.sum(axis=1), axis=0)
+T, LIVE = CELLS["CD4"] + CELLS["CD8"], CELLS.sum(axis=1)
+TREE = {"Live": LIVE, "Live/T": T, "Live/T/CD4": CELLS["CD4"], "Live/T/CD8": CELLS["CD8"]}
+TREE |= {"Live/B": CELLS["B"], "Live/NK": CELLS["NK"]}
+OF_PARENT = {gate: 100 * cells / TREE.get(gate.rpartition("/")[0], 1.7 * LIVE) for gate, cells in TREE.items()}
+
+
+def flowjo(gates, statistic):
+    table = pd.DataFrame({f"Cells/{gate} | {statistic}": cells for gate, cells in gates.items()})
+    return pd.concat([table.rename("{}.fcs".format), table.agg(["mean", "std"]).set_axis(["Mean", "SD"])])
+
+
+FORMS = {
+    "of parent": flowjo(OF_PARENT, "Freq. of Parent (%)"),
+    "of live": flowjo({gate: 100 * cells / LIVE for gate, cells in TREE.items() if "/" in gate}, "Freq. of Live"),
+    "all statistics": pd.concat(
+        [flowjo(OF_PARENT, "Freq. of Parent"), flowjo(TREE, "Count"), flowjo(TREE, "Median (Comp-PE-A)")], axis=1
+    ),
+    "paths": pd.DataFrame(TREE),
+    "paths of parent": pd.DataFrame(OF_PARENT),
+    "by hand": pd.DataFrame(
+        {f"{gate.split('/')[-1]} (% of {gate.split('/')[-2]} cells)": OF_PARENT[gate] for gate in list(TREE)[1:]}
+    ),
+    "counts and percentages": pd.concat([CELLS.add_suffix(" #Events"), (100 * TRUE).add_suffix(" %Parent")], axis=1),
+    "a parent": CELLS.assign(T=T),
+    "a parent in percent": (100 * TRUE.assign(T=T / LIVE)).round(2),
+    "CIBERSORT": TRUE.assign(**{"P-value": 0.01, "Correlation": 0.8, "RMSE": 0.6, "Absolute score (sig.score)": 2}),
+    "fluorescence": (80 * TRUE).assign(**{"CD69 MFI": 40.5, "PD-1 PE": LIVE / 3}),
+    "notes": pd.concat([CELLS, pd.DataFrame({"CD4": ["stained late", "12"]}, ["Notes", ""])]),
+    "R's table": long(CELLS.rename_axis("Var1"), "Freq").rename(columns={"Cell type": "Var2"}).rename(str),
+    "long, other headings": long(CELLS.rename_axis("Maus"), "Anzahl")
+    .rename(columns={"Cell type": "Zelle"})
+    .assign(Anteil=TRUE.stack().to_numpy(), type="spleen", Alter=np.repeat(range(12), 4), Linie=list("TTBN") * 12),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_exports_of_cytometry_and_deconvolution(tmp_path, form):
+    FORMS[form].to_csv(tmp_path / "c.csv")
+    cells = read_composition(tmp_path / "c.csv", known=MICE)
+    pd.testing.assert_frame_equal(cells.shares, TRUE, check_names=False, check_like=True, atol=1e-3)
+    assert cells.total is None or np.allclose(cells.total, 0.8 if form == "fluorescence" else 1, atol=1e-3)
+
+
+def test_the_rest_of_a_parent_is_kept_and_overlapping_children_are_not():
+    gates = {gate: cells for gate, cells in TREE.items() if "CD8" not in gate}
+    gates |= {"Live/B/CD69+": CELLS["B"] * 0.7, "Live/B/Ki67+": CELLS["B"] * 0.8}
+    shares = read_composition(flowjo(gates, "Count"), known=MICE).shares.rename(columns={"Other T": "CD8"})
+    np.testing.assert_allclose(shares[TRUE.columns], TRUE)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (flowjo({gate: OF_PARENT[gate] for gate in list(TREE)[2:]}, "Freq. of Parent"), "CD8 is a share of T"),
+        (CELLS.assign(T=T + CELLS["B"][::-1].to_numpy() // 10), r"nested gates.* T \(CD4 \+ CD8\)"),
+        (CELLS.rename(columns={"B": ""}), "numbers but no name"),
+        (CELLS[1:].set_axis(CELLS.iloc[0], axis=1).rename_axis("m0"), "no header"),
+        (long(pd.concat([CELLS] * 5).rename_axis("id"), "tally"), "tally of one Cell type twice"),
+    ],
+)
+def test_compositions_with_no_single_reading(table, message):
+    with pytest.raises(InputError, match=message):
+        read_composition(table, known=MICE)
+
+
+def test_clusters_may_be_numbers():
+    rows = long(CELLS.set_axis(range(4), axis=1).rename_axis("id"), "x").rename(columns={"Cell type": "leiden"})
+    np.testing.assert_allclose(read_composition(rows, known=MICE).shares, TRUE)
+
+
+def test_rounding_below_zero_is_zero():
+    np.testing.assert_allclose(read_composition(SHARES.replace(0, -1.4e-17), known=NAMES).shares, SHARES)
+
+
+def test_no_parent_is_found_among_populations_that_do_not_overlap():
+    rng = np.random.default_rng(0)
+    for samples, populations in [(4, 4), (6, 8), (8, 6), (12, 12), (12, 20)] * 8:
+        shares = rng.dirichlet(rng.lognormal(rng.uniform(0, 4), 1, populations) + 1, samples)
+        counts = pd.DataFrame(np.rint(shares * rng.integers(3000, 9000, (samples, 1))), MICE[:samples])
+        assert read_composition(counts.add_prefix("type "), known=MICE).shares.shape == shares.shape

@@ -142,7 +142,7 @@ def test_quantifier_files_may_differ_in_order_but_not_in_genes_or_beyond_the_lim
     write("c", ("x", 1), ("z", 2))
     with pytest.raises(InputError, match="different references"):
         load_expression(tmp_path)
-    monkeypatch.setattr("wherefrom.formats.tables.quantifiers.MAX_VALUES", 5)
+    monkeypatch.setattr("wherefrom.formats.tables.sample_files.MAX_VALUES", 5)
     with pytest.raises(InputError, match="2 rows for each of 3 samples"):
         load_expression(tmp_path)
 
@@ -186,3 +186,137 @@ def test_anndata_logs_and_layers(tmp_path, on_disk):
         load(None, a=counts, b=counts)
     with pytest.raises(InputError, match="centred and scaled"):
         load((counts - counts.mean(axis=0)) / counts.std(axis=0))
+
+
+def saved(tmp_path, text, name="table.csv"):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text(text)
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gene,S1,S2\ngroup,wt,ko\n{rows}",
+        "gene,S1,S2\n,reads,reads\n{rows}",
+        "gene,S1,S2\nAge (weeks),8,10\nRIN,7.5,9\n{rows}Mean,3,4\n",
+        "gene,S1,S2\n{rows}\nNotes:,second run,\n,low yield,see book 4\n",
+        "gene,S1,S2\n{rows}no_feature,9,9\nalignment_not_unique,8,8\nX__ambiguous,1,1\n",
+        "gene,GSM1,GSM2\ntitle,S1,S2\n{rows}",
+        "sample,age,a,b,c,d\nS1,8,10,30,1,3\nS2,9,200,400,2,4\n",
+        "#,gene,S1,S2\n1,a,10,200\n2,b,30,400\n3,c,1,2\n4,d,3,4\n",
+    ],
+)
+def test_only_genes_are_genes(tmp_path, text):
+    path = saved(tmp_path, text.format(rows="a,10,200\nb,30,400\nc,1,2\nd,3,4\n"))
+    with recording("test", {}) as run:
+        data, _ = load_study(path, pd.DataFrame({"sample": ["S1", "S2"]}))
+    assert data.values.T.to_dict("list") == {"a": [10, 200], "b": [30, 400], "c": [1, 2], "d": [3, 4]}
+    assert text[0] == "#" or any(note.startswith("Left out") for note in run.notes)
+
+
+def test_numbers_as_ids(tmp_path):
+    for text in (",entrez_id,S1,S2\n1,780,1,200\n2,5982,3,4\n", "GeneID,S1,S2\n780,1,200\n5982,3,4\n"):
+        assert list(load_expression(saved(tmp_path, text)).values.index) == ["780", "5982"]
+    with pytest.raises(InputError, match="no gene ids"):
+        load_expression(saved(tmp_path, "S1,S2,S3\n500,20,31\n7,300,90\n"))
+    with pytest.raises(InputError, match="no header"):
+        load_study(saved(tmp_path, "Actb,3,900,17\nGapdh,7,300,90\n"), pd.DataFrame({"sample": ["1", "2", "3"]}))
+
+
+def test_ids_that_join_a_symbol(tmp_path):
+    data = load_expression(saved(tmp_path, "gene_id,S1,S2\nENSG1|ACTB,1,200\nMSTRG.2,3,4\n"))
+    assert data.annotation["symbol"].to_dict() == {"ENSG1|ACTB": "ACTB", "MSTRG.2": ""}
+
+
+STAR = "N_unmapped\t9\t9\t9\nN_multimapping\t9\t9\t9\nN_noFeature\t9\t900\t9\nN_ambiguous\t1\t1\t1\n"
+COUNT_FILES = {
+    "{}.counts.txt": "a\t{a}\nb\t{b}\n__no_feature\t77\n",
+    "{}/htseq.out": "a\tA\t{a}\nb\tB\t{b}\n__no_feature\t\t77\n",
+    "run7_{}_mm10.csv": "gene,count\nb,{b}\na,{a}\n",
+    "{}.cntTable": 'gene/TE\t/data/x.bam\n"a"\t{a}\n"b"\t{b}\n',
+    "{}ReadsPerGene.out.tab": STAR + "a\t999\t1\t{a}\nb\t999\t2\t{b}\n",
+    "{}/ReadsPerGene.out.tab": STAR + "a\t{a}\t7\t8\nb\t{b}\t9\t9\n",
+    "{}.fc.txt": "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\tx.bam\n"
+    "a\t1\t5\t9\t+\t5\t{a}\nb\t1\t5\t9\t+\t5\t{b}\n",
+    "{}-telescope_report.tsv": "## RunInfo\tversion:1.0.3\ttotal_fragments:9\ntranscript\ttranscript_length\t"
+    "final_count\tfinal_conf\n__no_feature\t0\t5\t5\na\t900\t{a}\t1\nb\t900\t{b}\t1\n",
+    "{}.gene_abund.tab": "Gene ID\tGene Name\tReference\tStrand\tStart\tEnd\tCoverage\tFPKM\tTPM\n"
+    "a\tA\t1\t+\t1\t9\t1\t1\t{a}\nb\tB\t1\t+\t1\t9\t1\t1\t{b}\nb\tB\t1\t+\t20\t29\t0\t0\t0\n",
+}
+
+
+@pytest.mark.parametrize("name", COUNT_FILES)
+def test_a_file_for_each_sample(tmp_path, name):
+    counts = {"S1": {"a": 10, "b": 30}, "S2": {"a": 20, "b": 40}, "S3": {"a": 25, "b": 35}}
+    for sample, genes in counts.items():
+        saved(tmp_path, COUNT_FILES[name].format(**genes), name.format(sample))
+    saved(tmp_path, "Status\tx.bam\nAssigned\t40\nUnassigned_Unmapped\t0\n", "S1.txt.summary")
+    saved(tmp_path, "Started job on |\tJan 01\n", "S1Log.final.out")
+    data, _ = load_study(tmp_path, pd.DataFrame({"sample": list(counts)}))
+    assert data.values.to_dict() == counts
+    assert data.scale == ("linear" if "abund" in name else "counts")
+
+
+def test_a_sheet_among_the_files_is_no_sample(tmp_path):
+    for sample in "ab":
+        saved(tmp_path, "".join(f"g{gene}\t{gene}\n" for gene in range(9)), f"{sample}.txt")
+    saved(tmp_path, "sample,day\na,1\nb,2\n", "sheet.csv")
+    assert list(load_expression(tmp_path).values) == ["a", "b"]
+
+
+def test_telescope_lists_only_loci_with_reads_and_other_programs_list_all(tmp_path):
+    for kind, header in (("telescope", "transcript\tcount\n"), ("htseq", "")):
+        saved(tmp_path, header + "a\t5\nb\t6\nc\t7\n", f"{kind}/S1-TE_counts.tsv")
+        saved(tmp_path, header + "d\t8\na\t9\n", f"{kind}/S2-TE_counts.tsv")
+    assert load_expression(tmp_path / "telescope").values.to_dict("list") == {"S1": [5, 6, 7, 0], "S2": [9, 0, 0, 8]}
+    with pytest.raises(InputError, match="cut short"):
+        load_expression(tmp_path / "htseq")
+
+
+TRANSCRIPTS = {
+    "genes.gtf": "".join(
+        f'1\tx\texon\t1\t9\t.\t+\t.\tgene_id "{gene}"; transcript_id "{name}"; gene_name "{gene.lower()}";\n'
+        for name, gene in (("t1", "A"), ("t1", "A"), ("t2", "A"), ("t3", "B"))
+    ),
+    "genes.gff3": "##gff-version 3\n"
+    + "".join(
+        f"1\tx\tmRNA\t1\t9\t.\t+\t.\tID=transcript:{name};Parent=gene:{gene}\n"
+        f"1\tx\tgene\t1\t9\t.\t+\t.\tID=gene:{gene};Name={gene.lower()};gene_id={gene}\n"
+        for name, gene in (("t1", "A"), ("t2", "A"), ("t3", "B"))
+    ),
+    "tx2gene.tsv": "transcript_id\tgene_id\tgene_name\nt1\tA\ta\nt2\tA\ta\nt3\tB\tb\n",
+}
+
+
+@pytest.mark.parametrize("name", TRANSCRIPTS)
+def test_an_isoform_switch_is_no_change_in_the_gene(tmp_path, name):
+    for sample, (short, long) in {"S1": (400, 0), "S2": (0, 400)}.items():
+        rows = f"t1.1\t100\t{short}\t{short}\nt2.1\t900\t{long}\t{9 * long}\nt3.1\t500\t400\t2000\n"
+        saved(tmp_path, "Name\tEffectiveLength\tTPM\tNumReads\n" + rows, f"salmon/{sample}/quant.sf")
+    data = load_expression(tmp_path / "salmon", transcripts=saved(tmp_path, TRANSCRIPTS[name], name))
+    # A's molecules are 500 bases long on average, as B's are, and as many.
+    np.testing.assert_allclose(data.values, [[1200, 2800], [1200, 2800]])
+    assert data.annotation["symbol"].to_dict() == {"A": "a", "B": "b"}
+
+
+def test_what_a_file_says_of_its_scale(tmp_path):
+    rng = np.random.default_rng(0)
+    linear = pd.DataFrame(rng.lognormal(5, 2, (300, 3)), columns=list("abc")).rename("g{}".format)
+
+    def load(table, name, title=""):
+        return load_expression(saved(tmp_path, title + table.to_csv(), name))
+
+    assert load(linear, "salmon.merged.gene_counts_length_scaled.csv").scale == "counts"
+    assert load(linear, "normalized_counts.csv").scale == load(linear, "table.csv").scale == "linear"
+    assert load((linear * [20, 30, 50]).where(linear > 20, 0), "table.csv").scale == "counts"
+    cpm = linear / linear.sum() * 1e6
+    for loaded, true in (
+        (load(np.log1p(linear), "table.csv", "Values are ln(TPM + 1)\n"), linear),
+        (load(np.log10(linear + 1), "log10_tpm.csv"), linear),
+        (load(np.log1p(cpm), "table.csv"), cpm),
+        (load(np.log2(linear + 1), "LN_samples.csv"), linear),
+    ):
+        np.testing.assert_allclose(loaded.values, np.log2(true + 1))
+    with pytest.raises(InputError, match=r"bases 2\.72 and 2"):
+        load(np.log1p(linear), "log2.csv", "# natural logs\n")

@@ -5,6 +5,7 @@ import pytest
 from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.samples import covariate_matrix
 from wherefrom.cycles.times import order_times
+from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
 
 
@@ -80,3 +81,63 @@ def test_roles_can_be_picked_or_turned_off():
 @pytest.mark.parametrize("labels", ["D-7|D-1|D0|D1|D3", "day-1|day-3|day-10", "Day−2|Day 0|Day+2", "day-0|day-1|day2"])
 def test_a_dash_is_a_sign_only_beside_labels_without_one(labels):
     assert order_times(labels.split("|")[::-1]) == (list(range(labels.count("|"), -1, -1)), True)
+
+
+def groups(tmp_path, text, samples, name="sheet.csv"):
+    (tmp_path / name).write_text(text)
+    counts = pd.DataFrame([np.arange(len(samples)) + 200] * 2, ["g1", "g2"], samples)
+    return load_study(counts, tmp_path / name)[1].iloc[:, -1].to_dict()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","mouse","group"\n"1",1,"a"\n"2",3,"a"\n"3",2,"b"\n',
+        "Unnamed: 0,order,ID,group\n1,3,1,a\n2,2,3,a\n3,1,2,b\n",
+        ",replicate,group\n1,1,a\n3,2,a\n2,1,b\n",
+        "sample,fastq_1,Lane,group\n1,x,1,a\n1,y,2,a\n2,z,1,b\n3,w,1,a\n",
+        "sample,1,2,3\ngroup,a,b,a\n",
+        "1,a\n2,b\n3,a\n",
+        "sample,group\n1,a\n2,b\n3,a\n\nNote,redone\nNote,twice\n,later\n",
+    ],
+)
+def test_each_sample_gets_its_own_group(tmp_path, text):
+    assert groups(tmp_path, text, ["1", "2", "3"]) == {"1": "a", "2": "b", "3": "a"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("s.csv", "mouse,animal_id,group\n1,2,a\n2,3,b\n3,1,a\n", "mouse and animal_id could each name"),
+        ("s.csv", "sample,lane,group\n1,1,a\n1,2,b\n2,1,b\n", "sample 1 twice, with a different group"),
+        ("s.cls", "3 2 1\n# a b\n1 0 0\n", "could be a, .* or b"),
+        ("s.cls", "2 2 1\n# a b\n0 1\n", "2 labels, but .* 3 samples"),
+    ],
+)
+def test_sheets_with_two_readings(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=message):
+        groups(tmp_path, text, ["1", "2", "3"], name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("s.cls", "3 2 1\n# a b\n0 1 0\n"),
+        ("s.cls", "3 2 1\n#b a\na\tb\ta\n"),
+        (
+            "matrix.txt",
+            '!Series_title\t"x"\n!Sample_title\t"one"\t"two"\t"three"\n!Sample_geo_accession\tGSM1\tGSM2\tGSM3\n'
+            '!Sample_description\tx\ty\tz\n!Sample_characteristics_ch1\t"group: a"\t"group: b"\t"group: a"\n',
+        ),
+        (
+            "family.soft",
+            "^DATABASE = Geo\n"
+            + "".join(
+                f"^SAMPLE = GSM{title}\n!Sample_title = {title}\n!Sample_characteristics_ch1 = group: {group}\n"
+                for title, group in zip("xyz", "aba", strict=True)
+            ).replace("GSMx", "GSM1"),
+        ),
+    ],
+)
+def test_other_formats_as_sheets(tmp_path, name, text):
+    assert groups(tmp_path, text, ["z", "y", "x"], name) == {"x": "a", "y": "b", "z": "a"}

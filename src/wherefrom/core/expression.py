@@ -36,11 +36,18 @@ def infer_scale(values: Floats) -> Scale | None:
     largest, whole = np.nanmax(values), np.mean(seen == np.rint(seen))
     if largest > 100:
         # Estimated counts are fractional only for genes that share reads.
-        return "counts" if seen.min() > 0 and whole > 0.5 and not sums_to_a_million(values) else "linear"
+        counted = whole > 0.5 or _differ_in_depth(values)
+        return "counts" if seen.min() > 0 and counted and not sums_to_a_million(values) else "linear"
     # Natural and decimal logs stay lower than this, and unlogged values are far more skewed.
     if 10 <= largest <= 30 and whole < 0.5 and np.median(np.abs(seen)) > 0.08 * largest:
         return "log2"
     return None
+
+
+def _differ_in_depth(values: Floats) -> bool:
+    """Length-scaled counts are all fractions. Unlike arrays they have zeros, and unlike FPKM millions of reads."""
+    totals = np.nansum(values, axis=0)
+    return bool(totals.min() > 3e6 and totals.max() > 1.25 * totals.min() and np.mean(values == 0) > 0.01)
 
 
 def check_scale(values: Floats, scale: Scale, source: str) -> None:

@@ -14,12 +14,15 @@ _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?",
 MISSING = frozenset(("", "NA", "N/A", "n/a", "na", "<NA>", "NaN", "nan", "NaT", "NULL", "null", *_SPREADSHEET_ERRORS))
 # A gap only among numbers: as a label, `-` is the untreated group and `ND` the normal diet.
 _NO_NUMBER = re.compile(
-    r"[-–—.?]+|n[./]?[ad]\.?|nan|null|none|missing|unknown|not (available|applicable|determined|measured|collected)",
+    r"[-–—.?]+|n[./]?[ad]\.?|#[a-z/]+0?[!?]|nan|null|none|missing|unknown"
+    r"|not (available|applicable|determined|measured|collected)",
     re.IGNORECASE,
 )
 _NUMBER_LIKE = re.compile(r"[+\-−–]?\s?[.,]?\d[\d.,'’\s]*([eE][+\-−]?\d+)?\s*%?")
-_DECORATION = str.maketrans({"−": "-", "–": "-", "%": None, "'": None, "’": None})
-_THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))|(?<=^[+-])\s")
+# The last keeps Python from reading 1_000 as a number.
+_DECORATION = (*zip("−–\u00a0\u202f\u2009", "--   ", strict=True), ("%", ""), ("'", ""), ("’", ""), ("_", "?"))
+_THOUSANDS_SPACE = re.compile(r"(?<=\d) (?=\d{3}(?!\d))|(?<=[+-]) ")
+_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d+)? ?") for mark, other in (",.", ".,")}
 _LOOKALIKES = str.maketrans("OolI", "0011")
 _ENOUGH_TO_TELL = 8
 
@@ -44,20 +47,25 @@ def is_number(cell: str) -> bool:
 
 def read_numbers(cells: Sequence[str]) -> Floats:
     """Cells that share one decimal mark, as floats with NaN for a gap. `12%` is 12."""
-    plain = ["nan" if is_gap(cell) else _undecorated(cell) for cell in cells]
+    # One operation on all the text is many times quicker than one on each cell.
+    text = "\0".join(cell if cell[-1:].isdigit() or not is_gap(cell) else "nan" for cell in cells)
+    for mark, plainly in _DECORATION:
+        text = text.replace(mark, plainly)
+    plain = (_THOUSANDS_SPACE.sub("", text) if " " in text else text).split("\0")[: len(cells)]
     decimal = _decimal_mark(plain)
     if decimal is None:
         doubtful = next(index for index, cell in enumerate(plain) if "," in cell or "." in cell)
         raise NumberError(doubtful, "could be a decimal or a number of thousands; save it without thousands separators")
     grouping = "," if decimal == "." else "."
-    numbers = np.empty(len(plain))
-    for index, cell in enumerate(plain):
-        digits = cell.replace(grouping, "") if grouping in cell and _is_grouped(cell, grouping) else cell
+    if grouping in text:
+        plain = [cell.replace(grouping, "") if _is_grouped(cell, grouping) else cell for cell in plain]
+    numbers: list[float] = []
+    for cell in plain if decimal == "." else (cell.replace(",", ".") for cell in plain):
         try:
-            numbers[index] = float(digits.replace(decimal, ".").replace("_", "?"))
+            numbers.append(float(cell))
         except ValueError:
-            raise NumberError(index, "is not a number") from None
-    return numbers
+            raise NumberError(len(numbers), "is not a number") from None
+    return np.array(numbers)
 
 
 def column_numbers(labels: pd.Series) -> pd.Series:
@@ -87,20 +95,15 @@ def holds_numbers(labels: pd.Series) -> bool:
     return all(slips) or 2 * len(set(cells)) > len(cells)
 
 
-def _undecorated(cell: str) -> str:
-    return _THOUSANDS_SPACE.sub("", cell.translate(_DECORATION)).strip()
-
-
 def _is_grouped(cell: str, mark: str) -> bool:
-    decimal = r"\." if mark == "," else ","
-    return bool(re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+({decimal}\d+)?", cell))
+    return bool(_GROUPED[mark].fullmatch(cell))
 
 
 def _decimal_mark(cells: list[str]) -> str | None:
     """The cells' decimal mark, or None where their marks could be either kind."""
-    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
-    if not all(_is_grouped(cell, ".") for cell in points):
+    if not all(_is_grouped(cell, ".") for cell in cells if "." in cell):
         return "."
+    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
     if not all(_is_grouped(cell, ",") for cell in commas) or any(cell.count(".") > 1 for cell in points):
         return ","
     if any(cell.count(",") > 1 for cell in commas):

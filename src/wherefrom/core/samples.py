@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import takewhile
 
 import pandas as pd
 
@@ -14,7 +16,17 @@ _BATCH_NAME = re.compile(
     r"\b(id|(batch|lane|run|plate|donor|litter|cage|subject|patient|site|block|chip|flowcell|operator|pair|mouse"
     r"|animal|rat|individual|participant|volunteer|person|replicate|rep) ?(id|no|nr|num|number)?)$"
 )
-_FILE_ENDING = re.compile(r"(\.sorted)?\.(cel|bam|sam|cram|fastq|fq)(\.gz)?$", re.IGNORECASE)
+# What sequencers, aligners and counters add to a sample's name, and R to that.
+_FILE_ENDING = re.compile(
+    r"(?:\.(?:cel|bam|sam|cram|fastq|fq|fcs|gz|txt|tsv|csv|tab|out|sf|h5|results|cnttable|cnt)"
+    r"|\.*(?:aligned|sortedbycoord|totranscriptome|readspergene|accepted\.hits))$"
+)
+_STEP_ENDING = re.compile(
+    r"\.+(?:sort(?:ed)?|markdup|mkdup|dedup(?:licated)?|rmdup|nodup|marked|trim(?:med)?|filtered|merged|uniq(?:ue)?"
+    r"|mapped|star|hisat2?|tophat2?|bowtie2?|bwa|salmon|kallisto|rsem|htseq|featurecounts?|quant|abundance|genes?"
+    r"|isoforms|counts?|readcounts?|raw|reads|tpm|fpkm|rpkm|cpm|val\.[12]|(?:r[12]\.)?001|l00\d|s\d+)$"
+)
+_Way = Callable[[list[str], list[str]], dict[str, str]]
 
 
 def name_key(name: object) -> str:
@@ -27,13 +39,24 @@ def _as_r_would(name: str) -> str:
     return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", name.strip().casefold()))
 
 
+def _stems(name: str) -> list[str]:
+    """A file's name less one ending after another. After those come its folders, which may name the sample."""
+    stems: list[str] = []
+    for part in reversed(re.split(r"[/\\]", name.strip())):
+        stems.append(_as_r_would(part))
+        while ending := _FILE_ENDING.search(stems[-1]) or _STEP_ENDING.search(stems[-1]):
+            stems.append(stems[-1][: ending.start()])
+    return stems
+
+
 def _file_stem(name: str) -> str:
-    return _as_r_would(_FILE_ENDING.sub("", re.split(r"[/\\]", name.strip())[-1]))
+    stem = _as_r_would(re.split(r"[/\\]", name.strip())[-1])
+    return re.sub(r"(\.sorted)?\.(cel|bam|sam|cram|fastq|fq|fcs)(\.gz)?$", "", stem)
 
 
-def _without_zeros(name: str) -> str:
-    """A spreadsheet turns the sample `007` into `7`."""
-    return name.strip().lstrip("0") if name.strip().isdigit() else name
+def _as_number(name: str) -> str:
+    """A spreadsheet turns the sample `007` into `7`, and pandas turns `1` into `1.0`."""
+    return repr(float(name.replace(",", "."))) if re.fullmatch(r"-?\d{1,12}([.,]\d+)?", name.strip()) else name
 
 
 def _accession(name: str) -> str:
@@ -41,28 +64,61 @@ def _accession(name: str) -> str:
     return re.sub(r"^(gsm\d+)\D.*", r"\1", name.strip().casefold())
 
 
-_SPELLINGS: tuple[Callable[[str], str], ...] = (
-    str,
-    lambda name: name.strip().casefold(),
-    _as_r_would,
-    _file_stem,
-    _without_zeros,
-    _accession,
-)
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def match_names(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
     """Pair each wanted name with its spelling among the available ones. A doubtful name stays unpaired."""
     left, right = list(dict.fromkeys(wanted)), list(dict.fromkeys(available))
     pairs: dict[str, str] = {}
-    for spelling in _SPELLINGS:
-        ours, theirs = _unique_by(spelling, left), _unique_by(spelling, right)
-        pairs |= {name: theirs[key] for key, name in ours.items() if key in theirs}
+    for find in _WAYS:
+        pairs |= find(left, right)
         taken = set(pairs.values())
         left, right = [name for name in left if name not in pairs], [name for name in right if name not in taken]
         if not left or not right:
             break
     return pairs
+
+
+def _by_spelling(spelling: Callable[[str], str], left: list[str], right: list[str]) -> dict[str, str]:
+    ours, theirs = _unique_by(spelling, left), _unique_by(spelling, right)
+    return {name: theirs[key] for key, name in ours.items() if key in theirs}
+
+
+def _by_stem(names: list[str], files: list[str]) -> dict[str, str]:
+    spelled = _unique_by(_as_r_would, names)
+    found = [(next((stem for stem in _stems(file) if stem in spelled), ""), file) for file in files]
+    uses = Counter(stem for stem, _ in found)
+    return {spelled[stem]: file for stem, file in found if stem and uses[stem] == 1}
+
+
+def _by_own_part(names: list[str], files: list[str]) -> dict[str, str]:
+    """Files of one pipeline share what it put before and after their samples' names, whatever that is."""
+    words = {file: _as_r_would(file).split(".") for file in files if _FILE_ENDING.search(_as_r_would(file))}
+    if len(words) < 2:
+        return {}
+    places = (zip(*(parts[::way] for parts in words.values()), strict=False) for way in (1, -1))
+    before, after = (len(list(takewhile(lambda same: len(set(same)) == 1, side))) for side in places)
+    spelled = _unique_by(_as_r_would, names)
+    cuts = (
+        {".".join(parts[start : len(parts) - end]): file for file, parts in words.items()}
+        for start in range(before + 1)
+        for end in range(after + 1)
+    )
+    best = max(cuts, key=lambda cut: len(cut.keys() & spelled.keys()))
+    return {spelled[key]: file for key, file in best.items() if key in spelled}
+
+
+def _turned(find: _Way, left: list[str], right: list[str]) -> dict[str, str]:
+    return {ours: theirs for theirs, ours in find(right, left).items()}
+
+
+_WAYS: tuple[_Way, ...] = (
+    *(partial(_by_spelling, spelling) for spelling in (str, _plain, _as_number, _as_r_would, _file_stem, _accession)),
+    # Endings are cut from one side at a time, or WT_S1 and WT_S2 would be the same sample.
+    *(way for find in (_by_stem, _by_own_part) for way in (find, partial(_turned, find))),
+)
 
 
 def _unique_by(spelling: Callable[[str], str], names: list[str]) -> dict[str, str]:

@@ -68,7 +68,8 @@ def load_assign_inputs(
     # A fixed order keeps the result the same however either table is sorted.
     kept = natural_order(sorted(set(names) - set(excluded)))
     data = as_expression(matrix, scale=scale, samples=kept, listed_in="the composition table", expected_extra=excluded)
-    return data, _seen(_merged(cells.select(list(data.values.columns)), merge)), sheet_for(samples, data)
+    sheet = sheet_for(samples, data, in_order=list(matrix.values.columns))
+    return data, _seen(_merged(cells.select(list(data.values.columns)), merge)), sheet
 
 
 def _read(source: CompositionSource, known: Sequence[str]) -> Composition:
@@ -138,11 +139,11 @@ def _merged(cells: Composition, merge: Merges) -> Composition:
     return cells
 
 
-def sheet_for(samples: TableSource | None, data: Expression) -> pd.DataFrame:
+def sheet_for(samples: TableSource | None, data: Expression, in_order: Sequence[str] | None = None) -> pd.DataFrame:
     names = data.values.columns
     if samples is None:
         return data.sample_info.fillna("")
-    sheet = read_sample_sheet(samples, known=names)
+    sheet = read_sample_sheet(samples, known=names, in_order=in_order)
     pairs = match_names(names, sheet.index)
     if absent := [name for name in names if name not in pairs]:
         if not pairs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,18 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import SCALES, Expression, Scale, check_scale, infer_scale, sums_to_a_million
 from wherefrom.core.findings import Findings
 from wherefrom.core.frames import relabelled
+from wherefrom.core.numbers import holds_numbers, is_number
 from wherefrom.core.run import note
-from wherefrom.core.samples import match_names
+from wherefrom.core.samples import match_names, name_words, natural_order
 from wherefrom.formats.tables.expression import ExpressionSource, read_expression
 from wherefrom.formats.tables.gene_ids import tidy_genes
-from wherefrom.formats.tables.matrices import Matrix
+from wherefrom.formats.tables.matrices import Matrix, heads_ids
 from wherefrom.formats.tables.sample_sheets import read_sample_sheet
+from wherefrom.formats.tables.scale_marks import with_stated_scale
 from wherefrom.formats.tables.table import TableSource, source_of
 
 _MOST_SAMPLE_ROWS = 2000
+_NO_IDS = "{} has no gene ids: its first column is the sample {}. Save it with its row names."
 
 
 def load_study(
@@ -32,7 +36,7 @@ def load_study(
 ) -> tuple[Expression, pd.DataFrame]:
     """Expression and its sample sheet (text columns), holding the samples they share in the sheet's order."""
     matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=prefer_counts)
-    sheet = read_sample_sheet(samples, known=possible_samples(matrix))
+    sheet = read_sample_sheet(samples, known=possible_samples(matrix), in_order=list(matrix.values.columns))
     loaded = as_expression(matrix, scale=scale, samples=list(sheet.index), listed_in=source_of(sheet))
     return loaded, sheet.loc[loaded.values.columns]
 
@@ -63,7 +67,8 @@ def read_matrix(
         raise OptionError(f"The scale must be one of {', '.join(SCALES)}, not {scale!r}.")
     counts = scale == "counts" if scale else prefer_counts
     if not isinstance(expression, Findings):
-        return read_expression(expression, counts=counts, transcripts=transcripts, layer=layer)
+        matrix = read_expression(expression, counts=counts, transcripts=transcripts, layer=layer)
+        return matrix if scale or matrix.scale else with_stated_scale(matrix, Path(matrix.source).name)
     if "expression" not in expression.tables():
         raise InputError(f"The result of `{expression.run.command}` holds no expression table.")
     matrix = read_expression(expression.tables()["expression"], counts=counts, transcripts=transcripts, layer=layer)
@@ -73,7 +78,17 @@ def read_matrix(
 def possible_samples(matrix: Matrix) -> list[str]:
     """Every name that a sample could go by, while it is not yet known which way the table is turned."""
     rows = matrix.values.index if len(matrix.values) <= max(matrix.values.shape[1], _MOST_SAMPLE_ROWS) else []
-    return [*matrix.values.columns, *rows, *matrix.sample_info.get("title", [])]
+    aliases = [name for names in _aliases(matrix) for name in names]
+    # In a table saved without its ids, the first sample heads the first column.
+    corner = [] if heads_ids(matrix.values.index.name) else [str(matrix.values.index.name)]
+    return [*matrix.values.columns, *rows, *aliases, *corner]
+
+
+def _aliases(matrix: Matrix) -> list[dict[str, str]]:
+    """Other names that the file gives its samples, such as GEO's titles, each leading to the sample's column."""
+    info = matrix.sample_info[matrix.sample_info.index.isin(matrix.values.columns)]
+    distinct = (cells for _, cells in info.items() if len(cells) and cells.is_unique and not holds_numbers(cells))
+    return [dict(zip(cells, info.index, strict=True)) for cells in distinct]
 
 
 def as_expression(
@@ -85,8 +100,10 @@ def as_expression(
     expected_extra: Sequence[str] = (),
 ) -> Expression:
     """Turn the table the right way, keep `samples` in their order and spelling, and settle its ids and scale."""
+    _refuse_without_header(matrix, samples or [])
     if samples is not None:
         matrix = _select(_turn(matrix, samples), samples, listed_in, expected_extra)
+    _refuse_without_ids(matrix)
     _refuse_repeated_samples(matrix.values.columns, matrix.source)
     values, annotation = tidy_genes(matrix.values, matrix.annotation)
     array = values.to_numpy()
@@ -96,8 +113,31 @@ def as_expression(
     if scale != "log2" and (silent := np.nanmax(array, axis=0) <= 0).any():
         raise InputError(f"Nothing is expressed in {listing(values.columns[silent])} of {matrix.source}. Leave it out.")
     is_tpm = scale == "linear" and (matrix.is_tpm or sums_to_a_million(array))
-    sample_info = matrix.sample_info.reindex(values.columns).rename_axis("sample")
+    sample_info = matrix.sample_info.reindex(values.columns).rename_axis("sample").drop(columns="file", errors="ignore")
     return Expression(relabelled(values, columns=values.columns.rename(None)), scale, annotation, sample_info, is_tpm)
+
+
+def _refuse_without_header(matrix: Matrix, samples: Sequence[str]) -> None:
+    """Numbers head the columns of a time course, but they are also what a first gene's values would be."""
+    names, corner = matrix.values.columns, matrix.values.index.name
+    if heads_ids(corner) or not all(map(is_number, names)):
+        return
+    ascending = len(names) > 3 and names.is_unique and list(names) == natural_order(names)
+    if not ascending and 2 * len(match_names(samples, names)) <= len(names):
+        raise InputError(
+            f"{matrix.source} seems to have no header: its first row holds {corner} and the numbers "
+            f"{listing(names, 3)}. Put the samples' names above the columns."
+        )
+
+
+def _refuse_without_ids(matrix: Matrix) -> None:
+    """Numbers may be ids, as Entrez's are. But those are whole, above zero, and headed unlike the samples."""
+    ids, heading = matrix.values.index[:1000], str(matrix.values.index.name or "")
+    if heads_ids(heading) or not all(map(is_number, ids)):
+        return
+    alike = name_words(heading) in map(name_words, matrix.values.columns)
+    if alike or not all(gene.isdigit() and int(gene) for gene in ids):
+        raise InputError(_NO_IDS.format(matrix.source, heading))
 
 
 def _turn(matrix: Matrix, samples: Sequence[str]) -> Matrix:
@@ -109,15 +149,16 @@ def _turn(matrix: Matrix, samples: Sequence[str]) -> Matrix:
         return matrix
     note(f"{matrix.source} has its samples in rows.")
     turned = matrix.values.T
-    return replace(matrix, values=turned, annotation=turned.iloc[:, :0], sample_info=matrix.annotation)
+    annotation = matrix.sample_info[~matrix.sample_info.index.duplicated()].reindex(turned.index)
+    return replace(matrix, values=turned, annotation=annotation, sample_info=matrix.annotation)
 
 
 def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_extra: Sequence[str]) -> Matrix:
     columns = matrix.values.columns
     pairs = match_names(samples, columns)
-    if not pairs and "title" in matrix.sample_info and matrix.sample_info["title"].is_unique:
-        accession = {title: name for name, title in matrix.sample_info["title"].items() if name in columns}
-        pairs = {name: accession[title] for name, title in match_names(samples, accession).items()}
+    for aliases in _aliases(matrix):
+        if len(found := match_names(samples, aliases)) > len(pairs):
+            pairs = {name: aliases[alias] for name, alias in found.items()}
     if not pairs:
         raise InputError(
             f"No sample name is shared. {matrix.source} has {listing(columns, 3)}; "
@@ -125,9 +166,7 @@ def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_ext
         )
     absent = [name for name in samples if name not in pairs]
     if (heading := matrix.values.index.name) and match_names([heading], absent):
-        raise InputError(
-            f"{matrix.source} has no gene ids: its first column is the sample {heading}. Save it with its row names."
-        )
+        raise InputError(_NO_IDS.format(matrix.source, heading))
     used = columns.isin(list(pairs.values()))
     _refuse_repeated_samples(columns[used], matrix.source)
     kept = [name for name in samples if name in pairs]
@@ -160,8 +199,10 @@ def _settle_scale(matrix: Matrix, values: pd.DataFrame, given: Scale | None) -> 
             f"The scale of {matrix.source} is not clear from its values ({np.nanmin(array):.4g} to "
             f"{np.nanmax(array):.4g}). Give --scale counts, linear or log2. Convert other logarithms to log2 first."
         )
+    if matrix.scale == "log2" != scale:
+        raise InputError(f"{matrix.source} says that it holds logarithms, so --scale {scale} cannot be right.")
     check_scale(array, scale, matrix.source)
     if given is None:
-        basis = "its format" if matrix.scale else "its values (--scale overrides this)"
+        basis = "its format or name" if matrix.scale else "its values (--scale overrides this)"
         note(f"Took the scale of {matrix.source} to be {scale}, from {basis}.")
     return scale

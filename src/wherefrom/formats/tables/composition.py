@@ -7,135 +7,105 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.composition import Composition
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
-from wherefrom.core.samples import match_names, name_key, names_a_batch, one_spelling
+from wherefrom.core.samples import match_names, name_key, name_words, names_a_batch, one_spelling
 from wherefrom.core.types import Floats
-from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers
-from wherefrom.formats.tables.sample_sheets import SAMPLE_COLUMNS
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table, source_of
+from wherefrom.formats.tables.gates import from_gates, without_parents
+from wherefrom.formats.tables.long_composition import read_long
+from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers, split_notes
+from wherefrom.formats.tables.sample_sheets import sample_position
+from wherefrom.formats.tables.table import TableSource, are_row_numbers, read_table, source_of
 
-_LABELS = (
-    "population",
-    "cell_type",
-    "type",
-    "stage",
-    "substage",
-    "label",
-    "annotation",
-    "class",
-    "cluster",
-    "variable",
-)
-_COUNTS = ("count", "counts", "n", "cells", "n_cells", "cell_count", "number", "freq")
-_SHARES = ("fraction", "proportion", "share", "percent", "percentage", "pct", "frequency", "value")
-_CELL_IDS = ("barcode", "cell", "cell_id", "cell_barcode")
 _TOTAL = re.compile(r"(grand)?(total|sum|all)(of)?(cells?|counts?|counted|events|n)?|n|ncells|cells(counted)?")
-_DESCRIBES_SAMPLE = re.compile(
-    r"(age|time|timepoint|days?|weeks?|hours?)(dpp|days?|weeks?|years?|h)?|dpp|group|sex|dose|rin"
+# Columns beside the populations: the sample's own facts, a cytometer's other statistics, a deconvolution's fit.
+_NOT_CELLS = re.compile(
+    r"(age|time|time ?point|days?|weeks?|hours?)( ?(dpp|days?|weeks?|years?|h))?"
+    r"|dpp|group|sex|dose|rin|bmi|(body )?weight( k?g)?"
+    r"|.*\b(g?mfi|median|mean|geomean|fluorescence|intensity|r?sd|cv|ratio|score|viability)\b.*"
+    r"|p|p ?val(ue)?|(pearson )?correlation|n?rmse|r ?sq(uared?)?|residuals?|converge\w*"
 )
+_ROUNDING = 1e-3  # of a sample's total
 
 
 def read_composition(source: TableSource, *, known: Sequence[str]) -> Composition:
     """`known` holds the expression table's sample names, which tell which column or row has the samples."""
     table = read_table(source, name="the composition table")
+    name = source_of(table)
     if table.empty or table.shape[1] < 2:
-        raise InputError(f"{source_of(table)} needs sample names and the populations' counts or shares.")
-    matches = [len(match_names(cells.unique(), known)) for _, cells in table.items()]
-    # A column of counts can match numbered samples by chance, so a heading or the first place wins a near tie.
-    headed = find_column(table, *SAMPLE_COLUMNS)
-    preferred = 0 if headed is None else list(table.columns).index(headed)
-    position = preferred if matches[preferred] >= max(matches) / 2 else int(np.argmax(matches))
-    if len(match_names(table.columns[1:], known)) > matches[position]:
-        amounts = _wide(table, 0).T
-    else:
-        table = table[table.iloc[:, position] != ""]
-        label = _label_column(table, position) if table.iloc[:, position].duplicated().any() else None
-        amounts = _wide(table, position) if label is None else _long(table, position, label)
+        raise InputError(f"{name} needs sample names and the populations' counts or shares.")
+    table, position = _by_sample(table, known)
+    repeated = table.iloc[:, position].duplicated().any()
+    amounts = read_long(table, position) if repeated else None
+    if amounts is None:
+        amounts = _wide(table, position)
     for names, kind in ((amounts.index, "sample"), (amounts.columns, "population")):
         if names.has_duplicates:
-            raise InputError(
-                f"{source_of(table)} names the {kind} {listing(names[names.duplicated()].unique())} twice."
-            )
-    # Rows that are not samples, such as a mean or a total, must not be judged as if they were.
-    if samples := match_names(amounts.index, known):
-        if strangers := [name for name in amounts.index if name not in samples]:
-            note(
-                f"Left out {counted(len(strangers), 'sample')} of {source_of(table)} with no expression: "
-                f"{listing(strangers)}."
-            )
-        amounts = amounts.drop(index=strangers)
-    in_percent = any("%" in text for text in (*table.columns, *table.head(50).to_numpy().ravel()))
-    return _as_shares(_populations_only(amounts, source_of(table)), source_of(table), in_percent)
+            raise InputError(f"{name} names the {kind} {listing(names[names.duplicated()].unique())} twice.")
+    amounts, in_percent = from_gates(_cells_only(amounts, name), name)
+    in_percent |= any("%" in text for text in (*amounts.columns, *table.head(50).to_numpy().ravel()))
+    in_percent |= repeated and any("%" in heading for heading in table.columns)
+    return _as_shares(_populations_only(amounts, name), name, in_percent)
+
+
+def _by_sample(table: pd.DataFrame, known: Sequence[str]) -> tuple[pd.DataFrame, int]:
+    """The samples' rows, and the column of their names. A mean, a total or a note must not be judged as a sample."""
+    source, position = source_of(table), sample_position(table, known)
+    samples = match_names(table.iloc[:, position].unique(), known)
+    in_header = match_names(table.columns[1:], known)
+    if len(in_header) > len(samples):
+        table = table.iloc[:, int(are_row_numbers(table.iloc[:, 0]) and not looks_numeric(table.iloc[:, 1])) :]
+        turned = pd.DataFrame(table.to_numpy().T[1:], columns=table.iloc[:, 0].tolist(), dtype=object)
+        turned.insert(0, "sample", table.columns[1:], allow_duplicates=True)
+        table, position, samples = turned, 0, in_header
+        table.attrs["source"] = source
+    elif (first := match_names(table.columns[[position]], known)) and not set(first.values()) & set(samples.values()):
+        raise InputError(f"{source} has no header: its first row is the sample {table.columns[position]}.")
+    names = table.iloc[:, position]
+    is_sample = one_spelling(names).isin(one_spelling(names)[names.isin(list(samples))]) if samples else names != ""
+    if len(others := names[~is_sample].unique()):
+        named = listing(other[:40] or "rows with no name" for other in others)
+        note(f"Left out of {source} what is no sample of the expression: {named}.")
+    table = table[is_sample].copy()
+    # A cytometer names a sample by its file.
+    table.isetitem(position, table.iloc[:, position].str.replace(r"(?i)\.fcs$", "", regex=True))
+    return table, position
 
 
 def _wide(table: pd.DataFrame, position: int) -> pd.DataFrame:
+    source = source_of(table)
     numeric = np.array([looks_numeric(cells) for _, cells in table.items()])
-    # An unnamed column holds row numbers, not cells.
-    numeric &= (table.columns != "") & (np.arange(len(numeric)) != position)
+    numeric[position] = False
     if texts := [name for index, name in enumerate(table.columns) if name and not numeric[index] and index != position]:
-        note(f"Ignored the text in {listing(texts)} of {source_of(table)}. Give such columns in the sample sheet.")
+        note(f"Ignored the text in {listing(texts)} of {source}. Give such columns in the sample sheet.")
+    numeric[0] &= not (position and are_row_numbers(table.iloc[:, 0]))
+    for index in np.flatnonzero(numeric & (table.columns == "")):
+        if table.iloc[:, index].ne("").mean() > 0.5:
+            raise InputError(f"Column {index + 1} of {source} has numbers but no name. Name it, or delete it.")
+        numeric[index] = False
+    table, _ = split_notes(table, numeric)
     return pd.DataFrame(parse_numbers(table.loc[:, numeric]), table.iloc[:, position].tolist(), table.columns[numeric])
 
 
-def _label_column(table: pd.DataFrame, position: int) -> str | None:
-    """The column that names a row's population, in a table with several rows for a sample."""
-    if named := find_column(table, *_LABELS):
-        return named
-    samples = table.iloc[:, position]
-    candidates = [
-        name
-        for name, cells in table.items()
-        if not looks_numeric(cells)
-        and cells.nunique() < len(cells) / 2
-        and cells.groupby(samples).nunique().median() > 1
-    ]
-    if len(candidates) > 1:
-        raise InputError(
-            f"In {source_of(table)}, {listing(candidates)} could each name the populations. Head one 'population'."
-        )
-    return str(candidates[0]) if candidates else None
+def _without(amounts: pd.DataFrame, names: list[str], source: str, reason: str) -> pd.DataFrame:
+    if names:
+        note(f"Left out {listing(names)} of {source}: {reason}.")
+    return amounts.drop(columns=names)
 
 
-def _long(table: pd.DataFrame, position: int, label: str) -> pd.DataFrame:
-    source = source_of(table)
-    if (unlabelled := table[label].isin(MISSING)).any():
-        note(f"Left out {counted(int(unlabelled.sum()), 'row')} of {source} with no {label}.")
-        table = table[~unlabelled]
-    samples, labels = (one_spelling(cells) for cells in (table.iloc[:, position], table[label]))
-    repeated = pd.concat([samples, labels], axis=1).duplicated().any()
-    column = find_column(table, *_COUNTS, *_SHARES)
-    if repeated and (column is None or find_column(table, *_CELL_IDS)):
-        note(f"Counted the {len(table):,} rows of {source} as one cell each, by their {label}.")
-        values: Floats = np.ones(len(table))
-    else:
-        numeric = [
-            name for name, cells in table.items() if name and name not in (samples.name, label) and looks_numeric(cells)
-        ]
-        if column is None and len(numeric) != 1:
-            raise InputError(
-                f"{source} needs one column named count, fraction or percent. It has {listing(table.columns, 8)}."
-            )
-        if repeated and name_key(column) not in map(name_key, _COUNTS):
-            raise InputError(f"{source} gives some sample's {column} of one {label} twice.")
-        if repeated:
-            note(f"Added up the rows of {source} that share a sample and a {label}.")
-        values = parse_numbers(table[[column or numeric[0]]])[:, 0]
-    (rows, sample_names), (columns, populations) = pd.factorize(samples), pd.factorize(labels)
-    amounts = np.zeros((len(sample_names), len(populations)))
-    np.add.at(amounts, (rows, columns), values)
-    return pd.DataFrame(amounts, sample_names.tolist(), populations.tolist())
+def _cells_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
+    def describes(name: str) -> bool:
+        if "|" in name:  # FlowJo's gate may be named anything, and its statistic follows the bar
+            return bool(_NOT_CELLS.fullmatch(name_words(name.rpartition("|")[2])))
+        # P1 is a gate, and so is R2 among others like it.
+        if re.fullmatch(r"[A-Za-z]\d+", name):
+            return name.lower() == "r2" and not {"R1", "R3"} & set(amounts)
+        return bool(_NOT_CELLS.fullmatch(name_words(name))) or names_a_batch(name)
+
+    return _without(amounts, list(filter(describes, amounts)), source, "not cells")
 
 
 def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
-    def drop(names: list[str], reason: str) -> pd.DataFrame:
-        if names:
-            note(f"Left out {listing(names)} of {source}: {reason}.")
-        return amounts.drop(columns=names)
-
-    amounts = drop(
-        [name for name in amounts if _DESCRIBES_SAMPLE.fullmatch(name_key(name)) or names_a_batch(name)], "not cells"
-    )
     # N may be neutrophils and ALL a leukaemia, so a total must also be the largest value of every row.
     largest = amounts.ge(amounts.max(axis=1), axis=0).all()
     totals = [
@@ -146,19 +116,40 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     ]
     if not totals and amounts.shape[1] > 2:
         totals = [name for name in amounts if np.allclose(2 * amounts[name], amounts.sum(axis=1), rtol=0.002)]
-    amounts = drop(totals, "a total, not a population")
-    if (negative := np.argwhere(amounts.to_numpy() < 0)).size:
+    amounts = _without(amounts, totals, source, "a total, not a population")
+    amounts = _without(amounts, _beside_shares(amounts), source, "too large to be shares, as the other columns are")
+    lowest = -np.minimum(_ROUNDING * amounts.abs().sum(axis=1).to_numpy(), 0.5)
+    if (negative := np.argwhere(amounts.to_numpy() < lowest[:, None])).size:
         row, column = negative[0]
         raise InputError(
             f"{source} has a negative value, {amounts.iat[row, column]:g}, for {amounts.columns[column]} "
             f"in {amounts.index[row]}."
         )
-    amounts = drop(list(amounts.columns[amounts.sum() == 0]), "never seen")
-    if amounts.shape[1] < 2:
-        raise InputError(f"{source} needs at least two populations; it has {listing(amounts.columns) or 'none'}.")
+    if (smallest := amounts.min(axis=None)) < 0:
+        note(f"Took values just below zero in {source} (down to {smallest:g}) as zero.")
+    amounts = amounts.clip(lower=0)
+    amounts = _without(amounts, list(amounts.columns[amounts.sum() == 0]), source, "never seen")
     if (empty := amounts.sum(axis=1) == 0).any():
         note(f"Left out {listing(amounts.index[empty])}: no cells in {source}.")
-    return amounts[~empty].rename_axis(index="sample", columns=None)
+    amounts = amounts[~empty]
+    if not any(np.allclose(amounts.sum(axis=1), whole, rtol=0.02) for whole in (1, 100)):
+        amounts = without_parents(amounts, source)
+    if amounts.shape[1] < 2:
+        raise InputError(f"{source} needs at least two populations; it has {listing(amounts.columns) or 'none'}.")
+    return amounts.rename_axis(index="sample", columns=None)
+
+
+def _beside_shares(amounts: pd.DataFrame) -> list[str]:
+    """Columns such as fluorescence or a number of events, where the others are plainly fractions or percentages."""
+    for whole in (1, 100):
+        large = amounts.max() > 1.1 * whole
+        shares = amounts.loc[:, ~large]
+        sums, fractional = shares.sum(axis=1) / whole, (shares.fillna(0) % 1 > 0).any(axis=None)
+        complete = len(sums) > 2 and sums.between(0.98, 1.02).all()
+        partial = fractional and sums.between(0.5, 1.02).all() and (amounts.loc[:, large].median() > 100).all()
+        if shares.shape[1] > max(large.sum(), 1) and (complete or partial) and (amounts.median()[large] > whole).all():
+            return list(amounts.columns[large])
+    return []
 
 
 def _as_shares(amounts: pd.DataFrame, source: str, in_percent: bool) -> Composition:
@@ -185,7 +176,7 @@ def _as_shares(amounts: pd.DataFrame, source: str, in_percent: bool) -> Composit
         worst = (sums - 1).abs().idxmax()
         raise InputError(
             f"The shares of {worst} in {source} sum to {100 * sums[worst]:.0f}%, not 100%. "
-            "Check for a mistyped value, or for a population that is part of another."
+            "Check for a mistyped value, or for nested gates: a population that is part of another counts twice."
         )
     if (sums - 1).abs().max() > 0.015:
         note(f"The shares in {source} sum to {span}; rescaled each sample to 100%.")

@@ -3,7 +3,10 @@
 import csv
 import statistics
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
+
+from wherefrom.formats.tables.headers import whole_header
 
 _SEPARATORS = "\t;,|"
 
@@ -11,13 +14,13 @@ _SEPARATORS = "\t;,|"
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-    first_line: int  # zero-based line of the header, or of the first row where there is none
-    first_row: list[str]
+    above: list[str]  # titles and comments
+    names: list[str]  # empty where there is no header
+    first_line: int  # zero-based line of the first row of data
     width: int  # fields in the widest row
-    lacks_corner: bool  # R writes no header cell above the row names
 
 
-def find_dialect(lines: list[str]) -> Dialect | None:
+def find_dialect(lines: list[str], *, header: bool) -> Dialect | None:
     """How these lines are laid out, or None if they hold nothing."""
     text = "".join(lines)
     candidates = [
@@ -36,22 +39,36 @@ def find_dialect(lines: list[str]) -> Dialect | None:
     if len(full) > 2 and _reach(rows[full[0]]) < reach and _is_words(rows[full[1]]) and not _is_words(rows[full[2]]):
         del full[0]
     first, below = rows[full[0]], [row for line, row in rows.items() if line > full[0]]
-    lacks_corner = bool(below) and min(map(len, body)) == len(first) + 1 and max(map(_reach, below)) > len(first)
-    return Dialect(separator, full[0], first, max(map(len, [first, *below])), lacks_corner)
+    names, taken = [], full[:1]
+    # R writes no header cell above the row names.
+    if header and below and min(map(len, body)) == len(first) + 1 and max(map(_reach, below)) > len(first):
+        names = ["", *first]
+    elif header:
+        names, taken = whole_header(rows, full[0])
+    start = next((line for line in rows if line > taken[-1]), len(lines)) if header else full[0]
+    above = [" ".join(filter(None, row)) for line, row in rows.items() if line < taken[0]]
+    return Dialect(separator, above, names, start, max(map(len, [first, names, *below])))
 
 
 def _split(lines: list[str], separator: str) -> dict[int, list[str]]:
-    """The cells of each line that holds anything, by line number."""
-    rows = {}
-    for number, line in enumerate(lines):
-        text = line.strip() if separator == " " else line.rstrip("\n")
-        try:
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-        except csv.Error:
-            cells = [text]
+    """The cells of each row that holds anything, by the number of its first line."""
+    lines = [line.strip() + "\n" for line in lines] if separator == " " else lines
+    rows, number = {}, 0
+    while number < len(lines):
+        cells, taken = _row(lines[number:], separator)
         if any(trimmed := list(map(str.strip, cells))):
             rows[number] = trimmed
+        number += taken
     return rows
+
+
+def _row(lines: list[str], separator: str) -> tuple[list[str], int]:
+    """A quoted cell may run over several lines, unless its quote is never properly closed."""
+    for text, strict in ((lines, True), ([lines[0].rstrip("\n")], False)):
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+        with suppress(csv.Error):
+            return next(reader, []), reader.line_num
+    return lines[:1], 1
 
 
 def _regularity(rows: dict[int, list[str]]) -> float:

@@ -16,8 +16,9 @@ from wherefrom.formats.files import open_text
 from wherefrom.formats.tables.geo import is_geo, read_geo
 from wherefrom.formats.tables.h5ad import from_anndata, read_h5ad
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
-from wherefrom.formats.tables.quantifiers import read_quantifier_folder, refuse_single_sample, sum_by_gene
-from wherefrom.formats.tables.table import TableSource, parse_table, read_table
+from wherefrom.formats.tables.quantifiers import read_folder, refuse_single_sample
+from wherefrom.formats.tables.table import TableSource, first_line, parse_table, read_table
+from wherefrom.formats.tables.transcripts import genes_of
 from wherefrom.formats.tables.workbooks import split_workbook
 
 # A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
@@ -34,15 +35,15 @@ def read_expression(
         raise OptionError("--layer applies only to an h5ad file or an AnnData.")
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         if not (read_record(Path(source)) and (Path(source) / "expression.tsv").exists()):
-            return read_quantifier_folder(Path(source), counts=counts, transcripts=transcripts)
+            return read_folder(Path(source), counts=counts, transcripts=transcripts)
         source = Path(source) / "expression.tsv"
     matrix = _read_one(source, counts, layer)
     if transcripts is None:
         return matrix
-    if np.nanmax(matrix.values.to_numpy()) < 40 and matrix.scale is None:
+    if matrix.scale == "log2" or (matrix.scale is None and np.nanmax(matrix.values.to_numpy()) < 40):
         raise InputError(f"{matrix.source} looks logged, and transcripts can be summed only as counts or TPM.")
-    values = sum_by_gene(matrix.values, transcripts)
-    return replace(matrix, values=values, annotation=values.iloc[:, :0])
+    genes, symbols = genes_of(matrix.values.index, transcripts)
+    return replace(matrix, values=matrix.values.groupby(genes.to_numpy(), sort=False).sum(), annotation=symbols)
 
 
 def _read_one(source: ExpressionSource, counts: bool, layer: str | None) -> Matrix:
@@ -53,11 +54,11 @@ def _read_one(source: ExpressionSource, counts: bool, layer: str | None) -> Matr
     path = Path(source)
     if path.suffix.lower() == ".h5ad":
         return read_h5ad(path, layer=layer, counts=counts)
-    with open_text(path, errors="replace") as stream:
-        first_line = stream.readline(10_000)
-    if is_geo(first_line):
+    if is_geo(line := first_line(path)):
         return read_geo(path)
-    if re.match(r"#1\.[23]\b", first_line):
+    if line.startswith("N_unmapped"):
+        raise InputError(f"{path} holds STAR's counts with no samples' names. Give the folder with all samples' files.")
+    if re.match(r"#1\.[23]\b", line):
         return _read_gct(path)
     matrix = _from_table(read_table(path, numbers=True))
     record = read_record(path.parent) if path.name == "expression.tsv" else None
@@ -71,10 +72,10 @@ def _from_table(table: pd.DataFrame) -> Matrix:
     if [name.lower() for name in table.columns[1:6]] != _FEATURECOUNTS:
         return as_matrix(table)
     matrix = as_matrix(table)
-    names = _bam_names(list(matrix.values.columns))
-    return replace(
-        matrix, values=matrix.values.set_axis(names, axis=1), annotation=matrix.values.iloc[:, :0], scale="counts"
-    )
+    paths = list(matrix.values.columns)
+    names = _bam_names(paths)
+    values, files = matrix.values.set_axis(names, axis=1), pd.DataFrame({"file": paths}, names)
+    return Matrix(values, matrix.source, matrix.annotation.iloc[:, 5:], "counts", sample_info=files)
 
 
 def _bam_names(paths: list[str]) -> list[str]:
@@ -103,6 +104,8 @@ def _read_gct(path: Path) -> Matrix:
         )
     described, rows = table.iloc[:sample_fields], table.iloc[sample_fields:]
     matrix = as_matrix(rows.iloc[:, [0, *range(1 + gene_fields, table.shape[1])]])
+    if len(matrix.values) < genes:
+        raise InputError(f"{path} has rows of words among its {genes:,} genes.")
     return replace(
         matrix,
         annotation=rows.iloc[:, 1 : 1 + gene_fields].set_axis(matrix.values.index),

@@ -8,6 +8,7 @@ import pandas as pd
 from wherefrom.core.errors import counted, listing
 from wherefrom.core.frames import relabelled
 from wherefrom.core.run import left_out, note, record_symbols
+from wherefrom.core.samples import name_words
 from wherefrom.core.symbols import symbol_column
 from wherefrom.core.types import Flags
 
@@ -17,8 +18,17 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _DATE_SERIAL = re.compile(r"[34]\d{4}")
-# HTSeq and STAR append tallies of unassigned reads, and spreadsheets a total.
-_TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?|sum)")
+# HTSeq, STAR, featureCounts and Telescope append tallies of unassigned reads, and spreadsheets a total.
+_TALLY = re.compile(
+    r"X?__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+"
+    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|(?i:(grand )?totals?|sum)"
+)
+# Numbers that describe the samples, as `name_words` spells them. The fly has genes named rin and sd.
+_FACT = re.compile(
+    r"(age|time|time ?point|days?|hours?|dose|(body )?weight)( [a-z]{1,6})?|sex|group|condition|treatment|genotype|bmi"
+    r"|(batch|replicate|lane|donor|patient|subject)( id)?|(lib|library) size|(total|mapped) (reads|counts)"
+    r"|(size|norm) factors?|mean|average|median"
+)
 
 
 def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -26,6 +36,8 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
     ids = values.index.tolist()
     lines = "\n".join(ids)
     _note_dates(ids, lines)
+    if "|" in lines and not symbol_column(annotation) and (joined := _joined_symbols(values.index)):
+        annotation = annotation.assign(symbol=joined)
     if symbols := symbol_column(annotation):
         record_symbols(ids, annotation[symbols].tolist())
     keep, tallies = np.ones(len(ids), dtype=bool), _whole_lines(_TALLY, lines)
@@ -33,6 +45,7 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
         (np.isnan(values.to_numpy()).all(axis=1), "no values"),
         (values.index == "", "no id"),
         (values.index.isin(tallies) if tallies else ~keep, "totals, not genes"),
+        (_sample_facts(ids), "facts about the samples, not genes"),
         (repeats := _exact_repeats(values), "the same id and values as an earlier row"),
     ):
         if (dropped := unwanted & keep).any():
@@ -44,6 +57,25 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
         values, annotation = values[keep], annotation[keep]
     index = _numbered(values.index)
     return relabelled(values, index), relabelled(annotation, index)
+
+
+def _sample_facts(ids: list[str]) -> Flags:
+    """Such rows stand together above or below the genes."""
+    facts = np.zeros(len(ids), dtype=bool)
+    for rows in (range(len(ids)), reversed(range(len(ids)))):
+        for row in rows:
+            if ids[row] != "RIN" and (re.search(r"\d", ids[row]) or not _FACT.fullmatch(name_words(ids[row]))):
+                break
+            facts[row] = True
+    return facts
+
+
+def _joined_symbols(ids: pd.Index) -> list[str] | None:
+    """StringTie's prepDE writes `ENSG00000111640|GAPDH`, and TCGA `GAPDH|2597`."""
+    parts = [gene.split("|") for gene in ids]
+    if max(map(len, parts)) != 2:
+        return None
+    return ["" if len(both) == 1 else both[0] if both[1].isdigit() else both[1] for both in parts]
 
 
 def _exact_repeats(values: pd.DataFrame) -> Flags:

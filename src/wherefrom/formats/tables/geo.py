@@ -4,7 +4,7 @@ import csv
 import io
 from collections import defaultdict
 from dataclasses import replace
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -17,9 +17,11 @@ from wherefrom.formats.tables.matrices import Matrix, as_matrix
 from wherefrom.formats.tables.table import MAX_BYTES, parse_table, require_column
 
 SampleInfo = defaultdict[str, dict[str, str]]
+_Content = tuple[Matrix | None, SampleInfo, str]  # the values, the samples, and how the values were made
+_MORE_NAMES = ["source_name", "description"]  # supplementary tables are often headed by these
 _NO_VALUES = (
     "{} describes its samples but holds no expression values, as is usual for RNA-seq. "
-    "Download the counts or TPM from the series' supplementary files and give those instead."
+    "Download the counts or TPM from the series' supplementary files. Give those, with this file as the sheet."
 )
 # GEO calls any untransformed single-channel intensity a 'count'.
 _DATASET_SCALES: dict[str, Scale] = {"count": "linear", "log2 ratio": "log2"}
@@ -30,33 +32,50 @@ def is_geo(first_line: str) -> bool:
 
 
 def read_geo(path: PathLike) -> Matrix:
+    matrix, info, description = _read(path, values=True)
+    if matrix is None:
+        raise InputError(_NO_VALUES.format(path))
+    return replace(matrix, sample_info=_frame(info).drop(columns=_MORE_NAMES, errors="ignore"), description=description)
+
+
+def read_geo_samples(path: Any) -> pd.DataFrame:
+    """The samples as a table: their accessions, titles and characteristics."""
+    info = _frame(_read(path, values=False)[1])
+    table = info.rename_axis("sample" if "accession" in info else "accession").reset_index(allow_duplicates=True)
+    table.attrs["source"] = str(path)
+    return table
+
+
+def _read(path: PathLike, *, values: bool) -> _Content:
     refuse_larger(path, MAX_BYTES // 10**6, "A GEO file")
-    # Submitters' descriptions come in every encoding, and none of them matters here.
+    # One file may hold submitters' descriptions in several encodings.
     with open_text(path, errors="replace") as stream:
         is_soft = stream.readline().startswith("^")
         stream.seek(0)
-        return _read_soft(stream, str(path)) if is_soft else _read_series_matrix(stream, str(path))
+        return (_read_soft if is_soft else _read_series_matrix)(stream, str(path), values)
 
 
-def _read_series_matrix(stream: TextIO, source: str) -> Matrix:
+def _read_series_matrix(stream: TextIO, source: str, values: bool) -> _Content:
     described = []
     while (line := stream.readline()) and "!series_matrix_table_begin" not in line.lower():
         described.append(line)
-    if stream.readline().startswith("!") or stream.readline()[:1] in ("!", ""):
-        raise InputError(_NO_VALUES.format(source))
-    table = parse_table(stream, source, numbers=True, lines_before=len(described) + 1)
-    if table.iat[-1, 0].lower() != "!series_matrix_table_end":
-        raise InputError(f"{source} is cut short: its table has no end line. Download it again.")
-    rows = list(csv.reader((line for line in described if line.startswith("!Sample_")), delimiter="\t"))
+    lines = [line for line in described if line.lstrip('"').startswith("!Sample_")]
+    rows = [next(csv.reader([line.rstrip("\n")], delimiter="\t")) for line in lines]
     accessions = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), [])
     info: SampleInfo = defaultdict(dict)
     for key, *texts in rows:
-        for accession, text in zip(accessions, texts, strict=False):
+        for accession, text in zip(filter(None, accessions), texts, strict=False):
             _describe(info[accession], key.lower(), text)
-    return replace(as_matrix(table.iloc[:-1]), sample_info=_frame(info))
+    processing = "\n".join(" ".join(row[1:2]) for row in rows if row[0] == "!Sample_data_processing")
+    if not values or stream.readline().startswith("!") or stream.readline()[:1] in ("!", ""):
+        return None, info, processing
+    table = parse_table(stream, source, numbers=True, lines_before=len(described) + 1)
+    if table.empty or table.iat[-1, 0].lower() != "!series_matrix_table_end":
+        raise InputError(f"{source} is cut short: its table has no end line. Download it again.")
+    return as_matrix(table.iloc[:-1]), info, processing
 
 
-def _read_soft(stream: TextIO, source: str) -> Matrix:
+def _read_soft(stream: TextIO, source: str, values: bool) -> _Content:
     info: SampleInfo = defaultdict(dict)
     fields: dict[str, str] = {}
     samples: dict[str, pd.Series] = {}
@@ -64,30 +83,31 @@ def _read_soft(stream: TextIO, source: str) -> Matrix:
     for line in stream:
         key, _, text = (part.strip() for part in line.partition("="))
         key = key.lower()
-        fields[key] = text
-        if key == "!dataset_table_begin":
+        if key[:1] in "!^#":
+            fields[key] = text
+        if values and key == "!dataset_table_begin":
             dataset = as_matrix(_embedded_table(stream, source))
-        elif key == "!sample_table_begin":
+        elif values and key == "!sample_table_begin":
             table = _embedded_table(stream, f"{source}, sample {fields.get('^sample')}")
             if len(table):
-                values = as_matrix(table[[table.columns[0], require_column(table, "VALUE")]]).values.iloc[:, 0]
-                samples[fields.get("^sample", "")] = values[~values.index.duplicated()]
+                column = as_matrix(table[[table.columns[0], require_column(table, "VALUE")]]).values.iloc[:, 0]
+                samples[fields.get("^sample", "")] = column[~column.index.duplicated()]
                 platforms.add(fields.get("!sample_platform_id", ""))
         elif key == "!subset_type":
             for sample in fields.get("!subset_sample_id", "").split(","):
                 info[sample.strip()][text] = fields.get("!subset_description", "")
         elif key.startswith("!sample_") and "^sample" in fields:
             _describe(info[fields["^sample"]], key, text)
+    kind = fields.get("!dataset_value_type", "")
     if dataset is not None:
-        kind = fields.get("!dataset_value_type", "")
-        return replace(dataset, scale=_DATASET_SCALES.get(kind), sample_info=_frame(info))
+        return replace(dataset, scale=_DATASET_SCALES.get(kind)), info, kind
     if not samples:
-        raise InputError(_NO_VALUES.format(source))
+        return None, info, ""
     if len(platforms) > 1:
         raise InputError(f"{source} mixes the platforms {', '.join(sorted(platforms))}. Use one's series matrix.")
     note(f"Took the VALUE column of each sample in {source}.")
-    values = pd.DataFrame(samples)
-    return Matrix(values, source, values.iloc[:, :0], sample_info=_frame(info))
+    table = pd.DataFrame(samples)
+    return Matrix(table, source, table.iloc[:, :0]), info, fields.get("#value", "")
 
 
 def _embedded_table(stream: TextIO, source: str) -> pd.DataFrame:
@@ -102,6 +122,8 @@ def _embedded_table(stream: TextIO, source: str) -> pd.DataFrame:
 def _describe(sample: dict[str, str], key: str, text: str) -> None:
     if key == "!sample_title":
         sample["title"] = text
+    elif (name := key.removeprefix("!sample_").removesuffix("_ch1")) in _MORE_NAMES:
+        sample.setdefault(name, text.removeprefix("Library name: "))
     elif key.startswith("!sample_characteristics") and ":" in text:
         name, _, value = text.partition(":")
         sample[name.strip()] = value.strip()

@@ -6,18 +6,22 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError
+from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Scale
-from wherefrom.core.samples import name_key
-from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers
-from wherefrom.formats.tables.table import source_of
+from wherefrom.core.run import note
+from wherefrom.core.samples import name_key, name_words
+from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers, split_notes
+from wherefrom.formats.tables.table import are_row_numbers, source_of
 
 # Columns that describe a gene even where they hold numbers.
 _DESCRIPTIVE = re.compile(
     r"(gene|tx|transcript|effective|eff)?(length|start|end|strand|name|symbol|description|identifier|id)"
-    r"|chr|chrom|chromosome(name)?|seqnames?|width|entrez(gene)?(id)?|(start|end)position"
+    r"|chr|chrom|chromosome(name)?|seqnames?|width|(entrez|ncbi)(gene)?(id)?|(start|end)position"
 )
-_ID_HEADING = re.compile(r"^$|^id|id$|gene|entrez|probe|transcript|name|^sample$|^mouse$")
+_ID_HEADING = re.compile(
+    r"((gene|probe ?set|probe|transcript|feature|locus|sample|mouse|animal|patient|donor|subject)s? ?)?"
+    r"(ids?|names?|symbol|identifier)?|.*\b(ids?|entrez\w*|ncbi)\b.*"
+)
 
 
 @dataclass(frozen=True)
@@ -30,41 +34,59 @@ class Matrix:
     scale: Scale | None = None  # where the format says
     is_tpm: bool = False
     sample_info: pd.DataFrame = field(default_factory=pd.DataFrame)
+    description: str = ""  # what the file says of its values, in a title or the like
+
+
+def heads_ids(heading: object) -> bool:
+    """Whether a heading is one that ids go by, or empty. `Gene001` is an id itself."""
+    return not re.search(r"\d", str(heading)) and bool(_ID_HEADING.fullmatch(name_words(heading or "")))
 
 
 def as_matrix(table: pd.DataFrame) -> Matrix:
-    """Split a `read_table` result into ids, descriptions and numbers."""
+    """Split a `read_table` result into ids, descriptions, numbers, and rows of words that describe the columns."""
     source = source_of(table)
     if table.empty:
         raise InputError(f"{source} has a header but no rows.")
-    if _starts_with_row_numbers(table):
-        table = table.iloc[:, 1:]
     table = _ids_first(table)
     numeric = np.zeros(table.shape[1], dtype=bool)
     for position, (name, dtype) in enumerate(table.dtypes.items()):
-        if position and not _DESCRIPTIVE.fullmatch(name_key(name)):
+        if position and name and not _DESCRIPTIVE.fullmatch(name_key(name)):
             numeric[position] = dtype.kind in "fiu" or looks_numeric(table.iloc[:, position])
     if not numeric.any():
-        raise InputError(f"{source} has no column of numbers beside its first column.")
-    ids = pd.Index(table.iloc[:, 0].astype(str).tolist(), dtype=object, name=table.columns[0])
+        raise InputError(f"{source} has no named column of numbers beside its first column.")
+    if unnamed := int((table.columns[1:] == "").sum()):
+        note(f"Left out {counted(unnamed, 'column')} of {source} with no name.")
+    table, notes = split_notes(table, numeric)
+    ids = table.iloc[:, 0]
+    # A gap among ids that are numbers makes floats of them all.
+    ids = ids.map("{:.15g}".format).replace("nan", "") if ids.dtype.kind == "f" else ids.astype(str)
+    ids = pd.Index(ids.tolist(), dtype=object, name=table.columns[0])
     values = pd.DataFrame(parse_numbers(table.loc[:, numeric]), ids, table.columns[numeric], copy=False)
     annotation = table.loc[:, ~numeric].iloc[:, 1:].set_axis(ids)
-    return Matrix(values, source, annotation.loc[:, ~annotation.columns.duplicated()])
-
-
-def _starts_with_row_numbers(table: pd.DataFrame) -> bool:
-    """R and pandas write the row numbers in an unnamed first column, ahead of the real ids."""
-    if table.shape[1] < 3 or name_key(table.columns[0]) not in ("", "x", "unnamed0", "index", "row", "no"):
-        return False
-    return all(str(cell).isdigit() for cell in table.iloc[:100, 0]) and not looks_numeric(table.iloc[:, 1])
+    annotation = annotation.loc[:, ~annotation.columns.duplicated() & (annotation.columns != "")]
+    facts = notes.loc[:, numeric].set_axis([name or "title" for name in notes.iloc[:, 0]]).fillna("").astype(str)
+    facts = facts[(facts != "").all(axis=1).to_numpy() & ~facts.index.duplicated()]
+    description = f"{table.attrs.get('titles', '')}\n{table.columns[0]}"
+    return Matrix(values, source, annotation, sample_info=facts.T, description=description)
 
 
 def _ids_first(table: pd.DataFrame) -> pd.DataFrame:
-    """Where a table opens with a column of values, its ids are in the first column of text."""
-    heading = name_key(table.columns[0])
-    if _ID_HEADING.search(heading) or not looks_numeric(table.iloc[:, 0].astype(str)):
+    """Where a table opens with row numbers or with a column of values, its ids are in the first column of text."""
+    first = table.iloc[:, 0]
+    numbered = table.shape[1] > 2 and are_row_numbers(first)
+    if not numbered and (heads_ids(first.name) or not looks_numeric(first.astype(str))):
         return table
-    texts = [index for index, (_, cells) in enumerate(table.items()) if not looks_numeric(cells)]
-    if not texts or table.iloc[:, texts[0]].nunique() < len(table) / 2:
-        return table
-    return table.iloc[:, [texts[0], *(index for index in range(table.shape[1]) if index != texts[0])]]
+    for position in range(1, table.shape[1]):
+        cells = table.iloc[:, position]
+        if (cells.name and heads_ids(cells.name)) or not looks_numeric(cells):
+            # R also writes Entrez ids with no heading, and then symbols may be missing beside them.
+            if cells.nunique() < len(cells) / 2 or (numbered and not first.name and _may_be_ids(first)):
+                return table
+            order = [position, *(other for other in range(numbered, table.shape[1]) if other != position)]
+            return table.iloc[:, order]
+    return table
+
+
+def _may_be_ids(numbers: pd.Series) -> bool:
+    """Row numbers may have gaps where rows were filtered out, but no table had a million rows."""
+    return any(len(str(number)) > 6 for number in numbers)

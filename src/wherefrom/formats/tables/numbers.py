@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.numbers import NumberError, is_gap, is_number, read_numbers
-from wherefrom.core.types import Floats
+from wherefrom.core.run import note
+from wherefrom.core.types import Flags, Floats
 from wherefrom.formats.tables.table import source_of
 
 
@@ -45,3 +46,32 @@ def _bad_cell(table: pd.DataFrame, position: int, problem: str) -> InputError:
     row, column = divmod(position, table.shape[1])
     place = f"row {table.index[row]}, column {table.columns[column]}"
     return InputError(f"{source_of(table)}, {place}: '{table.iat[row, column]}' {problem}.")
+
+
+def split_notes(table: pd.DataFrame, numeric: Flags) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Part the data from rows that have words but no number in the `numeric` columns: notes, units, sample facts.
+
+    Beside an id, a lone word in the only such column is a typo, and stays to be refused as one.
+    """
+    cells = [table.iloc[:, position] for position in np.flatnonzero(numeric)]
+    if all(column.dtype.kind in "fiu" for column in cells):
+        return table, table.iloc[:0]
+    rows = np.arange(len(table)) if len(cells) > 1 else np.flatnonzero(table.iloc[:, 0].to_numpy() == "")
+    worded = np.zeros(len(table), dtype=bool)
+    for column in cells:
+        held = column.to_numpy()[rows]
+        if column.dtype.kind in "fiu":
+            rows = rows[pd.isna(held)]
+        else:
+            rows = rows[np.array([not (is_number(cell) or cell.lower().lstrip("+-") == "inf") for cell in held], bool)]
+            worded[rows] |= np.array([not is_gap(cell) for cell in column.to_numpy()[rows]], dtype=bool)
+    is_note = np.isin(np.arange(len(table)), rows) & worded
+    if not is_note.any() or is_note.all():
+        return table, table.iloc[:0]
+    notes = table[is_note]
+    firsts = (next(cell for cell in row if isinstance(cell, str) and cell)[:40] for row in notes.head(3).to_numpy())
+    note(
+        f"Left out {counted(len(notes), 'row')} of {source_of(table)} with words in place of numbers, "
+        f"such as {listing(map(repr, firsts))}."
+    )
+    return table[~is_note], notes

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core import numbers
-from wherefrom.core.errors import InputError, listing
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.frames import relabelled
+from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
 from wherefrom.core.tsv import as_typed
 from wherefrom.formats.files import PathLike, open_text
@@ -22,7 +23,7 @@ from wherefrom.formats.tables.workbooks import split_workbook, workbook_text
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 MISSING = numbers.MISSING | {"None", "-", "."}  # in a column of ids, where these name nothing
-MAX_BYTES, MAX_ROWS, MAX_VALUES = 3 * 10**9, 20_000_000, 200_000_000
+MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_VALUES = 3 * 10**9, 20_000_000, 1_000_000, 200_000_000
 _SAMPLED_LINES = 200
 _SAMPLED_CHARACTERS = 8_000_000
 
@@ -62,18 +63,21 @@ def parse_table(
 ) -> pd.DataFrame:
     """`read_table` for an open, seekable stream, of which the first `lines_before` lines are not the table."""
     _go_to_line(stream, lines_before)
-    dialect = find_dialect(_first_lines(stream, source))
+    dialect = find_dialect(_first_lines(stream, source), header=header)
     if dialect is None:
         raise InputError(f"{source} is empty.")
-    skipped = lines_before + dialect.first_line + header
+    skipped = lines_before + dialect.first_line
+    if titles := [title for title in dialect.above if not title.startswith("#")]:
+        note(f"Passed over {counted(len(titles), 'line')} above the table in {source}, from '{titles[0][:60]}'.")
     _go_to_line(stream, skipped)
     _refuse_oversized(stream, source, dialect.width, max_rows)
     _go_to_line(stream, skipped)
     # With semicolons, 1.234 may be a thousand and more, so every number is looked at as text first.
     table = parse_rows(stream, source, dialect, numbers=numbers and dialect.separator != ";")
     table.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(table))
-    names = _column_names(dialect) if header else [""] * dialect.width
-    return _tidy(table, names, source, header)
+    table = _tidy(table, _column_names(dialect), source, header)
+    table.attrs["titles"] = "\n".join(dialect.above)
+    return table
 
 
 def source_of(table: pd.DataFrame) -> str:
@@ -98,6 +102,20 @@ def require_column(table: pd.DataFrame, *names: str) -> str:
     return column
 
 
+def are_row_numbers(cells: pd.Series) -> bool:
+    """R and pandas write them in a first column with no name, which the next program calls X or `Unnamed: 0`."""
+    headings = ("", "x", "x1", "v1", "1", "unnamed0", "index", "row", "rownames", "no", "nr", "sno")
+    return name_key(cells.name) in headings and all(str(cell).isdigit() for cell in cells.iloc[:100] if cell != "")
+
+
+def first_line(source: TableSource) -> str:
+    """The start of a text file, which may tell its format. A workbook or a DataFrame has none."""
+    if not isinstance(source, str | os.PathLike) or split_workbook(source):
+        return ""
+    with open_text(source, errors="replace") as stream:
+        return stream.readline(10_000)
+
+
 @contextmanager
 def _open_table(path: PathLike) -> Iterator[TextIO]:
     if workbook := split_workbook(path):
@@ -109,8 +127,8 @@ def _open_table(path: PathLike) -> Iterator[TextIO]:
 
 def _first_lines(stream: TextIO, source: str) -> list[str]:
     lines, size = [], 0
-    for line in itertools.islice(iter(lambda: stream.readline(_SAMPLED_CHARACTERS), ""), _SAMPLED_LINES):
-        if "\0" in line or len(line) == _SAMPLED_CHARACTERS:
+    for line in itertools.islice(iter(stream.readline, ""), _SAMPLED_LINES):
+        if "\0" in line:
             raise InputError(f"{source} is not a text table. In a spreadsheet, save it as CSV UTF-8 or as xlsx.")
         lines.append(line)
         size += len(line)
@@ -121,6 +139,8 @@ def _first_lines(stream: TextIO, source: str) -> list[str]:
 
 def _refuse_oversized(stream: TextIO, source: str, width: int, max_rows: int) -> None:
     """Measure the rest of a table without holding it, since a compressed file's size says little."""
+    if width > MAX_COLUMNS:
+        raise _too_large(source, max_rows)
     size = rows = 0
     while chunk := stream.read(1 << 22):
         size, rows = size + len(chunk), rows + chunk.count("\n")
@@ -130,7 +150,7 @@ def _refuse_oversized(stream: TextIO, source: str, width: int, max_rows: int) ->
 
 def _too_large(source: str, max_rows: int) -> InputError:
     return InputError(
-        f"{source} is too large. It may hold {max_rows:,} rows, {MAX_VALUES:,} values and "
+        f"{source} is too large. It may hold {max_rows:,} rows, {MAX_COLUMNS:,} columns, {MAX_VALUES:,} values and "
         f"{MAX_BYTES // 10**9} GB of text."
     )
 
@@ -142,7 +162,7 @@ def _go_to_line(stream: TextIO, line: int) -> None:
 
 
 def _column_names(dialect: Dialect) -> list[str]:
-    names = [""] * dialect.lacks_corner + [as_typed(name) for name in dialect.first_row]
+    names = [as_typed(" ".join(map(str.strip, name.split("\n")))) for name in dialect.names] or [""]
     names[0] = names[0].lstrip("# ")
     return names + [""] * (dialect.width - len(names))
 

@@ -3,15 +3,22 @@
 import csv
 import datetime
 import io
+import re
+import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from wherefrom.core.errors import InputError, listing
+from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
 from wherefrom.formats.files import PathLike, open_binary, plain_name
 
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_MAX_BYTES = 200 * 10**6
+MAX_BYTES, MAX_UNPACKED_BYTES, MAX_CELLS = 200 * 10**6, 10**9, 25_000_000
+# The column of a cell that holds something; one that is only formatted closes its own tag.
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^/>]*+>')
 
 
 def split_workbook(path: PathLike) -> tuple[Path, str | None] | None:
@@ -23,32 +30,102 @@ def split_workbook(path: PathLike) -> tuple[Path, str | None] | None:
 
 
 def workbook_text(path: Path, sheet: str | None) -> str:
-    """One sheet as tab-separated text."""
+    """One sheet as tab-separated text. A cell that is merged down several rows stands in each of them."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     with open_binary(path) as stream:
-        content = io.BytesIO(stream.read(_MAX_BYTES + 1))
-    if content.getbuffer().nbytes > _MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {_MAX_BYTES // 10**6} MB for a workbook. Save it as CSV.")
+        content = stream.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a workbook. Save it as CSV.")
     try:
-        book = CalamineWorkbook.from_filelike(content)
+        parts = _sheet_parts(content, path)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = book.sheet_names if sheet is None else resolve_names([sheet], book.sheet_names, f"sheet of {path}")
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        used = [name for name in names if sheets[name].height > 1]
-        tables = [name for name in used if sheets[name].width > 1] or used
-        if len(tables) > 1:
-            raise InputError(f"{path} has the sheets {listing(tables)}. Name one, as in '{path}#{tables[0]}'.")
-        rows = sheets[tables[0]].to_python(skip_empty_area=False) if tables else []
-    except CalamineError as error:
+        sheets = {}
+        for name in names:
+            # xls has no parts to look at, and ods does not give its merged cells.
+            merged = _measure(parts[name], f"{path}#{name}") if name in parts else path.suffix.lower() == ".xls"
+            loaded = book.get_sheet_by_name(name, load_merged_cells=merged)
+            if loaded.height > 1:
+                sheets[name] = loaded, loaded.merged_cell_ranges if merged else []
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError) as error:
         raise InputError(f"{path} cannot be opened as a workbook ({error}).") from error
+    tables = [name for name, (loaded, _) in sheets.items() if loaded.width > 1] or list(sheets)
+    if len(tables) > 1:
+        raise InputError(f"{path} has the sheets {listing(tables)}. Name one, as in '{path}#{tables[0]}'.")
+    if len(sheets) > 1:
+        note(f"Read the sheet {tables[0]} of {path}, its only one with several columns.")
+    return _as_text(*sheets[tables[0]]) if tables else ""
+
+
+def _sheet_parts(content: bytes, path: Path) -> dict[str, zipfile.Path]:
+    """Where an xlsx file keeps each sheet. Other kinds of workbook give none."""
+    if not content.startswith(b"PK"):
+        return {}
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path} is too large: a workbook may hold {MAX_UNPACKED_BYTES // 10**9} GB unpacked, and a sheet "
+            f"{MAX_CELLS:,} cells. Save the table as CSV."
+        )
+    if "xl/workbook.xml" not in archive.namelist():
+        return {}
+    book, links = (ElementTree.fromstring(archive.read(f"xl/{n}")) for n in ("workbook.xml", "_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: "xl/" + link.attrib["Target"].lstrip("/").removeprefix("xl/") for link in links}
+    return {
+        sheet.attrib["name"]: zipfile.Path(archive, targets[link])
+        for sheet in book.iterfind(".//{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and link
+    }
+
+
+def _measure(part: zipfile.Path, source: str) -> bool:
+    """Refuse a sheet that reaches too far, since it is loaded as a full grid. Say whether it has merged cells."""
+    columns, last_row, values, merged, rest = {b"A"}, 0, 0, False, b""
+    with part.open("rb") as stream:
+        while block := stream.read(1 << 22):
+            values += block.count(b"</v>")
+            block, rest = rest + block, block[-200:]
+            merged |= b"mergeCell" in block
+            if filled := _FILLED_CELL.findall(block):
+                columns.update(filled)
+                last = re.findall(rb' r="%s(\d+)"[^/>]*+>' % filled[-1], block)[-1]
+                last_row = max(last_row, int(last))
+            letters = max(columns, key=lambda column: (len(column), column))
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+            if max(width * last_row, values) > MAX_CELLS:
+                reach = (
+                    f"has cells as far as column {letters.decode()} and row {last_row:,}" if last_row else "is large"
+                )
+                raise InputError(
+                    f"{source} {reach}. The limit for a sheet is {MAX_CELLS:,} cells, counting the empty ones between. "
+                    "Delete any stray cells beyond the table, or save it as CSV."
+                )
+    return merged
+
+
+def _as_text(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> str:
+    top, left = sheet.start
+    rows = sheet.to_python()
+    for (first, column), (last, _) in merged:
+        if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    rows = [row if row.count("") < len(row) else [] for row in rows]
+    filled = [row for row in rows if row]
+    used = [column for column in range(sheet.width) if any(row[column] != "" for row in filled)]
+    if len(used) < sheet.width:
+        rows = [row and [row[column] for column in used] for row in rows]
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows([_shown(cell) for cell in row] for row in rows)
+    text.write("\n" * top)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_shown, row) for row in rows)
     return text.getvalue()
 
 
-def _shown(cell: Any) -> str:
+def _shown(cell: Any) -> object:
     if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else repr(cell)
+        return int(cell) if cell.is_integer() else cell
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return cell.date().isoformat()
     return " ".join(str(cell).splitlines())

@@ -1,0 +1,86 @@
+"""Which gene each transcript belongs to, from a table, a GTF or a GFF3 file."""
+
+import os
+import re
+
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import left_out, note
+from wherefrom.formats.files import PathLike, open_text, plain_name
+from wherefrom.formats.genomic.gff import feature_attributes
+from wherefrom.formats.tables.table import TableSource, first_line, read_table, source_of
+
+_FEATURE = re.compile(r"##?gff-version|#gtf-version|#!genome-build|([^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[.012]\t")
+_TRANSCRIPT_ID = re.compile(r'transcript_id "([^"]+)"')
+
+
+def genes_of(transcripts: pd.Index, source: TableSource) -> tuple[pd.Series, pd.DataFrame]:
+    """Each transcript's gene or NaN, and the genes' symbols. Ids match with or without versions and `|` fields."""
+    is_path = isinstance(source, str | os.PathLike)
+    if is_path and (re.search(r"\.g[tf]f3?$", plain_name(source).lower()) or _FEATURE.match(first_line(source))):
+        table = _annotated(source)
+    else:
+        table = read_table(source, name="the transcript-to-gene table", header=False)
+    if table.shape[1] < 2:
+        raise InputError(f"{source_of(table)} needs two columns: transcript and gene.")
+    ids = pd.Series(transcripts)
+    spelled = {exact: _spelled(ids, exact) for exact in (True, False)}
+    matches = {
+        (column, exact): spelled[exact].isin(_spelled(table.iloc[:, column], exact)).sum()
+        for exact in spelled
+        for column in range(table.shape[1])
+    }
+    column, exact = max(matches, key=lambda key: matches[key])
+    if matches[column, exact] < 0.5 * len(ids):
+        raise InputError(
+            f"{source_of(table)} lists only {matches[column, exact]:,} of the {len(ids):,} transcripts "
+            f"(such as {listing(ids, 3)}). Make it from the annotation that was used to quantify."
+        )
+    headings = [str(name).lower() for name in (table.iloc[0] if table.columns.dtype.kind == "i" else table.columns)]
+    others = [other for other in range(table.shape[1]) if other != column and table.iloc[:, other].ne("").any()]
+    if not others:
+        raise InputError(f"{source_of(table)} gives no gene for any of the transcripts.")
+    gene_column = next((other for other in others if "gene" in headings[other]), others[0])
+    pairs = pd.DataFrame({"id": _spelled(table.iloc[:, column], exact), "gene": table.iloc[:, gene_column]})
+    pairs = pairs[(pairs["gene"] != "") & pairs["id"].isin(spelled[exact])].drop_duplicates()
+    if (repeated := pairs["id"].duplicated()).any():
+        raise InputError(f"{source_of(table)} gives more than one gene for {listing(pairs['id'][repeated])}.")
+    genes = spelled[exact].map(pairs.set_index("id")["gene"])
+    if genes.isna().all():
+        raise InputError(f"{source_of(table)} gives no gene for any of the transcripts.")
+    if genes.isna().any():
+        note(f"Left out {counted(int(genes.isna().sum()), 'transcript')} that {source_of(table)} gives no gene for.")
+        left_out(ids[genes.isna()], "a transcript of no known gene")
+    note(f"Summed {counted(int(genes.notna().sum()), 'transcript')} into {counted(genes.nunique(), 'gene')}.")
+    named = [other for other in others if other != gene_column and re.search("gene.?name|symbol", headings[other])]
+    symbols = table.iloc[:, named[:1]].set_axis(["symbol"][: len(named)], axis=1).set_axis(table.iloc[:, gene_column])
+    return genes.set_axis(transcripts), symbols[~symbols.index.duplicated()].reindex(genes.dropna().unique())
+
+
+def _spelled(ids: pd.Series, exact: bool) -> pd.Series:
+    first_field = ids.str.replace(r"\|.*", "", regex=True)
+    return first_field if exact else first_field.str.replace(r"^(transcript:|rna-)|\.\d+(?=$|_PAR_Y)", "", regex=True)
+
+
+def _annotated(path: PathLike) -> pd.DataFrame:
+    """A GTF's lines name their gene. In GFF3 it is the transcript's parent."""
+    transcripts: dict[str, tuple[str, str]] = {}  # the gene or parent, and its symbol
+    parents: dict[str, tuple[str, str]] = {}
+    with open_text(path) as stream:
+        for line in stream:
+            fields = line.split("\t", 8)
+            if len(fields) < 9 or ((usual := _TRANSCRIPT_ID.search(fields[8])) and usual[1] in transcripts):
+                continue
+            if fields[2] in ("exon", "CDS") and not usual and "Parent=" in fields[8]:
+                continue
+            get = feature_attributes(fields[8]).get
+            gene = get("gene_id") or get("geneID") or get("Parent", "")
+            if not get("Parent") and get("ID") and not get("transcript_id"):
+                parents[get("ID", "")] = get("gene_id") or get("ID", ""), get("gene_name") or get("Name", "")
+            elif transcript := get("transcript_id") or get("ID"):
+                transcripts.setdefault(transcript, (gene, get("gene_name") or get("gene", "")))
+    rows = [(transcript, *parents.get(gene[0], gene)) for transcript, gene in transcripts.items()]
+    table = pd.DataFrame(rows, columns=["transcript", "gene", "symbol"], dtype=object)
+    table.attrs["source"] = str(path)
+    return table
