@@ -230,3 +230,9 @@ def test_a_stray_cell_is_passed_over_or_refused_before_the_sheet_is_loaded(tmp_p
     assert near.values.to_dict("list") == {"a": [1, 3], "b": [2, 4]}
     with pytest.raises(InputError, match="column ZZ and row 100,000"):
         read_table(workbook(tmp_path / "far.xlsx", rows, ZZ100000="x"))
+
+
+def test_a_bar_within_ids_separates_nothing(tmp_path):
+    for header, width in (("", 1), ("gene_id\n", 1), ("id|symbol\n", 2)):
+        (tmp_path / "t.txt").write_text(header + "ENSG01.2|ACTB\nMSTRG.7|TP53\nENSG03|CD4\n")
+        assert read_table(tmp_path / "t.txt").shape[1] == width

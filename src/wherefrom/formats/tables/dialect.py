@@ -1,6 +1,7 @@
 """Finding a text table's separator and header from its first lines."""
 
 import csv
+import re
 import statistics
 from collections import Counter
 from contextlib import suppress
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from wherefrom.formats.tables.headers import whole_header
 
 _SEPARATORS = "\t;,|"
+_JOINED_ID = re.compile(r"^[^\s|]+\d\|[A-Za-z][^\s|]*$", re.MULTILINE)
+_WORDS_AND_BAR = re.compile(r"[^|]*?^[^\d\n|]++\|", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,9 @@ class Dialect:
 def find_dialect(lines: list[str], *, header: bool) -> Dialect | None:
     """How these lines are laid out, or None if they hold nothing."""
     text = "".join(lines)
+    # A list of StringTie's ids has a bar in each, and no header has one.
+    if not _WORDS_AND_BAR.match(text) and len(_JOINED_ID.findall(text)) > len(lines) / 2:
+        text = text.replace("|", "")
     candidates = [
         (separator, _split(lines, separator)) for separator in _SEPARATORS if separator == "\t" or separator in text
     ]
