@@ -13,7 +13,7 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.findings import Findings
 from wherefrom.differential.preparation import Normalization
-from wherefrom.differential.titration.platforms import Platform
+from wherefrom.differential.titration.platforms import TitrationPlatform
 from wherefrom.formats.affymetrix.probeset_annotation import read_probeset_annotation
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, find_column
@@ -54,7 +54,7 @@ def load_platforms(
     annotation: TableSource | Findings | None,
     transcripts: TableSource | None,
     normalize: Normalization,
-) -> Iterator[Platform]:
+) -> Iterator[TitrationPlatform]:
     """One at a time, so that each table can be let go once it is measured."""
     known, annotated = pd.DataFrame() if annotation is None else _probesets(annotation), annotation is None
     for name, source in sources.items():
@@ -66,7 +66,7 @@ def load_platforms(
             raise InputError(str(error).replace("--scale", source.scale_option)) from error
         annotated = annotated or bool(data.values.index.isin(known.index).any())
         labels = _with_sizes(known.reindex(data.values.index), source.expression)
-        yield Platform(name, data, sheet, labels, normalization_for(source.expression, normalize))
+        yield TitrationPlatform(name, data, sheet, labels, normalization_for(source.expression, normalize))
     if not annotated:
         raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
 

@@ -15,7 +15,7 @@ from wherefrom.differential.titration.samples import rna_labels
 
 
 @dataclass(frozen=True)
-class Platform:
+class TitrationPlatform:
     name: str
     expression: Expression
     sheet: pd.DataFrame
@@ -41,7 +41,7 @@ class TitrationOptions:
             )
 
 
-def measure_platforms(platforms: Iterable[Platform], options: TitrationOptions) -> dict[str, Measured]:
+def measure_platforms(platforms: Iterable[TitrationPlatform], options: TitrationOptions) -> dict[str, Measured]:
     measured = {platform.name: _measure(platform, options) for platform in platforms}
     if len({one.method for one in measured.values()}) > 1:
         for name, one in measured.items():
@@ -61,7 +61,7 @@ def overall(performance: pd.DataFrame, mixtures: tuple[float, float]) -> dict[st
     return dict(whole.assign(mrna_A_over_B=ratios).to_dict("index"))
 
 
-def _measure(platform: Platform, options: TitrationOptions) -> Measured:
+def _measure(platform: TitrationPlatform, options: TitrationOptions) -> Measured:
     rnas = rna_labels(platform.sheet, options.column)
     data = replace(platform.expression, values=seen_in_all(platform.expression.values[rnas.index], rnas))
     prepared = prepare(data, rna_design(rnas), normalize=platform.normalize, min_count=options.min_count)
