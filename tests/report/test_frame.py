@@ -222,9 +222,8 @@ def test_printing_keeps_every_column_and_says_what_is_partial(page, genes):
 
 
 def test_a_page_past_its_size_limit_says_what_it_lacks(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(charts, "_BUDGET_BYTES", 1000)
     monkeypatch.setattr(render, "_PAGE_BYTES", 0)
-    monkeypatch.setattr(render, "_LEAST_TABLE_BYTES", 0)
+    monkeypatch.setattr(render, "_LEAST_BYTES", 1000)
     open_report(page, written(tmp_path, [Table(GENES, "genes.tsv", chart())]))
     search(page, "g99")
     assert "g99) cannot be drawn" in page.locator(".chart").text_content()
@@ -246,3 +245,13 @@ def test_60000_genes_are_all_there_in_under_10_mb(page, tmp_path):
 def test_the_first_reason_is_given():
     reasons = why_not_called([True, False, False, False], {"weak": [1, 1, 0, 0], "small": [1, 1, 1, 0]}, "other")
     assert list(reasons) == ["", "weak", "small", "other"]
+
+
+def test_tables_of_the_same_genes_keep_their_own_order_and_values(page, tmp_path):
+    rows = np.arange(5000)
+    first = pd.DataFrame(
+        {"gene": [f"g{row}" for row in rows], "own": rows, "shared": rows / 4 % 100, "start": rows << 30}
+    )
+    second = first.assign(own=np.where(rows % 7, -rows, [np.nan, np.inf] * 2500)).sample(4500, random_state=0)
+    open_report(page, written(tmp_path, [Table(first), Table(second, name="second")]))
+    pd.testing.assert_frame_equal(passing(table_named(page, "second")), second.set_index("gene"), check_exact=True)

@@ -6,10 +6,10 @@ import numpy as np
 
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
-from wherefrom.report.packing import packed_array, packed_text
+from wherefrom.report.packing import packed_text
 from wherefrom.report.page import Chart
 
-_BUDGET_BYTES = 4_500_000
+_BUDGET_BYTES = 7_000_000  # more than any page has room for
 _GAP = 255
 
 
@@ -35,20 +35,23 @@ def scatter_chart(
     """
     from wherefrom.plots.style import colours  # loads matplotlib
 
-    values = values[: _BUDGET_BYTES // (4 * values.shape[1] // 3 + 12)]
+    values = values[: _BUDGET_BYTES // values.shape[1]]
     low = np.nan_to_num(np.fmin.reduce(values, axis=1))
     step = np.nan_to_num(np.fmax.reduce(values, axis=1) - low) / (_GAP - 1)
     # One byte per value is finer than the chart's pixels.
     levels = np.rint((values - low[:, None]) / np.where(step > 0, step, 1)[:, None])
     names = natural_order(groups or [])
+    by_row = {
+        "levels": np.nan_to_num(levels, nan=_GAP).astype(np.uint8),
+        "ranges": np.column_stack([low, step]).astype("<f4"),
+    }
+    if x_choice is not None:
+        by_row["xChoice"] = np.array(x_choice[: len(values)], "<i2")
     return Chart(
         "scatter",
         {
-            "levels": packed_array(np.nan_to_num(levels, nan=_GAP).astype(np.uint8), level=0),
-            "ranges": packed_array(np.column_stack([low, step]).astype("<f4")),
             "samples": list(samples),
             "x": [{"label": label, "values": [float(f"{v:.5g}") for v in places]} for label, places in x.items()],
-            "xChoice": None if x_choice is None else packed_array(np.array(x_choice[: len(values)], "<i4")),
             "xTicks": None if x_ticks is None else list(x_ticks),
             "yLabel": y_label,
             "groups": [names.index(group) for group in groups] if groups else None,
@@ -57,10 +60,11 @@ def scatter_chart(
             "joinMeans": join_means,
         },
         None if rows is None else list(rows[: len(values)]),
+        by_row,
     )
 
 
 def text_chart(texts: Sequence[str]) -> Chart:
     """Preformatted text, such as an alignment, for each of the table's rows, or for as many of the first as given."""
-    fitting = int(np.searchsorted(np.cumsum([len(text) for text in texts]), 2 * _BUDGET_BYTES, side="right"))
+    fitting = int(np.searchsorted(np.cumsum([len(text) for text in texts]), _BUDGET_BYTES, side="right"))
     return Chart("text", {"texts": packed_text(list(texts[:fitting]))})

@@ -36,17 +36,15 @@ def grid_data(tables: Sequence[Table], budget: int) -> list[dict[str, Any]]:
     """For tables that are `flattened`. Together they take about `budget` bytes at most."""
     links = [_links(tables, number) for number in range(len(tables))]
     grids = []
-    for number, (table, fitting) in enumerate(zip(tables, _shares(tables, budget), strict=True)):
+    for number, (table, content) in enumerate(zip(tables, _contents([t.frame for t in tables], budget), strict=True)):
         frame = table.frame
-        rows, columns = _cut(frame, *fitting)
         sought = [name for each in links for link in each if link["table"] == number for name in link["by"]]
         grids.append(
             {
                 "name": table.name,
                 "file": table.file,
                 "names": list(frame.columns),
-                "columns": columns,
-                "rows": rows,
+                **content,
                 "total": len(frame),
                 "symbols": symbol_column(frame.iloc[:, 1:]),
                 "labels": [*table.labels, *sought],
@@ -56,6 +54,38 @@ def grid_data(tables: Sequence[Table], budget: int) -> list[dict[str, Any]]:
             }
         )
     return grids
+
+
+def _contents(frames: Sequence[pd.DataFrame], budget: int, *, borrow: bool = True) -> list[dict[str, Any]]:
+    """Long tables of the same genes, such as contrasts, borrow the columns that they share from the first of them."""
+    long = [number for number, frame in enumerate(frames) if len(frame) > _TRIAL_ROWS and borrow]
+    stored, borrowed = list(frames), {}
+    if len(long) > 1 and (genes := pd.Index(frames[long[0]].iloc[:, 0])).is_unique:
+        for number in long[1:]:
+            if found := _without_shared(frames[number], frames[long[0]], genes):
+                stored[number], borrowed[number] = found
+    cut = [_cut(frame, *share) for frame, share in zip(stored, _shares(stored, budget), strict=True)]
+    if borrowed and cut[long[0]][0] < len(genes):
+        return _contents(frames, budget, borrow=False)
+    return [
+        {"rows": rows, "columns": columns, "lender": long[0] if number in borrowed else None}
+        | {"borrowed": borrowed.get(number, [])}
+        for number, (rows, columns) in enumerate(cut)
+    ]
+
+
+def _without_shared(
+    frame: pd.DataFrame, lender: pd.DataFrame, genes: pd.Index
+) -> tuple[pd.DataFrame, list[str]] | None:
+    """The table's own columns followed by its rows' places in the lender, and the names of the columns it borrows."""
+    rows = genes.get_indexer(frame.iloc[:, 0])
+    if (rows < 0).any() or not (frame.columns.is_unique and lender.columns.is_unique):
+        return None
+    common = frame.columns.intersection(lender.columns)
+    shared = [name for name in common if frame[name].array.equals(lender[name].array.take(rows))]
+    own = frame.drop(columns=shared)
+    own.insert(own.shape[1], "", rows, allow_duplicates=True)
+    return own, shared
 
 
 def _columns(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -71,13 +101,13 @@ def _cut(frame: pd.DataFrame, rows: int, size: float) -> tuple[int, list[dict[st
         rows = max(int(rows / excess**1.5), _FEWEST_ROWS)
 
 
-def _shares(tables: Sequence[Table], budget: int) -> list[tuple[int, float]]:
+def _shares(frames: Sequence[pd.DataFrame], budget: int) -> list[tuple[int, float]]:
     """Each table's rows and bytes. Half of the budget is shared equally; the rest goes to the first tables."""
-    lengths = np.array([len(table.frame) for table in tables], dtype=int)
-    trials = [table.frame.iloc[:: len(table.frame) // _TRIAL_ROWS + 1] for table in tables]
+    lengths = np.array([len(frame) for frame in frames], dtype=int)
+    trials = [frame.iloc[:: len(frame) // _TRIAL_ROWS + 1] for frame in frames]
     row_bytes = np.array([len(script_json(_columns(trial))) / max(len(trial), 1) for trial in trials])
     needs = lengths * row_bytes
-    given = np.minimum(needs, budget / 2 / max(len(tables), 1))
+    given = np.minimum(needs, budget / 2 / max(len(frames), 1))
     wanted = needs - given
     given += np.clip(budget - given.sum() - (np.cumsum(wanted) - wanted), 0, wanted)
     rows = np.minimum(lengths, np.maximum(np.rint(given / row_bytes), _FEWEST_ROWS)).astype(int)

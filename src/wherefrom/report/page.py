@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,6 +76,7 @@ class Chart:
     kind: str
     data: Mapping[str, Any]
     rows: Sequence[str] | None = None
+    by_row: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # joins `data`, cut to the rows that fit the page
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from wherefrom.report.packing import packed_array, packed_bytes, packed_text, sc
 from wherefrom.report.page import Block, Chart, Page, Plot, Table
 from wherefrom.report.reasons import LEFT_OUT, left_out_section
 
-_PAGE_BYTES, _LEAST_TABLE_BYTES = 9_500_000, 2_000_000
+_PAGE_BYTES, _LEAST_BYTES = 9_800_000, 2_000_000  # the least is what tables, and charts, can always count on
 _SCRIPTS = ("dom.js", "unpack.js", "rows.js", "export.js", "filters.js", "print.js", "table.js", "figure.js")
 _ASSETS = files("wherefrom.report") / "assets"
 
@@ -33,15 +33,14 @@ def render_page(page: Page, answer: str, run: Run, index: str | None = None) -> 
     data: dict[str, Any] = {
         "grid": _grid_library() if tables else None,
         "figures": figures,
-        "charts": [_chart_data(chart) for chart in charts.values()],
         "chartOf": [list(charts).index(id(table.chart)) if table.chart else None for table in tables],
         "leftOut": table_number(tables, LEFT_OUT) if run.left_out else None,
     }
     kinds = sorted({f"charts/{chart.kind}.js" for chart in charts.values()})
     script = "\n".join(_asset(name) for name in (*_SCRIPTS, *kinds, "report.js"))
-    rest = script_json(data)
-    spent = len(script) + len(rest) + sum(len(image["png"]) for image in images)
-    grids = script_json(grid_data(tables, max(_PAGE_BYTES - spent, _LEAST_TABLE_BYTES)))
+    parts = {name: script_json(value) for name, value in data.items()}
+    room = _PAGE_BYTES - len(script) - sum(map(len, parts.values())) - sum(len(image["png"]) for image in images)
+    parts |= _tables_and_charts(tables, list(charts.values()), room)
     return render_template(
         "report.html",
         page=page,
@@ -50,7 +49,7 @@ def render_page(page: Page, answer: str, run: Run, index: str | None = None) -> 
         index=index,
         images=iter(images).__next__,
         kind=lambda block: type(block).__name__,
-        data=Markup(f'{{"tables":{grids},{rest[1:]}'),
+        data=Markup("{" + ",".join(f'"{name}":{part}' for name, part in parts.items()) + "}"),
         script=Markup(script),
     )
 
@@ -70,9 +69,25 @@ def _grid_library() -> dict[str, str]:
     return packed_bytes((files("itables") / "html" / "dt_bundle.js").read_bytes(), "module")
 
 
-def _chart_data(chart: Chart) -> dict[str, Any]:
-    rows = None if chart.rows is None else packed_text(list(map(str, chart.rows)))
-    return {"kind": chart.kind, "data": chart.data, "rows": rows}
+def _tables_and_charts(tables: Sequence[Table], charts: Sequence[Chart], room: int) -> dict[str, str]:
+    """As JSON. Finding a gene matters more than drawing it, so charts give way first."""
+    fixed = sum(len(script_json(chart.data)) for chart in charts)
+    wanted = sum(map(_row_bytes, charts))
+    grids = script_json(grid_data(tables, max(room - fixed - min(wanted, _LEAST_BYTES), _LEAST_BYTES)))
+    share = max(room - fixed - len(grids.encode()), _LEAST_BYTES) / max(wanted, 1)
+    return {"tables": grids, "charts": script_json([_chart_data(chart, share) for chart in charts])}
+
+
+def _row_bytes(chart: Chart) -> int:
+    """At most, in base64. A row's name compresses to about six bytes."""
+    return (sum(values.nbytes for values in chart.by_row.values()) + 6 * len(chart.rows or ())) * 4 // 3
+
+
+def _chart_data(chart: Chart, share: float) -> dict[str, Any]:
+    kept = min((int(share * len(values)) for values in chart.by_row.values()), default=None)
+    by_row = {name: packed_array(values[:kept]) for name, values in chart.by_row.items()}
+    rows = None if chart.rows is None else packed_text(list(map(str, chart.rows[:kept])))
+    return {"kind": chart.kind, "data": {**chart.data, **by_row}, "rows": rows}
 
 
 def _figures(blocks: Sequence[Block], tables: Sequence[Table]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:

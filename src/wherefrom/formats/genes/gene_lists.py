@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.samples import natural_order, one_spelling, resolve_names
 from wherefrom.core.types import Flags
 from wherefrom.formats.genes.id_tables import LIST_COLUMNS
@@ -72,6 +72,7 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
         elif ranked:
             _refuse_alphabetical(ids, name)
         lists[label] = pd.Series(order, ids).dropna()
+        left_out(itertools.compress(ids, np.isnan(order)), "no score to rank it by")
     return lists
 
 

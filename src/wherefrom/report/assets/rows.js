@@ -10,8 +10,8 @@ class NumberColumn {
 
   constructor(name, { digits, places }) {
     this.name = name;
-    this.values = digits;
-    for (let row = 0; row < digits.length; row++) digits[row] /= POWERS[places[row]];
+    this.values = new Float64Array(digits);
+    for (let row = 0; row < digits.length; row++) this.values[row] /= POWERS[places[row]];
   }
 
   value(row) {
@@ -22,6 +22,7 @@ class NumberColumn {
   text(row) { return shown(this.values[row]); }
   choices() { return [...new Set(this.values)].sort((a, b) => a - b).map(shown).filter(Boolean); }
   sortKeys() { return this.values; }
+  at(rows) { return Object.assign(Object.create(this), { values: rows.map((row) => this.values[row]) }); }
 
   test({ choice, low = -Infinity, high = Infinity }) {
     if (choice !== undefined) low = high = Number(choice);
@@ -39,6 +40,7 @@ class TextColumn {
 
   value(row) { return this.texts[this.codes[row]]; }
   text(row) { return this.value(row); }
+  at(rows) { return new TextColumn(this.name, { texts: this.texts, codes: rows.map((row) => this.codes[row]) }, this.listsGenes); }
   parts(text) { return text.split(this.listsGenes ? /, ?/ : "; "); }
   choices() { return [...new Set(this.texts.flatMap((text) => this.parts(text)))].filter(Boolean); }
 
@@ -76,9 +78,12 @@ class Rows {
   filters = new Map();
   query = "";
 
-  constructor(data) {
-    this.columns = data.columns.map((column, i) => {
-      const name = data.names[i];
+  // Columns that are borrowed come from `lender`, whose row numbers are then the last of this table's own.
+  constructor(data, lender) {
+    const own = data.columns.values(), places = lender && new NumberColumn("", data.columns.at(-1)).values;
+    this.columns = data.names.map((name) => {
+      if (data.borrowed.includes(name)) return lender.column(name).at(places);
+      const column = own.next().value;
       return column.digits ? new NumberColumn(name, column) : new TextColumn(name, column, data.geneLists.includes(name));
     });
     this.all = this.sorted = this.passing = Array.from({ length: data.rows }, (_, row) => row);

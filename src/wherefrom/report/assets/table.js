@@ -20,7 +20,7 @@ class ReportTable extends EventTarget {
   // `report` holds DataTables, the page's tables, and the one of genes that were left out.
   constructor(container, data, chart, report) {
     super();
-    Object.assign(this, { container, data, chart, report, rows: new Rows(data) });
+    Object.assign(this, { container, data, chart, report, rows: new Rows(data, report.tables[data.lender]?.rows) });
     const filtered = data.rows > TINY_TABLE || data.labels.length > 0, paged = data.rows > SHORT_TABLE;
     if (chart) this.panel = element(container, "div", null, { class: "chart" });
     if (filtered || chart) this.addSearch();
