@@ -86,7 +86,7 @@ def test_integer_tables_with_constant_and_empty_genes(study, scale):
     values = (study.expression * 2 if scale == "log2" else 100 * 2**study.expression).round().astype("Int64")
     values.iloc[0], values.iloc[1], values.iloc[2, 3:] = 7, 0, pd.NA
     result = run(study, values, scale=scale)
-    assert result.unclustered["reason"].tolist() == ["no change over time"] * 2 + ["too few values"]
+    assert result.unclustered["reason"].tolist()[:3] == ["no change over time"] * 2 + ["too few values"]
     assert agreement(result, study.truth["cluster"]) > 0.8
 
 
@@ -129,17 +129,19 @@ def test_the_commands_chain_and_write_their_reports(command, tmp_path):
 
     tables = (found / "genes.tsv", groups / "clusters.tsv", groups / "background.tsv")
     genes, clusters, background = (pd.read_csv(path, sep="\t", index_col=0) for path in tables)
-    assert set(clusters.index) == set(genes.index[genes["q"] <= 0.05])
+    assert set(clusters.index) <= set(genes.index[genes["q"] <= 0.05])
+    assert len(clusters) > 0.95 * genes["called"].sum()
     assert set(background.index) == set(genes.index)
     assert adjusted_rand_score(skin.truth["pattern"][clusters.index], clusters["cluster"]) > 0.85
-    assert (found / "report.html").read_text().count("data:image/png") == 5
-    assert (groups / "report.html").read_text().count("data:image/png") == 3
+    assert (found / "report.html").read_text().count("data:image/png") == 7
+    assert (groups / "report.html").read_text().count("data:image/png") == 4
 
 
 def test_estimator_agrees_with_the_command_and_predicts_new_genes(study):
     values, times = study.expression.to_numpy(), study.samples["time"].tolist()
     model = ReplicateMixture(times=times).fit(values)
-    assert (model.labels_ + 1).tolist() == run(study).clusters["cluster"][study.expression.index].tolist()
+    found = run(study).clusters["cluster"].reindex(study.expression.index, fill_value=0)
+    assert (model.labels_ + 1).tolist() == found.tolist()
     assert model.times_ == list(TIMES)
     assert model.predict(np.vstack([3 * values[:5] + 1, np.ones(25)])).tolist() == [*model.labels_[:5], -1]
     assert model.transform(values).shape == (400, 8)
@@ -173,24 +175,27 @@ def test_with_many_replicates_a_genes_own_noise_pattern_does_not_outweigh_its_co
 def test_a_continuum_of_phases_is_cut_into_even_slices():
     rng, times = np.random.default_rng(0), np.repeat(np.arange(8), 3)
     values = np.cos(times * np.pi / 4 + rng.uniform(0, 2 * np.pi, (1500, 1))) + rng.normal(0, 0.7, (1500, 24))
-    sizes = np.bincount(ReplicateMixture(4, times=times).fit_predict(values))
+    unassigned, *sizes = np.bincount(ReplicateMixture(4, times=times).fit_predict(values) + 1)
+    assert unassigned < 0.02 * len(values)
     assert len(sizes) == 4
-    assert sizes.max() < 0.45 * len(values)
+    assert max(sizes) < 0.45 * len(values)
 
 
 def test_unfiltered_counts_lose_their_silent_genes_and_point_to_cycle():
     skin = simulate_skin(genes=2200, scale="counts")
     counts = skin.expression.copy()
     counts.iloc[:300] = np.random.default_rng(0).poisson(0.5, (300, 25)).astype(float)
-    result = run(skin, counts, scale="counts", k_range=(9, 9))
+    result = run(skin, counts, scale="counts")
     assert (result.unclustered["reason"] == "too little expression").sum() == 300
     assert any("cycle can pick" in text for text in result.notes)
-    assert result.overview["mean_correlation"].min() < 0.3 < 0.8 < result.overview["mean_correlation"].median()
+    flat = ~skin.truth[["cyclic", "drifting"]].any(axis=1)
+    assert flat[result.clusters.index].mean() < 0.15
+    assert result.overview["mean_correlation"].min() > 0.7
 
 
 def test_a_table_of_q_values_with_no_calls_is_taken_whole_and_said_to_be(study):
     result = run(study, genes=pd.DataFrame({"gene": study.expression.index[:50], "q": np.linspace(0, 1, 50)}), k=2)
-    assert result.summary["genes"] == 50
+    assert len(result.clusters) + len(result.unclustered) == 50
     assert any("whatever their p or q" in text for text in result.notes)
 
 

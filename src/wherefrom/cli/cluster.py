@@ -8,7 +8,7 @@ import click
 
 import wherefrom
 from wherefrom.cli.common import PATH, analysis, layer_option, scale_option, transcripts_option
-from wherefrom.cli.cycle import covariates_option, time_option
+from wherefrom.cli.cycle import condition_option, covariates_option, subject_option, time_option
 
 if TYPE_CHECKING:
     from wherefrom.report.result import Result
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 @click.option("--restarts", type=int, default=3, show_default=True, help="Random starts for each K.")
 @click.option("--classes", type=int, help="Number of broad classes.  [default: chosen, at most 6]")
 @time_option
+@subject_option
+@condition_option
 @covariates_option
 @scale_option
 @transcripts_option

@@ -21,6 +21,16 @@ def _covariates(context: click.Context, option: click.Parameter, values: tuple[s
 time_option = click.option(
     "--time", metavar="COLUMN", help="The sheet's column of times.  [default: time, age, dpp, ...]"
 )
+subject_option = click.option(
+    "--subject", metavar="COLUMN", help="Who was sampled repeatedly, or none.  [default: subject, patient, mouse, ...]"
+)
+condition_option = click.option(
+    "--condition",
+    multiple=True,
+    callback=lambda *given: comma_list(*given) or None,
+    metavar="COLUMN,...",
+    help="The conditions to keep apart, or none.  [default: condition, treatment, genotype, ...]",
+)
 covariates_option = click.option(
     "--covariates",
     multiple=True,
@@ -33,6 +43,7 @@ covariates_option = click.option(
 @analysis
 @click.argument("expression", type=PATH)
 @click.argument("samples", type=PATH)
+@click.option("--cycle-length", type=float, help="Test for rhythms of this length, in the sheet's unit of time.")
 @click.option(
     "--method",
     type=click.Choice(["phases", "f-test"], case_sensitive=False),
@@ -46,14 +57,18 @@ covariates_option = click.option(
 @click.option("--detection", type=PATH, help="MAS5 calls (P, M, A) to filter on.  [default: those from summarize]")
 @click.option("--known", type=PATH, help="Genes known to cycle, to measure recall across cut-offs.")
 @time_option
+@subject_option
+@condition_option
+@click.option("--reference", metavar="CONDITION", help="What rhythms are compared with.  [default: control, WT, ...]")
 @covariates_option
 @scale_option
 @transcripts_option
 @layer_option
 def cycle(**options: Any) -> Result:
-    """Find genes that follow a cycle, from their replicate variance.
+    """Find genes that change over time, have a rhythm or follow a cycle.
 
-    SAMPLES has the columns sample, time and period (synchronous or asynchronous). With no asynchronous
-    sample, genes are tested for change over time alone.
+    SAMPLES has the columns sample and time. Subjects, conditions and batches are used where it has them. With a
+    column period (synchronous or asynchronous), a cycle is told from drift by the asynchronous replicates.
+    Nothing here is random, so --seed has no effect.
     """
     return wherefrom.cycle(**options)

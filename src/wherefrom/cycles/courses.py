@@ -18,12 +18,13 @@ class Courses:
     means: Floats
     squares: Floats
     replicates: Integers
+    shapes: bool = False  # whether they are standardised
 
     def __len__(self) -> int:
         return len(self.means)
 
     def take(self, genes: Integers | Flags) -> "Courses":
-        return Courses(self.means[genes], self.squares[genes], self.replicates[genes])
+        return Courses(self.means[genes], self.squares[genes], self.replicates[genes], self.shapes)
 
     @property
     def observed(self) -> Floats:
@@ -80,7 +81,7 @@ class Courses:
         level, amplitude = self.level_and_amplitude
         replicates = self.replicates * self.varying[:, None]
         scale = np.divide(replicates > 0, amplitude, out=np.zeros_like(self.means), where=replicates > 0)
-        return Courses((self.means - level) * scale, self.squares * scale**2, replicates)
+        return Courses((self.means - level) * scale, self.squares * scale**2, replicates, shapes=True)
 
     def unstandardize(self, shapes: Floats) -> Floats:
         """Give standardised courses these genes' level and amplitude again."""

@@ -1,6 +1,7 @@
-"""Which time point and period each sample belongs to, and least squares within that design."""
+"""Which time point, condition and subject each sample belongs to, and least squares within that design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,57 +17,136 @@ LATE_WEIGHT = 0.01
 
 
 @dataclass(frozen=True)
-class Design:
-    """`time`, `late` (asynchronous) and the rows of `covariates` go by sample; `time` indexes `labels`."""
+class TimeDesign:
+    """The arrays go by sample. A group is the replicates at one time in one condition, numbered by condition first."""
 
-    time: Integers
-    late: Flags
-    covariates: Floats
+    time: Integers  # indexes `labels`
     labels: tuple[str, ...]
+    late: Flags  # asynchronous
+    condition: Integers  # indexes `conditions`, whose first is the reference
+    conditions: tuple[str, ...]
+    subject: Integers
+    covariates: Floats
+    place: Floats | None = None  # the time as a number, where the labels give one
+    curve: Floats | None = None  # functions of time that make up a course; by default each time has its own mean
+    cycle_length: float | None = None  # if `curve` is a cosine and a sine
 
-    def take(self, samples: Flags | Integers) -> "Design":
-        kept, time = np.unique(self.time[samples], return_inverse=True)
-        return Design(time, self.late[samples], self.covariates[samples], tuple(self.labels[at] for at in kept))
+    def take(self, samples: Flags | Integers) -> "TimeDesign":
+        """Times and conditions keep their numbers; groups are numbered anew."""
+        arrays = ("time", "late", "condition", "subject", "covariates", "place", "curve")
+        return replace(self, **{name: rows[samples] for name in arrays if (rows := getattr(self, name)) is not None})
+
+    @cached_property
+    def group(self) -> Integers:
+        return np.unique(self.condition * len(self.labels) + self.time, return_inverse=True)[1]
+
+    @cached_property
+    def groups(self) -> "TimeDesign":
+        """The design of one sample from each group."""
+        return self.take(np.unique(self.group, return_index=True)[1])
+
+    @property
+    def time_labels(self) -> list[str]:
+        return [self.labels[time] for time in self.time]
+
+    @property
+    def condition_labels(self) -> list[str]:
+        return [self.conditions[condition] for condition in self.condition]
+
+    @property
+    def group_labels(self) -> list[str]:
+        pairs = zip(self.groups.condition_labels, self.groups.time_labels, strict=True)
+        return [f"{condition}: {time}" if len(self.conditions) > 1 else time for condition, time in pairs]
 
     @property
     def periods(self) -> list[Flags]:
         """The synchronous samples, then the asynchronous ones if there are any."""
         return [period for period in (~self.late, self.late) if period.any()]
 
+    @cached_property
+    def early(self) -> "TimeDesign":
+        return self.take(~self.late)
+
     @property
     def membership(self) -> Floats:
-        return np.eye(len(self.labels))[self.time]
+        return indicators(self.group)
 
     @property
     def replicates(self) -> Integers:
-        return np.bincount(self.time)
+        return np.bincount(self.group)
 
     @property
-    def late_times(self) -> Flags:
-        return np.bincount(self.time, self.late) > 0
+    def repeated(self) -> bool:
+        """Whether some subject gave more than one sample."""
+        return len(np.unique(self.subject)) < len(self.subject)
+
+    @cached_property
+    def blocked(self) -> "TimeDesign":
+        """With a covariate for each subject, unless that would leave no course or no replicates."""
+        if not self.repeated:
+            return self
+        blocked = self.adjusted_for(indicators(self.subject))
+        usable = blocked.early.time_df and all(blocked.take(period).replicate_df for period in self.periods)
+        return blocked if usable else self
+
+    def adjusted_for(self, covariates: Floats) -> "TimeDesign":
+        return replace(self, covariates=np.hstack([self.covariates, covariates]))
+
+    @property
+    def shared_start(self) -> bool:
+        """Whether the first time is a condition of its own, such as untreated, from which the others set out."""
+        first = self.time == self.time.min()
+        own = np.isin(self.condition, self.condition[first])
+        return self.curve is None and len(set(self.condition[first])) == 1 and bool(np.all(own == first))
+
+    @property
+    def courses(self) -> Floats:
+        """A course for each condition: its groups' means, or its level and then the columns of `curve`."""
+        if self.curve is None:
+            return self.membership
+        terms = np.column_stack([np.ones(len(self.time)), self.curve])
+        return (indicators(self.condition)[:, :, None] * terms[:, None]).reshape(len(terms), -1)
+
+    def _with_covariates(self, *columns: Floats) -> Floats:
+        return np.column_stack([*columns, self.covariates - self.covariates.mean(axis=0)])
 
     @property
     def full(self) -> Floats:
-        """The design matrix with a mean per time point."""
-        return np.hstack([self.membership, self.covariates - self.covariates.mean(axis=0)])
+        """The design matrix of a gene with its own course in each condition."""
+        return self._with_covariates(self.courses)
 
     @property
     def flat(self) -> Floats:
-        """The design matrix of a gene that does not change over time."""
-        return np.column_stack([np.ones(len(self.time)), self.covariates - self.covariates.mean(axis=0)])
+        """That of a gene that does not change over time."""
+        return self._with_covariates(np.ones(len(self.time)) if self.shared_start else indicators(self.condition))
+
+    @property
+    def common(self) -> Floats:
+        """That of a gene with one course and one level in all conditions."""
+        course = indicators(self.time) if self.curve is None else self.curve
+        return self._with_covariates(np.ones(len(self.time)), course)
+
+    @property
+    def parallel(self) -> Floats:
+        """That of a gene with one course, at each condition's own level."""
+        return np.hstack([self.flat, self.common])
 
     @property
     def unreplicated(self) -> Flags:
         """The samples that the design fits exactly."""
         return np.asarray(np.sum(span(self.full) ** 2, axis=1) > 1 - 1e-8)
 
-    @property
+    @cached_property
     def replicate_df(self) -> int:
         return len(self.time) - len(span(self.full).T)
 
-    @property
+    @cached_property
     def time_df(self) -> int:
-        return len(span(self.full).T) - len(span(self.flat).T)
+        return len(self.time) - self.replicate_df - len(span(self.flat).T)
+
+
+def indicators(codes: Integers) -> Floats:
+    return np.asarray(codes[:, None] == np.unique(codes), dtype=float)
 
 
 def span(matrix: Floats) -> Floats:
@@ -85,7 +165,7 @@ def residual_squares(values: Floats, matrix: Floats) -> tuple[Floats, Floats]:
     return np.nan_to_num(fit.variance) * fit.df, fit.df
 
 
-def fill_gaps(values: Floats, design: Design) -> Floats:
+def fill_gaps(values: Floats, design: TimeDesign) -> Floats:
     """Put each missing value where it leaves no residual. A time point that is wholly missing gets the gene's mean."""
     rows = np.flatnonzero(np.isnan(values).any(axis=1))
     if not rows.size:
@@ -102,14 +182,14 @@ def fill_gaps(values: Floats, design: Design) -> Floats:
     return filled
 
 
-def without_covariates(values: Floats, design: Design) -> Floats:
+def without_covariates(values: Floats, design: TimeDesign) -> Floats:
     """Subtract what the covariates explain between replicates; differences between time points are not used."""
     if not design.covariates.size:
         return values
     root = np.sqrt(np.where(design.late, LATE_WEIGHT, 1.0))[:, None]
-    centred = design.full[:, len(design.labels) :]
+    centred = design.covariates - design.covariates.mean(axis=0)
     centred = centred / np.maximum(np.abs(centred).max(axis=0), 1e-300)
-    times = span(design.membership * root)
+    times = span(design.courses * root)
     within = centred * root - times @ (times.T @ (centred * root))
     # The ridge only silences a covariate that does not vary within any time point.
     solver = np.linalg.solve(within.T @ within + 1e-8 * np.eye(within.shape[1]), within.T)

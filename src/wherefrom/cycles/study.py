@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Expression, size_factors
+from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.design import Design
+from wherefrom.cycles.design import TimeDesign
 from wherefrom.cycles.transform import NegativeBinomial, TwoComponent, fit_negative_binomial, fit_two_component
 
 # The mean that a gene must reach at some synchronous time point to count as expressed.
@@ -23,7 +25,7 @@ class Study:
 
     annotation: pd.DataFrame  # by gene
     samples: pd.Index
-    design: Design
+    design: TimeDesign
     raw: Floats
     values: Floats
     varying: Flags  # as given, before any correction
@@ -53,12 +55,12 @@ class Study:
         return pd.concat([table.set_axis(self.genes), extra], axis=1)
 
 
-def prepare_study(expression: Expression, design: Design) -> Study:
+def prepare_study(expression: Expression, design: TimeDesign) -> Study:
     """The transform is learnt from the synchronous samples, whose replicates differ by noise alone."""
     # A fixed order keeps rounding and thinning, and so every result, the same however the files were arranged.
     table = expression.values
     rows = np.argsort(np.array(table.index, dtype=str))
-    columns = np.lexsort([np.array(table.columns, dtype=str), design.time])
+    columns = np.lexsort([np.array(table.columns, dtype=str), design.group])
     design, raw = design.take(columns), table.to_numpy(dtype=float)[np.ix_(rows, columns)]
     varying = np.fmax.reduce(raw, axis=1) > np.fmin.reduce(raw, axis=1)
     counts = expression.scale == "counts"
@@ -66,7 +68,7 @@ def prepare_study(expression: Expression, design: Design) -> Study:
         raw /= size_factors(raw[:: len(raw) // GENES_TO_FIT + 1])
     expressed, transform = np.ones(len(raw), dtype=bool), None
     if expression.scale != "log2":
-        early, time = raw[:, ~design.late], design.take(~design.late).time
+        early, time = raw[:, ~design.late], design.early.group
         if counts or expression.is_tpm:
             expressed = summarize_courses(early, time).means.max(axis=1) >= (LEAST_COUNT if counts else LEAST_TPM)
         sample = np.flatnonzero(expressed)[:: expressed.sum() // GENES_TO_FIT + 1]
@@ -76,7 +78,27 @@ def prepare_study(expression: Expression, design: Design) -> Study:
     return Study(annotation, table.columns[columns], design, raw, values, varying, expressed, transform)
 
 
-def detected_at_some_time(detected: Flags, design: Design) -> Flags:
-    """The paper's filter: present or marginal in all replicates of at least one synchronous time point."""
-    early = design.take(~design.late)
-    return np.asarray((detected[:, ~design.late] @ early.membership == early.replicates).any(axis=1))
+def kept(keep: Flags, reason: str, among: Flags | None = None) -> Flags:
+    """The genes of `among` to keep, with a note of how many are not."""
+    among = np.ones_like(keep) if among is None else among
+    if not (keep & among).any():
+        raise InputError(f"Nothing is left to test after leaving out {counted(int(among.sum()), 'gene')} {reason}.")
+    if dropped := int(np.sum(among & ~keep)):
+        note(f"Left out {counted(dropped, 'gene')} {reason}.")
+    return keep & among
+
+
+def testable(study: Study, detected: Flags | None) -> Flags:
+    """`detected` is genes × samples. The paper asks for it in all replicates of some synchronous time point."""
+    design, keep = study.design, kept(study.varying, "with the same value in every sample")
+    when = "synchronous time point" if design.late.any() else "time point"
+    if detected is not None:
+        somewhere = (detected[:, ~design.late] @ design.early.membership == design.early.replicates).any(axis=1)
+        keep = kept(somewhere, f"not called present or marginal in all replicates of any {when}", keep)
+    keep = kept(study.expressed, f"too low at every {when} (below {LEAST_COUNT} reads or {LEAST_TPM} TPM)", keep)
+    gappy, replicated = np.flatnonzero(np.isnan(study.values.sum(axis=1))), np.ones(len(study), dtype=bool)
+    for period in design.periods:
+        seen, own = ~np.isnan(study.values[np.ix_(gappy, period)]), design.take(period)
+        fitted = (seen @ own.membership > 0).sum(axis=1) if own.curve is None else own.courses.shape[1]
+        replicated[gappy] &= seen.sum(axis=1) > fitted
+    return kept(replicated, "with no replicates left, because of missing values", keep)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from wherefrom.core.samples import name_key
 
@@ -16,6 +17,7 @@ _DAYS_IN = {
     r"mos?|mths?|months?": 30.44,
     r"y|yrs?|years?": 365.25,
 }
+_UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
 _EMBRYONIC = r"e|ed|gd|dpc|embryonic(day)?"
 _LONGER_THAN_GESTATION = 1000
 _ONE_NUMBER = re.compile(r"(\D*?)((?:(?<![^\W_])-)?\d*[.,]?\d+)(\D*)")
@@ -24,6 +26,8 @@ _THOUSANDS = re.compile(r"(?<![\d.,])([1-9]\d{0,2}),(?=\d\d0(?!\d))")  # 1,440 m
 _DURATION = re.compile(r"(\d+) days? (\d\d):(\d\d):(\d\d)")
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?)?")
 _ELAPSED = "#elapsed"
+_CLOCK = re.compile(r"(\d\d?)(?:[:h](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?")
+_DAY_AND_HOUR = re.compile(r"d(?:ay)?[ _]?(\d+)[ _,-]+(\D.*|.*[:hm].*)")
 
 
 def _unit_and_number(label: str) -> tuple[str, float] | None:
@@ -81,3 +85,43 @@ def order_times(labels: Sequence[str]) -> tuple[list[int], bool]:
     series = list(dict.fromkeys(name for name, _ in keys))
     ordered = sorted(set(keys), key=lambda key: (series.index(key[0]), key[1]))
     return [ordered.index(key) for key in keys], len(series) <= 1
+
+
+def _hours(label: str) -> float | None:
+    """The hours of `ZT4`, `CT28`, `14:30`, `2 pm`, `day 2 ZT4` or `2024-03-01 08:00`, from a midnight or ZT0."""
+    label = label.strip().casefold()
+    if _DATE.fullmatch(label.upper()):
+        try:
+            return (datetime.fromisoformat(label.upper()) - datetime(1970, 1, 1)).total_seconds() / 3600
+        except ValueError:
+            return None
+    if (match := _DAY_AND_HOUR.fullmatch(label)) and (hours := _hours(match[2])) is not None:
+        return 24 * int(match[1]) + hours
+    if (match := _CLOCK.fullmatch(label)) and (match[2] or match[4]):
+        hour = int(match[1]) % 12 + 12 * (match[4] == "p") if match[4] else int(match[1])
+        return hour + int(match[2] or 0) / 60 + int(match[3] or 0) / 3600
+    parts = _unit_and_number(label)
+    return parts[1] if parts and parts[0] in ("zt", "ct") else None
+
+
+def time_values(labels: Sequence[str]) -> tuple[list[float], str] | None:
+    """Each label as a number, and the name of their unit if they give one. None if they cannot all be placed.
+
+    Clock times, dates, ZT and CT are counted in hours, and labels of several units in the unit that most times have.
+    """
+    hours = [hour for label in labels if (hour := _hours(label)) is not None]
+    if len(hours) == len(labels):
+        dated = all(_DATE.fullmatch(label.strip()) for label in labels)
+        return [hour - dated * (min(hours) // 24 * 24) for hour in hours], "hours"
+    keys, parsed = time_keys(labels), [_unit_and_number(label) for label in sorted(set(labels))]
+    if hours or None in parsed or len({series for series, _ in keys}) > 1:
+        return None
+    if keys[0][0] != _ELAPSED:
+        return [number for _, number in keys], ""
+    units = [parts[0] for parts in parsed if parts]
+    embryonic = [bool(re.fullmatch(_EMBRYONIC, unit)) for unit in units]
+    if any(embryonic):  # the day of birth is not known
+        return ([number + _LONGER_THAN_GESTATION for _, number in keys], "days") if all(embryonic) else None
+    days = sorted(filter(None, map(_days_in, units))) or [30.44]
+    unit = max(days, key=days.count)
+    return [round(number / unit, 5) for _, number in keys], _UNITS[list(_DAYS_IN.values()).index(unit)]

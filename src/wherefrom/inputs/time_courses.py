@@ -1,130 +1,116 @@
-"""What `cycle` and `cluster` share: a sample sheet read as a design, and gene names matched to rows."""
+"""What `cycle` and `cluster` take from their inputs: the study, and the genes to test, recall or cluster."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
-from wherefrom.core.options import as_list
+from wherefrom.core.findings import Findings
+from wherefrom.core.output import read_record
 from wherefrom.core.run import note
-from wherefrom.core.samples import covariate_matrix, name_key, resolve_names
 from wherefrom.core.types import Flags, Integers
-from wherefrom.cycles.design import PERIODS, Design
-from wherefrom.cycles.study import Study, prepare_study
-from wherefrom.cycles.times import TIME_COLUMNS, order_times
-from wherefrom.formats.tables.table import MISSING, find_column, source_of
-
-_PERIOD = re.compile(r"(a|un|de|non|not)?sync(h|hr|ed|hed|hronous|hroni[sz]ed)?")
-_BLANK = frozenset(MISSING) - {"None", "-"}  # those two can name an untreated condition
-MOST_TIME_POINTS, MOST_SAMPLES = 500, 5000
-
-
-def _late_samples(sheet: pd.DataFrame, *, strict: bool) -> Flags:
-    """From the column of periods, whatever its name.
-
-    Without `strict`, a column named period that means something else, such as light and dark, is passed over.
-    """
-    spelled = {name: sum(bool(_PERIOD.fullmatch(name_key(cell))) for cell in cells) for name, cells in sheet.items()}
-    column = (
-        max(spelled, key=spelled.__getitem__)
-        if max(spelled.values(), default=0) > len(sheet) / 3
-        else find_column(sheet, "period")
-    )
-    matches = [_PERIOD.fullmatch(name_key(cell)) for cell in sheet[column]] if column else []
-    if not matches or not (strict or all(matches)):
-        return np.zeros(len(sheet), dtype=bool)
-    if unknown := [
-        f"{name} has '{sheet.at[name, column]}'" for name, m in zip(sheet.index, matches, strict=True) if not m
-    ]:
-        raise InputError(f"In {source_of(sheet)}, the {column} is {' or '.join(PERIODS)}, but {listing(unknown, 3)}.")
-    late = np.array([bool(match and match[1]) for match in matches])
-    if late.all() and strict:
-        raise InputError(f"{source_of(sheet)} has no synchronous sample, so there is no cycle to compare with.")
-    return np.zeros_like(late) if late.all() else late
+from wherefrom.cycles.design import TimeDesign
+from wherefrom.cycles.study import Study, prepare_study, testable
+from wherefrom.formats.affymetrix.detection import read_detection
+from wherefrom.formats.genes.gene_lists import called_rows
+from wherefrom.formats.tables.expression import ExpressionSource
+from wherefrom.formats.tables.table import TableSource, find_column, source_of
+from wherefrom.inputs.gene_sources import GeneSource, id_table
+from wherefrom.inputs.time_design import DesignOptions, time_design
+from wherefrom.inputs.upstream_lists import find_upstream
+from wherefrom.stats.copies import first_copies
 
 
-def _time_column(sheet: pd.DataFrame, given: str | None) -> str:
-    if given:
-        return resolve_names([given], sheet.columns, "sample-sheet column")[0]
-    column = find_column(sheet, *TIME_COLUMNS, "condition")
-    if column is None:
-        raise InputError(
-            f"{source_of(sheet)} needs a column named time, or give --time one of {listing(sheet.columns, 8)}."
-        )
-    if name_key(column) != "time":
-        note(f"Took the time points from the column {column}.")
-    return column
-
-
-def _times(sheet: pd.DataFrame, column: str | None, late: Flags) -> tuple[Integers, list[str]]:
-    """Number the time points, the synchronous period first, and name them."""
-    column = _time_column(sheet, column)
-    if (blank := sheet[column].isin(_BLANK)).any():
-        raise InputError(f"{source_of(sheet)} gives no time for {listing(sheet.index[blank])}.")
-    written, time = np.array(sheet[column].tolist(), dtype=object), np.empty(len(sheet), dtype=np.int64)
-    labels: list[str] = []
-    for period in (~late, late):
-        numbers, settled = order_times(written[period].tolist())
-        time[period] = len(labels) + np.array(numbers, dtype=np.int64)
-        names = [min(written[period & (time == len(labels) + number)]) for number in sorted(set(numbers))]
-        if not settled:
-            note(f"The labels do not give the order of the time points. Took it from the sheet: {listing(names, 12)}.")
-        if both := [name for name in names if name in labels]:
-            note(f"Both periods have samples at time {listing(both)}. Treated them as separate time points.")
-        labels += [f"{name} (asynchronous)" if name in both else name for name in names]
-    if not 2 <= len(labels) <= MOST_TIME_POINTS:
-        found = counted(len(labels), "time point")
-        raise InputError(f"{source_of(sheet)} has {found}. From 2 to {MOST_TIME_POINTS} are needed.")
-    return time, labels
-
-
-def _with_covariates(design: Design, sheet: pd.DataFrame, covariates: Sequence[str] | None) -> Design:
-    """By default a column named batch is allowed for, unless that would leave nothing to analyse."""
-    batch = find_column(sheet, "batch")
-    default = [batch] if batch and sheet[batch].nunique() > 1 else []
-    names = default if covariates is None else as_list(covariates)
-    if not names:
-        return design
-    adjusted = replace(design, covariates=covariate_matrix(sheet, names).to_numpy(dtype=float))
-    before, after = design.take(~design.late).time_df, adjusted.take(~design.late).time_df
-    spent = any(design.take(part).replicate_df and not adjusted.take(part).replicate_df for part in design.periods)
-    if spent or (before and not after):
-        reason = "leaves no replicates" if spent else "cannot be told apart from time"
-        if covariates is not None:
-            raise InputError(f"The covariate {listing(names)} {reason}, so it cannot be allowed for.")
-        note(
-            f"Could not allow for {listing(names)}, which {reason}. A difference between batches may pass for a course."
-        )
-        return design
-    confounded = " Some time points differ in it throughout, and cannot be compared fairly." if after < before else ""
-    note(f"Allowed for {listing(names)}.{confounded}")
-    if (alone := adjusted.unreplicated & ~design.unreplicated).any():
-        note(f"Check the {listing(names)} of {listing(sheet.index[alone])}: it leaves no replicate to compare with.")
-    return adjusted
-
-
-def as_study(
-    expression: Expression, sheet: pd.DataFrame, *, time: str | None, covariates: Sequence[str] | None, strict: bool
-) -> Study:
-    if len(sheet) > MOST_SAMPLES:
-        raise InputError(f"{source_of(sheet)} has {len(sheet):,} samples. The limit is {MOST_SAMPLES:,}.")
-    late = _late_samples(sheet, strict=strict)
-    points, labels = _times(sheet, time, late)
-    design = _with_covariates(Design(points, late, np.empty((len(sheet), 0)), tuple(labels)), sheet, covariates)
-    study = prepare_study(expression, design)
+def as_study(expression: Expression, sheet: pd.DataFrame, options: DesignOptions) -> Study:
+    study = prepare_study(expression, time_design(sheet, options))
     if study.transform:
         depth = "Corrected the counts for depth and applied" if expression.scale == "counts" else "Applied"
         note(f"{depth} {study.transform}.")
+    _note_single_samples(study.design, tested=options.tested)
     return study
 
 
-def single_sample_times(design: Design, among: Flags) -> list[str]:
-    return [label for label, single in zip(design.labels, among & (design.replicates == 1), strict=True) if single]
+def _note_single_samples(design: TimeDesign, *, tested: bool) -> None:
+    single, labels = (design.replicates == 1) & (design.curve is None), np.array(design.group_labels, dtype=object)
+    late = design.groups.late & tested
+    if single.all():
+        note("No time point has replicates, so noise cannot be told from true differences, or removed.")
+    elif early := list(labels[single & ~late]):
+        note(f"Only one sample at time {listing(early)}: it shapes each gene's course, but says nothing of its noise.")
+    if alone := list(labels[single & late]):
+        note(f"Only one sample at asynchronous time {listing(alone)}: with no replicate, it is not tested.")
+
+
+def tested_part(study: Study, expression: ExpressionSource, detection: TableSource | None) -> Study:
+    """The genes that can be tested. `expression` is their source, beside which detection calls may lie."""
+    detection = _detection_source(expression, detection)
+    detected = None if detection is None else read_detection(detection, study.genes, study.samples)
+    study = study.take(testable(study, detected))
+    _refuse_copies(study)
+    return study
+
+
+def _refuse_copies(study: Study) -> None:
+    """A copy passes for a replicate with no noise."""
+    originals = [study.samples[first] for first in first_copies(study.raw)]
+    if copies := [f"{name} of {other}" for name, other in zip(study.samples, originals, strict=True) if name != other]:
+        raise InputError(f"Some samples are exact copies ({listing(copies, 3)}). Leave the copies out of the sheet.")
+
+
+def _detection_source(expression: ExpressionSource, given: TableSource | None) -> TableSource | None:
+    """The calls given, or else those that `summarize` made with the expression."""
+    if given is None and isinstance(expression, Findings):
+        return expression.tables().get("detection")
+    if given is not None or not isinstance(expression, str | os.PathLike):
+        return given
+    folder = Path(expression).parent if Path(expression).name == "expression.tsv" else Path(expression)
+    return folder / "detection.tsv" if read_record(folder) and (folder / "detection.tsv").is_file() else None
+
+
+def known_rows(known: TableSource | Iterable[str], measured_genes: pd.DataFrame, study: Study) -> list[Integers]:
+    """Each known gene's rows of `study`. `measured_genes` is the annotation of all genes, tested or not."""
+    names = list(dict.fromkeys(id_table(known).iloc[:, 0]))
+    measured, tested = rows_named(names, measured_genes), rows_named(names, study.annotation)
+    if not tested:
+        raise InputError(
+            f"None of the known genes ({listing(names, 3)}) is among those tested ({listing(study.genes, 3)})."
+        )
+    if absent := [name for name in names if name not in measured]:
+        note(f"Recall leaves out {counted(len(absent), 'known gene')} not in the table: {listing(absent)}.")
+    if untested := [name for name in measured if name not in tested]:
+        note(f"Recall leaves out {counted(len(untested), 'known gene')} not tested: {listing(untested)}.")
+    return [np.array(rows) for rows in tested.values()]
+
+
+def chosen_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[str]]:
+    """The genes to cluster, and those that they were chosen from."""
+    if genes is None:
+        return np.ones(len(study), dtype=bool), list(study.genes)
+    upstream = find_upstream(genes)
+    table = upstream.calls() if upstream else id_table(genes)
+    names, called = table.iloc[:, 0].unique().tolist(), called_rows(table)
+    background = list(study.genes) if upstream is None else upstream.tested().iloc[:, 0].tolist()
+    if called is not None:
+        names, background = table.iloc[:, 0][called].tolist(), names
+        note(f"Took the {counted(len(names), 'called gene')} of the {len(table):,} in {source_of(table)}.")
+    elif not (upstream or find_column(table, "called")) and find_column(table, "q", "p"):
+        note(f"{source_of(table)} has no column named called, so all its genes were taken, whatever their p or q.")
+    if not names:
+        raise InputError(f"No gene is called in {source_of(table)}, so there is nothing to cluster.")
+    rows = rows_named(names, study.annotation)
+    if not rows:
+        raise InputError(
+            f"None of the genes ({listing(names, 3)}) is in the expression table ({listing(study.genes, 3)})."
+        )
+    if absent := [name for name in names if name not in rows]:
+        note(f"Left out {counted(len(absent), 'listed gene')} not in the expression table: {listing(absent)}.")
+    return np.isin(np.arange(len(study)), np.concatenate(list(rows.values()))), background
 
 
 def rows_named(names: Sequence[str], annotation: pd.DataFrame) -> dict[str, list[int]]:

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from wherefrom.core.types import Floats
+from wherefrom.core.errors import counted
+from wherefrom.core.types import Floats, Integers
+from wherefrom.cycles.design import TimeDesign
+from wherefrom.cycles.rhythms.sampling import cosine_and_sine
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, shorten
 
 MOST_POINTS = 6000
@@ -96,3 +99,55 @@ def recall_curve(recall: pd.DataFrame) -> Figure:
     axes.set(xscale="log", xlabel="p-value cut-off", ylabel="Share", ylim=(-0.02, 1.02))
     figure.legend(loc="outside right upper")
     return figure
+
+
+def peak_histograms(rhythms: pd.DataFrame, cycle_length: float) -> Figure:
+    """When the called genes peak, in a panel for each condition."""
+    conditions = rhythms.groupby("condition", sort=False)
+    columns = min(len(conditions), 4)
+    rows = -(-len(conditions) // columns)
+    size = min(9, 2 + 3 * columns), 0.6 + 2.1 * rows
+    figure, grid = new_figure(rows, columns, size=size, squeeze=False, sharey=True)
+    for axes, colour, (name, table) in zip(grid.flat, colours(len(conditions)), conditions, strict=False):
+        peaks = table["peak"][table["called"]]
+        axes.hist(peaks, bins=np.linspace(0, cycle_length, 25), color=colour, edgecolor="white")
+        title = f"{shorten(name, 18)}: " * (len(conditions) > 1) + counted(len(peaks), "gene")
+        axes.set(title=title, xlabel="Peak", xlim=(0, cycle_length), xticks=np.linspace(0, cycle_length, 5))
+    for spare in grid.flat[len(conditions) :]:
+        spare.remove()
+    grid[0, 0].set_ylabel("Genes")
+    return figure
+
+
+def gene_courses(values: Floats, genes: pd.Index, design: TimeDesign, y_label: str) -> Figure:
+    """A panel for each of a few genes: its samples, and its fitted course in each condition."""
+    columns = min(len(genes), 3)
+    rows = -(-len(genes) // columns)
+    figure, grid = new_figure(rows, columns, size=(min(9, 2 + 2.6 * columns), 0.8 + 1.9 * rows), squeeze=False)
+    x = design.time if design.place is None or design.curve is None else design.place
+    for axes, gene, own in zip(grid.flat, genes, values, strict=False):
+        for number, colour in enumerate(colours(len(design.conditions))):
+            seen = (design.condition == number) & ~np.isnan(own)
+            axes.plot(x[seen], own[seen], "o", color=colour, ms=3, alpha=0.6, mew=0)
+            if seen.any():
+                line = _course_line(x[seen], own[seen], design.take(seen))
+                axes.plot(*line, color=colour, label=shorten(design.conditions[number], 18))
+        axes.set_title(shorten(gene), fontsize=9)
+        if design.curve is None:
+            ticks = range(0, len(design.labels), len(design.labels) // 15 + 1)
+            axes.set_xticks(ticks, [shorten(design.labels[at], 12) for at in ticks], rotation=90, fontsize=7)
+    for spare in grid.flat[len(genes) :]:
+        spare.remove()
+    if len(design.conditions) > 1:
+        figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=6)
+    figure.supxlabel("Time", fontsize=9)
+    figure.supylabel(y_label, fontsize=9)
+    return figure
+
+
+def _course_line(x: Floats | Integers, values: Floats, design: TimeDesign) -> tuple[Floats, Floats]:
+    coefficients = np.linalg.lstsq(design.courses, values)[0]
+    if not design.cycle_length:
+        return np.sort(x).astype(float), (design.courses @ coefficients)[np.argsort(x)]
+    dense = np.linspace(x.min(), x.max(), 200)
+    return dense, coefficients[0] + cosine_and_sine(dense, design.cycle_length) @ coefficients[1:]

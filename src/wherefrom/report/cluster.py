@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import counted
@@ -11,8 +12,9 @@ from wherefrom.core.version import VERSION
 from wherefrom.cycles.clustering.search import FOLDS
 from wherefrom.cycles.study import Study
 from wherefrom.plots import cluster as plots
+from wherefrom.plots.time_courses import heat_map
 from wherefrom.report.page import Page, Plot, Section, Table
-from wherefrom.report.time_courses import replicates_table, transform_sentence
+from wherefrom.report.time_courses import replicates_chart, transform_sentence
 
 
 def _choice(summary: Mapping[str, Any]) -> str:
@@ -28,14 +30,21 @@ def _choice(summary: Mapping[str, Any]) -> str:
 
 def _methods(study: Study, summary: Mapping[str, Any]) -> str:
     standardised = " Each gene was centred and divided by the standard deviation of its time-point means."
+    shapes = summary["standardized"] and summary["method"] == "robust"
+    unassigned = (
+        " All components shared one within-cluster variance, and genes that were nearer to a flat line than to their "
+        f"cluster's mean, or in a component with no shape, were left unassigned ({summary['unassigned']:,})."
+    )
+    conditions = " The conditions' courses were clustered side by side." * (len(summary["conditions"]) > 1)
+    subjects = " Each subject's own level was removed first." * (study.design.blocked is not study.design)
     tails = summary["tails"] and f", with Student t tails ({summary['tails']:g} degrees of freedom)"
     return (
         f"{len(study):,} genes at {len(study.design.labels)} time points ({len(study.samples)} samples) were clustered "
         f"with wherefrom {VERSION}. {transform_sentence(study)}{standardised if summary['standardized'] else ''} The "
         f"mixture model of Lin et al. (2004), which separates within-cluster from replicate variance{tails or ''}, was "
         f"fitted by EM from {counted(summary['restarts'], 'random start')} for each K and by merging larger fits. "
-        f"{_choice(summary)} Clusters were ordered by peak time, and grouped into broad classes by average linkage "
-        "on the correlation of their mean courses."
+        f"{_choice(summary)}{unassigned if shapes else ''}{subjects}{conditions} Clusters were ordered by peak time, "
+        "and grouped into broad classes by average linkage on the correlation of their mean courses."
     )
 
 
@@ -43,18 +52,26 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
     clusters, overview, profiles, selection = (
         tables[name] for name in ("clusters", "overview", "profiles", "selection")
     )
-    member, late = clusters["cluster"].reindex(study.genes).to_numpy(), int(study.design.late_times.sum())
+    member, design = clusters["cluster"].reindex(study.genes).to_numpy(), study.design
     y_label = "Standardised expression" if summary["standardized"] else study.scale_label
-    shading = " The asynchronous period is shaded." if late else ""
+    shading = " The asynchronous period is shaded." if design.late.any() else ""
     panels = Plot(
         "clusters",
-        lambda: plots.cluster_panels(courses, member, overview, profiles, late, y_label),
-        f"Genes in blue (at most {plots.MOST_LINES} a panel) and their mean in yellow. Bars are one standard "
+        lambda: plots.cluster_panels(courses, member, overview, profiles, design, y_label),
+        f"Genes as thin lines (at most {plots.MOST_LINES} a panel) and their mean in yellow. Bars are one standard "
         f"deviation, and dashes the minimum and maximum.{shading}",
+    )
+    ordered = clusters.sort_values(["cluster", "correlation"], ascending=[True, False])
+    rows = courses[study.genes.get_indexer(ordered.index)]
+    rows = rows - np.nanmean(rows, axis=1, keepdims=True)
+    heat = Plot(
+        "heatmap",
+        lambda: heat_map(rows, ordered.index, design, f"{y_label}, about the gene's mean", ordered["cluster"]),
+        "Each gene's mean at each time, by cluster and with the closest members first. Grey is missing.",
     )
     classes = Plot(
         "classes",
-        lambda: plots.class_panels(overview, profiles, late, y_label),
+        lambda: plots.class_panels(overview, profiles, design, y_label),
         f"The clusters' mean courses, grouped by how well they correlate.{shading}",
     )
     curves = Plot(
@@ -62,17 +79,19 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
         lambda: plots.selection_curves(selection, summary["k"]),
         f"The paper's two scores for each number of components; cross-validation is {FOLDS}-fold, over genes.",
     )
+    chart = replicates_chart(study, clusters.index)
     sections = [
         Section(
             "Clusters",
             [
                 panels,
-                "A low mean_correlation between members and their mean marks leftovers with no common shape. "
+                "mean_correlation is that of the members with their cluster's mean. "
                 "The examples are the sure members that change most. For the categories that each cluster is rich in, "
                 "give this output folder to wherefrom enrich.",
                 Table(overview, "overview.tsv"),
             ],
         ),
+        Section("Genes by time", [heat]),
         Section("Broad classes", [classes]),
         Section(
             "Number of clusters",
@@ -83,6 +102,6 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
                 curves,
             ],
         ),
-        Section("Genes", ["Choose a gene to see its replicates.", replicates_table(study, clusters, "clusters.tsv")]),
+        Section("Genes", ["Choose a gene to see its replicates.", Table(clusters, "clusters.tsv", chart)]),
     ]
     return Page("Clusters of time courses", sections, _methods(study, summary))

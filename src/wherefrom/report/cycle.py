@@ -9,12 +9,15 @@ from matplotlib.figure import Figure
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
+from wherefrom.cycles.courses import summarize_courses
+from wherefrom.cycles.design import without_covariates
 from wherefrom.cycles.detection.quality import POOR_NOISE
 from wherefrom.cycles.study import Study
 from wherefrom.cycles.transform import mean_and_replicate_variance
 from wherefrom.plots import cycle as plots
-from wherefrom.report.page import Page, Plot, Section, Table
-from wherefrom.report.time_courses import replicates_table, transform_sentence
+from wherefrom.plots.time_courses import heat_map
+from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
+from wherefrom.report.time_courses import replicates_chart, transform_sentence
 
 _GENE_TEXT = {
     "phases": "A cycle gene changes over the synchronous time points, and its asynchronous replicates scatter as that "
@@ -22,15 +25,19 @@ _GENE_TEXT = {
     "is not a candidate, and has p = 1.",
     "f-test": "variance_ratio is the variance between asynchronous replicates over that between synchronous ones.",
     "change-over-time": "variance_ratio is the variance between time points over that between replicates.",
+    "rhythm": "variance_ratio is the variance that the rhythm explains over that of the residuals.",
 }
+_TITLES = {"change-over-time": "Genes that change over time", "rhythm": "Genes with a rhythm"}
+EXAMPLES = 6
 _METHOD_TEXT = {
-    "phases": "Genes whose synchronous course was significant (p < 0.05) and spanned at least {min_fold:.2g}-fold were "
-    "candidates. Residuals between asynchronous replicates were regressed on the synchronous courses across genes, and "
-    "each candidate was tested in the direction so predicted for it, by a one-sided moderated t test with a weight for "
-    "each array. This extends the replicate variance test of Lin et al. (2004).",
+    "phases": "Genes whose synchronous course had p < 0.1 and spanned at least {min_fold:.2g}-fold were candidates. "
+    "Noise that genes share was removed by regression across genes. Residuals between asynchronous replicates were "
+    "then regressed on the synchronous courses, and each candidate was tested in the direction so predicted for it, by "
+    "a one-sided moderated t test with a weight for each array. This extends the test of Lin et al. (2004).",
     "f-test": "Replicate variance in the asynchronous period was compared with that in the synchronous period by a "
     "one-sided F test (Lin et al. 2004).",
-    "change-over-time": "With no asynchronous period, genes were tested for differences between time points by a "
+    "change-over-time": "Genes were tested for change over time by a moderated F test with a weight for each array.",
+    "rhythm": "A cosine of length {cycle_length:g} was fitted to each gene (cosinor regression), and tested by a "
     "moderated F test with a weight for each array.",
 }
 
@@ -42,7 +49,7 @@ def _variance_figure(study: Study) -> Figure:
     if study.transform:
         logs = np.log2(np.where(study.raw > 0, study.raw, np.nan))
         scales = {"Before the transform": study.raw, "With a plain log2": logs, "After the transform": study.values}
-    time = study.design.take(early).time
+    time = study.design.early.group
     return plots.variance_against_mean(
         {title: mean_and_replicate_variance(values[:, early], time) for title, values in scales.items()}
     )
@@ -52,7 +59,8 @@ def _evidence(study: Study, genes: pd.DataFrame, summary: Mapping[str, Any]) -> 
     screened = summary["test"] == "phases"
     p = (genes["p_replicates"][genes["candidate"]] if screened else genes["p"]).to_numpy()
     whose = f"the {len(p):,} candidates" if screened else "all tested genes"
-    variance = "Variance between synchronous replicates against each gene's mean; the red median should end up level."
+    caption = "Variance between replicates against each gene's mean; the red median should end up level."
+    variance = [Plot("variance", lambda: _variance_figure(study), caption)] * (study.design.replicates.max() > 1).item()
     asynchrony = (
         [
             f"The asynchronous replicates vary {summary['asynchrony']:.3g} times as much in phase as the synchronous "
@@ -66,7 +74,7 @@ def _evidence(study: Study, genes: pd.DataFrame, summary: Mapping[str, Any]) -> 
         [
             *asynchrony,
             Plot("p-values", lambda: plots.p_histogram(p), f"p-values of {whose}. Chance alone gives the dashed line."),
-            Plot("variance", lambda: _variance_figure(study), variance),
+            *variance,
         ],
     )
 
@@ -80,11 +88,76 @@ def _arrays(samples: pd.DataFrame, test: str) -> Section:
         "Quality of each array",
         [
             Plot("arrays", lambda: plots.array_noise(samples, POOR_NOISE), caption),
-            f"An array may be shifted against the others (offset, in log2) or noisier. {use} A synchronous "
+            f"An array may be shifted against the others (offset, in log2) or noisier. {use} A "
             "sample that is far closer to another time point than to its replicates has that one under resembles.",
             Table(samples, "samples.tsv"),
         ],
     )
+
+
+def _heat_map(study: Study, genes: pd.Index) -> Figure:
+    """In order of peak: that of the first condition's cosine, or else the highest time."""
+    design = study.design
+    values = study.values[study.genes.get_indexer(genes)]
+    courses = summarize_courses(without_covariates(values, design.blocked), design.group).standardized()
+    if design.cycle_length and design.groups.curve is not None:
+        first = design.groups.condition == 0
+        terms = np.column_stack([np.ones(first.sum()), design.groups.curve[first]])
+        _, cosine, sine = np.linalg.lstsq(terms, courses.means[:, first].T)[0]
+        order = np.argsort(np.arctan2(sine, cosine) % (2 * np.pi))
+    else:
+        order = np.lexsort([courses.means.argmin(axis=1), courses.means.argmax(axis=1)])
+    return heat_map(courses.observed[order], genes[order], design, "Standardised expression", None)
+
+
+def _examples(study: Study, table: pd.DataFrame, name: str) -> list[Plot]:
+    best = table.index[table["called"]][:EXAMPLES]
+    values = study.values[study.genes.get_indexer(best)]
+    caption = "The surest calls: each sample, and the course fitted in its condition."
+    plot = Plot(name, lambda: plots.gene_courses(values, best, study.design, study.scale_label), caption)
+    return [plot] if len(best) else []
+
+
+def _rhythms(study: Study, rhythms: pd.DataFrame, summary: Mapping[str, Any], chart: Chart) -> Section:
+    caption = "When the genes with a rhythm peak, in the sheet's unit of time."
+    blocks: list[Block] = [
+        Plot("peaks", lambda: plots.peak_histograms(rhythms, summary["cycle_length"]), caption),
+        "amplitude is half the height from trough to peak, in log2. Intervals are 95%; that of a peak may wrap round "
+        "the cycle, and is empty where the peak could be at any time.",
+        Table(rhythms, "rhythms.tsv", chart),
+    ]
+    if changes := summary["changes"]:
+        blocks += [
+            f"Genes by how their rhythm compares with that in {study.design.conditions[0]}. A change is named only "
+            "where the test of the difference is significant. A gene that is called in one condition alone, with no "
+            "such difference, is unclear; same means that both have a rhythm and no difference was found.",
+            Table(pd.DataFrame(changes).rename_axis("change")),
+        ]
+    return Section("Rhythms", blocks)
+
+
+def _differences(study: Study, differences: pd.DataFrame, chart: Chart) -> Section:
+    text = (
+        "A gene is called if its course has another shape in some condition. One that is only higher throughout is "
+        "not; q_level tests for that."
+    )
+    table = Table(differences, "differences.tsv", chart)
+    return Section("Differences between conditions", [*_examples(study, differences, "differences"), text, table])
+
+
+def _model_text(study: Study, summary: Mapping[str, Any]) -> str:
+    design, linear = study.design, summary["test"] in _TITLES
+    sentences = {
+        "Each course was a natural cubic spline.": design.curve is not None and not design.cycle_length,
+        f"Each condition ({', '.join(design.conditions)}) had its own course.": len(design.conditions) > 1,
+        "Differences were tested as the interaction of condition and time.": summary["differing"] is not None,
+        "Subjects were a random effect, with the Greenhouse-Geisser correction.": design.repeated and linear,
+        "Each subject had its own level.": design.blocked is not design and not linear,
+        "Covariates were fitted by least squares.": design.covariates.size,
+        f"Each gene was given the larger of its p-values with and without "
+        f"{counted(hidden := summary.get('hidden_factors', 0), 'hidden factor')}.": hidden,
+    }
+    return " ".join([_METHOD_TEXT[summary["test"]].format(**summary), *filter(sentences.get, sentences)])
 
 
 def cycle_page(
@@ -92,7 +165,17 @@ def cycle_page(
 ) -> Page:
     test, genes = summary["test"], tables["genes"]
     text = f"{_GENE_TEXT[test]} Choose a gene to see its replicates."
-    sections = [Section("Genes", [text, replicates_table(study, genes, "genes.tsv")]), _evidence(study, genes, summary)]
+    differences, called = tables.get("differences"), genes.index[genes["called"]]
+    ranks = genes["p"] if differences is None else np.fmin(genes["p"], differences["p"].reindex(genes.index))
+    chart = replicates_chart(study, genes.index[np.argsort(ranks, kind="stable")])
+    sections = [Section("Genes", [text, Table(genes, "genes.tsv", chart)]), _evidence(study, genes, summary)]
+    if differences is not None:
+        sections.insert(1, _differences(study, differences, chart))
+    if (rhythms := tables.get("rhythms")) is not None:
+        sections.insert(1, _rhythms(study, rhythms, summary, chart))
+    if len(called):
+        heat = Plot("heatmap", lambda: _heat_map(study, called), "The called genes' means, in order of their peak.")
+        sections.append(Section("Genes by time", [heat, *_examples(study, genes, "examples")]))
     if (phases := tables.get("phases")) is not None:
         caption = (
             "Each asynchronous sample as a mixture of the synchronous time points, fitted to the called genes. "
@@ -105,17 +188,9 @@ def cycle_page(
         figure = Plot("recall", lambda: plots.recall_curve(recall), caption)
         sections.append(Section("Known genes", [figure, Table(recall, "recall.tsv")]))
     sections.append(_arrays(tables["samples"], test))
-    covariates = " Covariates were fitted by least squares." if study.design.covariates.size else ""
-    if hidden := summary.get("hidden_factors"):
-        covariates += f" They included {counted(hidden, 'hidden factor')}, estimated from the synchronous replicates."
-        if test == "change-over-time":
-            covariates += " Each gene was given the larger of its p-values with and without them."
-    if summary.get("wary"):
-        covariates += " As further hidden factors could explain over a tenth of the calls, the wary test was used."
     methods = (
         f"{len(study):,} genes in {len(study.samples)} samples at {len(study.design.labels)} time points were analysed "
-        f"with wherefrom {VERSION}. {transform_sentence(study)} {_METHOD_TEXT[test].format(**summary)}{covariates} "
+        f"with wherefrom {VERSION}. {transform_sentence(study)} {_model_text(study, summary)} "
         f"False discovery rates are Storey's q-values, and genes were called at {summary['cutoff']}."
     )
-    title = "Genes that change over time" if test == "change-over-time" else "Genes that follow the cycle"
-    return Page(title, sections, methods, cautions)
+    return Page(_TITLES.get(test, "Genes that follow the cycle"), sections, methods, cautions)

@@ -2,24 +2,27 @@
 
 import pandas as pd
 
+from wherefrom.cycles.design import PERIODS
 from wherefrom.cycles.study import Study
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Table
+from wherefrom.report.page import Chart
 
 
-def replicates_table(study: Study, genes: pd.DataFrame, file: str) -> Table:
-    """A table of genes that plots the replicates of the chosen one."""
+def replicates_chart(study: Study, genes: pd.Index) -> Chart:
+    """Plots the replicates of the gene chosen in a table. The first of `genes` are the surest to get a plot."""
     design = study.design
-    chart = scatter_chart(
-        study.values[study.genes.get_indexer(genes.index)],
+    periods = [PERIODS[int(late)] for late in design.late] if design.late.any() else None
+    places = design.place if design.curve is not None else None
+    return scatter_chart(
+        study.values[study.genes.get_indexer(genes)],
         samples=list(study.samples),
-        x={"Time": design.time.tolist()},
-        x_ticks=design.labels,
+        x={"Time": (design.time if places is None else places).tolist()},
+        x_ticks=design.labels if places is None else None,
         y_label=study.scale_label,
-        groups=["asynchronous" if late else "synchronous" for late in design.late] if design.late.any() else None,
+        groups=design.condition_labels if len(design.conditions) > 1 else periods,
         join_means=True,
+        rows=list(genes),
     )
-    return Table(genes, file, chart)
 
 
 def transform_sentence(study: Study) -> str:

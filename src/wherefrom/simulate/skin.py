@@ -48,7 +48,7 @@ class SimulatedCourse:
         return {name: folder / f"{name}.tsv" for name in tables}
 
 
-def _labelled(values: Floats, samples: pd.DataFrame) -> pd.DataFrame:
+def labelled(values: Floats, samples: pd.DataFrame) -> pd.DataFrame:
     genes = pd.Index([f"gene{number:05d}" for number in range(1, len(values) + 1)], name="gene")
     return pd.DataFrame(values, genes, samples.index.rename(None))
 
@@ -107,8 +107,8 @@ def simulate_skin(
     elif scale == "linear":
         values = expressed[:, None] * 2**values + rng.normal(BACKGROUND, BACKGROUND_NOISE, values.shape)
         calls = np.array(["A", "M", "P"])[np.digitize((values - BACKGROUND) / BACKGROUND_NOISE, [2, 2.5])]
-        detection = _labelled(calls, samples)
-    expression = _labelled(values, samples)
+        detection = labelled(calls, samples)
+    expression = labelled(values, samples)
     names = np.where(cycles, np.array(list(PATTERNS))[pattern], "")
     truth = pd.DataFrame({"cyclic": cycles, "pattern": names, "drifting": drifts}, expression.index)
     mixtures = pd.DataFrame(shares[late], samples.index[late], PHASES)
@@ -141,5 +141,5 @@ def simulate_clusters(*, genes: int = 2500, clusters: int = 30, rough: bool = Fa
     else:
         level = rng.normal(centre, rng.uniform(0.1, 0.4, (clusters, times))[member])
         noise = rng.normal(0, rng.lognormal(-0.6, 0.5, (clusters, times))[member][:, time])
-    expression = _labelled(level[:, time] + noise, samples)
+    expression = labelled(level[:, time] + noise, samples)
     return SimulatedCourse(expression, samples, pd.DataFrame({"cluster": member + 1}, expression.index))

@@ -36,6 +36,12 @@ class ModeratedFit:
 
     def f_test(self, contrasts: slice = slice(None)) -> Columns:
         """That all of some linearly independent contrasts are zero."""
+        f, df = self.f_statistic(contrasts)
+        p = fdtrc(self.fit.estimates[:, contrasts].shape[1], df, f)
+        return {"f": f, "p": p, "q": benjamini_hochberg(p), "df": df}
+
+    def f_statistic(self, contrasts: slice) -> tuple[Floats, Floats]:
+        """F, and the degrees of freedom of its denominator."""
         estimates, covariance = self.fit.estimates[:, contrasts], self.fit.covariance[:, contrasts, contrasts]
         known, rank = np.asarray(~np.isnan(estimates).any(axis=1)), estimates.shape[1]
         if len(covariance) == len(known):
@@ -46,9 +52,7 @@ class ModeratedFit:
             whiten = axes.mT @ whiten
         variances, dfs = self._variance(shares)
         f = ((whiten @ estimates[:, :, None])[:, :, 0] ** 2 / variances).mean(axis=1)
-        df = 1 / (1 / dfs).mean(axis=1) if self.between else dfs[:, 0]
-        p = fdtrc(rank, df, f)
-        return {"f": f, "p": p, "q": benjamini_hochberg(p), "df": df}
+        return f, 1 / (1 / dfs).mean(axis=1) if self.between else dfs[:, 0]
 
     def _variance(self, shares: Floats) -> tuple[Floats, Floats]:
         """The variance and Satterthwaite's df of contrasts that lie between subjects by these shares."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.threads import using_threads
 from wherefrom.core.types import Floats, Integers
-from wherefrom.cycles.clustering.clusters import cluster_courses
+from wherefrom.cycles.clustering.clusters import Clustering, ClusterOptions, cluster_courses
 from wherefrom.cycles.clustering.mixture import Mixture, denoise, memberships, refine
 from wherefrom.cycles.courses import Courses, summarize_courses
 from wherefrom.cycles.times import order_times
@@ -23,7 +23,7 @@ class ReplicateMixture:
     `times` gives each column's time point, as numbers or labels; by default every column is its own. `n_clusters` is a
     number, a (fewest, most) pair, or None to choose freely. `method` is "robust", or the published "gaussian".
 
-    After `fit`: `labels_` (from 0 in order of peak time; −1 for a gene that is empty or, when standardising, constant),
+    After `fit`: `labels_` (from 0 in order of peak time; −1 for a gene that is empty, constant or fits no cluster),
     `n_clusters_`, `times_`, `weights_`, `selection_`, and as clusters × time points `means_`, `cluster_variances_` and
     `replicate_variances_`.
     """
@@ -58,12 +58,13 @@ class ReplicateMixture:
         ranged = isinstance(self.n_clusters, tuple | list)
         size: dict[str, Any] = {"k_range" if ranged else "k": self.n_clusters}
         seed = int(np.random.default_rng().integers(2**32)) if self.random_state is None else self.random_state
+        options = ClusterOptions(**size, method=self.method, restarts=self.n_init, seed=seed, validate=False)
         with using_threads(None if self.n_jobs == -1 else self.n_jobs):
             usable = courses.take(np.flatnonzero(courses.replicates.any(axis=1)))
-            fit = cluster_courses(usable, **size, method=self.method, restarts=self.n_init, validate=False, seed=seed)
+            fit = cluster_courses(usable, options)
         self.clustering_, self.n_clusters_, self.n_features_in_ = fit, len(fit), values.shape[1]
         self.times_ = [labels[first] for first in np.unique(self._time, return_index=True)[1]]
-        self.weights_, self.selection_ = fit.combine(fit.mixture.weights), fit.selection
+        self.weights_, self.selection_ = fit.weights, fit.selection
         self.means_, self.cluster_variances_, self.replicate_variances_ = fit.centre, fit.spread, fit.noise
         self.labels_ = self.predict(values)
         return self
@@ -77,8 +78,7 @@ class ReplicateMixture:
         return self.clustering_.combine(shares)
 
     def predict(self, X: ArrayLike) -> Integers:
-        labels = self.predict_proba(X).argmax(axis=1)
-        return np.where(self._courses(X)[1].replicates.any(axis=1), labels, -1)
+        return self._fitted.assign(self._courses(X)[1])
 
     def transform(self, X: ArrayLike) -> Floats:
         """Genes × time points denoised courses, on the scale of `X`."""
@@ -98,9 +98,13 @@ class ReplicateMixture:
 
     @property
     def _mixture(self) -> Mixture:
+        return self._fitted.mixture
+
+    @property
+    def _fitted(self) -> Clustering:
         if not hasattr(self, "clustering_"):
             raise OptionError("This ReplicateMixture is not fitted yet. Call fit first.")
-        return self.clustering_.mixture
+        return self.clustering_
 
     def _courses(self, X: ArrayLike) -> tuple[Courses, Courses]:
         """The courses as given, and as the model sees them."""

@@ -21,7 +21,7 @@ MARGIN = 0.12
 # Courses that correlate less than this differ in shape.
 SAME_SHAPE = 0.5
 # A mean course has no shape to speak of if its variance is below this share of its genes' scatter about it.
-LEAST_SHAPE = 0.5
+LEAST_SHAPE = 0.25
 # With lighter tails than this, noise belongs to the cluster and not to the gene, so its pattern tells clusters apart.
 LIGHT_TAILS = 10
 NEIGHBOURS = 3
@@ -54,7 +54,7 @@ def _noise_patterns(courses: Courses) -> Floats:
     return np.asarray(np.cbrt(ratios[:, df.any(axis=0)]))
 
 
-class _Evidence:
+class _Separation:
     """What the genes say about keeping two groups of components apart."""
 
     def __init__(self, mixture: Mixture, courses: Courses) -> None:
@@ -107,9 +107,10 @@ def _neighbours(centres: Floats) -> list[tuple[int, int]]:
 
 
 def join_components(mixture: Mixture, courses: Courses, *, fewest: int, most: int) -> Integers:
-    """Each component's cluster. Every component must be some gene's most probable."""
-    evidence = _Evidence(mixture, courses)
-    groups = [frozenset([component]) for component in range(len(mixture))]
+    """Each component's cluster, or −1 for one with no shape among shapes. Each must be some gene's most probable."""
+    evidence = _Separation(mixture, courses)
+    kept = evidence.shaped | (not courses.shapes) | (evidence.shaped.sum() < fewest)
+    groups = [frozenset([component]) for component in np.flatnonzero(kept).tolist()]
     against = cache(evidence.against_joining)
     while len(groups) > fewest:
         centres = np.array([evidence.mean(mixture.centre, group) for group in groups])
@@ -117,7 +118,7 @@ def join_components(mixture: Mixture, courses: Courses, *, fewest: int, most: in
         if len(groups) <= most and against(first, second) > (False, MARGIN):
             break
         groups = [group for group in groups if group not in (first, second)] + [first | second]
-    cluster = np.empty(len(mixture), dtype=np.int64)
+    cluster = np.full(len(mixture), -1)
     for number, group in enumerate(groups):
         cluster[sorted(group)] = number
     return cluster

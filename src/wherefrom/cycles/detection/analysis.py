@@ -1,44 +1,67 @@
-"""From a prepared study to test results: choose the test, calibrate the arrays, test, and unmix the late samples."""
+"""From a prepared study to its tables: choose the test, calibrate the arrays, test, and unmix the late samples."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import counted
+from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats
-from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.design import PERIODS, fill_gaps, without_covariates
+from wherefrom.cycles.calls import Cutoff, with_q
+from wherefrom.cycles.design import PERIODS, fill_gaps
+from wherefrom.cycles.detection.change import course_tests, difference_table
+from wherefrom.cycles.detection.f_test import f_test
 from wherefrom.cycles.detection.hidden import hidden_factors
 from wherefrom.cycles.detection.phase_test import LEVEL, phase_test
-from wherefrom.cycles.detection.phases import phase_mixtures
+from wherefrom.cycles.detection.phases import phase_table
 from wherefrom.cycles.detection.quality import POOR_NOISE, Quality, array_offsets, assess_arrays, resembled_times
-from wherefrom.cycles.detection.variance_tests import f_test, time_test, weaker_of
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.rhythms.cosinor import rhythm_tables
+from wherefrom.cycles.study import Study, kept
 
-TIME_TEST = "change-over-time"
-# The default test learns from other genes, and the mixtures of phases from the called ones.
-FEWEST_GENES, FEWEST_FOR_PHASES, MOST_FOR_PHASES = 50, 20, 1000
+METHODS = ("phases", "f-test")
+TIME_TEST, RHYTHM_TEST = "change-over-time", "rhythm"
+# The default test learns from other genes.
+FEWEST_GENES = 50
+# The arrays are calibrated on this many genes.
+CALIBRATION_GENES = 6000
 
 
 @dataclass(frozen=True)
-class Analysis:
-    """`study` is as it was tested, after any corrections. `genes` starts with variance_ratio, p and q."""
+class DetectionOptions:
+    method: str
+    min_fold: float | None
+    cutoff: Cutoff
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise OptionError(f"The method is {' or '.join(METHODS)}, not {self.method!r}.")
+        if self.min_fold is not None and not (self.min_fold >= 1 and self.method == "phases"):
+            raise OptionError("The minimum fold must be 1 or more, and belongs to the phases method.")
+
+
+@dataclass(frozen=True)
+class Detection:
+    """`study` is as it was tested, after any corrections. The tables of genes are in its order."""
 
     test: str
     study: Study
-    genes: pd.DataFrame
     samples: pd.DataFrame
-    details: dict[str, Any]
+    genes: pd.DataFrame
+    differences: pd.DataFrame | None
+    rhythms: list[pd.DataFrame] = field(default_factory=list)  # by condition
+    phases: pd.DataFrame | None = None
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 def _choose_test(study: Study, method: str) -> str:
+    if study.design.cycle_length:
+        return RHYTHM_TEST
     if not study.design.late.any():
         note("No sample is in an asynchronous period, so genes were tested for change over time alone.")
         return TIME_TEST
-    if method == "phases" and not study.design.take(~study.design.late).time_df:
+    if method == "phases" and not study.design.early.time_df:
         note("With one synchronous time point there is no course to follow, so the F test was used.")
         return "f-test"
     if method == "phases" and len(study) < FEWEST_GENES:
@@ -47,51 +70,12 @@ def _choose_test(study: Study, method: str) -> str:
     return method
 
 
-def analyse(study: Study, method: str, min_fold: float | None) -> Analysis:
-    """Every test measures each array's offset and noise; all but the published one correct for them."""
-    test, design = _choose_test(study, method), study.design
-    complete = fill_gaps(study.values, design)
-    offsets = array_offsets(complete)
-    complete = complete - offsets
-    quality = assess_arrays(complete, design)
-    resembles = resembled_times(complete, design)
-    if test == "f-test":
-        samples = _sample_table(study, quality, offsets, resembles)
-        return Analysis(test, study, f_test(study.values, design), samples, {})
-
-    centred, adjusted, unadjusted_quality = study.values - offsets, design, quality
-    if (factors := hidden_factors(complete, design, quality)).size:
-        note(f"Allowed for {counted(factors.shape[1], 'hidden factor')} that many genes share, such as a batch.")
-        adjusted = replace(design, covariates=np.hstack([design.covariates, factors]))
-        quality = assess_arrays(complete, adjusted)
-    tested, samples = replace(study, values=centred, design=adjusted), _sample_table(study, quality, offsets, resembles)
-    if test == TIME_TEST:
-        genes = time_test(centred, adjusted, quality)
-        if factors.size:
-            # Estimated factors flatter the noise of real data, so they may withdraw a call but never add one.
-            genes = weaker_of(time_test(centred, design, unadjusted_quality), genes)
-        return Analysis(test, tested, genes, samples, {"hidden_factors": factors.shape[1]})
-
-    found = phase_test(centred, adjusted, quality, min_fold=min_fold)
-    if found.wary and found.asynchrony_p <= LEVEL:
-        note("Over a tenth of the calls could be due to further hidden factors, so a more wary test was used.")
-    details = {
-        "candidates": int(found.genes["candidate"].sum()),
-        "min_fold": found.min_fold,
-        "hidden_factors": factors.shape[1],
-        "wary": found.wary,
-        "asynchrony": found.asynchrony,
-        "asynchrony_p": found.asynchrony_p,
-        "asynchronous": found.asynchrony_p <= LEVEL,
-    }
-    genes = f_test(study.values, design)[["variance_ratio"]].join(found.genes)
-    return Analysis(test, tested, genes, samples, details)
-
-
 def _sample_table(study: Study, quality: Quality, offsets: Floats, resembles: list[str]) -> pd.DataFrame:
+    design = study.design
     columns = {
-        "time": [study.design.labels[time] for time in study.design.time],
-        "period": [PERIODS[int(late)] for late in study.design.late],
+        "time": design.time_labels,
+        **({"condition": design.condition_labels} if len(design.conditions) > 1 else {}),
+        "period": [PERIODS[int(late)] for late in design.late],
         "offset": offsets,
         "noise": quality.noise,
         "weight": quality.root_weights**2,
@@ -101,17 +85,69 @@ def _sample_table(study: Study, quality: Quality, offsets: Floats, resembles: li
     return pd.DataFrame(columns, study.samples.rename("sample"))
 
 
-def phase_table(study: Study, tests: pd.DataFrame) -> pd.DataFrame | None:
-    """Each asynchronous sample's shares of the synchronous time points, from the best called genes."""
-    design, best = study.design, tests[tests["called"]].nsmallest(MOST_FOR_PHASES, "p").index
-    if len(best) < FEWEST_FOR_PHASES:
-        note(f"Fewer than {FEWEST_FOR_PHASES} genes were called, too few to estimate the mixtures of phases.")
-        return None
-    values = without_covariates(fill_gaps(study.values[best], design), design)
-    early = design.take(~design.late)
-    shares, misfit = phase_mixtures(
-        summarize_courses(values[:, ~design.late], early.time).means, values[:, design.late]
+def _test_courses(test: str, study: Study, calibrating: Floats, quality: Quality, cutoff: Cutoff) -> dict[str, Any]:
+    design, hidden = study.design, None
+    factors = hidden_factors(calibrating, design.blocked, quality)
+    if factors.size and design.adjusted_for(factors).time_df == design.time_df:
+        note(f"Allowed for {counted(factors.shape[1], 'hidden factor')} that many genes share, such as a batch.")
+        hidden = factors, assess_arrays(calibrating, design.blocked.adjusted_for(factors)).root_weights
+    tests = course_tests(study.values, design, quality.root_weights, hidden)
+    differences, rhythms = difference_table(tests, cutoff), []
+    if test == RHYTHM_TEST:
+        differing = np.zeros(len(study), dtype=bool) if differences is None else differences["called"].to_numpy()
+        rhythms = rhythm_tables(tests, design, cutoff, differing)
+    return {
+        "genes": with_q(tests["time"][["f", "p"]].rename(columns={"f": "variance_ratio"})),
+        "differences": differences,
+        "rhythms": rhythms,
+        "details": {"hidden_factors": factors.shape[1] if hidden else 0},
+    }
+
+
+def _test_cycle(test: str, given: Study, study: Study, root: Floats, options: DetectionOptions) -> dict[str, Any]:
+    """`study` has the arrays' offsets removed, which the published ratio of variances does not."""
+    design = study.design
+    if design.repeated and design.blocked is design:
+        note("Could not allow for the subjects, as that leaves a period no replicates or no course.")
+    found: dict[str, Any] = {"genes": f_test(given.values, design.blocked), "differences": None}
+    if len(np.unique(design.early.condition)) > 1:
+        tests = course_tests(study.values[:, ~design.late], design.early, root[~design.late], None)
+        found["differences"] = difference_table(tests, options.cutoff)
+    if test == "phases":
+        phases = phase_test(study.values, design.blocked, root, min_fold=options.min_fold)
+        found["genes"] = found["genes"][["variance_ratio"]].join(phases.genes)
+        found["details"] = {
+            "candidates": int(phases.genes["candidate"].sum()),
+            "min_fold": phases.min_fold,
+            "asynchrony": phases.asynchrony,
+            "asynchrony_p": phases.asynchrony_p,
+            "asynchronous": phases.asynchrony_p <= LEVEL,
+        }
+    return found
+
+
+def analyse(study: Study, options: DetectionOptions) -> Detection:
+    """Every test measures each array's offset and noise; all but the published one correct for them."""
+    test, design, cutoff = _choose_test(study, options.method), study.design.blocked, options.cutoff
+    calibrating = fill_gaps(study.values[:: len(study) // CALIBRATION_GENES + 1], design)
+    offsets = array_offsets(calibrating, design)
+    calibrating = calibrating - offsets
+    quality = assess_arrays(calibrating, design)
+    samples = _sample_table(study, quality, offsets, resembled_times(calibrating, design))
+    centred = study if test == "f-test" else replace(study, values=study.values - offsets)
+    if test in METHODS:
+        found = _test_cycle(test, study, centred, quality.root_weights, options)
+    else:
+        found = _test_courses(test, centred, calibrating, quality, cutoff)
+
+    detection = Detection(test, centred, samples, **found)
+    tested = kept(detection.genes["p"].notna().to_numpy(), "with too few values or no variance between replicates")
+    study, genes = centred.take(tested), cutoff.applied(detection.genes[tested].reset_index(drop=True))
+    return replace(
+        detection,
+        study=study,
+        genes=genes,
+        differences=None if detection.differences is None else detection.differences[tested],
+        rhythms=[table[tested] for table in detection.rhythms],
+        phases=phase_table(study, genes) if test == "phases" else None,
     )
-    table = pd.DataFrame(shares, study.samples[design.late].rename("sample"), early.labels)
-    table.insert(0, "time", [design.labels[time] for time in design.time[design.late]], allow_duplicates=True)
-    return table.assign(misfit=misfit)

@@ -9,24 +9,24 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
+from scipy.special import fdtrc, stdtr
 
-from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.cycles.design import Design, beyond, fill_gaps, residual_squares
-from wherefrom.cycles.detection.hidden import leftover_loadings, without_echo, without_loadings
-from wherefrom.cycles.detection.quality import Quality
-from wherefrom.cycles.detection.variance_tests import per_df
+from wherefrom.core.threads import thread_map
+from wherefrom.core.types import Floats, Integers
+from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, residual_squares
+from wherefrom.cycles.detection.covariance import decorrelated, evened, squares, without_factors
 from wherefrom.stats.fdr import benjamini_hochberg, storey
-from wherefrom.stats.moderation import squeeze_variances
+from wherefrom.stats.linear import mean_square
+from wherefrom.stats.moderation import Moderation, squeeze_variances
 
-LEVEL = 0.05
+LEVEL, SCREEN_LEVEL = 0.05, 0.1
 # By default a course must span 1.5-fold, or in quiet data this many standard errors of a typical time point.
 USUAL_FOLD, USUAL_ERRORS = 1.5, 9.0
-TEACHERS_PER_PHASE = 10
+TRAINING_GENES_PER_PHASE = 10
 # Variation that genes share makes null genes look scarcer than they are, so their share is never taken as lower.
 LEAST_NULL_SHARE = 0.2
-# The wary test costs some power, so it is used only where fewer than this share of the calls survive it.
-SURVIVING_SHARE = 0.9
+# Synchronous residuals are held out in this many folds. Hidden factors are sought along this many of their axes.
+FOLDS, MOST_AXES = 10, 20
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,27 @@ class PhaseTest:
     asynchrony: float
     asynchrony_p: float
     min_fold: float
-    wary: bool
 
 
-def _whitened(late: Floats, early: Floats, controls: Integers) -> Floats:
-    """Shrink the directions in which steady genes vary together, such as a hidden batch, to the size of the rest."""
-    both = np.hstack([late[controls], early[controls]])
-    votes = late[controls] / np.maximum(np.linalg.norm(both, axis=1, keepdims=True), 1e-150)
-    variances, directions = np.linalg.eigh(votes.T @ votes)
-    trust = len(controls) / (len(controls) + 10 * late.shape[1])
-    variances = trust * variances / max(variances.mean(), 1e-300) + 1 - trust
-    return np.asarray(late @ directions / np.sqrt(np.maximum(variances, 0.3)))
+def _residuals(values: Floats, filled: Floats, design: TimeDesign, root: Floats) -> list[tuple[Floats, Floats]]:
+    """For each period, the weighted residuals in orthonormal coordinates, and each gene's degrees of freedom."""
+    found: list[tuple[Floats, Floats]] = []
+    gappy = np.isnan(values).any(axis=1)
+    for period in design.periods:
+        matrix = design.take(period).full * root[period, None]
+        residuals = filled[:, period] @ (root[period, None] * beyond(np.eye(period.sum()), matrix))
+        df = np.full(len(values), float(residuals.shape[1]))
+        df[gappy] = residual_squares(values[gappy][:, period], matrix)[1]
+        found.append((residuals, df))
+    return found
+
+
+def _cleaned(course: Floats, residuals: Floats, early: Floats) -> tuple[Floats, Floats]:
+    """Both, less the hidden factors that `early` shows."""
+    if early.shape[1] > MOST_AXES:
+        early = early @ np.linalg.eigh(early.T @ early)[1][:, -MOST_AXES:]
+    both = without_factors(np.hstack([course, residuals]), early)
+    return both[:, : course.shape[1]], both[:, course.shape[1] :]
 
 
 def _predict(course: Floats, residuals: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -58,130 +68,67 @@ def _predict(course: Floats, residuals: Floats, weights: Floats) -> tuple[Floats
     return mapping, (course @ mapping - leverage * residuals) / (1 - leverage)
 
 
-def _teachers(p_course: Floats, phases: int) -> Flags:
-    """The genes to learn the map from: those with a clear course, and at least enough to determine it."""
-    enough = np.sort(p_course)[: TEACHERS_PER_PHASE * phases][-1]
-    return np.asarray((benjamini_hochberg(p_course) < LEVEL) | (p_course <= enough))
+def _training_weights(course: Floats, noise: Moderation) -> Floats:
+    """The map is learnt from the genes with a clear course, and from at least enough to determine it."""
+    phases = course.shape[1]
+    change = squares(course) / phases
+    p = fdtrc(phases, noise.df, change / noise.variance)
+    chosen = (benjamini_hochberg(p) < LEVEL) | (p <= np.sort(p)[: TRAINING_GENES_PER_PHASE * phases][-1])
+    # No gene weighs more than one whose course is about ten times its noise.
+    return np.asarray(chosen / (noise.variance + change / 10))
 
 
-def _squares(matrix: Floats) -> Floats:
-    return np.asarray(np.einsum("gs,gs->g", matrix, matrix))
+def _p_course(course: Floats, late: Floats, weights: Floats, variance: Floats, df: Floats) -> Floats:
+    """The course is judged in the directions that the map passes on (Satterthwaite's approximation)."""
+    mapping, predicted = _predict(course, late, weights)
+    gains = np.maximum(np.linalg.svd(mapping, compute_uv=False), 1e-50) ** 2
+    return np.asarray(fdtrc(gains.sum() ** 2 / np.sum(gains**2), df, squares(predicted) / gains.sum() / variance))
 
 
-def _q_values(p: Floats) -> Floats:
-    return storey(p, smoothed=False, least_null_share=LEAST_NULL_SHARE)
+def _p_replicates(late: Floats, predicted: Floats, early: Floats, df: Floats, jitter: Floats) -> Floats:
+    """A one-sided moderated t test of the residuals' component along the prediction. `jitter` counts as noise."""
+    along = np.einsum("gs,gs->g", late, predicted) / np.sqrt(np.maximum(squares(predicted), 1e-300))
+    rest = np.maximum(squares(early) + squares(late) - along**2, 0)
+    noise = squeeze_variances(mean_square(rest, df - 1), df - 1, robust=True)
+    return np.asarray(stdtr(noise.df, -along / np.sqrt(noise.variance + jitter)))
 
 
-@dataclass(frozen=True)
-class _Parts:
-    """Each gene's weighted values in orthonormal coordinates, which are independent of one another under the null."""
+def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: float | None = None) -> PhaseTest:
+    """Screen genes on their course, then test the candidates on their late replicates. `root` is √weight by sample."""
+    filled, early_root = fill_gaps(values, design), root[~design.late, None]
+    (early, early_df), (late, late_df) = _residuals(values, filled, design, root)
+    basis = beyond(design.early.full * early_root, design.early.flat * early_root)
+    plain = squeeze_variances(mean_square(squares(early), early_df), early_df, trend=filled.mean(axis=1))
+    unit = np.sqrt(plain.prior_variance)[:, None]
+    given, early, late = filled[:, ~design.late] @ (early_root * basis) / unit, early / unit, late / unit
 
-    course: Floats
-    early: Floats
-    late: Floats
-    early_df: Floats
-    late_df: Floats
-    log2_range: Floats
-    level: Floats
+    # Synchronous residuals, held out in turn and treated as the late ones are, show what chance and jitter give.
+    def held_out(fold: Integers) -> tuple[Floats, Floats]:
+        return _cleaned(given, early[:, fold], np.delete(early, fold, axis=1))
 
+    folds = thread_map(held_out, np.array_split(np.arange(early.shape[1]), min(early.shape[1], FOLDS)))
+    course, late = _cleaned(given, late, early)
+    early = np.hstack([residuals for _, residuals in folds])
+    votes = early / np.sqrt(squares(early) + np.median(squares(early)) + 1e-300)[:, None]
+    early = evened(early, votes.T @ votes)
+    noise = squeeze_variances(mean_square(squares(early), early_df), early_df, robust=True)
+    independent, white = decorrelated(course, late, noise.variance)
 
-def _split(values: Floats, design: Design, quality: Quality) -> _Parts:
-    filled, root = fill_gaps(values, design), quality.root_weights
-    residuals, dfs, gappy = [], [], np.isnan(values).any(axis=1)
-    for period in design.periods:
-        matrix = design.take(period).full * root[period, None]
-        residuals.append(filled[:, period] @ (root[period, None] * beyond(np.eye(period.sum()), matrix)))
-        df = np.full(len(values), float(residuals[-1].shape[1]))
-        df[gappy] = residual_squares(values[gappy][:, period], matrix)[1]
-        dfs.append(df)
-    early, root = design.take(~design.late), root[~design.late, None]
-    basis = beyond(early.full * root, early.flat * root)
-    course = filled[:, ~design.late] @ (root * basis)
-    time_means = course @ (basis / root).T @ early.membership / early.replicates
-    return _Parts(course, residuals[0], residuals[1], dfs[0], dfs[1], np.ptp(time_means, axis=1), filled.mean(axis=1))
+    weights = _training_weights(independent, noise)
+    jitter = np.sum([squares(_predict(*fold, weights)[1]) for fold in folds], axis=0) * late.shape[1] / early.shape[1]
+    asynchrony = float(weights @ squares(_predict(course, late, weights)[1])) / max(float(weights @ jitter), 1e-300)
+    asynchrony_p = float(fdtrc(late.shape[1], early.shape[1], asynchrony))
+    p_replicates = _p_replicates(white, _predict(independent, white, weights)[1], early, early_df + late_df, jitter)
 
-
-def _follows(parts: _Parts, late: Floats, predicted: Floats, shared: Floats) -> Floats:
-    """One-sided p-values for the residuals' component along the prediction.
-
-    `shared` is how much of that component hidden factors could explain; it counts as noise.
-    """
-    along = np.einsum("gs,gs->g", late, predicted) / np.sqrt(np.maximum(_squares(predicted), 1e-300))
-    df = parts.early_df + parts.late_df - 1
-    variance = per_df(np.maximum(_squares(parts.early) + _squares(late) - along**2, 0), df)
-    noise = squeeze_variances(variance, df, trend=parts.level)
-    beyond_it = fdtrc(1, noise.df, along**2 / (noise.variance + shared)) / 2
-    return np.asarray(np.where(along > 0, beyond_it, 1 - beyond_it))
-
-
-class _Evidence:
-    """What a gene's course and late residuals say, given what is learnt from all the genes."""
-
-    def __init__(self, parts: _Parts, controls: Integers) -> None:
-        self.parts, self.controls, phases = parts, controls, parts.course.shape[1]
-        self.noise = squeeze_variances(per_df(_squares(parts.early), parts.early_df), parts.early_df, trend=parts.level)
-        self.usual_variance = float(np.median(self.noise.variance))
-        self.change = _squares(parts.course) / phases
-        # No gene weighs more than one whose course is about ten times its noise.
-        self.precision = 1 / (self.noise.variance + self.change / 10)
-        teachers = _teachers(fdtrc(phases, self.noise.df, self.change / self.noise.variance), phases)
-        self.weights = self.precision * teachers
-        self.late_per_early_df = parts.late.shape[1] / parts.early.shape[1]
-        self.early_prediction = _squares(_predict(parts.course, parts.early, self.weights)[1]) * self.late_per_early_df
-
-    def asynchrony(self) -> tuple[float, float]:
-        """How much better courses predict late residuals than early ones, and its p-value.
-
-        Leftover factors stay in, as the comparison relies on their showing in both periods alike.
-        """
-        late = _squares(_predict(self.parts.course, self.parts.late, self.weights)[1])
-        ratio = float(self.weights @ late) / max(float(self.weights @ self.early_prediction), 1e-300)
-        return ratio, float(fdtrc(self.parts.late.shape[1], self.parts.early.shape[1], ratio))
-
-    def without_leftovers(self, *, many: bool) -> tuple[Floats, Floats]:
-        changing = self.change > 2 * self.usual_variance
-        loadings = leftover_loadings(self.parts.early, changing, self.usual_variance, many=many)
-        course, late = (
-            without_loadings(part, loadings, self.precision) for part in (self.parts.course, self.parts.late)
-        )
-        return course, late
-
-    def p_course(self, course: Floats, late: Floats) -> Floats:
-        """The course is judged in the directions that the map passes on (Satterthwaite's approximation)."""
-        mapping, predicted = _predict(course, late, self.weights)
-        gains = np.maximum(np.linalg.svd(mapping, compute_uv=False), 1e-50) ** 2
-        ratio = _squares(predicted) / gains.sum() / self.noise.variance
-        return np.asarray(fdtrc(gains.sum() ** 2 / np.sum(gains**2), self.noise.df, ratio))
-
-    def p_replicates(self, course: Floats, late: Floats, doubt: Floats | float = 0.0) -> Floats:
-        late, echo = without_echo(course, _whitened(late, self.parts.early, self.controls), self.noise.variance)
-        return _follows(self.parts, late, _predict(course, late, self.weights)[1], self.early_prediction + echo + doubt)
-
-    def wary_p_replicates(self) -> Floats:
-        """As if most directions held a factor, and the echo among synchronous replicates were in the late ones too."""
-        echo = without_echo(self.parts.course, self.parts.early, self.noise.variance)[1] * self.late_per_early_df
-        return self.p_replicates(*self.without_leftovers(many=True), echo)
-
-
-def phase_test(values: Floats, design: Design, quality: Quality, *, min_fold: float | None = None) -> PhaseTest:
-    """Screen genes on their synchronous course, then test the candidates on their asynchronous replicates."""
-    parts = _split(values, design, quality)
-    evidence = _Evidence(parts, quality.controls)
-    cleaned = evidence.without_leftovers(many=False)
-    p_course = evidence.p_course(*cleaned)
+    p_course = _p_course(given, white, weights, plain.variance / plain.prior_variance, plain.df)
+    log2_range = np.ptp(course * unit @ (basis / early_root).T @ design.early.membership / design.early.replicates, 1)
     if min_fold is None:
-        error = np.sqrt(evidence.usual_variance / design.replicates[~design.late_times].mean())
+        error = np.sqrt(np.median(plain.variance) / design.early.replicates.mean())
         min_fold = float(min(USUAL_FOLD, 2 ** (USUAL_ERRORS * error)))
-    candidate = (p_course < LEVEL) & (parts.log2_range >= np.log2(min_fold))
-
-    tests = evidence.p_replicates(*cleaned), evidence.wary_p_replicates()
-    usual_calls, wary_calls = (int(np.sum(_q_values(p[candidate]) <= LEVEL)) for p in tests)
-    wary = wary_calls < SURVIVING_SHARE * usual_calls
-    p, q = np.where(candidate, tests[wary], 1.0), np.ones(len(values))
-    q[candidate] = _q_values(p[candidate])
-    asynchrony, asynchrony_p = evidence.asynchrony()
+    candidate = (p_course < SCREEN_LEVEL) & (log2_range >= np.log2(min_fold))
+    p, q = np.where(candidate, p_replicates, 1.0), np.ones(len(values))
+    q[candidate] = storey(p[candidate], smoothed=False, least_null_share=LEAST_NULL_SHARE)
     if asynchrony_p > LEVEL:
         p, q = np.maximum(p, asynchrony_p), np.maximum(q, asynchrony_p)
-    columns = {"log2_range": parts.log2_range, "p_course": p_course, "p_replicates": tests[wary]}
-    genes = pd.DataFrame({"p": p, "q": q, "candidate": candidate, **columns})
-    return PhaseTest(genes, asynchrony, asynchrony_p, min_fold, wary)
+    columns = {"candidate": candidate, "log2_range": log2_range, "p_course": p_course, "p_replicates": p_replicates}
+    return PhaseTest(pd.DataFrame({"p": p, "q": q, **columns}), asynchrony, asynchrony_p, min_fold)

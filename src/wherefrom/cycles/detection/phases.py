@@ -1,39 +1,27 @@
 """Each asynchronous sample as a mixture of the synchronous time points."""
 
 import numpy as np
+import pandas as pd
 
+from wherefrom.core.run import note
 from wherefrom.core.types import Floats
+from wherefrom.cycles.courses import summarize_courses
+from wherefrom.cycles.design import fill_gaps, without_covariates
+from wherefrom.cycles.study import Study
 
 ROUNDS = 8
-
-
-def non_negative_fit(matrix: Floats, target: Floats, start: Floats) -> Floats:
-    """Lawson and Hanson's least squares, from a non-negative start. Importing scipy.optimize would take longer."""
-    gram, moments = matrix.T @ matrix, matrix.T @ target
-    fit, free = start.copy(), start > 0
-    for _ in range(10 * len(gram)):
-        trial = np.zeros_like(fit)
-        trial[free] = np.linalg.lstsq(gram[free][:, free], moments[free], rcond=None)[0]
-        if (negative := np.flatnonzero(trial < 0)).size:
-            # Go towards the trial until a coefficient reaches zero, and hold that one there.
-            steps = fit[negative] / (fit[negative] - trial[negative])
-            fit += steps.min() * (trial - fit)
-            free[negative[steps.argmin()]] = False
-            continue
-        fit, gains = trial, np.where(free, 0, moments - gram @ trial)
-        if gains.max() <= 1e-10 * np.abs(moments).max():
-            break
-        free[gains.argmax()] = True
-    return fit
+FEWEST_GENES, MOST_GENES = 20, 1000
 
 
 def _mixture(phases: Floats, sample: Floats) -> tuple[Floats, float]:
+    from scipy.optimize import nnls
+
     shares, weights = np.full(phases.shape[1], 1 / phases.shape[1]), np.ones(len(sample))
     for _ in range(ROUNDS):
         fitted = phases @ shares
         misfit = np.clip(sample - np.log(fitted), -0.9, 3)
         # One Gauss-Newton step on the log scale. The shares' sum is left free, and absorbs the array's offset.
-        shares = non_negative_fit(phases * (weights / fitted)[:, None], (1 + misfit) * weights, shares)
+        shares = nnls(phases * (weights / fitted)[:, None], (1 + misfit) * weights)[0]
         misfit = sample - np.log(phases @ shares)
         # Cauchy weights: a gene that also changes with age fits no mixture, and must not drag the others'.
         weights = 1 / np.sqrt(1 + (misfit / (2 * np.median(np.abs(misfit)) + 1e-12)) ** 2)
@@ -48,3 +36,17 @@ def phase_mixtures(courses: Floats, samples: Floats) -> tuple[Floats, Floats]:
     level = courses.mean(axis=1, keepdims=True)
     fits = [_mixture(2 ** (courses - level), sample) for sample in ((samples - level) * np.log(2)).T]
     return np.array([shares for shares, _ in fits]), np.array([misfit for _, misfit in fits])
+
+
+def phase_table(study: Study, tests: pd.DataFrame) -> pd.DataFrame | None:
+    """Each asynchronous sample's shares of the synchronous time points, from the best called genes."""
+    design, best = study.design, tests[tests["called"]].nsmallest(MOST_GENES, "p").index
+    if len(best) < FEWEST_GENES:
+        note(f"Fewer than {FEWEST_GENES} genes were called, too few to estimate the mixtures of phases.")
+        return None
+    values = without_covariates(fill_gaps(study.values[best], design), design)
+    courses = summarize_courses(values[:, ~design.late], design.early.group).means
+    shares, misfit = phase_mixtures(courses, values[:, design.late])
+    table = pd.DataFrame(shares, study.samples[design.late].rename("sample"), design.early.group_labels)
+    table.insert(0, "time", design.take(design.late).time_labels, allow_duplicates=True)
+    return table.assign(misfit=misfit)

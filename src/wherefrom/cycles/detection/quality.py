@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
-from wherefrom.cycles.design import NO_VARIANCE, Design, beyond, span, without_covariates
+from wherefrom.cycles.design import NO_VARIANCE, TimeDesign, beyond, span, without_covariates
 from wherefrom.stats.moderation import squeeze_variances
 
 # With fewer genes than this, an offset cannot be told from a change that most of them share.
 GENES_TO_CENTRE = 500
-MOST_CONTROLS = 5000
 # An array's noise is drawn towards the others' as if by this many more genes.
 PRIOR_GENES = 10
 # No array counts for much more than the median one: a quiet look is often luck with a hidden factor.
@@ -33,35 +32,36 @@ class Quality:
         return 1 / np.nan_to_num(self.noise, nan=1.0)
 
 
-def array_offsets(values: Floats) -> Floats:
-    """Each array's shift against the others, taken from ever steadier genes so that cycling ones do not pull it."""
-    offsets = np.zeros(values.shape[1])
+def array_offsets(values: Floats, design: TimeDesign) -> Floats:
+    """Each array's shift against the others, taken from ever steadier genes so that changing ones do not pull it."""
     if len(values) < GENES_TO_CENTRE:
-        return offsets
-    centred = _thinned(values)
-    centred = centred - centred.mean(axis=1, keepdims=True)
+        return np.zeros(values.shape[1])
+    # A subject's or a condition's own level would hide which genes are steady, so it is treated apart.
+    basis = span(design.flat)
+    levels = values @ basis @ basis.T
+    parts = [values - levels] + [levels - levels.mean(axis=1, keepdims=True)] * (basis.shape[1] > 1)
+    return np.asarray(np.sum([_steady_median(part) for part in parts], axis=0))
+
+
+def _steady_median(centred: Floats) -> Floats:
+    offsets = np.zeros(centred.shape[1])
     for share in (1.0, 0.6, 0.4, 0.4):
         scatter = np.var(centred - offsets, axis=1)
         offsets = np.median(centred[scatter <= np.quantile(scatter, share)], axis=0)
     return offsets
 
 
-def _thinned(values: Floats) -> Floats:
-    return values[:: len(values) // (2 * MOST_CONTROLS) + 1]
-
-
-def _steady_genes(values: Floats, design: Design) -> Integers:
+def _steady_genes(values: Floats, design: TimeDesign) -> Integers:
     """The half with the flattest synchronous course. Its own residuals play no part in choosing a gene."""
-    early, values = design.take(~design.late), values[:, ~design.late]
+    early, values = design.early, values[:, ~design.late]
     squares = np.sum((values @ beyond(np.eye(len(early.time)), early.full)) ** 2, axis=1)
     squares[squares < NO_VARIANCE] = 0
     usual = squeeze_variances(squares / early.replicate_df, early.replicate_df, trend=values.mean(axis=1))
     change = np.sum((values @ beyond(early.full, early.flat)) ** 2, axis=1) / usual.prior_variance
-    steady = np.flatnonzero(change <= np.median(change))
-    return steady[:: len(steady) // MOST_CONTROLS + 1]
+    return np.flatnonzero(change <= np.median(change))
 
 
-def assess_arrays(values: Floats, design: Design) -> Quality:
+def assess_arrays(values: Floats, design: TimeDesign) -> Quality:
     """Scale each array's variance until steady genes' standardised residuals are as large in it as in the others."""
     controls = _steady_genes(values, design)
     values, variance = values[controls], np.ones(len(design.time))
@@ -83,19 +83,19 @@ def assess_arrays(values: Floats, design: Design) -> Quality:
     return Quality(np.where(judged, np.sqrt(variance), np.nan), controls)
 
 
-def resembled_times(values: Floats, design: Design) -> list[str]:
+def resembled_times(values: Floats, design: TimeDesign) -> list[str]:
     """For each sample, the other synchronous time point that it is far closer to than to its replicates, or ''."""
-    early = design.take(~design.late)
-    values = without_covariates(_thinned(values)[:, ~design.late], early)
-    courses = np.column_stack([np.median(values[:, early.time == time], axis=1) for time in range(len(early.labels))])
+    early = design.early
+    values = without_covariates(values[:, ~design.late], early)
+    courses = np.column_stack([np.median(values[:, early.group == at], axis=1) for at in np.unique(early.group)])
     telling = np.argsort(-courses.var(axis=1), kind="stable")[: min(len(values) // 10 + 10, MOST_TELLING_GENES)]
     values, courses = values[telling], courses[telling]
     resembles = [""] * len(design.time)
     for at, sample in enumerate(np.flatnonzero(~design.late)):
-        replicates = (early.time == early.time[at]) & (np.arange(len(early.time)) != at)
+        replicates = (early.group == early.group[at]) & (np.arange(len(early.time)) != at)
         if replicates.any():
             to_times = np.var(courses - values[:, [at]], axis=0)
-            to_times[early.time[at]] = np.inf
+            to_times[early.group[at]] = np.inf
             if CLEARLY_NEARER * to_times.min() < np.var(values[:, replicates] - values[:, [at]], axis=0).min():
-                resembles[sample] = early.labels[to_times.argmin()]
+                resembles[sample] = early.group_labels[to_times.argmin()]
     return resembles
