@@ -71,6 +71,21 @@ def test_rhythmic_genes_are_listed_by_condition_and_peak(tmp_path):
     assert upstream_lists(folder / "rhythms.tsv") == by_peak
 
 
+def test_a_set_that_peaks_together_is_found_at_its_peak(study, tmp_path):
+    hours = np.repeat(np.arange(0, 24, 4), 3)
+    sheet = pd.DataFrame({"sample": [f"s{number}" for number in range(18)], "time": [f"ZT{hour}" for hour in hours]})
+    values = pd.DataFrame(np.random.default_rng(0).normal(8, 0.2, (600, 18)), study.genes[:600], sheet["sample"])
+    sets = {"dawn": study.genes[:30], "dusk": study.genes[30:60]}
+    for name, peak in (("dawn", 2), ("dusk", 14)):
+        values.loc[sets[name]] += np.cos((hours - peak) / 24 * 2 * np.pi)
+    cycling = wherefrom.cycle(values, sheet, cycle_length=24, scale="log2")
+    for source in (cycling, cycling.write(tmp_path, report=False)):
+        called = wherefrom.enrich(source, sets=sets).enrichment.query("called")
+        assert called.groupby("list")["term"].agg(sorted).to_dict() == {
+            "rhythmic": ["dawn", "dusk"], "peak 0 to 4": ["dawn"], "peak 12 to 16": ["dusk"],
+        }  # fmt: skip
+
+
 @pytest.mark.parametrize("contrast", [{}, {"contrast": "B vs A"}, {"contrast": ["x", "x", "x", "y", "y"]}])
 def test_each_population_has_its_up_and_down_lists(tmp_path, contrast):
     within = {"gene": list("abcab"), "population": ["T", "T", "T", "unclear", "all"], "log2_fold": [1, -1, -2, 1, -1]}

@@ -73,8 +73,11 @@ class RegulatorsResult(Result):
         leading = leading_links(self.network)["source"].unique()
         if not len(leading):
             return f"{found}, but no factor is left in the network: the notes say why."
-        share = f"{summary['explained_share']:.0%} of the listed genes"
-        return f"{found}. The network, led by {listing(leading, 4)}, has {share} as predicted targets. {self.caveat}"
+        share = f"{summary['explained_share']:.0%}" if summary["explained_share"] >= 0.01 else "under 1%"
+        return (
+            f"{found}. The network, led by {listing(leading, 4)}, has {share} of the listed genes as predicted "
+            f"targets. {self.caveat}"
+        )
 
     def page(self) -> Page:
         from wherefrom.report.regulators import regulators_page

@@ -52,6 +52,8 @@ class Upstream:
             table = self._read(name)
             if name == "rhythms":
                 lists |= _by_peak(table, float(self.facts["cycle_length"]), ranked)
+                if "rhythmic" in lists:  # with one condition these are the same genes
+                    lists.pop("cycling", None)
             elif name == "within":
                 lists |= _by_population(table, ranked)
             else:
