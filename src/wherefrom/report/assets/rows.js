@@ -20,7 +20,7 @@ class NumberColumn {
   }
 
   text(row) { return shown(this.values[row]); }
-  choices() { return [...new Set(this.values)].sort((a, b) => a - b).map(shown).filter(Boolean); }
+  choices() { return [...new Set(this.values)].filter(Number.isFinite).sort((a, b) => a - b).map(String); }
   sortKeys() { return this.values; }
   at(rows) { return Object.assign(Object.create(this), { values: rows.map((row) => this.values[row]) }); }
 

@@ -102,7 +102,7 @@ class ReportTable extends EventTarget {
     const text = column.text(row), link = this.data.links.find(({ on }) => on === column.name);
     if (text.length > LONG_TEXT && !column.sequences) cell.classList.add(text.includes("\n") ? "lines" : "prose");
     if (link && text) {
-      const choices = Object.fromEntries(Object.entries(link.by).map(([theirs, ours]) => [theirs, this.rows.column(ours).text(row)]));
+      const choices = Object.fromEntries(Object.entries(link.by).map(([theirs, ours]) => [theirs, String(this.rows.column(ours).value(row))]));
       button(cell, text, () => this.report.tables[link.table].reveal(choices), { class: "link", title: linkTitle(choices) });
     } else if (this.chart && column === this.rows.columns[0]) {
       button(cell, text, null, { class: "name" });
