@@ -12,7 +12,7 @@ from wherefrom.core.errors import counted as number_of
 from wherefrom.core.errors import listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.reference import Reference
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import left_out, note, recording
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
@@ -128,6 +128,8 @@ def deconvolve(
         contents = rna_contents(rna_content, list(names)) or atlas.rna_content
         counts = None if counted is None else counted_shares(counted, bulk.columns, names)
         found = estimate_composition(bulk, atlas, counts, contents)
+        left_out(data.values.index.difference(atlas.profiles.index), "not measured in both the bulk and the reference")
+        left_out(atlas.profiles.index.difference(found.markers.index), "not chosen as a marker")
         for caution in found.cautions():
             note(caution)
         return DeconvolveResult(

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from wherefrom.core.samples import natural_order
 from wherefrom.plots.assign import composition_plot, label_samples, sample_order
+from wherefrom.plots.links import link_panel, link_points
 from wherefrom.plots.style import BLUE, GREY, INK, RED, colours, new_figure, shorten
 
 _MOST_GROUPS = 12
@@ -34,6 +35,7 @@ def interval_plot(intervals: pd.DataFrame, shares: pd.DataFrame, groups: pd.Seri
             axes.stairs(high, np.arange(len(rows) + 1), baseline=low, fill=True, color=colour, alpha=opacity, lw=0)
         axes.scatter(places, rows["share"], size, INK, linewidths=0, zorder=3)
         axes.set(title=shorten(name), xlim=(0, len(rows)), ylim=(0, 1.05 * rows["upper"].max()), xticks=[])
+        link_panel(axes, "population", name)
         if levels:
             sizes = np.bincount(rows["group"])
             names = [shorten(level, 12) for level in levels]
@@ -50,6 +52,7 @@ def fit_plot(samples: pd.DataFrame, shares: pd.DataFrame, groups: pd.Series | No
     figure, axes = new_figure(size=(9, 2.8))
     places, bad = np.arange(len(samples)) + 0.5, samples["fits_badly"].to_numpy()
     axes.scatter(places, samples["misfit"], 6 if len(samples) > 100 else 22, np.where(bad, RED, BLUE), linewidths=0)
+    link_points(axes, samples.index, places, samples["misfit"])
     axes.axhline(limit, color=GREY, linestyle="--", linewidth=0.8)
     for row in np.argsort(-samples["misfit"].to_numpy())[: min(8, bad.sum())]:
         point = places[row], samples["misfit"].iloc[row]

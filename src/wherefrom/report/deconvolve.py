@@ -11,7 +11,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots.deconvolve import counted_plot, fit_plot, interval_plot, stacked_plot
 from wherefrom.populations.deconvolve.analysis import Deconvolution
 from wherefrom.populations.deconvolve.diagnosis import WORST_MISFIT
-from wherefrom.report.page import Block, Page, Plot, Section, Table
+from wherefrom.report.page import Block, Link, Measure, Page, Plot, Section, Table
 
 _MEANING = {
     "RNA": "These are shares of RNA, among the populations of the reference. A population whose cells hold more RNA "
@@ -26,8 +26,10 @@ def deconvolve_page(
 ) -> Page:
     shares, unit = found.composition, summary["shares_of"]
     stacked = Plot("composition", partial(stacked_plot, shares, groups, unit), "Each sample's estimated composition.")
+    links = [Link("intervals", "population"), Link("markers", "population", on="markers")]
+    tables = [Table(populations, "populations.tsv", links=links), Table(shares, "composition.tsv")]
     sections = [
-        Section("Composition", [_MEANING[unit], stacked, Table(populations, "populations.tsv")]),
+        Section("Composition", [_MEANING[unit], stacked, *tables]),
         Section("Intervals", _intervals(found, groups, unit)),
     ]
     if found.counted is not None:
@@ -66,12 +68,17 @@ def _counted(table: pd.DataFrame, summary: Mapping[str, Any]) -> list[Block]:
 
 def _fit(found: Deconvolution, groups: pd.Series | None, summary: Mapping[str, Any]) -> list[Block]:
     blocks: list[Block] = [
-        f"A typical marker differs {2 ** summary['log2_bias_sd']:.1f}-fold between the reference and the bulk. That is "
-        "about 1.2 within one experiment, and 2 to 3 between labs and platforms."
+        Measure(
+            "A typical marker's difference between the reference and the bulk",
+            f"{2 ** summary['log2_bias_sd']:.1f}-fold",
+            "Expect about 1.2 within one experiment, and 2 to 3 between labs and platforms.",
+        )
     ]
     if len(found.samples) > 2:
         plot = partial(fit_plot, found.samples, found.composition, groups, WORST_MISFIT)
         blocks.append(Plot("fit", plot, "How far each sample's markers lie from the fit. Above the line is bad."))
+        key = {"misfit": f"The median sample scores 1. Under {WORST_MISFIT:g} is good."}
+        blocks.append(Table(found.samples.sort_values("misfit", ascending=False), "samples.tsv", key=key))
     if len(found.unexplained):
         blocks += [
             "These genes are far higher in the bulk than the reference allows. Some always are, "

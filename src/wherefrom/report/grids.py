@@ -131,7 +131,7 @@ def _links(tables: Sequence[Table], number: int) -> list[dict[str, Any]]:
 
 def _implied_link(tables: Sequence[Table], number: int) -> list[tuple[int, Link]]:
     frame = tables[number].frame
-    if frame.empty or tables[number].chart or not frame.iloc[:, 0].is_unique:
+    if len(frame) < 2 or tables[number].chart or not frame.iloc[:, 0].is_unique:
         return []
     name = frame.columns[0]
     for target in range(number + 1, len(tables)):

@@ -33,7 +33,10 @@ def titration_page(
         sections.insert(1, _agreement(tables["agreement"], tables["fold_changes"]))
     text = "The share of B in each sample, as the median over the differential probesets."
     sections.append(Section("Samples", [text, Table(tables["samples"], "samples.tsv")]))
-    sections.append(Section("Probesets", [Table(tables["probesets"], "probesets.tsv")]))
+    probesets = tables["probesets"].drop(
+        columns=[f"{kind}_{rna}" for kind in ("log2", "cv") for rna in "ABCD"], errors="ignore"
+    )
+    sections.append(Section("Probesets", [Table(probesets, "probesets.tsv")]))
     return Page("Titration", sections, _methods(summary, methods), cautions)
 
 
