@@ -38,11 +38,6 @@ def laid_out(*pieces, strand="+"):
     return pd.DataFrame(rows, columns=columns.split())
 
 
-@pytest.fixture(params=[float("inf"), -1], ids=["interpreted", "compiled"])
-def each_tier(request, monkeypatch):
-    monkeypatch.setattr("wherefrom.core.tiered._microseconds_left", request.param)
-
-
 @pytest.fixture(scope="session")
 def simulated():
     return simulate_repeats(families=2, copies=14, seed=1)

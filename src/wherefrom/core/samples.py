@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import takewhile
 
 import pandas as pd
@@ -34,11 +34,13 @@ def name_key(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
+@lru_cache(maxsize=1 << 16)
 def _as_r_would(name: str) -> str:
     """R turns `8dpp-1` into `X8dpp.1`; people write `_` or a space in the same places."""
     return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", name.strip().casefold()))
 
 
+@lru_cache(maxsize=1 << 16)
 def _stems(name: str) -> list[str]:
     """A file's name less one ending after another. After those come its folders, which may name the sample."""
     stems: list[str] = []
@@ -49,6 +51,7 @@ def _stems(name: str) -> list[str]:
     return stems
 
 
+@lru_cache(maxsize=1 << 16)
 def _file_stem(name: str) -> str:
     stem = _as_r_would(re.split(r"[/\\]", name.strip())[-1])
     return re.sub(r"(\.sorted)?\.(cel|bam|sam|cram|fastq|fq|fcs)(\.gz)?$", "", stem)

@@ -62,7 +62,9 @@ def open_text(path: PathLike, *, errors: str = "strict") -> Iterator[TextIO]:
     """Read text with any line ending, as UTF-8 or as Excel saves it. It can be rewound, but only to its start."""
     try:
         with open_binary(path) as stream:
-            yield io.TextIOWrapper(io.BufferedReader(_Utf8Lines(stream, path, errors)), "utf-8-sig", errors)
+            yield io.TextIOWrapper(
+                io.BufferedReader(_Utf8Lines(stream, path, errors), _BLOCK_BYTES), "utf-8-sig", errors
+            )
     except UnicodeError as error:
         raise InputError(
             f"{path} is not text in one known encoding. In a spreadsheet, save it as CSV UTF-8 or as xlsx."
@@ -79,7 +81,7 @@ class _Utf8Lines(io.RawIOBase):
     def _read(self) -> Iterator[bytes]:
         decoder, line = None, 0
         while block := self._stream.read(_BLOCK_BYTES) + self._stream.readline(_BLOCK_BYTES):
-            last_break = max(block.rfind(b"\n"), block.rfind(b"\r", -_BLOCK_BYTES))
+            last_break = block.rfind(b"\n" if b"\n" in block else b"\r")
             line = len(block) - last_break - 1 + (line if last_break < 0 else 0)
             if line > MAX_LINE_BYTES:
                 raise InputError(f"{self._path} has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB.")

@@ -18,6 +18,7 @@ from wherefrom.formats.files import plain_name
 from wherefrom.formats.genes.gene_lists import called_rows, lists_in, refuse_too_many_lists
 from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.id_tables import holds_ids
+from wherefrom.formats.tables.gene_ids import joined_symbols
 from wherefrom.formats.tables.numbers import looks_numeric
 from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs.gene_sources import GeneSource, id_table
@@ -95,6 +96,9 @@ def _from_list(genes: GeneSource, ranked: bool, rank_by: str | None) -> Query:
 
 def id_columns(table: pd.DataFrame) -> list[pd.DataFrame]:
     """A table of genes maps its own ids if it has others beside them, such as symbols."""
+    if symbols := joined_symbols(table.iloc[:, 0]):
+        accessions = [gene.partition("|")[0] for gene in table.iloc[:, 0]]
+        table = table.assign(**{"id before the bar": accessions, "joined symbol": symbols})
     varied = [
         at
         for at, (name, cells) in enumerate(table.items())

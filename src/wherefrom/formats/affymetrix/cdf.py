@@ -11,7 +11,7 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Integers
 from wherefrom.formats.affymetrix.binary import Cursor
-from wherefrom.formats.tables.tabbed import TabbedText
+from wherefrom.formats.tables.text_columns import TextColumn
 
 BINARY_MAGIC = b"\x43\0\0\0"
 NAME_BYTES = 64
@@ -100,41 +100,41 @@ def _text_layout(content: bytes) -> Layout:
     columns, rows, unit_count = (int(size[1]) for size in sizes if size)
     chip_types = tuple(_name(name) for name in re.findall(rb"(?m)^(?:Name|ChipType)=(.*)", chip))
 
-    table = TabbedText(content)
-    sections = table.starting(b"[", table.lines)
-    opened = table.starting(b"[Unit", sections)
-    is_block = np.array(["_Block" in title for title in table.words(opened)], bool)
-    units, blocks = opened[~is_block], opened[is_block]
+    lines = TextColumn.of_lines(content)
+    sections = lines.starting(b"[")
+    opened = sections.starting(b"Unit")
+    is_block = np.array(["_Block" in title for title in opened.texts()], bool)
+    units, blocks = opened.starts[~is_block], opened.starts[is_block]
     if len(units) != unit_count or not len(blocks) or not len(units) or not (units[0] < blocks[0] and is_block[-1]):
         raise InputError(f"it is truncated or damaged: it holds {len(units):,} of its {unit_count:,} units")
 
-    def setting(key: str, owners: Integers) -> Integers:
-        """Where the first value of this key begins after each of these section titles."""
-        lines = table.starting(f"{key}=".encode(), table.lines)
-        following = np.searchsorted(lines, owners)
-        if (following == len(lines)).any():
+    def setting(key: str, owners: Integers) -> TextColumn:
+        """The first value of this key after each of these section titles."""
+        values = lines.starting(f"{key}=".encode())
+        following = np.searchsorted(values.starts, owners)
+        if (following == len(values)).any():
             raise InputError(f"it is truncated or damaged: a unit has no {key}")
-        return lines[following] + len(key) + 1
+        return values[following]
 
-    expressing = np.isin(table.numbers(setting("UnitType", units), "UnitType"), TEXT_EXPRESSION_UNITS)
+    expressing = np.isin(setting("UnitType", units).whole_numbers("UnitType"), TEXT_EXPRESSION_UNITS)
     blocks = blocks[expressing[np.searchsorted(units, blocks) - 1]]
     if not len(blocks):
         raise InputError("it describes no expression probesets")
-    lines = table.starting(b"Cell", table.lines)
-    lines = lines[table.text[lines + len("Cell")] != ord("H")]
-    section = sections[np.searchsorted(sections, lines) - 1]
-    inside = np.isin(section, blocks)
-    lines, block = lines[inside], np.searchsorted(blocks, section[inside])
-    if (np.bincount(block, minlength=len(blocks)) != table.numbers(setting("NumCells", blocks), "NumCells")).any():
+    cells = lines.starting(b"Cell")
+    section = sections.starts[np.searchsorted(sections.starts, cells.starts) - 1] + len("Unit")
+    inside = np.isin(section, blocks) & (cells.letters() != ord("H"))
+    cells, block = cells[inside], np.searchsorted(blocks, section[inside])
+    if (np.bincount(block, minlength=len(blocks)) != setting("NumCells", blocks).whole_numbers("NumCells")).any():
         raise InputError("it is truncated or damaged: a probeset holds other than its stated number of cells")
-    titles = table.line(setting("CellHeader", blocks[:1])[0]).split("\t")
+    titles = setting("CellHeader", blocks[:1]).texts()[0].rstrip().split("\t")
     if not set(TEXT_COLUMNS) <= set(titles):
         raise InputError(f"it is damaged: its cells lack one of the columns {', '.join(TEXT_COLUMNS)}")
-    values = table.digits(lines + len("Cell"))[1] + len("=")
-    fields = dict(zip(TEXT_COLUMNS, table.fields(values, *map(titles.index, TEXT_COLUMNS)), strict=True))
-    x, y, atom = (table.numbers(fields[title], title) for title in ("X", "Y", "ATOM"))
-    bases = table.text[fields["PBASE"]], table.text[fields["TBASE"]]
-    names = table.words(setting("Name", blocks))
+    (values,) = cells.fields([1], separator=ord("="))
+    rows_of_cells = TextColumn(cells.data, values.starts, cells.ends)
+    fields = dict(zip(TEXT_COLUMNS, rows_of_cells.fields(map(titles.index, TEXT_COLUMNS)), strict=True))
+    x, y, atom = (fields[title].whole_numbers(title) for title in ("X", "Y", "ATOM"))
+    bases = fields["PBASE"].letters(), fields["TBASE"].letters()
+    names = [name.partition("\t")[0].strip() for name in setting("Name", blocks).texts()]
     return _layout(chip_types, columns, rows, names, _Cells(block, atom, x, y, *bases), int((~expressing).sum()))
 
 

@@ -11,28 +11,29 @@ from wherefrom.core.chips import NO_CELL, Layout, check_chip_size
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
 from wherefrom.core.types import Integers
-from wherefrom.formats.tables.tabbed import TabbedText
+from wherefrom.formats.tables.text_columns import TextColumn
 
 MAX_PROBE_LENGTH = 255
 
 
-class LibraryFile(TabbedText):
+class LibraryFile:
     """`#%key=value` settings, then lines whose indentation gives their level."""
 
     def __init__(self, content: bytes) -> None:
-        super().__init__(content)
+        lines = TextColumn.of_lines(content)
+        self.size = int(lines.ends[-1]) + content.endswith(b"\n")
         self.settings: dict[str, list[str]] = {}
-        for start in self.starting(b"#%", self.lines).tolist():
-            key, _, value = self.line(start + 2).partition("=")
+        for line in lines.starting(b"#%").texts():
+            key, _, value = line.rstrip().partition("=")
             self.settings.setdefault(key, []).append(value)
         self.titles = [self.settings.get(f"header{level}", [""])[0].split("\t") for level in range(3)]
-        self.levels, indented = [], self.lines
+        self.levels: list[TextColumn] = []
         for level in range(3):
-            first = self.text[indented + level]
-            self.levels.append(indented[(first > ord(" ")) & (first != ord("#"))])
-            indented = indented[first == ord("\t")]
+            first = lines.letters(level)
+            self.levels.append(lines[(first > ord(" ")) & (first != ord("#"))])
+            lines = lines[first == ord("\t")]
         if "header0" not in self.settings and len(self.levels[0]):
-            self.titles[0], self.levels[0] = self.line(self.levels[0][0]).split("\t"), self.levels[0][1:]
+            self.titles[0], self.levels[0] = self.levels[0][:1].texts()[0].rstrip().split("\t"), self.levels[0][1:]
 
     @property
     def chip_types(self) -> tuple[str, ...]:
@@ -42,16 +43,19 @@ class LibraryFile(TabbedText):
         """A file that the vendor's tools joined from two keeps their settings as file0_key and file1_key."""
         return next((self.settings[name][-1] for name in (key, f"file1_{key}") if name in self.settings), "")
 
-    def column(self, title: str, level: int = 0) -> Integers:
+    def column(self, title: str, level: int = 0) -> TextColumn:
         if title not in self.titles[level]:
             raise InputError(f"it has no column {title}")
-        return self.fields(self.levels[level], self.titles[level].index(title))[0]
+        return self.levels[level].fields([self.titles[level].index(title)])[0]
 
     def number_column(self, title: str, level: int = 0) -> Integers:
-        return self.numbers(self.column(title, level), title)
+        return self.column(title, level).whole_numbers(title)
+
+    def words(self, title: str) -> list[str]:
+        return list(map(str.strip, self.column(title).texts()))
 
     def word_column(self, title: str) -> list[str]:
-        return self.words(self.column(title)) if title in self.titles[0] else [""] * len(self.levels[0])
+        return self.words(title) if title in self.titles[0] else [""] * len(self.levels[0])
 
     def gc_counts(self, level: int) -> Integers:
         return self.number_column("gc_count", level).clip(max=MAX_PROBE_LENGTH)
@@ -107,13 +111,13 @@ def parse_clf(file: LibraryFile) -> CellMap:
 
 def parse_pgf(file: LibraryFile, chip: CellMap) -> Layout:
     """Probesets without a perfect-match probe stay in, empty, so that they line up with the file's ids."""
-    probesets, atoms, probes = file.levels
+    probesets, atoms, probes = (lines.starts for lines in file.levels)
     if not (len(probesets) and len(atoms) and len(probes) and probesets[0] < atoms[0] < probes[0]):
         raise InputError("it is truncated or damaged: it does not list probesets, atoms and probes")
     if probes[-1] < max(atoms[-1], probesets[-1]) or _last_line_is_cut(file):
         raise InputError("it is truncated: its last probeset is unfinished")
     kinds = file.column("type", 2)
-    pm, mm = (np.searchsorted(kinds, file.starting(kind, kinds)) for kind in (b"pm", b"mm"))
+    pm, mm = (np.searchsorted(kinds.starts, kinds.starting(kind).starts - len(kind)) for kind in (b"pm", b"mm"))
     if not len(pm):
         raise InputError("it lists no perfect-match probes")
     cells, atom = chip.cells(file.number_column("probe_id", 2)), np.searchsorted(atoms, probes)
@@ -130,14 +134,14 @@ def parse_pgf(file: LibraryFile, chip: CellMap) -> Layout:
 
 
 def _last_line_is_cut(file: LibraryFile) -> bool:
-    first, last = (file.line(start).split("\t") for start in file.levels[2][[0, -1]])
-    unended = file.levels[2][-1] == file.lines[-1]
+    first, last = (line.rstrip().split("\t") for line in file.levels[2][np.array([0, -1])].texts())
+    unended = file.levels[2].ends[-1] == file.size
     return bool(unended and (len(last) < len(first) or len(last[-1]) < len(first[-1])))
 
 
 def _probeset_names(file: LibraryFile) -> tuple[list[str], list[str]]:
     """Exon and Gene ST chips are annotated by probeset id; other chips by name, where names are distinct."""
-    ids = file.words(file.column("probeset_id"))
+    ids = file.words("probeset_id")
     aliases = [name or number for name, number in zip(file.word_column("probeset_name"), ids, strict=True)]
     by_id = any("st" in chip_type.split("-") for chip_type in file.chip_types) or len(set(aliases)) < len(aliases)
     return ids if by_id else aliases, aliases
@@ -151,8 +155,8 @@ def with_background(layout: Layout, bgp: LibraryFile, chip: CellMap) -> Layout:
 
 def with_groups(layout: Layout, mps: LibraryFile, pgf: LibraryFile) -> Layout:
     """Merge the probesets that the MPS file lists together, usually the exons of one transcript cluster."""
-    position = {name: index for index, name in enumerate(pgf.words(pgf.column("probeset_id")))}
-    lists = [members.split() for members in mps.words(mps.column("probeset_list"))]
+    position = {name: index for index, name in enumerate(pgf.words("probeset_id"))}
+    lists = [members.split() for members in mps.words("probeset_list")]
     groups = {
         name: [position[member] for member in members if member in position]
         for name, members in zip(_probeset_names(mps)[0], lists, strict=True)

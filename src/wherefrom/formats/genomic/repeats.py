@@ -176,8 +176,8 @@ def _parse(layout: _Layout, block: tuple[TextColumn, Integers]) -> pd.DataFrame:
     lines, numbers = block
     if layout is _CROSS_MATCH:
         lines = TextColumn.of_texts(map(_cross_match_as_out, lines.texts()))
-    fields = lines.fields(max(layout.fields) + 1, tabbed=layout.tabbed)
-    named = {name: fields[position] for position, name in layout.fields.items()}
+    fields = (lines.fields if layout.tabbed else lines.words)(layout.fields)
+    named = dict(zip(layout.fields.values(), fields, strict=True))
     attributes = named.pop("attributes", None)
     values = {name: field.labels() if name in _TEXT_FIELDS else field.numbers() for name, field in named.items()}
     rows = pd.DataFrame(values, index=numbers, copy=False)

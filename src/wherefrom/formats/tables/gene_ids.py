@@ -1,6 +1,7 @@
 """Making an expression table's gene ids usable, and saying what was wrong with them."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
     ids = values.index.tolist()
     lines = "\n".join(ids)
     _note_dates(ids, lines)
-    if "|" in lines and not symbol_column(annotation) and (joined := _joined_symbols(values.index)):
+    if "|" in lines and not symbol_column(annotation) and (joined := joined_symbols(values.index)):
         annotation = annotation.assign(symbol=joined)
     if symbols := symbol_column(annotation):
         record_symbols(ids, annotation[symbols].tolist())
@@ -70,10 +71,10 @@ def _sample_facts(ids: list[str]) -> Flags:
     return facts
 
 
-def _joined_symbols(ids: pd.Index) -> list[str] | None:
+def joined_symbols(ids: Iterable[str]) -> list[str] | None:
     """StringTie's prepDE writes `ENSG00000111640|GAPDH`, and TCGA `GAPDH|2597`."""
     parts = [gene.split("|") for gene in ids]
-    if max(map(len, parts)) != 2:
+    if max(map(len, parts), default=0) != 2:
         return None
     return ["" if len(both) == 1 else both[0] if both[1].isdigit() else both[1] for both in parts]
 

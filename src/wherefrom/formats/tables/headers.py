@@ -8,6 +8,8 @@ _MOST_ROWS = 3
 def whole_header(rows: dict[int, list[str]], line: int) -> tuple[list[str], list[int]]:
     """The columns' names, and the lines that they take. Rows are joined only while some column lacks its own name."""
     lines, width = list(rows), max(map(len, rows.values()))
+    if _names_each(rows[line] + [""] * width, list(range(1, width))):
+        return rows[line], [line]
     place = lines.index(line)
     padded = [row + [""] * (width - len(row)) for row in rows.values()]
     body = padded[place + 1 :]

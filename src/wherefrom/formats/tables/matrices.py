@@ -64,8 +64,10 @@ def as_matrix(table: pd.DataFrame) -> Matrix:
     values = pd.DataFrame(parse_numbers(table.loc[:, numeric]), ids, table.columns[numeric], copy=False)
     annotation = table.loc[:, ~numeric].iloc[:, 1:].set_axis(ids)
     annotation = annotation.loc[:, ~annotation.columns.duplicated() & (annotation.columns != "")]
-    facts = notes.loc[:, numeric].set_axis([name or "title" for name in notes.iloc[:, 0]]).fillna("").astype(str)
-    facts = facts[(facts != "").all(axis=1).to_numpy() & ~facts.index.duplicated()]
+    facts = pd.DataFrame()
+    if notes is not None:
+        facts = notes.loc[:, numeric].set_axis([name or "title" for name in notes.iloc[:, 0]]).fillna("").astype(str)
+        facts = facts[(facts != "").all(axis=1).to_numpy() & ~facts.index.duplicated()]
     description = f"{table.attrs.get('titles', '')}\n{table.columns[0]}"
     return Matrix(values, source, annotation, sample_info=facts.T, description=description)
 

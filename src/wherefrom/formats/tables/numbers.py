@@ -48,14 +48,14 @@ def _bad_cell(table: pd.DataFrame, position: int, problem: str) -> InputError:
     return InputError(f"{source_of(table)}, {place}: '{table.iat[row, column]}' {problem}.")
 
 
-def split_notes(table: pd.DataFrame, numeric: Flags) -> tuple[pd.DataFrame, pd.DataFrame]:
+def split_notes(table: pd.DataFrame, numeric: Flags) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """Part the data from rows that have words but no number in the `numeric` columns: notes, units, sample facts.
 
     Beside an id, a lone word in the only such column is a typo, and stays to be refused as one.
     """
+    if all(dtype.kind in "fiu" for dtype in table.dtypes[numeric]):
+        return table, None
     cells = [table.iloc[:, position] for position in np.flatnonzero(numeric)]
-    if all(column.dtype.kind in "fiu" for column in cells):
-        return table, table.iloc[:0]
     rows = np.arange(len(table)) if len(cells) > 1 else np.flatnonzero(table.iloc[:, 0].to_numpy() == "")
     worded = np.zeros(len(table), dtype=bool)
     for column in cells:
@@ -67,7 +67,7 @@ def split_notes(table: pd.DataFrame, numeric: Flags) -> tuple[pd.DataFrame, pd.D
             worded[rows] |= np.array([not is_gap(cell) for cell in column.to_numpy()[rows]], dtype=bool)
     is_note = np.isin(np.arange(len(table)), rows) & worded
     if not is_note.any() or is_note.all():
-        return table, table.iloc[:0]
+        return table, None
     notes = table[is_note]
     firsts = (next(cell for cell in row if isinstance(cell, str) and cell)[:40] for row in notes.head(3).to_numpy())
     note(

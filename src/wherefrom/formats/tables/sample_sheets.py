@@ -57,8 +57,11 @@ def read_sample_sheet(
 
 def sample_position(table: pd.DataFrame, known: Sequence[str]) -> int:
     """The column that holds the samples' names. Numbers can match numbered samples by chance, so headings count too."""
+    headed = find_column(table, *SAMPLE_COLUMNS)
+    if headed and table[headed].is_unique and table[headed].isin(known).all():
+        return list(table.columns).index(headed)
     pairs = [match_names(cells.unique()[: 2 * len(known) + 1000], known) for _, cells in table.items()]
-    headed, most = find_column(table, *SAMPLE_COLUMNS), max(map(len, pairs))
+    most = max(map(len, pairs))
     if not most:
         return (
             list(table.columns).index(headed) if headed else int(are_row_numbers(table.iloc[:, 0]) and len(pairs) > 1)
@@ -94,8 +97,9 @@ def _names_samples(heading: str) -> bool:
 
 def _by_sample(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:
     """Samples' names in the header mean that the sheet is turned, or that it has no header."""
-    in_header = match_names(table.columns, known)
-    if not in_header:
+    if find_column(table, *SAMPLE_COLUMNS) and set(table.iloc[:, 0]) <= set(known):
+        return table
+    if not (in_header := match_names(table.columns, known)):
         return table
     listed = [match_names(cells, known) for _, cells in table.items()]
     most, source = max(listed, key=len), source_of(table)

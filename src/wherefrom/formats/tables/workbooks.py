@@ -19,6 +19,8 @@ _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_BYTES, MAX_UNPACKED_BYTES, MAX_CELLS = 200 * 10**6, 10**9, 25_000_000
 # The column of a cell that holds something; one that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^/>]*+>')
+_LAST_ROW = re.compile(rb'.* r="[A-Z]{1,3}(\d{1,9})"[^/>]*+>', re.DOTALL)
+_DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
 def split_workbook(path: PathLike) -> tuple[Path, str | None] | None:
@@ -82,27 +84,30 @@ def _sheet_parts(content: bytes, path: Path) -> dict[str, zipfile.Path]:
 
 def _measure(part: zipfile.Path, source: str) -> bool:
     """Refuse a sheet that reaches too far, since it is loaded as a full grid. Say whether it has merged cells."""
-    columns, last_row, values, merged, rest = {b"A"}, 0, 0, False, b""
+    columns, last_row, values, merged, rest, stated = {b"A"}, 0, 0, False, b"", None
     with part.open("rb") as stream:
         while block := stream.read(1 << 22):
-            values += block.count(b"</v>")
+            stated = stated if rest else _DIMENSION.search(block)
             block, rest = rest + block, block[-200:]
             merged |= b"mergeCell" in block
-            if filled := _FILLED_CELL.findall(block):
-                columns.update(filled)
-                last = re.findall(rb' r="%s(\d+)"[^/>]*+>' % filled[-1], block)[-1]
-                last_row = max(last_row, int(last))
-            letters = max(columns, key=lambda column: (len(column), column))
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-            if max(width * last_row, values) > MAX_CELLS:
-                reach = (
-                    f"has cells as far as column {letters.decode()} and row {last_row:,}" if last_row else "is large"
-                )
+            row = int(last[1]) if (last := _LAST_ROW.match(block)) else 0
+            # The stated size may be missing, out of date, or swollen by formatting. Only then are the cells looked at.
+            if stated and last and row <= int(stated[2]) <= MAX_CELLS / _column_number(stated[1]):
+                continue
+            columns.update(_FILLED_CELL.findall(block))
+            letters, last_row = max(columns, key=_column_number), max(last_row, row)
+            values += block.count(b"</v>")
+            if max(_column_number(letters) * last_row, values) > MAX_CELLS:
+                reach = f"has cells as far as column {letters.decode()} and row {last_row:,}" if last else "is large"
                 raise InputError(
                     f"{source} {reach}. The limit for a sheet is {MAX_CELLS:,} cells, counting the empty ones between. "
                     "Delete any stray cells beyond the table, or save it as CSV."
                 )
     return merged
+
+
+def _column_number(letters: bytes) -> int:
+    return int(sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))))
 
 
 def _as_text(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> str:
@@ -112,20 +117,20 @@ def _as_text(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) 
         if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-    rows = [row if row.count("") < len(row) else [] for row in rows]
+    rows = [row if any(row) or row.count("") < len(row) else [] for row in rows]
     filled = [row for row in rows if row]
     used = [column for column in range(sheet.width) if any(row[column] != "" for row in filled)]
     if len(used) < sheet.width:
         rows = [row and [row[column] for column in used] for row in rows]
     text = io.StringIO()
     text.write("\n" * top)
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_shown, row) for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        [(cell if cell % 1 else int(cell)) if type(cell) is float else _shown(cell) for cell in row] for row in rows
+    )
     return text.getvalue()
 
 
-def _shown(cell: Any) -> object:
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell
+def _shown(cell: Any) -> str:
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return cell.date().isoformat()
     return " ".join(str(cell).splitlines())

@@ -2,21 +2,20 @@ import re
 
 import numpy as np
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from wherefrom.formats.tables.text_columns import TextColumn, joined, listed
 
-pytestmark = pytest.mark.usefixtures("each_tier")
 TEXTS = st.lists(st.text("01 \t-().aé", max_size=8), min_size=1, max_size=12)
 
 
 @given(TEXTS, st.booleans())
 def test_fields_are_those_of_split(lines, tabbed):
-    fields = TextColumn.of_lines("\n".join(lines) + "\n").fields(3, tabbed=tabbed)
     expected = [(*line.split("\t" if tabbed else None), "", "", "")[:3] for line in lines]
-    assert list(zip(*(field.texts() for field in fields), strict=True)) == expected
+    for column in (TextColumn.of_lines("\r\n".join(lines) + "\n"), TextColumn.of_texts(lines)):
+        fields = (column.fields if tabbed else column.words)(range(3))
+        assert list(zip(*(field.texts() for field in fields), strict=True)) == expected
 
 
 @given(TEXTS)
@@ -29,7 +28,7 @@ def test_labels_and_shapes(texts):
 
 @given(TEXTS)
 def test_numbers_are_those_of_pandas(texts):
-    texts = [*texts, "9" * 30, "1e3", "(-12)"]
+    texts = [*texts, "9" * 30, "123456789012345", "12345678", "1234x6789012", "1e3", "(-12)"]
     bare = np.array([re.sub(r"^\((-?\d+)\)$", r"\1", text) for text in texts], dtype=object)
     np.testing.assert_allclose(TextColumn.of_texts(texts).numbers(), pd.to_numeric(bare, errors="coerce"), rtol=1e-15)
 
