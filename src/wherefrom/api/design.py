@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 # Each batch reads the whole genome, so a larger genome wants larger batches; memory sets the upper limit.
 _GENOME_BASES_PER_TILE, _SMALLEST_BATCH, _LARGEST_BATCH = 150, 2_500_000, 16_000_000
 # The last release to change which probes a batch gives. Batches saved since then are still good.
-_PROBES_AS_OF = "0.1.0"
+_PROBES_AS_OF = "0.3.0"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -200,6 +200,7 @@ def _summary(tables: DesignTables, rules: ProbeRules, reference: Reference) -> M
         "probes": len(tables.probes),
         "specific_probes": int(tables.probesets["specific_probes"].sum()),
         "genome_bases": reference.genome.size,
+        "most_sites": rules.most_sites(reference.genome.size),
         "threshold": rules.model.threshold,
         "chemistry": rules.model.chemistry,
         "model": rules.model.description,

@@ -33,16 +33,19 @@ if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
 _MOST_SITES = 2_000_000_000
+_VERDICT_COLUMNS = "category affinity sites perfect_sites cross_reactions worst_ratio complete distant_sites background"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class OfftargetsResult(Result):
-    """`sites` lists each probe's sites from the strongest down, and `probes` has a verdict for each probe.
+    """`sites` lists each probe's sites within two edits from the strongest down, and `distant_sites` those beyond.
 
-    `probesets` counts the verdicts in each probeset, if the probes came in a table that names them.
+    `probes` has a verdict for each probe, from both. `probesets` counts the verdicts in each probeset, if the probes
+    came in a table that names them.
     """
 
     sites: pd.DataFrame
+    distant_sites: pd.DataFrame
     probes: pd.DataFrame
     probesets: pd.DataFrame | None
 
@@ -52,15 +55,16 @@ class OfftargetsResult(Result):
         counts = [f"{count:,} {name}" for name, count in summary["categories"].items() if count]
         verdicts = listing(counts, limit=6).replace("no perfect", "with no perfect")
         found = ("at least " if summary["incomplete_probes"] else "") + counted(summary["sites"], "site")
-        return f"Found {found} within two edits of {counted(summary['probes'], 'probe')}: {verdicts}."
+        probes = counted(summary["probes"], "probe")
+        return f"Found {found} within two edits of {probes}, and {summary['distant_sites']:,} more distant: {verdicts}."
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        return {"sites.tsv": partial(write_long_table, self.sites)}
+        return {f"{name}.tsv": partial(write_long_table, getattr(self, name)) for name in ("sites", "distant_sites")}
 
     def page(self) -> Page:
         from wherefrom.report.offtargets import offtargets_page
 
-        return offtargets_page(self.probes, self.probesets, self.sites, self.summary)
+        return offtargets_page(self.tables(), self.summary)
 
 
 def offtargets(
@@ -75,12 +79,28 @@ def offtargets(
     seed: int = 0,
     threads: int | None = None,
 ) -> OfftargetsResult:
-    """Find and score every site within two edits of each probe, on both strands of `genome` and `outside`.
+    """Find and score every site of each probe, on both strands of a genome, as `design` does.
 
-    `probes` is a FASTA file, a table with a sequence column, the result or folder of `design`, or a list or dict of
-    sequences. A probe with more than `max_sites` sites is marked incomplete and lists that many, its perfect sites
-    first; by default such repeats share three million rows.
-    `work` is a folder that keeps the packed genome between runs. Nothing here is random, so `seed` changes nothing.
+    A site has up to four mismatches, a one-base gap with up to one mismatch, or 20 matching bases in a row.
+
+    Args:
+        probes: A FASTA file, a table with a sequence column, the result or folder of `design`, or a list or dict of
+            sequences.
+        genome: A FASTA file.
+        model: A model, its file, or the result or folder of `train`. By default, the shipped one.
+        max_ratio: As for `design`.
+        max_sites: The most sites within two edits to list for a probe, its perfect ones first, and the most beyond.
+            By default, repetitive probes share three million rows.
+        outside: FASTA files of more sequences to search.
+        work: A folder that keeps the packed genome between runs.
+        seed: No effect: nothing here is random.
+        threads: By default, all cores.
+
+    Returns:
+        A verdict on each probe, and its sites.
+
+    Example:
+        EXAMPLE
     """
     options = {name: value for name, value in locals().items() if name != "work"}
     with recording("offtargets", options) as run:
@@ -95,10 +115,16 @@ def offtargets(
         table = table.join(verdicts).fillna({"category": CATEGORIES[-1]})
         if len(cut := table["probe"][verdicts.index[~verdicts["complete"].to_numpy(bool)]]):
             note(f"Not all sites of {counted(len(cut), 'probe')} are listed: {listing(cut)}. See --max-sites.")
-        sites = _site_table(listed, table["probe"], reference.genome, rules)
+        sites, distant = (
+            _site_table(
+                {name: values[rows] for name, values in listed.items()}, table["probe"], reference.genome, rules
+            )
+            for rows in (~listed["distant"], listed["distant"])
+        )
         summary = {
             "probes": len(table),
             "sites": len(sites),
+            "distant_sites": len(distant),
             "categories": {name: int((table["category"] == name).sum()) for name in CATEGORIES},
             "incomplete_probes": len(cut),
             "genome_bases": reference.genome.size,
@@ -106,7 +132,9 @@ def offtargets(
             "max_ratio": max_ratio,
             "model": rules.model.description,
         }
-        return OfftargetsResult(run=run, summary=summary, sites=sites, probes=table, probesets=_probesets(table))
+        return OfftargetsResult(
+            run=run, summary=summary, sites=sites, distant_sites=distant, probes=table, probesets=_probesets(table)
+        )
 
 
 def _read_probes(source: ProbeSource | Result) -> pd.DataFrame:
@@ -166,8 +194,10 @@ def _audit_by_length(
         order = np.argsort(listed["probe"], kind="stable")
         listed = {name: values[order] for name, values in listed.items()}
     # These types keep whole numbers whole beside the empty cells of probes that were not searched.
-    types = dict.fromkeys(("sites", "perfect_sites", "cross_reactions"), "Int64") | {"complete": "boolean"}
-    return pd.concat(verdicts).astype(types), listed
+    types = dict.fromkeys(("sites", "distant_sites", "perfect_sites", "cross_reactions"), "Int64") | {
+        "complete": "boolean"
+    }
+    return pd.concat(verdicts).astype(types)[_VERDICT_COLUMNS.split()], listed
 
 
 def _site_table(sites: Columns, names: pd.Series, genome: Genome, rules: ProbeRules) -> pd.DataFrame:
@@ -180,5 +210,6 @@ def _site_table(sites: Columns, names: pd.Series, genome: Genome, rules: ProbeRu
         **{name: sites[name] for name in ("mismatches", "gaps", "affinity")},
         "stable": sites["affinity"] >= rules.model.threshold,
         "ratio": sites["ratio"],
+        "stretch": sites["stretch"],
     }
     return pd.DataFrame(columns, copy=False)

@@ -19,8 +19,8 @@ ratio_option = click.option(
     type=click.FloatRange(0, 1),
     default=0.5,
     show_default=True,
-    help="An off-target cross-reacts if it is stable, or binds more than this share as well as the probe's own site. "
-    "With 1, only stability counts, as in the paper.",
+    help="An off-target cross-reacts if it is stable, has 20 matching bases in a row, or binds more than this share as "
+    "well as the probe's own site. With 1, only stability counts, as in the paper.",
 )
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @click.option("--outside", type=PATH, multiple=True, help="FASTA of more sequences to search, such as viruses.")
 @click.option("--work", type=PATH, help="Folder that keeps the packed genome between runs.")
 def offtargets(**options: Any) -> Result:
-    """Find and score every site within two edits of given probes.
+    """Find and score every site of given probes, to four mismatches.
 
     PROBES is a FASTA file, a table with a sequence column, or the output of `design`. Probes are 18 to 32 bases long.
     GENOME is a FASTA file.

@@ -9,16 +9,16 @@ import pandas as pd
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.plots import design as plots
-from wherefrom.probes.design.rules import MOST_SITES, SPACING, WINDOW, describe_cross_reaction
+from wherefrom.probes.design.rules import SPACING, WINDOW, describe_off_targets
 from wherefrom.probes.design.tables import DesignTables
 from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
 
 _FAMILIES_DRAWN = 30
 _MAPPED_REGIONS = 16_000  # rows of `regions` whose maps fit in the page
 _MARGINS = (
-    "A locus goes by its best probeset. The margin is clear when no probe has another site within two edits. It is "
-    "partial when some have, but one specific probe has none within one edit and outweighs the rest together. "
-    "Otherwise it is narrow."
+    "A locus goes by its best probeset. The margin is clear when no probe cross-reacts or has another site within "
+    "three edits. It is partial when some do, but one specific probe has none within one edit and outweighs those "
+    "within three together. Otherwise it is narrow."
 )
 _MAP_CAPTION = (
     "Each band shows the most useful candidate in each stretch of one strand. Triangles are the chosen probes. "
@@ -93,8 +93,8 @@ def _cautions(summary: Mapping[str, Any]) -> list[str]:
     if narrow := summary["narrow_probesets"]:
         cautions.append(
             f"The margin is narrow in {counted(narrow, 'probeset')}: even the specific probes have a paralog one "
-            "edit away, or many at two. Each of those sites is predicted to be unstable, but a strongly expressed "
-            "paralog could still give a signal. probesets.tsv marks them; confirm their findings another way."
+            "edit away, or many at two or three. Each of those sites is predicted to be unstable, but a strongly "
+            "expressed paralog could still give a signal. probesets.tsv marks them; confirm their findings another way."
         )
     covered = [summary["loci_by_orientation"].get(orientation, 0) for orientation in ("sense", "antisense")]
     if summary["strand"] == "both" and min(covered) < summary["loci_designed"]:
@@ -115,11 +115,11 @@ def _methods(summary: Mapping[str, Any]) -> str:
     return (
         f"Probes were designed with wherefrom {VERSION}, after Becker et al. (2017). Targets were tiled into "
         f"{summary['length']}-mers at a step of {counted(summary['step'], 'base')} on {strands}. {summary['model']} "
-        f"Candidates above the threshold were searched against both strands of {summary['genome_bases']:,} bases for "
-        "every site within two edits, at most one of them a one-base gap. "
-        f"{describe_cross_reaction(summary['max_ratio'])} Probes with no "
+        f"Candidates above the threshold were searched against both strands of {summary['genome_bases']:,} bases. "
+        f"{describe_off_targets(summary['max_ratio'])} Probes with no "
         "cross-reaction were specific, those with one or two cross-hybridizing, and the rest were rejected, as were "
-        f"those with more than {MOST_SITES} sites. Each probeset has 3 to 6 probes within {WINDOW} bases, starts at "
+        f"those with more than {summary['most_sites']:,} sites. "
+        f"Each probeset has 3 to 6 probes within {WINDOW} bases, starts at "
         f"least {SPACING} apart, at least one specific probe, and no two probes that cross-react with the same locus. "
-        "Of all such sets, the best by margin over off-targets, affinity and spread was chosen."
+        "Of all such sets, the best by margin over off-targets, signal over background and spread was chosen."
     )

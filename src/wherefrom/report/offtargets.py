@@ -9,7 +9,7 @@ from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.plots.design import probe_quality
 from wherefrom.plots.offtargets import site_counts
-from wherefrom.probes.design.rules import MOST_SITES, describe_cross_reaction
+from wherefrom.probes.design.rules import MOST_SITES, describe_off_targets
 from wherefrom.report.page import Page, Plot, Section, Table
 
 _CATEGORIES = (
@@ -19,9 +19,8 @@ _CATEGORIES = (
 )
 
 
-def offtargets_page(
-    probes: pd.DataFrame, probesets: pd.DataFrame | None, sites: pd.DataFrame, summary: Mapping[str, Any]
-) -> Page:
+def offtargets_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
+    probes, probesets = tables["probes"], tables.get("probesets")
     counts = Plot("sites", lambda: site_counts(probes["sites"]), "Probes by their number of sites.")
     quality = Plot(
         "affinity",
@@ -32,7 +31,10 @@ def offtargets_page(
     shown = ranked.drop(columns=["probeset", "sequence", "complete"], errors="ignore")
     sections = [
         Section("Probes", [_CATEGORIES, counts, quality, Table(shown, "probes.tsv")]),
-        Section("Sites", [Table(sites, "sites.tsv") if len(sites) else "No probe has a site within two edits."]),
+        *(
+            Section(title, [Table(tables[name], f"{name}.tsv") if len(tables[name]) else "No probe has one."])
+            for name, title in (("sites", "Sites within two edits"), ("distant_sites", "More distant sites"))
+        ),
     ]
     if probesets is not None:
         worst_first = probesets.sort_values(["non-specific", "cross-hybridizing"], ascending=False, kind="stable")
@@ -45,8 +47,7 @@ def offtargets_page(
 
 def _methods(summary: Mapping[str, Any]) -> str:
     return (
-        f"With wherefrom {VERSION}, probes were searched against both strands of {summary['genome_bases']:,} bases for "
-        "every site within two edits, at most one of them a one-base gap with five aligned bases on each side. "
-        f"{summary['model']} {describe_cross_reaction(summary['max_ratio'])} "
-        f"Probes with more than {MOST_SITES} sites were non-specific."
+        f"With wherefrom {VERSION}, probes were searched against both strands of {summary['genome_bases']:,} bases. "
+        f"{summary['model']} {describe_off_targets(summary['max_ratio'])} "
+        f"Probes with {MOST_SITES} more sites than chance could give were non-specific."
     )

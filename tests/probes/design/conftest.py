@@ -29,7 +29,7 @@ def family(tmp_path_factory):
     loci |= {"ODD_unknown": "".join(random_bases(rng, 20) + "N" for _ in range(10))}
     # Only the last few probes of this locus are specific, and its halves have different paralogs.
     shared = random_bases(rng, 150)
-    loci |= {"ODD_crossing": shared + "GCGGC"}
+    loci |= {"ODD_crossing": shared + "GCGGCGC"}
     records, rows = {"chr1": "", "chr2": ""}, []
     for number, (name, sequence) in enumerate(loci.items()):
         chrom, strand = f"chr{number % 2 + 1}", "+-"[number % 3 == 0]
@@ -37,7 +37,7 @@ def family(tmp_path_factory):
         rows.append((chrom, len(records[chrom]), len(records[chrom]) + len(sequence), name, 0, strand))
         records[chrom] += sequence if strand == "+" else reverse_complement(sequence)
     records["chr3"] = random_bases(rng, 100) + hidden + random_bases(rng, 100)
-    records |= {"left": shared[:85], "right": shared[60:] + "TATTA"}
+    records |= {"left": shared[:85], "right": shared[60:] + "TATTATA"}
     targets = pd.DataFrame(rows, columns=["chrom", "start", "end", "name", "score", "strand"])
     targets.to_csv(folder / "targets.bed", sep="\t", header=False, index=False)
     return Family(records, targets, write_fasta(folder / "genome.fa", records), folder / "targets.bed")

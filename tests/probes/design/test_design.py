@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 import wherefrom
-from tests.probes.design.reference import mutated, random_bases, write_fasta
+from tests.probes.design.reference import mutated, random_bases, ungapped_sites, write_fasta
 from wherefrom.core.sequences import reverse_complement
 from wherefrom.probes.design import batch
+from wherefrom.probes.design.rules import OFF_TARGET
 
 
 def one_locus(tmp_path, sequence, others, **options):
@@ -40,16 +41,19 @@ def test_an_audit_of_the_probes_agrees_with_the_design(family, designed):
     for column in ("category", "cross_reactions"):
         assert audit.probes[column].tolist() == probes[column].tolist()
     assert audit.probesets["specific"].tolist() == designed.probesets["specific_probes"].tolist()
-    assert (audit.probes["sites"] - 1).tolist() == probes["off_targets"].tolist()
+    assert (audit.probes["sites"] + audit.probes["distant_sites"] - 1).tolist() == probes["off_targets"].tolist()
     np.testing.assert_allclose(audit.probes["affinity"], probes["affinity"], rtol=1e-5)
     np.testing.assert_allclose(audit.probes["worst_ratio"], probes["worst_ratio"], rtol=1e-5)
     worst = probes.dropna(subset="worst_start").filter(like="worst_").rename(columns=lambda name: name[6:])
     place = ["probe", "chrom", "start", "end", "strand", "mismatches", "gaps"]
-    assert len(worst.reset_index()[place].merge(audit.sites[place])) == len(worst)
+    every = pd.concat([audit.sites, audit.distant_sites])
+    assert len(worst.reset_index()[place].merge(every[place])) == len(worst)
 
-    sites = audit.sites.join(probes[["probeset", "chrom", "start"]].add_suffix("_own"), on="probe")
+    sites = every.join(probes[["probeset", "chrom", "start"]].add_suffix("_own"), on="probe")
     elsewhere = (sites["chrom"] != sites["chrom_own"]) | (sites["start"] != sites["start_own"])
-    for _, crossing in sites[elsewhere & (sites["stable"] | (sites["ratio"] > 0.5))].groupby("probeset_own"):
+    for _, crossing in sites[elsewhere & (sites["stable"] | (sites["ratio"] > 0.5) | (sites["stretch"] >= 20))].groupby(
+        "probeset_own"
+    ):
         for one, other in combinations(crossing.itertuples(), 2):
             assert one.probe == other.probe or one.chrom != other.chrom or abs(one.start - other.start) > 1000
 
@@ -69,13 +73,13 @@ def test_each_failed_locus_has_its_reason_and_paralogs(designed):
 def test_one_specific_probe_is_no_probeset_when_the_rest_share_a_paralog(tmp_path):
     rng = np.random.default_rng(3)
     shared = random_bases(rng, 150)
-    sequence = shared + "GCGGC"
-    result = one_locus(tmp_path, sequence, {"twin": shared + "TATTA"})
+    sequence = shared + "GCGGCGC"
+    result = one_locus(tmp_path, sequence, {"twin": shared + "TATTATA"})
     assert result.loci["reason"][0] == "the usable probes cross-react with the same locus"
     assert result.probes.empty
     assert "0 of 1 locus" in (result.write(tmp_path / "out") / "report.html").read_text()
 
-    halves = {"left": shared[:85], "right": shared[60:] + "TATTA"}
+    halves = {"left": shared[:85], "right": shared[60:] + "TATTATA"}
     probes = one_locus(tmp_path, sequence, halves, strand="sense").probes
     assert probes["category"].tolist() == ["cross-hybridizing", "cross-hybridizing", "specific"]
     assert probes["worst_chrom"].tolist()[:2] == ["left", "right"]
@@ -105,6 +109,48 @@ def test_a_design_with_nothing_usable_says_why(tmp_path, sequence, reason):
     assert reason in result.answer
 
 
+@pytest.mark.parametrize("length", [25, 32])
+def test_no_specific_probe_cross_reacts_with_a_site_that_brute_force_finds(family, length):
+    probes = wherefrom.design(family.bed, family.genome, length=length).probes.query("category == 'specific'")
+    text, pairs = ("N" * 40).join(family.records.values()), []
+    for probe in probes["sequence"].iloc[::4]:
+        found = ((reverse, text[at : at + length]) for reverse, at in ungapped_sites(probe, text, OFF_TARGET))
+        sites = [reverse_complement(site) if reverse else site for reverse, site in found]
+        sites.remove(probe)
+        pairs += [(probe, site) for site in sites]
+    scored = wherefrom.affinity(pd.DataFrame(pairs, columns=["probe", "target"])).affinity
+    assert (scored["mismatches"] == 4).any()
+    assert not (scored["stable"] | (scored["ratio"] > 0.5)).any()
+    assert not any(one[at : at + 20] == other[at : at + 20] for one, other in pairs for at in range(length - 19))
+
+
+def test_a_paralog_beyond_two_edits_blocks_a_probe_and_is_named(tmp_path):
+    rng = np.random.default_rng(6)
+    sequence = "".join(rng.choice(list("ACGT"), 41, p=[0.15, 0.35, 0.35, 0.15]))
+    # Room for three probes only, of which each has five mismatches and 20 bases in a row with a copy.
+    copies = {f"copy{at}": mutated(rng, sequence[at : at + 25], [0, 1, 2, 23, 24]) for at in range(17)}
+    assert one_locus(tmp_path, sequence, {}).probesets["margin"].tolist() == ["clear", "clear"]
+    locus = one_locus(tmp_path, sequence, copies).loci.iloc[0]
+    assert locus["reason"] == "no probe is specific"
+    assert locus["blocked_by"].startswith("copy")
+
+
+def test_a_site_three_mismatches_away_is_no_clear_margin(tmp_path):
+    rng = np.random.default_rng(6)
+    sequence = "GTCAGCTCAGTGCATCGTTGCTAGCTCATGCTGACGTCTGA"
+    result = one_locus(tmp_path, sequence, {"copy": mutated(rng, sequence[:25], [9, 12, 15])})
+    assert set(result.probes["category"]) == {"specific"}
+    assert set(result.probesets["margin"]) == {"partial"}
+
+
+def test_chosen_probes_are_stronger_than_most_but_no_brighter_without_a_target(tmp_path):
+    sequence = random_bases(np.random.default_rng(7), 3000)
+    chosen = one_locus(tmp_path, sequence, {}).probes
+    tiles = wherefrom.offtargets([sequence[at : at + 25] for at in range(0, 2975, 5)], tmp_path / "genome.fa").probes
+    assert chosen["affinity"].median() > tiles["affinity"].median()
+    assert chosen["background"].median() < tiles["background"].median()
+
+
 def test_a_ratio_of_zero_counts_every_site(family, designed):
     strict = wherefrom.design(family.bed, family.genome, max_ratio=0).probes
     assert (strict["off_targets"] == strict["cross_reactions"]).all()
@@ -121,7 +167,7 @@ def test_a_ratio_of_one_leaves_the_threshold_alone(family, designed):
 
 
 def test_searching_a_sample_first_changes_no_probe(family, designed, monkeypatch):
-    for name, value in {"_SAMPLE_FROM_TILES": 0, "_CHUNK_BASES": 3000, "_HITS_AT_ONCE": 5000}.items():
+    for name, value in {"_PEAKS_FROM_TILES": 0, "_CHUNK_BASES": 3000, "_HITS_AT_ONCE": 5000}.items():
         monkeypatch.setattr(batch, name, value)
     sampled = wherefrom.design(family.bed, family.genome)
     assert (sampled.maps != designed.maps).any()

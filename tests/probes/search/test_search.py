@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -160,6 +161,30 @@ def test_ungapped_sites_of_mixed_lengths_equal_brute_force(tolerance):
     few = find_hits(genome, words, lengths, limit=20, tolerance=tolerance)
     np.testing.assert_array_equal(few.complete, hits.counts() <= 20)
     np.testing.assert_array_equal(few.counts(), np.minimum(hits.counts(), 20))
+
+
+def test_a_sample_holds_true_sites_only_and_never_claims_to_be_complete():
+    rng = np.random.default_rng(8)
+    probe = random_bases(rng, 25)
+    genome, deep = packed({"c": "".join(every_variant(rng, probe))}), Tolerance(4, gaps=True, stretch=20)
+    every, some = (
+        find_hits(genome, pack([probe], 25), 25, limit=10**5, tolerance=tolerance)
+        for tolerance in (deep, replace(deep, sample=True))
+    )
+    assert set() < set(some.packed) < set(every.packed)
+    assert every.complete[0] and not some.complete[0]
+    assert set(find_hits(genome, pack([probe], 25), 25, limit=10**5).packed) <= set(every.packed)
+
+
+def test_a_gapped_site_is_listed_once_and_binds_as_its_best_form(tmp_path):
+    probe = "GCAGTCGCATGGCTACGGTCAGCAC"
+    site = probe[:20] + "GT" + probe[21:]
+    result = search(tmp_path, {"p": probe}, {"c": f"TT{site}TT"})
+    assert len(result.sites) + len(result.distant_sites) == 1
+    ungapped = wherefrom.affinity(pd.DataFrame({"probe": [probe], "target": [site[:25]]}))
+    assert result.sites["affinity"][0] >= ungapped.affinity["affinity"][0]
+    assert result.sites["gaps"][0] == 1
+    assert result.sites["stretch"][0] == 20
 
 
 def test_an_oligo_set_of_mixed_lengths_gets_a_verdict_each(tmp_path):

@@ -11,16 +11,17 @@ from wherefrom.core.progress import Advance
 from wherefrom.core.sequences import Words
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Floats
-from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, MOST_SITES, ProbeRules
+from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, OFF_TARGET, ProbeRules, severity
+from wherefrom.probes.model.background import background
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.hits import Hits, find_hits
-from wherefrom.probes.search.seeds import EXACT
-from wherefrom.probes.search.sites import align, site_lengths
+from wherefrom.probes.search.seeds import EXACT, TWO_EDITS
+from wherefrom.probes.search.sites import align
 
 Columns = dict[str, NDArray[Any]]
 
 CATEGORIES = ("specific", "cross-hybridizing", "non-specific", "weak", "no perfect site", "not searched")
-# By default the probes with more than MOST_SITES sites share this many rows.
+# By default the repetitive probes share this many rows.
 SITE_BUDGET = 3_000_000
 _SCORED_AT_ONCE = 50_000
 
@@ -28,17 +29,22 @@ _SCORED_AT_ONCE = 50_000
 def audit(
     genome: Genome, probes: Words, rules: ProbeRules, max_sites: int | None, advance: Advance
 ) -> tuple[Columns, Columns]:
-    """Each probe's verdict, and its sites from the strongest down. Both number the probes from 0."""
-    hits = _judged_hits(genome, probes, rules.length, max_sites, advance)
+    """Each probe's verdict, and its listed sites from the strongest down. Both number the probes from 0."""
+    most = rules.most_sites(genome.size)
+    hits = find_hits(genome, probes, rules.length, limit=most, tolerance=OFF_TARGET, advance=advance)
+    repeats = np.flatnonzero(~hits.complete)
+    listed, complete = max_sites or max(SITE_BUDGET // max(len(repeats), 1), most), np.ones(len(probes), bool)
+    near = _near_hits(genome, probes[repeats], rules.length, listed)
+    hits, complete[repeats] = hits.led_by(near, repeats, listed + most), near.complete
 
     def judge(run: tuple[int, int]) -> tuple[Columns, Columns]:
         own_hits, words = hits.of(*run), probes[slice(*run)]
         own = rules.model.perfect(words, rules.length)
         sites = _scored(genome, words, own, own_hits, rules)
-        verdicts = _verdicts(sites, own, own_hits.complete, rules)
-        if max_sites and max_sites < MOST_SITES:
-            verdicts, sites = _strongest(verdicts, sites, max_sites)
-        return verdicts, sites | {"probe": sites["probe"] + run[0]}
+        verdicts = _verdicts(sites, own, ~own_hits.complete, rules)
+        verdicts["background"] = background(words, rules.length, rules.model.chemistry)
+        counts, sites = _strongest(sites, complete[slice(*run)], listed)
+        return verdicts | counts, sites | {"probe": sites["probe"] + run[0]}
 
     runs = np.cumsum(hits.counts() + 1) // _SCORED_AT_ONCE
     cuts = [*np.flatnonzero(np.diff(runs, prepend=-1)).tolist(), len(probes)]
@@ -54,56 +60,51 @@ def stacked(tables: Iterable[Columns]) -> Columns:
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
-def _judged_hits(genome: Genome, probes: Words, length: int, max_sites: int | None, advance: Advance) -> Hits:
-    """All hits; for a probe with too many, its perfect sites and then others, never too few to judge it by."""
-    limit = max(max_sites or SITE_BUDGET // len(probes), MOST_SITES)
-    hits = find_hits(genome, probes, length, limit=limit, advance=advance)
+def _near_hits(genome: Genome, probes: Words, length: int, limit: int) -> Hits:
+    """The sites within two edits; for a probe with too many, its perfect sites and then others."""
+    hits = find_hits(genome, probes, length, limit=limit, tolerance=TWO_EDITS)
     cut = np.flatnonzero(~hits.complete)
-    if len(cut) and max_sites is None:
-        repeats = (hits.counts() > MOST_SITES) | ~hits.complete
-        if (share := SITE_BUDGET // int(repeats.sum())) > limit:
-            fuller, limit = find_hits(genome, probes[cut], length, limit=share), share
-            hits.complete[cut] = fuller.complete
-            hits, cut = hits.led_by(fuller, cut, limit), cut[~fuller.complete]
-    if len(cut):
-        hits = hits.led_by(find_hits(genome, probes[cut], length, limit=limit, tolerance=EXACT), cut, limit)
-    return hits
+    return hits.led_by(find_hits(genome, probes[cut], length, limit=limit, tolerance=EXACT), cut, limit)
 
 
 def _scored(genome: Genome, probes: Words, own: Floats, hits: Hits, rules: ProbeRules) -> Columns:
-    duplexes = align(genome, probes[hits.probe], rules.length, hits.start, hits.reverse)
-    affinity, mismatches, gaps = rules.model.affinity(duplexes), duplexes.mismatches, duplexes.gapped
+    aligned = align(genome, probes[hits.probe], rules.length, hits.start, hits.reverse, OFF_TARGET)
+    affinity, edits = aligned.affinity(rules.model), aligned.edits
     # Positive floats sort as their bits do, so one integer key does the work of three.
     weakness = (~affinity.view(np.uint32)).astype(np.int64)
-    order = np.argsort(hits.probe << 34 | weakness << 2 | mismatches + gaps, kind="stable")
-    records, starts = genome.locate(hits.start[order])
-    return {
+    order = np.argsort(hits.probe << 36 | weakness << 4 | edits, kind="stable")
+    records, starts = genome.locate(hits.start)
+    columns: Columns = {
         "probe": hits.probe,
         "record": records.astype(np.int32),
         "start": starts,
-        "end": starts + site_lengths(duplexes)[order],
-        "reverse": hits.reverse[order],
-        "mismatches": mismatches[order].astype(np.int8),
-        "gaps": gaps[order].astype(np.int8),
-        "affinity": affinity[order],
-        "ratio": affinity[order] / own[hits.probe],
+        "end": starts + aligned.lengths,
+        "reverse": hits.reverse,
+        "mismatches": aligned.duplexes.mismatches.astype(np.int8),
+        "gaps": aligned.duplexes.gapped.astype(np.int8),
+        "stretch": aligned.stretches,
+        "distant": edits > TWO_EDITS.mismatches,
+        "affinity": affinity,
+        "ratio": affinity / own[hits.probe],
     }
+    return {name: values[order] for name, values in columns.items()}
 
 
-def _verdicts(sites: Columns, own: Floats, complete: Flags, rules: ProbeRules) -> Columns:
+def _verdicts(sites: Columns, own: Floats, repetitive: Flags, rules: ProbeRules) -> Columns:
     """One perfect site, which comes first, is taken to be the intended one; every other site is an off-target."""
 
     def count(flags: Flags | slice) -> Positions:
         return np.bincount(sites["probe"][flags], minlength=len(own))
 
     counts, perfect = count(slice(None)), count(sites["mismatches"] + sites["gaps"] == 0)
-    firsts, found = np.cumsum(counts) - counts, perfect > 0
-    crossing = rules.cross_reacts(sites["affinity"], sites["ratio"])
-    crossing[firsts[found]] = False
-    cross, worst = count(crossing), np.append(sites["ratio"], 0)[firsts + found]
+    elsewhere = np.ones(len(sites["probe"]), bool)
+    elsewhere[(np.cumsum(counts) - counts)[perfect > 0]] = False
+    crossing = rules.cross_reacts(sites["affinity"], sites["ratio"], sites["stretch"]) & elsewhere
+    cross, worst = count(crossing), np.full(len(own), np.nan)
+    np.fmax.at(worst, sites["probe"][elsewhere], severity(sites["ratio"], crossing)[elsewhere])
     faults = {
-        "non-specific": (cross > MOST_CROSS_REACTIONS) | (counts > MOST_SITES) | ~complete,
-        "no perfect site": ~found,
+        "non-specific": (cross > MOST_CROSS_REACTIONS) | repetitive,
+        "no perfect site": perfect == 0,
         "weak": own < rules.model.threshold,
         "cross-hybridizing": cross > 0,
     }
@@ -111,17 +112,19 @@ def _verdicts(sites: Columns, own: Floats, complete: Flags, rules: ProbeRules) -
     return {
         "category": np.array(CATEGORIES, object)[category],
         "affinity": own,
-        "sites": counts,
         "perfect_sites": perfect,
         "cross_reactions": cross,
-        "worst_ratio": np.where(counts > found, worst, np.nan),
-        "complete": complete,
+        "worst_ratio": (worst - (cross > 0)).astype(np.float32),
     }
 
 
-def _strongest(verdicts: Columns, sites: Columns, most: int) -> tuple[Columns, Columns]:
-    """List only each probe's strongest sites. Its category stays."""
-    counts = verdicts["sites"]
-    listed = np.arange(counts.sum()) - (np.cumsum(counts) - counts)[sites["probe"]] < most
-    verdicts = verdicts | {"sites": np.minimum(counts, most), "complete": verdicts["complete"] & (counts <= most)}
-    return verdicts, {name: values[listed] for name, values in sites.items()}
+def _strongest(sites: Columns, complete: Flags, most: int) -> tuple[Columns, Columns]:
+    """Each probe's counts of sites, and the sites: the strongest `most` within two edits, and as many beyond."""
+    listed, totals = np.empty(len(sites["probe"]), bool), []
+    for rows in (~sites["distant"], sites["distant"]):
+        owners = sites["probe"][rows]
+        totals.append(total := np.bincount(owners, minlength=len(complete)))
+        listed[rows] = np.arange(len(owners)) - (np.cumsum(total) - total)[owners] < most
+    near, distant = np.minimum(totals, most)
+    counts = {"sites": near, "distant_sites": distant, "complete": complete & (totals[0] <= most)}
+    return counts, {name: values[listed] for name, values in sites.items()}

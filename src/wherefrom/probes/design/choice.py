@@ -44,10 +44,6 @@ def peak_tiles(tiles: Tiles) -> Positions:
     return np.flatnonzero(tiles.peaks.any(axis=0))
 
 
-def open_tiles(tiles: Tiles) -> Positions:
-    return np.flatnonzero((tiles.state == State.OPEN).any(axis=0))
-
-
 def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
     """Close the candidates that cannot improve on their region's set, and list the tiles still open."""
     for strand, state in enumerate(tiles.state):
@@ -57,7 +53,7 @@ def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
         chosen = np.flatnonzero((state <= State.OPEN) & tiles.spread(unsettled & (scores > NOTHING)))
         promising = may_reach(_candidates(tiles, strand, chosen), scores, tiles.rules)
         state[chosen[~promising & (state[chosen] == State.OPEN)]] = State.OUTCLASSED
-    return open_tiles(tiles)
+    return np.flatnonzero((tiles.state == State.OPEN).any(axis=0))
 
 
 def best_specific(candidates: Candidates, rules: ProbeRules) -> tuple[Floats, Positions]:

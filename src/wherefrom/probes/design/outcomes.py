@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from wherefrom.core.sequences import reverse_complement_words
 from wherefrom.core.types import Flags
 from wherefrom.probes.design.choice import best_sets
-from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, SPACING
+from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, OFF_TARGET, SPACING
 from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.design.tiles import State, Tiles, wanted_strands
+from wherefrom.probes.model.background import background
 from wherefrom.probes.search.genome import Positions
-from wherefrom.probes.search.sites import align, site_lengths
+from wherefrom.probes.search.sites import align
 
 Records = NDArray[Any]
 
@@ -121,17 +122,19 @@ def _probe_columns(tiles: Tiles, strand: int, chosen: Positions, loci: LocusInde
     words = reverse_complement_words(tiles.words(chosen), length) if strand else tiles.words(chosen)
     # A probe with no off-target is aligned to its own site, and that is left out of the tables.
     worst = np.where(tally["sites"] > 0, tally["worst"][:, 0], 2 * tiles.starts[chosen] + strand)
-    duplexes = align(tiles.genome, words, length, worst >> 1, worst & 1 == 1)
+    aligned = align(tiles.genome, words, length, worst >> 1, worst & 1 == 1, OFF_TARGET)
     return {
         "region": tiles.region_of(chosen),
         "start": tiles.starts[chosen],
         "word": words,
         "affinity": tiles.affinity[strand, chosen],
-        **{name: tally[name] for name in ("sites", "cross", "total", "close")},
+        "background": background(words, length, tiles.rules.model.chemistry),
+        **{name: tally[name] for name in ("sites", "cross", "total", "near_total", "edits")},
         "worst": worst,
-        "worst_length": site_lengths(duplexes).astype(np.int8),
-        "worst_mismatches": duplexes.mismatches.astype(np.int8),
-        "worst_affinity": tiles.rules.model.affinity(duplexes),
+        "worst_length": aligned.lengths.astype(np.int8),
+        "worst_mismatches": aligned.duplexes.mismatches.astype(np.int8),
+        "worst_stretch": aligned.stretches,
+        "worst_affinity": aligned.affinity(tiles.rules.model),
         "worst_locus": loci.at((worst >> 1) + length // 2),
     }
 

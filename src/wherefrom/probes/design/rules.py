@@ -1,14 +1,19 @@
 """What makes a probe and a probeset acceptable, and what makes one better than another."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import Words
 from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.probes.model.background import background
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import LONGEST, SHORTEST
+from wherefrom.probes.search.seeds import Tolerance
 
 # The paper's rules.
 FEWEST_PROBES, MOST_PROBES = 3, 6
@@ -16,14 +21,20 @@ WINDOW = 400
 SPACING = 8
 MOST_CROSS_REACTIONS = 2  # three sites with the probe's own
 
-MOST_SITES = 250  # a probe with more is a repeat, however weakly it binds each
+OFF_TARGET = Tolerance(mismatches=4, gaps=True, stretch=20)
+NEAR_EDITS = 3  # a mammal's genome has sites farther than this from nearly any probe
+# A probe with more sites than this, beyond those that chance gives it, is a repeat, however weakly it binds each.
+MOST_SITES = 250
+# Real sequence repeats itself far more than random text does.
+_CHANCE_FACTOR, _MOST_CHANCE_SITES = 10, 10_000
 SAME_LOCUS = 10_000  # two sites this close may lie in one element, annotated or not
 STRANDS = ("both", "sense", "antisense")
 
 # What it costs a set to have neighbours whose starts are only `ProbeRules.gaps` apart.
 CROWDING = np.array([0.6, 0.4, 0.1, 0.0])
 _RUN_COST = 0.3
-# A candidate with the best value within this many bases gets a bonus. That trades a little affinity for speed: these
+_DISTANT_COST = 0.2
+# A candidate with the best value within this many bases gets a bonus. That trades a little signal for speed: these
 # peaks are searched first, and their neighbours then seldom need to be.
 PEAK_RADIUS, PEAK_BONUS = 10, 0.3
 
@@ -55,32 +66,53 @@ class ProbeRules:
     def gaps(self) -> Integers:
         return np.array([SPACING, 2 * SPACING, self.length, 2 * self.length])
 
-    def cross_reacts(self, affinity: Floats, ratio: Floats) -> Flags:
+    def chance_sites(self, genome_bases: int) -> int:
+        """As many sites as a probe that is no repeat might have."""
+        variants = sum(math.comb(self.length, count) * 3**count for count in range(OFF_TARGET.mismatches + 1))
+        return min(_CHANCE_FACTOR * 2 * genome_bases * variants // 4**self.length, _MOST_CHANCE_SITES)
+
+    def most_sites(self, genome_bases: int) -> int:
+        return MOST_SITES + self.chance_sites(genome_bases)
+
+    def cross_reacts(self, affinity: Floats, ratio: Floats, stretch: Integers) -> Flags:
         """The paper's threshold alone would pass a weak probe whose paralog falls just under it.
 
         A largest ratio of 1 asks for that rule all the same.
         """
-        return np.asarray((affinity >= self.model.threshold) | (ratio > self.max_ratio) & (self.max_ratio < 1))
+        alike = (ratio > self.max_ratio) | (stretch >= OFF_TARGET.stretch)
+        return np.asarray((affinity >= self.model.threshold) | alike & (self.max_ratio < 1))
 
     def clean_value(self, probes: Words, affinity: Floats) -> Floats:
-        """What a probe with no off-target adds to a set: 1 to 2 by its affinity, less a little for a long run."""
-        floor = self.model.threshold or 1.0
+        """What a probe with no off-target adds to a set: 1 to 2 by signal over background, less a little for a run."""
+        signal = affinity / (affinity + 2 * (self.model.threshold or 1.0))
+        contrast = np.minimum(2 * signal / background(probes, self.length, self.model.chemistry), 1)
         runs = _has_run(probes, self.length, 6) | _has_run(probes, self.length, 4, base=2)
-        return np.asarray(1 + affinity / (affinity + 2 * floor) - _RUN_COST * runs, np.float32)
+        return np.asarray(1 + contrast - _RUN_COST * runs, np.float32)
 
 
-def describe_cross_reaction(max_ratio: float) -> str:
-    relative = f" or exceeded {max_ratio:g} of the probe's own" if max_ratio < 1 else ""
-    return f"An off-target was taken to cross-react if its affinity reached the threshold{relative}."
+def describe_off_targets(max_ratio: float) -> str:
+    stretch = f"{OFF_TARGET.stretch} matching bases in a row"
+    alike = f", if that exceeded {max_ratio:g} of the probe's own, or if it had {stretch}" if max_ratio < 1 else ""
+    return (
+        f"A site had up to {OFF_TARGET.mismatches} mismatches, a one-base gap and up to one mismatch, or {stretch}. "
+        f"An off-target was taken to cross-react if its affinity reached the threshold{alike}."
+    )
 
 
-def off_target_cost(worst: Floats, total: Floats, cross_reactions: Integers, close: Flags) -> Floats:
-    """From the worst and the summed ratios of a probe's off-targets, and whether one is within a single edit.
+def severity(ratio: Floats, crossing: Flags) -> Floats:
+    """Orders a probe's off-targets: those that cross-react, then by strength."""
+    return np.asarray(ratio.astype(float) + crossing)
 
-    Any off-target outweighs the probe's value, so such a probe is only taken to make up a set of three. The cost
-    never falls as more sites are found, which lets a partial search bound it.
+
+def off_target_cost(tally: NDArray[Any]) -> Floats:
+    """What a probe's off-targets (see `TALLY`) take from its value.
+
+    One within two edits outweighs that value, so such a probe is only taken to make up a set of three. The cost never
+    falls as more sites are found, which lets a partial search bound it.
     """
-    return np.asarray(3 + 4 * worst + total / (1 + total / 8) + 4 * close + 4 * cross_reactions)
+    edits, cross, near, total = tally["edits"], tally["cross"].astype(int), tally["near_total"], tally["total"]
+    steps = 3 * ((edits <= 2) | (cross > 0)) + 4 * (edits <= 1) + 4 * cross
+    return np.asarray(steps + 4 * tally["near_worst"] + near / (1 + near / 8) + _DISTANT_COST * total / (1 + total))
 
 
 def _has_run(words: Words, length: int, run: int, base: int | None = None) -> Flags:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wherefrom.core.sequences import unpack
 from wherefrom.probes.design.layout import TargetLayout, distinct
 from wherefrom.probes.design.outcomes import MOST_BLOCKERS, Outcomes, Reason, Records
-from wherefrom.probes.design.rules import WINDOW
+from wherefrom.probes.design.rules import NEAR_EDITS, WINDOW
 from wherefrom.probes.search.genome import Genome, Positions
 
 MARGINS = ("clear", "partial", "narrow")
@@ -130,7 +130,7 @@ def _probe_table(
         "cross_reactions": probes["cross"],
         "summed_ratio": probes["total"],
     }
-    return pd.DataFrame(columns | _worst_columns(probes, layout, genome, length))
+    return pd.DataFrame(columns | _worst_columns(probes, layout, genome, length) | {"background": probes["background"]})
 
 
 def _worst_columns(probes: Records, layout: TargetLayout, genome: Genome, length: int) -> dict[str, Any]:
@@ -154,14 +154,16 @@ def _worst_columns(probes: Records, layout: TargetLayout, genome: Genome, length
         "worst_gaps": whole((probes["worst_length"] != length).astype(np.int8)),
         "worst_affinity": np.where(none, np.nan, probes["worst_affinity"]),
         "worst_ratio": np.where(none, np.nan, probes["worst_affinity"] / probes["affinity"]),
+        "worst_stretch": whole(probes["worst_stretch"]),
     }
 
 
 def _margins(probes: Records, firsts: Positions) -> Positions:
-    """Clear: no probe has an off-target. Narrow: even each specific probe has one a single edit away, or so many
-    that together they outweigh its own site."""
-    sound = (probes["cross"] == 0) & ~probes["close"] & (probes["total"] <= 1)
-    clear, anchored = np.logical_and.reduceat(probes["sites"] == 0, firsts), np.logical_or.reduceat(sound, firsts)
+    """Clear: no probe cross-reacts or has a near site. Narrow: even each specific probe has one a single edit away, or
+    so many near ones that together they outweigh its own site."""
+    specific, edits = probes["cross"] == 0, np.where(probes["sites"] > 0, probes["edits"], NEAR_EDITS + 1)
+    clear = np.logical_and.reduceat(specific & (edits > NEAR_EDITS), firsts)
+    anchored = np.logical_or.reduceat(specific & (edits > 1) & (probes["near_total"] <= 1), firsts)
     return np.select([clear, anchored], [0, 1], 2)
 
 

@@ -14,17 +14,19 @@ from wherefrom.core.sequences import Words, reverse_complement_words
 from wherefrom.core.types import Flags, Floats
 from wherefrom.probes.design.rules import (
     MOST_CROSS_REACTIONS,
-    MOST_SITES,
+    NEAR_EDITS,
+    OFF_TARGET,
     PEAK_BONUS,
     PEAK_RADIUS,
     WINDOW,
     ProbeRules,
     off_target_cost,
+    severity,
 )
 from wherefrom.probes.design.targets import Targets
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.hits import Hits
-from wherefrom.probes.search.sites import align, turned
+from wherefrom.probes.search.sites import AlignedSites, align
 
 
 class State(IntEnum):
@@ -45,9 +47,11 @@ TALLY = np.dtype(
     [
         ("worst", np.int64, MOST_CROSS_REACTIONS),
         ("total", np.float32),  # the sum of their affinities over the candidate's own
-        ("sites", np.uint8),
-        ("cross", np.uint8),
-        ("close", np.bool_),  # one is within a single edit
+        ("near_total", np.float32),  # the same within `NEAR_EDITS`
+        ("near_worst", np.float32),  # and the largest of those
+        ("sites", np.uint16),
+        ("cross", np.uint16),
+        ("edits", np.uint8),  # to the closest
     ]
 )
 
@@ -95,37 +99,39 @@ class Tiles:
         owners = searched[hits.probe]
         elsewhere = hits.reverse | (hits.start != self.starts[owners])
         owners, starts, reverse = owners[elsewhere], hits.start[elsewhere], hits.reverse[elsewhere]
-        duplexes = align(self.genome, self.words(owners), self.rules.length, starts, reverse)
-        close = duplexes.mismatches + duplexes.gapped <= 1
-        for strand, bound in enumerate((duplexes, turned(duplexes, self.rules.length))):
+        aligned = align(self.genome, self.words(owners), self.rules.length, starts, reverse, OFF_TARGET)
+        last_pass = limit == self.rules.most_sites(self.genome.size)
+        for strand, bound in enumerate((aligned, aligned.turned())):
             state = self.state[strand]
             undecided = (state[searched] == State.OPEN) | (state[searched] == State.OUTCLASSED)
             rows = (state[owners] == State.OPEN) | (state[owners] == State.OUTCLASSED)
             if rows.any():
-                sites = 2 * starts[rows] + (reverse[rows] ^ bool(strand))
-                self._tally(strand, owners[rows], sites, self.rules.model.affinity(bound[rows]), close[rows])
+                self._tally(strand, owners[rows], 2 * starts[rows] + (reverse[rows] ^ bool(strand)), bound[rows])
             tiles, complete = searched[undecided], hits.complete[undecided]
             cross = self.tally["cross"][strand, tiles]
             state[tiles] = np.select(
-                [(cross > MOST_CROSS_REACTIONS) | ~complete & (limit == MOST_SITES), ~complete, cross > 0],
+                [(cross > MOST_CROSS_REACTIONS) | ~complete & last_pass, ~complete, cross > 0],
                 [State.REJECTED, state[tiles], State.CROSS_HYBRIDIZING],
                 State.SPECIFIC,
             )
 
-    def _tally(self, strand: int, owners: Positions, sites: Positions, affinity: Floats, close: Flags) -> None:
+    def _tally(self, strand: int, owners: Positions, sites: Positions, aligned: AlignedSites) -> None:
         firsts = np.flatnonzero(np.diff(owners, prepend=-1))
         tiles, counts = owners[firsts], np.diff(firsts, append=len(owners))
+        affinity, edits = aligned.affinity(self.rules.model), aligned.edits
         ratio = affinity / self.affinity[strand, owners]
+        crossing, near = self.rules.cross_reacts(affinity, ratio, aligned.stretches), ratio * (edits <= NEAR_EDITS)
         tally: NDArray[Any] = np.zeros(len(tiles), TALLY)
-        tally["sites"], tally["total"] = counts, np.add.reduceat(ratio, firsts)
-        tally["cross"] = np.add.reduceat(self.rules.cross_reacts(affinity, ratio), firsts)
-        tally["close"], worst = np.maximum.reduceat(close, firsts), np.maximum.reduceat(ratio, firsts)
-        cost = off_target_cost(worst, tally["total"], tally["cross"].astype(int), tally["close"])
+        tally["sites"], tally["cross"] = counts, np.add.reduceat(crossing, firsts)
+        tally["total"], tally["edits"] = np.add.reduceat(ratio, firsts), np.minimum.reduceat(edits, firsts)
+        tally["near_total"], tally["near_worst"] = np.add.reduceat(near, firsts), np.maximum.reduceat(near, firsts)
+        order = severity(ratio, crossing)
         for rank in range(MOST_CROSS_REACTIONS):
-            leaders = np.flatnonzero(ratio == np.repeat(np.maximum.reduceat(ratio, firsts), counts))
+            leaders = np.flatnonzero(order == np.repeat(np.maximum.reduceat(order, firsts), counts))
             leaders = leaders[np.diff(owners[leaders], prepend=-1) > 0]
-            tally["worst"][:, rank], ratio[leaders] = sites[leaders], -1
-        self.tally[strand, tiles], self.value[strand, tiles] = tally, self.clean_value[strand, tiles] - cost
+            tally["worst"][:, rank], order[leaders] = sites[leaders], -1
+        self.tally[strand, tiles] = tally
+        self.value[strand, tiles] = self.clean_value[strand, tiles] - off_target_cost(tally)
 
 
 def wanted_strands(targets: Targets, rules: ProbeRules) -> Flags:

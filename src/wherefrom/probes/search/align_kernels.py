@@ -105,20 +105,25 @@ def near_alignment(text: Text, query: Bits, length: int, start: int) -> tuple[in
 
 
 @subroutine(_nrt=False)
-def mismatched(text: Text, query: Bits, length: int, start: int) -> Bits:
-    """A bit for each base that differs without a gap; all of them where the query overhangs the record."""
+def ungapped(text: Text, query: Bits, length: int, start: int) -> tuple[Bits, bool]:
+    """A bit for each base that differs (all, if the query overhangs the record), and whether a gap might do better."""
     run, _, highest = _surroundings(text.unknown, text.edges, start)
-    site = _facing(text.words, text.unknown, run, query, start) if start + length <= highest else ~query
-    return differences(query, site) & HEAD[length]
+    whole, fits = HEAD[length], start + length <= highest
+    bits = differences(query, _facing(text.words, text.unknown, run, query, start) if fits else ~query) & whole
+    gapped = False
+    for shift in (-1, 1):  # one end of a gapped site lies on a neighbouring diagonal
+        shifted = differences(query, _facing(text.words, text.unknown, run, query, start + shift)) & whole
+        gapped |= min(popcount(shifted & HEAD[GAP_MARGIN]), popcount(shifted & ~HEAD[length - GAP_MARGIN])) <= 1
+    return bits, gapped and popcount(bits) > 1
 
 
 @subroutine
-def has_stretch(mismatches: Bits, length: int, stretch: int) -> bool:
-    """Whether so many bases in a row match."""
-    runs = ~mismatches & EACH_BASE & HEAD[length]
-    for _ in range(stretch - 1):
-        runs &= runs << TWO
-    return bool(runs != ZERO)
+def longest_stretch(mismatches: Bits, length: int) -> int:
+    """The most bases in a row that match."""
+    runs, longest = ~mismatches & EACH_BASE & HEAD[length], 0
+    while runs:
+        runs, longest = runs & runs << TWO, longest + 1
+    return longest
 
 
 @kernel(_nrt=False)
@@ -128,7 +133,7 @@ def align_sites(
     """Align each query at its start, with a gap if that is allowed and gives a site within two edits.
 
     `aligned` gets the site's bases as they face the query's. The rows of `outcomes` get the gap and the extra base
-    (see `Duplexes`).
+    (see `Duplexes`), and the longest stretch that matches without the gap.
     """
     spare = np.uint64(64 - 2 * length)
     for row in range(len(starts)):
@@ -136,6 +141,7 @@ def align_sites(
         query, start = queries[row] << spare, starts[row]
         run = _surroundings(text.unknown, text.edges, start)[0]
         site, extra = _facing(text.words, text.unknown, run, query, start), ZERO
+        outcomes[2, row] = longest_stretch(differences(query, site), length)
         _, shift, gap = near_alignment(text, query, length, start) if gaps else (DISTANT, 0, -1)
         if shift:
             extra = site >> np.uint64(62 - 2 * gap) & THREE if shift > 0 else _UNPAIRED

@@ -35,7 +35,7 @@ class Hits:
     @classmethod
     def first_of(cls, packed: Positions, limit: int, complete: Flags) -> "Hits":
         """Keep each probe's first `limit` hits. `packed` is used up."""
-        kept = packed[: admit(packed, np.full(len(complete), limit, np.int32))]
+        kept = packed[: admit(packed, np.full(len(complete), limit, np.int32), 1)]
         kept.sort()
         return cls(kept, complete)
 
@@ -64,6 +64,8 @@ class Hits:
     def led_by(self, leaders: "Hits", probes: Positions, limit: int) -> "Hits":
         """Add the hits of some of the probes, which take precedence where there are more than `limit`."""
         first = leaders.packed + ((probes[leaders.probe] - leaders.probe) << _PROBE_SHIFT)
+        if not len(first):
+            return self
         places = np.searchsorted(self.packed, first).clip(max=len(self.packed) - 1)
         others = np.delete(self.packed, places[self.packed[places] == first])
         return Hits.first_of(np.concatenate([first, others]), limit, self.complete)
@@ -88,7 +90,7 @@ def find_hits(
     for part in parts:
         search = Search(genome, probes[part], lengths[part], tolerance)
         hits = _distinct_hits(search, limit + 1, lambda share: advance(share / len(parts)))
-        complete[part] = Hits(hits, complete[part]).counts() <= limit
+        complete[part] = Hits(hits, complete[part]).counts() <= (-1 if tolerance.sample else limit)
         found.append(hits + (part.start << _PROBE_SHIFT))
     return Hits.first_of(np.concatenate(found), limit, complete)
 
@@ -96,15 +98,16 @@ def find_hits(
 def _distinct_hits(search: Search, enough: int, advance: Advance) -> Positions:
     """Several seeds may find one site, but none finds it twice. So a probe has enough once any of its seeds has."""
     workspace, found = Workspace(search, enough), []
-    room = np.full((len(search.lengths), search.seeds_per_probe), enough, np.int32)
+    seeds = search.seeds_per_probe
+    room = np.full(len(search.lengths) * seeds, enough, np.int32)
     for wave in range(_WAVES):
-        work = partial(search_partition, search, workspace, room.flatten())
-        for hits in thread_imap(work, range(wave, _PARTITIONS, _WAVES)):
-            kept = hits[: admit(hits, room.ravel())]
-            found.append((kept >> _PROBE_SHIFT) // room.shape[1] << _PROBE_SHIFT | kept & (1 << _PROBE_SHIFT) - 1)
+        # A partition may see more room than its turn will leave it. That only adds hits after those admitted.
+        for hits in thread_imap(partial(search_partition, search, workspace, room), range(wave, _PARTITIONS, _WAVES)):
+            kept = hits[: admit(hits, room, seeds)]
+            found.append((kept >> _PROBE_SHIFT) // seeds << _PROBE_SHIFT | kept & (1 << _PROBE_SHIFT) - 1)
             advance(1 / _PARTITIONS)
-        search.retire(room.min(axis=1) == 0)
+        search.retire(room[::seeds] == 0)
     hits = np.concatenate(found)
     found.clear()
     hits.sort()
-    return hits[np.diff(hits, prepend=-1) > 0]
+    return np.delete(hits, np.flatnonzero(hits[1:] == hits[:-1]))

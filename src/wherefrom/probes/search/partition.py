@@ -10,11 +10,12 @@ from wherefrom.probes.search.align_kernels import Text
 from wherefrom.probes.search.bit_kernels import HEAD, LANES
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.index_kernels import AHEAD, PREFIX, STRETCH_WORDS, Index, collect, sort_by_key
-from wherefrom.probes.search.scan_kernels import Queries, Room, look_up, mark_wanted
-from wherefrom.probes.search.seeds import Seeds, Tolerance, seeds_for
+from wherefrom.probes.search.scan_kernels import Queries, Room, Sweep, look_up, mark_wanted
+from wherefrom.probes.search.seeds import BLOCK, Tolerance, seeds_for
 
 _NARROWEST_KEY, _WIDEST_KEY = 7, 12
-_PLACES_AT_ONCE = 1 << 22
+# A larger index takes more memory and longer to sort, but a long genome then needs fewer rounds of look-ups.
+_PLACES_AT_ONCE, _LARGER, _LARGER_FROM_LOOK_UPS = 1 << 22, 4, 1 << 26
 _HITS_AT_ONCE = 1 << 18
 _LOOK_UPS_PER_KEY = 2  # with more, nearly every key is wanted
 
@@ -35,28 +36,21 @@ class Search:
         self.seeds_per_probe = len(self.seeds)
         rule = tolerance.mismatches, tolerance.stretch, tolerance.gaps
         self.queries = Queries(words, fixed, lengths, *rule, self.seeds_per_probe)
-        self._find_prefixes()
+
+    @property
+    def look_ups(self) -> int:
+        return sum(len(seeds.rows) * len(seeds.variants) for seeds in self.seeds)
 
     def retire(self, probes: Flags) -> None:
-        if probes.any():
-            self.seeds = [seeds._replace(rows=seeds.rows[~probes[seeds.rows["query"] >> 1]]) for seeds in self.seeds]
-            self._find_prefixes()
-
-    def runs(self, seeds: Seeds, prefix: int) -> Integers:
-        """For each variant, the first and the end of the seeds whose keys it gives this prefix."""
-        own = (seeds.variants >> 2 * (self.width - PREFIX)) ^ prefix
-        return np.asarray(self._bounds[seeds.number][own[:, None] + [0, 1]])
-
-    def _find_prefixes(self) -> None:
-        firsts = np.arange(4**PREFIX + 1, dtype=np.uint32) << np.uint32(2 * (self.width - PREFIX))
-        self._bounds = [np.searchsorted(seeds.rows["key"], firsts) for seeds in self.seeds]
+        self.seeds = [seeds.without(probes) for seeds in self.seeds]
 
 
 class Workspace(threading.local):
     """Each thread keeps its buffers from one partition to the next, since fresh memory is slow to touch."""
 
     def __init__(self, search: Search, most_hits: int) -> None:
-        size, keys = _PLACES_AT_ONCE + 32 * STRETCH_WORDS, 4 ** (search.width - PREFIX)
+        size = _PLACES_AT_ONCE * (_LARGER if search.look_ups > _LARGER_FROM_LOOK_UPS else 1) + 32 * STRETCH_WORDS
+        keys = 4 ** (search.width - PREFIX)
         places, flanks = np.empty((2, size), np.uint64)
         entries = np.empty((3, size + max(int(AHEAD), 2 * LANES)), np.uint32)
         self.index = Index(places, flanks, np.empty(keys + 2, np.uint32), *entries)
@@ -68,20 +62,18 @@ class Workspace(threading.local):
 def search_partition(search: Search, workspace: Workspace, room: Room, prefix: int) -> Positions:
     """The hits that `room` allows, each under the number of its probe's seed."""
     found, room, words = [np.empty(0, np.int64)], room.copy(), search.text.words
-    index, wanted, hits = workspace.index, workspace.wanted, workspace.hits
-    work = [(seeds, search.runs(seeds, prefix)) for seeds in search.seeds]
-    look_ups = sum(int(np.diff(runs).sum()) for _, runs in work)
-    wanted[:] = crowded = look_ups > _LOOK_UPS_PER_KEY * len(wanted)
-    for seeds, runs in () if crowded else work:
-        mark_wanted(seeds, runs, wanted)
+    index, wanted = workspace.index, workspace.wanted
+    sweep = Sweep(prefix, 2 * (search.width - BLOCK), np.zeros(2, np.int64), workspace.hits, _HITS_AT_ONCE)
+    wanted[:] = crowded = search.look_ups > _LOOK_UPS_PER_KEY * 4**search.width
+    for seeds in () if crowded else search.seeds:
+        mark_wanted(seeds, sweep, wanted)
     word, choice = 1, (np.uint64(prefix), np.uint64(search.width), wanted)
-    while look_ups and word < len(words) - 2:
+    while wanted.any() and word < len(words) - 2:
         word, size = collect(words, np.uint64(word), *choice, index, workspace.scratch)
         index.bounds[:] = 0
         sort_by_key(index, np.uint64(size))
-        for seeds, runs in work if size else ():
-            waiting = runs.copy()
-            while np.diff(waiting).any():
-                count = look_up(search.text, search.queries, seeds, waiting, index, room, hits, _HITS_AT_ONCE)
-                found.append(hits[:count].copy())
+        for seeds in search.seeds if size else ():
+            sweep.cursor[:] = 0
+            while sweep.cursor[0] >= 0:
+                found.append(sweep.hits[: look_up(search.text, search.queries, seeds, sweep, index, room)].copy())
     return np.concatenate(found)

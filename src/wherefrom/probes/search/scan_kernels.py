@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.core.types import Integers
-from wherefrom.probes.search.align_kernels import DISTANT, Text, has_stretch, mismatched, near_alignment
+from wherefrom.probes.search.align_kernels import DISTANT, Text, longest_stretch, near_alignment, ungapped
 from wherefrom.probes.search.bit_kernels import (
     LANES,
     ONE,
@@ -21,12 +21,12 @@ from wherefrom.probes.search.bit_kernels import (
     trailing_zeros,
 )
 from wherefrom.probes.search.genome import MARGIN, Positions
-from wherefrom.probes.search.index_kernels import POSITION, START_BITS, Index
-from wherefrom.probes.search.seeds import Seeds
+from wherefrom.probes.search.index_kernels import POSITION, PREFIX, START_BITS, Index
+from wherefrom.probes.search.seeds import BLOCK, Seeds
 
 Room = NDArray[np.int32]  # how many more sites each seed of each probe may collect
 
-_LANES, _AT_ONCE, _AHEAD = np.uint64(LANES), np.uint64(2 * LANES), np.uint64(8)
+_LANES, _AT_ONCE, _BLOCKS = np.uint64(LANES), np.uint64(2 * LANES), 4 ** (BLOCK - PREFIX)
 
 
 class Queries(NamedTuple):
@@ -41,13 +41,31 @@ class Queries(NamedTuple):
     seeds: int  # for each probe
 
 
+class Sweep(NamedTuple):
+    """One partition's work. The seeds are taken block by block of the index, so that it stays in the cache."""
+
+    prefix: int
+    block_shift: int  # brings a key to the number of its block
+    cursor: Integers  # the step (a block and a variant) at which to go on, and the seed
+    hits: Positions
+    enough: int  # a call stops at the first seed after this many hits
+
+
+@subroutine(_nrt=False)
+def _step(seeds: Seeds, work: Sweep, step: int) -> tuple[Bits, Bits, Bits]:
+    """A step's variant, and the first and end of the seeds whose keys it brings into the step's block."""
+    block, variant = divmod(np.uint64(step), np.uint64(len(seeds.variants)))
+    own = (work.prefix * _BLOCKS + np.int64(block)) ^ seeds.variants[variant] >> work.block_shift
+    return np.uint64(seeds.variants[variant]), np.uint64(seeds.blocks[own]), np.uint64(seeds.blocks[own + 1])
+
+
 @kernel(_nrt=False)
-def mark_wanted(seeds: Seeds, runs: Integers, wanted: NDArray[np.uint8]) -> None:
-    """`runs` has, for each variant, the first and the end of the seeds that it brings into this partition."""
-    last_key = np.uint64(len(wanted) - 1)
-    for variant in range(len(runs)):
-        for row in range(np.uint64(runs[variant, 0]), np.uint64(runs[variant, 1])):
-            wanted[(seeds.rows[row]["key"] ^ np.uint64(seeds.variants[variant])) & last_key] = 1
+def mark_wanted(seeds: Seeds, work: Sweep, wanted: NDArray[np.uint8]) -> None:
+    """Flag the keys that the seeds will look up."""
+    for step in range(_BLOCKS * len(seeds.variants)):
+        change, first, end = _step(seeds, work, step)
+        for row in range(first, end):
+            wanted[(seeds.rows[row]["key"] ^ change) & np.uint64(len(wanted) - 1)] = 1
 
 
 @subroutine(_nrt=False)
@@ -56,40 +74,44 @@ def _is_site(text: Text, queries: Queries, query: int, start: int, shift: int, f
     word, length = queries.words[query], queries.lengths[query >> 1]
     if start < MARGIN:
         return False
-    if queries.gaps:
+    bits, gapped = ungapped(text, word, length, start)
+    gapped &= queries.gaps
+    if gapped:
         rank, own_shift, _ = near_alignment(text, word, length, start)
-        if rank < DISTANT or shift:
-            return rank < DISTANT and (own_shift == shift or not from_end)
-    bits = mismatched(text, word, length, start)
-    found = popcount(bits) <= queries.mismatches or (queries.stretch > 0 and has_stretch(bits, length, queries.stretch))
+        if rank < DISTANT:
+            return own_shift == shift or not from_end
+    if shift:
+        return False
+    found = popcount(bits) <= queries.mismatches or 0 < queries.stretch <= longest_stretch(bits, length)
     found &= bits & queries.fixed[query] == ZERO
     for option in (-1, 1):
-        if found and queries.gaps:  # it may be the end of a gapped site
+        if found and gapped:  # it may be the end of a gapped site
             found = near_alignment(text, word, length, start - option)[1] != option
     return found
 
 
 @kernel(_nrt=False)
-def look_up(
-    text: Text, queries: Queries, seeds: Seeds, runs: Integers, index: Index, room: Room, hits: Positions, enough: int
-) -> int:
-    """Write hits until there are `enough`, and count them. `runs` (see `mark_wanted`) keeps the seeds still to do."""
+def look_up(text: Text, queries: Queries, seeds: Seeds, work: Sweep, index: Index, room: Room) -> int:
+    """Write hits from the cursor on, and count them. The cursor is left at -1 when all is done."""
     rows, bounds, last_key, found = seeds.rows, index.bounds, np.uint64(len(index.bounds) - 3), 0
-    flanks = index.before if seeds.leftward else index.after
-    for variant in range(len(runs)):
-        change, last_row = np.uint64(seeds.variants[variant]), np.uint64(runs[variant, 1])
+    flanks, hits, cursor = index.before if seeds.leftward else index.after, work.hits, work.cursor
+    for step in range(cursor[0], _BLOCKS * len(seeds.variants)):
+        change, first_row, last_row = _step(seeds, work, step)
+        if change == ZERO:  # a new block
+            block = step // len(seeds.variants)
+            for ahead in range(bounds[block << work.block_shift], bounds[block + 1 << work.block_shift], LANES):
+                prefetch(flanks, ahead)
         spent = popcount(differences(change, ZERO))
         most, gapped = seeds.mismatches - spent, seeds.gaps and spent <= 1
-        for row in range(np.uint64(runs[variant, 0]), last_row):
-            if found >= enough:
-                runs[variant, 0] = row
+        for row in range(np.uint64(cursor[1]) if step == cursor[0] and cursor[1] else first_row, last_row):
+            if found >= work.enough:
+                cursor[0], cursor[1] = step, row
                 return found
-            ahead = bounds[(rows[min(row + _AHEAD, last_row - ONE)]["key"] ^ change) & last_key]
-            prefetch(flanks, ahead)
-            prefetch(flanks, ahead + _LANES)
             seed = rows[row]
             key, flank, mask = (seed["key"] ^ change) & last_key, seed["flank"], seed["mask"]
             entry, end = np.uint64(bounds[key]), np.uint64(bounds[key + ONE])
+            query: Bits = np.int64(seed["query"])
+            owner = (query >> 1) * queries.seeds + seeds.number
             while True:
                 close = ZERO
                 for lane in (ZERO, _LANES):
@@ -100,8 +122,6 @@ def look_up(
                     close |= bits << lane
                 close &= (ONE << min(end - entry, _AT_ONCE)) - ONE
                 while close:
-                    query: Bits = np.int64(seed["query"])
-                    owner = (query >> 1) * queries.seeds + seeds.number
                     if room[owner] <= 0:
                         entry = end
                         break
@@ -115,20 +135,25 @@ def look_up(
                             hits[found] = (2 * owner + (query & 1)) << START_BITS | start - shift
                             found, room[owner] = found + 1, room[owner] - 1
                 entry += _AT_ONCE
-                if entry >= end:
+                if entry >= end or room[owner] <= 0:
                     break
-        runs[variant, 0] = last_row
+    cursor[0] = -1
     return found
 
 
 @kernel(_nrt=False)
-def admit(hits: Integers, room: Room) -> int:
-    """Move to the front, and count, the hits that their owners still have room for. The room is used up."""
-    count = ZERO
-    for index in range(np.uint64(len(hits))):
-        owner = np.uint64(hits[index] >> START_BITS + 1)
+def admit(hits: Integers, room: Room, group: int) -> int:
+    """Move to the front, and count, the hits that their owners still have room for.
+
+    The room is used up. Owners come in groups, which all run out with the first that does.
+    """
+    count = 0
+    for index in range(len(hits)):
+        owner = hits[index] >> START_BITS + 1
         if room[owner] > 0:
             room[owner] -= 1
             hits[count] = hits[index]
-            count += ONE
-    return int(count)
+            count += 1
+            for member in range(group if room[owner] == 0 else 0):
+                room[owner - owner % group + member] = 0
+    return count

@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.sequences import Words
-from wherefrom.core.types import Integers
+from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.search.bit_kernels import EACH_BASE, HEAD
 
 FLANK = 16
-_STRETCH_FLANK = 4
+BLOCK = 6  # the keys that share this many first bases are looked up together
+_STRETCH_SEED = 15  # bases in key and flank
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Tolerance:
     gaps: bool = False  # also one gap of one base, with up to one mismatch. It needs 2 or more `mismatches`
     stretch: int = 0  # also any place where this many bases in a row match: 16 or more, or 0 for none
     exact_end: int = 0  # no mismatch in this many bases at the query's 3' end. Not with `gaps`
+    sample: bool = False  # look up no variants of the keys: quick, but it finds only some of the sites
 
 
 EXACT, TWO_EDITS = Tolerance(0), Tolerance(2, gaps=True)
@@ -51,26 +53,37 @@ class Seeds(NamedTuple):
     """One seed of every query."""
 
     rows: NDArray[Any]  # sorted by key
+    blocks: Integers  # the first row of each block, and the end
     variants: Integers  # what each variant changes in a key, as an exclusive or; the closest first
     number: int
     leftward: bool  # the flank comes before the key
     mismatches: int  # in key and flank together
     gaps: bool
 
+    def without(self, probes: Flags) -> "Seeds":
+        kept = np.flatnonzero(~probes[self.rows["query"] >> 1])
+        return self._replace(rows=self.rows.take(kept), blocks=np.searchsorted(kept, self.blocks))
+
 
 def seeds_for(queries: Words, lengths: Integers, tolerance: Tolerance, width: int) -> list[Seeds]:
     """Queries begin in their highest bits. `width` is that of a key, and at most half of any query."""
-    most, gaps, first = tolerance.mismatches, tolerance.gaps, np.zeros_like(lengths)
-    seeds = [Seeds(_rows(queries, first, width, lengths - width), _variants(width, most // 2), 0, False, most, gaps)]
+    seeds: list[Seeds] = []
+
+    def add(rows: NDArray[Any], radius: int, mismatches: int, leftward: bool = False) -> None:
+        blocks = np.searchsorted(rows["key"], np.arange(4**BLOCK + 1, dtype=np.uint32) << 2 * (width - BLOCK))
+        variants = _variants(width, 0 if tolerance.sample else radius)
+        gaps = tolerance.gaps and mismatches > 0 and not tolerance.sample
+        seeds.append(Seeds(rows, blocks, variants, len(seeds), leftward, mismatches, gaps))
+
+    most, first = tolerance.mismatches, np.zeros_like(lengths)
+    add(_rows(queries, first, width, lengths - width), most // 2, most)
     if most:
-        rows = _rows(queries, lengths - width, width, lengths - width, leftward=True)
-        seeds.append(Seeds(rows, _variants(width, max((most - 1) // 2, gaps)), 1, True, most, gaps))
-    if tolerance.stretch and lengths.max() - tolerance.stretch > most:
-        span = width + _STRETCH_FLANK
-        step = tolerance.stretch - span + 1
+        last = _rows(queries, lengths - width, width, lengths - width, leftward=True)
+        add(last, max((most - 1) // 2, tolerance.gaps), most, leftward=True)
+    if tolerance.stretch and lengths.max() - tolerance.stretch > most and not tolerance.sample:
+        span, step = _STRETCH_SEED, tolerance.stretch - _STRETCH_SEED + 1
         for offset in range(step - 1, int(lengths.max()) - span + 1, step):
-            rows = _rows(queries, np.minimum(offset, lengths - span), width, first + _STRETCH_FLANK)
-            seeds.append(Seeds(rows, _variants(width, 0), len(seeds), False, 0, False))
+            add(_rows(queries, np.minimum(offset, lengths - span), width, first + span - width), 0, 0)
     return seeds
 
 
