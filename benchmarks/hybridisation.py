@@ -18,6 +18,7 @@ from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Integers
 from wherefrom.formats.tables.hybridisations import read_intensities
 from wherefrom.inputs.order_sheet import bench_files
+from wherefrom.probes.design.bench import control_candidates, order_sheet
 from wherefrom.probes.training import published
 from wherefrom.probes.training.measurements import Measurements, measurements
 from wherefrom.probes.training.validation import assign_folds
@@ -103,7 +104,7 @@ def bench_output(folder: Path, count: int) -> None:
     probes = pd.DataFrame({**names, "sequence": sequences, "orientation": "sense"})
 
     def write() -> None:
-        bench = bench_files(probes, has_site=lambda candidates: np.zeros(len(candidates), bool))
+        bench = bench_files(order_sheet(probes, control_candidates(25, 0), None, 0))
         write_tsv(bench.tables["order"], folder / "order.tsv")
         for name, writer in bench.files.items():
             writer(folder / name)

@@ -1,5 +1,6 @@
 """With a design as the annotation, silent paralogs and drifting loci are not called."""
 
+import json
 import shutil
 
 import numpy as np
@@ -10,6 +11,7 @@ import wherefrom
 from wherefrom import InputError, OptionError
 from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode, pack, reverse_complement
+from wherefrom.inputs.designed_arrays import load_designed_array
 from wherefrom.probes.design.paralog_kernels import closest_tiles
 from wherefrom.probes.design.paralogs import leaked_signal
 
@@ -108,6 +110,25 @@ def test_a_lost_genome_is_said_and_a_wrong_one_refused(designed, tmp_path):
         compare(design, moved, signals, genome=tmp_path / "wrong.fa")
     with pytest.raises(OptionError, match="--genome is used only"):
         compare(design, None, signals, genome=genome)
+
+
+@pytest.mark.parametrize("absolute", [True, False], ids=["now", "as recorded by 0.2.0"])
+def test_a_genome_given_by_a_relative_path_is_found_again_only_if_unchanged(tmp_path, monkeypatch, absolute):
+    bases, genome = random_bases(np.random.default_rng(0), 500), tmp_path / "project/genome.fa"
+    genome.parent.mkdir()
+    genome.write_text(f">chr1\n{bases}\n")
+    monkeypatch.chdir(genome.parent)
+    design = wherefrom.design(pd.DataFrame({"chrom": ["chr1"], "start": 0, "end": 500}), "genome.fa")
+    folder = design.write(tmp_path / ("elsewhere" if absolute else "project") / "design", report=False)
+    if not absolute:
+        record = json.loads((folder / "run.json").read_text())
+        del record["summary"]["genome"]
+        (folder / "run.json").write_text(json.dumps(record))
+    monkeypatch.chdir(tmp_path)
+    loci = design.loci.set_index("locus")
+    assert load_designed_array(folder, loci, None, pd.DataFrame()).genome == genome
+    genome.write_text(f">chr1\n{bases[::-1]}\n")
+    assert load_designed_array(folder, loci, None, pd.DataFrame()).genome is None
 
 
 def test_closest_tiles_equal_a_plain_search():

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,17 +19,17 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.progress import Advance
 from wherefrom.core.run import note, recording
-from wherefrom.core.sequences import Words, pack
-from wherefrom.core.types import Flags
+from wherefrom.core.sequences import pack
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.probe_files import write_probe_bed, write_probe_fasta
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.batches import Workers, connected, run_batches
 from wherefrom.inputs.genomes import Paths, Reference, load_reference, read_outside
-from wherefrom.inputs.order_sheet import Bench, bench_files, control_candidates, read_controls
+from wherefrom.inputs.order_sheet import Bench, bench_files, read_controls
 from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
-from wherefrom.inputs.work_folder import Arrays, digest
+from wherefrom.inputs.work_folder import Arrays, digest, kept
 from wherefrom.probes.design.batch import Batch, design_batch
+from wherefrom.probes.design.bench import control_candidates, order_sheet
 from wherefrom.probes.design.layout import TargetLayout
 from wherefrom.probes.design.outcomes import Outcomes, joined
 from wherefrom.probes.design.rules import ProbeRules
@@ -36,6 +37,7 @@ from wherefrom.probes.design.tables import MARGINS, DesignTables, tabulate
 from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.search.genome import Genome
+from wherefrom.probes.search.hits import find_hits
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
@@ -122,13 +124,39 @@ def design(
 ) -> DesignResult:
     """Design a probeset for each sub-region and strand of each target locus.
 
-    `targets` is the result or folder of `loci`; a BED, GTF or GFF3 file; a table with chrom, start and end; or a
-    FASTA file of sequences to find in `genome`. An off-target cross-reacts if the model calls it stable, or if its
-    affinity is above `max_ratio` times that of the probe's own site; 1 turns that second rule off. `outside` adds
-    FASTA sequences, such as viruses, as both targets and off-targets. `show` names loci for the report to draw.
+    Args:
+        targets: The result or folder of `loci`; a BED, GTF or GFF3 file; a table with chrom, start and end; or a FASTA
+            file of sequences to find in `genome`.
+        genome: A FASTA file.
+        model: A model, its file, or the result or folder of `train`. By default, the shipped one.
+        length: Bases in a probe, from 18 to 32.
+        step: Bases between candidates.
+        strand: "sense" probes read as the locus does, and bind antisense targets. Or "antisense", or "both".
+        max_ratio: An off-target cross-reacts if the model calls it stable, if it has 20 matching bases in a row, or if
+            its affinity is above this share of the probe's own. With 1, only stability counts.
+        outside: FASTA files of sequences, such as viruses, to add as both targets and off-targets.
+        controls: Control probes to add to the array.
+        show: Loci for the report to draw.
+        batch: Candidate positions in a batch. By default it follows the genome's size.
+        work: A folder that keeps the packed genome and each finished batch. A run that was stopped resumes there.
+        scheduler: A Dask `Client`, or its address.
+        seed: Fixes the antigenomic controls and the layout. It has no effect on the designed probes.
+        threads: By default, all cores.
 
-    With `work`, the packed genome and each finished batch of `batch` tiles are kept in that folder, and a run that was
-    stopped resumes there. `scheduler` is a Dask `Client` or its address. `seed` fixes the controls and the layout.
+    Returns:
+        The probes and probesets, what came of each locus, and the order sheet.
+
+    Example:
+        >>> import tempfile, wherefrom
+        >>> from pathlib import Path
+        >>> from wherefrom.simulate.repeats import simulate_repeats
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> repeats = simulate_repeats(families=1, copies=4)
+        >>> genome = repeats.write(Path(folder.name))["genome.fa"]
+        >>> result = wherefrom.design(repeats.truth[["chrom", "start", "end", "strand"]], genome)
+        >>> bool(result.probesets["probes"].between(3, 6).all())
+        True
+        >>> folder.cleanup()
     """
     options = {name: value for name, value in locals().items() if name not in ("work", "scheduler")}
     with recording("design", options) as run, ExitStack() as stack:
@@ -142,12 +170,12 @@ def design(
         shown = as_list(show)
         _check_loci(layout, strand, shown)
         reference.store()
-        batches = _batches(layout, reference, step, batch, pack(control_candidates(length, seed), length))
-        outcomes, has_site = _run(batches, rules, layout.index, reference, workers)
-        tables = tabulate(outcomes, layout, reference.genome, length)
-        bench = bench_files(tables.probes, has_site=lambda _: has_site, controls=own_controls, seed=seed)
-        summary = _summary(tables, rules, reference)
-        return DesignResult(run=run, summary=summary, bench=bench, shown=shown, **vars(tables))
+        outcomes = _run(_batches(layout, reference, step, batch), rules, layout.index, reference, workers)
+        tables, order = tabulate(outcomes, layout, reference.genome, length), None
+        if len(tables.probes):
+            order = order_sheet(tables.probes, _antigenomic(reference, length, seed), own_controls, seed)
+        summary = _summary(tables, rules, reference) | {"genome": str(Path(genome).absolute())}
+        return DesignResult(run=run, summary=summary, bench=bench_files(order), shown=shown, **vars(tables))
 
 
 def _check_loci(layout: TargetLayout, strand: str, shown: list[str]) -> None:
@@ -163,29 +191,33 @@ def _check_loci(layout: TargetLayout, strand: str, shown: list[str]) -> None:
         note(f"For {named}, sense means the plus strand.")
 
 
-def _batches(layout: TargetLayout, reference: Reference, step: int, tiles: int | None, controls: Words) -> list[Batch]:
+def _batches(layout: TargetLayout, reference: Reference, step: int, tiles: int | None) -> list[Batch]:
     tiles = tiles or min(max(reference.genome.size // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
     parts = layout.targets.split(tiles * step)
-    return [Batch(layout.targets[part], part.start, controls[:0] if part.start else controls) for part in parts]
+    return [Batch(layout.targets[part], part.start) for part in parts]
 
 
-def _run(
-    batches: list[Batch], rules: ProbeRules, loci: LocusIndex, reference: Reference, workers: Workers
-) -> tuple[Outcomes, Flags]:
-    """The outcomes of all regions, and which controls have a site."""
+def _run(batches: list[Batch], rules: ProbeRules, loci: LocusIndex, reference: Reference, workers: Workers) -> Outcomes:
     settings = list(vars(rules).values())[1:]
     common = digest(_PROBES_AS_OF, reference.key, rules.model.fingerprint, *settings, *astuple(loci))
-    keyed = {digest(common, *astuple(batch.targets), batch.first_region, batch.controls): batch for batch in batches}
+    keyed = {digest(common, *astuple(batch.targets), batch.first_region): batch for batch in batches}
     done = run_batches(partial(_run_batch, rules, loci), keyed, reference, workers, "Designing probesets")
-    return joined([Outcomes(*(arrays[field] for field in Outcomes._fields)) for arrays in done]), done[0]["has_site"]
+    return joined([Outcomes(*(arrays[field] for field in Outcomes._fields)) for arrays in done])
 
 
 def _run_batch(rules: ProbeRules, loci: LocusIndex, genome: Genome, batch: Batch, advance: Advance) -> Arrays:
-    outcomes, has_site = design_batch(genome, batch, rules, loci, advance)
-    return {**outcomes._asdict(), "has_site": has_site}
+    return design_batch(genome, batch, rules, loci, advance)._asdict()
 
 
-def _summary(tables: DesignTables, rules: ProbeRules, reference: Reference) -> Mapping[str, Any]:
+def _antigenomic(reference: Reference, length: int, seed: int) -> list[str]:
+    """The random probes with no site within two edits. They serve every design on this genome."""
+    words = pack(candidates := control_candidates(length, seed), length)
+    name = f"controls-{digest(reference.key, length, words)}"
+    sites = kept(reference.folder, name, lambda: find_hits(reference.genome, words, length, limit=1).counts())
+    return list(compress(candidates, sites == 0))
+
+
+def _summary(tables: DesignTables, rules: ProbeRules, reference: Reference) -> dict[str, Any]:
     loci = tables.loci
     return {
         "loci": len(loci),

@@ -100,7 +100,16 @@ def offtargets(
         A verdict on each probe, and its sites.
 
     Example:
-        EXAMPLE
+        >>> import tempfile, wherefrom
+        >>> from pathlib import Path
+        >>> from wherefrom.simulate.repeats import simulate_repeats
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> repeats = simulate_repeats(families=1, copies=4)
+        >>> genome = repeats.write(Path(folder.name))["genome.fa"]
+        >>> result = wherefrom.offtargets({"ltr": repeats.prototypes["SimERV1"][:25]}, genome)
+        >>> bool(result.probes["perfect_sites"][0] >= 2)  # both LTRs of the intact copy
+        True
+        >>> folder.cleanup()
     """
     options = {name: value for name, value in locals().items() if name != "work"}
     with recording("offtargets", options) as run:

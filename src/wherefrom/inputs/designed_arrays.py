@@ -24,6 +24,7 @@ from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.inputs.genomes import checksum
 from wherefrom.probes.model.hybridisation import HybridisationModel
 
 _PROBE_COLUMNS = ["probeset", "locus", "strand", "sequence", "affinity", "worst_locus", "worst_ratio"]
@@ -76,7 +77,7 @@ def load_designed_array(
 ) -> DesignedArray | None:
     """None unless the annotation is the result or the folder of `design`."""
     if isinstance(annotation, Findings):
-        tables, record, folder = annotation.tables(), annotation.run.as_json({}), Path()
+        tables, record, folder = annotation.tables(), annotation.run.as_json(annotation.summary), Path()
     elif annotation is not None and (found := design_folder(annotation)) and (record := read_record(found) or {}):
         tables, folder = {name: read_table(found / f"{name}.tsv") for name in ("probes", "controls")}, found
     else:
@@ -96,10 +97,16 @@ def load_designed_array(
 
 
 def _recorded_genome(record: Mapping[str, Any], folder: Path) -> Path | None:
-    """A relative path was given from here, or else most likely from a folder above the design's."""
-    places = (base / record["options"]["genome"] for base in (Path(), *folder.absolute().parents))
-    sizes = {file["bytes"] for file in record["inputs"]}
-    return next((place for place in places if place.is_file() and place.stat().st_size in sizes), None)
+    """The file that the design read, if it still has the same checksum.
+
+    Releases before 0.3.0 recorded its path only as it was given, most likely from a folder above the design's.
+    """
+    given, absolute = Path(record["options"]["genome"]), record["summary"].get("genome")
+    places = [Path(absolute), given] if absolute else [base / given for base in (Path(), *folder.absolute().parents)]
+    read = [file for file in record["inputs"] if Path(file["path"]).name == given.name]
+    sizes, checksums = ({file[fact] for file in read} for fact in ("bytes", "sha256"))
+    alike = (place for place in places if place.is_file() and place.stat().st_size in sizes)
+    return next((place for place in alike if checksum(place) in checksums), None)
 
 
 def summarize_folder(expression: ExpressionSource) -> Path | None:

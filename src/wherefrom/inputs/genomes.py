@@ -53,7 +53,7 @@ def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | Non
     home = None if folder is None else Path(folder).absolute()
     if home and home.is_file():
         raise InputError(f"{folder} is a file. The work folder must be a folder.")
-    key = work.digest(_checksum(path), *extra) if home else ""
+    key = work.digest(checksum(path), *extra) if home else ""
     stored = work.load_genome(home, key) if home else None
     packed = stored or pack_genome(_records(path, extra))
     names = pd.Index(packed.names)
@@ -95,6 +95,6 @@ def _too_large(path: Path) -> InputError:
     return InputError(f"{path} is too large. A genome may have {MOST_BASES // 10**9} Gb.")
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

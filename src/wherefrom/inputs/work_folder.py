@@ -45,6 +45,20 @@ def load_arrays(folder: Path, name: str) -> Arrays | None:
     return None
 
 
+def kept(folder: Path | None, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    """An array from the folder, or else computed and saved there."""
+    if folder and (stored := load_arrays(folder, name)):
+        return stored["values"]
+    values = compute()
+    if folder:
+        save_arrays(folder, name, {"values": values})
+    return values
+
+
+def count(folder: Path, kind: str) -> int:
+    return len(list(folder.glob(f"{_PREFIX}{kind}-*.npz")))
+
+
 def save_genome(folder: Path, key: str, genome: Genome) -> None:
     """The bases get a file of their own, which the workers on one machine map into the same memory."""
     _write(folder / f"{_PREFIX}genome-{key}.npy", lambda stream: np.save(stream, genome.words))

@@ -80,6 +80,18 @@ def test_stored_work_is_reused_unless_damaged(family, expected, calls, monkeypat
     assert len(calls) == 1
 
 
+def test_batches_chosen_by_older_rules_are_left_aside(family, expected, calls, monkeypatch, caplog, tmp_path):
+    with monkeypatch.context() as older:
+        older.setattr(design, "_PROBES_AS_OF", "0.1.0")
+        run(family, tmp_path / "old", work=tmp_path / "work")
+    saved = len(calls)
+    monkeypatch.setattr(genomes, "pack_genome", None)
+    with caplog.at_level("INFO", "wherefrom"):
+        assert run(family, tmp_path / "new", work=tmp_path / "work") == expected
+    assert len(calls) == 2 * saved
+    assert f"Not using {saved} batches" in caplog.text
+
+
 def test_work_from_another_genome_or_other_options_is_not_used(family, designed, tmp_path):
     genome = write_fasta(tmp_path / "genome.fa", family.records | {"chr3": "A" * len(family.records["chr3"])})
     first = wherefrom.design(family.bed, genome, work=tmp_path / "work")

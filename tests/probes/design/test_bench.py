@@ -10,7 +10,7 @@ from wherefrom.core.sequences import decode, reverse_complement
 from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.formats.fasta import fasta_text
 from wherefrom.inputs.order_sheet import bench_files, read_controls
-from wherefrom.probes.design.bench import control_candidates
+from wherefrom.probes.design.bench import control_candidates, order_sheet
 from wherefrom.simulate.arrays import CONTROLS
 from wherefrom.simulate.hybridisation import simulate_hybridisation
 
@@ -85,14 +85,14 @@ def test_expressed_loci_are_found_and_their_silent_paralogs_are_not(array, tmp_p
 
 
 def test_a_genome_that_matches_everything_leaves_no_background_file(array):
-    bench = bench_files(array[0].probes, has_site=lambda probes: np.ones(len(probes), bool))
+    bench = bench_files(order_sheet(array[0].probes, [], None, 0))
     assert set(bench.files) == {"array.pgf", "array.clf"} and bench.tables["controls"].empty
 
 
 def test_a_control_cannot_join_a_designed_probeset(array):
     probes = array[0].probes
     controls = read_controls(pd.DataFrame({"probeset": probes["probeset"][:1], "sequence": [PLANTED]}))
-    order = bench_files(probes, has_site=lambda found: np.zeros(len(found), bool), controls=controls).tables["order"]
+    order = order_sheet(probes, control_candidates(25, 0), controls, 0)
     assert order.groupby("probeset")["role"].nunique().max() == 1
 
 

@@ -12,9 +12,7 @@ from functools import partial
 import numpy as np
 
 from wherefrom.core.progress import Advance
-from wherefrom.core.sequences import Words
 from wherefrom.core.threads import thread_map
-from wherefrom.core.types import Flags
 from wherefrom.probes.design.choice import peak_tiles, promising_tiles
 from wherefrom.probes.design.outcomes import Outcomes, joined, outcomes_of
 from wherefrom.probes.design.rules import OFF_TARGET, ProbeRules
@@ -28,7 +26,7 @@ _Pick = Callable[[Tiles], Positions]
 
 _CHUNK_BASES = 200_000
 _FEW_SITES, _MORE_SITES = 8, 32
-_HITS_AT_ONCE = 150_000_000
+_HITS_AT_ONCE = 300_000_000
 # With fewer tiles than these, searching them all is as quick as starting from the peaks, and gives fuller maps.
 _PEAKS_FROM_TILES = 100_000
 _GENOME_BASES_PER_TILE = 10_000
@@ -40,7 +38,6 @@ _GENOME_BASES_PER_REPEAT = 100_000
 class Batch:
     targets: Targets
     first_region: int
-    controls: Words  # oligos that must have no site within two edits
 
 
 @dataclass(frozen=True)
@@ -52,16 +49,15 @@ class _Pass:
 
 def design_batch(
     genome: Genome, batch: Batch, rules: ProbeRules, loci: LocusIndex, advance: Advance = lambda _: None
-) -> tuple[Outcomes, Flags]:
-    """The outcomes of the batch's regions, and which of its controls have a site. `advance` adds up to 1."""
+) -> Outcomes:
+    """The outcomes of the batch's regions. `advance` adds up to 1."""
     parts = batch.targets.split(_CHUNK_BASES * rules.step)
     chunks = thread_map(lambda part: Tiles(genome, batch.targets[part], rules), parts)
     passes = _passes(sum(len(chunk.starts) for chunk in chunks), genome.size, rules, loci)
     for plan in passes:
         _search(chunks, plan, lambda share: advance(share / len(passes)))
-    has_site = find_hits(genome, batch.controls, rules.length, limit=1).counts() > 0
     firsts = [batch.first_region + part.start for part in parts]
-    return joined(thread_map(lambda pair: outcomes_of(*pair, loci), zip(chunks, firsts, strict=True))), has_site
+    return joined(thread_map(lambda pair: outcomes_of(*pair, loci), zip(chunks, firsts, strict=True)))
 
 
 def _passes(tiles: int, genome_bases: int, rules: ProbeRules, loci: LocusIndex) -> list[_Pass]:

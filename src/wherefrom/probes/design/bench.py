@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,45 @@ import pandas as pd
 from wherefrom.core.errors import listing
 from wherefrom.core.run import note
 from wherefrom.core.sequences import decode, encode
-from wherefrom.core.types import Flags, Integers
+from wherefrom.core.types import Integers
 
 FEWEST_GC = 3
 CANDIDATES_PER_GC = 200
 # Antigenomic probes take a twentieth of the array, within these limits for each GC count.
 ANTIGENOMIC_SHARE, FEWEST_PER_GC, MOST_PER_GC = 0.05, 12, 100
+
+
+def order_sheet(probes: pd.DataFrame, antigenomic: list[str], controls: pd.DataFrame | None, seed: int) -> pd.DataFrame:
+    """Every probe of the array with its cell.
+
+    `probes` has probeset, sequence, probe and orientation, and `controls` the first two. `antigenomic` holds the
+    candidates that have no site in the genome.
+    """
+    parts = {"antigenomic": _antigenomic_probesets(antigenomic, len(probes["sequence"].iloc[0]), len(probes))}
+    if controls is not None:
+        parts["control"] = _renamed_apart(controls, {*probes["probeset"].unique(), *parts["antigenomic"]["probeset"]})
+    order = _listed(probes, parts)
+    side, cells = chip_side(len(order)), scatter(len(order), seed)
+    return order.assign(x=cells % side, y=cells // side, probe_id=cells + 1)
+
+
+def _renamed_apart(controls: pd.DataFrame, taken: set[str]) -> pd.DataFrame:
+    names = controls["probeset"]
+    if (clash := names.isin(taken)).any():
+        note(f"The design already has {listing(names[clash].unique())}, so those controls end in _control.")
+    return controls.assign(probeset=names.where(~clash, names + "_control"))
+
+
+def _listed(probes: pd.DataFrame, controls: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    parts = [probes[["probe", "sequence", "probeset", "orientation"]].assign(role="design")]
+    for role, table in controls.items():
+        numbers = table.groupby("probeset").cumcount() + 1
+        names = [f"{probeset}_{number}" for probeset, number in zip(table["probeset"], numbers, strict=True)]
+        parts.append(table.assign(probe=names, orientation="", role=role))
+    order = pd.concat([part.astype(object) for part in parts], ignore_index=True)
+    order = order.iloc[pd.factorize(order["probeset"])[0].argsort(kind="stable")].reset_index(drop=True)
+    sequences = order["sequence"].tolist()
+    return order.assign(length=list(map(len, sequences)), gc_count=gc_counts(sequences))
 
 
 def control_candidates(length: int, seed: int) -> list[str]:
@@ -27,13 +59,12 @@ def control_candidates(length: int, seed: int) -> list[str]:
     return list(dict.fromkeys(decode(row) for row in codes))
 
 
-def antigenomic_probes(length: int, designed: int, has_site: Callable[[list[str]], Flags], seed: int) -> pd.DataFrame:
-    """A probeset for each GC count, of probes with no site in the genome."""
-    candidates = control_candidates(length, seed)
+def _antigenomic_probesets(candidates: list[str], length: int, designed: int) -> pd.DataFrame:
+    """A probeset for each GC count."""
     counts = range(FEWEST_GC, length + 1)
     wanted = int(np.clip(ANTIGENOMIC_SHARE * designed / len(counts), FEWEST_PER_GC, MOST_PER_GC))
-    table = pd.DataFrame({"sequence": candidates, "gc": gc_counts(candidates)})
-    table = table[~np.asarray(has_site(candidates), bool)].groupby("gc").head(wanted)
+    table = pd.DataFrame({"sequence": candidates, "gc": gc_counts(candidates) if candidates else []})
+    table = table.groupby("gc").head(wanted)
     found = table["gc"].value_counts()
     if table.empty:
         note(f"Every random {length}-mer has a site in this genome, so the array has no antigenomic probes.")

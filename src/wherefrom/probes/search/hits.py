@@ -22,7 +22,7 @@ from wherefrom.probes.search.seeds import TWO_EDITS, Tolerance
 _PARTITIONS = 4**PREFIX
 _PROBE_SHIFT = START_BITS + 1
 _WAVES = 4
-_PROBES_AT_ONCE = 1 << 21
+_PROBES_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True)
