@@ -8,6 +8,7 @@ from timing import WHEREFROM, parser, print_header, print_row, time_process
 
 AREAS = (
     "populations",
+    "deconvolve",
     "cycles",
     "loci",
     "design",

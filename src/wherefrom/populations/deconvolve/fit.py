@@ -11,7 +11,7 @@ import numpy as np
 from wherefrom.core.types import Floats
 from wherefrom.populations.deconvolve.signature import Markers, Study
 
-PSEUDOCOUNT = 0.05
+PSEUDOCOUNT = 0.03
 SHARED_BIAS = 0.1  # the part of the bias variance that one population's markers have in common
 _LEVEL_MARKERS, _CHANGE_MARKERS = 50, 100  # the ranks at which a marker's weight has fallen to 1/e
 _LEVEL_VARIANCE, _CHANGE_VARIANCE = 1.5, 3.0  # priors on the log shares: around equal ones, and around the level

@@ -15,7 +15,7 @@ FAINT = 0.2  # a fold between levels below this counts for little
 MOST_MARKERS = 300  # of one population
 _LEAST_FOLD = 1.2
 _ERRORS = 0.5  # standard errors taken off a fold; more would favour the abundant genes, whose bias is shared
-_GENOME_WIDE = 2000  # a shorter table may hold no silent gene to show the background
+_GENOME_WIDE = 2000
 _LONGEST_SIGNATURE = 5000
 
 
@@ -90,7 +90,9 @@ def _typical(levels: Floats) -> float:
 
 
 def _background(levels: Floats) -> float:
-    return float(np.nanquantile(levels, 0.01)) if len(levels) >= _GENOME_WIDE else 0.0
+    """The level of a silent gene. A short table shows it only if its values pile up there, as an array's do."""
+    lowest, low = np.nanquantile(levels, [0.01, 0.1])
+    return float(lowest) if len(levels) >= _GENOME_WIDE or low < 1.5 * lowest else 0.0
 
 
 def _mostly_markers(profiles: Floats) -> bool:
