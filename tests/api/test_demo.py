@@ -8,7 +8,7 @@ from tests.api.browsing import use_report
 from wherefrom.core.output import read_record
 
 STEPS = {
-    "testis": ["assign", "enrich", "regulators"],
+    "testis": ["assign", "enrich", "regulators", "deconvolve"],
     "skin": ["summarize", "cycle", "cluster", "enrich"],
     "repeats": ["loci", "design", "summarize", "compare"],
 }

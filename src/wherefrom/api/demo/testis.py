@@ -3,10 +3,13 @@
 import numpy as np
 
 from wherefrom.api.assign import assign
+from wherefrom.api.deconvolve import deconvolve
 from wherefrom.api.demo.study import DemoStudy, Recovery
 from wherefrom.api.enrich import enrich
 from wherefrom.api.regulators import regulators
+from wherefrom.core.tsv import write_tsv
 from wherefrom.simulate.annotation import simulate_annotation
+from wherefrom.simulate.atlas import simulate_atlas
 from wherefrom.simulate.testis import grade_calls, simulate_testis
 
 
@@ -20,6 +23,8 @@ def testis(study: DemoStudy) -> None:
     silenced = truth.pure.index[high.iloc[:, 0]][::2]
     annotation = simulate_annotation(truth.pure.index, lists, factors=factors, silenced=silenced, seed=study.seed)
     files = annotation.write(study.inputs)
+    atlas, labels = simulate_atlas(truth, measured=0.5, seed=study.seed).write(study.inputs)
+    write_tsv(truth.cells.iloc[5::6], few := study.inputs / "five_counted.tsv")
 
     assigned, folder = study.run(assign, expression, cells, samples=samples)
     sets = {name: files[name] for name in ("ontology", "annotations", "gene_table")}
@@ -27,11 +32,14 @@ def testis(study: DemoStudy) -> None:
     network, _ = study.run(
         regulators, folder, promoters=files["promoters"], motifs=files["motifs"], expression=expression
     )
+    estimated, _ = study.run(deconvolve, expression, atlas, labels=labels, counted=few, samples=samples)
 
+    close = (estimated.composition - truth.true_shares).abs().to_numpy() < 0.05
     graded = grade_calls(assigned.genes, truth.pure)
     counts = (len(graded.query(rule)) for rule in ("marker", "marker & right", "called & ~right"))
     study.recoveries += [
         Recovery("Markers, in the right populations", *counts),
         Recovery.in_lists("Gene sets", annotation.truth, enriched.enrichment, "term"),
         Recovery.in_lists("Motifs", annotation.truth, network.motifs, "motif"),
+        Recovery("Shares, estimated from an atlas to within 5 points", close.size, int(close.sum()), None),
     ]
