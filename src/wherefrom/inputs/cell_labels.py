@@ -13,6 +13,7 @@ from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_key, one_spelling, resolve_names
 from wherefrom.formats.tables.single_cells import Atlas
 from wherefrom.formats.tables.table import MISSING, TableSource, read_table, source_of
+from wherefrom.formats.tables.workbooks import split_workbook
 
 Labels: TypeAlias = TableSource | pd.Series  # or the name of a column that the reference itself holds
 _HEADINGS = ("population", "celltype", "celltypes", "annotation", "label", "labels", "type", "cellontologyclass")
@@ -23,7 +24,7 @@ class CellLabels:
     """From a table of their own, or from a column of the reference, such as one of an h5ad file's `obs`."""
 
     def __init__(self, labels: Labels | None, column: str | None) -> None:
-        names_column = isinstance(labels, str | os.PathLike) and not Path(labels).is_file()
+        names_column = isinstance(labels, str | os.PathLike) and not (Path(labels).exists() or split_workbook(labels))
         self._source = None if names_column else labels
         self._column = str(labels) if names_column else column
         self._may_be_file = names_column

@@ -31,8 +31,8 @@ def interval_plot(intervals: pd.DataFrame, shares: pd.DataFrame, groups: pd.Seri
         rows = rows.sort_values(["group", "share"])
         places = np.arange(len(rows)) + 0.5
         for ends, opacity in ((["lower", "upper"], 0.18), (["change_lower", "change_upper"], 0.5)):
-            low, high = rows[ends].to_numpy().T
-            axes.stairs(high, np.arange(len(rows) + 1), baseline=low, fill=True, color=colour, alpha=opacity, lw=0)
+            low, high = rows[ends].to_numpy().repeat(2, axis=0).T
+            axes.fill_between(np.arange(len(rows) + 1).repeat(2)[1:-1], low, high, color=colour, alpha=opacity, lw=0)
         axes.scatter(places, rows["share"], size, INK, linewidths=0, zorder=3)
         axes.set(title=shorten(name), xlim=(0, len(rows)), ylim=(0, 1.05 * rows["upper"].max()), xticks=[])
         link_panel(axes, "population", name)

@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 
 import wherefrom
 from wherefrom import InputError
+from wherefrom.populations.deconvolve import fit
 from wherefrom.populations.deconvolve.pooling import Pool
 from wherefrom.simulate.atlas import simulate_atlas
 from wherefrom.simulate.testis import simulate_testis
@@ -62,6 +63,17 @@ def test_an_absent_population_is_near_zero_and_its_interval_reaches_it():
     absent = result.intervals.query("population == 'Late pachytene'")
     assert absent["share"].max() < 0.03
     assert (absent["lower"] == 0).all()
+
+
+def test_the_fit_converges_with_many_rare_populations(monkeypatch):
+    shares = np.random.default_rng(0).dirichlet(np.full(15, 0.5), 40)
+    study = simulate_testis(genes=3000, samples=40, populations=15, true_shares=shares)
+    profiles, found = np.exp2(study.pure).mul(study.baseline, axis=0), []
+    for steps in (30, 31):
+        monkeypatch.setattr(fit, "_MOST_STEPS", steps)
+        found.append(wherefrom.deconvolve(study.counts, profiles).composition)
+    assert found[0].equals(found[1])
+    assert rmse(found[0], study.true_shares) < 0.01
 
 
 def test_order_depth_scale_and_gaps_do_not_matter(study, profiles):

@@ -19,7 +19,7 @@ _PRIOR_SAMPLES = 20  # the weight of the median in each gene's variance
 _LEAST_VARIANCE = 1e-4
 # What the changes say of the level holds only if no gene is regulated along with a share, so it is heavily discounted.
 _DISCOUNT, _DISCOUNTED_FLOOR = 6.0, 0.025
-_TOLERANCE, _MOST_STEPS = 2e-4, 200
+_TOLERANCE, _MOST_STEPS, _RIDGE = 2e-4, 200, 1e-6
 
 
 @dataclass(frozen=True)
@@ -75,14 +75,13 @@ def fit_level(study: Study, markers: Markers) -> Level:
         variance = max(float(np.average(residuals**2, weights=weights)), _LEAST_VARIANCE)
         prior_variance = _LEVEL_VARIANCE + SHARED_BIAS * variance
         prior = _centring(count) / prior_variance
-        precision = slopes.T @ (slopes * weights[:, None]) / variance + prior + 1e-3 * np.eye(count)
-        step = np.linalg.solve(precision, slopes.T @ (weights * residuals) / variance - prior @ logs)
-        logs, before = logs + _damped(step), logs
+        precision = slopes.T @ (slopes * weights[:, None]) / variance + prior
+        logs, before = logs + _step(precision, slopes.T @ (weights * residuals) / variance, prior @ logs), logs
         if np.abs(np.exp(logs) - np.exp(before)).max() < _TOLERANCE * np.exp(logs).sum():
             break
     # Part of a population's distance from equal shares is the bias that its markers share.
     amounts = shares_of(np.exp(logs * _LEVEL_VARIANCE / prior_variance)) * np.exp(logs).sum()
-    return Level(amounts, variance, np.linalg.inv(precision))
+    return Level(amounts, variance, np.linalg.inv(precision + _RIDGE * np.eye(count)))
 
 
 def fit_changes(study: Study, markers: Markers, level: Floats, start: Floats | None = None) -> Changes:
@@ -106,9 +105,9 @@ def fit_changes(study: Study, markers: Markers, level: Floats, start: Floats | N
         scaled = weights / fitted
         information = ((scaled / fitted).T @ pairs * _products(amounts, amounts)).reshape(samples, count, count)
         logs = np.log(amounts)
-        score = (scaled * residuals).T @ signature * amounts - (logs - logs.mean(axis=0)) @ prior
-        step = np.linalg.solve(information + prior + 0.05 * np.eye(count), score[..., None])[..., 0]
-        amounts, before = amounts * np.exp(_damped(step)), amounts
+        score = (scaled * residuals).T @ signature * amounts
+        step = _step(information + prior, score, (logs - logs.mean(axis=0)) @ prior)
+        amounts, before = amounts * np.exp(step), amounts
         amounts *= level / amounts.mean(axis=0)
         if np.abs(shares_of(amounts) - shares_of(before)).max() < _TOLERANCE:
             break
@@ -126,7 +125,7 @@ def _level_from_changes(changes: Changes, prior_variance: float) -> Floats:
     supplied = signature * ((1 / changes.fitted) @ amounts) / samples  # each population's part of each gene
     scaled = weights / changes.fitted
     cross = (scaled.T @ _products(supplied, signature)).reshape(samples, count, count) * amounts[:, None, :]
-    absorbed = cross @ np.linalg.inv(changes.information + 1e-6 * np.eye(count))
+    absorbed = cross @ np.linalg.inv(changes.information + _RIDGE * np.eye(count))
     information = supplied.T @ (supplied * weights.sum(axis=1)[:, None]) - np.einsum("ijk,ilk->jl", absorbed, cross)
     own_scores = (scaled * changes.residuals).T @ signature * amounts
     scores = np.einsum("ijk,ik->ij", absorbed, own_scores) - (weights * changes.residuals).T @ supplied
@@ -145,6 +144,10 @@ def _products(left: Floats, right: Floats) -> Floats:
     return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
 
 
-def _damped(step: Floats) -> Floats:
-    """Far from the mode, a step in the logs overshoots."""
-    return np.asarray(np.clip(step, -1, 1))
+def _step(precision: Floats, score: Floats, pull: Floats) -> Floats:
+    """A Newton step in the log amounts, from the data's score and the prior's pull against it.
+
+    Taking logs adds the score to the curvature. Without that term a rare population swings about its mode for ever.
+    """
+    curvature = precision + (np.abs(score) + _RIDGE)[..., None] * np.eye(score.shape[-1])
+    return np.asarray(np.clip(np.linalg.solve(curvature, (score - pull)[..., None])[..., 0], -1, 1))
