@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from wherefrom.api.fetch import fetch
     from wherefrom.api.loci import loci
     from wherefrom.api.offtargets import offtargets
+    from wherefrom.api.primers import primers
     from wherefrom.api.regulators import regulators
     from wherefrom.api.summarize import summarize
     from wherefrom.api.titration import titration
@@ -47,6 +48,7 @@ __all__ = [
     "fetch",
     "loci",
     "offtargets",
+    "primers",
     "regulators",
     "summarize",
     "titration",

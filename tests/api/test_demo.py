@@ -10,7 +10,7 @@ from wherefrom.core.output import read_record
 STEPS = {
     "testis": ["assign", "enrich", "regulators", "deconvolve"],
     "skin": ["summarize", "cycle", "cluster", "enrich"],
-    "repeats": ["loci", "design", "summarize", "compare"],
+    "repeats": ["loci", "design", "summarize", "compare", "primers"],
 }
 
 

@@ -16,7 +16,7 @@ _TASKS = {
     "Start here": ["demo"],
     "Which cell population": ["assign", "deconvolve"],
     "Which cycle": ["cycle", "cluster"],
-    "Which locus": ["loci", "design", "offtargets", "train", "affinity"],
+    "Which locus": ["loci", "design", "primers", "offtargets", "train", "affinity"],
     "Arrays and comparisons": ["summarize", "compare", "titration"],
     "What gene lists mean": ["enrich", "regulators", "fetch"],
 }

@@ -5,6 +5,7 @@ from wherefrom.api.demo.study import DemoStudy, Recovery
 from wherefrom.api.design import design
 from wherefrom.api.loci import loci
 from wherefrom.api.models import load_model
+from wherefrom.api.primers import primers
 from wherefrom.api.summarize import summarize
 from wherefrom.simulate.hybridisation import simulate_hybridisation
 from wherefrom.simulate.repeats import simulate_repeats
@@ -30,3 +31,6 @@ def repeats(study: DemoStudy) -> None:
     study.recoveries.append(
         Recovery.of("Loci switched on, among silent paralogs", set(chosen) - set(chosen[::3]), called)
     )
+    if len(called):
+        assays, _ = study.run(primers, database, files["genome.fa"], locus=called.tolist())
+        study.recoveries.append(Recovery.of("Called loci with specific qPCR primers", called, assays.primers["locus"]))

@@ -65,6 +65,7 @@ class DemoStudy:
         folder = result.write(self.folder / command.__name__, report=self.report, index="../../report.html")
         words = ["wherefrom", command.__name__, *paths]
         for name, value in options.items():
+            value = ",".join(value) if isinstance(value, list) else value
             words += [f"--{name.replace('_', '-')}", *(value if isinstance(value, tuple) else [value])]
         words += ["--seed", self.seed] * bool(self.seed)
         self.steps.append(Step(shlex.join(map(str, [*words, "-o", folder])), folder, result.answer))

@@ -1,0 +1,110 @@
+"""Every pair of a stretch's primers, judged by their lists of sites."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wherefrom.core.jit import kernel, subroutine
+from wherefrom.core.types import Floats, Integers
+from wherefrom.probes.primers import rules as r
+from wherefrom.probes.primers.candidates import Candidates
+from wherefrom.probes.primers.site_kernels import FAR, POSITION, SLACK, PrimerSites
+
+# A primer with no listed site opposite its partner's has four mismatches there, or more; this is their usual distance.
+_UNLISTED = 6
+_UNBOUNDED = 1 << 30
+
+
+class Pool(NamedTuple):
+    """The candidates of one stretch, which are the primers of `sites` from `first` on."""
+
+    primers: Candidates
+    first: int
+    lefts: int
+    alone: Integers  # what `_meet` gives for each primer with itself
+    penalties: Floats  # of each primer; infinite if it cannot be used
+
+
+@subroutine(_nrt=False, forceinline=True)
+def _meet(sites: PrimerSites, left: int, right: int, own: tuple[int, int], most: int) -> tuple[int, int, int]:
+    """Other products that one primer starts and another ends, up to `most` + 1; near misses; their least distance."""
+    places, products, misses, least = sites.places, 0, 0, r.CLEAR
+    first, stop = sites.bounds[2 * right + 1], sites.bounds[2 * right + 2]
+    for row in range(sites.bounds[2 * left], sites.bounds[2 * left + 1]):
+        while first < stop and places[first] < places[row] + r.SHORTEST_PRODUCT:
+            first += 1
+        other = first
+        while other < stop and places[other] <= places[row] + r.LONGEST_PRODUCT:
+            if abs((places[row] & POSITION) - own[0]) > SLACK or abs((places[other] & POSITION) - own[1]) > SLACK:
+                distance = sites.distances[row] + sites.distances[other]
+                products += sites.binds[row] & sites.binds[other]
+                misses, least = misses + (distance < r.CLEAR), min(least, distance)
+                if products > most:
+                    return products, misses, least
+            other += 1
+    return products, misses, least
+
+
+@kernel(_nrt=False)
+def judge_alone(sites: PrimerSites, pool: Pool) -> None:
+    """Fill in `alone` and `penalties`."""
+    for index in range(len(pool.primers)):
+        number, primer = pool.first + index, pool.primers[index]
+        pool.penalties[index] = np.inf
+        if sites.complete[number]:
+            binding, nearest = 0, FAR
+            for row in range(sites.bounds[2 * number], sites.bounds[2 * number + 2]):
+                binding += sites.binds[row]
+                if abs((sites.places[row] & POSITION) - primer["edge"]) > SLACK:
+                    nearest = min(nearest, sites.distances[row])
+            products, misses, least = _meet(sites, number, number, (-FAR, -FAR), r.MOST_SITES)
+            pool.alone[index, 0], pool.alone[index, 1] = products, misses
+            pool.alone[index, 2] = min(least, nearest + _UNLISTED)
+            pool.penalties[index] = primer["penalty"] + r.PER_SITE_DOUBLING * np.log2(max(binding, 1))
+
+
+@subroutine(_nrt=False, forceinline=True)
+def _judge_pair(sites: PrimerSites, pool: Pool, left: int, right: int, most: int, bar: float) -> tuple[int, float]:
+    """The pair's other products and its penalty. With no hope of fewer than `most` and under `bar`, it may give up."""
+    one, other, alone = pool.primers[left], pool.primers[right], pool.alone
+    unmatched, length = abs(one["tm"] - other["tm"]), other["edge"] - one["edge"]
+    penalty = pool.penalties[left] + pool.penalties[right] + unmatched
+    penalty += r.PER_AMPLICON_BASE * max(length - r.IDEAL_AMPLICON, 0)
+    if unmatched > r.TM_TOLERANCE or penalty == np.inf:
+        return _UNBOUNDED, np.inf
+    products, misses = alone[left, 0] + alone[right, 0], alone[left, 1] + alone[right, 1]
+    least = min(alone[left, 2], alone[right, 2])
+    most -= penalty + r.PER_DISTANCE * (r.CLEAR - least) >= bar
+    for starter, ender in ((left, right), (right, left)):
+        if products > most:
+            return _UNBOUNDED, np.inf
+        more = _meet(sites, pool.first + starter, pool.first + ender, (one["edge"], other["edge"]), most - products)
+        products, misses, least = products + more[0], misses + more[1], min(least, more[2])
+    if products > most:
+        return _UNBOUNDED, np.inf
+    return products, penalty + r.PER_DISTANCE * (r.CLEAR - least) + r.PER_MISS_DOUBLING * np.log2(1 + misses)
+
+
+@kernel(_nrt=False)
+def best_of_each(sites: PrimerSites, pool: Pool, spans: Integers, best: Floats) -> tuple[int, int, int]:
+    """Give each left primer the least penalty of its specific pairs, with the right primers of its row in `spans`.
+
+    Returns the fewest other products of any pair, and that pair; -1 if there is none.
+    """
+    fewest, selective = _UNBOUNDED - 1, (-1, -1)
+    for left in range(pool.lefts):
+        best[left] = np.inf
+        for right in range(spans[left, 0], spans[left, 1] if pool.penalties[left] < np.inf else 0):
+            products, penalty = _judge_pair(sites, pool, left, right, max(fewest - 1, 0), best[left])
+            if products < fewest:
+                fewest, selective = products, (left, right)
+            if products == 0:
+                best[left] = min(best[left], penalty)
+    return fewest, selective[0], selective[1]
+
+
+@kernel(_nrt=False)
+def penalties_with(sites: PrimerSites, pool: Pool, left: int, first: int, penalties: Floats) -> None:
+    """The penalty of one left primer with each right primer from `first` on; infinite unless they are specific."""
+    for index in range(len(penalties)):
+        penalties[index] = _judge_pair(sites, pool, left, first + index, 0, np.inf)[1]

@@ -1,0 +1,80 @@
+"""Melting temperatures, hairpins and dimers of primers, under stated conditions."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wherefrom.core.errors import OptionError
+from wherefrom.core.sequences import Codes
+from wherefrom.probes.primers.energies import (
+    BODY_KELVIN,
+    DUPLEX_ENDS,
+    GAS_CONSTANT,
+    KELVIN,
+    STACKED,
+    SYMMETRY,
+    Energies,
+)
+
+_PAIRED = STACKED[:, range(4), range(3, -1, -1)]
+
+
+@dataclass(frozen=True)
+class Reaction:
+    """Concentrations: the primer's in nM, the others in mM."""
+
+    monovalent: float = 50
+    magnesium: float = 1.5
+    dntp: float = 0.6
+    primer: float = 50
+
+    def __post_init__(self) -> None:
+        if not (all(0 <= value < math.inf for value in vars(self).values()) and self.primer and self._sodium):
+            raise OptionError("Concentrations cannot be negative, and the reaction needs primer and some salt.")
+
+    @property
+    def _sodium(self) -> float:
+        """The equivalent, in M (von Ahsen et al. 2001). dNTPs bind magnesium."""
+        return (self.monovalent + 120 * math.sqrt(max(self.magnesium - self.dntp, 0))) / 1000
+
+    @cached_property
+    def salt(self) -> complex:
+        """The entropy that each step of a helix loses to less than 1 M sodium (SantaLucia 1998)."""
+        return 0.368j * math.log(self._sodium)
+
+    def steps(self, bases: Codes) -> Energies:
+        """The energy between each base and the next, in a perfect duplex."""
+        return np.asarray(_PAIRED[bases[:-1], bases[1:]] + self.salt)
+
+    def melting(self, energy: Any, strands: int = 4) -> Any:
+        """°C at which half of a duplex has melted. `strands` is 1 if the two are alike."""
+        return 1000 * energy.real / (energy.imag + GAS_CONSTANT * math.log(self.primer * 1e-9 / strands)) - KELVIN
+
+    def melting_temperature(self, bases: Codes) -> float:
+        energy = self.steps(bases).sum() + DUPLEX_ENDS[bases[0]] + DUPLEX_ENDS[bases[-1]]
+        return float(self.melting(energy + SYMMETRY, 1) if (bases + bases[::-1] == 3).all() else self.melting(energy))
+
+    def hairpin(self, bases: Codes) -> float:
+        """°C at which the last hairpin melts; 0 if none holds above freezing."""
+        from wherefrom.probes.primers.fold_kernels import fold
+
+        kelvin = KELVIN
+        # Whatever is still stable where one hairpin melts, melts higher.
+        while _free(energy := fold(bases, 0, self.salt, kelvin)[0], kelvin) < -1e-9 and energy.imag < 0:
+            kelvin = 1000 * energy.real / energy.imag
+        return kelvin - KELVIN
+
+    def dimer(self, one: Codes, other: Codes) -> tuple[float, float]:
+        """ΔG at 37 °C (kcal/mol, at most 0) of the most stable dimer, and of the most stable that pairs a 3' end."""
+        from wherefrom.probes.primers.fold_kernels import fold
+
+        orders = [(one, other)] if one is other else [(one, other), (other, one)]
+        folds = [fold(np.concatenate(strands), len(strands[0]), self.salt, BODY_KELVIN) for strands in orders]
+        return min(_free(folds[0][0]), 0), min(*(_free(at_end) for _, at_end in folds), 0)
+
+
+def _free(energy: complex, kelvin: float = BODY_KELVIN) -> float:
+    return energy.real - kelvin * energy.imag / 1000
