@@ -12,6 +12,7 @@ AREAS = (
     "cycles",
     "loci",
     "design",
+    "primers",
     "hybridisation",
     "arrays",
     "comparisons",

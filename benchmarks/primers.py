@@ -34,9 +34,11 @@ def primer3_and_blast(loci: dict[str, str], pairs: int, folder: Path) -> tuple[T
     for part in range(threads):
         (folder / f"part{part}").write_text("".join(jobs[part::threads]))
     designing = " ".join(f"primer3_core part{part} >out{part} &" for part in range(threads))
-    listing = r"""grep -hE '^PRIMER_(LEFT|RIGHT)_[0-9]+_SEQ' out[0-9]* | cut -d= -f2 | sort -u | awk '{print ">" NR "\n" $1}'"""
+    listing = r"""grep -hE '(LEFT|RIGHT)_[0-9]+_SEQ' out* | cut -d= -f2 | sort -u | awk '{print ">" NR "\n" $1}'"""
     searching = f"blastn -task blastn-short -evalue 1000 -outfmt 6 -num_threads {threads} -db hml2.fa -query oligos.fa"
-    steps = f"cd {folder}; {designing} wait; {listing} >oligos.fa && makeblastdb -in hml2.fa -dbtype nucl && {searching}"
+    steps = (
+        f"cd {folder}; {designing} wait; {listing} >oligos.fa && makeblastdb -in hml2.fa -dbtype nucl && {searching}"
+    )
     timing, rows = time_process(f"{steps} >hits"), []
     for part in range(threads):
         records = (folder / f"out{part}").read_text().split("\n=\n")
@@ -77,7 +79,9 @@ def one_locus(data: Path, inputs: Path) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--keep", type=Path, metavar="FOLDER", help="with --large, keep the genome here, or reuse it")
+    arguments.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="with --large, keep the genome here, or reuse it"
+    )
     options = arguments.parse_args()
     if not has_data(options.data / "design"):
         return
