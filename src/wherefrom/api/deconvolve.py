@@ -17,8 +17,8 @@ from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
 from wherefrom.inputs.composition import rna_contents, sheet_for
-from wherefrom.inputs.deconvolution import counted_shares, linear_bulk, on_bulk_genes, sample_groups
-from wherefrom.inputs.expression import load_expression
+from wherefrom.inputs.deconvolution import counted_shares, linear_bulk, on_bulk_genes, oriented, sample_groups
+from wherefrom.inputs.expression import read_matrix
 from wherefrom.inputs.references import ReferenceOptions, ReferenceScale, ReferenceSource, load_reference
 from wherefrom.populations.deconvolve.analysis import Deconvolution, estimate_composition
 from wherefrom.report.result import Result
@@ -119,10 +119,11 @@ def deconvolve(
         True
     """
     with recording("deconvolve", locals()) as run:
-        data = load_expression(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
+        matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
+        atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
+        data = oriented(matrix, atlas, scale)
         sheet, bulk = sheet_for(samples, data), linear_bulk(data)
         groups = sample_groups(sheet, group)
-        atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
         atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
         names = atlas.profiles.columns
         contents = rna_contents(rna_content, list(names)) or atlas.rna_content
@@ -158,7 +159,7 @@ def _summary(found: Deconvolution, reference: Reference, *, of_cells: bool) -> d
         "log2_bias_sd": found.bias_spread,
         "explained": found.explained,
         "wrong_tissue": found.wrong_tissue,
-        "lacks_population": found.lacks_population and not found.wrong_tissue,
+        "lacks_population": found.lacks_population,
         "inseparable_populations": found.inseparable,
         "badly_fitting_samples": list(found.samples.index[found.samples["fits_badly"]]),
         "counted_samples": 0 if found.counted is None else found.counted["sample"].nunique(),

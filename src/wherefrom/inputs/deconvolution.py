@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.expression import Expression
+from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.reference import Reference
 from wherefrom.core.run import note
@@ -14,12 +14,21 @@ from wherefrom.core.samples import match_names, one_spelling, resolve_names
 from wherefrom.enrichment.identifiers import loose_key, match_ids
 from wherefrom.enrichment.species_check import disagree, guess_species
 from wherefrom.formats.tables.composition import read_composition
+from wherefrom.formats.tables.matrices import Matrix
 from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.inputs.expression import as_expression
 from wherefrom.inputs.gene_lists import id_columns, mapping_table
 from wherefrom.inputs.sheets import typed_sheet
 
 _FEWEST_GENES, _GENES_EACH = 20, 5
 _FEWEST_SHARED = 0.1  # of the shorter table
+
+
+def oriented(matrix: Matrix, reference: Reference, scale: Scale | None) -> Expression:
+    """With no sheet to name the samples, the reference's genes tell which way the table is turned."""
+    rows, columns, genes = matrix.values.index, matrix.values.columns, reference.profiles.index
+    turned = len(columns) > len(rows) and columns.isin(genes).sum() > rows.isin(genes).sum()
+    return as_expression(matrix, scale=scale, samples=list(rows) if turned else None)
 
 
 def linear_bulk(expression: Expression) -> pd.DataFrame:

@@ -119,7 +119,7 @@ def overlap_plot(overlaps: pd.DataFrame) -> Figure:
 def sample_order(shares: pd.DataFrame, groups: pd.Series | None) -> pd.Index:
     """By group; without groups, by the share of the population that varies most."""
     if groups is None:
-        return shares[shares.var().idxmax()].sort_values(ascending=False, kind="stable").index
+        return shares[shares.var(ddof=0).idxmax()].sort_values(ascending=False, kind="stable").index
     ranks = {level: rank for rank, level in enumerate(natural_order(groups))}
     return groups.map(ranks).sort_values(kind="stable").index
 

@@ -76,7 +76,13 @@ def _fit(found: Deconvolution, groups: pd.Series | None, summary: Mapping[str, A
     ]
     if len(found.samples) > 2:
         plot = partial(fit_plot, found.samples, found.composition, groups, WORST_MISFIT)
-        blocks.append(Plot("fit", plot, "How far each sample's markers lie from the fit. Above the line is bad."))
+        blocks.append(
+            Plot(
+                "fit",
+                plot,
+                "How far each sample's markers lie from the fit. Samples that fit badly are red.",
+            )
+        )
         key = {"misfit": f"The median sample scores 1. Under {WORST_MISFIT:g} is good."}
         blocks.append(Table(found.samples.sort_values("misfit", ascending=False), "samples.tsv", key=key))
     if len(found.unexplained):

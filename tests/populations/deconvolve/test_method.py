@@ -48,11 +48,12 @@ def test_intervals_hold_the_truth_and_sound_studies_get_no_caution():
     assert np.mean(covered) > 0.93
 
 
-def test_one_sample_works_with_wider_intervals(study, profiles):
+def test_one_sample_works_with_wider_intervals(study, profiles, tmp_path):
     together = wherefrom.deconvolve(study.counts, profiles).intervals.query("sample == 'mouse20'")
     alone = wherefrom.deconvolve(study.counts[["mouse20"]], profiles)
     assert rmse(alone.composition, study.true_shares.loc[["mouse20"]]) < 0.05
     assert width(alone) > (together["upper"] - together["lower"]).mean()
+    assert (alone.write(tmp_path / "alone") / "report.html").is_file()
 
 
 def test_an_absent_population_is_near_zero_and_its_interval_reaches_it():
@@ -81,6 +82,7 @@ def test_order_depth_scale_and_gaps_do_not_matter(study, profiles):
     shuffled = wherefrom.deconvolve(study.tpm.iloc[::-1, ::-1], profiles.iloc[::-1, ::-1] * np.arange(1, 7))
     assert rmse(shuffled.composition, expected) < 1e-4
     assert rmse(wherefrom.deconvolve(np.log2(study.tpm + 1), profiles).composition, expected) < 0.002
+    assert rmse(wherefrom.deconvolve(study.counts.T, profiles).composition, expected) < 1e-9
     gaps = study.tpm.mask(np.random.default_rng(0).random(study.tpm.shape) < 0.05)
     assert rmse(wherefrom.deconvolve(gaps, profiles).composition, expected) < 0.01
 

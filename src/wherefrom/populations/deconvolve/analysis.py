@@ -32,11 +32,8 @@ class Deconvolution:
     inseparable: list[list[str]]
     bias_spread: float  # the standard deviation of the markers' log2 bias
     explained: float
+    wrong_tissue: bool
     lacks_population: bool
-
-    @property
-    def wrong_tissue(self) -> bool:
-        return self.explained < diagnosis.LEAST_EXPLAINED
 
     def counted_error(self, estimate: str, population: str | None = None) -> float | None:
         """The root mean square by which a column of `counted` misses the counts, if there is any."""
@@ -63,7 +60,7 @@ class Deconvolution:
     def cautions(self) -> list[str]:
         if self.wrong_tissue:
             return [
-                f"The reference seems to be of another tissue: at the shares that its markers allow, it supplies only "
+                f"The reference seems to be of another tissue: at the shares that its markers allow, it supplies "
                 f"{self.explained:.0%} of the typical gene's expression. Do not use these shares."
             ]
         found = [
@@ -114,7 +111,7 @@ def estimate_composition(
     sums = _intervals(composition, groups, shared, own) if groups else None
     if sums is not None:
         singly = _anywhere_in_sum(singly, sums, [populations[group] for group in groups])
-    if lacking.explained < diagnosis.LEAST_EXPLAINED:
+    if wrong_tissue := diagnosis.is_wrong_tissue(study, markers, level.amounts, lacking.explained):
         singly = singly.assign(lower=0.0, upper=1.0, change_lower=0.0, change_upper=1.0)
     genes = reference.profiles.index.rename("gene")
     return Deconvolution(
@@ -122,13 +119,14 @@ def estimate_composition(
         intervals=singly,
         sums=sums,
         markers=_marker_table(study, markers, changes, genes, populations),
-        samples=pd.DataFrame({"misfit": misfits, "fits_badly": misfits > diagnosis.WORST_MISFIT}, samples),
+        samples=_sample_table(misfits, lacking.explained * changes.amounts.sum(axis=1) / level.amounts.sum(), samples),
         unexplained=pd.DataFrame({"fold": lacking.folds, "together": lacking.together}, genes[lacking.rows]),
         counted=checks,
         inseparable=[list(populations[group]) for group in groups],
         bias_spread=float(np.sqrt(level.bias_variance) / np.log(2)),
         explained=lacking.explained,
-        lacks_population=lacking.lacks_population,
+        wrong_tissue=wrong_tissue,
+        lacks_population=lacking.lacks_population and not wrong_tissue,
     )
 
 
@@ -153,6 +151,11 @@ def _anywhere_in_sum(table: pd.DataFrame, sums: pd.DataFrame, groups: list[pd.In
         table.loc[rows, ["lower", "change_lower"]] = 0.0
         table.loc[rows, ["upper", "change_upper"]] = whole.repeat(len(members), axis=0)
     return table
+
+
+def _sample_table(misfits: Floats, explained: Floats, samples: pd.Index) -> pd.DataFrame:
+    bad = (misfits > diagnosis.WORST_MISFIT) | (explained < diagnosis.LEAST_EXPLAINED)
+    return pd.DataFrame({"misfit": misfits, "explained": explained, "fits_badly": bad}, samples)
 
 
 def _marker_table(study: Study, markers: Markers, fit: Changes, genes: pd.Index, names: pd.Index) -> pd.DataFrame:

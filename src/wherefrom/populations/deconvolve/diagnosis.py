@@ -9,8 +9,9 @@ from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.populations.deconvolve.fit import PSEUDOCOUNT, Changes, level_weights
 from wherefrom.populations.deconvolve.signature import FAINT, Markers, Study
 
-LEAST_EXPLAINED = 0.35  # a tissue's own reference explained 0.5 or more, and another organ's mostly under 0.25
-WORST_MISFIT = 2.0
+WORST_MISFIT, LEAST_EXPLAINED = 2.0, 0.2  # for one sample
+_WELL_EXPLAINED, _LEAST_AGREEMENT = 0.6, 0.2  # with a tissue's own reference the agreement was 0.33 or more
+_ABUNDANT = 3.0
 _SPLITTING_GENES, _SPLITTING_FOLD = 5, 2.5
 _EXCESS_FOLD, _SILENT_FOLD, _MOST_CANDIDATES = 2.0, 4.0, 400
 _MOST_EXCESS = 0.03  # how many more of the genes may lie far above the fit than far below
@@ -46,6 +47,15 @@ def inseparable(study: Study, markers: Markers) -> list[list[int]]:
     return [list(group) for group in groups if len(group) > 1]
 
 
+def is_wrong_tissue(study: Study, markers: Markers, level: Floats, explained: float) -> bool:
+    """In another tissue the markers are faint beside the other genes, and their levels follow no profile."""
+    fitted = study.profiles[markers.rows] @ level + study.background
+    logs = np.log(np.stack([fitted, study.mean[markers.rows]]) + PSEUDOCOUNT)
+    covariance = np.cov(logs, aweights=level_weights(markers)) + 1e-9 * np.eye(2)
+    correlation = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
+    return bool(explained < _WELL_EXPLAINED and explained * correlation < _LEAST_AGREEMENT)
+
+
 def misfits(changes: Changes) -> Floats:
     """Each sample's weighted root mean square residual, over that of the median sample."""
     squares = np.einsum("gi,gi,gi->i", changes.weights, changes.residuals, changes.residuals)
@@ -62,14 +72,15 @@ def unexplained(study: Study, changes: Changes) -> Unexplained:
     log_folds -= centre
     far = max(3 * 1.4826 * float(np.median(np.abs(log_folds))), np.log(_SILENT_FOLD))
     lopsided = np.mean(log_folds > far) - np.mean(log_folds < -far) > _MOST_EXCESS
-    order = np.argsort(-log_folds, kind="stable")[: min(_MOST_CANDIDATES, np.sum(log_folds > np.log(_EXCESS_FOLD)))]
+    order = np.flatnonzero((log_folds > np.log(_EXCESS_FOLD)) & (fitted[rows] < _ABUNDANT))
+    order = order[np.argsort(-log_folds[order], kind="stable")][:_MOST_CANDIDATES]
     typical, rows, log_folds = rows[:: len(rows) // 200 + 1], rows[order], log_folds[order]
     silent = (study.profiles[rows].max(axis=1) < FAINT) & (log_folds > np.log(_SILENT_FOLD))
     together = np.zeros(len(rows), dtype=bool)
     if len(changes.amounts) >= _FEWEST_SAMPLES:
         logs = _departures(study, changes, rows) - np.median(_departures(study, changes, typical), axis=0)
         logs -= logs.mean(axis=1, keepdims=True)
-        # Abundant genes, such as the ribosome's, also move as one. So the genes must be silent in every profile,
+        # Genes of one pathway also move as one. So the genes must be silent in every profile,
         # or else rise as the known populations' part of the sample falls.
         together[silent] = _module(logs[silent])
         module, known = _module(logs), np.log(changes.amounts.sum(axis=1))
