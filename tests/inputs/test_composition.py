@@ -110,6 +110,7 @@ FORMS = {
     "a parent": CELLS.assign(T=T),
     "a parent in percent": (100 * TRUE.assign(T=T / LIVE)).round(2),
     "CIBERSORT": TRUE.assign(**{"P-value": 0.01, "Correlation": 0.8, "RMSE": 0.6, "Absolute score (sig.score)": 2}),
+    "a ratio": CELLS.assign(**{"CD4/CD8": (CELLS["CD4"] / CELLS["CD8"]).round(2)}),
     "fluorescence": (80 * TRUE).assign(**{"CD69 MFI": 40.5, "PD-1 PE": LIVE / 3}),
     "notes": pd.concat([CELLS, pd.DataFrame({"CD4": ["stained late", "12"]}, ["Notes", ""])]),
     "R's table": long(CELLS.rename_axis("Var1"), "Freq").rename(columns={"Cell type": "Var2"}).rename(str),
@@ -164,3 +165,9 @@ def test_no_parent_is_found_among_populations_that_do_not_overlap():
         shares = rng.dirichlet(rng.lognormal(rng.uniform(0, 4), 1, populations) + 1, samples)
         counts = pd.DataFrame(np.rint(shares * rng.integers(3000, 9000, (samples, 1))), MICE[:samples])
         assert read_composition(counts.add_prefix("type "), known=MICE).shares.shape == shares.shape
+
+
+@pytest.mark.parametrize("names", ["L,L/Z,P,P/D", "Group 1,Group 2,R1,R2", "Donor,Host,Mouse,Rat"])
+def test_populations_whose_names_look_like_something_else(names):
+    table = (TRUE if "Donor" in names else CELLS).set_axis(names.split(","), axis=1)
+    np.testing.assert_allclose(read_composition(table, known=MICE).shares, TRUE)

@@ -237,6 +237,9 @@ COUNT_FILES = {
     "{}.cntTable": 'gene/TE\t/data/x.bam\n"a"\t{a}\n"b"\t{b}\n',
     "{}ReadsPerGene.out.tab": STAR + "a\t999\t1\t{a}\nb\t999\t2\t{b}\n",
     "{}/ReadsPerGene.out.tab": STAR + "a\t{a}\t7\t8\nb\t{b}\t9\t9\n",
+    "{}/x.star_gene_counts.tsv": "# gene-model: v36\ngene_id\tgene_name\tgene_type\tunstranded\tstranded_first\t"
+    "stranded_second\ttpm_unstranded\nN_unmapped\t\t\t9\t9\t9\t\n"
+    "a\tA\tlncRNA\t99\t{a}\t0\t1.5\nb\tB\tlncRNA\t99\t{b}\t1\t2.5\n",
     "{}.fc.txt": "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\tx.bam\n"
     "a\t1\t5\t9\t+\t5\t{a}\nb\t1\t5\t9\t+\t5\t{b}\n",
     "{}-telescope_report.tsv": "## RunInfo\tversion:1.0.3\ttotal_fragments:9\ntranscript\ttranscript_length\t"

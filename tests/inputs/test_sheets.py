@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from wherefrom import cycle
 from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.samples import covariate_matrix
 from wherefrom.cycles.times import order_times
@@ -78,7 +79,17 @@ def test_roles_can_be_picked_or_turned_off():
         typed_sheet(frame, subject="donor", batch="donor")
 
 
-@pytest.mark.parametrize("labels", ["D-7|D-1|D0|D1|D3", "day-1|day-3|day-10", "Day−2|Day 0|Day+2", "day-0|day-1|day2"])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "D-7|D-1|D0|D1|D3",
+        "day-1|day-3|day-10",
+        "Day−2|Day 0|Day+2",
+        "day-0|day-1|day2",
+        "T-24h|T0h|T24h",
+        "-5|360|1,005",
+    ],
+)
 def test_a_dash_is_a_sign_only_beside_labels_without_one(labels):
     assert order_times(labels.split("|")[::-1]) == (list(range(labels.count("|"), -1, -1)), True)
 
@@ -141,3 +152,9 @@ def test_sheets_with_two_readings(tmp_path, name, text, message):
 )
 def test_other_formats_as_sheets(tmp_path, name, text):
     assert groups(tmp_path, text, ["z", "y", "x"], name) == {"x": "a", "y": "b", "z": "a"}
+
+
+def test_a_mistyped_time_stops_the_run():
+    values = pd.DataFrame(np.random.default_rng(0).normal(9, 1, (50, 6)), columns=[f"s{n}" for n in range(6)])
+    with pytest.raises(InputError, match="sample s5 has '1O'"):
+        cycle(values.rename("g{}".format), sheet(time="0|0|5|5|10|1O"), scale="log2")

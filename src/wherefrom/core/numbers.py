@@ -82,6 +82,11 @@ def column_numbers(labels: pd.Series) -> pd.Series:
     return pd.Series(numbers, labels.index, name=labels.name)
 
 
+def is_meant_as_number(cell: str) -> bool:
+    """Whether a cell is a number, or would be but for a letter typed for a digit, as in `1O`."""
+    return is_number(cell.translate(_LOOKALIKES))
+
+
 def holds_numbers(labels: pd.Series) -> bool:
     """Whether a sheet's column is meant as numbers, though some may be mistyped.
 
@@ -91,7 +96,7 @@ def holds_numbers(labels: pd.Series) -> bool:
     words = pd.Series([cell for cell in cells if not is_number(cell)], dtype=object).value_counts()
     if 2 * words.sum() >= len(cells):
         return False
-    slips = [uses == 1 or is_number(word.translate(_LOOKALIKES)) for word, uses in words.items()]
+    slips = [uses == 1 or is_meant_as_number(word) for word, uses in words.items()]
     return all(slips) or 2 * len(set(cells)) > len(cells)
 
 

@@ -18,7 +18,7 @@ _BATCH_NAME = re.compile(
 )
 # What sequencers, aligners and counters add to a sample's name, and R to that.
 _FILE_ENDING = re.compile(
-    r"(?:\.(?:cel|bam|sam|cram|fastq|fq|fcs|gz|txt|tsv|csv|tab|out|sf|h5|results|cnttable|cnt)"
+    r"(?:\.(?:bam\.[tc]|cel|bam|sam|cram|fastq|fq|fcs|gz|txt|tsv|csv|tab|out|sf|h5|results|cnttable|cnt)"
     r"|\.*(?:aligned|sortedbycoord|totranscriptome|readspergene|accepted\.hits))$"
 )
 _STEP_ENDING = re.compile(

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
+from wherefrom.core.numbers import NumberError, is_number, read_numbers
 from wherefrom.core.samples import name_key
 
 # A sheet's column of times goes by the first of these names that it has.
@@ -45,10 +47,10 @@ def _unit_and_number(label: str) -> tuple[str, float] | None:
 def _with_signs(labels: Sequence[str]) -> list[str]:
     """Beside D0 and D1, D-1 is the day before. Among day-1 and day-3, or beside day-0, the dash only joins."""
     labels = [re.sub("[−–]", "-", label) for label in labels]
-    dashed = [match for label in labels if (match := re.fullmatch(r"([^\W\d_]+)-([\d.,]+)", label))]
-    plain = {name_key(match[1]) for label in labels if (match := re.fullmatch(r"([^\W\d_]+)[ _+]?[\d.,]+", label))}
+    dashed = [match for label in labels if (match := re.fullmatch(r"([^\W\d_]+)-([\d.,]+)(\D*)", label))]
+    plain = {name_key(match[1]) for label in labels if (match := re.fullmatch(r"([^\W\d_]+)[ _+]?[\d.,]+\D*", label))}
     joins = {name_key(match[1]) for match in dashed if not match[2].strip("0.,")}
-    signed = {match[0]: f"{match[1]} -{match[2]}" for match in dashed if name_key(match[1]) in plain - joins}
+    signed = {match[0]: f"{match[1]} -{match[2]}{match[3]}" for match in dashed if name_key(match[1]) in plain - joins}
     return [signed.get(label, label) for label in labels]
 
 
@@ -58,6 +60,9 @@ def _days_in(unit: str) -> float | None:
 
 def time_keys(labels: Sequence[str]) -> list[tuple[str, float]]:
     """Each label's series and its place in it. Labels with a unit of time share one series, counted in days."""
+    if all(map(is_number, labels)):
+        with suppress(NumberError):
+            return [("#", number) for number in read_numbers(labels).tolist()]
     parsed = [_unit_and_number(label) for label in _with_signs(labels)]
     known = [days for parts in parsed if parts and (days := _days_in(parts[0]))]
 

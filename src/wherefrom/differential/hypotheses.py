@@ -12,16 +12,14 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from formulaic.errors import FormulaicError
 from formulaic.utils.constraints import LinearConstraints
 
 from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.run import note
-from wherefrom.core.samples import match_names, resolve_names
+from wherefrom.core.samples import resolve_names
 from wherefrom.core.types import Floats
 from wherefrom.differential.design import Design
-from wherefrom.differential.variables import as_numbers
 
 CURVE_POINTS = 25
 
@@ -94,12 +92,7 @@ def _require_variable(design: Design, name: str) -> None:
 
 def _level(design: Design, factor: str, label: str) -> str:
     _require_variable(design, factor)
-    levels = design.levels(factor)
-    if not match_names([label], levels):
-        numbers = as_numbers(pd.Series([label, *levels])).to_numpy()
-        if len(equal := np.flatnonzero(numbers[1:] == numbers[0])) == 1:
-            return levels[int(equal[0])]
-    return resolve_names([label], levels, f"level of {factor}")[0]
+    return resolve_names([label], design.levels(factor), f"level of {factor}")[0]
 
 
 def _tested_values(design: Design, name: str) -> list[Any]:

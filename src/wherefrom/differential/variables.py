@@ -30,12 +30,6 @@ def without_blanks(sheet: Sheet, columns: Collection[str]) -> Sheet:
     return sheet
 
 
-def as_numbers(labels: pd.Series) -> pd.Series:
-    """NaN where a label is not a number."""
-    numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").astype(float)
-    return numbers.where(np.isfinite(numbers))
-
-
 def as_variable(sheet: Sheet, name: str, kind: str | None, named: Collection[str]) -> pd.Series:
     """`kind` is "label" or "number" where the question decides it. `named` are the levels that it mentions."""
     labels = sheet.labels[name]

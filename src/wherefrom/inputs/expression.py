@@ -80,7 +80,9 @@ def possible_samples(matrix: Matrix) -> list[str]:
     rows = matrix.values.index if len(matrix.values) <= max(matrix.values.shape[1], _MOST_SAMPLE_ROWS) else []
     aliases = [name for names in _aliases(matrix) for name in names]
     # In a table saved without its ids, the first sample heads the first column.
-    corner = [] if heads_ids(matrix.values.index.name) else [str(matrix.values.index.name)]
+    values = matrix.values
+    no_ids = len(values) > values.shape[1] and not heads_ids(values.index.name) and is_number(values.index[0])
+    corner = [str(values.index.name)] * no_ids
     return [*matrix.values.columns, *rows, *aliases, *corner]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.numbers import MISSING, is_meant_as_number
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.core.samples import covariate_matrix, name_key, natural_order, one_spelling, resolve_names
@@ -16,12 +17,11 @@ from wherefrom.core.types import Flags, Integers
 from wherefrom.cycles.design import PERIODS, TimeDesign, indicators
 from wherefrom.cycles.rhythms.sampling import with_rhythm
 from wherefrom.cycles.times import TIME_COLUMNS, order_times, time_values
-from wherefrom.formats.tables.table import MISSING, find_column, source_of
+from wherefrom.formats.tables.table import find_column, source_of
 from wherefrom.inputs.sheets import typed_sheet
 from wherefrom.stats.smoothing import natural_spline_basis
 
 _PERIOD = re.compile(r"(a|un|de|non|not)?sync(h|hr|ed|hed|hronous|hroni[sz]ed)?")
-_BLANK = frozenset(MISSING) - {"None", "-"}  # those two can name an untreated condition
 _CONTROL = re.compile(r"control|ctrl?|wt|wildtype|untreated|vehicle|mock|placebo|sham|dmso|pbs|baseline|none|chow|nc")
 MOST_TIME_POINTS, MOST_SAMPLES, MOST_CONDITIONS = 500, 5000, 24
 # A smooth course needs this many times in each condition, and has at most this many knots.
@@ -67,7 +67,7 @@ def _late_samples(sheet: pd.DataFrame, *, strict: bool) -> Flags:
 
 def _times(sheet: pd.DataFrame, column: str, late: Flags) -> tuple[Integers, list[str]]:
     """Number the time points, the synchronous period first, and name them."""
-    if (blank := sheet[column].isin(_BLANK)).any():
+    if (blank := sheet[column].isin(MISSING)).any():
         raise InputError(f"{source_of(sheet)} gives no time for {listing(sheet.index[blank])}.")
     written, time = np.array(sheet[column].tolist(), dtype=object), np.empty(len(sheet), dtype=np.int64)
     labels: list[str] = []
@@ -100,6 +100,8 @@ def _typed(frame: pd.DataFrame, options: DesignOptions) -> tuple[Sheet, str]:
         )
     if name_key(column := sheet.roles["time"]) != "time":
         note(f"Took the time points from the column {column}.")
+    if all(map(is_meant_as_number, sheet.labels[column])):
+        sheet.quantity(column)  # stops at a typo; a word among the times, such as adult, is a time point
     return sheet, column
 
 

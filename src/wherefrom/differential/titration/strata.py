@@ -1,14 +1,16 @@
 """A platform's probesets, split by repertoire, size, intensity or any other column."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.errors import InputError
+from wherefrom.core.numbers import column_numbers, holds_numbers
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, resolve_names
 from wherefrom.differential.titration.evaluation import Measured
-from wherefrom.differential.variables import as_numbers
 
 MOST_STRATA = 12
 _SIZE_CLASSES, _INTENSITY_CLASSES = 5, 3
@@ -33,9 +35,10 @@ def _classes(values: pd.Series) -> pd.Series:
     if values.dtype.kind == "f":
         return in_classes(values, _INTENSITY_CLASSES)
     labels = values.astype(str)
-    labels, numbers = labels.where(labels != ""), as_numbers(labels)
-    if numbers.count() == labels.count():
-        return in_classes(numbers, _SIZE_CLASSES)
+    if holds_numbers(labels):
+        with suppress(InputError):
+            return in_classes(column_numbers(labels), _SIZE_CLASSES)
+    labels = labels.where(labels != "")
     largest = labels.value_counts().index[:MOST_STRATA]
     if labels.nunique() > MOST_STRATA:
         note(f"Of the {labels.nunique():,} values of {values.name}, the {MOST_STRATA} commonest are shown apart.")

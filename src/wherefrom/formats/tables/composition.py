@@ -18,13 +18,13 @@ from wherefrom.formats.tables.sample_sheets import sample_position
 from wherefrom.formats.tables.table import TableSource, are_row_numbers, read_table, source_of
 
 _TOTAL = re.compile(r"(grand)?(total|sum|all)(of)?(cells?|counts?|counted|events|n)?|n|ncells|cells(counted)?")
-# Columns beside the populations: the sample's own facts, a cytometer's other statistics, a deconvolution's fit.
+# Columns beside the populations: the sample's own facts and a deconvolution's fit, by `name_key`;
 _NOT_CELLS = re.compile(
-    r"(age|time|time ?point|days?|weeks?|hours?)( ?(dpp|days?|weeks?|years?|h))?"
-    r"|dpp|group|sex|dose|rin|bmi|(body )?weight( k?g)?"
-    r"|.*\b(g?mfi|median|mean|geomean|fluorescence|intensity|r?sd|cv|ratio|score|viability)\b.*"
-    r"|p|p ?val(ue)?|(pearson )?correlation|n?rmse|r ?sq(uared?)?|residuals?|converge\w*"
+    r"(age|time|timepoint|days?|weeks?|hours?)(dpp|days?|weeks?|years?|h)?|dpp|group|sex|dose|rin|bmi"
+    r"|(body)?weight(k?g)?|pval(ue)?|(pearson)?correlation|n?rmse|rsq(uared?)?|residuals?|converge\w*"
 )
+# and a cytometer's other statistics, by any word of the name.
+_STATISTIC = re.compile(r"\b(g?mfi|median|mean|geomean|fluorescence|intensity|r?sd|cv|ratio|score|viability)\b")
 _ROUNDING = 1e-3  # of a sample's total
 
 
@@ -93,16 +93,24 @@ def _without(amounts: pd.DataFrame, names: list[str], source: str, reason: str) 
     return amounts.drop(columns=names)
 
 
+def _is_complete(amounts: pd.DataFrame, within: float) -> bool:
+    return any(np.allclose(amounts.sum(axis=1), whole, rtol=within) for whole in (1, 100))
+
+
 def _cells_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     def describes(name: str) -> bool:
         if "|" in name:  # FlowJo's gate may be named anything, and its statistic follows the bar
-            return bool(_NOT_CELLS.fullmatch(name_words(name.rpartition("|")[2])))
-        # P1 is a gate, and so is R2 among others like it.
-        if re.fullmatch(r"[A-Za-z]\d+", name):
-            return name.lower() == "r2" and not {"R1", "R3"} & set(amounts)
-        return bool(_NOT_CELLS.fullmatch(name_words(name))) or names_a_batch(name)
+            return bool(_STATISTIC.search(name_words(name.rpartition("|")[2])))
+        above, _, below = (part.strip() for part in name.partition("/"))
+        if {above, below} <= set(amounts):
+            return bool(np.allclose(amounts[name] * amounts[below], amounts[above], rtol=0.1))
+        # P may be pachytene, and R2 a gate among others like it.
+        fit = name in ("p", "r", "R²") or (name_key(name) == "r2" and not {"R1", "R3"} & set(amounts))
+        return fit or bool(_NOT_CELLS.fullmatch(name_key(name)) or _STATISTIC.search(name_words(name)))
 
-    return _without(amounts, list(filter(describes, amounts)), source, "not cells")
+    # Donor and host, or mouse and human, may be the populations.
+    numbered = [] if _is_complete(amounts, 0.002) else list(filter(names_a_batch, amounts))
+    return _without(amounts, [name for name in amounts if name in numbered or describes(name)], source, "not cells")
 
 
 def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -132,7 +140,7 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     if (empty := amounts.sum(axis=1) == 0).any():
         note(f"Left out {listing(amounts.index[empty])}: no cells in {source}.")
     amounts = amounts[~empty]
-    if not any(np.allclose(amounts.sum(axis=1), whole, rtol=0.02) for whole in (1, 100)):
+    if not _is_complete(amounts, 0.02):
         amounts = without_parents(amounts, source)
     if amounts.shape[1] < 2:
         raise InputError(f"{source} needs at least two populations; it has {listing(amounts.columns) or 'none'}.")

@@ -54,9 +54,11 @@ def from_gates(amounts: pd.DataFrame, source: str) -> tuple[pd.DataFrame, bool]:
 def _gates(amounts: pd.DataFrame) -> dict[Gate, _Column]:
     """Each gate's column: the counts if every gate has them, else the frequencies."""
     counts, shares = {}, {}
+    # A slash in a few plain names joins two kinds of cell, as in Leptotene/Zygotene.
+    has_paths = any("|" in name for name in amounts) or 2 * sum("/" in name for name in amounts) > amounts.shape[1]
     for heading in amounts:
         if found := _STATISTIC.fullmatch(heading):
-            gate = _path(found["gate"])
+            gate = _path(found["gate"]) if has_paths else (found["gate"],)
             if found["count"]:
                 counts[gate] = _Column(heading, None)
             elif gate not in shares or name_key(found["of"]) == "parent":
@@ -72,7 +74,8 @@ def _gates(amounts: pd.DataFrame) -> dict[Gate, _Column]:
         return {_placed(gate, gates): column for gate, column in gates.items()}
     # Paths with no statistic are percentages of the parent if they could not be amounts.
     paths = {_path(name): name for name in amounts}
-    if gates or not _is_tree(paths):
+    parents = [gate[:-1] for gate in paths if gate[:-1] in paths]
+    if gates or len(set(parents)) == len(parents):
         return {}
     inner = pd.DataFrame({name: amounts[name] - amounts[paths[g[:-1]]] for g, name in paths.items() if g[:-1] in paths})
     return {gate: _Column(name, "parent" if (inner > 0).any(axis=None) else None) for gate, name in paths.items()}
@@ -86,7 +89,7 @@ def _inside(gate: Gate, outer: Gate) -> bool:
     return len(gate) > len(outer) and gate[: len(outer)] == outer
 
 
-def _is_tree(gates: dict[Gate, _Column] | dict[Gate, str]) -> bool:
+def _is_tree(gates: dict[Gate, _Column]) -> bool:
     return any(gate[:depth] in gates for gate in gates for depth in range(1, len(gate)))
 
 

@@ -17,25 +17,26 @@ _LOGS = {
     10: r"log.?10(?!\d|\W*(p|q|fdr)\b)|log.base.10",
     2: r"log.?2(?!\d|\W*(fold|fc))|log.base.2",
 }
-_NORMALISED = r"(?<![a-z])(tpm|cpm|[fr]pkm)|norm|million"
+_COUNTS, _PER_MILLION = r"(?<!ac)count|scaledtpm", r"(?<![a-z])(tpm|cpm|[fr]pkm)|million"
 _LARGEST_LOG = 30
 
 
 def with_stated_scale(matrix: Matrix, file_name: str) -> Matrix:
     """For a matrix whose format does not fix its scale, when the user has not either."""
-    values, words = matrix.values.to_numpy(), f"{file_name}\n{matrix.description}".lower()
+    values, name = matrix.values.to_numpy(), file_name.lower()
     if np.isnan(values).all():
         return matrix
-    if np.nanmax(values) > _LARGEST_LOG:
+    if (largest := np.nanmax(values)) > _LARGEST_LOG:
         # Estimated and length-scaled counts are fractions, and TPM may be rounded.
-        normalised = re.search(_NORMALISED, file_name.lower().replace("scaledtpm", "counts").replace("unnorm", ""))
-        if not normalised and re.search(r"(?<!ac)counts?|scaledtpm", file_name.lower()) and np.nanmin(values) >= 0:
-            return matrix if sums_to_a_million(values) else replace(matrix, scale="counts")
-        return matrix
-    bases = [base for base, pattern in _LOGS.items() if re.search(pattern, words)]
-    if not bases and np.nanmax(values) < math.log(1e6):
-        # Logs of TPM or CPM give their base away.
-        bases = [base for base in (math.e, 10) if sums_to_a_million(base**values - 1)]
+        counts, per_million = re.search(_COUNTS, name), re.search(_PER_MILLION, name)
+        if per_million and not counts:
+            return replace(matrix, scale="linear")
+        raw = counts and not per_million and not re.search("(?<!un)norm", name) and np.nanmin(values) >= 0
+        return replace(matrix, scale="counts") if raw and not sums_to_a_million(values) else matrix
+    possible = [base for base in _LOGS if largest * math.log2(base) <= _LARGEST_LOG]
+    bases = [base for base in possible if re.search(_LOGS[base], f"{name}\n{matrix.description.lower()}")]
+    # Logs of a whole table of TPM or CPM give their base away.
+    bases = bases or [base for base in possible if np.allclose(np.nansum(base ** values[:, :5] - 1, 0), 1e6, 1e-3)]
     if len(bases) > 1:
         named = " and ".join(f"{base:.3g}" for base in bases)
         raise InputError(
