@@ -7,7 +7,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Expression, size_factors
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import TimeDesign
@@ -78,27 +78,30 @@ def prepare_study(expression: Expression, design: TimeDesign) -> Study:
     return Study(annotation, table.columns[columns], design, raw, values, varying, expressed, transform)
 
 
-def kept(keep: Flags, reason: str, among: Flags | None = None) -> Flags:
+def kept(genes: pd.Index, keep: Flags, reason: str, among: Flags | None = None) -> Flags:
     """The genes of `among` to keep, with a note of how many are not."""
     among = np.ones_like(keep) if among is None else among
     if not (keep & among).any():
         raise InputError(f"Nothing is left to test after leaving out {counted(int(among.sum()), 'gene')} {reason}.")
     if dropped := int(np.sum(among & ~keep)):
         note(f"Left out {counted(dropped, 'gene')} {reason}.")
+        left_out(genes[among & ~keep], reason.removeprefix("with "))
     return keep & among
 
 
 def testable(study: Study, detected: Flags | None) -> Flags:
     """`detected` is genes × samples. The paper asks for it in all replicates of some synchronous time point."""
-    design, keep = study.design, kept(study.varying, "with the same value in every sample")
+    design, keep = study.design, kept(study.genes, study.varying, "with the same value in every sample")
     when = "synchronous time point" if design.late.any() else "time point"
     if detected is not None:
         somewhere = (detected[:, ~design.late] @ design.early.membership == design.early.replicates).any(axis=1)
-        keep = kept(somewhere, f"not called present or marginal in all replicates of any {when}", keep)
-    keep = kept(study.expressed, f"too low at every {when} (below {LEAST_COUNT} reads or {LEAST_TPM} TPM)", keep)
+        keep = kept(study.genes, somewhere, f"not called present or marginal in all replicates of any {when}", keep)
+    keep = kept(
+        study.genes, study.expressed, f"too low at every {when} (below {LEAST_COUNT} reads or {LEAST_TPM} TPM)", keep
+    )
     gappy, replicated = np.flatnonzero(np.isnan(study.values.sum(axis=1))), np.ones(len(study), dtype=bool)
     for period in design.periods:
         seen, own = ~np.isnan(study.values[np.ix_(gappy, period)]), design.take(period)
         fitted = (seen @ own.membership > 0).sum(axis=1) if own.curve is None else own.courses.shape[1]
         replicated[gappy] &= seen.sum(axis=1) > fitted
-    return kept(replicated, "with no replicates left, because of missing values", keep)
+    return kept(study.genes, replicated, "with no replicates left, because of missing values", keep)

@@ -13,7 +13,7 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
 from wherefrom.core.findings import Findings
 from wherefrom.core.output import read_record
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Integers
 from wherefrom.cycles.design import TimeDesign
 from wherefrom.cycles.study import Study, prepare_study, testable
@@ -110,7 +110,10 @@ def chosen_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[st
         )
     if absent := [name for name in names if name not in rows]:
         note(f"Left out {counted(len(absent), 'listed gene')} not in the expression table: {listing(absent)}.")
-    return np.isin(np.arange(len(study)), np.concatenate(list(rows.values()))), background
+        left_out(absent, "not in the expression table")
+    chosen = np.isin(np.arange(len(study)), np.concatenate(list(rows.values())))
+    left_out(study.genes[~chosen], "not among the genes given to cluster")
+    return chosen, background
 
 
 def rows_named(names: Sequence[str], annotation: pd.DataFrame) -> dict[str, list[int]]:

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import TimeDesign
+from wherefrom.plots.links import link_panel
 from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, shorten
 from wherefrom.plots.time_courses import TimeAxis
 
@@ -67,6 +68,7 @@ def cluster_panels(
             axes.plot(axis.x[part], mean[part], color=YELLOW, linewidth=1.8, zorder=3)
         axes.plot(np.tile(axis.x, 2), np.concatenate([profile["min"], profile["max"]]), "_", color=INK, ms=4)
         axes.vlines(axis.x, mean - profile["sd"], mean + profile["sd"], color=INK, linewidth=1, zorder=4)
+        link_panel(axes, "cluster", number)
         about = overview.loc[number]
         axes.set_title(f"{number} · class {about['class']} · {about['genes']:,} genes", fontsize=9, y=1)
     return figure
@@ -79,6 +81,7 @@ def class_panels(overview: pd.DataFrame, profiles: pd.DataFrame, design: TimeDes
     for axes, colour, (name, members) in zip(panels, colours(len(classes)), classes, strict=True):
         for part in axis.parts:
             axes.plot(axis.x[part], means[members.index - 1][:, part].T, color=colour, linewidth=1.3)
+        link_panel(axes, "class", name)
         axes.set_title(shorten(f"{name}: cluster {', '.join(map(str, members.index))}", 32), fontsize=9, y=1)
     return figure
 

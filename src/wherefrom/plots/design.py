@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
+from wherefrom.plots.links import link_ticks
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, SKY, new_figure, shorten
 
 # By `State`, with the two undecided states as one and nothing drawn where there is no candidate.
@@ -33,6 +34,7 @@ def family_coverage(families: pd.DataFrame) -> Figure:
     axes.barh(rows, 1 - left, left=left, color="#E4E4E4", label="no probeset")
     labels = [f"{shorten(name)} ({count:,})" for name, count in zip(families["family"], families["loci"], strict=True)]
     axes.set_yticks(rows, labels)
+    link_ticks(axes, "y", "family", families["family"])
     axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xlabel="Share of loci")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper right", ncols=4)

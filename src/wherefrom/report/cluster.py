@@ -16,6 +16,12 @@ from wherefrom.plots.time_courses import heat_map
 from wherefrom.report.page import Page, Plot, Section, Table
 from wherefrom.report.time_courses import replicates_chart, transform_sentence
 
+_KEY = {
+    "mean_correlation": "Of the members with their cluster's mean. Near 1 is a tight cluster; a low one shares little.",
+    "correlation": "Of the gene's course with its cluster's mean. Near 1 is good.",
+    "probability": "That the gene belongs to this cluster and not to another. Near 0.5, it lies between two.",
+}
+
 
 def _choice(summary: Mapping[str, Any]) -> str:
     clusters, components = counted(summary["k"], "cluster"), counted(summary["components"], "component")
@@ -60,6 +66,7 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
         lambda: plots.cluster_panels(courses, member, overview, profiles, design, y_label),
         f"Genes as thin lines (at most {plots.MOST_LINES} a panel) and their mean in yellow. Bars are one standard "
         f"deviation, and dashes the minimum and maximum.{shading}",
+        table="clusters",
     )
     ordered = clusters.sort_values(["cluster", "correlation"], ascending=[True, False])
     rows = courses[study.genes.get_indexer(ordered.index)]
@@ -85,10 +92,9 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
             "Clusters",
             [
                 panels,
-                "mean_correlation is that of the members with their cluster's mean. "
                 "The examples are the sure members that change most. For the categories that each cluster is rich in, "
                 "give this output folder to wherefrom enrich.",
-                Table(overview, "overview.tsv"),
+                Table(overview, "overview.tsv", key=_KEY),
             ],
         ),
         Section("Genes by time", [heat]),
@@ -102,6 +108,6 @@ def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFram
                 curves,
             ],
         ),
-        Section("Genes", ["Choose a gene to see its replicates.", Table(clusters, "clusters.tsv", chart)]),
+        Section("Genes", ["Choose a gene to see its replicates.", Table(clusters, "clusters.tsv", chart, key=_KEY)]),
     ]
     return Page("Clusters of time courses", sections, _methods(study, summary))

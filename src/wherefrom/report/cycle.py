@@ -16,7 +16,8 @@ from wherefrom.cycles.study import Study
 from wherefrom.cycles.transform import mean_and_replicate_variance
 from wherefrom.plots import cycle as plots
 from wherefrom.plots.time_courses import heat_map
-from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
+from wherefrom.report.page import Block, Chart, Link, Measure, Page, Plot, Section, Table
+from wherefrom.report.reasons import why_not_called
 from wherefrom.report.time_courses import replicates_chart, transform_sentence
 
 _GENE_TEXT = {
@@ -42,6 +43,15 @@ _METHOD_TEXT = {
 }
 
 
+def _explained(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
+    reasons = {"no clear course, or too small a one": ~table["candidate"]} if "candidate" in table else {}
+    if "candidate" in table and not summary.get("asynchronous", True):
+        reasons["the replicates are not clearly out of step"] = table["candidate"]
+    shown, why = table.copy(), why_not_called(table["called"], reasons, f"short of {summary['cutoff']}")
+    shown.insert(table.columns.get_loc("called") + 1, "why not called", why, allow_duplicates=True)
+    return shown
+
+
 def _variance_figure(study: Study) -> Figure:
     early = ~study.design.late
     study = study.take(np.arange(len(study)) % (len(study) // plots.MOST_POINTS + 1) == 0)
@@ -63,8 +73,11 @@ def _evidence(study: Study, genes: pd.DataFrame, summary: Mapping[str, Any]) -> 
     variance = [Plot("variance", lambda: _variance_figure(study), caption)] * (study.design.replicates.max() > 1).item()
     asynchrony = (
         [
-            f"The asynchronous replicates vary {summary['asynchrony']:.3g} times as much in phase as the synchronous "
-            f"ones do (p = {summary['asynchrony_p']:.2g}). No gene is called unless this is significant."
+            Measure(
+                "Variation in phase, asynchronous over synchronous replicates",
+                f"{summary['asynchrony']:.3g} times (p = {summary['asynchrony_p']:.2g})",
+                "Well above 1 is good. No gene is called unless this is significant.",
+            )
         ]
         if screened
         else []
@@ -90,7 +103,7 @@ def _arrays(samples: pd.DataFrame, test: str) -> Section:
             Plot("arrays", lambda: plots.array_noise(samples, POOR_NOISE), caption),
             f"An array may be shifted against the others (offset, in log2) or noisier. {use} A "
             "sample that is far closer to another time point than to its replicates has that one under resembles.",
-            Table(samples, "samples.tsv"),
+            Table(samples, "samples.tsv", key={"noise": f"The median array scores 1. Under {POOR_NOISE:g} is good."}),
         ],
     )
 
@@ -124,14 +137,14 @@ def _rhythms(study: Study, rhythms: pd.DataFrame, summary: Mapping[str, Any], ch
         Plot("peaks", lambda: plots.peak_histograms(rhythms, summary["cycle_length"]), caption),
         "amplitude is half the height from trough to peak, in log2. Intervals are 95%; that of a peak may wrap round "
         "the cycle, and is empty where the peak could be at any time.",
-        Table(rhythms, "rhythms.tsv", chart),
+        Table(_explained(rhythms, summary), "rhythms.tsv", chart),
     ]
     if changes := summary["changes"]:
         blocks += [
             f"Genes by how their rhythm compares with that in {study.design.conditions[0]}. A change is named only "
             "where the test of the difference is significant. A gene that is called in one condition alone, with no "
             "such difference, is unclear; same means that both have a rhythm and no difference was found.",
-            Table(pd.DataFrame(changes).rename_axis("change")),
+            Table(pd.DataFrame(changes).rename_axis("change"), links=[Link("rhythms", "change")]),
         ]
     return Section("Rhythms", blocks)
 
@@ -168,9 +181,12 @@ def cycle_page(
     differences, called = tables.get("differences"), genes.index[genes["called"]]
     ranks = genes["p"] if differences is None else np.fmin(genes["p"], differences["p"].reindex(genes.index))
     chart = replicates_chart(study, genes.index[np.argsort(ranks, kind="stable")])
-    sections = [Section("Genes", [text, Table(genes, "genes.tsv", chart)]), _evidence(study, genes, summary)]
+    sections = [
+        Section("Genes", [text, Table(_explained(genes, summary), "genes.tsv", chart)]),
+        _evidence(study, genes, summary),
+    ]
     if differences is not None:
-        sections.insert(1, _differences(study, differences, chart))
+        sections.insert(1, _differences(study, _explained(differences, summary), chart))
     if (rhythms := tables.get("rhythms")) is not None:
         sections.insert(1, _rhythms(study, rhythms, summary, chart))
     if len(called):

@@ -11,10 +11,12 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots import design as plots
 from wherefrom.probes.design.rules import SPACING, WINDOW, describe_off_targets
 from wherefrom.probes.design.tables import DesignTables
+from wherefrom.report.offtargets import ratio_key
 from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
 
 _FAMILIES_DRAWN = 30
 _MAPPED_REGIONS = 16_000  # rows of `regions` whose maps fit in the page
+_PROBE_COLUMNS = ["probeset", "start", "sequence", "affinity", "category", "cross_reactions", "worst_ratio"]
 _MARGINS = (
     "A locus goes by its best probeset. The margin is clear when no probe cross-reacts or has another site within "
     "three edits. It is partial when some do, but one specific probe has none within one edit and outweighs those "
@@ -34,6 +36,7 @@ def design_page(design: DesignTables, summary: Mapping[str, Any], shown: Sequenc
         "Loci with a probeset"
         + f", in the {_FAMILIES_DRAWN} largest families" * (len(families) > _FAMILIES_DRAWN)
         + ".",
+        table="loci",
     )
     sections = [
         Section("Coverage by family", [coverage, _MARGINS, Table(families, "families.tsv")]),
@@ -49,7 +52,8 @@ def design_page(design: DesignTables, summary: Mapping[str, Any], shown: Sequenc
             lambda: plots.probe_quality(design.probes, summary["threshold"], summary["max_ratio"]),
             "The chosen probes. probes.tsv gives the worst off-target of each, and order.tsv is the order sheet.",
         )
-        sections.append(Section("Probes", [quality]))
+        probes = design.probes.filter(_PROBE_COLUMNS)
+        sections.append(Section("Probes", [quality, Table(probes, "probes.tsv", key=ratio_key(summary["max_ratio"]))]))
     return Page("Probe design", sections, _methods(summary), _cautions(summary))
 
 

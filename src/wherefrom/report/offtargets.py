@@ -10,13 +10,17 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots.design import probe_quality
 from wherefrom.plots.offtargets import site_counts
 from wherefrom.probes.design.rules import MOST_SITES, describe_off_targets
-from wherefrom.report.page import Page, Plot, Section, Table
+from wherefrom.report.page import Link, Page, Plot, Section, Table
 
 _CATEGORIES = (
     "One perfect site of each probe is taken to be the intended one. A specific probe cross-reacts with no other site, "
     "a cross-hybridizing one with one or two, and a non-specific one with more. A weak probe does not reach the "
     "threshold even at its own site. A probe with no perfect site may span a splice junction, or be a control."
 )
+
+
+def ratio_key(max_ratio: float) -> dict[str, str]:
+    return {"worst_ratio": f"The strongest off-target's affinity over the probe's own. Over {max_ratio:g} is bad."}
 
 
 def offtargets_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
@@ -28,9 +32,18 @@ def offtargets_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, An
         "A ratio of 1 is a second perfect site, or one that binds as well.",
     )
     ranked = probes.sort_values(["cross_reactions", "worst_ratio"], ascending=False, kind="stable")
-    shown = ranked.drop(columns=["probeset", "sequence", "complete"], errors="ignore")
+    shown = ranked.drop(columns=["sequence", "complete"], errors="ignore")
+    links = [Link(name, "probe", on=name) for name in ("sites", "distant_sites") if len(tables[name])]
     sections = [
-        Section("Probes", [_CATEGORIES, counts, quality, Table(shown, "probes.tsv")]),
+        Section(
+            "Probes",
+            [
+                _CATEGORIES,
+                counts,
+                quality,
+                Table(shown, "probes.tsv", links=links, key=ratio_key(summary["max_ratio"])),
+            ],
+        ),
         *(
             Section(title, [Table(tables[name], f"{name}.tsv") if len(tables[name]) else "No probe has one."])
             for name, title in (("sites", "Sites within two edits"), ("distant_sites", "More distant sites"))
@@ -38,7 +51,9 @@ def offtargets_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, An
     ]
     if probesets is not None:
         worst_first = probesets.sort_values(["non-specific", "cross-hybridizing"], ascending=False, kind="stable")
-        sections.insert(1, Section("Probesets", [Table(worst_first, "probesets.tsv")]))
+        sections.insert(
+            1, Section("Probesets", [Table(worst_first, "probesets.tsv", links=[Link("probes", "probeset")])])
+        )
     cautions = []
     if incomplete := summary["incomplete_probes"]:
         cautions.append(f"Only some sites of {counted(incomplete, 'repetitive probe')} are listed and counted.")

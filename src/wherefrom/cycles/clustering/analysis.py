@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.samples import name_key
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.cycles.clustering.classes import broad_classes, unit_shapes
@@ -150,6 +150,7 @@ def cluster_study(
     reason[usable & (fit.assign(courses) < 0)] = NO_FIT
     for text, count in reason[reason != ""].value_counts().items():
         note(f"Set aside {counted(count, 'gene')} with {text}; see unclustered.tsv.")
+        left_out(study.genes[(reason == text).to_numpy()], str(text))
 
     usable = (reason == "").to_numpy()
     study, given, courses = study.take(usable), given.take(usable), courses.take(usable)

@@ -141,7 +141,9 @@ def analyse(study: Study, options: DetectionOptions) -> Detection:
         found = _test_courses(test, centred, calibrating, quality, cutoff)
 
     detection = Detection(test, centred, samples, **found)
-    tested = kept(detection.genes["p"].notna().to_numpy(), "with too few values or no variance between replicates")
+    tested = kept(
+        centred.genes, detection.genes["p"].notna().to_numpy(), "with too few values or no variance between replicates"
+    )
     study, genes = centred.take(tested), cutoff.applied(detection.genes[tested].reset_index(drop=True))
     return replace(
         detection,
