@@ -96,7 +96,7 @@ def estimate_composition(
             f"{len(study.mean):,} genes that it shares with the expression, so their shares cannot be estimated."
         )
     level, changes = fit_mixture(study, markers)
-    misfits, lacking = diagnosis.misfits(changes), diagnosis.unexplained(study, changes)
+    misfits, lacking = diagnosis.misfits(changes), diagnosis.unexplained(study, changes, level.bias_variance)
     shares = shares_of(changes.amounts / (pd.Series(rna_content)[populations].to_numpy() if rna_content else 1))
     shared = intervals.of_level(level, changes, markers, of_cells=rna_content is not None)
     own, checks = intervals.of_changes(level, changes, misfits), None

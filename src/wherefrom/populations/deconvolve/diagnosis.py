@@ -14,8 +14,9 @@ _WELL_EXPLAINED, _LEAST_AGREEMENT = 0.6, 0.2  # with a tissue's own reference th
 _ABUNDANT = 3.0
 _SPLITTING_GENES, _SPLITTING_FOLD = 5, 2.5
 _EXCESS_FOLD, _SILENT_FOLD, _MOST_CANDIDATES = 2.0, 4.0, 400
-_MOST_EXCESS = 0.03  # how many more of the genes may lie far above the fit than far below
-_MODULE_GENES, _MODULE_SPREAD, _FEWEST_SAMPLES = 10, 0.2, 5
+_MOST_SILENT = 0.035  # of the expressed genes; between platforms, 1 to 3% are silent in a complete reference
+_SILENT_SCORE, _EXCESS_SCORE = 2.6, 1.6  # a module's height above the fit, in standard deviations of the bias
+_MODULE_GENES, _MODULE_SPREAD, _FEWEST_SAMPLES = 10, 0.2, 6
 _DISPLACING = -0.75
 
 
@@ -63,32 +64,46 @@ def misfits(changes: Changes) -> Floats:
     return np.asarray(np.sqrt(squares / np.median(squares)))
 
 
-def unexplained(study: Study, changes: Changes) -> Unexplained:
-    """A missing population leaves genes above the fit. So does a platform's bias, but those do not move as one."""
+def unexplained(study: Study, changes: Changes, bias_variance: float) -> Unexplained:
+    """A missing population leaves genes above the fit. So does a platform's bias, but fewer, and not moving as one."""
     fitted = study.profiles @ changes.amounts.mean(axis=0) + study.background
-    rows = np.flatnonzero(study.mean + fitted > 1)
-    log_folds = np.log((study.mean[rows] + PSEUDOCOUNT) / (fitted[rows] + PSEUDOCOUNT))
-    centre = float(np.median(log_folds))
-    log_folds -= centre
-    far = max(3 * 1.4826 * float(np.median(np.abs(log_folds))), np.log(_SILENT_FOLD))
-    lopsided = np.mean(log_folds > far) - np.mean(log_folds < -far) > _MOST_EXCESS
-    order = np.flatnonzero((log_folds > np.log(_EXCESS_FOLD)) & (fitted[rows] < _ABUNDANT))
-    order = order[np.argsort(-log_folds[order], kind="stable")][:_MOST_CANDIDATES]
-    typical, rows, log_folds = rows[:: len(rows) // 200 + 1], rows[order], log_folds[order]
-    silent = (study.profiles[rows].max(axis=1) < FAINT) & (log_folds > np.log(_SILENT_FOLD))
-    together = np.zeros(len(rows), dtype=bool)
+    log_folds, level = np.log((study.mean + PSEUDOCOUNT) / (fitted + PSEUDOCOUNT)), study.mean + fitted
+    centre = float(np.median(log_folds[level > 1]))
+    expressed = np.flatnonzero(level > 0.5)
+    log_folds -= np.median(log_folds[expressed])
+    rows = expressed[(log_folds[expressed] > np.log(_EXCESS_FOLD)) & (fitted[expressed] < _ABUNDANT)]
+    rows = rows[np.argsort(-log_folds[rows], kind="stable")]
+    silent = rows[(study.profiles[rows].max(axis=1) < FAINT) & (log_folds[rows] > np.log(_SILENT_FOLD))]
+    together = rows[:0]
     if len(changes.amounts) >= _FEWEST_SAMPLES:
-        logs = _departures(study, changes, rows) - np.median(_departures(study, changes, typical), axis=0)
-        logs -= logs.mean(axis=1, keepdims=True)
-        # Genes of one pathway also move as one. So the genes must be silent in every profile,
-        # or else rise as the known populations' part of the sample falls.
-        together[silent] = _module(logs[silent])
-        module, known = _module(logs), np.log(changes.amounts.sum(axis=1))
-        if module.any() and np.corrcoef(logs[module].mean(axis=0), known)[0, 1] < _DISPLACING:
-            together |= module
-    listed = silent | together
-    lacks = bool(together.any() or (lopsided and silent.sum() >= _MODULE_GENES))
-    return Unexplained(float(np.exp(-centre)), rows[listed], np.exp(log_folds[listed]), together[listed], lacks)
+        typical = _departures(study, changes, expressed[:: len(expressed) // 200 + 1])
+        together = _moving_as_one(study, changes, typical, (silent, rows), log_folds / np.sqrt(bias_variance))
+    listed = rows[np.isin(rows, silent) | np.isin(rows, together)]
+    lacks = len(together) > 0 or len(silent) > max(_MOST_SILENT * len(expressed), _MODULE_GENES)
+    return Unexplained(float(np.exp(-centre)), listed, np.exp(log_folds[listed]), np.isin(listed, together), lacks)
+
+
+def _moving_as_one(
+    study: Study, changes: Changes, typical: Floats, candidates: tuple[Integers, Integers], scores: Floats
+) -> Integers:
+    """Genes that share a technical fault also move as one. So there are two signs, each with a further condition."""
+    silent, excess = (rows[:_MOST_CANDIDATES] for rows in candidates)
+    common = np.median(typical, axis=0)
+    common -= common.mean()
+    # Genes that no profile expresses still correlate without the study's leading factor, such as RNA quality.
+    leading = np.linalg.svd(typical - common, full_matrices=False)[2][0]
+    logs = _departures(study, changes, silent) - common
+    module = silent[_module(logs - np.outer(logs @ leading, leading), 0.6, 2.6)]
+    if len(module) >= 1.5 * _MODULE_GENES and np.median(scores[module]) > _SILENT_SCORE:
+        return module
+    # Or genes rise as the known populations' part of the sample falls.
+    logs = _departures(study, changes, excess) - common
+    members = _module(logs, 0.7, 3.2)
+    if members.sum() >= _MODULE_GENES and np.median(scores[excess[members]]) > _EXCESS_SCORE:
+        course, known = logs[members].mean(axis=0), np.log(changes.amounts.sum(axis=1))
+        if course.std() > _MODULE_SPREAD and np.corrcoef(course, known)[0, 1] < _DISPLACING:
+            return excess[members]
+    return excess[:0]
 
 
 def _departures(study: Study, changes: Changes, rows: Integers) -> Floats:
@@ -98,12 +113,8 @@ def _departures(study: Study, changes: Changes, rows: Integers) -> Floats:
     return np.asarray(np.nan_to_num(logs - np.nanmean(logs, axis=1, keepdims=True)))
 
 
-def _module(logs: Floats) -> Flags:
-    """The largest set of genes that correlate with one of them beyond chance, if it is large and varies."""
-    none = np.zeros(len(logs), dtype=bool)
-    if len(logs) < _MODULE_GENES:
-        return none
+def _module(logs: Floats, least: float, z: float) -> Flags:
+    """The largest set of genes that correlate with one of them by `least`, and `z` errors beyond chance."""
     unit = logs / np.maximum(np.linalg.norm(logs, axis=1, keepdims=True), 1e-9)
-    close = unit @ unit.T > max(0.7, np.tanh(3 / np.sqrt(logs.shape[1] - 3)))
-    module: Flags = close[close.sum(axis=1).argmax()]
-    return module if module.sum() >= _MODULE_GENES and logs[module].mean(axis=0).std() > _MODULE_SPREAD else none
+    close: Flags = unit @ unit.T > max(least, np.tanh(z / np.sqrt(logs.shape[1] - 4)))
+    return close[close.sum(axis=1).argmax()] if len(close) else np.zeros(0, dtype=bool)
