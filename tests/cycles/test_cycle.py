@@ -249,7 +249,7 @@ def test_hidden_factors_do_not_pass_for_a_cycle_where_few_genes_follow_one(sizes
         right_and_wrong(run(study, with_factors(study, sizes, share=share, seed=seed)), study)
         for seed, study in enumerate(studies)
     )
-    assert wrong <= 0.085 * (right + wrong)
+    assert wrong <= 0.07 * (right + wrong)
     assert right > 0.55 * sum(study.truth["cyclic"].sum() for study in studies)
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from wherefrom.core.errors import OptionError
-from wherefrom.stats.fdr import storey
+from wherefrom.stats.fdr import benjamini_hochberg
 
 
 def with_q(tests: pd.DataFrame) -> pd.DataFrame:
-    return tests.assign(q=storey(tests["p"].to_numpy()))
+    """Not Storey's q: where genes move together, the share of null genes cannot be estimated safely."""
+    return tests.assign(q=benjamini_hochberg(tests["p"].to_numpy()))
 
 
 @dataclass(frozen=True)

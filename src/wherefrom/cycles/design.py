@@ -80,12 +80,17 @@ class TimeDesign:
         """Whether some subject gave more than one sample."""
         return len(np.unique(self.subject)) < len(self.subject)
 
+    @property
+    def subjects(self) -> Floats:
+        """A column for each subject, or none if no subject is repeated."""
+        return indicators(self.subject) if self.repeated else np.empty((len(self.subject), 0))
+
     @cached_property
     def blocked(self) -> "TimeDesign":
         """With a covariate for each subject, unless that would leave no course or no replicates."""
         if not self.repeated:
             return self
-        blocked = self.adjusted_for(indicators(self.subject))
+        blocked = self.adjusted_for(self.subjects)
         usable = blocked.early.time_df and all(blocked.take(period).replicate_df for period in self.periods)
         return blocked if usable else self
 

@@ -9,6 +9,7 @@ from scipy.special import fdtrc, polygamma
 
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, indicators, residual_squares, span
+from wherefrom.cycles.detection.quality import Quality
 from wherefrom.stats.linear import LinearFit, fit_linear, mean_square
 from wherefrom.stats.moderated import ModeratedFit, moderate
 from wherefrom.stats.repeated import fit_repeated
@@ -18,8 +19,6 @@ FEWEST_FOR_TREND = 100
 # Genes are fitted in parts that hold this many numbers, each with enough genes to learn its own prior.
 PART_CELLS, FEWEST_IN_PART = 5_000_000, 1000
 GENES_FOR_COVARIANCE = 2000
-# The standard errors by which the spread of the genes' variances is taken to exceed its estimate.
-SPREAD_ERRORS = 1.0
 
 
 def contrasts_between(design: TimeDesign, null: Floats, alternative: Floats) -> Floats:
@@ -27,19 +26,25 @@ def contrasts_between(design: TimeDesign, null: Floats, alternative: Floats) -> 
     return np.asarray(beyond(alternative, null).T @ design.full)
 
 
-def _moderated(fit: LinearFit, level: Floats) -> ModeratedFit:
-    """The prior is learnt from these genes alone. A few may have like variances by chance, so it is widened."""
+def _moderated(fit: LinearFit, level: Floats, effective_genes: float) -> ModeratedFit:
+    """Genes that are few, or move together, may have like variances by chance.
+
+    So the prior's variance on the log scale, about 2 / df, is raised by one standard error of its estimate.
+    """
     found = moderate(fit, trend=level if len(level) >= FEWEST_FOR_TREND else None, robust=True)
     prior, tested = found.moderation, fit.df > 0
     spread = 2 / np.median(prior.prior_df).clip(1e-9) + polygamma(1, np.median(fit.df[tested]) / 2)
-    prior_df = 2 / (2 / prior.prior_df.clip(1e-9) + SPREAD_ERRORS * spread * np.sqrt(2 / max(tested.sum() - 1, 1e-9)))
+    prior_df = 2 / (2 / prior.prior_df.clip(1e-9) + spread * np.sqrt(2 / effective_genes))
     variance = (fit.df * np.nan_to_num(fit.variance) + prior_df * prior.prior_variance) / (fit.df + prior_df)
     return replace(found, moderation=replace(prior, variance=variance, df=fit.df + prior_df, prior_df=prior_df))
 
 
-def _covariance_within_subjects(values: Floats, design: TimeDesign, root: Floats) -> Floats | None:
-    """Samples × samples, averaged over genes. A subject's samples are often more alike the nearer they are in time."""
-    if design.blocked is design or design.replicates.mean() < 2:
+def _noise_covariance(values: Floats, design: TimeDesign, root: Floats) -> Floats | None:
+    """Samples × samples, averaged over genes, as a function of their times; None where there are too few to tell.
+
+    Replicates scatter more at some times, and a subject's samples are more alike the nearer they are in time.
+    """
+    if (design.repeated and design.blocked is design) or design.replicates.mean() < 1.5:
         return None
     basis = span(design.blocked.full * root[:, None])
     residuals = fill_gaps(values[:: len(values) // GENES_FOR_COVARIANCE + 1], design.blocked) * root
@@ -48,17 +53,17 @@ def _covariance_within_subjects(values: Floats, design: TimeDesign, root: Floats
     expected, observed = np.eye(len(root)) - basis @ basis.T, residuals.T @ residuals
     same, times = design.subject[:, None] == design.subject, indicators(design.time)
     excess = observed / np.trace(observed) - expected / np.trace(expected)
-    excess *= len(root) - len(np.unique(design.subject))
+    excess *= len(root) - design.repeated * len(np.unique(design.subject))
     by_time = times.T @ (same * excess) @ times / np.maximum(times.T @ same @ times, 1)
     return np.asarray(np.eye(len(root)) + same * (times @ by_time @ times.T))
 
 
 def _sphericity(covariance: Floats | None, design: TimeDesign, root: Floats, contrasts: Floats) -> tuple[float, float]:
-    """How much more than the residuals the contrasts vary within subjects, and Greenhouse and Geisser's ε."""
+    """How much more than the residuals the contrasts vary, and the ε of Box, Greenhouse and Geisser."""
     if covariance is None:
         return 1.0, 1.0
     axes = span((contrasts @ np.linalg.pinv(design.full * root[:, None], rtol=1e-9)).T)
-    subjects = span(indicators(design.subject) * root[:, None])
+    subjects = span(design.subjects * root[:, None]) if design.repeated else design.subjects
     within = axes - subjects @ (subjects.T @ axes)
     variances = np.linalg.eigvalsh(within.T @ covariance @ within + axes.T @ (axes - within))
     return max(float(variances.mean()), 1.0), float(variances.mean() ** 2 / np.mean(variances**2))
@@ -78,31 +83,30 @@ def _what_is_left(values: Floats, design: TimeDesign, root: Floats, contrasts: F
     """The mean square and degrees of freedom of the contrasts that missing values leave, by nested fits."""
     full = design.full
     null = full @ beyond(np.eye(full.shape[1]), contrasts.T)
-    subjects = indicators(design.subject)[:, : None if design.repeated else 0]
     (rest, df), (total, total_df) = (
-        residual_squares(values * root, np.hstack([matrix, subjects]) * root[:, None]) for matrix in (full, null)
+        residual_squares(values * root, np.hstack([matrix, design.subjects]) * root[:, None]) for matrix in (full, null)
     )
     return mean_square(np.maximum(total - rest, 0), total_df - df), total_df - df
 
 
 def f_tests(
-    values: Floats, design: TimeDesign, root: Floats, hypotheses: Mapping[str, Floats]
+    values: Floats, design: TimeDesign, quality: Quality, hypotheses: Mapping[str, Floats]
 ) -> dict[str, pd.DataFrame]:
-    """For each named set of contrasts, every gene's `f`, `p` and residual `df`. `root` is √weight by sample.
+    """For each named set of contrasts, every gene's `f`, `p` and residual `df`.
 
     A set of two also gets its estimates `a` and `b`, and their covariance `aa`, `ab`, `bb`.
     """
-    full, contrasts = design.full, np.vstack(list(hypotheses.values()))
+    full, root, contrasts = design.full, quality.root_weights, np.vstack(list(hypotheses.values()))
     ends = np.cumsum([len(rows) for rows in hypotheses.values()])
-    within = _covariance_within_subjects(values, design, root)
-    corrections = [_sphericity(within, design, root, rows) for rows in hypotheses.values()]
+    covariance = _noise_covariance(values, design, root)
+    corrections = [_sphericity(covariance, design, root, rows) for rows in hypotheses.values()]
 
     def test(part: Floats) -> list[pd.DataFrame]:
         if design.repeated:
             fit = fit_repeated(part, full, contrasts, design.subject, np.broadcast_to(root**2, part.shape))
         else:
             fit = fit_linear(part * root, full * root[:, None], contrasts)
-        found, tables = _moderated(fit, np.nanmean(part, axis=1)), []
+        found, tables = _moderated(fit, np.nanmean(part, axis=1), quality.effective_genes), []
         for own, end, (inflation, epsilon) in zip(hypotheses.values(), ends, corrections, strict=True):
             rows, rank = slice(end - len(own), end), np.full(len(part), float(len(own)))
             f, df = found.f_statistic(rows)

@@ -164,10 +164,10 @@ def _model_text(study: Study, summary: Mapping[str, Any]) -> str:
         "Each course was a natural cubic spline.": design.curve is not None and not design.cycle_length,
         f"Each condition ({', '.join(design.conditions)}) had its own course.": len(design.conditions) > 1,
         "Differences were tested as the interaction of condition and time.": summary["differing"] is not None,
-        "Subjects were a random effect, with the Greenhouse-Geisser correction.": design.repeated and linear,
+        "Subjects were a random effect.": design.repeated and linear,
         "Each subject had its own level.": design.blocked is not design and not linear,
         "Covariates were fitted by least squares.": design.covariates.size,
-        f"Each gene was given the larger of its p-values with and without "
+        f"Each gene was given the geometric mean of its p-values with and without "
         f"{counted(hidden := summary.get('hidden_factors', 0), 'hidden factor')}.": hidden,
     }
     return " ".join([_METHOD_TEXT[summary["test"]].format(**summary), *filter(sentences.get, sentences)])
@@ -204,9 +204,10 @@ def cycle_page(
         figure = Plot("recall", lambda: plots.recall_curve(recall), caption)
         sections.append(Section("Known genes", [figure, Table(recall, "recall.tsv")]))
     sections.append(_arrays(tables["samples"], test))
+    rates = "Benjamini and Hochberg's" if test in _TITLES else "Storey's q-values"
     methods = (
         f"{len(study):,} genes in {len(study.samples)} samples at {len(study.design.labels)} time points were analysed "
         f"with wherefrom {VERSION}. {transform_sentence(study)} {_model_text(study, summary)} "
-        f"False discovery rates are Storey's q-values, and genes were called at {summary['cutoff']}."
+        f"False discovery rates are {rates}, and genes were called at {summary['cutoff']}."
     )
     return Page(_TITLES.get(test, "Genes that follow the cycle"), sections, methods, cautions)

@@ -16,7 +16,7 @@ def benjamini_hochberg(p: Floats) -> Floats:
     return q
 
 
-def storey(p: Floats, *, smoothed: bool = True, least_null_share: float = 0) -> Floats:
+def storey(p: Floats, *, smoothed: bool = True) -> Floats:
     """Storey's q-values: Benjamini and Hochberg's times π0, the share of true nulls, as the large p-values show it.
 
     π0 is smoothed over cut-offs (Storey and Tibshirani 2003), or else taken at one half, which is steadier and suits
@@ -24,7 +24,7 @@ def storey(p: Floats, *, smoothed: bool = True, least_null_share: float = 0) -> 
     """
     tested = np.sort(p[~np.isnan(p)])
     share = _smoothed_null_share(tested) if smoothed else 2 * (np.sum(tested > 0.5) + 1) / max(len(tested), 1)
-    return np.asarray(np.clip(share, least_null_share, 1) * benjamini_hochberg(p))
+    return np.asarray(min(share, 1) * benjamini_hochberg(p))
 
 
 def _smoothed_null_share(ordered: Floats) -> float:

@@ -90,8 +90,8 @@ def _test_courses(test: str, study: Study, calibrating: Floats, quality: Quality
     factors = hidden_factors(calibrating, design.blocked, quality)
     if factors.size and design.adjusted_for(factors).time_df == design.time_df:
         note(f"Allowed for {counted(factors.shape[1], 'hidden factor')} that many genes share, such as a batch.")
-        hidden = factors, assess_arrays(calibrating, design.blocked.adjusted_for(factors)).root_weights
-    tests = course_tests(study.values, design, quality.root_weights, hidden)
+        hidden = factors, assess_arrays(calibrating, design.blocked.adjusted_for(factors))
+    tests = course_tests(study.values, design, quality, hidden)
     differences, rhythms = difference_table(tests, cutoff), []
     if test == RHYTHM_TEST:
         differing = np.zeros(len(study), dtype=bool) if differences is None else differences["called"].to_numpy()
@@ -104,17 +104,18 @@ def _test_courses(test: str, study: Study, calibrating: Floats, quality: Quality
     }
 
 
-def _test_cycle(test: str, given: Study, study: Study, root: Floats, options: DetectionOptions) -> dict[str, Any]:
+def _test_cycle(test: str, given: Study, study: Study, quality: Quality, options: DetectionOptions) -> dict[str, Any]:
     """`study` has the arrays' offsets removed, which the published ratio of variances does not."""
     design = study.design
     if design.repeated and design.blocked is design:
         note("Could not allow for the subjects, as that leaves a period no replicates or no course.")
     found: dict[str, Any] = {"genes": f_test(given.values, design.blocked), "differences": None}
     if len(np.unique(design.early.condition)) > 1:
-        tests = course_tests(study.values[:, ~design.late], design.early, root[~design.late], None)
+        early = replace(quality, root_weights=quality.root_weights[~design.late])
+        tests = course_tests(study.values[:, ~design.late], design.early, early, None)
         found["differences"] = difference_table(tests, options.cutoff)
     if test == "phases":
-        phases = phase_test(study.values, design.blocked, root, min_fold=options.min_fold)
+        phases = phase_test(study.values, design.blocked, quality.root_weights, min_fold=options.min_fold)
         found["genes"] = found["genes"][["variance_ratio"]].join(phases.genes)
         found["details"] = {
             "candidates": int(phases.genes["candidate"].sum()),
@@ -136,7 +137,7 @@ def analyse(study: Study, options: DetectionOptions) -> Detection:
     samples = _sample_table(study, quality, offsets, resembled_times(calibrating, design))
     centred = study if test == "f-test" else replace(study, values=study.values - offsets)
     if test in METHODS:
-        found = _test_cycle(test, study, centred, quality.root_weights, options)
+        found = _test_cycle(test, study, centred, quality, options)
     else:
         found = _test_courses(test, centred, calibrating, quality, cutoff)
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import TimeDesign, beyond
-from wherefrom.cycles.detection.quality import Quality
+from wherefrom.cycles.detection.quality import MOST_FACTORS, Quality
 
 # A factor's variance must be this many times that of the median direction; with 20 genes per
 # degree of freedom, chance gives up to 1.5.
 STRENGTH = 1.7
 # Factors may take this share of the replicates' degrees of freedom.
-MOST_DF_SHARE, MOST_FACTORS = 0.6, 5
+MOST_DF_SHARE = 0.6
 GENES_PER_DF = 20
 
 

@@ -68,14 +68,17 @@ def _predict(course: Floats, residuals: Floats, weights: Floats) -> tuple[Floats
     return mapping, (course @ mapping - leverage * residuals) / (1 - leverage)
 
 
-def _training_weights(course: Floats, noise: Moderation) -> Floats:
-    """The map is learnt from the genes with a clear course, and from at least enough to determine it."""
+def _training_weights(course: Floats, noise: Moderation, scatter: Floats) -> Floats:
+    """The map is learnt from the genes with a clear course, and from at least enough to determine it.
+
+    Those whose synchronous replicates `scatter` more than is usual count for less, so that no factor is learnt with it.
+    """
     phases = course.shape[1]
     change = squares(course) / phases
     p = fdtrc(phases, noise.df, change / noise.variance)
     chosen = (benjamini_hochberg(p) < LEVEL) | (p <= np.sort(p)[: TRAINING_GENES_PER_PHASE * phases][-1])
     # No gene weighs more than one whose course is about ten times its noise.
-    return np.asarray(chosen / (noise.variance + change / 10))
+    return np.asarray(chosen / (noise.variance + change / 10) / np.maximum(scatter, 1) ** 2)
 
 
 def _p_course(course: Floats, late: Floats, weights: Floats, variance: Floats, df: Floats) -> Floats:
@@ -93,6 +96,13 @@ def _p_replicates(late: Floats, predicted: Floats, early: Floats, df: Floats, ji
     return np.asarray(stdtr(noise.df, -along / np.sqrt(noise.variance + jitter)))
 
 
+def _q_values(p: Floats) -> Floats:
+    """Storey's, with the share of null genes raised by the largest standard error that it can have."""
+    plain = benjamini_hochberg(p)
+    raised = storey(p, smoothed=False) + plain / np.sqrt(max(len(p), 1))
+    return np.asarray(np.clip(raised, LEAST_NULL_SHARE * plain, plain))
+
+
 def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: float | None = None) -> PhaseTest:
     """Screen genes on their course, then test the candidates on their late replicates. `root` is √weight by sample."""
     filled, early_root = fill_gaps(values, design), root[~design.late, None]
@@ -107,6 +117,7 @@ def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: fl
         return _cleaned(given, early[:, fold], np.delete(early, fold, axis=1))
 
     folds = thread_map(held_out, np.array_split(np.arange(early.shape[1]), min(early.shape[1], FOLDS)))
+    scatter = squares(early) / early.shape[1]
     course, late = _cleaned(given, late, early)
     early = np.hstack([residuals for _, residuals in folds])
     votes = early / np.sqrt(squares(early) + np.median(squares(early)) + 1e-300)[:, None]
@@ -114,7 +125,7 @@ def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: fl
     noise = squeeze_variances(mean_square(squares(early), early_df), early_df, robust=True)
     independent, white = decorrelated(course, late, noise.variance)
 
-    weights = _training_weights(independent, noise)
+    weights = _training_weights(independent, noise, scatter)
     jitter = np.sum([squares(_predict(*fold, weights)[1]) for fold in folds], axis=0) * late.shape[1] / early.shape[1]
     asynchrony = float(weights @ squares(_predict(course, late, weights)[1])) / max(float(weights @ jitter), 1e-300)
     asynchrony_p = float(fdtrc(late.shape[1], early.shape[1], asynchrony))
@@ -127,7 +138,7 @@ def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: fl
         min_fold = float(min(USUAL_FOLD, 2 ** (USUAL_ERRORS * error)))
     candidate = (p_course < SCREEN_LEVEL) & (log2_range >= np.log2(min_fold))
     p, q = np.where(candidate, p_replicates, 1.0), np.ones(len(values))
-    q[candidate] = storey(p[candidate], smoothed=False, least_null_share=LEAST_NULL_SHARE)
+    q[candidate] = _q_values(p[candidate])
     if asynchrony_p > LEVEL:
         p, q = np.maximum(p, asynchrony_p), np.maximum(q, asynchrony_p)
     columns = {"candidate": candidate, "log2_range": log2_range, "p_course": p_course, "p_replicates": p_replicates}

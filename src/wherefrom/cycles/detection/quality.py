@@ -6,6 +6,7 @@ import numpy as np
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import NO_VARIANCE, TimeDesign, beyond, span, without_covariates
+from wherefrom.stats.factors import leading_factors
 from wherefrom.stats.moderation import squeeze_variances
 
 # With fewer genes than this, an offset cannot be told from a change that most of them share.
@@ -15,6 +16,9 @@ PRIOR_GENES = 10
 # No array counts for much more than the median one: a quiet look is often luck with a hidden factor.
 LEAST_VARIANCE = 0.7
 POOR_NOISE = 1.6
+# An array's weight departs from 1 as far as its log variance exceeds this many standard errors.
+CLEAR_ERRORS = 3
+MOST_FACTORS = 5
 # A sample resembles another time point if its squared distance to it is this many times less than to its own.
 CLEARLY_NEARER = 3
 MOST_TELLING_GENES = 500
@@ -26,10 +30,8 @@ class Quality:
 
     noise: Floats
     controls: Integers  # the steady genes that it was measured on
-
-    @property
-    def root_weights(self) -> Floats:
-        return 1 / np.nan_to_num(self.noise, nan=1.0)
+    root_weights: Floats
+    effective_genes: float  # as many independent genes would tell as much
 
 
 def array_offsets(values: Floats, design: TimeDesign) -> Floats:
@@ -61,6 +63,30 @@ def _steady_genes(values: Floats, design: TimeDesign) -> Integers:
     return np.flatnonzero(change <= np.median(change))
 
 
+def _effective_genes(votes: Floats, df: int) -> float:
+    """The number of independent genes whose covariance between samples would be this far from the identity."""
+    covariance = votes.T @ votes
+    misfit = np.sum(covariance**2) * (df / max(np.trace(covariance), 1e-100)) ** 2 - df
+    # The arrays' own variances have already been fitted to some of its entries.
+    entries = df * (df + 1) / 2
+    return float(np.clip(2 * max(entries - votes.shape[1], entries / 2) / max(misfit, 1e-100), 2, len(votes) + 1))
+
+
+def _root_weights(variance: Floats, votes: Floats, free: Floats, genes: float) -> Floats:
+    """Only an array's own noise, clear of chance, changes its weight.
+
+    A sample may instead lie far along a pattern in which other samples vary too. That is the spread between
+    individuals, and weighing it down would make its group look surer than it is.
+    """
+    df, judged = round(free.sum()), free > 1e-8
+    patterns, count = leading_factors(votes, rank=df, limit=min(MOST_FACTORS, df // 3))
+    rest = votes - votes @ patterns[:, :count] @ patterns[:, :count].T
+    own = variance * (np.sum(rest**2, axis=0) + 1e-12) / (np.sum(votes**2, axis=0) + 1e-12)
+    logs = np.median([np.zeros(len(own)), np.log(variance), np.log(own / np.median(own[judged]))], axis=0)
+    chance = CLEAR_ERRORS**2 * 2 / genes / np.maximum(free, 1e-8) ** 2
+    return np.asarray(np.exp(-logs / 2 * np.maximum(1 - chance / np.maximum(logs**2, 1e-100), 0)))
+
+
 def assess_arrays(values: Floats, design: TimeDesign) -> Quality:
     """Scale each array's variance until steady genes' standardised residuals are as large in it as in the others."""
     controls = _steady_genes(values, design)
@@ -80,22 +106,29 @@ def assess_arrays(values: Floats, design: TimeDesign) -> Quality:
         variance[judged] = np.maximum(updated / np.median(updated), LEAST_VARIANCE)
         if np.allclose(variance, previous, rtol=1e-3):
             break
-    return Quality(np.where(judged, np.sqrt(variance), np.nan), controls)
+    votes = residuals / np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-150)
+    genes = _effective_genes(votes, round(free.sum()))
+    noise = np.where(judged, np.sqrt(variance), np.nan)
+    return Quality(noise, controls, _root_weights(variance, votes, free, genes), genes)
 
 
 def resembled_times(values: Floats, design: TimeDesign) -> list[str]:
     """For each sample, the other synchronous time point that it is far closer to than to its replicates, or ''."""
-    early = design.early
+    early, resembles = design.early, [""] * len(design.time)
+    if early.replicates.max() == 1:
+        return resembles
     values = without_covariates(values[:, ~design.late], early)
     courses = np.column_stack([np.median(values[:, early.group == at], axis=1) for at in np.unique(early.group)])
     telling = np.argsort(-courses.var(axis=1), kind="stable")[: min(len(values) // 10 + 10, MOST_TELLING_GENES)]
     values, courses = values[telling], courses[telling]
-    resembles = [""] * len(design.time)
-    for at, sample in enumerate(np.flatnonzero(~design.late)):
+    to_own = np.full(len(early.time), np.nan)
+    for at in np.flatnonzero(early.replicates[early.group] > 1):
         replicates = (early.group == early.group[at]) & (np.arange(len(early.time)) != at)
-        if replicates.any():
-            to_times = np.var(courses - values[:, [at]], axis=0)
-            to_times[early.group[at]] = np.inf
-            if CLEARLY_NEARER * to_times.min() < np.var(values[:, replicates] - values[:, [at]], axis=0).min():
-                resembles[sample] = early.group_labels[to_times.argmin()]
+        to_own[at] = np.var(values[:, replicates] - values[:, [at]], axis=0).min()
+    # In a dense course a sample may well be nearest to another time, so it must also be unusually far from its own.
+    for at in np.flatnonzero(to_own > CLEARLY_NEARER * np.nanmedian(to_own)):
+        to_times = np.var(courses - values[:, [at]], axis=0)
+        to_times[early.group[at]] = np.inf
+        if CLEARLY_NEARER * to_times.min() < to_own[at]:
+            resembles[np.flatnonzero(~design.late)[at]] = early.group_labels[to_times.argmin()]
     return resembles
