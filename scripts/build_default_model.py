@@ -2,9 +2,7 @@
 
     python scripts/build_default_model.py DATA [-o model.npz]
 
-DATA holds design/hyb/u95a_train.tsv.gz, arrays/layout/HG-U95Av2_probe_tab.gz and arrays/u95a_spikein
-(docs/hybridisation.md says what they are). The training table lists expressed probesets only, so the threshold
-comes from the spike-in arrays, which also have absent ones.
+docs/hybridisation.md, under "Rebuilding it", says what DATA holds and where each file is published.
 """
 
 import argparse

@@ -56,8 +56,19 @@ def affinity(
     Args:
         pairs: A target is written as its perfect probe would be, so equal strings are a perfect match. '-' marks a gap.
         model: A model, its file, or the result or output folder of `train`.
-        seed: Unused: nothing here is random.
+        seed: No effect: nothing here is random.
         threads: By default, all cores.
+
+    Returns:
+        Each pair's affinity, whether it is stable, and its ratio to the probe's affinity for a perfect target.
+
+    Example:
+        >>> import wherefrom
+        >>> from wherefrom.simulate.training import simulate_training
+        >>> pairs = simulate_training(probesets=1, probes=1).table[["probe", "target"]]
+        >>> scores = wherefrom.affinity(pairs).affinity
+        >>> bool((scores["ratio"][scores["mismatches"] > 0] < 1).all())
+        True
     """
     with recording("affinity", locals()) as run:
         scorer, given = load_model(model), read_pairs(pairs)
@@ -82,18 +93,18 @@ def affinity(
 def _cautions(duplexes: Duplexes, *, is_default: bool) -> list[str]:
     """Say which pairs lie outside what the model was measured on."""
     distant = duplexes.mismatches + duplexes.gapped > 2
-    doubts = {
+    untested = {
         "The model is built for two edits, and was extrapolated for {} with more.": distant,
         "Pairs are scored as written, but {} would match far better with the target shifted.": duplexes[
             distant
         ].misaligned,
     }
     if is_default:
-        doubts["The default model was trained without gaps, and does not rank them usefully ({})."] = duplexes.gapped
-        doubts["The default model was trained on 25-mers; the effect of length is assumed ({})."] = (
+        untested["The default model saw no gaps, and scores them by nearest neighbours ({})."] = duplexes.gapped
+        untested["The default model was trained on 25-mers; the effect of length is assumed ({})."] = (
             duplexes.lengths != FRAME
         )
-    cautions = [text.format(counted(int(rows.sum()), "pair")) for text, rows in doubts.items() if rows.any()]
+    cautions = [text.format(counted(int(rows.sum()), "pair")) for text, rows in untested.items() if rows.any()]
     for caution in cautions:
         note(caution)
     return cautions

@@ -21,10 +21,24 @@ _UNREADABLE = (KeyError, ValueError, TypeError, OverflowError, OSError, EOFError
 
 
 def load_model(model: PathLike | HybridisationModel | None = None) -> HybridisationModel:
-    """A model from its file or from the output folder of `train`; the shipped one by default."""
+    """A model from its file or from the output folder of `train`; the shipped one by default.
+
+    Args:
+        model: A `model.npz`, the folder or result of `train`, or None.
+
+    Returns:
+        The model, which `design`, `offtargets` and `affinity` take as `model=`.
+
+    Example:
+        >>> from wherefrom.api.models import load_model
+        >>> load_model().chemistry
+        'RNA'
+    """
     # The result of `train` stands for its model, as its folder does.
     if isinstance(held := getattr(model, "model", model), HybridisationModel):
         return held
+    if hasattr(model, "training_probes"):
+        raise InputError("The result of `train --degenerate` holds probes to hybridise, and no model yet.")
     if model is None:
         record_input(DEFAULT_MODEL)
         return _read(DEFAULT_MODEL)
@@ -45,7 +59,9 @@ def _read(path: Path) -> HybridisationModel:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
             version = int(stored["format_version"])
             if version == FORMAT_VERSION:
-                tables = {name: stored[name].reshape(shape) for name, shape in SHAPES.items()}
+                # Models from before 0.3.0 lack plain_gaps, which is then 0.
+                names = [name for name in SHAPES if name in stored or name != "plain_gaps"]
+                tables = {name: stored[name].reshape(SHAPES[name]) for name in names}
                 facts = float(stored["threshold"]), str(stored["chemistry"]), str(stored["training"])
                 model = HybridisationModel(assemble(**tables), *facts)
     except _UNREADABLE as error:

@@ -14,7 +14,8 @@ import pandas as pd
 from wherefrom.arrays import matching
 from wherefrom.arrays.background import CONTROL_PERCENTILE
 from wherefrom.arrays.controls import SERIES
-from wherefrom.arrays.mas5 import CALLS, TARGET, detection_calls
+from wherefrom.arrays.detection import AboveBackground
+from wherefrom.arrays.mas5 import CALLS, PRESENT_BELOW, TARGET, detection_calls
 from wherefrom.arrays.quality import ArrayQuality, Scan, Survey
 from wherefrom.arrays.summaries import METHODS, RmaSummariser, Summariser, summariser
 from wherefrom.arrays.verdicts import FEWEST_ARRAYS, judge, series_on_chip, spiked_series
@@ -102,8 +103,22 @@ def summarize(
         target: For `mas5`, the trimmed mean that each array is scaled to.
         qc: Whether to assess the arrays' quality.
         trust_layout: Accept a layout of the right size whatever chip it names.
-        seed: Unused: nothing here is random.
+        seed: No effect: nothing here is random.
         threads: By default, all cores.
+
+    Returns:
+        The expression table and a verdict on each array. With `mas5`, or on a chip with antigenomic probes such as
+        `design` makes, also whether each probeset is detected.
+
+    Example:
+        >>> import tempfile, wherefrom
+        >>> from pathlib import Path
+        >>> from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     scans, layout = simulate_arrays(simulate_expression(200, 4)).write(Path(folder))
+        ...     result = wherefrom.summarize(scans, layout=layout)
+        >>> result.qc["verdict"].size
+        4
     """
     cels, layout = as_list(cels), as_list(layout)
     with recording("summarize", locals()) as run, cel_sources(cels) as sources:
@@ -115,7 +130,9 @@ def summarize(
         chip = _matching_layout(layout, header, sources[0], trust_layout)
         _check_table_size(len(chip.probesets), len(names))
         chosen = summariser(method, chip, names, controls=controls, percentile=percentile, target=target)
-        quality = _read_arrays(sources, header, chosen, qc)
+        has_background = method != "mas5" and chip.antigenomic is not None and chip.gc is not None
+        detector = AboveBackground(chip, len(names)) if has_background else None
+        quality = _read_arrays(sources, header, chosen, detector, qc)
         result = chosen.finish()
 
         index = pd.Index(chosen.layout.probesets, name="probeset")
@@ -129,14 +146,17 @@ def summarize(
             "chip_type": header.chip_type,
             "arrays": len(names),
             "probesets": len(index),
+            "detection": "background probes" if detector else "mismatch probes" if method == "mas5" else None,
         }
+        p_values, measures = detector.p_values if detector else result.detection_p, dict(result.measures)
+        if p_values is not None:
+            measures["present"] = (p_values < PRESENT_BELOW).mean(axis=0)
         verdicts = None
         if quality:
-            verdicts = judge(quality).join(quality.measures).assign(**result.measures)
+            verdicts = judge(quality).join(quality.measures).assign(**measures)
             summary |= {kind: verdicts.index[verdicts["verdict"] == kind].tolist() for kind in ("distrust", "check")}
             _note_unspiked(quality.measures)
         model = quality.model if quality else None
-        p_values = result.detection_p
         return SummarizeResult(
             run=run,
             summary=summary,
@@ -189,9 +209,12 @@ def _matching_layout(paths: list[PathLike], header: CelHeader, first: CelSource,
     return layout
 
 
-def _read_arrays(sources: list[CelSource], header: CelHeader, chosen: Summariser, qc: bool) -> ArrayQuality | None:
+def _read_arrays(
+    sources: list[CelSource], header: CelHeader, chosen: Summariser, detector: AboveBackground | None, qc: bool
+) -> ArrayQuality | None:
     """Pass each file once through the summary and, for quality, through standard RMA as well."""
-    takers, survey, standard = [chosen], None, None
+    takers: list[Summariser | AboveBackground] = [chosen, detector] if detector else [chosen]
+    survey = standard = None
     if qc:
         survey = Survey(chosen.layout)
         if isinstance(chosen, RmaSummariser) and chosen.is_standard:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,54 +13,54 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.api.models import MODEL_FILE, load_model, save_model
-from wherefrom.api.training_probes import TrainingProbesResult, training_probes
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
-from wherefrom.core.types import Flags, Floats
+from wherefrom.formats.fasta import fasta_text
+from wherefrom.formats.genomic.oligos import read_oligos
 from wherefrom.formats.tables.hybridisations import read_intensities
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.probes.model.hybridisation import CHEMISTRIES, FORMS, HybridisationModel
 from wherefrom.probes.training import threshold as thresholds
+from wherefrom.probes.training.checks import check_arrays_agree, control_rows, training_cautions, usable_rows
+from wherefrom.probes.training.degenerate import degenerate_probes, usable_parents
 from wherefrom.probes.training.effects import edit_effects
-from wherefrom.probes.training.measurements import Measurements, centred, group_means, measurements
+from wherefrom.probes.training.measurements import measurements
 from wherefrom.probes.training.validation import LABELS, Validation, assign_folds, fit_and_validate
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.report.page import Page
 
-FEWEST_PROBESETS, FEWEST_PROBES, FEWEST_CONTROLS = 3, 3, 10
-# Below these, a model says little about probes that it has not seen.
-POOR_R2, FEW_TARGETS = 0.2, 1000
-# Correlations within probesets, between an array and the one most like it.
-_LEAST_AGREEMENT, _CLEAR_AGREEMENT, _PROBES_TO_JUDGE = 0.2, 0.7, 200
-_CURVE_POINTS = 300
-_THRESHOLD_CAUTIONS = {
-    "borrowed": "No --background or --controls was given, so the threshold is the default model's, rescaled "
-    "to these intensities.",
-    "extrapolated": "Too few probes are under background to measure the threshold, so it was "
-    "extrapolated to where their intensity would be.",
-}
-
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class TrainResult(Result):
-    """`theta` is each probeset's expression on each array; `lasso` is the published form's cross-validation."""
+    """`theta` is each probeset's expression on each array; `lasso` is the published form's cross-validation.
 
-    model: HybridisationModel
-    validation: pd.DataFrame
-    effects: pd.DataFrame
-    theta: pd.DataFrame
-    lasso: pd.DataFrame
-    background: pd.DataFrame | None
-    predictions: Mapping[str, Validation]
-    cautions: Sequence[str]
+    With `degenerate` there is only `training_probes`, which becomes a training table once it has intensities.
+    """
+
+    model: HybridisationModel | None = None
+    validation: pd.DataFrame | None = None
+    effects: pd.DataFrame | None = None
+    theta: pd.DataFrame | None = None
+    lasso: pd.DataFrame | None = None
+    background: pd.DataFrame | None = None
+    training_probes: pd.DataFrame | None = None
+    predictions: Mapping[str, Validation] = field(default_factory=dict)
+    cautions: Sequence[str] = ()
 
     @property
     def answer(self) -> str:
-        r2 = self.validation.set_index("model")["r2_within"]
+        if self.model is None:
+            probes, perfect, probesets = (self.summary[name] for name in ("probes", "perfect", "probesets"))
+            return (
+                f"Wrote {probes:,} training probes for {counted(perfect, 'perfect probe')} in "
+                f"{counted(probesets, 'probeset')}. Hybridise them, add a column of intensities for each array to "
+                "training_probes.tsv, and give that to train."
+            )
+        r2 = self.tables()["validation"].set_index("model")["r2_within"]
         others = listing(f"{r2[name]:.2f} for {LABELS[name]}" for name in r2.index.drop(self.model.form))
         return (
             f"Within probesets it never saw, {LABELS[self.model.form]} predicts log intensity with "
@@ -70,11 +69,17 @@ class TrainResult(Result):
         )
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        return {MODEL_FILE: partial(save_model, self.model)}
+        if self.model is not None:
+            return {MODEL_FILE: partial(save_model, self.model)}
+        probes = self.tables()["training_probes"]
+        text = fasta_text(zip(probes["name"].str.replace(r"\s", "_", regex=True), probes["sequence"], strict=True))
+        return {"training_probes.fa": lambda path: path.write_text(text, encoding="utf-8")}
 
     def page(self) -> Page:
-        from wherefrom.report.train import training_page
+        from wherefrom.report.train import training_page, training_probes_page
 
+        if self.model is None:
+            return training_probes_page(self.tables()["training_probes"])
         return training_page(self.model, self.tables(), self.predictions, self.summary, self.cautions)
 
 
@@ -89,7 +94,7 @@ def train(
     degenerate: bool = False,
     seed: int = 0,
     threads: int | None = None,
-) -> TrainResult | TrainingProbesResult:
+) -> TrainResult:
     """Fit the model to a table of `probeset`, `probe`, `target` and one intensity column for each array.
 
     Args:
@@ -102,22 +107,35 @@ def train(
         degenerate: Fit nothing, and return the training probes to put on an array.
         seed: Fixes the folds, the start of the fit and the random degenerate probes.
         threads: By default, all cores.
+
+    Returns:
+        The model, with its validation on unseen probesets; or, with `degenerate`, the probes to order.
+
+    Example:
+        >>> import wherefrom
+        >>> from wherefrom.simulate.training import simulate_training
+        >>> table = simulate_training(probesets=3, probes=1, arrays=2).table
+        >>> wherefrom.train(table, chemistry="DNA", controls=["control"]).model.chemistry
+        'DNA'
     """
     with recording("train", locals()) as run:
         if degenerate:
-            return training_probes(table, run, seed)
+            perfect = usable_parents(read_oligos(table, name="the probes"))
+            variants = degenerate_probes(perfect, seed)
+            counts = {"probes": len(variants), "perfect": len(perfect), "probesets": perfect["probeset"].nunique()}
+            return TrainResult(run=run, summary=counts, training_probes=variants)
         patterns = as_list(controls)
         _check_options(method, chemistry, background, patterns)
         probes, intensities, scale = read_intensities(table, scale)
-        is_control = _control_rows(probes["probeset"], patterns)
+        is_control = control_rows(probes["probeset"], patterns)
         levels = thresholds.background_levels(intensities[is_control].to_numpy()) if patterns else None
         if background is not None:
             levels = np.full(intensities.shape[1], np.exp2(background) if scale == "log2" else background)
         probes = probes[~is_control]
         data = measurements(probes, intensities[~is_control].to_numpy())
-        usable = _usable_rows(data, levels)
+        usable = usable_rows(data, levels)
         data, names = data.select(usable), probes["probeset"][usable].unique()
-        _check_arrays_agree(data, intensities.columns)
+        check_arrays_agree(data, intensities.columns)
         if chemistry is None:
             note("Taking the labelled targets to be RNA. If they are cDNA, give --chemistry DNA.")
         chemistry = (chemistry or "RNA").upper()
@@ -131,7 +149,7 @@ def train(
             weights, 0, chemistry, f"{len(data):,} probes of {len(names):,} probesets on {arrays}"
         )
         affinities = model.affinity(data.duplexes).astype(float)
-        threshold, basis, curve = _threshold(model, data, affinities, levels)
+        threshold, basis, curve = thresholds.choose_threshold(model, data, affinities, levels, load_model())
         model = replace(model, threshold=threshold)
         summary = {
             "method": method,
@@ -157,7 +175,7 @@ def train(
             ),
             background=curve,
             predictions=predictions,
-            cautions=_cautions(model, data, predictions, basis),
+            cautions=training_cautions(model, data, predictions, basis),
         )
 
 
@@ -170,93 +188,3 @@ def _check_options(method: str, chemistry: str | None, background: float | None,
         raise OptionError("Give the background as a level or as control probesets, not both.")
     if background is not None and not 0 < background < math.inf:
         raise OptionError("The background must be a positive intensity.")
-
-
-def _control_rows(probesets: pd.Series, patterns: list[str]) -> Flags:
-    names, chosen = probesets.unique(), set()
-    for pattern in patterns:
-        found = {name for name in names if name == pattern or fnmatchcase(name.lower(), pattern.lower())}
-        if not found:
-            raise InputError(f"The table has no probeset named {pattern} to take the background from.")
-        chosen |= found
-    rows = probesets.isin(chosen).to_numpy()
-    if patterns and rows.sum() < FEWEST_CONTROLS:
-        raise InputError(f"The background needs {FEWEST_CONTROLS} control probes, and there are {rows.sum()}.")
-    if rows.all():
-        raise InputError("Every probeset was named as a control, which leaves nothing to train on.")
-    return np.asarray(rows)
-
-
-def _usable_rows(data: Measurements, background: Floats | None) -> Flags:
-    """Rows of the probesets that can tell probes apart."""
-    reasons = {
-        f"with fewer than {FEWEST_PROBES} probes": np.bincount(data.probesets) < FEWEST_PROBES,
-        "without signal": group_means(data.intensities.mean(axis=1), data.probesets) <= 0,
-    }
-    if background is not None:
-        reasons["under background on every array"] = thresholds.expressed(data, background).sum(axis=1) == 0
-    kept = np.ones(data.probesets.max() + 1, bool)
-    lost = []
-    for reason, faulty in reasons.items():
-        if count := int((faulty & kept).sum()):
-            lost.append(f"{counted(count, 'probeset')} {reason}")
-            note(f"Left out {lost[-1]}.")
-        kept &= ~faulty
-    if kept.sum() < FEWEST_PROBESETS:
-        raise InputError(
-            f"Training needs {FEWEST_PROBESETS} expressed probesets of {FEWEST_PROBES} or more probes, "
-            f"and the table has {kept.sum()}{', besides ' + listing(lost) if lost else ''}."
-        )
-    if np.ptp(data.intensities[kept[data.probesets]], axis=0).max() == 0:
-        raise InputError("Every probe has the same intensity, so there is nothing to learn.")
-    return np.asarray(kept[data.probesets])
-
-
-def _check_arrays_agree(data: Measurements, arrays: pd.Index) -> None:
-    """Refuse a column that is no array, or was sorted apart from its sequences, where the others clearly agree."""
-    if len(arrays) < 3 or len(data) < _PROBES_TO_JUDGE:
-        return
-    ranks = pd.DataFrame(data.intensities).rank().to_numpy()
-    correlations = pd.DataFrame(centred(ranks, data.probesets), columns=arrays).corr().fillna(0)
-    best = correlations.mask(np.eye(len(arrays), dtype=bool)).max()
-    if best.median() > _CLEAR_AGREEMENT and len(odd := best.index[best < _LEAST_AGREEMENT]):
-        raise InputError(
-            f"The probes of {listing(odd)} do not rise and fall with those of any other array. Remove any column "
-            "that is not an array, is a failed one, or was sorted apart from the sequences."
-        )
-
-
-def _threshold(
-    model: HybridisationModel, data: Measurements, affinities: Floats, background: Floats | None
-) -> tuple[float, str, pd.DataFrame | None]:
-    """The threshold, how it was come by, and enough of the curve behind it to draw."""
-    if background is None:
-        return thresholds.borrowed_threshold(model, load_model()), "borrowed", None
-    curve = thresholds.background_curve(data, affinities, background)
-    rows = np.unique(np.geomspace(1, len(curve) + 1, _CURVE_POINTS, endpoint=False).astype(int)) - 1
-    shown = curve.iloc[rows].reset_index() if len(curve) else None
-    if (measured := thresholds.hybridisation_threshold(curve)) is not None:
-        return measured, "measured", shown
-    return thresholds.extrapolated_threshold(data, affinities, background), "extrapolated", shown
-
-
-def _cautions(
-    model: HybridisationModel, data: Measurements, predictions: Mapping[str, Validation], basis: str
-) -> list[str]:
-    cautions = [_THRESHOLD_CAUTIONS[basis]] if basis in _THRESHOLD_CAUTIONS else []
-    own, other = (predictions[form].r2_within for form in sorted(FORMS, key=lambda form: form != model.form))
-    if own < POOR_R2:
-        cautions.append(
-            f"The model explains only {own:.0%} of the differences between unseen probes. Check that sequences run "
-            "5' to 3' and sit beside their own intensities, and that the probesets are expressed."
-        )
-    elif other > own + 0.02:
-        cautions.append(f"The other --method predicts these data better (R² {other:.2f} against {own:.2f}).")
-    if (targets := int(data.families.max() + 1)) < FEW_TARGETS:
-        cautions.append(
-            f"With only {targets:,} distinct targets, the model ranks perfect matches roughly. "
-            "Adding ordinary expressed probesets to the table improves that."
-        )
-    for caution in cautions:
-        note(caution)
-    return cautions

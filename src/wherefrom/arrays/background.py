@@ -40,8 +40,8 @@ def control_background(layout: Layout, controls: Integers, percentile: float) ->
     return correct
 
 
-def gc_background(layout: Layout) -> Background:
-    """Subtract the median of the antigenomic probes that have a probe's GC count, or else the nearest count."""
+def gc_matched(layout: Layout) -> tuple[list[Integers], Integers]:
+    """The antigenomic cells of each GC count, and which of those lists has each probe's count, or else the nearest."""
     if layout.gc is None or layout.antigenomic is None or layout.antigenomic_gc is None:
         raise InputError(
             "The method rma-gc needs antigenomic probes and the GC count of every probe, and this layout lacks them. "
@@ -52,6 +52,12 @@ def gc_background(layout: Layout) -> Background:
     nearest = np.abs(np.arange(layout.gc.max() + 1)[:, None] - counts).argmin(axis=1)[layout.gc]
     if unmatched := int((counts[nearest] != layout.gc).sum()):
         note(f"No antigenomic probe has the GC count of {counted(unmatched, 'probe')}; the nearest count was used.")
+    return bins, nearest
+
+
+def gc_background(layout: Layout) -> Background:
+    """Subtract the median of the antigenomic probes that match a probe's GC count."""
+    bins, nearest = gc_matched(layout)
 
     def correct(cells: Floats) -> Ranked:
         levels = np.array([np.median(cells[members]) for members in bins])[nearest]

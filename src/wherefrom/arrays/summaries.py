@@ -8,7 +8,7 @@ import numpy as np
 
 from wherefrom.arrays import background, li_wong
 from wherefrom.arrays.controls import negative_controls
-from wherefrom.arrays.mas5 import CALLS, Mas5, Mas5Array, detection_calls, paired_probes
+from wherefrom.arrays.mas5 import Mas5, Mas5Array, paired_probes
 from wherefrom.arrays.median_polish import median_polish
 from wherefrom.arrays.probesets import ProbeMatrix
 from wherefrom.arrays.quantiles import QuantileNormalised
@@ -99,8 +99,7 @@ class Mas5Summariser:
         self._factors[array] = prepared.scale_factor
 
     def finish(self) -> Summary:
-        present = (detection_calls(self._p) == CALLS.index("P")).mean(axis=1)
-        return Summary(self._signals.T, "linear", self._p.T, {"scale_factor": self._factors, "present": present})
+        return Summary(self._signals.T, "linear", self._p.T, {"scale_factor": self._factors})
 
 
 def summariser(

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from wherefrom.arrays.background import FLOOR
+from wherefrom.arrays.detection import CORRELATION
 from wherefrom.arrays.quality import LOG2_EDGES, PCA_PROBESETS, ArrayQuality
 from wherefrom.arrays.verdicts import (
     BLEMISH_LIMITS,
@@ -42,6 +43,11 @@ _METHODS = {
     "mas5": "the MAS5 algorithm (Hubbell et al. 2002), scaled to a 2%-trimmed mean of {target:g}. Detection was called "
     "by a signed-rank test (τ = 0.015; present at p < 0.04, marginal at p < 0.06)",
 }
+_DETECTION = (
+    " For detection, each probe was ranked among the antigenomic probes of its GC count, and a probeset's normal "
+    f"scores were joined by Stouffer's method with a correlation of {CORRELATION:g} (present at p < 0.04, "
+    "marginal at p < 0.06)."
+)
 
 
 def summarize_page(
@@ -74,7 +80,8 @@ def _methods(summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     controls = (named if isinstance(named, str) else ", ".join(named)) or "tryptophan"
     how = _METHODS[summary["method"]].format(**{**options, "controls": controls})
     arrays = counted(summary["arrays"], f"{summary['chip_type']} array".strip())
-    return f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}."
+    calls = _DETECTION * (summary["detection"] == "background probes")
+    return f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}.{calls}"
 
 
 def _quality_methods(qc: pd.DataFrame) -> str:

@@ -79,7 +79,8 @@ def affinity(weights, probe, target):
     binding, tolerance = units @ tables["unit_outputs"] + tables["hairpin"] * folding + tables["bias"]
     perfect = math.exp(intercept + REACH * level_off((binding + pentamers) / REACH))
     exposure = sum(tables["exposure"][framed(at, length, 25)] for at, _ in edits)
-    change += tolerance * exposure * 2 / max(len(edits), 2)
+    tolerated = [at for at, kind in edits if kind < 4 or not tables["plain_gaps"][0]]
+    change += tolerance * sum(tables["exposure"][framed(at, length, 25)] for at in tolerated) * 2 / max(len(edits), 2)
     return longer * perfect * math.exp(min(change, -LEAST_COST * exposure) * 25 / length)
 
 

@@ -104,7 +104,7 @@ def test_affinity_keeps_the_order_and_other_columns(command, tmp_path):
     assert outcome.exit_code == 0, outcome.stderr
     scores = pd.read_csv(tmp_path / "out/affinity.tsv", sep="\t", keep_default_na=False)
     assert scores[["target", "gaps", "Name"]].to_numpy().tolist() == [[gapped, 1, "007"], [rna, 0, "NA"]]
-    assert "does not rank them usefully (1 pair)" in outcome.stderr and "25-mers" not in outcome.stderr
+    assert "by nearest neighbours (1 pair)" in outcome.stderr and "25-mers" not in outcome.stderr
     assert scores["ratio"][0] < scores["ratio"][1] == 1
     assert (scores["stable"] == (scores["affinity"] >= DEFAULT.threshold)).all()
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,14 @@ import wherefrom
 from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode
 from wherefrom.formats.tables.hybridisations import read_intensities
+from wherefrom.probes.model import thermodynamics
 from wherefrom.probes.model.duplexes import parse_duplexes
 from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import assemble
 from wherefrom.probes.training import extended, threshold
+from wherefrom.probes.training.extended import fit_extended
 from wherefrom.probes.training.lasso_kernels import descend
 from wherefrom.probes.training.measurements import group_means, measurements
-from wherefrom.probes.training.minimise import minimise
 from wherefrom.probes.training.published import fit_published
 from wherefrom.probes.training.validation import assign_folds, validate
 from wherefrom.simulate.training import BACKGROUND, BACKGROUND_SD, simulate_training
@@ -167,14 +170,25 @@ def test_coordinate_descent_meets_the_lasso_optimality_conditions():
     np.testing.assert_allclose(pull[chosen], 4 * np.sign(coefficients[chosen]), atol=1e-5)
 
 
-def test_the_minimiser_follows_rosenbrocks_valley():
-    def rosenbrock(point):
-        x, y = point
-        return 1 + (1 - x) ** 2 + 100 * (y - x * x) ** 2, np.array(
-            [2 * x - 2 - 400 * x * (y - x * x), 200 * (y - x * x)]
-        )
+def test_a_model_that_saw_no_gap_ranks_gaps_as_the_prior_does():
+    data = as_measurements(perfect_table(20, 10, lambda probe: 1.4 ** (probe.count("C") - 6)))
+    rng = np.random.default_rng(0)
+    probes, count = rng.integers(4**25, size=200, dtype=np.uint64), 200
+    gaps = rng.integers(5, 20, count), rng.integers(5, size=count)
+    prior = replace(load_model(), weights=0.2 * assemble(edits=-thermodynamics.edit_costs("RNA")))
+    for model in (load_model(), replace(prior, weights=fit_extended(data, "RNA", 0))):
+        ours, theirs = (np.log(m.sites(probes, probes, 25, *gaps) / m.perfect(probes, 25)) for m in (model, prior))
+        assert np.corrcoef(ours, theirs)[0, 1] > 0.999
 
-    np.testing.assert_allclose(minimise(rosenbrock, np.array([-1.2, 1])), 1, atol=1e-3)
+
+def test_both_uses_of_train_give_one_type_of_result(trained):
+    probes = wherefrom.train(
+        pd.DataFrame({"probeset": ["a"], "sequence": ["ACGTCAGTGCATCGATGCTAGCTGA"]}), degenerate=True
+    )
+    assert type(probes) is type(trained)
+    assert list(probes.tables()) == ["training_probes"] and trained.training_probes is None
+    with pytest.raises(wherefrom.InputError, match="no model yet"):
+        load_model(probes)
 
 
 def test_nine_in_ten_probes_below_the_threshold_are_under_background():

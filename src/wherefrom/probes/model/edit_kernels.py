@@ -96,10 +96,11 @@ def sum_edits(
     weights: Weights,
     sums: Floats,
 ) -> None:
-    """Fill three rows: the sum of each duplex's edits and their interactions, their exposure, and their number."""
+    """Fill four rows: the sum of a duplex's edits and interactions, their exposure, their number, a gap's exposure."""
     for row in range(len(probes)):
         probe, site, length, extra = probes[row], sites[row], lengths[row], extras[row]
-        bits, _ = _edits(probe, site, length, gaps[row], extra)
+        bits, gap = _edits(probe, site, length, gaps[row], extra)
+        sums[3, row] = weights[EXPOSURE + BASE_STRETCH[length, gap]] if gap >= 0 else 0
         sums[2, row] = popcount(np.uint64(bits))
         change, exposure, position = 0.0, 0.0, length
         while bits:

@@ -91,14 +91,15 @@ class HybridisationModel:
         from wherefrom.probes.model.edit_kernels import add_variants, sum_edits
 
         columns, lengths = duplexes.columns(), duplexes.lengths.astype(np.float32)
-        change, exposure, edits = sums = np.empty((3, len(duplexes)), np.float32)
+        change, exposure, edits, gap_exposure = sums = np.empty((4, len(duplexes)), np.float32)
         sum_edits(*columns, self.weights, sums)
         if self.form == "published":
             add_variants(*columns, self.weights, change)
             loss = np.minimum(change, 0) * np.exp(table(self.weights, "per_base") * (lengths - FRAME))
             return np.asarray(np.maximum(perfect + loss, LEAST_SHARE * perfect))
         # Tolerance was measured on one edit. Carried past two, it would let some probes bind anything.
-        change += tolerances * exposure * 2 / np.maximum(edits, 2)
+        tolerated = exposure - table(self.weights, "plain_gaps") * gap_exposure
+        change += tolerances * tolerated * 2 / np.maximum(edits, 2)
         return np.asarray(perfect * np.exp(np.minimum(change, -LEAST_COST * exposure) * FRAME / lengths))
 
     def _own_targets(self, words: Words, length: int) -> Floats:

@@ -38,6 +38,7 @@ BASE_STRETCH, DIMER_STRETCH, WINDOW_STRETCH = (
 
 SHAPES = {
     "additive": (1,),  # 1 for the published form, whose terms add up to the affinity and not to its logarithm
+    "plain_gaps": (1,),  # 1 if a gap costs the same whatever the probe's tolerance, as when training saw none
     "intercept": (1,),
     "per_base": (1,),
     "bias": (2,),  # to the affinity, and to the probe's tolerance of edits

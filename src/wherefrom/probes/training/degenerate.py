@@ -5,13 +5,35 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from wherefrom.probes.model.weights import SHORTEST
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.run import note
+from wherefrom.probes.model.weights import LONGEST, SHORTEST
 
 # The paper's 37,200 probes are 200 perfect ones with 185 variants each.
 VARIANTS = 185
 FEWEST_DOUBLES = 50
+MOST_PARENTS = 5000
 
 Variant = tuple[str, str, str]  # its kind, then probe and target aligned
+
+
+def usable_parents(listed: pd.DataFrame) -> pd.DataFrame:
+    """The distinct rows of probeset and sequence, if the model covers them all."""
+    perfect = listed.drop_duplicates()
+    if len(perfect) < len(listed):
+        note(f"Left out {counted(len(listed) - len(perfect), 'repeated probe')}.")
+    if len(perfect) > MOST_PARENTS:
+        raise InputError(
+            f"Each probe gets {VARIANTS} variants, so the limit is {MOST_PARENTS:,} probes, not {len(perfect):,}. "
+            "The paper used 20 probesets of 10."
+        )
+    lengths = perfect["sequence"].str.len()
+    if not (covered := lengths.between(SHORTEST, LONGEST)).all():
+        probeset, length = perfect["probeset"][~covered].iloc[0], lengths[~covered].iloc[0]
+        raise InputError(f"A probe of {probeset} has {length} bases; the model covers {SHORTEST} to {LONGEST}.")
+    if (lengths == SHORTEST).any():
+        note(f"Probes of {SHORTEST} bases get no deletions, which would leave them too short for the model.")
+    return perfect
 
 
 def degenerate_probes(perfect: pd.DataFrame, seed: int) -> pd.DataFrame:

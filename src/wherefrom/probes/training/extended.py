@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes.model import thermodynamics
@@ -29,7 +29,6 @@ from wherefrom.probes.model.weights import (
     table,
 )
 from wherefrom.probes.training.measurements import Matrix, Measurements, indicators, root_mean_square
-from wherefrom.probes.training.minimise import minimise
 from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
 
 # The variance that a probe shares with its variants, over the variance of its own.
@@ -43,6 +42,8 @@ DEVIATIONS: dict[str, Any] = {
     "unit_bias": 0.3,
     "unit_outputs": np.array([0.3, 0.1]),
 }
+# The fit has converged when a step gains less than this share of the loss.
+TOLERANCE = 5e-6
 _SINGLES = math.prod(SHAPES["edits"])
 _CELL_EXPOSURE = np.repeat(thermodynamics.exposure(), _SINGLES // FRAME)
 
@@ -224,9 +225,19 @@ class _Problem:
         return assemble(exposure=thermodynamics.exposure(), **part)
 
 
+def keep_prior_for_gaps(weights: Weights, chemistry: str) -> None:
+    """What mismatches teach about a probe ranks gaps worse than the prior does. Only their scale is kept."""
+    edits, prior = table(weights, "edits")[..., TARGET_BULGE:], thermodynamics.edit_costs(chemistry)[..., TARGET_BULGE:]
+    edits[:] = prior * edits.sum() / prior.sum()
+    table(weights, "plain_gaps")[:] = 1
+
+
 def fit_extended(data: Measurements, chemistry: str, seed: int) -> Weights:
     problem = _Problem(data, chemistry)
-    weights = problem.weights(minimise(problem.loss, problem.start(seed)))
+    fit = optimize.minimize(problem.loss, problem.start(seed), jac=True, method="L-BFGS-B", options={"ftol": TOLERANCE})
+    weights = problem.weights(fit.x)
+    if not data.duplexes.gapped.any():
+        keep_prior_for_gaps(weights, chemistry)
     affinities = HybridisationModel(weights, 0, chemistry, "").affinity(data.duplexes)
     table(weights, "intercept")[:] = np.log(root_mean_square(data.expression(affinities.astype(float))))
     return weights

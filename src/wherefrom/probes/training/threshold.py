@@ -10,6 +10,7 @@ from wherefrom.probes.training.measurements import Measurements, group_means
 
 UNDER_BACKGROUND = 0.9
 FEWEST_PROBES = 20
+_CURVE_POINTS = 300
 
 
 def background_levels(controls: Floats) -> Floats:
@@ -63,3 +64,21 @@ def random_affinities(model: HybridisationModel) -> Floats:
 def borrowed_threshold(model: HybridisationModel, lender: HybridisationModel) -> float:
     """The same share of a typical perfect match as the lender's threshold is."""
     return float(lender.threshold * np.median(random_affinities(model)) / np.median(random_affinities(lender)))
+
+
+def choose_threshold(
+    model: HybridisationModel,
+    data: Measurements,
+    affinities: Floats,
+    background: Floats | None,
+    lender: HybridisationModel,
+) -> tuple[float, str, pd.DataFrame | None]:
+    """The threshold, how it was come by, and enough of the curve behind it to draw."""
+    if background is None:
+        return borrowed_threshold(model, lender), "borrowed", None
+    curve = background_curve(data, affinities, background)
+    rows = np.unique(np.geomspace(1, len(curve) + 1, _CURVE_POINTS, endpoint=False).astype(int)) - 1
+    shown = curve.iloc[rows].reset_index() if len(curve) else None
+    if (measured := hybridisation_threshold(curve)) is not None:
+        return measured, "measured", shown
+    return extrapolated_threshold(data, affinities, background), "extrapolated", shown
