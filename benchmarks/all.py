@@ -10,6 +10,7 @@ AREAS = (
     "populations",
     "deconvolve",
     "cycles",
+    "rhythms",
     "loci",
     "design",
     "primers",

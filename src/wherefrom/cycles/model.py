@@ -12,13 +12,14 @@ from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, indicators, r
 from wherefrom.cycles.detection.quality import Quality
 from wherefrom.stats.linear import LinearFit, fit_linear, mean_square
 from wherefrom.stats.moderated import ModeratedFit, moderate
-from wherefrom.stats.repeated import fit_repeated
+from wherefrom.stats.repeated import consensus_correlation, fit_repeated
 
 # Fitted to fewer genes, a trend in the prior follows each gene's own variance and overstates the evidence.
 FEWEST_FOR_TREND = 100
 # Genes are fitted in parts that hold this many numbers, each with enough genes to learn its own prior.
 PART_CELLS, FEWEST_IN_PART = 5_000_000, 1000
-GENES_FOR_COVARIANCE = 2000
+# What all genes share, the covariance between samples, is learnt from this many.
+GENES_FOR_COVARIANCE = 1500
 
 
 def contrasts_between(design: TimeDesign, null: Floats, alternative: Floats) -> Floats:
@@ -47,7 +48,7 @@ def _noise_covariance(values: Floats, design: TimeDesign, root: Floats) -> Float
     if (design.repeated and design.blocked is design) or design.replicates.mean() < 1.5:
         return None
     basis = span(design.blocked.full * root[:, None])
-    residuals = fill_gaps(values[:: len(values) // GENES_FOR_COVARIANCE + 1], design.blocked) * root
+    residuals = fill_gaps(values, design.blocked) * root
     residuals -= residuals @ basis @ basis.T
     residuals /= np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-150)
     expected, observed = np.eye(len(root)) - basis @ basis.T, residuals.T @ residuals
@@ -98,12 +99,15 @@ def f_tests(
     """
     full, root, contrasts = design.full, quality.root_weights, np.vstack(list(hypotheses.values()))
     ends = np.cumsum([len(rows) for rows in hypotheses.values()])
-    covariance = _noise_covariance(values, design, root)
+    some = values[:: len(values) // GENES_FOR_COVARIANCE + 1]
+    consensus = consensus_correlation(some, full, design.subject) if design.repeated else 0.0
+    covariance = _noise_covariance(some, design, root)
     corrections = [_sphericity(covariance, design, root, rows) for rows in hypotheses.values()]
 
     def test(part: Floats) -> list[pd.DataFrame]:
         if design.repeated:
-            fit = fit_repeated(part, full, contrasts, design.subject, np.broadcast_to(root**2, part.shape))
+            weights = np.broadcast_to(root**2, part.shape)
+            fit = fit_repeated(part, full, contrasts, design.subject, weights, consensus=consensus)
         else:
             fit = fit_linear(part * root, full * root[:, None], contrasts)
         found, tables = _moderated(fit, np.nanmean(part, axis=1), quality.effective_genes), []

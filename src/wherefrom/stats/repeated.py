@@ -58,12 +58,18 @@ def consensus_correlation(values: Floats, design: Floats, subjects: Any, weights
 
 
 def fit_repeated(
-    values: Floats, design: Floats, contrasts: Floats, subjects: Any, weights: Floats | None = None
+    values: Floats,
+    design: Floats,
+    contrasts: Floats,
+    subjects: Any,
+    weights: Floats | None = None,
+    *,
+    consensus: float | None = None,
 ) -> LinearFit:
-    """As `fit_linear`, with a random effect of the subject."""
+    """As `fit_linear`, with a random effect of the subject. `consensus` is the correlation, if it is known."""
     basis, to_basis = orthonormal_basis(design)
     contrasts = contrasts @ to_basis
-    correlation = max(consensus_correlation(values, design, subjects, weights), 0.0)
+    correlation = max(consensus_correlation(values, design, subjects, weights) if consensus is None else consensus, 0.0)
     ratio = correlation / (1 - correlation)  # the subjects' variance over that of the noise
 
     def fit(moments: _Moments) -> list[Floats]:

@@ -68,17 +68,14 @@ def _predict(course: Floats, residuals: Floats, weights: Floats) -> tuple[Floats
     return mapping, (course @ mapping - leverage * residuals) / (1 - leverage)
 
 
-def _training_weights(course: Floats, noise: Moderation, scatter: Floats) -> Floats:
-    """The map is learnt from the genes with a clear course, and from at least enough to determine it.
-
-    Those whose synchronous replicates `scatter` more than is usual count for less, so that no factor is learnt with it.
-    """
+def _training_weights(course: Floats, noise: Moderation) -> Floats:
+    """The map is learnt from the genes with a clear course, and from at least enough to determine it."""
     phases = course.shape[1]
     change = squares(course) / phases
     p = fdtrc(phases, noise.df, change / noise.variance)
     chosen = (benjamini_hochberg(p) < LEVEL) | (p <= np.sort(p)[: TRAINING_GENES_PER_PHASE * phases][-1])
     # No gene weighs more than one whose course is about ten times its noise.
-    return np.asarray(chosen / (noise.variance + change / 10) / np.maximum(scatter, 1) ** 2)
+    return np.asarray(chosen / (noise.variance + change / 10))
 
 
 def _p_course(course: Floats, late: Floats, weights: Floats, variance: Floats, df: Floats) -> Floats:
@@ -125,10 +122,12 @@ def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: fl
     noise = squeeze_variances(mean_square(squares(early), early_df), early_df, robust=True)
     independent, white = decorrelated(course, late, noise.variance)
 
-    weights = _training_weights(independent, noise, scatter)
+    weights = _training_weights(independent, noise)
     jitter = np.sum([squares(_predict(*fold, weights)[1]) for fold in folds], axis=0) * late.shape[1] / early.shape[1]
     asynchrony = float(weights @ squares(_predict(course, late, weights)[1])) / max(float(weights @ jitter), 1e-300)
     asynchrony_p = float(fdtrc(late.shape[1], early.shape[1], asynchrony))
+    # Genes whose synchronous replicates scatter widely count for less, so that the map does not learn their factor.
+    weights = weights / np.maximum(scatter, 1) ** 2
     p_replicates = _p_replicates(white, _predict(independent, white, weights)[1], early, early_df + late_df, jitter)
 
     p_course = _p_course(given, white, weights, plain.variance / plain.prior_variance, plain.df)
