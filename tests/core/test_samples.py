@@ -33,6 +33,7 @@ def test_numbered_batches_are_labels_and_ages_are_numbers():
         "out/{}/accepted_hits.bam",
         "X.data.run7.{}.mm10.q30.bam",
         "{}_count",
+        "Sample_{}_R1",
         "Specimen_001_{}.fcs",
     ],
 )

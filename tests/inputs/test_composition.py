@@ -58,7 +58,7 @@ def test_shares_that_do_not_sum_to_one():
     np.testing.assert_allclose(partial.shares, SHARES)
     np.testing.assert_allclose(partial.total, [0.5, 0.9, 0.7, 0.6])
     np.testing.assert_allclose(partial.with_remainder("Other").shares["Other"], [0.5, 0.1, 0.3, 0.4])
-    with pytest.raises(InputError, match="part of another"):
+    with pytest.raises(InputError, match="nested gate"):
         read_composition(SHARES.assign(T=SHARES["B"] / 2), known=NAMES)
     with pytest.raises(InputError, match=r"m3 .* sum to 50%"):
         read_composition(SHARES.mul([1, 1, 0.5, 1], axis=0), known=NAMES)
@@ -110,6 +110,8 @@ FORMS = {
     "a parent": CELLS.assign(T=T),
     "a parent in percent": (100 * TRUE.assign(T=T / LIVE)).round(2),
     "CIBERSORT": TRUE.assign(**{"P-value": 0.01, "Correlation": 0.8, "RMSE": 0.6, "Absolute score (sig.score)": 2}),
+    "outer gates": CELLS.assign(**{"Singlets": LIVE * 2, "CD45+": LIVE + 999, "PE-A": 517.3}),
+    "FACSDiva's files": CELLS.rename(lambda mouse: f"Specimen_001_{mouse}_0{mouse[1:]}.fcs"),
     "a ratio": CELLS.assign(**{"CD4/CD8": (CELLS["CD4"] / CELLS["CD8"]).round(2)}),
     "fluorescence": (80 * TRUE).assign(**{"CD69 MFI": 40.5, "PD-1 PE": LIVE / 3}),
     "notes": pd.concat([CELLS, pd.DataFrame({"CD4": ["stained late", "12"]}, ["Notes", ""])]),
@@ -140,6 +142,7 @@ def test_the_rest_of_a_parent_is_kept_and_overlapping_children_are_not():
     [
         (flowjo({gate: OF_PARENT[gate] for gate in list(TREE)[2:]}, "Freq. of Parent"), "CD8 is a share of T"),
         (CELLS.assign(T=T + CELLS["B"][::-1].to_numpy() // 10), r"nested gates.* T \(CD4 \+ CD8\)"),
+        (TRUE.assign(error=0.03), "already sum to 100% without error"),
         (CELLS.rename(columns={"B": ""}), "numbers but no name"),
         (CELLS[1:].set_axis(CELLS.iloc[0], axis=1).rename_axis("m0"), "no header"),
         (long(pd.concat([CELLS] * 5).rename_axis("id"), "tally"), "tally of one Cell type twice"),

@@ -323,3 +323,9 @@ def test_what_a_file_says_of_its_scale(tmp_path):
         np.testing.assert_allclose(loaded.values, np.log2(true + 1))
     with pytest.raises(InputError, match=r"bases 2\.72 and 2"):
         load(np.log1p(linear), "log2.csv", "# natural logs\n")
+
+
+def test_counts_and_fpkm_side_by_side(tmp_path):
+    path = saved(tmp_path, "gene,S1_count,S2_count,S1_fpkm,S2_fpkm\na,10,20,1.5,2.5\n")
+    assert load_expression(path).values.loc["a"].to_dict() == {"S1": 10, "S2": 20}
+    assert load_expression(path, scale="linear").values.loc["a"].to_dict() == {"S1": 1.5, "S2": 2.5}

@@ -108,6 +108,7 @@ def groups(tmp_path, text, samples, name="sheet.csv"):
         ",replicate,group\n1,1,a\n3,2,a\n2,1,b\n",
         "sample,fastq_1,Lane,group\n1,x,1,a\n1,y,2,a\n2,z,1,b\n3,w,1,a\n",
         "sample,1,2,3\ngroup,a,b,a\n",
+        "[Header],\nDate,2021\n[Data],\nSample_ID,group\n1,a\n2,b\n3,a\n",
         "1,a\n2,b\n3,a\n",
         "sample,group\n1,a\n2,b\n3,a\n\nNote,redone\nNote,twice\n,later\n",
     ],

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from itertools import takewhile
+from itertools import combinations
 
 import pandas as pd
 
@@ -24,8 +24,10 @@ _FILE_ENDING = re.compile(
 _STEP_ENDING = re.compile(
     r"\.+(?:sort(?:ed)?|markdup|mkdup|dedup(?:licated)?|rmdup|nodup|marked|trim(?:med)?|filtered|merged|uniq(?:ue)?"
     r"|mapped|star|hisat2?|tophat2?|bowtie2?|bwa|salmon|kallisto|rsem|htseq|featurecounts?|quant|abundance|genes?"
-    r"|isoforms|counts?|readcounts?|raw|reads|tpm|fpkm|rpkm|cpm|val\.[12]|(?:r[12]\.)?001|l00\d|s\d+)$"
+    r"|isoforms|counts?|readcounts?|raw|reads|tpm|fpkm|rpkm|cpm|val\.[12]|r1|(?:r2\.)?001|l00\d|s\d+)$"
 )
+_LABEL = re.compile(r"^(?:sample|(?:raw\.?|read\.?)?counts?|tpm|fpkm|rpkm|cpm)\.")
+_MOST_WORDS = 24
 _Way = Callable[[list[str], list[str]], dict[str, str]]
 
 
@@ -48,7 +50,7 @@ def _stems(name: str) -> list[str]:
         stems.append(_as_r_would(part))
         while ending := _FILE_ENDING.search(stems[-1]) or _STEP_ENDING.search(stems[-1]):
             stems.append(stems[-1][: ending.start()])
-    return stems
+    return stems + [_LABEL.sub("", stem) for stem in stems if _LABEL.match(stem)]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -97,20 +99,17 @@ def _by_stem(names: list[str], files: list[str]) -> dict[str, str]:
 
 
 def _by_own_part(names: list[str], files: list[str]) -> dict[str, str]:
-    """Files of one pipeline share what it put before and after their samples' names, whatever that is."""
+    """One pipeline puts the sample's name at the same place in all its files, whatever it puts around it."""
     words = {file: _as_r_would(file).split(".") for file in files if _FILE_ENDING.search(_as_r_would(file))}
-    if len(words) < 2:
-        return {}
-    places = (zip(*(parts[::way] for parts in words.values()), strict=False) for way in (1, -1))
-    before, after = (len(list(takewhile(lambda same: len(set(same)) == 1, side))) for side in places)
-    spelled = _unique_by(_as_r_would, names)
-    cuts = (
-        {".".join(parts[start : len(parts) - end]): file for file, parts in words.items()}
-        for start in range(before + 1)
-        for end in range(after + 1)
-    )
-    best = max(cuts, key=lambda cut: len(cut.keys() & spelled.keys()))
-    return {spelled[key]: file for key, file in best.items() if key in spelled}
+    spelled, most = _unique_by(_as_r_would, names), min(max(map(len, words.values()), default=0), _MOST_WORDS)
+    found = []
+    for start, stop in combinations(range(most), 2):
+        cut = {".".join(parts[start : stop - most]): file for file, parts in words.items()}
+        pairs = {spelled[key]: file for key, file in cut.items() if key in spelled}
+        if len(cut) == len(words) and len(pairs) >= max(2, min(len(words), len(names)) / 2):
+            found.append(pairs)
+    best = [pairs for pairs in found if len(pairs) == max(map(len, found))]
+    return best[0] if best and all(pairs == best[0] for pairs in best) else {}
 
 
 def _turned(find: _Way, left: list[str], right: list[str]) -> dict[str, str]:

@@ -21,10 +21,14 @@ _TOTAL = re.compile(r"(grand)?(total|sum|all)(of)?(cells?|counts?|counted|events
 # Columns beside the populations: the sample's own facts and a deconvolution's fit, by `name_key`;
 _NOT_CELLS = re.compile(
     r"(age|time|timepoint|days?|weeks?|hours?)(dpp|days?|weeks?|years?|h)?|dpp|group|sex|dose|rin|bmi"
-    r"|(body)?weight(k?g)?|pval(ue)?|(pearson)?correlation|n?rmse|rsq(uared?)?|residuals?|converge\w*"
+    r"|(body)?weight(k?g)?|pval(ue)?|(pearson)?correlation|n?r?mse|rsq(uared?)?|residuals?|converge\w*"
 )
 # and a cytometer's other statistics, by any word of the name.
 _STATISTIC = re.compile(r"\b(g?mfi|median|mean|geomean|fluorescence|intensity|r?sd|cv|ratio|score|viability)\b")
+# Gates that a cytometer draws around all the populations.
+_OUTER_GATE = re.compile(
+    r"(all|total)?(live|viable|singlets?|single|events(acquired)?|ungated|cd45|leu[ck]ocytes|wbcs?|pbmcs?)+(cells|count)?"
+)
 _ROUNDING = 1e-3  # of a sample's total
 
 
@@ -59,7 +63,7 @@ def _by_sample(table: pd.DataFrame, known: Sequence[str]) -> tuple[pd.DataFrame,
         turned.insert(0, "sample", table.columns[1:], allow_duplicates=True)
         table, position, samples = turned, 0, in_header
         table.attrs["source"] = source
-    elif (first := match_names(table.columns[[position]], known)) and not set(first.values()) & set(samples.values()):
+    elif match_names(table.columns[[position]], known):
         raise InputError(f"{source} has no header: its first row is the sample {table.columns[position]}.")
     names = table.iloc[:, position]
     is_sample = one_spelling(names).isin(one_spelling(names)[names.isin(list(samples))]) if samples else names != ""
@@ -68,7 +72,8 @@ def _by_sample(table: pd.DataFrame, known: Sequence[str]) -> tuple[pd.DataFrame,
         note(f"Left out of {source} what is no sample of the expression: {named}.")
     table = table[is_sample].copy()
     # A cytometer names a sample by its file.
-    table.isetitem(position, table.iloc[:, position].str.replace(r"(?i)\.fcs$", "", regex=True))
+    files = {name: sample for name, sample in samples.items() if name.lower().endswith(".fcs")}
+    table.isetitem(position, [files.get(name, name) for name in table.iloc[:, position]] if files else names[is_sample])
     return table, position
 
 
@@ -122,10 +127,14 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
         if re.fullmatch(r"(grand)?total(cells?|counts?|events)?", name_key(name))
         or (_TOTAL.fullmatch(name_key(name)) and largest[name])
     ]
+    outer = [name for name in amounts if _OUTER_GATE.fullmatch(name_key(name)) and not name.rstrip().endswith("-")]
+    inside = amounts.drop(columns=[*totals, *outer])
+    if inside.shape[1] > 1 and not _is_complete(amounts, 0.02):
+        totals += [name for name in outer if (amounts[name] >= 0.8 * inside.sum(axis=1)).all()]
     if not totals and amounts.shape[1] > 2:
         totals = [name for name in amounts if np.allclose(2 * amounts[name], amounts.sum(axis=1), rtol=0.002)]
     amounts = _without(amounts, totals, source, "a total, not a population")
-    amounts = _without(amounts, _beside_shares(amounts), source, "too large to be shares, as the other columns are")
+    amounts = _without(amounts, _of_another_kind(amounts), source, "not counts or shares, as the other columns are")
     lowest = -np.minimum(_ROUNDING * amounts.abs().sum(axis=1).to_numpy(), 0.5)
     if (negative := np.argwhere(amounts.to_numpy() < lowest[:, None])).size:
         row, column = negative[0]
@@ -142,13 +151,33 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     amounts = amounts[~empty]
     if not _is_complete(amounts, 0.02):
         amounts = without_parents(amounts, source)
+    if beyond := _beyond_the_whole(amounts):
+        raise InputError(
+            f"In {source}, the shares already sum to 100% without {listing(beyond)}. Such a column is no population, "
+            "or a nested gate whose cells would count twice. Keep only populations that do not overlap."
+        )
     if amounts.shape[1] < 2:
         raise InputError(f"{source} needs at least two populations; it has {listing(amounts.columns) or 'none'}.")
     return amounts.rename_axis(index="sample", columns=None)
 
 
-def _beside_shares(amounts: pd.DataFrame) -> list[str]:
-    """Columns such as fluorescence or a number of events, where the others are plainly fractions or percentages."""
+def _beyond_the_whole(amounts: pd.DataFrame) -> list[str]:
+    """The columns before or after a run of others that sums to 100% in every sample, where all together do not."""
+    if len(amounts) < 4 or _is_complete(amounts, 0.005):
+        return []
+    for size in range(amounts.shape[1] - 1, amounts.shape[1] // 2, -1):
+        for run in (amounts.iloc[:, :size], amounts.iloc[:, -size:]):
+            if _is_complete(run, 0.001):
+                return list(amounts.columns.difference(run.columns))
+    return []
+
+
+def _of_another_kind(amounts: pd.DataFrame) -> list[str]:
+    """A few columns, such as fluorescence, with fractions among plain counts or large numbers among plain shares."""
+    are_whole = (amounts.fillna(0) % 1 == 0).all()
+    mostly_fractions = (amounts.fillna(0) % 1 > 0).mean() > 0.5
+    if are_whole.sum() > max(2, 2 * (~are_whole).sum()) and amounts.loc[:, are_whole].sum(axis=1).min() > 200:
+        return list(amounts.columns[mostly_fractions])
     for whole in (1, 100):
         large = amounts.max() > 1.1 * whole
         shares = amounts.loc[:, ~large]

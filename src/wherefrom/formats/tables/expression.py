@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError
+from wherefrom.core.errors import InputError, OptionError, listing
 from wherefrom.core.expression import SCALES
 from wherefrom.core.output import read_record
+from wherefrom.core.run import note
 from wherefrom.formats.files import open_text
 from wherefrom.formats.tables.geo import is_geo, read_geo
 from wherefrom.formats.tables.h5ad import from_anndata, read_h5ad
@@ -23,6 +24,8 @@ from wherefrom.formats.tables.workbooks import split_workbook
 
 # A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
 ExpressionSource = Any
+_UNIT = r"((?:read_?|raw_?)?counts?|tpm|[fr]pkm)"
+_MEASURE = re.compile(rf"^{_UNIT}[ ._:-]|[ ._:-]{_UNIT}$", re.IGNORECASE)
 _FEATURECOUNTS = ["chr", "start", "end", "strand", "length"]
 
 
@@ -50,7 +53,7 @@ def _read_one(source: ExpressionSource, counts: bool, layer: str | None) -> Matr
     if hasattr(source, "obs_names"):
         return from_anndata(source, layer=layer, counts=counts)
     if not isinstance(source, str | os.PathLike) or split_workbook(source):
-        return _from_table(read_table(source, name="the expression table", numbers=True))
+        return _from_table(read_table(source, name="the expression table", numbers=True), counts)
     path = Path(source)
     if path.suffix.lower() == ".h5ad":
         return read_h5ad(path, layer=layer, counts=counts)
@@ -60,22 +63,39 @@ def _read_one(source: ExpressionSource, counts: bool, layer: str | None) -> Matr
         raise InputError(f"{path} holds STAR's counts with no samples' names. Give the folder with all samples' files.")
     if re.match(r"#1\.[23]\b", line):
         return _read_gct(path)
-    matrix = _from_table(read_table(path, numbers=True))
+    matrix = _from_table(read_table(path, numbers=True), counts)
     record = read_record(path.parent) if path.name == "expression.tsv" else None
     if record and path.name in record.get("files", []) and record["summary"].get("scale") in SCALES:
         return replace(matrix, scale=record["summary"]["scale"])
     return matrix
 
 
-def _from_table(table: pd.DataFrame) -> Matrix:
+def _from_table(table: pd.DataFrame, counts: bool) -> Matrix:
     refuse_single_sample(table)
     if [name.lower() for name in table.columns[1:6]] != _FEATURECOUNTS:
-        return as_matrix(table)
+        return _one_measure(as_matrix(table), counts)
     matrix = as_matrix(table)
     paths = list(matrix.values.columns)
     names = _bam_names(paths)
     values, files = matrix.values.set_axis(names, axis=1), pd.DataFrame({"file": paths}, names)
     return Matrix(values, matrix.source, matrix.annotation.iloc[:, 5:], "counts", sample_info=files)
+
+
+def _one_measure(matrix: Matrix, counts: bool) -> Matrix:
+    """Sequencing services give each sample's counts and FPKM side by side, as `C1_count` and `C1_fpkm`."""
+    measures: dict[str, dict[str, str]] = {}
+    for column in matrix.values.columns:
+        if found := _MEASURE.search(column):
+            measure = (found[1] or found[2]).lower()
+            sample = column[: found.start()] + column[found.end() :]
+            measures.setdefault("count" if "count" in measure else measure, {})[column] = sample
+    if len(measures) < 2 or len({frozenset(samples.values()) for samples in measures.values()}) > 1:
+        return matrix
+    order = ("count", "tpm", "fpkm", "rpkm") if counts else ("tpm", "fpkm", "rpkm", "count")
+    chosen = next(measure for measure in order if measure in measures)
+    note(f"{matrix.source} has columns of {listing(measures)}. Took those of {chosen} alone.")
+    values = matrix.values[list(measures[chosen])].rename(columns=measures[chosen])
+    return replace(matrix, values=values, scale="counts" if chosen == "count" else "linear", is_tpm=chosen == "tpm")
 
 
 def _bam_names(paths: list[str]) -> list[str]:

@@ -27,7 +27,8 @@ _TALLY = re.compile(
 # Numbers that describe the samples, as `name_words` spells them. The fly has genes named rin and sd.
 _FACT = re.compile(
     r"(age|time|time ?point|days?|hours?|dose|(body )?weight)( [a-z]{1,6})?|sex|group|condition|treatment|genotype|bmi"
-    r"|(batch|replicate|lane|donor|patient|subject)( id)?|(lib|library) size|(total|mapped) (reads|counts)"
+    r"|(batch|replicate|passage|plate|run|cage|lane|donor|patient|subject)( id)?"
+    r"|(lib|library) size|(total|mapped) (reads|counts)"
     r"|(size|norm) factors?|mean|average|median"
 )
 

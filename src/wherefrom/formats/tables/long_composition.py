@@ -22,7 +22,7 @@ _LABELS = (
     "cluster",
     "variable",
 )
-_COUNTS = ("count", "counts", "n", "cells", "n_cells", "cell_count", "number", "freq")
+_COUNTS = ("count", "counts", "n", "cells", "n_cells", "cell_count", "number", "freq", "events")
 _SHARES = ("fraction", "proportion", "share", "percent", "percentage", "pct", "frequency", "value")
 _CELL_IDS = ("barcode", "cell", "cell_id", "cell_barcode")
 

@@ -75,7 +75,8 @@ def as_matrix(table: pd.DataFrame) -> Matrix:
 def _ids_first(table: pd.DataFrame) -> pd.DataFrame:
     """Where a table opens with row numbers or with a column of values, its ids are in the first column of text."""
     first = table.iloc[:, 0]
-    numbered = table.shape[1] > 2 and are_row_numbers(first)
+    counts_rows = name_key(first.name) == "id" and first.iloc[-1] in (str(len(first)), str(len(first) - 1))
+    numbered = table.shape[1] > 2 and (are_row_numbers(first) or (counts_rows and first.iloc[0] in ("0", "1")))
     if not numbered and (heads_ids(first.name) or not looks_numeric(first.astype(str))):
         return table
     for position in range(1, table.shape[1]):

@@ -1,5 +1,6 @@
 """Sample sheets: a table with a row for each sample or lane, a GEO file, or a list of classes."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -10,15 +11,23 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.numbers import holds_numbers
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_words, names_a_batch
-from wherefrom.formats.files import plain_name
+from wherefrom.formats.files import open_text, plain_name
 from wherefrom.formats.tables.classes import read_classes
 from wherefrom.formats.tables.geo import is_geo, read_geo_samples
-from wherefrom.formats.tables.table import TableSource, are_row_numbers, find_column, first_line, read_table, source_of
+from wherefrom.formats.tables.table import (
+    TableSource,
+    are_row_numbers,
+    find_column,
+    first_line,
+    parse_table,
+    read_table,
+    source_of,
+)
 
 SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "samples")
 # What may differ among the lanes or runs of one sample, in the sheets of nf-core, Illumina, SRA, ENA and ArrayExpress.
 _OF_A_LANE = re.compile(
-    r"\b(fastq|fq|files?|filename|path|ftp|ur[il]|md|bam|r|reads?|lanes?|unit|runs?|flow ?cell|barcode|index|bases"
+    r"\b(fastq|fq|files?|filename|path|ftp|ur[il]|md|bam|r|reads?|lanes?|unit|library|runs?|flow ?cell|barcode|index|bases"
     r"|bytes|spots?|date|version|experiment|scan name|assay name|datastore)\b|^$"
 )
 
@@ -33,7 +42,7 @@ def read_sample_sheet(
     names = list(known)
     if isinstance(source, str | os.PathLike) and plain_name(source).lower().endswith(".cls"):
         return read_classes(source, in_order)
-    table = read_geo_samples(source) if is_geo(first_line(source)) else read_table(source, name="the sample sheet")
+    table = _read(source)
     if table.empty:
         raise InputError(f"{source_of(table)} has a header but no rows.")
     table = _by_sample(table, names)
@@ -53,6 +62,16 @@ def read_sample_sheet(
     if (unnamed := sheet.index == "").any():
         note(f"Left out {counted(int(unnamed.sum()), 'row')} of {source_of(table)} with no sample name.")
     return _one_row_each(sheet[~unnamed], names).rename(columns={"sample": "sample_label"})
+
+
+def _read(source: TableSource) -> pd.DataFrame:
+    if is_geo(line := first_line(source)):
+        return read_geo_samples(source)
+    if line.startswith("[Header]"):  # Illumina's sheet has its table in a section of its own
+        with open_text(source) as stream:
+            if section := re.search(r"^\[(?:BCLConvert_)?Data\].*\n((?:[^\[\n].*\n?)+)", stream.read(10**7), re.M):
+                return parse_table(io.StringIO(section[1]), str(source))
+    return read_table(source, name="the sample sheet")
 
 
 def sample_position(table: pd.DataFrame, known: Sequence[str]) -> int:
@@ -107,7 +126,7 @@ def _by_sample(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:
     if len(in_header) > max(len(most), 1):
         note(f"{source} has its samples in columns.")
         table = whole.T.iloc[1:].set_axis(whole[0].tolist(), axis=1)
-    elif (first := in_header.get(table.columns[listed.index(most)])) and first not in most.values():
+    elif table.columns[listed.index(most)] in in_header:
         table = whole.rename(columns=lambda position: f"column {position + 1}")
         note(f"{source} has no header, so its columns go by {listing(map(repr, table.columns), 3)}.")
     table.attrs["source"] = source
