@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from wherefrom import InputError
-from wherefrom.core.samples import covariate_matrix, match_names, natural_order
+from wherefrom.core.samples import covariate_matrix, match_names, natural_order, resolve_names
 
 
 def test_names_match_across_spellings_but_never_by_guess():
@@ -48,3 +48,8 @@ def test_endings_never_join_different_samples():
     assert match_names(["WT_S1", "C1"], ["WT_S2", "C1_L001.bam", "C1_L002.bam"]) == {}
     assert match_names(["A_1.bam", "A_2.bam"], ["B_1.bam", "B_2.bam"]) == {}
     assert match_names(["0.0", "0.5", "-1.0"], ["0", "0,5", "1", "-1"]) == {"0.0": "0", "0.5": "0,5", "-1.0": "-1"}
+
+
+def test_a_level_is_not_a_file_name():
+    with pytest.raises(InputError, match="no level named WT"):
+        resolve_names(["WT"], ["WT/KO", "WT sorted", "KO"], "level")

@@ -73,11 +73,14 @@ def _plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def match_names(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
-    """Pair each wanted name with its spelling among the available ones. A doubtful name stays unpaired."""
+def match_names(wanted: Iterable[str], available: Iterable[str], *, files: bool = True) -> dict[str, str]:
+    """Pair each wanted name with its spelling among the available ones. A doubtful name stays unpaired.
+
+    With `files`, a name may also be the part of a file's name that a pipeline left of it.
+    """
     left, right = list(dict.fromkeys(wanted)), list(dict.fromkeys(available))
     pairs: dict[str, str] = {}
-    for find in _WAYS:
+    for find in _SPELLINGS + _FILE_NAMES * files:
         pairs |= find(left, right)
         taken = set(pairs.values())
         left, right = [name for name in left if name not in pairs], [name for name in right if name not in taken]
@@ -116,11 +119,11 @@ def _turned(find: _Way, left: list[str], right: list[str]) -> dict[str, str]:
     return {ours: theirs for theirs, ours in find(right, left).items()}
 
 
-_WAYS: tuple[_Way, ...] = (
-    *(partial(_by_spelling, spelling) for spelling in (str, _plain, _as_number, _as_r_would, _file_stem, _accession)),
-    # Endings are cut from one side at a time, or WT_S1 and WT_S2 would be the same sample.
-    *(way for find in (_by_stem, _by_own_part) for way in (find, partial(_turned, find))),
+_SPELLINGS: tuple[_Way, ...] = tuple(
+    partial(_by_spelling, spelling) for spelling in (str, _plain, _as_number, _as_r_would, _file_stem, _accession)
 )
+# Endings are cut from one side at a time, or WT_S1 and WT_S2 would be the same sample.
+_FILE_NAMES: tuple[_Way, ...] = (_by_stem, partial(_turned, _by_stem), _by_own_part, partial(_turned, _by_own_part))
 
 
 def _unique_by(spelling: Callable[[str], str], names: list[str]) -> dict[str, str]:
@@ -132,7 +135,7 @@ def _unique_by(spelling: Callable[[str], str], names: list[str]) -> dict[str, st
 def resolve_names(wanted: Sequence[str], available: Iterable[str], kind: str) -> list[str]:
     """The available spelling of each name that a user typed, or an error that lists the choices."""
     choices = list(available)
-    pairs = match_names(wanted, choices)
+    pairs = match_names(wanted, choices, files=kind == "sample")
     if unknown := [name for name in wanted if name not in pairs]:
         raise InputError(f"There is no {kind} named {listing(unknown)}. The choices are {listing(choices, 12)}.")
     return [pairs[name] for name in wanted]

@@ -27,8 +27,8 @@ from wherefrom.formats.tables.table import (
 SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "samples")
 # What may differ among the lanes or runs of one sample, in the sheets of nf-core, Illumina, SRA, ENA and ArrayExpress.
 _OF_A_LANE = re.compile(
-    r"\b(fastq|fq|files?|filename|path|ftp|ur[il]|md|bam|r|reads?|lanes?|unit|library|runs?|flow ?cell|barcode|index|bases"
-    r"|bytes|spots?|date|version|experiment|scan name|assay name|datastore)\b|^$"
+    r"\b(fastq|fq|files?|filename|path|ftp|ur[il]|md|bam|r|reads?|lanes?|unit|library|runs?|flow ?cell|barcode"
+    r"|index|bases|bytes|spots?|date|version|experiment|scan name|assay name|datastore)\b|^$"
 )
 
 
