@@ -1,4 +1,4 @@
-"""What every report must do in a browser. Once a report is open, its tables answer at once, so nothing is timed."""
+"""What every report must do in a browser. Only opening and sorting need a wait: filters answer at once."""
 
 
 def open_report(page, path):
@@ -24,6 +24,7 @@ def use_report(page, folder):
     for table in tables:
         before = column(table, 1)
         table.locator("th .dt-column-order").first.press("Enter")
+        table.locator("th[aria-sort]").wait_for()
         assert len(column(table, 1)) == len(before) > 0
         if table.get_by_role("searchbox").count():
             search(table, before[-1])

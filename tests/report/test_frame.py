@@ -109,8 +109,9 @@ def test_filters_combine_and_the_download_is_their_rows_in_order(genes):
     genes.get_by_label("Filter high").select_option("B")
     genes.get_by_label("fold at least").fill("-9.6")
     genes.get_by_label("q at least").fill("1e-200")
-    for _ in range(2):
+    for direction in ("ascending", "descending"):
         genes.locator("th", has_text="fold").click()
+        genes.locator(f"th[aria-sort={direction}]").wait_for()
     expected = GENES[GENES["high"].isin(["B", "B; T"]) & (ROWS >= 4) & (ROWS <= 200)].iloc[::-1]
     assert column(genes, 1) == list(expected.index[:10])
     pd.testing.assert_frame_equal(passing(genes).iloc[:, :-1], expected.iloc[:, :-1], atol=0)
@@ -214,6 +215,7 @@ def test_printing_keeps_every_column_and_says_what_is_partial(page, genes):
     genes.get_by_label("Filter high").select_option("B")
     page.set_viewport_size({"width": 700, "height": 1000})
     page.emulate_media(media="print")
+    genes.locator(".paper table").first.wait_for()
     assert "Rows 1–10 of 150, filtered from 300 by: high is B." in genes.locator(".partial").text_content()
     wide = table_named(page, "wide")
     assert len(set(wide.locator(".paper th").all_text_contents())) == 30

@@ -64,7 +64,7 @@ def _contents(frames: Sequence[pd.DataFrame], budget: int, *, borrow: bool = Tru
         for number in long[1:]:
             if found := _without_shared(frames[number], frames[long[0]], genes):
                 stored[number], borrowed[number] = found
-    cut = [_cut(frame, *share) for frame, share in zip(stored, _shares(stored, budget), strict=True)]
+    cut = _fitted(stored, budget)
     if borrowed and cut[long[0]][0] < len(genes):
         return _contents(frames, budget, borrow=False)
     return [
@@ -90,6 +90,15 @@ def _without_shared(
 
 def _columns(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return [packed_column(column) for _, column in frame.items()]
+
+
+def _fitted(frames: Sequence[pd.DataFrame], budget: int) -> list[tuple[int, list[dict[str, Any]]]]:
+    """Each table's number of rows that fit, and those rows packed."""
+    if 2 * sum(frame.size for frame in frames) < budget:  # a cell takes about two bytes
+        whole = [(len(frame), _columns(frame)) for frame in frames]
+        if len(script_json(whole)) <= budget:
+            return whole
+    return [_cut(frame, *share) for frame, share in zip(frames, _shares(frames, budget), strict=True)]
 
 
 def _cut(frame: pd.DataFrame, rows: int, size: float) -> tuple[int, list[dict[str, Any]]]:

@@ -1,6 +1,6 @@
 // Paper cannot scroll, so a wide table is printed in parts, each of which repeats the first column.
 
-const PRINTED_ROWS = 100, PRINTED_LETTERS = 100, WRAPPED_LETTERS = 32, PRINTED_CELL = 200;
+const PRINTED_ROWS = 100, PRINTED_LETTERS = 118, WRAPPED_LETTERS = 32, PRINTED_CELL = 200;
 
 function printTable(paper, table) {
   const { rows } = table, { start, end } = table.grid.page.info(), whole = rows.passing.length <= PRINTED_ROWS;
