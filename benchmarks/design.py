@@ -2,22 +2,23 @@
 
 Every program gets the same threads. The peers start from a ready index; ours start from the FASTA file. They are asked:
 
-- BWA, all sites (`aln -N -n 2 -o 1 -i 5`, `samse -n 250`): the job of `offtargets`, without scoring. That is every
-  site within two edits, at most one of them a gap. It lists none but the best for a probe with more than 250. It is
-  timed on a sample of the probes and scaled up.
+- BWA, two edits (`aln -N -n 2 -o 1 -i 5`, `samse -n 250`): every site within two edits, at most one of them a gap,
+  where `offtargets` goes on to four mismatches and scores them. It lists none but the best for a probe with more than
+  250. It is timed on a sample of the probes and scaled up.
 - Bowtie, no gaps (`-v 2 -k 250`): up to 250 sites within two mismatches.
 - BWA, best sites (its defaults): it stops at one edit more than a probe's best site, so it misses the two-edit sites of
-  any probe that has a perfect one. This is the alignment step of the published design pipeline. For the larger design
-  it is timed on the smaller one's tiles and scaled up.
+  any probe that has a perfect one. This is the alignment step of the published design pipeline. For `design` it is
+  timed on a tenth of the tiles and scaled up.
 
-With --large: a design of 20,000 loci against a simulated 3.1 Gb genome, which needs 4 GB of temporary disk space.
+By default only `design` is timed. With --audits: `offtargets` as well. With --large: 20,000 loci, and then one, against
+a simulated 3.1 Gb genome, which needs 5 GB of temporary disk space.
 """
 
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from human_like import write_genome
 from installed import has_data, has_programs
 from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
@@ -32,10 +33,6 @@ AUDITED_EVERY, MOST_SITES, EXHAUSTIVE_SAMPLE = 20, 250, 4000
 GENOME_BASES, LOCI, ALL_LOCI = 3_100_000_000, 20_000, 430_000
 
 
-def has_aligners() -> bool:
-    return has_programs("bwa", "bowtie")
-
-
 class Chromosome:
     """The genome, a target every 23 kb whatever lies there, and the peers with their indexes."""
 
@@ -45,9 +42,7 @@ class Chromosome:
         self.starts = [start for start in starts if "N" not in self.sequence[start : start + TARGET]]
         self.folder, self.genome = folder, folder / "x.fa"
         self.genome.write_text(fasta_text([("chrX", self.sequence)]))
-        if has_aligners():
-            with ThreadPoolExecutor(2) as pool:  # each takes one core
-                self.bwa_index, _ = pool.map(self.shell, ["bwa index x.fa", "bowtie-build x.fa x"])
+        self.bwa_index = self.shell("bwa index x.fa") if has_programs("bwa") else None
 
     def shell(self, line: str) -> Timing:
         return time_process(f"cd {self.folder} && {line}")
@@ -77,30 +72,31 @@ def scaled(timing: Timing, factor: float, plus: Timing | None = None) -> Timing:
 
 def designs(chromosome: Chromosome) -> None:
     sample, targets = chromosome.starts[::10], chromosome.folder / "targets.bed"
-    aligned = chromosome.bwa(tiles_of(sample), listed=3) if has_aligners() else None
-    for starts in (sample, chromosome.starts):
-        targets.write_text("".join(f"chrX\t{start}\t{start + TARGET}\tt{start}\t0\t+\n" for start in starts))
-        factor, peers = len(starts) / len(sample), {}
-        if aligned:
-            peers["BWA, best sites"] = scaled(aligned, factor)
-            peers["with its index"] = scaled(aligned, factor, plus=chromosome.bwa_index)
-        benchmark(
-            f"`design`, {len(tiles_of(starts)):,} tiles on 50 Mb",
-            ["design", targets, chromosome.genome],
-            partial(wherefrom.design, targets, chromosome.genome),
-            peers=peers,
-            repeats=2 if starts is sample else 1,
-        )
+    starts, peers = chromosome.starts, {}
+    targets.write_text("".join(f"chrX\t{start}\t{start + TARGET}\tt{start}\t0\t+\n" for start in starts))
+    if chromosome.bwa_index:
+        aligned, factor = chromosome.bwa(tiles_of(sample), listed=3), len(starts) / len(sample)
+        peers = {
+            "BWA, best sites": scaled(aligned, factor),
+            "with its index": scaled(aligned, factor, chromosome.bwa_index),
+        }
+    timing = time_command("design", targets, chromosome.genome, "--no-report", repeats=2)
+    with_report = time_command("design", targets, chromosome.genome)
+    print_row(
+        f"`design`, {len(tiles_of(starts)):,} tiles on 50 Mb", command=timing, with_report=with_report, peers=peers
+    )
 
 
 def audits(chromosome: Chromosome) -> None:
     every = tiles_of(chromosome.starts)[::AUDITED_EVERY]
     sample = every[:: len(every) // EXHAUSTIVE_SAMPLE]
-    exhaustive = chromosome.bwa(sample, "-N -n 2 -o 1 -i 5") if has_aligners() else None
+    exhaustive = chromosome.bwa(sample, "-N -n 2 -o 1 -i 5") if has_programs("bwa", "bowtie") else None
+    if exhaustive:
+        chromosome.shell("bowtie-build x.fa x")
     for places in (every[::10], every):
         probes, peers = chromosome.probes(places), {}
         if exhaustive:
-            peers["BWA, all sites"] = scaled(exhaustive, len(places) / len(sample))
+            peers["BWA, two edits"] = scaled(exhaustive, len(places) / len(sample))
             peers["Bowtie, no gaps"] = chromosome.bowtie(places)
             peers["BWA, best sites"] = chromosome.bwa(places)
         benchmark(
@@ -124,8 +120,15 @@ def whole_genome(data: Path, inputs: Path, output: Path) -> None:
     genome, targets = inputs / "big.fa", inputs / "big.bed"
     if not (genome.exists() and targets.exists()):
         simulate(data, genome, targets)
-    timing = time_command("design", targets, genome, "-o", output)
+    work = "--work", output / "work"
+    timing, output = time_command("design", targets, genome, *work, "-o", output / "all"), output / "all"
     print_row(f"`design`, {LOCI:,} loci on a simulated 3.1 Gb genome", with_report=timing)
+    loci = pd.read_csv(targets, sep="\t", header=None)
+    for bases in (1000, 5000):
+        one = loci.loc[[(loci[2] - loci[1] - bases).abs().idxmin()]]
+        one.to_csv(output.with_name("one.bed"), sep="\t", header=False, index=False)
+        everyday = time_command("design", output.with_name("one.bed"), genome, *work)
+        print_row(f"`design`, one locus of {bases // 1000} kb on that genome, already packed", with_report=everyday)
     summary = read_record(output)["summary"]
     print(f"\nOf {summary['loci']:,} LTR-class copies, {summary['loci_designed']:,} got a probeset.")
     core_hours = timing.cpu_seconds * ALL_LOCI / summary["loci"] / 3600
@@ -137,6 +140,7 @@ def main() -> None:
     arguments.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="with --large, keep big.fa and big.bed here, or reuse them"
     )
+    arguments.add_argument("--audits", action="store_true", help="also time offtargets, which takes minutes")
     options = arguments.parse_args()
     if not has_data(options.data / "design"):
         return
@@ -147,7 +151,8 @@ def main() -> None:
         else:
             chromosome = Chromosome(options.data, Path(scratch))
             designs(chromosome)
-            audits(chromosome)
+            if options.audits:
+                audits(chromosome)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from wherefrom.core.types import Floats
 
 # The log of non-specific binding over the optical floor: this level for poly-T, plus the mean over a probe's bases of a
 # parabola in their place, which runs from -1 to 1. Rows are A, C, G and T; columns the powers 0, 1 and 2.
-LEVEL = -1.74
-BASE_EFFECTS = np.array([[-12.63, 0.60, 13.14], [16.47, 0.17, -14.16], [0.57, -2.67, 1.01], [0, 0, 0]])
+LEVEL = -1.72
+BASE_EFFECTS = np.array([[-12.53, 0.65, 13.03], [16.41, 0.25, -13.89], [0.36, -2.84, 1.21], [0, 0, 0]])
 
 
 def place_powers(length: int) -> Floats:

@@ -54,7 +54,7 @@ class Workspace(threading.local):
         places, flanks = np.empty((2, size), np.uint64)
         entries = np.empty((3, size + max(int(AHEAD), 2 * LANES)), np.uint32)
         self.index = Index(places, flanks, np.empty(keys + 2, np.uint32), *entries)
-        self.wanted, self.scratch = np.empty(keys, np.uint8), np.empty((2, STRETCH_WORDS), np.uint64)
+        self.wanted, self.scratch = np.empty(keys, np.uint8), np.empty((2, STRETCH_WORDS + 1), np.uint64)
         # The last seed may use up all its room, and its last place may give two more.
         self.hits = np.empty(_HITS_AT_ONCE + min(most_hits, 3 * size) + 2, np.int64)
 
