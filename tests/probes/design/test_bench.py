@@ -67,6 +67,18 @@ def test_antigenomic_probes_span_gc_and_have_no_site(array, tmp_path):
     assert set(wherefrom.offtargets(tmp_path / "probes.fa", folder.parent / "genome.fa").sites["probe"]) == {"planted"}
 
 
+def test_a_designed_array_gets_detection_calls_from_its_background_probes(array, tmp_path):
+    design, folder, genome = array
+    expressed = design.loci["locus"][::COPIES].tolist()
+    scans = simulate_hybridisation(design.tables()["order"], design.loci, genome, load_model(), {"a": expressed})
+    result = wherefrom.summarize(scans.write(tmp_path)[0], layout=folder)
+    present = result.detection == "P"
+    assert present.loc[[f"{locus}_at" for locus in expressed]].all(axis=None)
+    assert present[present.index.str.endswith("_st")].mean(axis=None) < 0.04  # nothing binds that strand
+    np.testing.assert_allclose(result.qc["present"], present.mean())
+    assert "Stouffer" in result.page().methods
+
+
 @pytest.mark.parametrize("method", ["rma", "rma-gc", "rma-controls"])
 def test_expressed_loci_are_found_and_their_silent_paralogs_are_not(array, tmp_path, method):
     design, folder, genome = array

@@ -1,1 +1,1 @@
-"""The exhaustive search for every site within two edits of a probe."""
+"""The exhaustive search for every site of a probe or a primer."""
