@@ -1,11 +1,10 @@
 """The pairs of one batch of loci: the unit of work that is saved, resumed and sent to a cluster.
 
-A small job searches every candidate at once. A large one searches a sample, which settles the loci that have no close
-paralog and reveals the paralogs of the rest. Their best pairs against those paralogs are searched next, and only where
-too few prove specific is every candidate searched.
+A small job searches every candidate at once. A large one searches a sample, which reveals the paralogs of each locus.
+Its best pairs against those are searched next, and only where too few prove specific is every candidate searched.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, pairwise
@@ -30,14 +29,14 @@ from wherefrom.probes.primers.choice import (
     shortlist,
 )
 from wherefrom.probes.primers.paralogs import inferred_sites
-from wherefrom.probes.primers.rules import CLEAR, MOST_SITES, SAME_PLACE, PrimerRules
+from wherefrom.probes.primers.rules import MOST_SITES, SAME_PLACE, PrimerRules
 from wherefrom.probes.primers.site_kernels import PrimerSites
 from wherefrom.probes.primers.sites import HITS_AT_ONCE, find_sites
 from wherefrom.probes.search.genome import Genome
 
 _STRETCH = 20_000  # bases whose pairs are compared at once
 _FEW_SITES = 300  # for the sample
-_SAMPLED_EVERY, _GUESSES_PER_PAIR = 32, 3
+_SAMPLED_EVERY, _GUESSES_PER_PAIR = 32, 2
 # Up to this many bases of targets, one reading of the genome tries everything.
 SMALL_JOB = 30_000
 
@@ -46,8 +45,11 @@ SMALL_JOB = 30_000
 class _Stretch:
     locus: int
     primers: Candidates
-    upcoming: Candidates | None  # to search next
+    upcoming: Candidates  # to search next
     attempt: Attempt
+
+
+_Learn = Callable[[_Stretch, PrimerSites, int], None]
 
 
 def whole_loci(layout: TargetLayout, wanted: NDArray[np.bool_]) -> tuple[Targets, NDArray[np.int64]]:
@@ -71,11 +73,11 @@ def design_pairs(
         _Stretch(locus, own, own if small else _sample(own), no_pairs(Obstacle.NO_PRIMERS))
         for (locus, _, _), own in zip(spans, found, strict=True)
     ]
-    limits, settled = [MOST_SITES] if small else [_FEW_SITES, MOST_SITES, MOST_SITES], set[int]()
-    for limit in limits:
-        waiting = [own for own in stretches if own.upcoming is not None and own.locus not in settled]
-        _search(genome, waiting, rules, limit, lambda share: advance(share / len(limits)))
-        settled |= {own.locus for own in waiting if own.upcoming is None and len(own.attempt.pairs) >= rules.pairs}
+    rounds = [(_choose, MOST_SITES)] if small else [(_guess, _FEW_SITES), (_choose, MOST_SITES), (_choose, MOST_SITES)]
+    for learn, limit in rounds:
+        settled = {own.locus for own in stretches if len(own.attempt.pairs) == rules.pairs}
+        waiting = [own for own in stretches if len(own.upcoming) and own.locus not in settled]
+        _search(genome, waiting, partial(learn, genome, rules), limit, lambda share: advance(share / len(rounds)))
     attempts = [no_pairs(Obstacle.TOO_SHORT)] * len(loci)
     for locus, parts in groupby(stretches, key=lambda own: own.locus):
         attempts[locus] = _merged([own.attempt for own in parts], rules.pairs)
@@ -104,36 +106,34 @@ def _sample(primers: Candidates) -> Candidates:
     return primers[order[run_starts(bins[order])]]
 
 
-def _search(genome: Genome, stretches: list[_Stretch], rules: PrimerRules, limit: int, advance: Advance) -> None:
+def _search(genome: Genome, stretches: list[_Stretch], learn: _Learn, limit: int, advance: Advance) -> None:
     """Search the upcoming primers, in as few readings of the genome as the memory for their sites allows."""
-    upcoming = [own.upcoming for own in stretches if own.upcoming is not None]
-    ends = np.cumsum([0, *map(len, upcoming)])
+    ends = np.cumsum([0, *(len(own.upcoming) for own in stretches)])
     cuts = [*np.flatnonzero(run_starts(ends[1:] * limit // HITS_AT_ONCE)).tolist(), len(stretches)]
-    for first, stop in pairwise(cuts):
-        primers = np.concatenate(upcoming[first:stop])
+
+    def read(first: int, stop: int) -> None:
+        primers = np.concatenate([own.upcoming for own in stretches[first:stop]])
         sites = find_sites(genome, primers["word"], primers["length"], limit, lambda s: advance(s / (len(cuts) - 1)))
-        learn = partial(_learn, genome, sites, rules, limit == _FEW_SITES)
-        thread_map(learn, zip(stretches[first:stop], upcoming[first:stop], ends[first:] - ends[first], strict=False))
-        del sites, learn
+        thread_map(lambda index: learn(stretches[index], sites, int(ends[index] - ends[first])), range(first, stop))
+
+    for part in pairwise(cuts):
+        read(*part)
     advance(not stretches)
 
 
-def _learn(
-    genome: Genome, sites: PrimerSites, rules: PrimerRules, sampling: bool, job: tuple[_Stretch, Candidates, int]
-) -> None:
-    """Choose a stretch's pairs among the primers just searched, and decide what to search next."""
-    stretch, searched, first = job
-    attempt = choose_pairs(genome, sites, searched, first, rules)
-    stretch.attempt = _merged([attempt, stretch.attempt], rules.pairs) if len(stretch.attempt.pairs) else attempt
-    enough = len(stretch.attempt.pairs) == rules.pairs and (not sampling or margins_of(attempt.pairs).min() == CLEAR)
-    stretch.upcoming = None if enough or searched is stretch.primers or not len(searched) else stretch.primers
-    if sampling and stretch.upcoming is not None:
-        known = inferred_sites(genome, sites, searched, first, stretch.primers)
-        guesses = shortlist(known, stretch.primers, 0, rules, _GUESSES_PER_PAIR * rules.pairs)
-        if not isinstance(guesses, Attempt):
-            stretch.upcoming = stretch.primers[np.unique([pair[:2] for pair in guesses])]
-        elif guesses.obstacle != Obstacle.STRUCTURE and not len(attempt.pairs):
-            stretch.attempt, stretch.upcoming = guesses, None
+def _guess(genome: Genome, rules: PrimerRules, stretch: _Stretch, sites: PrimerSites, first: int) -> None:
+    """From the sample's sites, decide which primers to search next."""
+    known = inferred_sites(genome, sites, stretch.upcoming, first, stretch.primers)
+    guesses = shortlist(known, stretch.primers, 0, rules, _GUESSES_PER_PAIR * rules.pairs)
+    if not isinstance(guesses, Attempt):
+        stretch.upcoming = stretch.primers[np.unique([pair[:2] for pair in guesses])]
+    else:
+        stretch.attempt, stretch.upcoming = guesses, stretch.primers[:0]
+
+
+def _choose(genome: Genome, rules: PrimerRules, stretch: _Stretch, sites: PrimerSites, first: int) -> None:
+    stretch.attempt = choose_pairs(genome, sites, stretch.upcoming, first, rules)
+    stretch.upcoming = stretch.primers[:0] if stretch.upcoming is stretch.primers else stretch.primers
 
 
 def _merged(attempts: list[Attempt], most: int) -> Attempt:

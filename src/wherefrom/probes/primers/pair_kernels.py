@@ -20,7 +20,8 @@ class Pool(NamedTuple):
 
     primers: Candidates
     first: int
-    lefts: int
+    spans: Integers  # for each left primer, the first and the end of the right ones at an amplicon's distance
+    order: Integers  # of the left primers, the most promising first
     alone: Integers  # what `_meet` gives for each primer with itself
     penalties: Floats  # of each primer; infinite if it cannot be used
 
@@ -86,25 +87,45 @@ def _judge_pair(sites: PrimerSites, pool: Pool, left: int, right: int, most: int
 
 
 @kernel(_nrt=False)
-def best_of_each(sites: PrimerSites, pool: Pool, spans: Integers, best: Floats) -> tuple[int, int, int]:
-    """Give each left primer the least penalty of its specific pairs, with the right primers of its row in `spans`.
-
-    Returns the fewest other products of any pair, and that pair; -1 if there is none.
-    """
-    fewest, selective = _UNBOUNDED - 1, (-1, -1)
-    for left in range(pool.lefts):
-        best[left] = np.inf
-        for right in range(spans[left, 0], spans[left, 1] if pool.penalties[left] < np.inf else 0):
-            products, penalty = _judge_pair(sites, pool, left, right, max(fewest - 1, 0), best[left])
+def most_selective(sites: PrimerSites, pool: Pool) -> tuple[int, int]:
+    """The pair with the fewest other products; -1 if no two primers make a pair."""
+    fewest, selective = _UNBOUNDED, (-1, -1)
+    for left in range(len(pool.spans)):
+        for right in range(pool.spans[left, 0], pool.spans[left, 1] if fewest > 1 else 0):
+            products = _judge_pair(sites, pool, left, right, fewest - 1, np.inf)[0]
             if products < fewest:
                 fewest, selective = products, (left, right)
-            if products == 0:
-                best[left] = min(best[left], penalty)
-    return fewest, selective[0], selective[1]
+    return selective
+
+
+@subroutine(_nrt=False)
+def _for_sameness(primers: Candidates, left: int, right: int, taken: Integers, barred: Integers) -> float:
+    penalty = 0.0
+    for row in range(len(barred)):
+        penalty += np.inf if barred[row, 0] == left and barred[row, 1] == right else 0
+    for row in range(len(taken)):
+        shared = int(abs(primers[left]["tip"] - primers[taken[row, 0]]["tip"]) < r.SAME_PLACE)
+        shared += abs(primers[right]["tip"] - primers[taken[row, 1]]["tip"]) < r.SAME_PLACE
+        penalty += np.inf if shared == 2 else r.PER_SHARED_PLACE * shared
+    return penalty
 
 
 @kernel(_nrt=False)
-def penalties_with(sites: PrimerSites, pool: Pool, left: int, first: int, penalties: Floats) -> None:
-    """The penalty of one left primer with each right primer from `first` on; infinite unless they are specific."""
-    for index in range(len(penalties)):
-        penalties[index] = _judge_pair(sites, pool, left, first + index, 0, np.inf)[1]
+def best_pair(
+    sites: PrimerSites, pool: Pool, bounds: Floats, taken: Integers, barred: Integers
+) -> tuple[int, int, float]:
+    """The best specific pair that is not `barred` and is an alternative to those `taken`; -1 if there is none.
+
+    `bounds` has, for each left primer, a penalty that none of its pairs is under. Those that matter are raised.
+    """
+    best = (-1, -1, np.inf)
+    for left in pool.order:
+        if bounds[left] < best[2]:
+            bounds[left] = np.inf
+            for right in range(pool.spans[left, 0], pool.spans[left, 1] if pool.penalties[left] < np.inf else 0):
+                penalty = _judge_pair(sites, pool, left, right, 0, bounds[left])[1]
+                if penalty < bounds[left]:
+                    penalty += _for_sameness(pool.primers, left, right, taken, barred)
+                    bounds[left] = min(bounds[left], penalty)
+                    best = (left, right, penalty) if penalty < best[2] else best
+    return best

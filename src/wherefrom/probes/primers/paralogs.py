@@ -28,7 +28,8 @@ def inferred_sites(
         facing = places + (offsets - bins * _BIN) * (2 * inverted - 1)
         keys.append((2 * bins + inverted) << _INVERTED | facing.clip(0))
     diagonals = np.sort(np.concatenate(keys))
-    diagonals = diagonals[run_starts(diagonals)]
+    firsts = run_starts(diagonals)
+    diagonals = diagonals[firsts & ~np.roll(firsts, -1)]  # those that only one primer shows are mostly chance
     bins, offsets = np.divmod(primers["edge"] - origin, _BIN)
     groups = 2 * bins[:, None] + (np.arange(2) ^ primers["right"][:, None])
     spans = np.searchsorted(diagonals, (groups.reshape(-1, 1) + np.arange(2)) << _INVERTED)

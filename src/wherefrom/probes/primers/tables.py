@@ -23,7 +23,7 @@ _REASONS = {
     Obstacle.NO_PRIMERS: "no two primers meet the limits on melting temperature, GC and runs",
     Obstacle.TOO_MANY_SITES: f"its primers have over {MOST_SITES:,} sites",
     Obstacle.PARALOGS: "every pair also amplifies another place",
-    Obstacle.STRUCTURE: "every specific pair forms a hairpin or dimer",
+    Obstacle.STRUCTURE: "every pair that could be specific forms a hairpin or dimer",
     Obstacle.NONE: "",
 }
 _FIGURES = ["forward_tm", "reverse_tm", "forward_gc", "reverse_gc", "hairpin_tm", "dimer_dg", "end_dimer_dg"]

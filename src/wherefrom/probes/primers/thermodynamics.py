@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -49,23 +48,26 @@ class Reaction:
         """The energy between each base and the next, in a perfect duplex."""
         return np.asarray(_PAIRED[bases[:-1], bases[1:]] + self.salt)
 
-    def melting(self, energy: Any, strands: int = 4) -> Any:
-        """°C at which half of a duplex has melted. `strands` is 1 if the two are alike."""
-        return 1000 * energy.real / (energy.imag + GAS_CONSTANT * math.log(self.primer * 1e-9 / strands)) - KELVIN
+    @property
+    def dilution(self) -> complex:
+        """The entropy that two different strands lose in meeting, when half of them have."""
+        return 1j * GAS_CONSTANT * math.log(self.primer * 1e-9 / 4)
 
     def melting_temperature(self, bases: Codes) -> float:
-        energy = self.steps(bases).sum() + DUPLEX_ENDS[bases[0]] + DUPLEX_ENDS[bases[-1]]
-        return float(self.melting(energy + SYMMETRY, 1) if (bases + bases[::-1] == 3).all() else self.melting(energy))
+        energy = self.steps(bases).sum() + DUPLEX_ENDS[bases[0]] + DUPLEX_ENDS[bases[-1]] + self.dilution
+        if (bases + bases[::-1] == 3).all():  # it is its own complement
+            energy += SYMMETRY + 1j * GAS_CONSTANT * math.log(4)
+        return float(1000 * energy.real / energy.imag - KELVIN)
 
-    def hairpin(self, bases: Codes) -> float:
-        """°C at which the last hairpin melts; 0 if none holds above freezing."""
+    def hairpin(self, bases: Codes, least: float = 0) -> float:
+        """°C at which the last hairpin melts; `least` if none holds above that."""
         from wherefrom.probes.primers.fold_kernels import fold
 
-        kelvin = KELVIN
+        kelvin = KELVIN + least
         # Whatever is still stable where one hairpin melts, melts higher.
         while _free(energy := fold(bases, 0, self.salt, kelvin)[0], kelvin) < -1e-9 and energy.imag < 0:
             kelvin = 1000 * energy.real / energy.imag
-        return kelvin - KELVIN
+        return round(kelvin - KELVIN, 6)
 
     def dimer(self, one: Codes, other: Codes) -> tuple[float, float]:
         """ΔG at 37 °C (kcal/mol, at most 0) of the most stable dimer, and of the most stable that pairs a 3' end."""
