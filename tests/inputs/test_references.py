@@ -144,6 +144,7 @@ def test_what_cannot_be_used_is_refused_with_its_cause():
         (STUDY.counts, ATLAS.counts, None, "Give --labels"),
         (STUDY.counts, ATLAS.counts, ATLAS.labels.str[:0] + "Germ", "has 1 population"),
         (STUDY.counts, MEANS.iloc[:, :1] * 100, None, "has 1 population"),
+        (STUDY.counts, MEANS.mask(np.resize(np.eye(4, dtype=bool), MEANS.shape)) * 100, None, "all of its values"),
         (STUDY.counts, MEANS.assign(Empty=0) * 100, None, "Nothing is expressed in Empty"),
     ):
         with pytest.raises(InputError, match=cause):
@@ -152,8 +153,9 @@ def test_what_cannot_be_used_is_refused_with_its_cause():
 
 def test_doublets_and_unlabelled_cells_are_no_populations():
     labels = ATLAS.labels.copy()
-    labels.iloc[[0, 1, 40]] = "Doublet", None, "unknown"
-    assert load(ATLAS.counts, labels=labels).members.sum() == len(labels) - 3
+    labels.iloc[[0, 1, 2, 40]] = "SPERMATOGONIA.", "Doublet", None, "unknown"
+    members = load(ATLAS.counts, labels=labels).members
+    assert members.to_dict() == {"Leptotene": 30, "Preleptotene": 29, "Spermatogonia": 28, "Zygotene": 30}
 
 
 def test_the_folder_of_assign_serves_the_next_study(tmp_path):

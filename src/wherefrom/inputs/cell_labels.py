@@ -48,7 +48,8 @@ class CellLabels:
         if (unused := labels.isin([*MISSING, *vague, ""])).any():
             also = f", or with the label {listing(vague)}" if vague else ""
             note(f"Left out {int(unused.sum()):,} of the {len(labels):,} cells or samples, with no label{also}.")
-        return one_spelling(labels.mask(unused, ""))
+        labels = labels.mask(unused, "")
+        return labels.map(one_spelling(labels.value_counts().index.to_series()))  # the commonest spelling wins
 
     def _best_column(self, names: pd.Index) -> tuple[int, int]:
         exact = [int(names.isin(cells).sum()) for _, cells in self._table.items()]
@@ -56,7 +57,7 @@ class CellLabels:
 
     def _matched(self, atlas: Atlas) -> tuple[pd.DataFrame, str]:
         names, source = atlas.cells.index, source_of(self._table)
-        if self._table.shape[1] < 2:
+        if self._table.ne("").any().sum() < 2:
             raise InputError(f"{source} needs two columns: the name of each cell or sample, and its population.")
         position, table = self._best_column(names)[0], self._table
         if table.columns[position] in names:  # the table has no header

@@ -92,10 +92,11 @@ def _from_table(matrix: Matrix, options: ReferenceOptions, *, in_memory: bool) -
         table, annotation = tidy_genes(table, matrix.annotation)
         described = matrix.sample_info if len(matrix.sample_info) == table.shape[1] else table.iloc[:0].T
         atlas = Atlas(source, table.to_numpy().T, described.set_axis(table.columns), annotation)
-    if (gaps := np.isnan(atlas.matrix).any(axis=0)).any():
+    gaps = np.isnan(atlas.matrix).any(axis=0)
+    if gaps.all():
+        raise InputError(f"No gene of {source} has an id and all of its values. Is one of its columns empty?")
+    if gaps.any():
         note(f"Left out {counted(int(gaps.sum()), 'gene')} with missing values in {source}.")
-        if gaps.all():
-            raise InputError(f"Every gene of {source} has a missing value. Is one of its columns empty?")
         atlas = replace(atlas, matrix=atlas.matrix[:, ~gaps], genes=atlas.genes[~gaps])
     options = replace(options, scale=options.scale or matrix.scale)
     if options.labels is None and options.label_column is None and atlas.cells.index.nunique() <= _MOST_POPULATIONS:

@@ -13,12 +13,12 @@ from wherefrom.populations.deconvolve.signature import Markers, Study
 
 PSEUDOCOUNT = 0.03
 SHARED_BIAS = 0.1  # the part of the bias variance that one population's markers have in common
-_LEVEL_MARKERS, _CHANGE_MARKERS = 50, 100  # the ranks at which a marker's weight has fallen to 1/e
+_LEVEL_MARKERS = 50  # the rank at which a marker's weight has fallen to 1/e
 _LEVEL_VARIANCE, _CHANGE_VARIANCE = 1.5, 3.0  # priors on the log shares: around equal ones, and around the level
 _PRIOR_SAMPLES = 20  # the weight of the median in each gene's variance
 _LEAST_VARIANCE = 1e-4
 # What the changes say of the level holds only if no gene is regulated along with a share, so it is heavily discounted.
-_DISCOUNT, _DISCOUNTED_FLOOR = 6.0, 0.025
+_DISCOUNT = 6.0
 _TOLERANCE, _MOST_STEPS, _RIDGE = 2e-4, 200, 1e-6
 
 
@@ -50,8 +50,7 @@ def level_weights(markers: Markers) -> Floats:
 
 def change_weights(markers: Markers) -> Floats:
     """A gene that other populations express also follows whatever regulates it there."""
-    weights = np.exp(-markers.rank / _CHANGE_MARKERS) * markers.log_fold
-    return np.asarray(weights / weights.max())
+    return np.asarray(np.minimum(markers.log_fold / np.quantile(markers.log_fold, 0.98), 1) ** 2)
 
 
 def fit_mixture(study: Study, markers: Markers) -> tuple[Level, Changes]:
@@ -131,7 +130,8 @@ def _level_from_changes(changes: Changes, prior_variance: float) -> Floats:
     scores = np.einsum("ijk,ik->ij", absorbed, own_scores) - (weights * changes.residuals).T @ supplied
     influence = scores @ np.linalg.pinv(_centring(count) @ information @ _centring(count), 1e-8)
     variance = _DISCOUNT * samples**2 / (samples - count) * np.cov(influence.T, ddof=0)
-    total = variance + (_DISCOUNTED_FLOOR + prior_variance) * np.eye(count)
+    # Errors in the profiles mislead this estimate as much as the first, so the level moves halfway at most.
+    total = variance + 2 * prior_variance * np.eye(count)
     return np.asarray(prior_variance * np.linalg.solve(total, influence.sum(axis=0)))
 
 

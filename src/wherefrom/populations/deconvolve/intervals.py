@@ -10,7 +10,7 @@ from wherefrom.populations.deconvolve.fit import SHARED_BIAS, Changes, Level, le
 from wherefrom.populations.deconvolve.signature import Markers
 
 _CELL_SIZE_VARIANCE = 0.25**2  # of log RNA per cell between populations
-_STATE_VARIANCE = 0.1**2  # of a population's markers, all together, from one sample to the next
+_STATE_VARIANCE = 0.15**2  # of a population's markers, all together, from one sample to the next
 _LEAK = 0.15
 _Z = 1.96
 
