@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from wherefrom import InputError
 from wherefrom.core.tsv import write_tsv
+from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.tables.numbers import parse_numbers
 from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.expression import load_expression
@@ -236,3 +237,9 @@ def test_a_bar_within_ids_separates_nothing(tmp_path):
     for header, width in (("", 1), ("gene_id\n", 1), ("id|symbol\n", 2)):
         (tmp_path / "t.txt").write_text(header + "ENSG01.2|ACTB\nMSTRG.7|TP53\nENSG03|CD4\n")
         assert read_table(tmp_path / "t.txt").shape[1] == width
+
+
+def test_a_giant_fasta_header_is_refused(tmp_path):
+    (tmp_path / "g.fa.gz").write_bytes(gzip.compress(b">chr1 " + b"x" * 20_000_000 + b"\nACGT\n", 1))
+    with pytest.raises(InputError, match="longer than the limit of 8 MB"):
+        list(read_fasta(tmp_path / "g.fa.gz"))

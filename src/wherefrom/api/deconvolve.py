@@ -122,7 +122,7 @@ def deconvolve(
         matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
         atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
         data = oriented(matrix, atlas, scale)
-        sheet, bulk = sheet_for(samples, data), linear_bulk(data)
+        sheet, bulk = sheet_for(samples, data, in_order=list(data.values.columns)), linear_bulk(data)
         groups = sample_groups(sheet, group)
         atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
         names = atlas.profiles.columns

@@ -8,7 +8,7 @@ from string import ascii_letters
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.sequences import Record
-from wherefrom.formats.files import PathLike, open_binary
+from wherefrom.formats.files import MAX_LINE_BYTES, PathLike, open_binary
 
 BLOCK_BYTES = 1 << 22
 _BLANKS = b" \t\r\n"
@@ -54,10 +54,15 @@ def _blocks(path: PathLike) -> Iterator[bytes]:
     """Blocks that cut no header. Not lines, because a genome has 50 million."""
     with open_binary(path) as stream:
         first = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-        for block in chain([first], iter(lambda: stream.read(BLOCK_BYTES), b"")):
-            if block.find(b">", block.rfind(b"\n") + 1) >= 0:
-                block += stream.readline()
-            yield block.replace(b"\r", b"\n")
+        header = b""
+        for read in chain([first], iter(lambda: stream.read(BLOCK_BYTES), b"")):
+            block = header + read.replace(b"\r", b"\n")
+            start = block.find(b">", block.rfind(b"\n") + 1)
+            block, header = (block, b"") if start < 0 else (block[:start], block[start:])
+            if len(header) > MAX_LINE_BYTES:
+                raise InputError(f"{path} has a '>' line longer than the limit of {MAX_LINE_BYTES // 10**6} MB.")
+            yield block
+        yield header
 
 
 def _record(header: bytes, parts: list[bytes], path: PathLike) -> Record:
