@@ -37,7 +37,7 @@ topTable(fit, coef = 2:3, number = Inf, sort.by = "none")$P.Value
 """
 JTK = """
 if (counts) table <- log2(t(t(table + 0.5) / colSums(table)) * 1e6)
-found <- meta2d("", filestyle = "csv", timepoints = sheet$time, minper = 24, maxper = 24, cycMethod = "JTK",
+found <- meta2d("table.csv", filestyle = "csv", timepoints = sheet$time, minper = 24, maxper = 24, cycMethod = "JTK",
     outputFile = FALSE, releaseNote = FALSE, inDF = data.frame(id = rownames(table), table))$JTK
 found$ADJ.P[match(rownames(table), found$CycID)]
 """
@@ -100,8 +100,8 @@ def main() -> None:
             pd.read_table(liver / f"{name}.tsv.gz", index_col=0) for name in ("expression", "samples", "truth")
         )
         labels = truth["label"].map({"rhythmic": 1, "flat": 0})
-        for diet, sheet in mice.groupby("diet"):
-            rows += compare(f"Liver, {diet}", counts, sheet[["time"]], labels, "counts", options.large)
+        chow = mice.loc[mice["diet"] == "NC", ["time"]]
+        rows += compare("Liver of chow-fed mice", counts, chow, labels, "counts", options.large)
     with tempfile.TemporaryDirectory() as scratch:
         paths = simulate_trial(genes=20_000).write(Path(scratch))
         timing = time_command("cycle", paths["expression"], paths["samples"], "--scale", "log2", "--no-report")

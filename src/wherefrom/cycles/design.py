@@ -102,7 +102,8 @@ class TimeDesign:
         """Whether the first time is a condition of its own, such as untreated, from which the others set out."""
         first = self.time == self.time.min()
         own = np.isin(self.condition, self.condition[first])
-        return self.curve is None and len(set(self.condition[first])) == 1 and bool(np.all(own == first))
+        alone = len(set(self.condition[first])) == 1 and bool(np.all(own == first))
+        return alone and self.curve is None and len(self.replicates) > len(self.conditions)
 
     @property
     def courses(self) -> Floats:

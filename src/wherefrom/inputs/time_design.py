@@ -126,6 +126,9 @@ def _with_conditions(design: TimeDesign, sheet: Sheet, options: DesignOptions) -
     if "condition" not in sheet.roles:
         if options.reference is not None:
             raise OptionError("A reference needs conditions. Name their column with --condition.")
+        unused = find_column(sheet.labels.drop(columns=list(sheet.roles.values())), "condition", "treatment", "group")
+        if unused and options.condition is None and sheet.labels[unused].groupby(design.time).nunique().max() > 1:
+            note(f"Pooled the samples across {unused}, as it does not sort them into whole courses.")
         return design
     if options.condition is not None:
         columns = resolve_names(as_list(options.condition), sheet.labels.columns, "sample-sheet column")

@@ -142,8 +142,8 @@ def _rhythms(study: Study, rhythms: pd.DataFrame, summary: Mapping[str, Any], ch
     if changes := summary["changes"]:
         blocks += [
             f"Genes by how their rhythm compares with that in {study.design.conditions[0]}. A change is named only "
-            "where the test of the difference is significant. A gene that is called in one condition alone, with no "
-            "such difference, is unclear; same means that both have a rhythm and no difference was found.",
+            "where the test of the difference is significant. same means that both have a rhythm and the difference "
+            "has p ≥ 0.05. Any other gene with a rhythm, such as one called in one condition alone, is unclear.",
             Table(pd.DataFrame(changes).rename_axis("change"), links=[Link("rhythms", "change")]),
         ]
     return Section("Rhythms", blocks)

@@ -59,7 +59,6 @@ def _choose_test(study: Study, method: str) -> str:
     if study.design.cycle_length:
         return RHYTHM_TEST
     if not study.design.late.any():
-        note("No sample is in an asynchronous period, so genes were tested for change over time alone.")
         return TIME_TEST
     if method == "phases" and not study.design.early.time_df:
         note("With one synchronous time point there is no course to follow, so the F test was used.")
@@ -87,10 +86,11 @@ def _sample_table(study: Study, quality: Quality, offsets: Floats, resembles: li
 
 def _test_courses(test: str, study: Study, calibrating: Floats, quality: Quality, cutoff: Cutoff) -> dict[str, Any]:
     design, hidden = study.design, None
-    factors = hidden_factors(calibrating, design.blocked, quality)
+    # Each subject's own wandering would pass for factors, and removing it would understate the noise.
+    factors = design.covariates[:, :0] if design.repeated else hidden_factors(calibrating, design, quality)
     if factors.size and design.adjusted_for(factors).time_df == design.time_df:
         note(f"Allowed for {counted(factors.shape[1], 'hidden factor')} that many genes share, such as a batch.")
-        hidden = factors, assess_arrays(calibrating, design.blocked.adjusted_for(factors))
+        hidden = factors, assess_arrays(calibrating, design.adjusted_for(factors))
     tests = course_tests(study.values, design, quality, hidden)
     differences, rhythms = difference_table(tests, cutoff), []
     if test == RHYTHM_TEST:

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import fdtrc, stdtr
 
 from wherefrom.core.threads import thread_map
-from wherefrom.core.types import Floats, Integers
+from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, residual_squares
 from wherefrom.cycles.detection.covariance import decorrelated, evened, squares, without_factors
 from wherefrom.stats.fdr import benjamini_hochberg, storey
@@ -68,14 +68,10 @@ def _predict(course: Floats, residuals: Floats, weights: Floats) -> tuple[Floats
     return mapping, (course @ mapping - leverage * residuals) / (1 - leverage)
 
 
-def _training_weights(course: Floats, noise: Moderation) -> Floats:
+def _training_genes(change: Floats, phases: int, noise: Moderation) -> Flags:
     """The map is learnt from the genes with a clear course, and from at least enough to determine it."""
-    phases = course.shape[1]
-    change = squares(course) / phases
     p = fdtrc(phases, noise.df, change / noise.variance)
-    chosen = (benjamini_hochberg(p) < LEVEL) | (p <= np.sort(p)[: TRAINING_GENES_PER_PHASE * phases][-1])
-    # No gene weighs more than one whose course is about ten times its noise.
-    return np.asarray(chosen / (noise.variance + change / 10))
+    return np.asarray((benjamini_hochberg(p) < LEVEL) | (p <= np.sort(p)[: TRAINING_GENES_PER_PHASE * phases][-1]))
 
 
 def _p_course(course: Floats, late: Floats, weights: Floats, variance: Floats, df: Floats) -> Floats:
@@ -122,12 +118,15 @@ def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: fl
     noise = squeeze_variances(mean_square(squares(early), early_df), early_df, robust=True)
     independent, white = decorrelated(course, late, noise.variance)
 
-    weights = _training_weights(independent, noise)
+    change = squares(independent) / course.shape[1]
+    training = _training_genes(change, course.shape[1], noise)
+    # No gene weighs more than one whose course is ten times its noise, which is measured here in both periods alike.
+    weights = training / ((squares(early) + squares(white) + 1e-12) / (early_df + late_df) + change / 10)
     jitter = np.sum([squares(_predict(*fold, weights)[1]) for fold in folds], axis=0) * late.shape[1] / early.shape[1]
     asynchrony = float(weights @ squares(_predict(course, late, weights)[1])) / max(float(weights @ jitter), 1e-300)
     asynchrony_p = float(fdtrc(late.shape[1], early.shape[1], asynchrony))
     # Genes whose synchronous replicates scatter widely count for less, so that the map does not learn their factor.
-    weights = weights / np.maximum(scatter, 1) ** 2
+    weights = training / (noise.variance + change / 10) / np.maximum(scatter, 1) ** 2
     p_replicates = _p_replicates(white, _predict(independent, white, weights)[1], early, early_df + late_df, jitter)
 
     p_course = _p_course(given, white, weights, plain.variance / plain.prior_variance, plain.df)

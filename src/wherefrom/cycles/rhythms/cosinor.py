@@ -45,7 +45,9 @@ class _Polar:
         return self.angle + lower - np.pi, self.angle + upper
 
 
-def _change(first: _Polar, other: _Polar, rhythmic: tuple[Flags, Flags], differs: Flags) -> dict[str, Floats]:
+def _change(
+    first: _Polar, other: _Polar, rhythmic: tuple[Flags, Flags], differs: Flags, alike: Flags
+) -> dict[str, Floats]:
     """`shift` is an angle, and is given where both conditions have a rhythm."""
     both, gain = rhythmic[0] & rhythmic[1], other.amplitude - first.amplitude
     resized = differs & (gain**2 > first.along + other.along)
@@ -59,7 +61,7 @@ def _change(first: _Polar, other: _Polar, rhythmic: tuple[Flags, Flags], differs
         resized & (gain > 0),
         resized,
         differs,
-        both,
+        both & alike,
         rhythmic[0] | rhythmic[1],
     ]
     change = np.array(CHANGES, dtype=object)[np.select(kinds, range(len(kinds)), len(kinds))]
@@ -92,9 +94,10 @@ def rhythm_tables(
             first = rhythm
         else:
             # With further conditions, the overall test does not say which of them differs.
-            pair = tests[f"change {number}"]["p"].to_numpy()
-            differs = differing & ((pair < 1 - CONFIDENCE) | (len(design.conditions) == 2))
-            change = _change(first, rhythm, (tables[0]["called"].to_numpy(), table["called"].to_numpy()), differs)
+            alike = tests[f"change {number}"]["p"].to_numpy() >= 1 - CONFIDENCE
+            differs = differing & (~alike | (len(design.conditions) == 2))
+            rhythmic = tables[0]["called"].to_numpy(), table["called"].to_numpy()
+            change = _change(first, rhythm, rhythmic, differs, alike)
             kind = np.where(np.isnan(first.amplitude + rhythm.amplitude), "unclear", change.pop("change"))
             table = table.assign(change=kind, **{name: angle * unit for name, angle in change.items()})
         tables.append(table)

@@ -1,0 +1,156 @@
+"""Subjects and conditions, in `cycle` and `cluster`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from wherefrom import InputError, OptionError, cluster, cycle
+from wherefrom.simulate.courses import simulate_rhythms, simulate_trial
+from wherefrom.simulate.skin import simulate_skin
+
+
+@pytest.fixture(scope="module")
+def trial():
+    return simulate_trial(genes=1000)
+
+
+def run(study, expression=None, samples=None, **options):
+    expression = study.expression if expression is None else expression
+    return cycle(expression, study.samples if samples is None else samples, scale="log2", **options)
+
+
+def assert_found(table, truth, share):
+    called = truth[table.index[table["called"]]]
+    assert called.sum() > share * truth.sum()
+    assert (~called).mean() < 0.1
+
+
+def test_subjects_and_conditions_are_used_unasked(trial):
+    result = run(trial)
+    assert_found(result.genes, trial.truth["changing"], 0.9)
+    assert_found(result.differences, trial.truth["differing"], 0.7)
+    assert "differs between placebo and treated" in result.answer
+    pooled = run(trial, subject="none", condition="none")
+    assert pooled.differences is None
+    assert pooled.summary["called"] < 0.2 * result.summary["called"]
+
+
+def test_unequal_times_missing_samples_and_gaps(trial):
+    sheet = trial.samples.query("not (condition == 'treated' and time == 3)").sample(frac=0.85, random_state=0)
+    values = trial.expression.mask(np.random.default_rng(0).random(trial.expression.shape) < 0.05)
+    values.loc[values.index[:50], sheet.index[sheet["time"] == 7]] = np.nan
+    result = run(trial, values, sheet)
+    assert len(result.genes) == len(values)
+    assert_found(result.genes, trial.truth["changing"], 0.75)
+    assert_found(result.differences, trial.truth["differing"], 0.4)
+
+
+@pytest.mark.parametrize("wandering", [0, 0.5])
+def test_p_values_hold_when_subjects_wander(wandering):
+    study = simulate_trial(genes=3000, wandering=wandering, times=range(8), subjects=8)
+    result, null = run(study), ~study.truth["changing"]
+    for p in (result.genes["p"], result.differences["p"], result.differences["p_level"]):
+        assert 0.03 < np.mean(p[null] < 0.05) < 0.065
+
+
+def test_a_constant_difference_is_one_of_level_and_not_of_course():
+    study = simulate_trial(genes=600, subject_sd=0)
+    raised = study.truth.index[~study.truth["changing"]][:40]
+    values = study.expression.copy()
+    values.loc[raised] += (study.samples["condition"] == "treated") * 1.0
+    differences = run(study, values).differences.loc[raised]
+    assert differences["called"].sum() <= 2
+    assert (differences["q_level"] < 0.05).all()
+
+
+def test_a_shared_baseline_starts_every_condition():
+    study = simulate_trial(genes=600, subject_sd=0)
+    sheet = study.samples.assign(condition=study.samples["condition"].mask(study.samples["time"] == 0, "untreated"))
+    result = run(study, samples=sheet.drop(columns="subject"))
+    assert_found(result.differences, study.truth["differing"], 0.85)
+    assert any("start of every other" in text for text in result.notes)
+
+
+def test_conditions_with_no_time_in_common_are_not_compared(trial):
+    sheet = trial.samples.assign(time=trial.samples["time"] + 0.5 * (trial.samples["condition"] == "treated"))
+    result = run(trial, samples=sheet)
+    assert result.differences is None
+    assert "cannot be compared" in result.cautions[0]
+
+
+def test_visits_on_each_subjects_own_days_get_a_spline():
+    study = simulate_trial(genes=600, times=(0, 10, 20, 30, 40))
+    days = study.samples["time"] + np.random.default_rng(0).uniform(0, 2, 60).round(2)
+    result = run(study, samples=study.samples.assign(time=days))
+    assert any("natural spline" in text for text in result.notes)
+    assert_found(result.differences, study.truth["differing"], 0.6)
+
+
+def test_two_columns_of_conditions_are_crossed(trial):
+    sheet = trial.samples.assign(genotype=np.repeat(["KO", "WT"], 30))
+    assert run(trial, samples=sheet).summary["conditions"][0] == "placebo WT"
+    assert run(trial, samples=sheet, condition="genotype").summary["conditions"] == ["WT", "KO"]
+    assert run(trial, samples=sheet, covariates="genotype").summary["conditions"] == ["placebo", "treated"]
+
+
+def test_conditions_without_replicates_keep_their_levels_and_are_not_compared(trial):
+    result = run(trial, samples=trial.samples[:10].drop(columns="subject"))
+    assert result.differences is None
+    assert any("No condition has replicates" in text for text in result.notes)
+
+
+def test_one_subject_for_a_condition_is_a_caution(trial):
+    assert "One subject stands for treated" in run(trial, samples=trial.samples[:15]).cautions[0]
+
+
+def test_the_cycle_is_tested_within_conditions():
+    skin = simulate_skin(genes=1000, replicates=(4,) * 8)
+    mutant = np.arange(32) % 2
+    values = skin.expression + np.outer(np.random.default_rng(0).normal(size=1000), mutant)
+    result = run(skin, values, skin.samples.assign(genotype=np.array(["WT", "KO"])[mutant]))
+    assert_found(result.genes, skin.truth["cyclic"], 0.7)
+    assert result.summary["differing"] <= 2
+
+
+@pytest.mark.parametrize(
+    "options, error, message",
+    [
+        ({"condition": "arm"}, (InputError, OptionError), "arm"),
+        ({"condition": "none", "reference": "placebo"}, OptionError, "needs conditions"),
+        ({"condition": "visit"}, InputError, "one time point"),
+        ({"condition": "gappy"}, InputError, "gives no gappy for s060"),
+    ],
+)
+def test_bad_conditions_are_explained(trial, options, error, message):
+    sheet = trial.samples.assign(visit=trial.samples["time"], gappy=[*trial.samples["condition"][:-1], ""])
+    with pytest.raises(error, match=message):
+        run(trial, samples=sheet, **options)
+
+
+def test_p_values_hold_in_a_small_panel_of_genes_that_move_together():
+    rng, sheet = np.random.default_rng(0), simulate_rhythms(genes=1, times=range(4)).samples
+    p = []
+    for _ in range(40):
+        shared = rng.normal(size=(30, 2)) @ rng.standard_t(4, (2, 12))
+        values = pd.DataFrame(shared + rng.normal(0, 0.7, (30, 12)), [f"g{at}" for at in range(30)], sheet.index)
+        p += list(cycle(values, sheet, scale="log2").genes["p"])
+    assert np.mean(np.array(p) < 0.01) < 0.02
+    assert stats.kstest(p, "uniform").statistic < 0.1
+
+
+def test_clusters_keep_the_conditions_side_by_side(trial):
+    result = cluster(trial.expression, trial.samples, genes=run(trial), scale="log2")
+    assert list(result.profiles["condition"][:10]) == ["placebo"] * 5 + ["treated"] * 5
+    assert result.courses.columns[5] == "treated: 0"
+    purity = trial.truth["differing"][result.clusters.index].groupby(result.clusters["cluster"]).mean()
+    assert (np.maximum(purity, 1 - purity) > 0.8).all()
+    assert result.plot("heatmap").axes[0].images[0].get_array().shape == (len(result.clusters), 11)
+
+
+def test_real_lung_has_clusters_that_hold_together(shared_data):
+    folder = shared_data / "expression/mouse_flu_lung"
+    result = cluster(folder / "expression.tsv.gz", folder / "samples.tsv.gz", scale="log2")
+    assert result.profiles["condition"].nunique() == 3
+    assert result.clusters["correlation"].min() > 0.15
+    assert len(result.clusters) > 400
