@@ -112,10 +112,10 @@ def deconvolve(
         >>> import wherefrom
         >>> from wherefrom.simulate.atlas import simulate_atlas
         >>> from wherefrom.simulate.testis import simulate_testis
-        >>> study = simulate_testis(genes=1000)
+        >>> study = simulate_testis()
         >>> atlas = simulate_atlas(study)
         >>> result = wherefrom.deconvolve(study.counts, atlas.counts, labels=atlas.labels)
-        >>> bool((result.composition - study.true_shares).abs().mean().max() < 0.05)
+        >>> bool((result.composition - study.true_shares).abs().to_numpy().mean() < 0.03)
         True
     """
     with recording("deconvolve", locals()) as run:
