@@ -57,6 +57,11 @@ def test_mistakes_are_named(command, files, tmp_path, options, code, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_python_takes_a_merge_as_the_command_does(study):
+    result = assign(study.counts, study.cells, merge=["L=Leptotene,Zygotene"])
+    assert list(result.populations.index) == ["Spermatogonia", "Preleptotene", "L"]
+
+
 def test_the_papers_filter_and_constant_genes(study):
     tpm = study.tpm.copy()
     tpm.loc["faint"], tpm.loc["just"], tpm.loc["constant"] = np.linspace(0, 2.9, 18), np.linspace(0, 3, 18), 50

@@ -6,7 +6,7 @@ import pytest
 
 from tests.populations.grading import grade, random_shares, read
 from wherefrom import InputError, assign
-from wherefrom.simulate.testis import simulate_testis
+from wherefrom.simulate.testis import grade_calls, simulate_testis
 
 
 def study(populations=4, samples=24, genes=1200, **options):
@@ -18,15 +18,17 @@ def study(populations=4, samples=24, genes=1200, **options):
     ("options", "least_found"),
     [
         ({}, 0.9),
-        ({"populations": 2, "samples": 10}, 0.9),
+        ({"populations": 2, "samples": 10}, 0.75),
         ({"populations": 6, "samples": 30, "true_shares": None}, 0.7),
-        ({"populations": 10, "samples": 40}, 0.8),
-        ({"cells": 80}, 0.85),
-        ({"reads_per_gene": 8}, 0.5),
-        ({"rna_content": np.array([1, 1, 2, 5])}, 0.85),
-        ({"batch_effect": 0.4}, 0.85),
+        ({"populations": 10, "samples": 40}, 0.75),
+        ({"cells": 80}, 0.8),
+        ({"reads_per_gene": 8}, 0.35),
+        ({"rna_content": np.array([1, 1, 2, 5])}, 0.75),
+        ({"batch_effect": 0.4}, 0.75),
+        ({"modules": 60}, 0.3),
+        ({"populations": 2, "samples": 10, "genes": 6000, "reads_per_gene": 10}, 0.4),
     ],
-    ids=["plain", "two", "maturing", "ten", "few cells", "few reads", "unequal RNA", "hidden batch"],
+    ids=["plain", "two", "maturing", "ten", "few cells", "few reads", "unequal RNA", "hidden batch", "donors", "faint"],
 )
 def test_calls_keep_their_error_rate_and_find_the_markers(options, least_found):
     simulated = study(**options)
@@ -35,22 +37,57 @@ def test_calls_keep_their_error_rate_and_find_the_markers(options, least_found):
     assert found >= least_found
 
 
-def test_faint_genes_keep_their_error_rate_although_markers_are_brighter():
-    simulated = study(populations=2, samples=10, genes=6000, reads_per_gene=10)
-    genes = assign(simulated.counts, simulated.cells).genes
-    faint = genes[genes["called"] & (simulated.counts.sum(axis=1) < 60).reindex(genes.index)]
-    assert grade(faint, simulated.pure)[0] <= 1.3 * faint["error"].mean()
-
-
-def test_markers_of_an_uncounted_population_are_not_given_to_one_that_follows_it():
+def test_the_largest_population_need_not_be_counted():
     simulated = simulate_testis(genes=2000)
-    last = simulated.cells.columns[-1]
-    result = assign(simulated.counts, simulated.cells.drop(columns=last))
-    wrong, found = grade(result.genes, simulated.pure.drop(columns=last))
+    first = simulated.cells.columns[0]
+    result = assign(simulated.counts, simulated.cells.drop(columns=first))
+    wrong, found = grade(result.genes, simulated.pure.drop(columns=first))
     assert wrong <= 0.07
-    assert found >= 0.7
-    assert any("uncounted" in note for note in result.notes)
-    assert not assign(simulated.counts, simulated.cells).genes["stray"].any()
+    assert found >= 0.5
+
+
+def test_a_total_that_varies_for_technical_reasons_changes_little():
+    simulated = study()
+    measured = simulated.cells / 400 * np.random.default_rng(1).uniform(0.5, 0.9, (24, 1))
+    result = assign(simulated.counts, measured)
+    wrong, found = grade(result.genes, simulated.pure)
+    assert list(result.populations.index) == list(simulated.cells)
+    assert wrong <= 0.07
+    assert found >= 0.8
+
+
+def test_unrelated_counts_seldom_give_any_call_although_genes_move_together():
+    simulated = study(genes=600, samples=16, modules=20)
+    results = [assign(simulated.counts, simulated.cells * 0 + random_shares(16, 4, seed)) for seed in range(1, 21)]
+    assert sum(not result.summary["cannot_tell"] for result in results) <= 3
+    assert all(result.calls.empty for result in results if result.summary["cannot_tell"])
+
+
+@pytest.mark.parametrize("kind", ["copy", "replicate", "recounted", "donor"])
+def test_a_donor_counts_once(kind):
+    simulated, rng = study(genes=600, samples=12, modules=60), np.random.default_rng(0)
+    scatter = {"copy": 0, "donor": 0.8}.get(kind, 0.05)
+    again = (simulated.tpm * rng.lognormal(0, scatter, simulated.tpm.shape)).add_suffix("b")
+    recounted = simulated.cells + (kind in ("recounted", "donor")) * rng.integers(1, 9, simulated.cells.shape)
+    cells = pd.concat([simulated.cells, recounted.rename(index=lambda name: f"{name}b")])
+    sheet = pd.DataFrame({"donor": cells.index.str[:7]}, cells.index) if kind == "donor" else None
+    assert assign(simulated.tpm.join(again), cells, samples=sheet).summary["independent_samples"] == 12
+
+
+def test_too_few_donors_are_refused():
+    simulated = study(genes=300)
+    sheet = pd.DataFrame({"patient": np.resize(["a", "b", "c"], 24)}, simulated.cells.index)
+    with pytest.raises(InputError, match="3 distinct donors cannot resolve 4"):
+        assign(simulated.counts, simulated.cells, samples=sheet)
+    assert assign(simulated.counts, simulated.cells, samples=sheet, subject="none").summary["genes_called"]
+
+
+def test_replicates_of_a_few_mixtures_made_in_a_lab_each_count():
+    shares = np.repeat(random_shares(4, 3, seed=3), 3, axis=0)
+    simulated = study(populations=3, samples=12, true_shares=shares, modules=0)
+    result = assign(simulated.counts, simulated.true_shares)
+    assert result.summary["independent_samples"] == 12
+    assert grade(result.genes, simulated.pure)[0] <= 0.07
 
 
 @pytest.mark.parametrize("options", [{}, {"batch_effect": 0.3}, {"reads_per_gene": 5}])
@@ -58,7 +95,7 @@ def test_null_data_gives_no_calls(options):
     simulated = study(markers=0, **options)
     result = assign(simulated.counts, simulated.cells)
     assert result.calls.empty
-    assert result.answer.startswith("None of")
+    assert result.answer.startswith("These data cannot tell")
 
 
 def test_heavy_tails_give_no_calls_on_null_data():
@@ -85,7 +122,7 @@ def test_intervals_cover_the_true_levels():
 
 def test_rna_content_is_estimated_or_taken_as_given():
     content = np.array([1.0, 1, 2, 5])
-    simulated = study(rna_content=content)
+    simulated = study(rna_content=content, modules=0)
     relative = content / np.exp(np.log(content).mean())
     estimated = assign(simulated.counts, simulated.cells).populations["rna_per_cell"]
     np.testing.assert_allclose(estimated, relative, rtol=0.25)
@@ -98,7 +135,8 @@ def test_a_known_batch_that_tracks_a_population_is_allowed_for():
     batch = simulated.true_shares.iloc[:, 0] > simulated.true_shares.iloc[:, 0].median()
     shifted = simulated.tpm * np.exp2(np.random.default_rng(2).normal(0, 0.5, (1200, 1)) * batch.to_numpy())
     sheet = pd.DataFrame({"Batch": batch + 1})
-    result = assign(shifted / shifted.sum() * 1e6, simulated.cells, samples=sheet, covariates=["batch"])
+    result = assign(shifted / shifted.sum() * 1e6, simulated.cells, samples=sheet)
+    assert result.summary["covariates"] == ["Batch=2"]
     wrong, found = grade(result.genes, simulated.pure)
     assert wrong <= 0.07
     assert found >= 0.8
@@ -116,22 +154,26 @@ def test_collinear_populations_get_no_call_between_them():
     shares[:, 1] = 0.6 * shares[:, 0]
     simulated = study(true_shares=shares / shares.sum(axis=1, keepdims=True))
     result = assign(simulated.counts, simulated.cells)
-    assert result.summary["inseparable_populations"] == [["Spermatogonia", "Preleptotene"]]
-    assert set(result.calls["population"]) == {"Spermatogonia+Preleptotene", "Leptotene", "Zygotene"}
+    assert grade(result.genes, simulated.pure)[0] <= 0.05
+    assert list(result.populations.query("samples_needed > 24").index) == ["Spermatogonia", "Preleptotene"]
+    assert any("vary too little" in note and "Preleptotene" in note for note in result.notes)
 
 
-def test_a_steady_population_is_left_out():
+def test_a_steady_population_is_undecided_and_the_others_are_called():
     shares = np.column_stack([np.full(24, 0.1), 0.9 * random_shares(24, 3)])
     simulated = study(true_shares=shares)
     result = assign(simulated.counts, simulated.cells)
-    assert result.summary["steady_populations"] == ["Spermatogonia"]
-    assert "Spermatogonia" not in set(result.calls["population"])
+    wrong, found = grade(result.genes, simulated.pure)
+    assert wrong <= 0.05
+    assert found >= 0.6
+    assert result.populations["undecided"].idxmax() == "Spermatogonia"
 
 
-def test_samples_of_one_composition_are_refused():
+def test_samples_of_one_composition_give_no_call():
     simulated = study(true_shares=np.full((24, 4), 0.25))
+    assert assign(simulated.counts, simulated.cells).summary["cannot_tell"]
     with pytest.raises(InputError, match="no more than counting noise"):
-        assign(simulated.counts, simulated.cells)
+        assign(simulated.counts, simulated.true_shares)
 
 
 def test_swapped_labels_are_named_and_do_no_harm():
@@ -154,8 +196,10 @@ def test_neither_threads_nor_order_change_the_answer():
     pd.testing.assert_frame_equal(
         one.genes, assign(simulated.counts, simulated.cells, threads=3).genes, check_exact=True
     )
-    turned = assign(simulated.counts.iloc[::-1, ::-1], simulated.cells.iloc[::-1])
-    assert (turned.genes["high"].reindex(one.genes.index) == one.genes["high"]).mean() > 0.995
+    turned = assign(simulated.counts.iloc[::-1, ::-1], simulated.cells.iloc[::-1, ::-1], seed=5)
+    for side in ("high", "low"):
+        ours, theirs = (result.genes[side].str.split("; ").map(set).sort_index() for result in (one, turned))
+        assert (ours == theirs).all()
 
 
 @pytest.mark.parametrize("genes", [2, 12, 60])
@@ -166,6 +210,15 @@ def test_a_small_panel_works(genes):
     wrong, found = grade(assign(noisy, simulated.cells, scale="linear").genes, simulated.pure)
     assert wrong <= 0.1
     assert found >= 0.8
+
+
+def test_real_donors_against_sorted_cells(shared_data):
+    folder = shared_data / "cohorts/sdy420"
+    genes = assign(folder / "expression.tsv.gz", folder / "proportions.tsv.gz").genes
+    assert list(genes.loc[["CD79A", "CD14", "KLRF1"], "high"]) == ["B", "Mono", "NK"]
+    pure = np.log2(read(shared_data / "cohorts/references/linsley_healthy_means.tsv.gz") + 1)
+    graded = grade_calls(genes, pure.loc[pure.max(axis=1) > 4, ["B", "CD4T", "CD8T", "NK", "Mono"]])
+    assert graded["right"][graded["called"]].mean() > 0.85
 
 
 def test_real_rat_tissue_mixtures(shared_data):

@@ -14,16 +14,6 @@ if TYPE_CHECKING:
     from wherefrom.report.result import Result
 
 
-def _merges(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]]:
-    groups = {}
-    for value in values:
-        name, _, listed = value.rpartition("=")
-        # Names such as CD4+ hold plus signs, so a plus separates only where no comma does.
-        members = comma_list(context, option, (listed if "," in listed else listed.replace("+", ","),))
-        groups[name.strip() or "+".join(members)] = members
-    return groups
-
-
 def content_pairs(
     _context: click.Context, _option: click.Parameter, value: str | None
 ) -> dict[str, float] | Path | None:
@@ -38,7 +28,7 @@ def content_pairs(
 @analysis
 @click.argument("expression", type=PATH)
 @click.argument("composition", type=PATH)
-@click.option("--samples", type=PATH, help="Sample sheet, with age or group for the figures.")
+@click.option("--samples", type=PATH, help="Sample sheet, with donors, batches, and age or group for the figures.")
 @click.option(
     "--method",
     type=click.Choice(["mixture", "pmca"], case_sensitive=False),
@@ -55,10 +45,13 @@ def content_pairs(
     help="Level that a gene must reach in some sample.  [default: 3 TPM, or 15 reads in all]",
 )
 @click.option("--exclude", multiple=True, callback=comma_list, metavar="SAMPLE,...", help="Samples to leave out.")
-@click.option(
-    "--merge", multiple=True, callback=_merges, metavar="[NAME=]A,B", help="Populations to add up. Repeatable."
-)
+@click.option("--merge", multiple=True, metavar="[NAME=]A,B", help="Populations to add up. Repeatable.")
 @click.option("--group", metavar="COLUMN", help="Sheet column that orders and colours the figures.")
+@click.option(
+    "--subject",
+    metavar="COLUMN",
+    help="mixture: says whose each sample is, or `none`.  [default: a column named like donor or patient]",
+)
 @click.option("--fdr", default=0.05, show_default=True, help="mixture: expected share of wrong calls.")
 @click.option(
     "--min-fold", default=1.5, show_default=True, help="mixture: least fold between high and low populations."
@@ -68,13 +61,13 @@ def content_pairs(
     multiple=True,
     callback=comma_list,
     metavar="COLUMN,...",
-    help="mixture: sheet columns to allow for.",
+    help="mixture: sheet columns to allow for, or none.  [default: batch, if there is one]",
 )
 @click.option(
     "--rna-content",
     callback=content_pairs,
     metavar="A=1,B=2.5|FILE",
-    help="mixture: RNA per cell.  [default: estimated]",
+    help="mixture: RNA per cell.  [default: fitted where it can be]",
 )
 @click.option(
     "--null",
@@ -91,6 +84,7 @@ def assign(**options: Any) -> Result:
     """Assign genes to cell populations, from bulk expression and cell counts.
 
     EXPRESSION is genes by samples: a table, a GEO, GCT, featureCounts or h5ad file, or a folder of RSEM, salmon or
-    kallisto results. COMPOSITION gives the same samples' cell counts, fractions or percentages.
+    kallisto results. COMPOSITION gives the same samples' cell counts, fractions or percentages, or is the
+    folder of `deconvolve`. --seed has an effect on pmca alone.
     """
     return wherefrom.assign(**options)

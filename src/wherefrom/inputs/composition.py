@@ -15,7 +15,8 @@ from wherefrom.core.findings import Findings
 from wherefrom.core.options import as_list
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note
-from wherefrom.core.samples import match_names, natural_order, resolve_names
+from wherefrom.core.samples import covariate_matrix, match_names, natural_order, resolve_names
+from wherefrom.core.sheet import Sheet
 from wherefrom.formats.tables.composition import read_composition
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
 from wherefrom.formats.tables.sample_sheets import read_sample_sheet
@@ -23,7 +24,7 @@ from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.expression import as_expression, possible_samples
 
 CompositionSource = TableSource | Findings  # a table, or the folder or result of `deconvolve`
-Merges = Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
+Merges = Mapping[str, Sequence[str]] | Sequence[Sequence[str] | str]
 _NEARLY_ALL = 0.9
 
 
@@ -124,8 +125,30 @@ def rna_contents(source: Mapping[str, float] | TableSource | None, populations: 
     return {name: float(amount) for name, amount in given.items()}
 
 
+def mixture_covariates(sheet: Sheet, named: Sequence[str], cells: Composition) -> pd.DataFrame:
+    """The columns that were named, or else the sheet's batch, if the samples leave room for it."""
+    if named:
+        return covariate_matrix(sheet.labels, [name for name in named if name.casefold() != "none"])
+    if (batch := sheet.role("batch")) is None:
+        return sheet.labels[[]]
+    if (batch == "").any() or batch.nunique() > (len(batch) - cells.shares.shape[1]) / 2:
+        note(f"{batch.name} has gaps, or too many levels for these samples, so it is not allowed for as a covariate.")
+        return sheet.labels[[]]
+    note(f"Allowed for {batch.name} as a covariate (--covariates none turns this off).")
+    return covariate_matrix(sheet.labels, [batch.name])
+
+
+def _named_group(group: Sequence[str] | str) -> tuple[str, Sequence[str]]:
+    """From a list of populations, or from `A,B` or `NAME=A,B`."""
+    if not isinstance(group, str):
+        return "", group
+    name, _, listed = group.rpartition("=")
+    # Names such as CD4+ hold plus signs, so a plus separates only where no comma does.
+    return name.strip(), [part.strip() for part in listed.split("," if "," in listed else "+") if part.strip()]
+
+
 def _merged(cells: Composition, merge: Merges) -> Composition:
-    for name, wanted in merge.items() if isinstance(merge, Mapping) else (("", members) for members in merge):
+    for name, wanted in merge.items() if isinstance(merge, Mapping) else map(_named_group, as_list(merge)):
         if isinstance(wanted, str) or len(set(wanted)) < 2:
             raise OptionError(f"A merge needs two or more populations, as in --merge A,B; got {wanted!r}.")
         members = resolve_names(wanted, cells.shares.columns, "population")

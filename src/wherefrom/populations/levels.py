@@ -13,7 +13,7 @@ from wherefrom.core.types import Flags, Floats
 PAPER_TPM = 3.0
 _FEWEST_READS = 15
 _FEWEST_GENES = 20  # for a median
-_PANEL_GENES = 200  # a smaller table may be all markers, with no typical gene
+PANEL_GENES = 200  # a smaller table may be all markers, with no typical gene
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,18 @@ class Levels:
     def log2(self, rows: pd.Index | None = None) -> pd.DataFrame:
         values = self.values if rows is None else self.values.loc[rows]
         return np.log2(values + (self.depth is not None))
+
+    @property
+    def one_read(self) -> float:
+        """For counts, what a read is worth at the median depth. The model adds it, so that a zero has a logarithm."""
+        return 0.0 if self.depth is None else 1 / float(np.median(self.depth))
+
+    def linear(self) -> Floats:
+        """Genes × samples as the model takes them: above zero, and with each gap at its gene's mean."""
+        values = np.add(self.values.to_numpy(), self.one_read, dtype=np.float32)
+        if (gaps := np.isnan(values)).any():
+            np.copyto(values, np.nanmean(values, axis=1, keepdims=True), where=gaps)
+        return np.asarray(values)
 
     @property
     def log2_unit(self) -> str:
@@ -102,7 +114,7 @@ def rescaled(levels: Levels, shares: Floats) -> Levels:
     fixed_total = levels.unit == "TPM" or np.std(totals) < 0.3 * np.std(logs) * totals.mean()
     # The median of few genes is noisy itself.
     unnormalised = np.std(unexplained, ddof=shares.shape[1]) > 0.1 * (1 + _FEWEST_GENES / genes)
-    if not (unnormalised or (fixed_total and genes >= _PANEL_GENES)):
+    if not (unnormalised or (fixed_total and genes >= PANEL_GENES)):
         return levels
     note(
         f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical "

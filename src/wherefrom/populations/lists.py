@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wherefrom.core.types import Flags
-from wherefrom.populations.assign.mixture import Assignment
-from wherefrom.populations.levels import Levels
+from wherefrom.populations.assign.analysis import SIGNIFICANCE, Assignment
 from wherefrom.populations.pmca.analysis import Pmca
+from wherefrom.populations.study import MixedStudy
 
 DIRECTIONS = ("concordant", "negative")
 
@@ -24,31 +24,39 @@ class Lists:
     extra: dict[str, pd.DataFrame]  # the method's own tables
 
 
-def mixture_lists(found: Assignment, levels: Levels, populations: pd.Index) -> Lists:
-    """A call lists the smaller side of its split: `concordant` if that is the high side, `negative` if the low."""
-    genes = levels.values.index
-    high, low = (side & found.called[:, None] for side in (found.high, ~found.high))
+def mixture_lists(found: Assignment, study: MixedStudy) -> Lists:
+    """A call is listed under its high populations, as `concordant`; if they are most of all, under its low ones."""
+    made, genes, populations = found.calls, study.levels.values.index, study.composition.shares.columns
+    high, low = made.high & made.called[:, None], made.low & made.called[:, None]
     few_high = (2 * high.sum(axis=1) <= len(populations))[:, None]
     listed = np.stack([high & few_high, low & ~few_high])
-    order = np.lexsort((-found.log2_fold, found.q))
+    order = np.lexsort((-made.log2_fold, made.q, -(high | low).sum(axis=1)))
     calls = _calls(
-        listed, genes, populations, np.argsort(order)[:, None], q=found.q[:, None], log2_fold=found.log2_fold[:, None]
+        listed, genes, populations, np.argsort(order)[:, None], q=made.q[:, None], log2_fold=made.log2_fold[:, None]
     )
+    reasons = {
+        "": made.called,
+        "the shares were estimated from it": found.circular,
+        "the shares do not explain the expression": np.full(len(genes), found.p > SIGNIFICANCE),
+    }
     columns = {
-        "called": found.called,
+        "called": made.called,
         "high": _names(high, populations),
         "low": _names(low, populations),
-        "log2_fold": np.where(found.called, found.log2_fold, np.nan),
-        "error": found.error,
-        "q": found.q,
-        "stray": found.strays,
+        "undecided": _names(~high & ~low & made.called[:, None], populations),
+        "log2_fold": np.where(made.called, made.log2_fold, np.nan),
+        "error": made.error,
+        "q": made.q,
+        "reason": np.select(list(reasons.values()), list(reasons), "even, or too noisy to place"),
     }
     table = pd.DataFrame(columns, genes).iloc[order]
-    lower, middle, upper = np.maximum(found.levels - levels.pseudocount, 0).reshape(-1, 3).T
+    lower, middle, upper = found.levels.reshape(-1, 3).T
     pairs = pd.MultiIndex.from_product([genes, populations], names=["gene", "population"])
     profiles = pd.DataFrame({"expression": middle, "lower": lower, "upper": upper}, pairs).reset_index()
     sizes = _sizes(listed, populations)
-    sizes["expected_false"] = found.error @ listed.any(axis=0)
+    sizes["undecided"] = (~high & ~low)[made.called].sum(axis=0)
+    sizes["expected_false"] = made.error @ listed.any(axis=0)
+    sizes["samples_needed"] = study.samples_needed
     sizes[["rna_per_cell", "rna_lower", "rna_upper"]] = found.rna_content
     return Lists(
         calls, table, sizes, _overlaps(listed, populations), _shared(listed, populations), {"profiles": profiles}

@@ -1,4 +1,4 @@
-"""A study made ready for either method: filtered, normalised, and checked for concordance and collinearity."""
+"""A study made ready for either method: filtered, normalised, and its samples checked."""
 
 from dataclasses import dataclass
 
@@ -9,64 +9,56 @@ from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
 from wherefrom.core.types import Floats
-from wherefrom.populations.calibration import Calibration
-from wherefrom.populations.concordance import concordance_table
-from wherefrom.populations.footprint import find_footprint
+from wherefrom.populations.concordance import Concordance, check_samples
+from wherefrom.populations.least_squares import without_covariates
 from wherefrom.populations.levels import Levels, expressed_levels, rescaled
-from wherefrom.populations.separation import Separation, calibrate_composition, separate
+from wherefrom.populations.mixing.fit import training_genes
+from wherefrom.populations.mixing.noise import contrasts
+from wherefrom.populations.mixing.shares import regression_calibration
 
 MOST_POPULATIONS = 30
 MOST_SAMPLES = 5000
-_PCA_WORK = 2e10  # genes × samples²
+_SURVEYED_GENES = 4000
+_MARKER_FOLD, _CLEAR_T = 10, 3
 
 
 @dataclass(frozen=True)
-class Study:
-    given: Levels  # as the table has them, which is what PMCA takes
-    levels: Levels  # with the typical gene level across samples
+class MixedStudy:
+    levels: Levels
     composition: Composition
-    calibration: Calibration
-    separation: Separation
-    covariates: Floats
-    concordance: pd.DataFrame
-    patterns: Floats  # samples × the patterns that expression shows
+    covariates: Floats  # samples × columns, centred
+    concordance: Concordance
+    samples_needed: pd.Series  # by population
 
-    def cautions(self, *, acted_on: bool) -> list[str]:
-        """What the user must know about the samples and populations; `acted_on` if the method allows for it."""
-        table, found = self.concordance, []
-        if self.patterns.size and not self.calibration.refitted:
-            found.append(
-                "Expression varies across the samples in ways that do not clearly follow the composition. "
-                "Check that both tables name the same samples before trusting any call."
-            )
+    def cautions(self, samples: int, *, acted_on: bool) -> list[str]:
+        """What the user must know, given so many independent `samples`; `acted_on` if the method allows for it."""
+        table, found = self.concordance.table, []
         if len(discordant := table[table["discordant"]]):
             named = [
                 f"{name} ({problem})" if "swapped" in problem else name
                 for name, problem in discordant["problem"].items()
             ]
-            action = "Their shares were taken from their expression." if acted_on else "PMCA used them as given."
-            found.append(
-                f"Expression and composition disagree in {listing(named, 8)}. {action} Check the labels, "
-                "or use --exclude."
-            )
+            action = "They were left out." if acted_on else "PMCA used them as given."
+            found.append(f"Expression and composition disagree in {listing(named, 8)}. {action} Check the labels.")
         if len(noisy := table.index[table["problem"] == "noisy expression"]):
             action = "They were given less weight." if acted_on else "Consider --exclude."
             found.append(f"Expression is over twice as noisy in {listing(noisy, 8)} as in the median sample. {action}")
-        for group in self.separation.merged:
-            action = (
-                "They are treated as one, and no call is made between them." if acted_on else "Use --merge on them."
-            )
+        if len(weak := self.samples_needed[self.samples_needed > samples]):
+            action = "Expect few calls for them" if acted_on else "Do not trust their lists"
+            needs = [f"{name} ({_about(count)})" for name, count in weak.items()]
             found.append(
-                f"{listing(group, 30)} are too collinear to tell apart: their ratio varies no more than "
-                f"counting noise. {action}"
+                f"Some shares vary too little, or too much like another, for {samples} samples: {listing(needs, 30)}. "
+                f"{action}. More varied samples would help, and so may --merge."
             )
-        if steady := self.separation.steady:
-            action = "It is left out, and no call says anything about it." if acted_on else "Do not trust its lists."
-            found += [
-                f"The share of {name} varies no more than counting noise, so its genes cannot be found. {action}"
-                for name in steady
-            ]
         return found
+
+
+def _about(samples: float) -> str:
+    return (
+        "no number of such samples would do"
+        if samples > MOST_SAMPLES
+        else f"about {float(f'{samples:.2g}'):,.0f} would do"
+    )
 
 
 def prepare_study(
@@ -74,26 +66,41 @@ def prepare_study(
     composition: Composition,
     covariates: pd.DataFrame,
     *,
-    rna_content: dict[str, float] | None,
     min_expression: float | None,
-) -> Study:
+    rescale: bool,
+) -> MixedStudy:
+    """With `rescale`, the typical gene is made level across the samples, if it is not already."""
     shares = composition.shares.to_numpy()
-    _check_size(len(shares), shares.shape[1], covariates.shape[1])
+    check_size(len(shares), shares.shape[1], covariates.shape[1])
     known = _checked_covariates(covariates, shares)
-    given = expressed_levels(
+    levels = expressed_levels(
         expression, min_expression=min_expression, fewest_samples=shares.shape[1] + known.shape[1] + 1
     )
-    levels = rescaled(given, shares)
-    footprint = find_footprint(levels.values.to_numpy(), shares, known)
-    calibration = calibrate_composition(composition, footprint.factors, rna_content)
-    separation = separate(composition, calibration, footprint.factors, rna_content)
-    stride = int(np.ceil(len(given.values) * len(shares) ** 2 / _PCA_WORK))
-    logs = given.log2(given.values.index[::stride]).to_numpy()
-    concordance = concordance_table(composition.shares, logs, calibration, footprint.noise)
-    return Study(given, levels, composition, calibration, separation, known, concordance, footprint.factors)
+    if rescale:
+        levels = rescaled(levels, shares)
+    logs = without_covariates(np.log(training_genes(levels.linear(), _SURVEYED_GENES)), shares, known)
+    cells = None if composition.cells is None else composition.cells.to_numpy(float)
+    needed = _samples_needed(logs[len(logs) // 2 :], regression_calibration(shares, cells), known)
+    concordance = check_samples(composition.shares, logs)
+    return MixedStudy(levels, composition, known, concordance, pd.Series(needed, composition.shares.columns))
 
 
-def _check_size(samples: int, populations: int, covariates: int) -> None:
+def _samples_needed(logs: Floats, shares: Floats, covariates: Floats) -> Floats:
+    """For each population, about how many samples like these would place a tenfold marker with typical noise.
+
+    That takes telling it from an even gene, and from the marker of any other population.
+    """
+    known = np.column_stack([shares, covariates])
+    residuals = logs - logs @ known @ np.linalg.pinv(known)
+    noise = np.median((residuals**2).sum(axis=1)) / max(len(known) - known.shape[1], 1)
+    markers = contrasts(covariates).T @ np.log1p((_MARKER_FOLD - 1) * shares)
+    products = markers.T @ markers + 1e-12 * np.eye(shares.shape[1])
+    mimicked = (np.maximum(products, 0) ** 2 / np.diag(products) - np.diag(np.diag(products))).max(axis=1)
+    signal = np.maximum(np.diag(products) - mimicked, 1e-12) / (len(known) - 1)
+    return np.asarray(np.ceil(_CLEAR_T**2 * noise / signal) + known.shape[1])
+
+
+def check_size(samples: int, populations: int, covariates: int, unit: str = "sample") -> None:
     if populations > MOST_POPULATIONS or samples > MOST_SAMPLES:
         raise InputError(
             f"There are {populations:,} populations and {samples:,} samples; the limits are {MOST_POPULATIONS} and "
@@ -102,23 +109,26 @@ def _check_size(samples: int, populations: int, covariates: int) -> None:
     if samples <= populations + covariates:
         also = f" and {counted(covariates, 'covariate term')}" if covariates else ""
         raise InputError(
-            f"{counted(samples, 'sample')} cannot resolve {populations} populations{also}: at least "
-            f"{populations + covariates + 1} are needed. Add samples, or join related populations with --merge."
+            f"{counted(samples, unit)} cannot resolve {populations} populations{also}: at least "
+            f"{populations + covariates + 1} are needed. Add {unit}s, or join related populations with --merge."
         )
 
 
 def _checked_covariates(covariates: pd.DataFrame, shares: Floats) -> Floats:
-    """Centred, and scaled so that a unit effect is a large one."""
     basis = shares
     for name, column in covariates.items():
         values = column.to_numpy(dtype=float)
         if np.ptp(values) == 0:
             raise InputError(f"The covariate {name} is the same in every sample. Leave it out.")
-        if np.var(values - basis @ np.linalg.lstsq(basis, values)[0]) < 1e-3 * np.var(values):
+        if is_confounded(values, basis):
             raise InputError(
                 f"The covariate {name} is confounded with the composition or the other covariates, "
                 "so its effect cannot be told from a population's. Leave it out."
             )
         basis = np.column_stack([basis, values])
     known = basis[:, shares.shape[1] :]
-    return np.asarray((known - known.mean(axis=0)) / (2 * known.std(axis=0)))
+    return np.asarray((known - known.mean(axis=0)) / known.std(axis=0))
+
+
+def is_confounded(values: Floats, basis: Floats) -> bool:
+    return bool(np.var(values - basis @ np.linalg.lstsq(basis, values)[0]) < 1e-3 * np.var(values))

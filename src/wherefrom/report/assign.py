@@ -11,18 +11,18 @@ from wherefrom.core.errors import counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
 from wherefrom.plots.assign import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
-from wherefrom.populations.assign.strays import stray_cautions
+from wherefrom.populations.assign.analysis import SIGNIFICANCE
 from wherefrom.populations.lists import DIRECTIONS, Lists
-from wherefrom.populations.study import Study
+from wherefrom.populations.study import MixedStudy
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Block, Page, Plot, Section, Table
+from wherefrom.report.page import Block, Link, Measure, Page, Plot, Section, Table
 
 _HEAT_MAP_GENES = 80
 _BALL = "Ball et al. 2016, BMC Genomics 17:628"
 
 
 def assign_page(
-    study: Study,
+    study: MixedStudy,
     lists: Lists,
     genes: pd.DataFrame,
     groups: pd.Series | None,
@@ -32,7 +32,7 @@ def assign_page(
     published = summary["method"] == "pmca"
     shares = study.composition.shares
     sections = [
-        Section("Lists", _pmca_lists(lists, summary) if published else _mixture_lists(lists, options)),
+        Section("Lists", _pmca_lists(lists, summary) if published else _mixture_lists(lists, summary, options)),
         Section(
             "Composition",
             [Plot("composition", partial(composition_plot, shares, groups), "Each sample's measured composition.")],
@@ -43,22 +43,39 @@ def assign_page(
         sections += [Section("Heat maps", _heat_maps(study, lists, groups)), Section("Overlaps", _overlaps(lists))]
     sections.append(Section("Genes", _gene_table(study, lists, genes, groups, published)))
     methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
-    cautions = study.cautions(acted_on=not published) + stray_cautions(summary.get("stray_genes", 0), len(genes))
+    cautions = study.cautions(summary.get("independent_samples", len(shares)), acted_on=not published)
     return Page("Genes by cell population", sections, methods, cautions)
 
 
-def _mixture_lists(lists: Lists, options: Mapping[str, Any]) -> list[Block]:
+def _mixture_lists(lists: Lists, summary: Mapping[str, Any], options: Mapping[str, Any]) -> list[Block]:
     table = lists.populations
-    content = [f"{middle:.2g} ({low:.2g} to {high:.2g})" for middle, low, high in table.filter(like="rna_").to_numpy()]
-    shown = table[list(DIRECTIONS)].assign(
-        **{"expected false": table["expected_false"].round(1), "RNA per cell (95% interval)": content}
+    shown = table[[*DIRECTIONS, "undecided"]].assign(expected_false=table["expected_false"].round(1))
+    if summary["shares_refitted"] or options["rna_content"]:
+        contents = table.filter(like="rna_").to_numpy()
+        shown["RNA per cell"] = [f"{middle:.2g} ({low:.2g} to {high:.2g})" for middle, low, high in contents]
+    key = {
+        "concordant": "Genes that are high in this population, and in no more than half of all.",
+        "negative": "Genes that are low in this population, and high in most others.",
+        "undecided": "Called genes that the data cannot place in this population.",
+        "RNA per cell": "Relative to the average population, with a 95% interval.",
+    }
+    reading = (
+        "Composition is what these samples mainly differ in, so the genes corrected the counted shares, and the calls "
+        "are expected to be wrong in at most {:.3g}% of cases."
+        if summary["shares_refitted"]
+        else "The shares were taken as measured. Genes that move together can be wrong together, so every call has at "
+        "most a {:.3g}% chance of being wrong by itself."
     )
     return [
-        f"A call splits the populations in two, with every high one at least {options['min_fold']:g}-fold above every "
-        "low one. It is listed under the smaller side: concordant where the gene is high, negative where it is low. A "
-        "gene with no call may be evenly expressed, or the data may be too weak to place it. RNA per cell is relative "
-        "to the average population.",
-        Table(shown),
+        f"A call names high and low populations, each high one at least {options['min_fold']:g}-fold above each low "
+        "one, and leaves the rest undecided. A gene with no call may be evenly expressed, or the data may be too weak "
+        f"to place it. {reading.format(100 * options['fdr'])}",
+        Table(shown, links=[Link("genes", column, on=column) for column in (*DIRECTIONS, "undecided")], key=key),
+        Measure(
+            "Shares against shuffled shares",
+            f"p = {summary['permutation_p']:.2g}",
+            f"Small is good. Above {SIGNIFICANCE:g}, the shares do not explain the expression and nothing is called.",
+        ),
     ]
 
 
@@ -70,17 +87,17 @@ def _pmca_lists(lists: Lists, summary: Mapping[str, Any]) -> list[Block]:
         "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The expected "
         "false matches are that rate times the genes tested. They leave out real markers that are matched to the wrong "
         "population; the default method controls those too.",
-        Table(readable(lists.populations)),
+        Table(readable(lists.populations), links=[Link("genes", column, on=column) for column in DIRECTIONS]),
         f"The lists at every depth, with windows of 1/{summary['tau']:g} standard deviations:",
         Table(readable(lists.extra["depths"]), "depths.tsv"),
     ]
 
 
-def _concordance(study: Study, groups: pd.Series | None) -> list[Block]:
-    table, calibration = study.concordance, study.calibration
+def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
+    table, predicted = study.concordance.table, study.concordance.from_expression
     agreement = table["composition_pc1"].corr(table["expression_pc1"])
     flagged = table.loc[table["problem"] != "", ["problem", "discordance", "relative_noise"]]
-    if not calibration.refitted:
+    if predicted is None:
         verdict = (
             "No broad pattern in expression follows the composition, so single samples could not be checked against it."
         )
@@ -93,23 +110,29 @@ def _concordance(study: Study, groups: pd.Series | None) -> list[Block]:
         "A line joins each sample's two points; samples whose tables disagree are named in red."
     )
     blocks: list[Block] = [
-        f"The first principal components of the two tables correlate at r = {agreement:.2f}. {verdict}"
+        Measure(
+            "Concordance of the first principal components",
+            f"r = {agreement:.2f}",
+            "Above 0.8 is usual in mixtures and developing tissue. In donors a low value is usual, and no fault.",
+        ),
+        verdict,
     ]
     blocks += [Table(flagged)] * (not flagged.empty)
     blocks.append(Plot("concordance", partial(concordance_plot, table, groups), caption))
-    if calibration.refitted:
-        plot = partial(refit_plot, study.composition.shares, calibration.cell_shares, table["discordant"].to_numpy())
+    if predicted is not None:
+        plot = partial(refit_plot, study.composition.shares, predicted, table["discordant"].to_numpy())
         blocks.append(
             Plot(
                 "refitted-shares",
                 plot,
-                "Measured shares against those that expression implies. Crosses are discordant samples.",
+                "Each sample's measured shares against those that the other samples predict from its expression. "
+                "Crosses are discordant samples.",
             )
         )
     return blocks
 
 
-def _heat_maps(study: Study, lists: Lists, groups: pd.Series | None) -> list[Block]:
+def _heat_maps(study: MixedStudy, lists: Lists, groups: pd.Series | None) -> list[Block]:
     blocks: list[Block] = []
     for direction, calls in lists.calls.groupby("direction"):
         best = calls.groupby("population", sort=False).head(_HEAT_MAP_GENES)
@@ -129,13 +152,12 @@ def _overlaps(lists: Lists) -> list[Block]:
 
 
 def _gene_table(
-    study: Study, lists: Lists, genes: pd.DataFrame, groups: pd.Series | None, published: bool
+    study: MixedStudy, lists: Lists, genes: pd.DataFrame, groups: pd.Series | None, published: bool
 ) -> list[Block]:
-    levels = study.given if published else study.levels
-    shares = study.composition.shares if published else study.separation.composition.shares
+    levels, shares = study.levels, study.composition.shares
     listed = lists.calls.groupby(["gene", "direction"])["population"].agg("; ".join).unstack()
     described = genes.iloc[:, lists.genes.shape[1] :].iloc[:, :1].apply(lambda cells: cells.astype(str).str[:40])
-    figures = genes[["score"] if published else ["log2_fold", "q"]]
+    figures = genes[["score"] if published else ["high", "low", "undecided", "log2_fold", "q", "reason"]]
     table = pd.concat([described, listed.reindex(index=genes.index, columns=DIRECTIONS), figures], axis=1)
     first = lists.calls.drop_duplicates("gene").set_index("gene")["population"].reindex(genes.index)
     chart = scatter_chart(
@@ -153,7 +175,7 @@ def _gene_table(
     ]
 
 
-def _opening(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+def _opening(study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     excluded = f" after excluding {listing(as_list(options['exclude']), 20)}" if options["exclude"] else ""
     return (
         f"Bulk expression of {summary['genes_tested']:,} expressed genes in {summary['samples']} samples{excluded} was "
@@ -162,37 +184,34 @@ def _opening(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any
     )
 
 
-def _mixture_methods(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    allowed = as_list(options["covariates"])
-    allowed += [counted(summary["hidden_factors"], "hidden factor") + " estimated from the residuals"] * bool(
-        summary["hidden_factors"]
-    )
+def _mixture_methods(study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    merged = summary["independent_samples"] < summary["samples"]
+    rate = f"{options['fdr']:g}"
     sentences = [
         _opening(study, summary, options),
         "Samples were normalised by the median of ratios." * study.levels.normalised,
-        "The shares were refitted to the leading patterns of expression to reduce counting noise."
-        * summary["shares_refitted"],
-        f"RNA content per cell was {'supplied' if options['rna_content'] else 'estimated'} for each population.",
-        *(f"{listing(group, 30)} could not be told apart and were merged." for group in study.separation.merged),
-        *(f"{name} was left out because its share did not vary." for name in study.separation.steady),
-        "Each gene was modelled as a linear mixture of its levels in the populations, with moderated variances"
-        + (f", allowing for {listing(allowed, 20)}." if allowed else "."),
-        "Genes that followed a pattern unexplained by the composition were given less weight."
-        * bool(summary["stray_genes"]),
-        "An empirical Bayes prior over expression profiles gave the posterior probability that every population on one "
-        f"side of a split was at least {options['min_fold']:g}-fold above every population on the other. Genes "
-        f"were called at a false discovery rate of {options['fdr']:g}, the mean posterior error among the calls.",
+        f"Averaging replicates and leaving out discordant samples left {summary['independent_samples']}." * merged,
+        "Each gene was modelled as a linear mixture of its levels in the populations, with multiplicative noise whose "
+        "covariance between samples was learned from all genes"
+        + (f", allowing for {listing(summary['covariates'], 20)}." if summary["covariates"] else "."),
+        "The shares were corrected for counting noise by the same model." * summary["shares_refitted"],
+        f"A permutation test over samples related the shares to expression (p = {summary['permutation_p']:.2g}).",
+        "An empirical Bayes prior over expression profiles gave the posterior probability that every population called "
+        f"high was at least {options['min_fold']:g}-fold above every population called low.",
+        f"Genes were called at a false discovery rate of {rate}, the mean posterior error among the calls."
+        if summary["shares_refitted"]
+        else f"Each call had a posterior error of at most {rate}.",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _pmca_methods(study: Study, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+def _pmca_methods(study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     shuffled = (
         "each gene's values across samples" if options["null"] == "each" else "the populations within each sample"
     )
     return (
         f"{_opening(study, summary, options)} Permutation-based maximum covariance analysis ({_BALL}) was applied to "
-        f"{study.given.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the false-positive rate, "
+        f"{study.levels.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the false-positive rate, "
         f"from {options['permutations']:,} permutations of {shuffled}, was at most {options['fpr']:g} by component "
         f"{summary['by']}. Genes were listed if they matched a population's pattern, or its negative, in the first "
         f"{counted(summary['components'], 'component')}."

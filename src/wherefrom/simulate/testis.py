@@ -51,10 +51,14 @@ def simulate_testis(
     reads_per_gene: float = 1000,
     rna_content: Floats | None = None,
     batch_effect: float = 0.0,
+    modules: int = 8,
     true_shares: Floats | None = None,
     seed: int = 0,
 ) -> TestisStudy:
-    """Later populations appear with age. Markers are 3- to 50-fold high in a run of stages; a few are low in one."""
+    """Later populations appear with age. Markers are 3- to 50-fold high in a run of stages; a few are low in one.
+
+    As in real tissue, genes also move together in `modules` that have nothing to do with the composition.
+    """
     rng = np.random.default_rng(seed)
     names = list(STAGES[:populations]) if populations <= len(STAGES) else [f"Type {i + 1}" for i in range(populations)]
     ages = _AGES[np.arange(samples) * len(_AGES) // samples]
@@ -68,6 +72,7 @@ def simulate_testis(
     baseline = np.exp2(rng.normal(5, 1.8, genes))
     noise = rng.normal(size=(genes, samples)) * rng.uniform(0.08, 0.3, (genes, 1))
     noise += batch_effect * rng.normal(size=(genes, 1)) * np.where(sheet["batch"] == "A", 1, -1)
+    noise += _module_noise(genes, samples, modules, seed)
     amounts = baseline[:, None] * (np.exp2(pure) @ rna.T) * np.exp2(noise)
     depth = reads_per_gene * genes * rng.lognormal(0, 0.25, samples)
     index = pd.Index([f"Gene{number + 1}" for number in range(genes)], name="gene")
@@ -84,17 +89,18 @@ def simulate_testis(
 
 
 def grade_calls(genes: pd.DataFrame, pure: pd.DataFrame) -> pd.DataFrame:
-    """Judge `assign`'s gene table against log2 pure profiles: by gene, `marker`, `called` and `right`.
+    """Judge `assign`'s gene table against log2 pure profiles: by gene, `marker`, `called`, `right`, `complete`.
 
     A marker has a twofold step in its sorted profile. A call is right if every population that it names as high
-    is truly 1.2-fold above every other.
+    is truly 1.2-fold above every one that it names as low, and `complete` if it leaves none undecided.
     """
-    named = genes["high"].reindex(pure.index).fillna("").str.split("; ")
-    high, levels = np.array([pure.columns.isin(names) for names in named]), pure.to_numpy()
-    step = np.where(high, levels, np.inf).min(axis=1) - np.where(high, -np.inf, levels).max(axis=1)
-    called = named.str[0] != ""
+    named = (genes[side].reindex(pure.index).fillna("").str.split("; ") for side in ("high", "low"))
+    high, low = (np.array([pure.columns.isin(names) for names in side]) for side in named)
+    levels, called = pure.to_numpy(), high.any(axis=1) & low.any(axis=1)
+    step = np.where(high, levels, np.inf).min(axis=1) - np.where(low, levels, -np.inf).max(axis=1)
     marker = np.diff(np.sort(levels, axis=1), axis=1).max(axis=1) >= 1
-    return pd.DataFrame({"marker": marker, "called": called, "right": high.any(axis=1) & (step >= np.log2(1.2))})
+    grades = {"marker": marker, "called": called, "right": called & (step >= np.log2(1.2))}
+    return pd.DataFrame({**grades, "complete": (high | low).all(axis=1)}, pure.index)
 
 
 def _shares(ages: Integers, populations: int, rng: np.random.Generator) -> Floats:
@@ -102,6 +108,13 @@ def _shares(ages: Integers, populations: int, rng: np.random.Generator) -> Float
     amounts = 1 / (1 + np.exp((onset - ages[:, None]) / 1.2)) * rng.lognormal(0, 0.45, (len(ages), populations))
     amounts[:, 0] *= 3
     return np.asarray(amounts / amounts.sum(axis=1, keepdims=True))
+
+
+def _module_noise(genes: int, samples: int, modules: int, seed: int) -> Floats:
+    """On the log2 scale. Each module holds 2 to 8% of the genes, and most of them rise with it."""
+    rng = np.random.default_rng([seed, 1])
+    members = rng.random((genes, modules)) < rng.uniform(0.02, 0.08, modules)
+    return np.asarray(members * rng.normal(0.3, 0.2, members.shape) @ rng.normal(size=(modules, samples)))
 
 
 def _profiles(genes: int, populations: int, markers: float, rng: np.random.Generator) -> Floats:

@@ -1,0 +1,116 @@
+"""The independent samples of a study, and whether they can say anything of its populations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.run import note
+from wherefrom.core.types import Floats
+from wherefrom.populations.least_squares import explained_by_mixing, without_covariates
+from wherefrom.populations.mixing.fit import training_genes
+from wherefrom.populations.mixing.noise import contrasts
+from wherefrom.populations.replicates import averaging, same_source, same_specimen
+from wherefrom.populations.study import MixedStudy, check_size, is_confounded
+
+NO_VARIATION = (
+    "The populations' shares vary between samples no more than counting noise does, so no gene can be traced "
+    "to one of them. This needs samples that differ in composition."
+)
+DOMINANT = 0.75  # the R² from which composition is what the samples mainly differ in
+_LAB_MADE = 0.9
+_PERMUTATIONS = 399
+_BEST_GENES = 0.01
+
+
+@dataclass(frozen=True)
+class Specimens:
+    """A study with each donor once, in an order that does not depend on the samples' names."""
+
+    logs: Floats  # genes × specimens, natural
+    shares: Floats
+    cells: Floats | None  # counted
+    covariates: Floats
+    explained: float  # by mixing, of the variation of the most variable genes
+
+
+def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns: np.ndarray) -> Specimens:
+    """Leave out the discordant samples, and average the rest by donor. `columns` orders the populations."""
+    composition = study.composition
+    if composition.shares.std().max() < 1e-6:
+        raise InputError(NO_VARIATION)
+    shares, values = composition.shares.to_numpy()[:, columns], study.levels.linear()
+    rows = np.lexsort((values.mean(axis=0), *shares.round(6).T))
+    rows = rows[~study.concordance.table["discordant"].to_numpy()[rows]]
+    shares, values, covariates = shares[rows], values[:, rows], study.covariates[rows]
+    cells, total = (
+        None if part is None else part.to_numpy(float)[rows] for part in (composition.cells, composition.total)
+    )
+
+    survey = without_covariates(np.log(training_genes(values, 4000)), shares, covariates)
+    specimens = same_specimen(survey, shares)
+    mean = averaging(specimens)
+    explained = explained_by_mixing(np.log(np.exp(survey) @ mean), mean.T @ shares)
+    # Replicates of donors repeat the donors' own differences, which mixing cannot explain. Those of a lab's
+    # mixtures have none to repeat.
+    lab_made = explained >= _LAB_MADE and shares.shape[1] <= mean.shape[1] < len(rows)
+    if lab_made:
+        note(
+            f"Mixing explains the differences between {counted(mean.shape[1], 'distinct composition')}, so their "
+            "replicates each count, as in mixtures made in a lab. If they are donors, name them in a sample sheet."
+        )
+    sources = same_source(survey, None if subjects is None else subjects.iloc[rows], None if lab_made else specimens)
+    mean = averaging(sources)
+    if mean.shape[1] < len(rows):
+        note(f"Averaged {len(rows)} samples into {mean.shape[1]}: a donor's samples, replicates and copies count once.")
+        shares, values, covariates = mean.T @ shares, values @ mean, mean.T @ covariates
+        cells, total = (None if part is None else part @ mean for part in (cells, total))
+        unit = "distinct donor" if subjects is not None else "non-replicate sample"
+        check_size(len(shares), shares.shape[1], covariates.shape[1], unit)
+    covariates = _with_total(covariates, shares, cells if total is None else total)
+    logs = np.log(values, out=values)
+    if not lab_made:
+        explained = explained_by_mixing(without_covariates(training_genes(logs, 4000), shares, covariates), shares)
+    return Specimens(logs, shares, cells, covariates, explained)
+
+
+def _with_total(covariates: Floats, shares: Floats, total: Floats | None) -> Floats:
+    """The total may vary with an uncounted population, or with the state of the sample. Either can move genes."""
+    known = np.column_stack([shares, covariates])
+    if (
+        total is None
+        or np.log(total).std() < 0.02
+        or len(known) < known.shape[1] + 4
+        or is_confounded(np.log(total), known)
+    ):
+        return covariates
+    note("The total that was counted varies between the samples, so it is allowed for as a covariate.")
+    return np.column_stack([covariates, np.log(total) - np.log(total).mean()])
+
+
+def permutation_p(logs: Floats, shares: Floats, covariates: Floats) -> float:
+    """How often the best genes follow shuffled shares as closely as the real ones.
+
+    Whole samples are shuffled, so genes that move together gain nothing. The strong patterns are damped first, so
+    that a few markers can show beside them.
+    """
+    basis = contrasts(covariates)
+    scores = _unit_rows(logs @ basis)
+    sizes, axes = np.linalg.eigh(scores.T @ scores)
+    damping = basis @ axes / np.sqrt(sizes + sizes.mean())
+    scores = _unit_rows(logs @ damping).astype(np.float32)
+    best, rng = max(int(_BEST_GENES * len(logs)), 1), np.random.default_rng(0)
+    free = basis @ (basis.T @ shares)
+
+    def statistic(patterns: Floats) -> float:
+        along = np.linalg.svd(damping.T @ patterns, full_matrices=False)[0][:, : shares.shape[1] - 1]
+        explained = ((scores @ along.astype(np.float32)) ** 2).sum(axis=1)
+        return float(np.partition(explained, -best)[-best:].mean())
+
+    real = statistic(free) - 1e-6
+    return (1 + sum(statistic(rng.permutation(free)) >= real for _ in range(_PERMUTATIONS))) / (_PERMUTATIONS + 1)
+
+
+def _unit_rows(values: Floats) -> Floats:
+    return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-12))

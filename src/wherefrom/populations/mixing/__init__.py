@@ -1,0 +1,1 @@
+"""The mixing model: log y = level + log(shares · profile) + noise that is correlated across samples."""

@@ -1,0 +1,48 @@
+"""Which samples are one piece of evidence: a donor's samples, technical replicates and copies."""
+
+import numpy as np
+import pandas as pd
+
+from wherefrom.core.types import Floats, Integers
+from wherefrom.stats.copies import FEWEST_GENES, first_copies
+
+_NEAR = 0.2  # of the squared distance at which samples typically have a quarter of the others
+
+
+def same_specimen(logs: Floats, shares: Floats) -> Integers:
+    """Number the samples alike that have the same shares, or expression far closer than any two donors'."""
+    linked = _equal(np.unique(shares.round(6), axis=0, return_inverse=True)[1].ravel())
+    if len(logs) >= FEWEST_GENES:
+        scores = logs - logs.mean(axis=1, keepdims=True)
+        scores /= np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12
+        products = scores.T @ scores
+        distances = np.add.outer(np.diag(products), np.diag(products)) - 2 * products
+        ordinary = np.median(np.sort(distances, axis=1)[:, max(len(shares) // 4, min(len(shares) - 1, 3))])
+        linked |= distances < _NEAR * ordinary
+    return _components(linked)
+
+
+def same_source(logs: Floats, subjects: pd.Series | None, specimens: Integers | None) -> Integers:
+    """Number the samples alike that are exact copies, or share a subject or a specimen."""
+    linked = _equal(first_copies(logs))
+    if subjects is not None:
+        linked |= _equal(pd.factorize(subjects)[0]) & (subjects != "").to_numpy()
+    return _components(linked if specimens is None else linked | _equal(specimens))
+
+
+def averaging(groups: Integers) -> Floats:
+    """Samples × groups: a product with this takes each group's mean."""
+    members = groups[:, None] == np.unique(groups)
+    return np.asarray(members / members.sum(axis=0))
+
+
+def _equal(labels: Integers) -> np.ndarray:
+    return np.asarray(labels[:, None] == labels)
+
+
+def _components(linked: np.ndarray) -> Integers:
+    if np.count_nonzero(linked) == len(linked):
+        return np.arange(len(linked))
+    from scipy.sparse.csgraph import connected_components
+
+    return np.asarray(connected_components(linked, directed=False)[1])
