@@ -288,3 +288,9 @@ def test_too_many_samples_are_refused():
     values = pd.DataFrame(np.ones((2, 5001)), ["a", "b"], names)
     with pytest.raises(InputError, match="limit is 5,000"):
         cycle(values, pd.DataFrame({"sample": names, "time": 1}), scale="log2")
+
+
+def test_an_unrecorded_batch_stays_out_of_the_mixtures_of_phases():
+    study = simulate_skin(genes=2000, batch=0.4)
+    phases = run(study, samples=study.samples[["time", "period"]]).phases
+    assert (phases[list(PHASES)] - study.mixtures).abs().mean(axis=None) < 0.022

@@ -137,3 +137,15 @@ def test_real_liver_clock(shared_data):
     bmal1 = cycle(folder / "expression.tsv.gz", mice, cycle_length=24).rhythms.filter(like="00000055116", axis=0)
     assert bmal1["called"].all()
     assert bmal1["peak"].between(21, 24).all()
+
+
+def test_amplitudes_of_counts_are_log2_folds_whatever_the_level(mice):
+    rng, knockout = np.random.default_rng(0), (mice.samples["genotype"] == "KO").to_numpy()
+    values = mice.expression[mice.truth["change"].isin(["same", "no rhythm"])] - 4
+    lowered = rng.random(len(values)) < 0.3
+    values[:] = rng.poisson(2 ** (values - 2.0 * np.outer(lowered, knockout)))
+    result = run(mice, values, scale="counts")
+    assert result.summary["differing"] <= 3
+    fit = result.rhythms.join(mice.truth, rsuffix="_true").query("amplitude_true > 0.6")
+    for _, own in fit.groupby("condition"):
+        assert (own["amplitude"] / own["amplitude_true"]).median() == pytest.approx(1, abs=0.07)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import fdtrc, polygamma
 
 from wherefrom.core.types import Floats
+from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, indicators, residual_squares, span
 from wherefrom.cycles.detection.quality import Quality
 from wherefrom.stats.linear import LinearFit, fit_linear, mean_square
@@ -70,14 +71,14 @@ def _sphericity(covariance: Floats | None, design: TimeDesign, root: Floats, con
     return max(float(variances.mean()), 1.0), float(variances.mean() ** 2 / np.mean(variances**2))
 
 
-def _pair(found: ModeratedFit, rows: slice, inflation: float) -> dict[str, Floats]:
-    """Two contrasts' estimates and covariance."""
+def _pair(found: ModeratedFit, rows: slice, inflation: float, scale: Floats) -> dict[str, Floats]:
+    """Two contrasts' estimates and covariance, in units of `scale`."""
     fit, variance = found.fit, inflation * found.moderation.variance[:, None, None]
     covariance = fit.covariance[:, rows, rows] * variance
     if fit.between and found.between:
         covariance += fit.between.covariance[:, rows, rows] * (found.between.variance[:, None, None] - variance).clip(0)
-    names = "a", "b", "aa", "ab", "bb"
-    return dict(zip(names, [*fit.estimates[:, rows].T, *covariance[:, [0, 0, 1], [0, 1, 1]].T], strict=True))
+    names, entries = ("a", "b", "aa", "ab", "bb"), covariance[:, [0, 0, 1], [0, 1, 1]].T
+    return dict(zip(names, [*fit.estimates[:, rows].T / scale, *entries / scale**2], strict=True))
 
 
 def _what_is_left(values: Floats, design: TimeDesign, root: Floats, contrasts: Floats) -> tuple[Floats, Floats]:
@@ -91,11 +92,12 @@ def _what_is_left(values: Floats, design: TimeDesign, root: Floats, contrasts: F
 
 
 def f_tests(
-    values: Floats, design: TimeDesign, quality: Quality, hypotheses: Mapping[str, Floats]
+    values: Floats, design: TimeDesign, quality: Quality, hypotheses: Mapping[str, Floats], slopes: Floats | None
 ) -> dict[str, pd.DataFrame]:
     """For each named set of contrasts, every gene's `f`, `p` and residual `df`.
 
-    A set of two also gets its estimates `a` and `b`, and their covariance `aa`, `ab`, `bb`.
+    A set of two also gets its estimates `a` and `b`, and their covariance `aa`, `ab`, `bb`. `slopes` are those of
+    `Study.slopes`, with which estimates and differences are of log2 folds whatever a gene's level.
     """
     full, root, contrasts = design.full, quality.root_weights, np.vstack(list(hypotheses.values()))
     ends = np.cumsum([len(rows) for rows in hypotheses.values()])
@@ -104,27 +106,36 @@ def f_tests(
     covariance = _noise_covariance(some, design, root)
     corrections = [_sphericity(covariance, design, root, rows) for rows in hypotheses.values()]
 
-    def test(part: Floats) -> list[pd.DataFrame]:
+    uneven = slopes is not None and len(design.conditions) > 1 and not design.shared_start
+
+    def test(genes: slice) -> list[pd.DataFrame]:
+        part, weights = values[genes], np.broadcast_to(root**2, values[genes].shape)
+        level, scale = np.nanmean(part, axis=1), np.ones(len(part)) if slopes is None else slopes[genes].max(axis=1)
+        if uneven and slopes is not None:
+            relative = (slopes[genes] / scale[:, None])[:, design.condition]
+            centre = summarize_courses(part, design.condition).means[:, design.condition]
+            part, weights = centre + (part - centre) / relative, weights * relative**2
         if design.repeated:
-            weights = np.broadcast_to(root**2, part.shape)
             fit = fit_repeated(part, full, contrasts, design.subject, weights, consensus=consensus)
+        elif uneven:
+            fit = fit_linear(part, full, contrasts, weights)
         else:
             fit = fit_linear(part * root, full * root[:, None], contrasts)
-        found, tables = _moderated(fit, np.nanmean(part, axis=1), quality.effective_genes), []
+        found, tables = _moderated(fit, level, quality.effective_genes), []
         for own, end, (inflation, epsilon) in zip(hypotheses.values(), ends, corrections, strict=True):
             rows, rank = slice(end - len(own), end), np.full(len(part), float(len(own)))
             f, df = found.f_statistic(rows)
             if (gappy := np.isnan(f)).any():
-                change, rank[gappy] = _what_is_left(part[gappy], design, root, own)
+                change, rank[gappy] = _what_is_left(values[genes][gappy], design, root, own)
                 f[gappy] = change / found.moderation.variance[gappy]
             columns = {"f": f, "p": fdtrc(epsilon * rank, epsilon * df, f / inflation), "df": df}
-            tables.append(pd.DataFrame(columns | (_pair(found, rows, inflation) if len(own) == 2 else {})))
+            tables.append(pd.DataFrame(columns | (_pair(found, rows, inflation, scale) if len(own) == 2 else {})))
         return tables
 
-    by_gene = design.repeated or np.isnan(values.sum())
+    by_gene = design.repeated or uneven or np.isnan(values.sum())
     cells = len(values) * (len(root) + by_gene * len(contrasts) ** 2)
     count = max(1, min(cells // PART_CELLS, len(values) // FEWEST_IN_PART))
     order = np.argsort(np.argsort(np.arange(len(values)) % count, kind="stable"))
-    parts = zip(*(test(values[start::count]) for start in range(count)), strict=True)
+    parts = zip(*(test(slice(start, None, count)) for start in range(count)), strict=True)
     joined = (pd.concat(tables).take(order).reset_index(drop=True) if count > 1 else tables[0] for tables in parts)
     return dict(zip(hypotheses, joined, strict=True))

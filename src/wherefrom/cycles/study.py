@@ -49,6 +49,12 @@ class Study:
         parts = {name: getattr(self, name)[genes] for name in ("annotation", "raw", "values", "varying", "expressed")}
         return replace(self, **parts)
 
+    def slopes(self) -> Floats | None:
+        """Genes × conditions: the share of a log2 fold that the transform leaves at each level, if there is one."""
+        if self.transform is None:
+            return None
+        return self.transform.slope(summarize_courses(self.values, self.design.condition).means)
+
     def by_gene(self, table: pd.DataFrame) -> pd.DataFrame:
         """Label a table's rows with the gene ids, and add the descriptive columns that the input had."""
         extra = self.annotation.drop(columns=[*table.columns, "gene"], errors="ignore")

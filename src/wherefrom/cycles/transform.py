@@ -11,6 +11,12 @@ ADDITIVE_SHARE, MULTIPLICATIVE_SHARE = 0.20, 0.05
 # Used where there are no replicates to estimate it from.
 USUAL_DISPERSION = 0.05
 LEAST_DISPERSION = 1e-3
+# At background a fold has no meaning, and the slope of a transform is taken to be this.
+LEAST_SLOPE = 0.1
+
+
+def _slope(doublings: Floats) -> Floats:
+    return np.asarray(np.maximum(np.tanh(doublings * np.log(2) / 2), LEAST_SLOPE))
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,10 @@ class TwoComponent:
         # ln(x + √(x² + c)) / ln 2 − 1, in a form that stays accurate for negative x.
         root = np.sqrt(self.c)
         return np.asarray(np.arcsinh((values - self.alpha) / root) / np.log(2) + np.log2(root) - 1)
+
+    def slope(self, transformed: Floats) -> Floats:
+        """How far the transformed value moves when the signal above background doubles."""
+        return _slope(2 * transformed + 2 - np.log2(self.c))
 
     def __str__(self) -> str:
         return f"the two-component transform of Durbin et al. 2002 (α = {self.alpha:.4g}, c = {self.c:.4g})"
@@ -46,6 +56,10 @@ class NegativeBinomial:
         root -= 1
         root *= 2
         return root
+
+    def slope(self, transformed: Floats) -> Floats:
+        """How far the transformed value moves when the count doubles."""
+        return _slope(transformed + 2 - np.log2(self.shot_noise / self.dispersion))
 
     def __str__(self) -> str:
         variance = f"{self.shot_noise:.3g} μ + {self.dispersion:.3g} μ²"

@@ -12,7 +12,7 @@ from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import TimeDesign
 from wherefrom.plots.links import link_panel
 from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, shorten
-from wherefrom.plots.time_courses import TimeAxis
+from wherefrom.plots.time_courses import TimeAxis, condition_colours
 
 MOST_LINES = 250
 # Across the width of a figure.
@@ -58,7 +58,7 @@ def cluster_panels(
         genes, mean = courses[member == number], profile["mean"].to_numpy()
         genes = genes[:: len(genes) // MOST_LINES + 1]
         alpha = float(np.clip(12 / max(len(genes), 1), 0.12, 0.6))
-        for part, colour in zip(axis.parts, colours(len(axis.parts)), strict=True):
+        for part, colour in zip(axis.parts, condition_colours(design.conditions), strict=True):
             points = np.dstack(np.broadcast_arrays(axis.x[part], genes[:, part]))
             lines = [line[~np.isnan(line[:, 1])] for line in points]
             axes.add_collection(

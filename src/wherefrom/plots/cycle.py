@@ -12,6 +12,7 @@ from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import TimeDesign
 from wherefrom.cycles.rhythms.sampling import cosine_and_sine
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, shorten
+from wherefrom.plots.time_courses import condition_colours
 
 MOST_POINTS = 6000
 MOST_SAMPLE_LABELS = 36
@@ -104,11 +105,11 @@ def recall_curve(recall: pd.DataFrame) -> Figure:
 def peak_histograms(rhythms: pd.DataFrame, cycle_length: float) -> Figure:
     """When the called genes peak, in a panel for each condition."""
     conditions = rhythms.groupby("condition", sort=False)
-    columns = min(len(conditions), 4)
+    palette, columns = condition_colours(list(rhythms["condition"].unique())), min(len(conditions), 4)
     rows = -(-len(conditions) // columns)
     size = min(9, 2 + 3 * columns), 0.6 + 2.1 * rows
     figure, grid = new_figure(rows, columns, size=size, squeeze=False, sharey=True)
-    for axes, colour, (name, table) in zip(grid.flat, colours(len(conditions)), conditions, strict=False):
+    for axes, colour, (name, table) in zip(grid.flat, palette, conditions, strict=False):
         peaks = table["peak"][table["called"]]
         axes.hist(peaks, bins=np.linspace(0, cycle_length, 25), color=colour, edgecolor="white")
         title = f"{shorten(name, 18)}: " * (len(conditions) > 1) + counted(len(peaks), "gene")
@@ -126,7 +127,7 @@ def gene_courses(values: Floats, genes: pd.Index, design: TimeDesign, y_label: s
     figure, grid = new_figure(rows, columns, size=(min(9, 2 + 2.6 * columns), 0.8 + 1.9 * rows), squeeze=False)
     x = design.time if design.place is None or design.curve is None else design.place
     for axes, gene, own in zip(grid.flat, genes, values, strict=False):
-        for number, colour in enumerate(colours(len(design.conditions))):
+        for number, colour in enumerate(condition_colours(design.conditions)):
             seen = (design.condition == number) & ~np.isnan(own)
             axes.plot(x[seen], own[seen], "o", color=colour, ms=3, alpha=0.6, mew=0)
             if seen.any():

@@ -1,17 +1,25 @@
 """What the figures of `cycle` and `cluster` share: conditions side by side, and the heat map of genes by time."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.plots.style import DIVERGING, GREY, INK, new_figure, shorten
+from wherefrom.plots.style import DIVERGING, GREY, INK, colours, new_figure, shorten
 
 # More genes than this are thinned evenly; as few as that are named.
 MOST_ROWS, NAMED_ROWS = 2000, 60
+
+
+def condition_colours(conditions: Sequence[str]) -> list[str]:
+    """As in the report's charts, which hand them out in the order of the names."""
+    by_name = dict(zip(natural_order(conditions), colours(len(conditions)), strict=True))
+    return [by_name[name] for name in conditions]
 
 
 class TimeAxis:

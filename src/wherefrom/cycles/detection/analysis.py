@@ -91,7 +91,7 @@ def _test_courses(test: str, study: Study, calibrating: Floats, quality: Quality
     if factors.size and design.adjusted_for(factors).time_df == design.time_df:
         note(f"Allowed for {counted(factors.shape[1], 'hidden factor')} that many genes share, such as a batch.")
         hidden = factors, assess_arrays(calibrating, design.adjusted_for(factors))
-    tests = course_tests(study.values, design, quality, hidden)
+    tests = course_tests(study, quality, hidden)
     differences, rhythms = difference_table(tests, cutoff), []
     if test == RHYTHM_TEST:
         differing = np.zeros(len(study), dtype=bool) if differences is None else differences["called"].to_numpy()
@@ -110,9 +110,9 @@ def _test_cycle(test: str, given: Study, study: Study, quality: Quality, options
     if design.repeated and design.blocked is design:
         note("Could not allow for the subjects, as that leaves a period no replicates or no course.")
     found: dict[str, Any] = {"genes": f_test(given.values, design.blocked), "differences": None}
-    if len(np.unique(design.early.condition)) > 1:
+    if len(np.unique(design.early.condition)) == len(design.conditions) > 1:
         early = replace(quality, root_weights=quality.root_weights[~design.late])
-        tests = course_tests(study.values[:, ~design.late], design.early, early, None)
+        tests = course_tests(replace(study, values=study.values[:, ~design.late], design=design.early), early, None)
         found["differences"] = difference_table(tests, options.cutoff)
     if test == "phases":
         phases = phase_test(study.values, design.blocked, quality.root_weights, min_fold=options.min_fold)

@@ -12,6 +12,8 @@ from wherefrom.core.types import Floats
 PRIOR_GENES = 10
 # The degrees of freedom of the t weights that keep outlying genes from deciding a covariance.
 TAILS = 8
+# Hidden factors are sought along this many principal axes of the synchronous residuals.
+MOST_AXES = 20
 
 
 def squares(matrix: Floats) -> Floats:
@@ -29,6 +31,8 @@ def without_factors(values: Floats, early: Floats) -> Floats:
     Large residuals are more factor and less noise than small ones, so the slopes may grow with their size. That also
     catches a factor that moves only a few genes.
     """
+    if early.shape[1] > MOST_AXES:
+        early = early @ np.linalg.eigh(early.T @ early)[1][:, -MOST_AXES:]
     size = squares(early)[:, None] / max(early.shape[1], 1)
     predictors, residuals = np.hstack([early, early * size / (size + 2)]), values
     for _ in range(4):

@@ -25,8 +25,8 @@ USUAL_FOLD, USUAL_ERRORS = 1.5, 9.0
 TRAINING_GENES_PER_PHASE = 10
 # Variation that genes share makes null genes look scarcer than they are, so their share is never taken as lower.
 LEAST_NULL_SHARE = 0.2
-# Synchronous residuals are held out in this many folds. Hidden factors are sought along this many of their axes.
-FOLDS, MOST_AXES = 10, 20
+# Synchronous residuals are held out in this many folds.
+FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,6 @@ def _residuals(values: Floats, filled: Floats, design: TimeDesign, root: Floats)
 
 def _cleaned(course: Floats, residuals: Floats, early: Floats) -> tuple[Floats, Floats]:
     """Both, less the hidden factors that `early` shows."""
-    if early.shape[1] > MOST_AXES:
-        early = early @ np.linalg.eigh(early.T @ early)[1][:, -MOST_AXES:]
     both = without_factors(np.hstack([course, residuals]), early)
     return both[:, : course.shape[1]], both[:, course.shape[1] :]
 

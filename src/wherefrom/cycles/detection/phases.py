@@ -6,11 +6,12 @@ import pandas as pd
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats
 from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.design import fill_gaps, without_covariates
+from wherefrom.cycles.design import beyond, fill_gaps, without_covariates
+from wherefrom.cycles.detection.covariance import without_factors
 from wherefrom.cycles.study import Study
 
 ROUNDS = 8
-FEWEST_GENES, MOST_GENES = 20, 1000
+FEWEST_GENES, MOST_GENES, LEARNING_GENES = 20, 1000, 5000
 
 
 def _mixture(phases: Floats, sample: Floats) -> tuple[Floats, float]:
@@ -44,7 +45,12 @@ def phase_table(study: Study, tests: pd.DataFrame) -> pd.DataFrame | None:
     if len(best) < FEWEST_GENES:
         note(f"Fewer than {FEWEST_GENES} genes were called, too few to estimate the mixtures of phases.")
         return None
-    values = without_covariates(fill_gaps(study.values[best], design), design)
+    # Hidden factors are learnt from a sample of all genes, since the called ones follow the phases themselves.
+    values = fill_gaps(study.values[np.r_[best, 0 : len(study) : len(study) // LEARNING_GENES + 1]], design)
+    values = without_covariates(values - values.mean(axis=1, keepdims=True), design)
+    early = values[:, ~design.late] @ beyond(np.eye(len(design.early.time)), design.early.full)
+    unit = np.sqrt(np.median(np.mean(early**2, axis=1))) + 1e-150
+    values = without_factors(values / unit, early / unit)[: len(best)] * unit
     courses = summarize_courses(values[:, ~design.late], design.early.group).means
     shares, misfit = phase_mixtures(courses, values[:, design.late])
     table = pd.DataFrame(shares, study.samples[design.late].rename("sample"), design.early.group_labels)
