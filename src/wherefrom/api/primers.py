@@ -171,7 +171,7 @@ def primers(
 
 def _wanted(layout: TargetLayout, names: list[str]) -> Flags:
     known = layout.loci["locus"]
-    if unknown := [name for name in names if name not in set(known.iloc[layout.regions["locus"]])]:
+    if unknown := sorted(set(names) - set(known.iloc[layout.regions["locus"]])):
         raise OptionError(f"No target in the genome is named {listing(unknown)}. The first are {listing(known)}.")
     return np.asarray(known.isin(names) | (not names))
 

@@ -104,8 +104,8 @@ def miss_alignment(pair: Mapping[Any, Any]) -> str:
 
 def _narrow(subject: str) -> str:
     return (
-        f"The margin is narrow for {subject}: another place differs by little more than one base at a 3′ end. That "
-        "delays its product by some cycles and may not prevent it. Use a polymerase without proofreading, and "
+        f"The margin is narrow for {subject}: another place differs by little more than one base at a 3′ end, or four "
+        "elsewhere. That delays its product and may not prevent it. Use a polymerase without proofreading, and "
         "sequence the product."
     )
 

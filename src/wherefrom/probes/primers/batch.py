@@ -47,6 +47,7 @@ class _Stretch:
     primers: Candidates
     upcoming: Candidates  # to search next
     attempt: Attempt
+    guesses: int = 0  # pairs that its known paralogs leave
 
 
 _Learn = Callable[[_Stretch, PrimerSites, int], None]
@@ -103,7 +104,7 @@ def _spans(loci: Targets, shortest: int, longest: int) -> Iterator[tuple[int, in
 def _sample(primers: Candidates) -> Candidates:
     bins = primers["edge"] // _SAMPLED_EVERY + STRIDE * primers["right"]
     order = np.lexsort((primers["penalty"], bins))
-    return primers[order[run_starts(bins[order])]]
+    return primers.take(order[run_starts(bins[order])])
 
 
 def _search(genome: Genome, stretches: list[_Stretch], learn: _Learn, limit: int, advance: Advance) -> None:
@@ -126,14 +127,15 @@ def _guess(genome: Genome, rules: PrimerRules, stretch: _Stretch, sites: PrimerS
     known = inferred_sites(genome, sites, stretch.upcoming, first, stretch.primers)
     guesses = shortlist(known, stretch.primers, 0, rules, _GUESSES_PER_PAIR * rules.pairs)
     if not isinstance(guesses, Attempt):
-        stretch.upcoming = stretch.primers[np.unique([pair[:2] for pair in guesses])]
+        stretch.upcoming, stretch.guesses = stretch.primers[np.unique([pair[:2] for pair in guesses])], len(guesses)
     else:
         stretch.attempt, stretch.upcoming = guesses, stretch.primers[:0]
 
 
 def _choose(genome: Genome, rules: PrimerRules, stretch: _Stretch, sites: PrimerSites, first: int) -> None:
     stretch.attempt = choose_pairs(genome, sites, stretch.upcoming, first, rules)
-    stretch.upcoming = stretch.primers[:0] if stretch.upcoming is stretch.primers else stretch.primers
+    exhausted = stretch.upcoming is stretch.primers or len(stretch.attempt.pairs) >= stretch.guesses
+    stretch.upcoming = stretch.primers[:0] if exhausted else stretch.primers
 
 
 def _merged(attempts: list[Attempt], most: int) -> Attempt:
