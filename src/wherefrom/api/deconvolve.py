@@ -17,10 +17,11 @@ from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
 from wherefrom.inputs.composition import rna_contents, sheet_for
-from wherefrom.inputs.deconvolution import counted_shares, linear_bulk, on_bulk_genes, oriented, sample_groups
+from wherefrom.inputs.deconvolution import counted_shares, on_bulk_genes, oriented, sample_groups
 from wherefrom.inputs.expression import read_matrix
 from wherefrom.inputs.references import ReferenceOptions, ReferenceScale, ReferenceSource, load_reference
 from wherefrom.populations.deconvolve.analysis import Deconvolution, estimate_composition
+from wherefrom.populations.levels import linear_amounts
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ def deconvolve(
         matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
         atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
         data = oriented(matrix, atlas, scale)
-        sheet, bulk = sheet_for(samples, data, in_order=list(data.values.columns)), linear_bulk(data)
+        sheet, bulk = sheet_for(samples, data, in_order=list(data.values.columns)), linear_amounts(data)
         groups = sample_groups(sheet, group)
         atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
         names = atlas.profiles.columns

@@ -31,14 +31,6 @@ def oriented(matrix: Matrix, reference: Reference, scale: Scale | None) -> Expre
     return as_expression(matrix, scale=scale, samples=list(rows) if turned else None)
 
 
-def linear_bulk(expression: Expression) -> pd.DataFrame:
-    values = expression.values
-    smallest = np.nanmin(values.to_numpy())
-    if expression.scale == "log2":
-        return np.exp2(values) - float(0 <= smallest < 1)
-    return values.clip(lower=0) if smallest < 0 else values
-
-
 def sample_groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
     """The labels that group the samples in figures: those asked for, else the sheet's condition or time."""
     if group is not None:

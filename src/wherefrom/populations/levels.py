@@ -82,6 +82,14 @@ def expressed_levels(expression: Expression, *, min_expression: float | None, fe
     return levels if keep.all() else replace(levels, values=levels.values[keep])
 
 
+def linear_amounts(expression: Expression) -> pd.DataFrame:
+    """Every gene on the linear scale, with no pseudocount and no normalisation."""
+    if expression.scale != "log2" and np.nanmin(expression.values.to_numpy()) >= 0:
+        return expression.values
+    levels = _linear(expression)
+    return (levels.values - levels.pseudocount).clip(lower=0)
+
+
 def _linear(expression: Expression) -> Levels:
     values = expression.values
     if expression.scale == "counts":

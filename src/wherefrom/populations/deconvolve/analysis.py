@@ -10,12 +10,12 @@ from wherefrom.core.reference import Reference
 from wherefrom.core.types import Floats
 from wherefrom.populations.deconvolve import diagnosis, intervals
 from wherefrom.populations.deconvolve.counted import calibrate, left_out
-from wherefrom.populations.deconvolve.fit import Changes, change_weights, fit_mixture, level_weights, shares_of
+from wherefrom.populations.deconvolve.fit import Changes, change_weights, fit_mixture, level_weights
 from wherefrom.populations.deconvolve.intervals import Uncertainty
 from wherefrom.populations.deconvolve.signature import Markers, Study, choose_markers, on_one_scale
+from wherefrom.populations.mixing.shares import CONTENT_SD, shares_of
 
 _MARKERS_EACH = 3  # the fewest, on average
-_UNKNOWN_SIZE_VARIANCE = 0.5**2  # counts must be free to show cells that differ severalfold in RNA
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def estimate_composition(
     own, checks = intervals.of_changes(level, changes, misfits), None
     if counts is not None:
         measured = counts.reindex(index=samples, columns=populations)
-        prior = shared.relative + (0 if rna_content else _UNKNOWN_SIZE_VARIANCE) * np.eye(len(populations))
+        prior = shared.relative + (0 if rna_content else CONTENT_SD**2) * np.eye(len(populations))
         checks = _checks(measured, shares, left_out(shares, measured.to_numpy(), prior))
         found = calibrate(shares, measured.to_numpy(), prior)
         shares, shared = found.shares, intervals.of_counts(found, measured.notna().any().to_numpy())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
-from wherefrom.populations.deconvolve.fit import shares_of
+from wherefrom.populations.mixing.shares import shares_of
 
 _COUNTING_VARIANCE = 0.04**2  # of the root of a counted share, until the counts show it: about ±4 points at 25%
 _PRIOR_SAMPLES = 1.0

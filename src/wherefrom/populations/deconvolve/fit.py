@@ -10,6 +10,7 @@ import numpy as np
 
 from wherefrom.core.types import Floats
 from wherefrom.populations.deconvolve.signature import Markers, Study
+from wherefrom.populations.mixing.shares import shares_of
 
 PSEUDOCOUNT = 0.03
 SHARED_BIAS = 0.1  # the part of the bias variance that one population's markers have in common
@@ -38,10 +39,6 @@ class Changes:
     variances: Floats  # of each marker's residuals
     weights: Floats  # markers × samples
     information: Floats  # samples × populations × populations, on the log amounts
-
-
-def shares_of(amounts: Floats) -> Floats:
-    return np.asarray(amounts / amounts.sum(axis=-1, keepdims=True))
 
 
 def level_weights(markers: Markers) -> Floats:

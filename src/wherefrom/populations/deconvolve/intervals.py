@@ -6,8 +6,9 @@ import numpy as np
 
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.deconvolve.counted import CountCalibration
-from wherefrom.populations.deconvolve.fit import SHARED_BIAS, Changes, Level, level_weights, shares_of
+from wherefrom.populations.deconvolve.fit import SHARED_BIAS, Changes, Level, level_weights
 from wherefrom.populations.deconvolve.signature import Markers
+from wherefrom.populations.mixing.shares import shares_of
 
 _CELL_SIZE_VARIANCE = 0.25**2  # of log RNA per cell between populations
 _STATE_VARIANCE = 0.15**2  # of a population's markers, all together, from one sample to the next

@@ -25,7 +25,7 @@ class Shares:
 
     @property
     def of_rna(self) -> Floats:
-        return _normalised(self.counted * np.exp(self.log_errors + self.log_content))
+        return shares_of(self.counted * np.exp(self.log_errors + self.log_content))
 
     @property
     def misfit(self) -> Floats:
@@ -53,7 +53,7 @@ def counted_shares(shares: Floats, cells: Floats | None, rna_content: Floats | N
     """`cells` is how many were counted in each sample, where that is known."""
     if cells is not None:
         shares = shares + 0.5 / cells[:, None]  # a population that was not seen may still be there
-    shares = _normalised(np.maximum(shares, 1e-5))
+    shares = shares_of(np.maximum(shares, 1e-5))
     effort = np.full(len(shares), MOST_CELLS) if cells is None else np.minimum(cells, MOST_CELLS)
     content = np.zeros(shares.shape[1]) if rna_content is None else np.log(rna_content) - np.log(rna_content).mean()
     content_sd = CONTENT_SD if rna_content is None else 1e-6
@@ -71,7 +71,7 @@ def regression_calibration(shares: Floats, cells: Floats | None) -> Floats:
     mean = shares.mean(axis=0)
     left, sizes, right = np.linalg.svd((shares - mean) / np.sqrt(mean), full_matrices=False)
     reliability = np.maximum(1 - (len(shares) - 1) * np.mean(1 / cells) / np.maximum(sizes**2, 1e-12), 0)
-    return _normalised(np.maximum(mean + (left * sizes * reliability) @ right * np.sqrt(mean), 1e-4))
+    return shares_of(np.maximum(mean + (left * sizes * reliability) @ right * np.sqrt(mean), 1e-4))
 
 
 def signal_to_noise(shares: Shares) -> Floats:
@@ -81,5 +81,5 @@ def signal_to_noise(shares: Shares) -> Floats:
     return np.asarray(np.linalg.svd(weighted, compute_uv=False)[: count - 1] ** 2 / (samples - count + 1))
 
 
-def _normalised(amounts: Floats) -> Floats:
-    return np.asarray(amounts / amounts.sum(axis=1, keepdims=True))
+def shares_of(amounts: Floats) -> Floats:
+    return np.asarray(amounts / amounts.sum(axis=-1, keepdims=True))
