@@ -168,6 +168,17 @@ def test_the_folder_of_assign_serves_the_next_study(tmp_path):
         assert (found - later.true_shares).abs().to_numpy().mean() < 0.04
 
 
+def test_half_of_a_counted_cohort_serves_the_other_half(shared_data):
+    bulk, shares = (
+        pd.read_csv(shared_data / f"cohorts/sdy420/{name}.tsv.gz", sep="\t", index_col=0)
+        for name in ("expression", "proportions")
+    )
+    shares = shares.div(shares.sum(axis=1), axis=0)
+    found = wherefrom.deconvolve(bulk[shares.index[1::2]], wherefrom.assign(bulk, shares[::2]))
+    assert found.summary["shares_of"] == "cells"
+    assert found.composition.corrwith(shares).mean() > 0.6
+
+
 def test_its_folder_is_a_composition_that_knows_its_markers(tmp_path):
     result = wherefrom.deconvolve(STUDY.counts, MEANS.assign(Twin=MEANS["Zygotene"]) * 100)
     folder, samples = result.write(tmp_path / "shares", report=False), list(STUDY.counts)

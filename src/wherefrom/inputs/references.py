@@ -18,6 +18,7 @@ from wherefrom.core.reference import Reference
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
+from wherefrom.formats.genes.gene_lists import called_rows
 from wherefrom.formats.tables.expression import read_expression
 from wherefrom.formats.tables.gene_ids import tidy_genes
 from wherefrom.formats.tables.matrices import Matrix
@@ -74,12 +75,18 @@ def _from_assign(command: str, tables: Mapping[str, TableSource], source: str) -
     values = long[["expression", "lower", "upper"]].apply(pd.to_numeric, errors="coerce")
     names = values.index.unique("population")
     profiles, lower, upper = (column.unstack()[names].rename_axis(columns=None) for _, column in values.items())
-    sizes, contents = read_table(tables["populations"]).set_index("population"), None
-    if "rna_per_cell" in sizes:
-        contents = pd.to_numeric(sizes["rna_per_cell"], errors="coerce").reindex(names)
-        contents = contents.to_dict() if (contents > 0).all() else None
-    errors = np.minimum((upper - lower) / 3.92, profiles).fillna(0)
-    return Reference(profiles, errors, source, profiles.iloc[:, :0], rna_content=contents)
+    errors, genes = ((upper - lower) / 3.92).fillna(0), read_table(tables["genes"])
+    called = profiles.index.isin(genes["gene"][called_rows(genes)])
+    if not called.any():
+        raise InputError(f"`assign` called no genes in {source}, so it knows no markers.")
+    # What differs between populations in the other genes may be noise, and the noisiest would pass for markers.
+    precision = 1 / (errors**2 + 1e-12)
+    even = (profiles * precision).sum(axis=1) / precision.sum(axis=1)
+    profiles = profiles.sub(even, axis=0).mul(called, axis=0).add(even, axis=0).clip(lower=0)
+    # Where RNA per cell was not fitted, the profiles are those of a cell already.
+    sizes = read_table(tables["populations"]).set_index("population").reindex(index=names, columns=["rna_per_cell"])
+    contents = pd.to_numeric(sizes["rna_per_cell"], errors="coerce").fillna(1).to_dict()
+    return Reference(profiles, np.minimum(errors, profiles), source, profiles.iloc[:, :0], rna_content=contents)
 
 
 def _from_table(matrix: Matrix, options: ReferenceOptions, *, in_memory: bool) -> Reference:
