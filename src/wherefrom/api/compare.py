@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from wherefrom.api.models import load_model
-from wherefrom.core.errors import counted, listing
+from wherefrom.core.composition import Composition
+from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
+from wherefrom.core.sides import Sides
+from wherefrom.core.symbols import symbol_column
 from wherefrom.core.tsv import write_tsv
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
 from wherefrom.differential.calls import Thresholds
@@ -23,13 +26,17 @@ from wherefrom.differential.hypotheses import file_label
 from wherefrom.differential.loci import Overlap, as_bed, locus_tests
 from wherefrom.differential.preparation import Normalization
 from wherefrom.differential.questions import Question
+from wherefrom.differential.sides import two_sided
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.annotations import AnnotationOptions, load_row_annotation
+from wherefrom.inputs.composition import CompositionSource, Merges, load_composition
 from wherefrom.inputs.designed_arrays import DesignedArray, normalization_for
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
+from wherefrom.populations.within.analysis import MixedComparison, compare_mixtures
+from wherefrom.populations.within.calls import WithinRules
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
@@ -41,7 +48,10 @@ _RESERVED = ["gene", "locus", "explained_by", "paralog"]  # not taken from the e
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CompareResult(Result):
-    """`differential` holds the main test. With several contrasts that is their joint F, and `contrasts` has each."""
+    """`differential` holds the main test. With several contrasts that is their joint F, and `contrasts` has each.
+
+    With a composition, `shares` tests each population's share, and `within` each gene's change in each population.
+    """
 
     differential: pd.DataFrame
     contrasts: Mapping[str, pd.DataFrame]
@@ -52,6 +62,9 @@ class CompareResult(Result):
     comparison: Comparison
     cautions: Sequence[str]
     named_loci: Sequence[str] = ()
+    shares: pd.DataFrame | None = None
+    within: pd.DataFrame | None = None
+    mixed: MixedComparison | None = None
 
     @property
     def answer(self) -> str:
@@ -73,6 +86,10 @@ class CompareResult(Result):
         causes = {PARALOG: "a paralog's signal", NORMALISATION: "normalisation"}
         if explained := [f"{causes[cause]} ({loci:,})" for cause, loci in summary.get("explained_loci", {}).items()]:
             text += f". Other loci are not called because {' or '.join(explained)} could explain their change"
+        if self.mixed:
+            from wherefrom.report.within import three_answers
+
+            text += f". {three_answers(self.mixed)}"
         return text + (". Read the notes before relying on this." if self.cautions else ".")
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -85,7 +102,12 @@ class CompareResult(Result):
     def page(self) -> Page:
         from wherefrom.report.compare import compare_page
 
-        return compare_page(self.comparison, self.tables(), self.summary["rows"], self.overlap, self.named_loci)
+        page = compare_page(self.comparison, self.tables(), self.summary["rows"], self.overlap, self.named_loci)
+        if self.mixed is None:
+            return page
+        from wherefrom.report.within import with_composition
+
+        return with_composition(page, self.mixed, self.comparison)
 
 
 def compare(
@@ -98,6 +120,8 @@ def compare(
     term: str | Sequence[str] | None = None,
     within: Mapping[str, str] | Sequence[str] | None = None,
     subject: str | None = None,
+    composition: CompositionSource | None = None,
+    merge: Merges = (),
     trend: bool | None = None,
     robust: bool = True,
     fdr: float = 0.05,
@@ -127,6 +151,9 @@ def compare(
         term: A column or interaction to test as a whole, such as "dose" or "genotype:drug"; or a list of those.
         within: The level at which to hold each interacting factor.
         subject: The column that says whose each sample is, or "none". By default one named like `patient` or `donor`.
+        composition: Each sample's cell counts, fractions or percentages, or the folder or result of `deconvolve`.
+            Tests the shares, gives each gene a `cause`, and finds the changes within each population.
+        merge: Populations to add up: `{"T": ["CD4", "CD8"]}`, `[["CD4", "CD8"]]` or `["T=CD4,CD8"]`.
         trend: Let the prior variance follow intensity. By default on, except for counts and for under 100 genes.
         robust: Shield the prior from outlying variances.
         fdr: The false discovery rate of the calls.
@@ -147,7 +174,8 @@ def compare(
         threads: By default, all cores.
 
     Returns:
-        The tests of each gene in `differential`; with an annotation, also `loci` and `families`.
+        The tests of each gene in `differential`; with an annotation, also `loci` and `families`; with a
+        composition, also `shares` and `within`.
 
     Example:
         >>> from wherefrom.simulate.comparisons import simulate_comparison
@@ -155,6 +183,11 @@ def compare(
         >>> result = compare(study.expression, study.samples, design="~ batch + group", scale="log2")
         >>> result.summary["test"], list(result.differential.columns[:5])
         ('group B vs A', ['log2_fold', 't', 'p', 'q', 'called'])
+        >>> from wherefrom.simulate.blood import simulate_blood
+        >>> blood = simulate_blood(genes=500)
+        >>> result = compare(blood.counts, blood.samples, composition=blood.cells)
+        >>> bool(result.shares.loc["Neutrophils", "called"]), list(result.within.columns[:2])
+        (True, ['population', 'log2_fold'])
     """
     with recording("compare", locals()) as run:
         thresholds = Thresholds(fdr, 1 if min_fold is None else min_fold, min_intensity)
@@ -163,12 +196,17 @@ def compare(
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
         typed = typed_sheet(sheet, subject=subject, time="none", condition="none", batch="none")
         plan = plan_comparison(typed, Question(design, contrast, combine, term, within, subject))
+        if merge and composition is None:
+            raise OptionError("--merge joins populations, so it needs --composition.")
+        names, sides = list(plan.design.variables.index), [] if composition is None else two_sided(plan)
+        cells = None if composition is None else load_composition(composition, names, merge=merge)
         described = data.annotation.loc[:, ~data.annotation.columns.duplicated()]
         described = described.drop(columns=_RESERVED, errors="ignore").assign(**known.columns(data.values.index))
         if known.array and min_fold is None and all(map(plan.design.is_label, plan.hypotheses[0].variables)):
             thresholds = replace(thresholds, min_fold=DESIGNED_MIN_FOLD)
         comparison = compare_genes(data, plan, options, thresholds)
         comparison = _screened(comparison, known.array) if known.array else comparison
+        comparison, mixed = (comparison, None) if cells is None else _with_causes(comparison, cells, sides)
         for caution in comparison.cautions:
             note(caution)
         tables = {
@@ -180,6 +218,7 @@ def compare(
         if by_locus and (untested := [name for name in known.named if name not in by_locus.loci.index]):
             note(f"The heat map lacks {listing(untested)}, for want of values to test.")
         summary = comparison.summary() | {"scale": data.scale, "rows": known.row}
+        summary |= {"composition": mixed.summary()} if mixed else {}
         return CompareResult(
             run=run,
             summary=summary | (by_locus.summary(fdr) if by_locus else {}),
@@ -192,7 +231,25 @@ def compare(
             comparison=comparison,
             cautions=list(dict.fromkeys(comparison.cautions)),
             named_loci=known.named,
+            shares=mixed.table("shares") if mixed else None,
+            within=_named(mixed.table("within"), described) if mixed else None,
+            mixed=mixed,
         )
+
+
+def _with_causes(
+    comparison: Comparison, cells: Composition, sides: Sequence[Sides]
+) -> tuple[Comparison, MixedComparison]:
+    tests, limits = [(each, comparison.tables[each.test]) for each in sides], comparison.thresholds
+    rules = WithinRules(limits.fdr, limits.min_fold, limits.min_intensity)
+    mixed = compare_mixtures(comparison.prepared.values, cells, tests, rules)
+    tables = {name: mixed.with_causes(name, table) for name, table in comparison.tables.items()}
+    return replace(comparison, tables=tables, cautions=[*mixed.cautions, *comparison.cautions]), mixed
+
+
+def _named(within: pd.DataFrame, described: pd.DataFrame) -> pd.DataFrame:
+    symbols = symbol_column(described)
+    return within.assign(**{symbols: described[symbols].reindex(within.index).to_numpy()}) if symbols else within
 
 
 def _screened(comparison: Comparison, array: DesignedArray) -> Comparison:

@@ -50,6 +50,12 @@ normalize_option = click.option(
     help="Says whose each sample is, or `none`.  [default: a column named like patient, donor or mouse]",
 )
 @click.option(
+    "--composition",
+    type=PATH,
+    help="Cell counts or shares, or the folder of `deconvolve`, to ask whether the cells changed or their genes.",
+)
+@click.option("--merge", multiple=True, metavar="[NAME=]A,B", help="Populations to add up. May be repeated.")
+@click.option(
     "--trend/--no-trend",
     default=None,
     help="Let the prior variance follow intensity.  [default: on, except for counts or under 100 genes]",

@@ -10,7 +10,7 @@ from wherefrom.cli.common import debug_option, error_boundary, output_option, re
 
 
 @click.command()
-@click.argument("name", required=False, type=click.Choice(["testis", "skin", "repeats"], case_sensitive=False))
+@click.argument("name", required=False, type=click.Choice(["testis", "blood", "skin", "repeats"], case_sensitive=False))
 @output_option("demo")
 @report_option
 @seed_option

@@ -7,7 +7,7 @@ codes its factors or on which level comes first.
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
@@ -33,6 +33,8 @@ class Hypothesis:
     variables: tuple[str, ...]  # those whose effect is tested
     cells: Sequence[Mapping[str, str]]  # the combinations of labels that the contrasts rest on
     from_one_reference: bool = False  # the rows are all differences from one level, so their differences count too
+    cell_weights: Floats = field(default_factory=lambda: np.empty((0, 0)))  # contrasts x cells; none in a joint test
+    compared: Sequence[Any] = ()  # the values of the first variable
 
 
 def contrast(design: Design, factor: str, level: str, reference: str, within: Mapping[str, str]) -> Hypothesis:
@@ -153,4 +155,5 @@ def _hypothesis(
     means = design.rows_at(grid).reshape(weights.shape[1], -1, design.matrix.shape[1]).mean(axis=1)
     cells = [{column: label for column, label in cell.items() if isinstance(label, str)} for cell in grid]
     name += "".join(f" in {other} {label}" for other, (label,) in fixed.items())
-    return Hypothesis(name, weights @ means, tuple(values), cells, from_one_reference)
+    by_cell, compared = np.repeat(weights, len(cells) // weights.shape[1], axis=1), next(iter(values.values()))
+    return Hypothesis(name, weights @ means, tuple(values), cells, from_one_reference, by_cell, compared)

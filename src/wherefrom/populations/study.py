@@ -100,12 +100,16 @@ def _samples_needed(logs: Floats, shares: Floats, covariates: Floats) -> Floats:
     return np.asarray(np.ceil(_CLEAR_T**2 * noise / signal) + known.shape[1])
 
 
-def check_size(samples: int, populations: int, covariates: int, unit: str = "sample") -> None:
+def check_limits(samples: int, populations: int) -> None:
     if populations > MOST_POPULATIONS or samples > MOST_SAMPLES:
         raise InputError(
             f"There are {populations:,} populations and {samples:,} samples; the limits are {MOST_POPULATIONS} and "
             f"{MOST_SAMPLES:,}. Related populations can be joined with --merge."
         )
+
+
+def check_size(samples: int, populations: int, covariates: int, unit: str = "sample") -> None:
+    check_limits(samples, populations)
     if samples <= populations + covariates:
         also = f" and {counted(covariates, 'covariate term')}" if covariates else ""
         raise InputError(

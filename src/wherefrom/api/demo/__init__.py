@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from wherefrom.api.demo.blood import blood
 from wherefrom.api.demo.folder import DemoFolder, checksums
 from wherefrom.api.demo.repeats import repeats
 from wherefrom.api.demo.skin import skin
@@ -15,7 +16,7 @@ from wherefrom.core.run import recording
 from wherefrom.formats.files import PathLike
 from wherefrom.report.render import render_template
 
-STUDIES = {"testis": testis, "skin": skin, "repeats": repeats}
+STUDIES = {"testis": testis, "blood": blood, "skin": skin, "repeats": repeats}
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +40,7 @@ def demo(
     seed: int = 0,
     threads: int | None = None,
 ) -> Demo:
-    """Simulate one study ("testis", "skin" or "repeats") or all three, and run every step on it.
+    """Simulate one study ("testis", "blood", "skin" or "repeats") or all four, and run every step on it.
 
     Args:
         name: The study; by default all of them.

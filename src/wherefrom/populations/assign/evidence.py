@@ -68,14 +68,14 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
         cells, total = (None if part is None else part @ mean for part in (cells, total))
         unit = "distinct donor" if subjects is not None else "non-replicate sample"
         check_size(len(shares), shares.shape[1], covariates.shape[1], unit)
-    covariates = _with_total(covariates, shares, cells if total is None else total)
+    covariates = with_total(covariates, shares, cells if total is None else total)
     logs = np.log(values, out=values)
     if not lab_made:
         explained = explained_by_mixing(without_covariates(training_genes(logs, 4000), shares, covariates), shares)
     return Specimens(logs, shares, cells, covariates, explained)
 
 
-def _with_total(covariates: Floats, shares: Floats, total: Floats | None) -> Floats:
+def with_total(covariates: Floats, shares: Floats, total: Floats | None) -> Floats:
     """The total may vary with an uncounted population, or with the state of the sample. Either can move genes."""
     known = np.column_stack([shares, covariates])
     if (

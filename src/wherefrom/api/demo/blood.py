@@ -1,0 +1,38 @@
+"""The demo's whole blood: did the cells change, or their genes."""
+
+import numpy as np
+
+from wherefrom.api.compare import compare
+from wherefrom.api.demo.study import DemoStudy, Recovery
+from wherefrom.api.enrich import enrich
+from wherefrom.simulate.annotation import simulate_annotation
+from wherefrom.simulate.blood import simulate_blood
+
+
+def blood(study: DemoStudy) -> None:
+    study.title = "The cells or their genes: whole blood of patients and controls"
+    truth = simulate_blood(seed=study.seed)
+    counts, samples, cells = truth.write(study.inputs)
+    folds = truth.log2_fold
+    induced = {name: folds.index[folds[name] > 0] for name in folds.columns[:2]}
+    annotation = simulate_annotation(folds.index, induced, seed=study.seed)
+    files = annotation.write(study.inputs)
+
+    contrast = ("group", "patient", "control")
+    compared, folder = study.run(
+        compare, counts, samples, design="~ batch + group", contrast=contrast, composition=cells
+    )
+    enriched, _ = study.run(enrich, folder, **{name: files[name] for name in ("ontology", "annotations", "gene_table")})
+
+    planted = folds.stack().loc[lambda fold: fold != 0]
+    calls = compared.within.query("called and population != 'unclear'")
+    regulated = compared.differential.index[compared.differential["cause"].isin(["regulation", "both"])]
+    study.recoveries += [
+        Recovery.of("Regulated genes, apart from composition", folds.index[folds.any(axis=1)], regulated),
+        Recovery.of(
+            "Changes, in the right population and direction",
+            [(*pair, np.sign(fold)) for pair, fold in planted.items()],
+            zip(calls.index, calls["population"], np.sign(calls["log2_fold"]), strict=True),
+        ),
+        Recovery.in_lists("Gene sets", annotation.truth, enriched.enrichment, "term"),
+    ]

@@ -1,0 +1,195 @@
+"""How well each kind of change explains a gene, averaged over draws of its profile.
+
+A change by a fold f multiplies a population's level by 1 + a × side, where a = (f − 1)/(f + 1) and the side runs from
+−1 to 1. About the gene's fitted values the model is linear in the profile and in a, so a few inner products give the
+likelihood of every draw, set of populations and fold. The draws come from the posterior that ignores the difference
+between the sides, and are weighted by importance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wherefrom.core.types import Flags, Floats
+from wherefrom.populations.mixing.fit import Mixture
+from wherefrom.populations.mixing.posterior import PRIOR_DF
+
+_STEP = 2**0.5
+_SIZES = np.log(2) * 0.5 * _STEP ** np.arange(8)  # 1.4- to 50-fold
+LOG_FOLDS = np.concatenate([-_SIZES[::-1], _SIZES])
+LOG_FOLD_SDS = np.abs(LOG_FOLDS) * np.log(_STEP) / 2  # reaches the neighbouring folds
+# Edges of the classes of a population's part in a gene's RNA. Below the first, its change would not show.
+SUPPLIES = (0.05, 0.15, 0.3, 0.6)
+_BANDWIDTH = 0.5  # of the kernel that smooths the draws, in their standard deviations
+_MOST_FOR_PAIRS = 8
+_OUTLIER = 3  # residuals are winsorised at this many standard deviations
+
+
+def changing_sets(populations: int) -> Flags:
+    """Sets × populations: each population alone, then all of them, all but each, and each pair unless they are many."""
+    alone = np.eye(populations, dtype=bool)
+    first, second = np.triu_indices(populations if 3 < populations <= _MOST_FOR_PAIRS else 0, 1)
+    return np.vstack([alone, alone.any(axis=0), *[~alone] * (populations > 2), alone[first] | alone[second]])
+
+
+@dataclass(frozen=True)
+class SideNoise:
+    """The noise in a gene's difference between the sides, given the rest of its residuals.
+
+    `slopes` carry hidden factors that happen to differ between the sides. `shifts` are what all the RNA of each
+    population gains, which is an error in its share or in normalisation, and not a gene's own change.
+    """
+
+    slopes: Floats
+    shifts: Floats
+    variance: float = 1.0
+
+
+@dataclass(frozen=True)
+class GeneEvidence:
+    """Likelihoods, on a scale of each gene's own. A cell is a population and a class of supply, or a larger set."""
+
+    unchanged: Floats  # genes
+    changed: Floats  # genes × cells × folds
+    exposure: Floats  # genes × cells: the probability that the gene's profile lies in the cell
+    moments: Floats  # genes × 2 × sets × folds: the posterior mean of the log fold, and of its square
+    supply: Floats  # genes × populations: their parts of its RNA
+    from_shares: Floats  # genes × (the log fold that the shares alone make, its square)
+
+    @staticmethod
+    def joined(parts: Sequence["GeneEvidence"]) -> "GeneEvidence":
+        return GeneEvidence(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def of(self, genes: Flags) -> "GeneEvidence":
+        return self if genes.all() else GeneEvidence(*(part[genes] for part in vars(self).values()))
+
+    def update(self, genes: Flags, better: "GeneEvidence") -> None:
+        for part, new in zip(vars(self).values(), vars(better).values(), strict=True):
+            part[genes] = new
+
+
+class Linearised:
+    """A block of genes, with what does not depend on the noise between the sides worked out once."""
+
+    def __init__(self, mixture: Mixture, side: Floats, direction: Floats, logs: Floats, profiles: Floats) -> None:
+        """`direction` is the side, less what covariates explain. `profiles` is genes × populations × draws."""
+        shares, basis = mixture.shares.of_rna, np.column_stack([mixture.whitening, direction])
+        self._length = float(np.linalg.norm(direction))
+        basis[:, -1] /= self._length
+        self._prior_squares = PRIOR_DF * mixture.variance[mixture.bands(logs)][:, None]
+        self._profiles = profiles.mT.astype(float)
+        mixed = self._profiles.mean(axis=1) @ shares.T
+        self._supplies = self._profiles * (1 / mixed @ shares)[:, None, :]
+        self._supplies /= self._supplies.sum(axis=2, keepdims=True)
+        self.supply = self._supplies.mean(axis=1)
+        # Half the log fold that the shares alone make, for each draw.
+        slope = direction / self._length**2
+        self._from_shares = np.log(profiles.mT @ shares.T.astype(np.float32)) @ slope.astype(np.float32)
+        self._overall = np.tanh((logs - np.log(mixed)) @ slope).clip(-0.995, 0.995)
+        fitted = mixed * (1 + self._overall[:, None] * side)
+        self._data = _winsorised(logs - np.log(fitted), mixture.covariates) @ basis
+        terms = np.vstack([shares.T, shares.T * side]) / fitted[:, None, :]
+        self._means = terms.mean(axis=2)
+        self._terms = (terms.reshape(-1, len(side)) @ basis).reshape(*terms.shape[:2], -1)
+        self._scaled = self._profiles / (self._profiles @ self._means[:, : shares.shape[1], None])
+
+    def residual_products(self, weights: Floats) -> Floats:
+        """Weighted sums of products of the white residuals, the supplies and the side's residual, given no change."""
+        residuals = self._data[:, None, :] - self._scaled @ self._terms[:, : self.supply.shape[1]]
+        supply = np.broadcast_to(self.supply[:, None] * self._length, self._scaled.shape)
+        columns = np.concatenate([residuals[..., :-1], supply, residuals[..., -1:]], axis=2).reshape(weights.size, -1)
+        return np.asarray(columns.T * weights.ravel() @ columns)
+
+    def evidence(self, noise: SideNoise, *, moments: bool = True) -> tuple[GeneEvidence, Floats]:
+        """With it, genes × draws: each draw's weight if nothing changed, times its expected noise precision."""
+        count, df = self.supply.shape[1], PRIOR_DF + self._data.shape[1]
+        vectors = np.concatenate([self._terms, self._data[:, None, :]], axis=1)
+        white = vectors[..., :-1]
+        products = white @ white.mT
+        proposal = self._proposal_squares(products)
+        across = vectors[..., -1] - white @ noise.slopes
+        across[:, -1] -= self.supply @ noise.shifts * self._length
+        smoothing = (_BANDWIDTH * self._length) ** 2 * self._from_shares.var(axis=1) * df / proposal.mean(axis=1)
+        across /= np.sqrt(noise.variance + smoothing)[:, None]
+        unchanged, least, best, information, tilt = self._fits(products + across[:, :, None] * across[:, None, :])
+
+        log_weights = (df - 1) / 2 * np.log(proposal)
+        log_unchanged = log_weights - df / 2 * np.log(unchanged)
+        log_best = log_weights[:, None, :] - df / 2 * np.log(least)
+        likelihood, estimates = _over_folds(
+            log_best - log_best.max(axis=(1, 2), keepdims=True), best, information / least, tilt, df, moments
+        )
+        # The scale is the likeliest hypothesis's, so that none of them underflows together.
+        log_unchanged -= log_best.max(axis=(1, 2))[:, None]
+        top = np.maximum(likelihood.max(axis=(1, 2, 3)), log_unchanged.max(axis=1)).astype(np.float32)
+        likelihood -= top[:, None, None, None]
+        likelihood = np.exp(np.maximum(likelihood, -60, out=likelihood), out=likelihood)
+        draws = np.exp(np.maximum(log_unchanged - top[:, None], -60))
+        classes = np.digitize(self._supplies.mT, SUPPLIES)[:, :, None, :] == np.arange(1, len(SUPPLIES) + 1)[:, None]
+        alone = (classes.astype(np.float32) @ likelihood[:, :count].mT).reshape(len(draws), -1, len(LOG_FOLDS))
+        totals = likelihood.sum(axis=3)
+        evidence = GeneEvidence(
+            draws.sum(axis=1),
+            np.concatenate([alone, totals[:, count:]], axis=1),
+            np.hstack([classes.mean(axis=3).reshape(len(draws), -1), np.ones((len(draws), totals.shape[1] - count))]),
+            np.stack([np.vecdot(likelihood, each) / totals for each in estimates], 1) if estimates else totals[:0],
+            self.supply,
+            np.column_stack([2 * self._from_shares.mean(axis=1), 4 * (self._from_shares**2).mean(axis=1)]),
+        )
+        return evidence, draws / draws.sum(axis=1, keepdims=True) * df / unchanged
+
+    def _proposal_squares(self, products: Floats) -> Floats:
+        """Each draw's misfit in the model that it came from. The worst are capped, which truncates their weights."""
+        count = self.supply.shape[1]
+        coefficients = np.concatenate([self._profiles, self._profiles * self._overall[:, None, None]], axis=2)
+        coefficients /= coefficients @ self._means[..., None]
+        squares = np.vecdot(coefficients @ products[:, :-1, :-1] - 2 * products[:, None, -1, : 2 * count], coefficients)
+        squares += products[:, -1, -1:] + self._prior_squares
+        return np.asarray(np.minimum(squares, np.quantile(squares, 0.9, axis=1, keepdims=True)))
+
+    def _fits(self, products: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        """The squares with no change; then, as genes × sets × draws, the least squares with one, its best size,
+        the information on that size, and how far the change moves the gene's mean."""
+        count, x = self.supply.shape[1], self._scaled.mT
+        base, step, sets = slice(count), slice(count, 2 * count), changing_sets(count).astype(float)
+        with_base = products[:, :, base] @ x
+        base_base, base_data = (with_base[:, base] * x).sum(axis=1, keepdims=True), with_base[:, -1:]
+        step_base, step_data = sets @ (with_base[:, step] * x), sets @ (products[:, step, -1:] * x)
+        among = sets[:, :, None] * sets[:, None, :] * products[:, None, step, step]
+        step_step = among.reshape(*among.shape[:2], -1) @ (x[:, :, None] * x[:, None]).reshape(len(x), count**2, -1)
+        tilt = sets @ (self._means[:, step, None] * x)
+        information = np.maximum(step_step - 2 * tilt * step_base + tilt**2 * base_base, 1e-12)
+        score = step_data - step_base - tilt * (base_data - base_base)
+        unchanged = (products[:, -1, -1:] + self._prior_squares)[..., None] - 2 * base_data + base_base
+        least = np.maximum(unchanged - score**2 / information, self._prior_squares[..., None])
+        return unchanged[:, 0], least, score / information, information, tilt
+
+
+def _over_folds(
+    log_best: Floats, best: Floats, curvature: Floats, tilt: Floats, df: int, moments: bool
+) -> tuple[Floats, tuple[Floats, Floats] | None]:
+    """Log likelihoods as genes × sets × folds × draws, each fold a narrow normal prior that is integrated out."""
+    log_best, best, curvature, tilt = (
+        part[:, :, None, :].astype(np.float32) for part in (log_best, best, curvature, tilt)
+    )
+    centres, sds = (part[:, None].astype(np.float32) for part in (LOG_FOLDS, LOG_FOLD_SDS))
+    size = np.tanh(centres / 2)
+    rescale = 1 / (1 + size * tilt)
+    gap = best - size * rescale
+    width = rescale * rescale * (sds * (1 - size**2) / 2)
+    kept = 1 / (1 + width * width * (df * curvature))
+    pull = gap * kept * curvature
+    log_likelihood = log_best + np.log(kept) / 2 - df / 2 * np.log1p(gap * pull)
+    if not moments:
+        return log_likelihood, None
+    means = centres + pull * width * (df * sds)
+    return log_likelihood, (means, means * means + kept * sds**2)
+
+
+def _winsorised(residuals: Floats, covariates: Floats) -> Floats:
+    """One wild sample would otherwise decide which population a change follows."""
+    known = np.column_stack([np.ones(len(covariates)), covariates])
+    free = residuals - residuals @ np.linalg.pinv(known).T @ known.T
+    limit = _OUTLIER * 1.4826 * np.median(np.abs(free), axis=1, keepdims=True)
+    return np.asarray(residuals - free + free.clip(-limit, limit))
