@@ -44,6 +44,12 @@ def test_search_puts_the_exact_gene_first_and_plots_it(genes):
     assert "Preleptotene" in genes.locator("svg").text_content()
 
 
+def test_a_count_leads_to_that_list_alone(page, genes, assigned):
+    page.get_by_title("Show the rows with concordant Preleptotene").first.click()
+    count = assigned.populations.loc["Preleptotene", "concordant"]
+    assert f"of {count}, filtered from" in genes.locator(".rows").text_content()
+
+
 @pytest.mark.parametrize("name", [HOSTILE, "=SUM(A1)"])
 def test_names_stay_text(page, genes, name):
     search(genes, name)

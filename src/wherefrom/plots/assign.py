@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
+from wherefrom.plots.links import link_points, link_ticks
 from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, RED, colours, new_figure, shorten
 
 _NAMED_SAMPLES = 60
@@ -41,6 +42,8 @@ def concordance_plot(table: pd.DataFrame, groups: pd.Series | None) -> Figure:
     axes.plot(*joined.T, color=GREY, linewidth=0.6, zorder=0)
     axes.scatter(*cells.T, size, facecolors="white", edgecolors=shades, marker="^", linewidths=1.3)
     axes.scatter(*genes.T, size, shades)
+    for points in (cells, genes):
+        link_points(axes, table.index, *points.T)
     for row in np.flatnonzero(table["discordant"])[:12]:
         axes.plot(*np.stack([cells[row], genes[row]]).T, color=RED, linewidth=1.2, zorder=0)
         axes.annotate(shorten(table.index[row]), genes[row], xytext=(5, 5), textcoords="offset points", color=RED)
@@ -70,7 +73,7 @@ def refit_plot(measured: pd.DataFrame, refitted: Floats, discordant: pd.Series) 
 
 
 def heat_map(logs: pd.DataFrame, lists: pd.Series, shares: pd.DataFrame, groups: pd.Series | None) -> Figure:
-    """`logs` has a row for each entry of `lists`, which names that row's population."""
+    """`logs` has a row for each entry of `lists`, which names that row's population and is named for its direction."""
     order = sample_order(shares, groups)
     values = logs[order].to_numpy()
     scores = (values - np.nanmean(values, axis=1, keepdims=True)) / (np.nanstd(values, axis=1, keepdims=True) + 1e-9)
@@ -88,6 +91,7 @@ def heat_map(logs: pd.DataFrame, lists: pd.Series, shares: pd.DataFrame, groups:
     offsets = room * np.arange(len(places))
     places = np.minimum(np.maximum.accumulate(places - offsets), len(values) - offsets[-1]) + offsets
     bar.set_yticks(np.maximum(places, 0), [shorten(name) for name in names])
+    link_ticks(bar, "y", str(lists.name), names)
     bar.set(xticks=[], frame_on=False)
     for panel in (bar, axes):
         panel.tick_params(axis="y", length=0)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from wherefrom.core.errors import counted, listing
 from wherefrom.core.options import as_list
+from wherefrom.core.symbols import symbol_column
 from wherefrom.core.version import VERSION
 from wherefrom.plots.assign import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
 from wherefrom.populations.assign.analysis import SIGNIFICANCE
@@ -16,6 +17,7 @@ from wherefrom.populations.lists import DIRECTIONS, Lists
 from wherefrom.populations.study import MixedStudy
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Link, Measure, Page, Plot, Section, Table
+from wherefrom.report.reasons import why_not_called
 
 _HEAT_MAP_GENES = 80
 _BALL = "Ball et al. 2016, BMC Genomics 17:628"
@@ -96,7 +98,10 @@ def _pmca_lists(lists: Lists, summary: Mapping[str, Any]) -> list[Block]:
 def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
     table, predicted = study.concordance.table, study.concordance.from_expression
     agreement = table["composition_pc1"].corr(table["expression_pc1"])
-    flagged = table.loc[table["problem"] != "", ["problem", "discordance", "relative_noise"]]
+    samples = table[["problem", "discordance", "relative_noise"]].sort_values(
+        ["problem", "discordance"], ascending=False
+    )
+    flagged = samples[samples["problem"] != ""]
     if predicted is None:
         verdict = (
             "No broad pattern in expression follows the composition, so single samples could not be checked against it."
@@ -104,7 +109,7 @@ def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
     elif flagged.empty:
         verdict = "No sample's expression disagrees with its composition."
     else:
-        verdict = f"{counted(len(flagged), 'sample')} to check; a typical sample scores 1 on both measures."
+        verdict = f"{counted(len(flagged), 'sample')} to check: {listing(flagged.index)}."
     caption = (
         "Separate principal components of composition and of expression, scaled to the same range. "
         "A line joins each sample's two points; samples whose tables disagree are named in red."
@@ -117,7 +122,6 @@ def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
         ),
         verdict,
     ]
-    blocks += [Table(flagged)] * (not flagged.empty)
     blocks.append(Plot("concordance", partial(concordance_plot, table, groups), caption))
     if predicted is not None:
         plot = partial(refit_plot, study.composition.shares, predicted, table["discordant"].to_numpy())
@@ -129,7 +133,11 @@ def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
                 "Crosses are discordant samples.",
             )
         )
-    return blocks
+    key = {
+        "discordance": "How far a sample's expression is from its composition. A typical sample scores 1.",
+        "relative_noise": "Its scatter over that of a typical sample. Near 1 is good.",
+    }
+    return [*blocks, Table(samples, "samples.tsv", key=key)]
 
 
 def _heat_maps(study: MixedStudy, lists: Lists, groups: pd.Series | None) -> list[Block]:
@@ -137,9 +145,9 @@ def _heat_maps(study: MixedStudy, lists: Lists, groups: pd.Series | None) -> lis
     for direction, calls in lists.calls.groupby("direction"):
         best = calls.groupby("population", sort=False).head(_HEAT_MAP_GENES)
         logs = study.levels.log2(pd.Index(best["gene"]))
-        plot = partial(heat_map, logs, best["population"], study.composition.shares, groups)
+        plot = partial(heat_map, logs, best["population"].rename(direction), study.composition.shares, groups)
         caption = f"Up to {_HEAT_MAP_GENES} {direction} genes of each population, best first, each scaled on its own."
-        blocks.append(Plot(f"{direction}-genes", plot, caption))
+        blocks.append(Plot(f"{direction}-genes", plot, caption, table="genes"))
     return blocks
 
 
@@ -156,9 +164,12 @@ def _gene_table(
 ) -> list[Block]:
     levels, shares = study.levels, study.composition.shares
     listed = lists.calls.groupby(["gene", "direction"])["population"].agg("; ".join).unstack()
-    described = genes.iloc[:, lists.genes.shape[1] :].iloc[:, :1].apply(lambda cells: cells.astype(str).str[:40])
+    described = genes.iloc[:, lists.genes.shape[1] :]
+    described = described[[symbols]] if (symbols := symbol_column(described)) else described.iloc[:, :1]
     figures = genes[["score"] if published else ["high", "low", "undecided", "log2_fold", "q", "reason"]]
     table = pd.concat([described, listed.reindex(index=genes.index, columns=DIRECTIONS), figures], axis=1)
+    if published:
+        table["reason"] = why_not_called(genes.index.isin(listed.index), {}, "matches no population's pattern")
     first = lists.calls.drop_duplicates("gene").set_index("gene")["population"].reindex(genes.index)
     chart = scatter_chart(
         levels.log2(genes.index).to_numpy(),

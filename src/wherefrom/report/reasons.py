@@ -23,8 +23,8 @@ def why_not_called(called: ArrayLike, reasons: Mapping[str, ArrayLike], otherwis
 
 def left_out_section(run: Run) -> Section:
     rows = [(gene, reason) for reason, genes in run.left_out.items() for gene in genes]
-    table = pd.DataFrame(rows, columns=["gene", "reason"]).drop_duplicates()
+    table = pd.DataFrame(rows, columns=["name", "reason"]).drop_duplicates()
     if run.symbols:
-        table.insert(1, "symbol", [run.symbols.get(gene, "") for gene in table["gene"].tolist()])
+        table.insert(1, "symbol", [run.symbols.get(gene, "") for gene in table["name"].tolist()])
     text = "These were in the input, but were left out for the reason given. A search in a table above finds them too."
     return Section("Left out", [text, Table(table, name=LEFT_OUT, labels=["reason"])])

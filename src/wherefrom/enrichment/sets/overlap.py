@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.gene_sets import GeneLists, GeneSets
-from wherefrom.core.run import note
+from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.enrichment.families import across_families, refuse_too_many_tests, within_families
 from wherefrom.enrichment.hypergeometric import ease_score, lower_tail, upper_tail
@@ -156,6 +156,7 @@ def _restrict(sets: GeneSets, universe: pd.Index, rules: SetRules) -> _Restricte
         limits = f"fewer than {rules.min_size}" + (f" or more than {rules.max_size:,}" if rules.max_size else "")
         what = source if sets.kind != "column" else f"the column {sets.terms['namespace'].iloc[0]}"
         note(f"Left out {counted(outside, 'set')} of {what} with {limits} of the genes tested.")
+        left_out(sets.terms["name"][~kept & (sizes > 0)], f"a set with {limits} of the genes tested")
     return _Restricted(
         universe, sets.terms[kept].reset_index(drop=True), rows[inside & kept[sets.term_rows]], sizes[kept]
     )

@@ -63,6 +63,7 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
         note(f"Split {name} into {len(names):,} lists: {listing(names)}.")
     if unlisted := int((labels == "").sum()):
         note(f"Left out {counted(unlisted, 'gene')} of {name} with no {split or 'direction'}.")
+        left_out(table.iloc[(labels == "").to_numpy(), 0], f"no {split or 'direction'}")
     lists, rows_of = {}, labels.groupby(labels.to_numpy()).indices
     for label in natural_order(names) if all(map(str.isdigit, names)) else names:
         rows = rows_of[label]

@@ -2,7 +2,7 @@
 // Each gives `read`, for the filter that it holds or null, and `write`.
 
 function filterControl(cell, column, isLabel, rowCount) {
-  const repeats = !column.numeric && !column.listsGenes && column.texts.length - 1 < Math.min(rowCount, 10 * MOST_CHOICES);
+  const repeats = !column.numeric && !column.listsGenes && column.texts.length - 1 < Math.min(rowCount, Math.max(10 * MOST_CHOICES, rowCount / 4));
   const choices = isLabel || repeats ? column.choices() : null;
   if (choices && choices.length <= (isLabel ? 5 * MOST_CHOICES : MOST_CHOICES)) return choiceControl(cell, column, column.numeric ? choices : choices.sort(natural));
   return column.numeric ? rangeControl(cell, column) : textControl(cell, column);
