@@ -76,7 +76,8 @@ def _from_assign(command: str, tables: Mapping[str, TableSource], source: str) -
     names = values.index.unique("population")
     profiles, lower, upper = (column.unstack()[names].rename_axis(columns=None) for _, column in values.items())
     errors, genes = ((upper - lower) / 3.92).fillna(0), read_table(tables["genes"])
-    called = profiles.index.isin(genes["gene"][called_rows(genes)])
+    rows = called_rows(genes)  # None if all were
+    called = profiles.index.isin(genes["gene"] if rows is None else genes["gene"][rows])
     if not called.any():
         raise InputError(f"`assign` called no genes in {source}, so it knows no markers.")
     # What differs between populations in the other genes may be noise, and the noisiest would pass for markers.
