@@ -11,7 +11,7 @@ import pandas as pd
 from wherefrom.core.errors import counted as number_of
 from wherefrom.core.errors import listing
 from wherefrom.core.expression import Scale
-from wherefrom.core.reference import Reference
+from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import left_out, note, recording
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
@@ -150,7 +150,7 @@ def deconvolve(
         )
 
 
-def _summary(found: Deconvolution, reference: Reference, *, of_cells: bool) -> dict[str, Any]:
+def _summary(found: Deconvolution, reference: PopulationReference, *, of_cells: bool) -> dict[str, Any]:
     return {
         "samples": len(found.composition),
         "populations": list(found.composition.columns),

@@ -6,7 +6,7 @@ import pandas as pd
 
 
 @dataclass(frozen=True)
-class Reference:
+class PopulationReference:
     profiles: pd.DataFrame  # genes × populations: mean linear expression
     errors: pd.DataFrame  # the standard errors of those means; zero where they are not known
     source: str

@@ -8,7 +8,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.gene_sets import Catalogue
-from wherefrom.core.reference import Reference
+from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, one_spelling, resolve_names
 from wherefrom.enrichment.identifiers import loose_key, match_ids
@@ -24,7 +24,7 @@ _FEWEST_GENES, _GENES_EACH = 20, 5
 _FEWEST_SHARED = 0.1  # of the shorter table
 
 
-def oriented(matrix: Matrix, reference: Reference, scale: Scale | None) -> Expression:
+def oriented(matrix: Matrix, reference: PopulationReference, scale: Scale | None) -> Expression:
     """With no sheet to name the samples, the reference's genes tell which way the table is turned."""
     rows, columns, genes = matrix.values.index, matrix.values.columns, reference.profiles.index
     turned = len(columns) > len(rows) and columns.isin(genes).sum() > rows.isin(genes).sum()
@@ -46,8 +46,8 @@ def sample_groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
 
 
 def on_bulk_genes(
-    reference: Reference, bulk: pd.DataFrame, annotation: pd.DataFrame, mapping: TableSource | None
-) -> Reference:
+    reference: PopulationReference, bulk: pd.DataFrame, annotation: pd.DataFrame, mapping: TableSource | None
+) -> PopulationReference:
     """The genes of the reference that the bulk has too, in the bulk's order and under its ids."""
     ours, theirs = bulk.index, reference.profiles.index
     rows = theirs.get_indexer(ours)
@@ -73,7 +73,9 @@ def on_bulk_genes(
     return replace(reference, profiles=profiles, errors=errors, annotation=profiles.iloc[:, :0])
 
 
-def _translations(reference: Reference, annotation: pd.DataFrame, mapping: TableSource | None) -> dict[str, str]:
+def _translations(
+    reference: PopulationReference, annotation: pd.DataFrame, mapping: TableSource | None
+) -> dict[str, str]:
     """From the bulk's ids to the reference's, by `enrich`'s rules, through any of the three tables' other columns."""
     ours, theirs = annotation.index.tolist(), reference.profiles.index.tolist()
     tables = [] if mapping is None else [mapping_table(read_table(mapping, name="the mapping table"))]

@@ -14,7 +14,7 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import infer_scale
 from wherefrom.core.findings import Findings
 from wherefrom.core.output import read_record
-from wherefrom.core.reference import Reference
+from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
@@ -25,7 +25,7 @@ from wherefrom.formats.tables.matrices import Matrix
 from wherefrom.formats.tables.single_cells import Atlas, atlas_of, is_atlas, open_atlas, stored_values
 from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.cell_labels import CellLabels, Labels
-from wherefrom.populations.deconvolve.pooling import Pool
+from wherefrom.populations.deconvolve.pooling import PooledReads
 
 ReferenceSource = Any  # a path, a DataFrame, an AnnData or the result of `assign`
 ReferenceScale = Literal["counts", "linear", "log2", "log1p"]
@@ -43,7 +43,7 @@ class ReferenceOptions:
     layer: str | None = None
 
 
-def load_reference(source: ReferenceSource, options: ReferenceOptions) -> Reference:
+def load_reference(source: ReferenceSource, options: ReferenceOptions) -> PopulationReference:
     if options.scale is not None and options.scale not in _BASES:
         raise OptionError(f"The reference's scale must be one of {', '.join(_BASES)}, not {options.scale!r}.")
     path = Path(source) if isinstance(source, str | os.PathLike) else None
@@ -65,7 +65,7 @@ def load_reference(source: ReferenceSource, options: ReferenceOptions) -> Refere
     return _usable(reference)
 
 
-def _from_assign(command: str, tables: Mapping[str, TableSource], source: str) -> Reference:
+def _from_assign(command: str, tables: Mapping[str, TableSource], source: str) -> PopulationReference:
     if command != "assign" or "profiles" not in tables:
         raise InputError(f"This result of `{command}` holds no profiles. `assign` writes them, by its default method.")
     long = read_table(tables["profiles"], numbers=True)
@@ -87,10 +87,12 @@ def _from_assign(command: str, tables: Mapping[str, TableSource], source: str) -
     # Where RNA per cell was not fitted, the profiles are those of a cell already.
     sizes = read_table(tables["populations"]).set_index("population").reindex(index=names, columns=["rna_per_cell"])
     contents = pd.to_numeric(sizes["rna_per_cell"], errors="coerce").fillna(1).to_dict()
-    return Reference(profiles, np.minimum(errors, profiles), source, profiles.iloc[:, :0], rna_content=contents)
+    return PopulationReference(
+        profiles, np.minimum(errors, profiles), source, profiles.iloc[:, :0], rna_content=contents
+    )
 
 
-def _from_table(matrix: Matrix, options: ReferenceOptions, *, in_memory: bool) -> Reference:
+def _from_table(matrix: Matrix, options: ReferenceOptions, *, in_memory: bool) -> PopulationReference:
     source, table = "the reference table" if in_memory else matrix.source, matrix.values
     labels = CellLabels(options.labels, options.label_column)
     if labels.lists_more_of(table.index, than=table.columns) or _has_populations_in_rows(table, options):
@@ -117,7 +119,7 @@ def _has_populations_in_rows(table: pd.DataFrame, options: ReferenceOptions) -> 
     return options.labels is None and len(table) <= _MOST_POPULATIONS < table.columns.nunique()
 
 
-def _pooled(atlas: Atlas, options: ReferenceOptions, labels: pd.Series | None = None) -> Reference:
+def _pooled(atlas: Atlas, options: ReferenceOptions, labels: pd.Series | None = None) -> PopulationReference:
     if labels is None:
         labels = CellLabels(options.labels, options.label_column).of(atlas)
     names = pd.Index(natural_order(labels[labels != ""]) if labels.duplicated().any() else labels[labels != ""])
@@ -130,7 +132,7 @@ def _pooled(atlas: Atlas, options: ReferenceOptions, labels: pd.Series | None = 
     base = _BASES[options.scale] if options.scale else _log_base(first, atlas)
     # Logs that stop at zero had one added first.
     offset = float(not isinstance(first, np.ndarray) or 0 <= first.min() < 1)
-    pool, totals = Pool(names.get_indexer(labels), len(atlas.genes)), np.zeros(len(labels))
+    pool, totals = PooledReads(names.get_indexer(labels), len(atlas.genes)), np.zeros(len(labels))
     if atlas.by_gene:
         totals = sum((_linear(values, base, offset, atlas).sum(axis=1) for _, _, values in atlas.pieces()), totals)
     for cells, genes, values in atlas.pieces():
@@ -140,7 +142,7 @@ def _pooled(atlas: Atlas, options: ReferenceOptions, labels: pd.Series | None = 
     if members.max() > 10 * _FEW_CELLS and (few := members < _FEW_CELLS).any():
         note(f"Under {_FEW_CELLS} cells stand for {listing(names[few])}, so expect little of those shares.")
     profiles, errors = (pd.DataFrame(part, atlas.genes.index, names) for part in (means, errors))
-    return Reference(profiles, errors, atlas.source, atlas.genes, pd.Series(members, names))
+    return PopulationReference(profiles, errors, atlas.source, atlas.genes, pd.Series(members, names))
 
 
 def _log_base(piece: Any, atlas: Atlas) -> float | None:
@@ -186,7 +188,7 @@ def _linear(piece: Any, base: float | None, offset: float, atlas: Atlas) -> Any:
     return linear
 
 
-def _usable(reference: Reference) -> Reference:
+def _usable(reference: PopulationReference) -> PopulationReference:
     profiles = reference.profiles
     if len(silent := profiles.columns[~(profiles.sum() > 0)]):
         raise InputError(f"Nothing is expressed in {listing(silent)} of {reference.source}. Leave it out.")

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 import wherefrom
 from wherefrom import InputError
 from wherefrom.populations.deconvolve import fit
-from wherefrom.populations.deconvolve.pooling import Pool
+from wherefrom.populations.deconvolve.pooling import PooledReads
 from wherefrom.simulate.atlas import simulate_atlas
 from wherefrom.simulate.testis import simulate_testis
 
@@ -164,7 +164,7 @@ def test_a_blend_of_two_profiles_is_given_with_them(study, profiles):
 def test_pooling_in_pieces_is_the_ratio_estimator(form):
     rng = np.random.default_rng(0)
     values, labels = rng.poisson(rng.gamma(1, 2, (50, 1)) * np.ones(8)).astype(float), rng.integers(-1, 3, 50)
-    pool = Pool(labels, 8)
+    pool = PooledReads(labels, 8)
     for rows in (slice(0, 20), slice(20, 50)):
         for columns in (slice(0, 3), slice(3, 8)):
             pool.add(rows, columns, form(values[rows, columns]), values[rows].sum(axis=1))

@@ -9,7 +9,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Flags, Floats
-from wherefrom.populations.assign.calls import Calls, Candidates, candidate_calls, choose_calls
+from wherefrom.populations.assign.calls import Calls, SurestCalls, candidate_calls, choose_calls
 from wherefrom.populations.assign.evidence import (
     DOMINANT,
     NO_VARIATION,
@@ -23,7 +23,7 @@ from wherefrom.populations.mixing.fit import (
     CAUTIOUS,
     CIRCULAR,
     FREE,
-    Mixture,
+    MixingModel,
     converged,
     starting_mixture,
     training_genes,
@@ -93,7 +93,7 @@ def assign_genes(
         start = starting_mixture(training_genes(others), counted_shares(shares, None, content), specimens.covariates)
         mixture = converged(start, training_genes(others), CIRCULAR if composition.estimated_from else CAUTIOUS)
 
-    def candidates(posterior: Posterior, rows: slice) -> Candidates:
+    def candidates(posterior: Posterior, rows: slice) -> SurestCalls:
         added = study.levels.one_read / np.exp(specimens.logs[rows].mean(axis=1))[:, None, None]
         levels = np.maximum(posterior.profiles - added.astype(np.float32), FLOOR)
         found = candidate_calls(levels, rules.min_fold)
@@ -101,7 +101,7 @@ def assign_genes(
         return found
 
     draws = 2 * max(128, round(2 / rules.fdr))
-    found = Candidates.joined(mixture.map_posterior(candidates, specimens.logs, draws, "Placing the genes"))
+    found = SurestCalls.joined(mixture.map_posterior(candidates, specimens.logs, draws, "Placing the genes"))
     calls = choose_calls(found, rules.fdr, independent=refitted)
     content_error = CONTENT_ERROR if refitted and content is None else 0
     log_content = mixture.shares.log_content - mixture.shares.log_content.mean()
@@ -121,7 +121,7 @@ def assign_genes(
     )
 
 
-def _refitted(training: Floats, specimens: Specimens, content: Floats | None) -> Mixture | None:
+def _refitted(training: Floats, specimens: Specimens, content: Floats | None) -> MixingModel | None:
     """The model with shares that the genes have corrected, unless they took them further than counting noise goes.
 
     The noise is learned first, or its strongest pattern would pass for a rare population's share.

@@ -9,7 +9,7 @@ from wherefrom.stats.fdr import from_error_probabilities
 
 
 @dataclass(frozen=True)
-class Candidates:
+class SurestCalls:
     """For each gene and each number of populations placed, from two up, the surest call that places that many."""
 
     error: Floats  # genes × calls: the chance that some high population is not `min_fold` above some low one
@@ -18,7 +18,7 @@ class Candidates:
     medians: Floats  # genes × populations
 
     @classmethod
-    def joined(cls, parts: list["Candidates"]) -> "Candidates":
+    def joined(cls, parts: list["SurestCalls"]) -> "SurestCalls":
         return cls(*(np.vstack(field) for field in zip(*(vars(part).values() for part in parts), strict=True)))
 
 
@@ -34,7 +34,7 @@ class Calls:
     log2_fold: Floats  # of the lowest high population over the highest low one
 
 
-def candidate_calls(profiles: Floats, min_fold: float) -> Candidates:
+def candidate_calls(profiles: Floats, min_fold: float) -> SurestCalls:
     """`profiles` is genes × populations × draws."""
     genes, count, draws = profiles.shape
     ordered = np.sort(profiles, axis=2)
@@ -51,10 +51,10 @@ def candidate_calls(profiles: Floats, min_fold: float) -> Candidates:
         best = right.argmax(axis=1)
         error[:, call] = 1 - right.max(axis=1) / (draws + 0.5)
         high[:, call], low[:, call] = highs[rows[:, 0], best], lows[rows[:, 0], call - best]
-    return Candidates(error, high, low, medians)
+    return SurestCalls(error, high, low, medians)
 
 
-def choose_calls(candidates: Candidates, fdr: float, *, independent: bool) -> Calls:
+def choose_calls(candidates: SurestCalls, fdr: float, *, independent: bool) -> Calls:
     """Each gene gets its fullest call whose error is within a bound.
 
     The mean error of many calls foretells the share that is wrong only if they err `independent`ly. Then the bound is

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.reference import Reference
+from wherefrom.core.reference import PopulationReference
 from wherefrom.core.types import Floats
 from wherefrom.populations.deconvolve import diagnosis, intervals
 from wherefrom.populations.deconvolve.counted import calibrate, left_out
-from wherefrom.populations.deconvolve.fit import Changes, change_weights, fit_mixture, level_weights
+from wherefrom.populations.deconvolve.fit import LevelChanges, change_weights, fit_mixture, level_weights
 from wherefrom.populations.deconvolve.intervals import Uncertainty
-from wherefrom.populations.deconvolve.signature import Markers, Study, choose_markers, on_one_scale
+from wherefrom.populations.deconvolve.signature import Markers, SharedGenes, choose_markers, on_one_scale
 from wherefrom.populations.mixing.shares import CONTENT_SD, shares_of
 
 _MARKERS_EACH = 3  # the fewest, on average
@@ -83,7 +83,10 @@ class Deconvolution:
 
 
 def estimate_composition(
-    bulk: pd.DataFrame, reference: Reference, counts: pd.DataFrame | None, rna_content: dict[str, float] | None
+    bulk: pd.DataFrame,
+    reference: PopulationReference,
+    counts: pd.DataFrame | None,
+    rna_content: dict[str, float] | None,
 ) -> Deconvolution:
     """`bulk` is linear. `reference` has the bulk's gene ids, and `counts` some of its samples and populations."""
     samples, populations = bulk.columns.rename("sample"), reference.profiles.columns
@@ -158,7 +161,9 @@ def _sample_table(misfits: Floats, explained: Floats, samples: pd.Index) -> pd.D
     return pd.DataFrame({"misfit": misfits, "explained": explained, "fits_badly": bad}, samples)
 
 
-def _marker_table(study: Study, markers: Markers, fit: Changes, genes: pd.Index, names: pd.Index) -> pd.DataFrame:
+def _marker_table(
+    study: SharedGenes, markers: Markers, fit: LevelChanges, genes: pd.Index, names: pd.Index
+) -> pd.DataFrame:
     bias = fit.signature.sum(axis=1) / study.profiles[markers.rows].sum(axis=1)
     columns = {
         "population": names[markers.population],

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.populations.deconvolve.fit import PSEUDOCOUNT, Changes, level_weights
-from wherefrom.populations.deconvolve.signature import FAINT, Markers, Study
+from wherefrom.populations.deconvolve.fit import PSEUDOCOUNT, LevelChanges, level_weights
+from wherefrom.populations.deconvolve.signature import FAINT, Markers, SharedGenes
 
 WORST_MISFIT, LEAST_EXPLAINED = 2.0, 0.2  # for one sample
 _WELL_EXPLAINED, _LEAST_AGREEMENT = 0.6, 0.2  # with a tissue's own reference the agreement was 0.33 or more
@@ -29,7 +29,7 @@ class Unexplained:
     lacks_population: bool
 
 
-def inseparable(study: Study, markers: Markers) -> list[list[int]]:
+def inseparable(study: SharedGenes, markers: Markers) -> list[list[int]]:
     """Groups of populations whose sum the reference can give, but not its parts."""
     profiles, errors = study.profiles[markers.rows], study.errors[markers.rows]
     count = profiles.shape[1]
@@ -48,7 +48,7 @@ def inseparable(study: Study, markers: Markers) -> list[list[int]]:
     return [list(group) for group in groups if len(group) > 1]
 
 
-def is_wrong_tissue(study: Study, markers: Markers, level: Floats, explained: float) -> bool:
+def is_wrong_tissue(study: SharedGenes, markers: Markers, level: Floats, explained: float) -> bool:
     """In another tissue the markers are faint beside the other genes, and their levels follow no profile."""
     fitted = study.profiles[markers.rows] @ level + study.background
     logs = np.log(np.stack([fitted, study.mean[markers.rows]]) + PSEUDOCOUNT)
@@ -57,14 +57,14 @@ def is_wrong_tissue(study: Study, markers: Markers, level: Floats, explained: fl
     return bool(explained < _WELL_EXPLAINED and explained * correlation < _LEAST_AGREEMENT)
 
 
-def misfits(changes: Changes) -> Floats:
+def misfits(changes: LevelChanges) -> Floats:
     """Each sample's weighted root mean square residual, over that of the median sample."""
     squares = np.einsum("gi,gi,gi->i", changes.weights, changes.residuals, changes.residuals)
     squares = squares / changes.weights.sum(axis=0) + 0.05**2  # a fit that is twice as good as perfect is no better
     return np.asarray(np.sqrt(squares / np.median(squares)))
 
 
-def unexplained(study: Study, changes: Changes, bias_variance: float) -> Unexplained:
+def unexplained(study: SharedGenes, changes: LevelChanges, bias_variance: float) -> Unexplained:
     """A missing population leaves genes above the fit. So does a platform's bias, but fewer, and not moving as one."""
     fitted = study.profiles @ changes.amounts.mean(axis=0) + study.background
     log_folds, level = np.log((study.mean + PSEUDOCOUNT) / (fitted + PSEUDOCOUNT)), study.mean + fitted
@@ -84,7 +84,7 @@ def unexplained(study: Study, changes: Changes, bias_variance: float) -> Unexpla
 
 
 def _moving_as_one(
-    study: Study, changes: Changes, typical: Floats, candidates: tuple[Integers, Integers], scores: Floats
+    study: SharedGenes, changes: LevelChanges, typical: Floats, candidates: tuple[Integers, Integers], scores: Floats
 ) -> Integers:
     """Genes that share a technical fault also move as one. So there are two signs, each with a further condition."""
     silent, excess = (rows[:_MOST_CANDIDATES] for rows in candidates)
@@ -106,7 +106,7 @@ def _moving_as_one(
     return excess[:0]
 
 
-def _departures(study: Study, changes: Changes, rows: Integers) -> Floats:
+def _departures(study: SharedGenes, changes: LevelChanges, rows: Integers) -> Floats:
     """The log residuals of any genes, about their own means."""
     predicted = study.profiles[rows] @ changes.amounts.T + study.background
     logs = np.log((study.bulk[rows] + PSEUDOCOUNT) / (predicted + PSEUDOCOUNT))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.types import Floats
-from wherefrom.populations.deconvolve.signature import Markers, Study
+from wherefrom.populations.deconvolve.signature import Markers, SharedGenes
 from wherefrom.populations.mixing.shares import shares_of
 
 PSEUDOCOUNT = 0.03
@@ -31,7 +31,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Changes:
+class LevelChanges:
     amounts: Floats  # samples × populations
     signature: Floats  # markers × populations, bias included
     fitted: Floats  # markers × samples, pseudocount included
@@ -50,7 +50,7 @@ def change_weights(markers: Markers) -> Floats:
     return np.asarray(np.minimum(markers.log_fold / np.quantile(markers.log_fold, 0.98), 1) ** 2)
 
 
-def fit_mixture(study: Study, markers: Markers) -> tuple[Level, Changes]:
+def fit_mixture(study: SharedGenes, markers: Markers) -> tuple[Level, LevelChanges]:
     level = fit_level(study, markers)
     changes = fit_changes(study, markers, level.amounts)
     if len(changes.amounts) > changes.amounts.shape[1]:
@@ -60,7 +60,7 @@ def fit_mixture(study: Study, markers: Markers) -> tuple[Level, Changes]:
     return level, changes
 
 
-def fit_level(study: Study, markers: Markers) -> Level:
+def fit_level(study: SharedGenes, markers: Markers) -> Level:
     """The posterior mode of the mean sample's amounts, by Gauss-Newton steps, with the bias as the residual."""
     signature, weights = study.profiles[markers.rows], level_weights(markers)
     observed, count = np.log(study.mean[markers.rows] + PSEUDOCOUNT), signature.shape[1]
@@ -80,7 +80,7 @@ def fit_level(study: Study, markers: Markers) -> Level:
     return Level(amounts, variance, np.linalg.inv(precision + _RIDGE * np.eye(count)))
 
 
-def fit_changes(study: Study, markers: Markers, level: Floats, start: Floats | None = None) -> Changes:
+def fit_changes(study: SharedGenes, markers: Markers, level: Floats, start: Floats | None = None) -> LevelChanges:
     """Every sample's amounts, held to a mean of `level`, with each gene's bias and variance learned from them all."""
     bulk, signature = study.bulk[markers.rows], study.profiles[markers.rows]
     samples, count = bulk.shape[1], len(level)
@@ -107,10 +107,10 @@ def fit_changes(study: Study, markers: Markers, level: Floats, start: Floats | N
         amounts *= level / amounts.mean(axis=0)
         if np.abs(shares_of(amounts) - shares_of(before)).max() < _TOLERANCE:
             break
-    return Changes(amounts, signature, fitted, residuals, variances, weights, information)
+    return LevelChanges(amounts, signature, fitted, residuals, variances, weights, information)
 
 
-def _level_from_changes(changes: Changes, prior_variance: float) -> Floats:
+def _level_from_changes(changes: LevelChanges, prior_variance: float) -> Floats:
     """A correction to the log level, which no bias touches: a shared gene follows the population that supplies more.
 
     This is one scoring step with each sample's amounts profiled out. Its sandwich variance treats the samples, not

@@ -6,7 +6,7 @@ import numpy as np
 
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.deconvolve.counted import CountCalibration
-from wherefrom.populations.deconvolve.fit import SHARED_BIAS, Changes, Level, level_weights
+from wherefrom.populations.deconvolve.fit import SHARED_BIAS, Level, LevelChanges, level_weights
 from wherefrom.populations.deconvolve.signature import Markers
 from wherefrom.populations.mixing.shares import shares_of
 
@@ -30,7 +30,7 @@ class Uncertainty:
         return Uncertainty(self.relative + other.relative, self.absolute + other.absolute)
 
 
-def of_level(level: Level, changes: Changes, markers: Markers, *, of_cells: bool) -> Uncertainty:
+def of_level(level: Level, changes: LevelChanges, markers: Markers, *, of_cells: bool) -> Uncertainty:
     """The error that all samples share. Shares of RNA get room for unequal cells, so as to hold counted shares."""
     count = len(level.amounts)
     shared = SHARED_BIAS * level.bias_variance + (0 if of_cells else _CELL_SIZE_VARIANCE)
@@ -51,7 +51,7 @@ def of_counts(calibration: CountCalibration, counted: Flags) -> Uncertainty:
     return Uncertainty(calibration.covariance, scatter[:, :, None] * np.eye(len(counted)))
 
 
-def of_changes(level: Level, changes: Changes, misfits: Floats) -> Uncertainty:
+def of_changes(level: Level, changes: LevelChanges, misfits: Floats) -> Uncertainty:
     """Each sample's own error. With one sample, noise cannot be told from bias, so the bias stands in for it."""
     samples, count = changes.amounts.shape
     fitted = float(np.median(changes.variances))

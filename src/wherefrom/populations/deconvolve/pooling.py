@@ -7,7 +7,7 @@ import numpy as np
 from wherefrom.core.types import Floats, Integers
 
 
-class Pool:
+class PooledReads:
     """Reads are pooled, so a large cell counts for more, as it does in the bulk.
 
     A gene's part of its population's reads is then a ratio estimator, whose variance leaves out the members' depth.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError
-from wherefrom.core.reference import Reference
+from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats, Integers
 
@@ -20,7 +20,7 @@ _LONGEST_SIGNATURE = 5000
 
 
 @dataclass(frozen=True)
-class Study:
+class SharedGenes:
     """The genes that the bulk and the reference share, each table in units of its typical gene."""
 
     bulk: Floats  # genes × samples, with NaN for gaps
@@ -39,7 +39,7 @@ class Markers:
     log_fold: Floats
 
 
-def on_one_scale(bulk: pd.DataFrame, reference: Reference) -> Study:
+def on_one_scale(bulk: pd.DataFrame, reference: PopulationReference) -> SharedGenes:
     """`bulk` is linear and holds all its genes. `reference` holds the shared ones, under the bulk's ids."""
     profiles, errors = reference.profiles.to_numpy(), reference.errors.to_numpy()
     values = bulk.to_numpy()
@@ -60,10 +60,10 @@ def on_one_scale(bulk: pd.DataFrame, reference: Reference) -> Study:
     profiles = profiles / sizes
     profiles = np.maximum(profiles - (0 if is_signature else _background(profiles)), 0)
     scale = _typical(profiles.mean(axis=1))
-    return Study(shared, mean / unit, profiles / scale, errors / sizes / scale, background, is_signature)
+    return SharedGenes(shared, mean / unit, profiles / scale, errors / sizes / scale, background, is_signature)
 
 
-def choose_markers(study: Study) -> Markers:
+def choose_markers(study: SharedGenes) -> Markers:
     """Each population's genes, ranked by how far they surely stand above the other populations.
 
     The choice never looks at the bulk. Genes that are high there are chosen for their bias, which then cannot cancel.

@@ -41,7 +41,7 @@ FREE = Regularisation(covariance=0.25, weights=0.02)
 
 
 @dataclass(frozen=True)
-class Mixture:
+class MixingModel:
     shares: Shares
     covariates: Floats  # samples × columns
     whitening: Floats  # samples × dimensions
@@ -77,7 +77,7 @@ def training_genes(logs: Floats, count: int = TRAINING_GENES) -> Floats:
     return np.asarray(logs[np.lexsort((logs[:, 0], logs.mean(axis=1)))[ranks]])
 
 
-def starting_mixture(logs: Floats, shares: Shares, covariates: Floats) -> Mixture:
+def starting_mixture(logs: Floats, shares: Shares, covariates: Floats) -> MixingModel:
     rna, means = shares.of_rna, logs.mean(axis=1)
     centred, inverse = logs - means[:, None], np.linalg.pinv(rna)
     components = profile_components(np.exp(centred) @ inverse.T, rna.mean(axis=0))
@@ -86,10 +86,12 @@ def starting_mixture(logs: Floats, shares: Shares, covariates: Floats) -> Mixtur
     edges = edges[edges < means.max()]
     variance = np.full(len(edges) + 1, np.median((centred - centred @ rna @ inverse).var(axis=1)) + 1e-6)
     weights = np.tile(components.weights, (len(variance), 1))
-    return Mixture(shares, covariates, contrasts(covariates), components, edges, weights, variance)
+    return MixingModel(shares, covariates, contrasts(covariates), components, edges, weights, variance)
 
 
-def converged(mixture: Mixture, logs: Floats, regularisation: Regularisation, *, refit_shares: bool = False) -> Mixture:
+def converged(
+    mixture: MixingModel, logs: Floats, regularisation: Regularisation, *, refit_shares: bool = False
+) -> MixingModel:
     """Run EM on the training genes until their posterior means stand still."""
     log_centres, before = np.log(mixture.components.centres).astype(np.float32), np.array(np.inf)
     basis, given_content = contrasts(mixture.covariates), mixture.shares.log_content
@@ -130,7 +132,7 @@ def converged(mixture: Mixture, logs: Floats, regularisation: Regularisation, *,
 class _Expectation:
     """Each training gene several times over, with a draw of its profile and its expected noise precision."""
 
-    def __init__(self, mixture: Mixture, logs: Floats, profiles: Floats) -> None:
+    def __init__(self, mixture: MixingModel, logs: Floats, profiles: Floats) -> None:
         self._mixture, self._profiles, self._draws = mixture, profiles, len(profiles) // len(logs)
         self.by_band = (mixture.bands(logs) == np.arange(len(mixture.variance))[:, None]).astype(np.float32)
         self._bands = np.repeat(mixture.bands(logs), self._draws)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wherefrom.core.types import Floats
-from wherefrom.populations.mixing.fit import CAUTIOUS, Mixture, converged
+from wherefrom.populations.mixing.fit import CAUTIOUS, MixingModel, converged
 from wherefrom.populations.mixing.posterior import PRIOR_DF, Posterior
 
 EFFECTIVE_GENES = 50  # genes move together, so thousands of them are worth only so many observations
@@ -13,7 +13,7 @@ _DRAWS = 16
 _LONGEST_STEP, _TOLERANCE, _MOST_STEPS = 0.4, 0.08, 10  # on the log scale
 
 
-def with_content(mixture: Mixture, logs: Floats) -> Mixture:
+def with_content(mixture: MixingModel, logs: Floats) -> MixingModel:
     """The converged mixture with each population's RNA per cell at its mode. Samples keep their measured shares.
 
     EM creeps here, because content and profiles trade off. So these are scoring steps on the marginal likelihood,
@@ -30,7 +30,7 @@ def with_content(mixture: Mixture, logs: Floats) -> Mixture:
     return mixture
 
 
-def _scores(mixture: Mixture, logs: Floats) -> Floats:
+def _scores(mixture: MixingModel, logs: Floats) -> Floats:
     """Genes × populations: the slope of the log likelihood in log content, averaged over the posterior."""
     shares, whitening = mixture.shares.of_rna.astype(np.float32), mixture.whitening.astype(np.float32)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wherefrom.core.threads import thread_imap, thread_map
 from wherefrom.core.types import Flags, Floats
-from wherefrom.populations.mixing.fit import CAUTIOUS, Mixture, converged, starting_mixture, training_genes
+from wherefrom.populations.mixing.fit import CAUTIOUS, MixingModel, converged, starting_mixture, training_genes
 from wherefrom.populations.mixing.posterior import Posterior
 from wherefrom.populations.mixing.shares import counted_shares
 from wherefrom.populations.within.content import with_content
@@ -50,7 +50,7 @@ def fit_changes(groups: Groups, training: Flags) -> Changes:
     return Changes(*(np.mean(both, axis=0) for both in zip(*(vars(fit).values() for fit in fits), strict=True)))
 
 
-def _changes(mixture: Mixture, groups: Groups, sample: Floats, training: Flags) -> Changes:
+def _changes(mixture: MixingModel, groups: Groups, sample: Floats, training: Flags) -> Changes:
     noise, direction, count = _side_noise(mixture, groups, sample), groups.direction, groups.shares.shape[1]
 
     def weighed(logs: Floats, draws: int) -> GeneEvidence:
@@ -81,7 +81,7 @@ def _posterior(evidence: GeneEvidence, odds: Floats) -> Changes:
     return Changes(evidence.unchanged / total, moments, evidence.supply, evidence.from_shares)
 
 
-def _side_noise(mixture: Mixture, groups: Groups, logs: Floats) -> SideNoise:
+def _side_noise(mixture: MixingModel, groups: Groups, logs: Floats) -> SideNoise:
     """Regress the unchanged genes' differences between the sides on their other residuals and their supplies.
 
     EM starts with every gene unchanged, so that what many genes share is first taken for noise.

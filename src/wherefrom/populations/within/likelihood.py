@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.types import Flags, Floats
-from wherefrom.populations.mixing.fit import Mixture
+from wherefrom.populations.mixing.fit import MixingModel
 from wherefrom.populations.mixing.posterior import PRIOR_DF
 
 _STEP = 2**0.5
@@ -72,7 +72,7 @@ class GeneEvidence:
 class Linearised:
     """A block of genes, with what does not depend on the noise between the sides worked out once."""
 
-    def __init__(self, mixture: Mixture, side: Floats, direction: Floats, logs: Floats, profiles: Floats) -> None:
+    def __init__(self, mixture: MixingModel, side: Floats, direction: Floats, logs: Floats, profiles: Floats) -> None:
         """`direction` is the side, less what covariates explain. `profiles` is genes × populations × draws."""
         shares, basis = mixture.shares.of_rna, np.column_stack([mixture.whitening, direction])
         self._length = float(np.linalg.norm(direction))
