@@ -9,7 +9,9 @@ import pytest
 import wherefrom
 from tests.api.browsing import column, open_report, search, use_report
 from wherefrom.core.sequences import decode
+from wherefrom.simulate.blood import simulate_blood
 from wherefrom.simulate.comparisons import simulate_titration
+from wherefrom.simulate.repeats import simulate_repeats
 from wherefrom.simulate.testis import simulate_testis
 from wherefrom.simulate.training import simulate_training
 
@@ -89,7 +91,17 @@ def offtargets(folder):
     return wherefrom.offtargets(folder / "probes.fa", folder / "genome.fa")
 
 
-@pytest.mark.parametrize("analyse", [titration, train, affinity, offtargets])
+def primers(folder):
+    files = simulate_repeats(families=1, copies=4).write(folder)
+    return wherefrom.primers(wherefrom.loci(files["genome.fa.out"]), files["genome.fa"], pairs=2)
+
+
+def within(_folder):
+    blood = simulate_blood(genes=500)
+    return wherefrom.compare(blood.counts, blood.samples, composition=blood.cells)
+
+
+@pytest.mark.parametrize("analyse", [primers, within, titration, train, affinity, offtargets])
 def test_reports_that_no_demo_study_makes(page, tmp_path, analyse):
     result = pickle.loads(pickle.dumps(analyse(tmp_path)))
     use_report(page, result.write(tmp_path / "out"))

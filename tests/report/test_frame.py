@@ -257,3 +257,6 @@ def test_tables_of_the_same_genes_keep_their_own_order_and_values(page, tmp_path
     second = first.assign(own=np.where(rows % 7, -rows, [np.nan, np.inf] * 2500)).sample(4500, random_state=0)
     open_report(page, written(tmp_path, [Table(first), Table(second, name="second")]))
     pd.testing.assert_frame_equal(passing(table_named(page, "second")), second.set_index("gene"), check_exact=True)
+    search(table_named(page, "second"), lacking := first["gene"].drop(second.index).iloc[0])
+    page.get_by_role("button", name="Show it under").click()
+    assert column(page.locator(".table:focus"), 1)[0] == lacking

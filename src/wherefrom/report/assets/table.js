@@ -178,11 +178,22 @@ class ReportTable extends EventTarget {
     if (!rows.query) return;
     const passing = new Set(rows.filters.size ? rows.passing : rows.exact), hidden = rows.exact.filter((row) => !passing.has(row));
     if (hidden.length) say(`The column filters hide ${counted(hidden.length, "row")} that the search finds.`);
+    if (!rows.exact.length) this.pointElsewhere(rows.query);
     if (!leftOut || leftOut === this) return;
     const { exact, partial } = leftOut.rows.search(rows.query, leftOut.rows.all);
     const found = exact.length || rows.passing.length ? exact : partial, reasons = leftOut.rows.column("reason");
     for (const row of found.slice(0, NAMED_ABSENT)) say(`${leftOut.rows.title(row)} was left out: ${reasons.text(row)}.`);
     if (found.length > NAMED_ABSENT) button(this.absent, `Show all ${count(found.length)} that were left out`, () => leftOut.reveal({}, rows.query));
+  }
+
+  // A table of findings alone lacks the genes that were not called, which a longer one of the page may hold.
+  pointElsewhere(query) {
+    const { data } = this, name = new Set([query.toLowerCase()]);
+    const holds = ({ rows }) => [rows.columns[0], rows.symbols].some((column) => column?.scores?.(name).includes(2));
+    const other = this.report.tables.find((table) => table.search && table.data.rows > data.rows && table.data.names[0] === data.names[0] && holds(table));
+    if (!other) return;
+    const title = other.container.closest("section").querySelector("h2").textContent;
+    button(element(this.absent, "p", `${query} is not in this table. `), `Show it under “${title}”`, () => other.reveal({}, query), { class: "link" });
   }
 
   // Replaces the search and the filters by these choices, by column name.
