@@ -24,7 +24,7 @@ from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.probe_files import write_probe_bed, write_probe_fasta
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.batches import Workers, connected, run_batches
-from wherefrom.inputs.genomes import Paths, Reference, load_reference, read_outside
+from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, read_outside
 from wherefrom.inputs.order_sheet import Bench, bench_files, read_controls
 from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
 from wherefrom.inputs.work_folder import Arrays, digest, kept
@@ -191,13 +191,15 @@ def _check_loci(layout: TargetLayout, strand: str, shown: list[str]) -> None:
         note(f"For {named}, sense means the plus strand.")
 
 
-def _batches(layout: TargetLayout, reference: Reference, step: int, tiles: int | None) -> list[Batch]:
+def _batches(layout: TargetLayout, reference: ReferenceGenome, step: int, tiles: int | None) -> list[Batch]:
     tiles = tiles or min(max(reference.genome.size // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
     parts = layout.targets.split(tiles * step)
     return [Batch(layout.targets[part], part.start) for part in parts]
 
 
-def _run(batches: list[Batch], rules: ProbeRules, loci: LocusIndex, reference: Reference, workers: Workers) -> Outcomes:
+def _run(
+    batches: list[Batch], rules: ProbeRules, loci: LocusIndex, reference: ReferenceGenome, workers: Workers
+) -> Outcomes:
     settings = list(vars(rules).values())[1:]
     common = digest(_PROBES_AS_OF, reference.key, rules.model.fingerprint, *settings, *astuple(loci))
     keyed = {digest(common, *astuple(batch.targets), batch.first_region): batch for batch in batches}
@@ -209,7 +211,7 @@ def _run_batch(rules: ProbeRules, loci: LocusIndex, genome: Genome, batch: Batch
     return design_batch(genome, batch, rules, loci, advance)._asdict()
 
 
-def _antigenomic(reference: Reference, length: int, seed: int) -> list[str]:
+def _antigenomic(reference: ReferenceGenome, length: int, seed: int) -> list[str]:
     """The random probes with no site within two edits. They serve every design on this genome."""
     words = pack(candidates := control_candidates(length, seed), length)
     name = f"controls-{digest(reference.key, length, words)}"
@@ -217,7 +219,7 @@ def _antigenomic(reference: Reference, length: int, seed: int) -> list[str]:
     return list(compress(candidates, sites == 0))
 
 
-def _summary(tables: DesignTables, rules: ProbeRules, reference: Reference) -> dict[str, Any]:
+def _summary(tables: DesignTables, rules: ProbeRules, reference: ReferenceGenome) -> dict[str, Any]:
     loci = tables.loci
     return {
         "loci": len(loci),

@@ -19,7 +19,7 @@ from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.primer_pairs import read_pairs
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.batches import Workers, connected
-from wherefrom.inputs.genomes import Paths, Reference, load_reference, read_outside
+from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, read_outside
 from wherefrom.inputs.primer_batches import audit_in_batches, design_in_batches
 from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
 from wherefrom.probes.design.layout import TargetLayout, distinct
@@ -177,7 +177,12 @@ def _wanted(layout: TargetLayout, names: list[str]) -> Flags:
 
 
 def _design(
-    layout: TargetLayout, wanted: Flags, rules: PrimerRules, batch: int | None, reference: Reference, workers: Workers
+    layout: TargetLayout,
+    wanted: Flags,
+    rules: PrimerRules,
+    batch: int | None,
+    reference: ReferenceGenome,
+    workers: Workers,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     targets, numbers = whole_loci(layout, wanted)
     outcome = design_in_batches(targets, rules, batch, reference, workers)
@@ -194,7 +199,7 @@ def _design(
 
 
 def _audit(
-    pairs: pd.DataFrame, layout: TargetLayout | None, rules: PrimerRules, reference: Reference, workers: Workers
+    pairs: pd.DataFrame, layout: TargetLayout | None, rules: PrimerRules, reference: ReferenceGenome, workers: Workers
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     pairs = pairs.assign(pair=distinct(pairs["pair"]))
     if (long := pairs[["forward", "reverse"]].map(len).max(axis=1) > LONGEST).any():

@@ -74,10 +74,10 @@ def _huber_fit(tables: Floats) -> _TwoWayFit:
     count, rows, columns = tables.shape
     by_row, by_column, factor = np.empty((count, rows)), np.empty((count, columns)), np.empty((count, rows, rows))
     residuals, weights, sizes = np.zeros(tables.shape), np.empty(tables.shape), np.empty(tables.shape)
-    changes, work = np.empty(count), np.empty((2, columns))
+    changes, fit = np.empty(count), (by_row, by_column, residuals, weights, factor, *np.empty((2, columns)))
     unsettled, limits = np.arange(count), np.ones(count)
     for _ in range(ROUNDS + 1):
-        refit(tables, unsettled, limits, residuals, weights, factor, by_row, by_column, sizes, changes, *work)
+        refit(tables, unsettled, limits, fit, sizes, changes)
         scales = medians(sizes[: len(unsettled)].reshape(len(unsettled), -1), overwrite=True)[:, 0] / NORMAL_MAD
         moving = (changes[: len(unsettled)] >= TOLERANCE**2) & (scales >= EXACT_FIT)
         unsettled, limits = unsettled[moving], HUBER * scales[moving]

@@ -8,25 +8,15 @@ from wherefrom.core.types import Floats, Integers
 
 @kernel(fastmath={"reassoc", "contract"})
 def refit(
-    tables: Floats,
-    chosen: Integers,
-    limits: Floats,
-    residuals: Floats,
-    weights: Floats,
-    factor: Floats,
-    by_row: Floats,
-    by_column: Floats,
-    sizes: Floats,
-    changes: Floats,
-    inverse_totals: Floats,
-    shares: Floats,
+    tables: Floats, chosen: Integers, limits: Floats, fit: tuple[Floats, ...], sizes: Floats, changes: Floats
 ) -> None:
     """Fit row and column effects to the `chosen` tables, giving less weight where the last residual passed a limit.
 
     `limits` has an entry for each chosen table. So do `sizes`, which receives the new residuals without their signs,
-    and `changes`, their relative squared change. The last two arrays are work space.
+    and `changes`, their relative squared change. `fit` has the arrays of a two-way fit, then two rows of work space.
     """
     _, rows, columns = tables.shape
+    by_row, by_column, residuals, weights, factor, inverse_totals, shares = fit
     for place in range(len(chosen)):
         table, limit = chosen[place], limits[place]
         for column in range(columns):

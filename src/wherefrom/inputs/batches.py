@@ -13,7 +13,7 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.progress import progress
 from wherefrom.formats.files import PathLike
 from wherefrom.inputs import work_folder as work
-from wherefrom.inputs.genomes import Reference
+from wherefrom.inputs.genomes import ReferenceGenome
 from wherefrom.probes.cluster import Batch, Task, client_at, on_cluster
 from wherefrom.probes.search.genome import Genome
 
@@ -39,7 +39,11 @@ def connected(scheduler: Any, folder: PathLike | None, threads: int | None) -> I
 
 
 def run_batches(
-    task: Task[Batch, work.Arrays], batches: Mapping[str, Batch], reference: Reference, workers: Workers, label: str
+    task: Task[Batch, work.Arrays],
+    batches: Mapping[str, Batch],
+    reference: ReferenceGenome,
+    workers: Workers,
+    label: str,
 ) -> list[work.Arrays]:
     """What the task gives for each batch, in order. A batch's key is a digest of all that its result depends on."""
     folder = reference.folder

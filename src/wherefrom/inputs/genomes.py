@@ -28,7 +28,7 @@ _ALTERNATE = re.compile(r"_(alt|fix|hap\d+|PATCH)$|^CHR_HSCHR")
 
 
 @dataclass(frozen=True)
-class Reference:
+class ReferenceGenome:
     genome: Genome
     folder: Path | None  # the work folder
     key: str  # a digest of the files; empty without a work folder
@@ -46,7 +46,7 @@ def read_outside(paths: Paths) -> list[Record]:
     return [record for path in as_list(paths) for record in read_fasta(path)]
 
 
-def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | None) -> Reference:
+def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | None) -> ReferenceGenome:
     path = existing_file(genome)
     if path.stat().st_size > _MOST_BYTES:
         raise _too_large(path)
@@ -63,7 +63,7 @@ def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | Non
     if not packed.size:
         raise InputError(f"{genome} has names but no bases.")
     _note_oddities(packed)
-    return Reference(packed, home, key, stored is not None)
+    return ReferenceGenome(packed, home, key, stored is not None)
 
 
 def _note_oddities(genome: Genome) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.threads import blocks
 from wherefrom.inputs.batches import Workers, run_batches
-from wherefrom.inputs.genomes import Reference
+from wherefrom.inputs.genomes import ReferenceGenome
 from wherefrom.inputs.work_folder import Arrays, digest
 from wherefrom.probes.design.targets import Targets
 from wherefrom.probes.primers.audit import PAIRS_AT_ONCE, audit_pairs
@@ -22,7 +22,7 @@ _PAIRS_AS_OF = "primers 0.3.0"
 
 
 def design_in_batches(
-    loci: Targets, rules: PrimerRules, bases: int | None, reference: Reference, workers: Workers
+    loci: Targets, rules: PrimerRules, bases: int | None, reference: ReferenceGenome, workers: Workers
 ) -> dict[str, Any]:
     """What `design_pairs` gives, for all the loci."""
     small, parts = bool(loci.bases.sum() <= SMALL_JOB), loci.split(bases or BATCH_BASES)
@@ -34,7 +34,7 @@ def design_in_batches(
     return _joined(done)
 
 
-def audit_in_batches(pairs: pd.DataFrame, reference: Reference, workers: Workers) -> dict[str, Any]:
+def audit_in_batches(pairs: pd.DataFrame, reference: ReferenceGenome, workers: Workers) -> dict[str, Any]:
     """What `audit_pairs` gives, for all the pairs."""
     texts, parts = pairs[["forward", "reverse"]].to_numpy().tolist(), blocks(len(pairs), PAIRS_AT_ONCE)
     batches = {digest(_PAIRS_AS_OF, reference.key, part.start, texts[part]): texts[part] for part in parts}

@@ -18,7 +18,7 @@ from wherefrom.formats.genomic.regions import frame_regions, is_region_table, re
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import read_table
 from wherefrom.formats.tables.workbooks import split_workbook
-from wherefrom.inputs.genomes import Reference
+from wherefrom.inputs.genomes import ReferenceGenome
 from wherefrom.loci.repertoires import spelled_like
 from wherefrom.probes.design.layout import TargetLayout, lay_out
 from wherefrom.probes.search.genome import Genome
@@ -71,7 +71,7 @@ def read_targets(source: TargetSource) -> GivenTargets:
     return GivenTargets(regions, list(read_fasta(beside)) if from_loci else [])
 
 
-def place_targets(given: GivenTargets, reference: Reference, added: list[Record]) -> TargetLayout:
+def place_targets(given: GivenTargets, reference: ReferenceGenome, added: list[Record]) -> TargetLayout:
     """Each of the `added` sequences that no target lies in becomes a target too."""
     genome = reference.genome
     if isinstance(given.targets, list):

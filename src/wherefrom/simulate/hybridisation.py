@@ -52,7 +52,7 @@ def simulate_hybridisation(
     """`order` and `loci` are a design's tables, and `expressed` names the loci transcribed in each group of samples.
 
     Targets are antisense copies, so the sense probes light up. Each probe binds its closest ungapped site in every
-    transcript, up to six mismatches, and strays from the model's prediction as real probes do.
+    transcript, up to six mismatches, and departs from the model's prediction as real probes do.
     """
     rng = np.random.default_rng(seed)
     rows = [(f"{group}{number + 1}", group) for group in expressed for number in range(replicates)]

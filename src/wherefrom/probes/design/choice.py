@@ -1,12 +1,11 @@
 """Choosing probesets, and the tiles that must be searched before the choice is sure to be the best."""
 
-from typing import NamedTuple
 
 import numpy as np
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.design import choice_kernels
-from wherefrom.probes.design.choice_kernels import FIRST_PLACES, NOTHING
+from wherefrom.probes.design.choice_kernels import FIRST_PLACES, NOTHING, Candidates, Scratch
 from wherefrom.probes.design.rules import (
     CROWDING,
     FEWEST_PROBES,
@@ -18,14 +17,6 @@ from wherefrom.probes.design.rules import (
 from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.design.tiles import State, Tiles
 from wherefrom.probes.search.genome import Positions
-
-
-class Candidates(NamedTuple):
-    """Sorted by place. Region i has those from bounds[i] to bounds[i + 1]."""
-
-    places: Positions
-    values: Floats
-    bounds: Positions
 
 
 def best_sets(tiles: Tiles, strand: int, loci: LocusIndex) -> tuple[Floats, Positions]:
@@ -58,11 +49,9 @@ def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
 
 def best_specific(candidates: Candidates, rules: ProbeRules) -> tuple[Floats, Positions]:
     """Each region's best score and set, padded with -1, where any candidates may be combined."""
-    places, values, bounds = candidates
+    places, _, bounds = candidates
     scores, sets = np.full(len(bounds) - 1, NOTHING), np.full((len(bounds) - 1, MOST_PROBES), -1)
-    best, leads, _ = _scratch(rules)
-    before, members = _count_before(places, rules), np.empty(MOST_PROBES, np.int64)
-    choice_kernels.choose_specific(places, values, before, bounds, rules.reach, best, leads, members, scores, sets)
+    choice_kernels.choose_specific(candidates, _count_before(places, rules), rules.reach, _scratch(rules), scores, sets)
     return scores, sets
 
 
@@ -87,12 +76,12 @@ def better_mixed(candidates: Candidates, paralogs: Positions, scores: Floats, ru
 
 def may_reach(candidates: Candidates, scores: Floats, rules: ProbeRules) -> Flags:
     """Whether each candidate might be in a set as good as its region's score."""
-    places, values, bounds = candidates
+    places, values, _ = candidates
     promising = np.zeros(len(places), bool)
     if len(places):
-        forward = places, values, _count_before(places, rules), bounds
+        before = _count_before(places, rules)
         mirrored = values[::-1].copy(), _count_before(-places[::-1], rules)
-        choice_kernels.mark_promising(*forward, *mirrored, rules.reach, *_scratch(rules), scores, promising)
+        choice_kernels.mark_promising(candidates, before, mirrored, rules.reach, _scratch(rules), scores, promising)
     return promising
 
 
@@ -100,10 +89,9 @@ def _candidates(tiles: Tiles, strand: int, chosen: Positions) -> Candidates:
     return Candidates(tiles.places[chosen], tiles.value[strand, chosen], np.searchsorted(chosen, tiles.bounds))
 
 
-def _scratch(rules: ProbeRules) -> tuple[Floats, Floats, Floats]:
-    """The kernels' tables of best scores, and of what earlier and later probes add to a candidate."""
+def _scratch(rules: ProbeRules) -> Scratch:
     shape = FIRST_PLACES + rules.reach + 2, MOST_PROBES
-    return np.full(shape, NOTHING), np.zeros(shape), np.zeros(shape)
+    return Scratch(np.full(shape, NOTHING), np.zeros(shape), np.zeros(shape), np.empty(MOST_PROBES, np.int64))
 
 
 def _count_before(places: Positions, rules: ProbeRules) -> Integers:

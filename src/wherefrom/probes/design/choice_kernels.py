@@ -4,6 +4,8 @@ Candidates come sorted by `places`; region i has those from bounds[i] to bounds[
 its probes' values, less a cost for each pair of neighbours that lie close together.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wherefrom.core.jit import kernel, subroutine
@@ -15,6 +17,21 @@ FIRST_PLACES = 160  # a branch holds the sets whose first probe starts in a stre
 _TOLERANCE = 1e-9
 _NEAREST, _NEAR, _FAR, _FARTHEST = CROWDING.tolist()
 _ONE = np.uint64(1)
+
+
+class Candidates(NamedTuple):
+    places: Integers
+    values: Floats
+    bounds: Integers
+
+
+class Scratch(NamedTuple):
+    """Tables of best scores, and of what earlier and later probes add to a candidate."""
+
+    best: Floats
+    leads: Floats
+    trails: Floats
+    members: Integers
 
 
 @kernel(_nrt=False)
@@ -55,21 +72,10 @@ def _fill(values: Floats, before: Integers, first: int, stop: int, end: int, bes
 
 @kernel(_nrt=False)
 def choose_specific(
-    places: Integers,
-    values: Floats,
-    before: Integers,
-    bounds: Integers,
-    reach: int,
-    best: Floats,
-    leads: Floats,
-    members: Integers,
-    scores: Floats,
-    sets: Integers,
+    candidates: Candidates, before: Integers, reach: int, scratch: Scratch, scores: Floats, sets: Integers
 ) -> None:
-    """Improve each region's score and set with the best set of these candidates, which may all be combined.
-
-    `best`, `leads` and `members` are scratch space.
-    """
+    """Improve each region's score and set with the best set of these candidates, which may all be combined."""
+    (places, values, bounds), (best, leads, _, members) = candidates, scratch
     for region in range(len(scores)):
         first, last, width = bounds[region], bounds[region + 1], FIRST_PLACES
         while first < last:
@@ -111,23 +117,20 @@ def _trace(before: Integers, first: int, row: int, score: float, best: Floats, l
 
 @kernel(_nrt=False)
 def mark_promising(
-    places: Integers,
-    values: Floats,
+    candidates: Candidates,
     before: Integers,
-    bounds: Integers,
-    mirrored_values: Floats,
-    mirrored_before: Integers,
+    mirrored: tuple[Floats, Integers],
     reach: int,
-    best: Floats,
-    leads: Floats,
-    trails: Floats,
+    scratch: Scratch,
     scores: Floats,
     promising: Flags,
 ) -> None:
     """Flag every candidate that might be in a set as good as its region's score, were all values borne out.
 
-    The mirrored arrays describe the same candidates from last to first. `best`, `leads` and `trails` are scratch space.
+    `mirrored` has the values and `before` of the same candidates from last to first.
     """
+    (places, values, bounds), (best, leads, trails, _) = candidates, scratch
+    mirrored_values, mirrored_before = mirrored
     for region in range(len(scores)):
         first, last, wanted = bounds[region], bounds[region + 1], scores[region] - _TOLERANCE
         while first < last:
