@@ -166,13 +166,21 @@ def test_a_ratio_of_one_leaves_the_threshold_alone(family, designed):
     assert "exceeded" not in result.page().methods
 
 
-def test_searching_a_sample_first_changes_no_probe(family, designed, monkeypatch):
+@pytest.mark.parametrize("long_genome", [0, 10**9])
+def test_searching_a_sample_first_changes_no_probe(family, designed, monkeypatch, long_genome):
+    monkeypatch.setattr(batch, "_LONG_GENOME", long_genome)
     for name, value in {"_PEAKS_FROM_TILES": 0, "_CHUNK_BASES": 3000, "_HITS_AT_ONCE": 5000}.items():
         monkeypatch.setattr(batch, name, value)
     sampled = wherefrom.design(family.bed, family.genome)
     assert (sampled.maps != designed.maps).any()
     pd.testing.assert_frame_equal(sampled.probes, designed.probes)
-    pd.testing.assert_frame_equal(sampled.loci, designed.loci)
+    # The later paralogs of a locus are a sample.
+    pd.testing.assert_frame_equal(
+        *(
+            result.loci.assign(blocked_by=result.loci["blocked_by"].str.split(",").str[0])
+            for result in (sampled, designed)
+        )
+    )
 
 
 def test_each_strand_is_designed_on_its_own(family, designed):

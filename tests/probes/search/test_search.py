@@ -169,7 +169,7 @@ def test_a_sample_holds_true_sites_only_and_never_claims_to_be_complete():
     genome, deep = packed({"c": "".join(every_variant(rng, probe))}), Tolerance(4, gaps=True, stretch=20)
     every, some = (
         find_hits(genome, pack([probe], 25), 25, limit=10**5, tolerance=tolerance)
-        for tolerance in (deep, replace(deep, sample=True))
+        for tolerance in (deep, replace(deep, sample=1))
     )
     assert set() < set(some.packed) < set(every.packed)
     assert every.complete[0] and not some.complete[0]

@@ -13,7 +13,7 @@ import numpy as np
 
 from wherefrom.core.progress import Advance
 from wherefrom.core.threads import thread_map
-from wherefrom.probes.design.choice import peak_tiles, promising_tiles
+from wherefrom.probes.design.choice import likely_tiles, peak_tiles, promising_tiles
 from wherefrom.probes.design.outcomes import Outcomes, joined, outcomes_of
 from wherefrom.probes.design.rules import OFF_TARGET, ProbeRules
 from wherefrom.probes.design.targets import LocusIndex, Targets
@@ -25,7 +25,10 @@ from wherefrom.probes.search.seeds import Tolerance
 _Pick = Callable[[Tiles], Positions]
 
 _CHUNK_BASES = 200_000
-_FEW_SITES, _MORE_SITES = 8, 32
+_FEW_SITES, _SAMPLED_SITES, _MORE_SITES = 8, 16, 32
+# From this many bases on, a full search of a tile costs so much more than a sample that samples choose the tiles.
+_LONG_GENOME = 500_000_000
+_MARGIN = 0.2  # of a set's score, within which tiles are searched as reserves
 _HITS_AT_ONCE = 300_000_000
 # With fewer tiles than these, searching them all is as quick as starting from the peaks, and gives fuller maps.
 _PEAKS_FROM_TILES = 100_000
@@ -63,11 +66,19 @@ def design_batch(
 def _passes(tiles: int, genome_bases: int, rules: ProbeRules, loci: LocusIndex) -> list[_Pass]:
     """Each pass reads the genome, so the fewer the tiles, the fewer passes pay."""
     promising, chance = partial(promising_tiles, loci=loci), rules.chance_sites(genome_bases)
-    sample = _Pass(promising, _FEW_SITES, replace(OFF_TARGET, sample=True))
+    sample = _Pass(promising, _FEW_SITES, replace(OFF_TARGET, sample=0))
     last = _Pass(promising, rules.most_sites(genome_bases))
-    if tiles > max(_PEAKS_FROM_TILES, genome_bases / _GENOME_BASES_PER_TILE):
+    if tiles <= max(_PEAKS_FROM_TILES, genome_bases / _GENOME_BASES_PER_TILE):
+        return [sample, last] if tiles > genome_bases / _GENOME_BASES_PER_REPEAT else [last]
+    if genome_bases < _LONG_GENOME:
         return [_Pass(peak_tiles, _FEW_SITES + chance), sample, _Pass(promising, _MORE_SITES + chance), last]
-    return [sample, last] if tiles > genome_bases / _GENOME_BASES_PER_REPEAT else [last]
+    wider = replace(OFF_TARGET, sample=1)
+    return [
+        _Pass(peak_tiles, _SAMPLED_SITES, wider),
+        _Pass(partial(likely_tiles, margin=_MARGIN / 2, searched=False), _SAMPLED_SITES, wider),
+        _Pass(partial(likely_tiles, margin=_MARGIN, searched=True), _MORE_SITES + chance),
+        last,
+    ]
 
 
 def _search(chunks: list[Tiles], plan: _Pass, advance: Advance) -> None:

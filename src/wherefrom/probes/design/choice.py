@@ -1,6 +1,5 @@
 """Choosing probesets, and the tiles that must be searched before the choice is sure to be the best."""
 
-
 import numpy as np
 
 from wherefrom.core.types import Flags, Floats, Integers
@@ -33,6 +32,21 @@ def best_sets(tiles: Tiles, strand: int, loci: LocusIndex) -> tuple[Floats, Posi
 
 def peak_tiles(tiles: Tiles) -> Positions:
     return np.flatnonzero(tiles.peaks.any(axis=0))
+
+
+def likely_tiles(tiles: Tiles, margin: float, searched: bool) -> Positions:
+    """The open tiles that come within a margin of their region's set, were the sites found so far all there are.
+
+    Either those that have been searched in part, or the others.
+    """
+    likely = np.zeros(len(tiles.starts), bool)
+    for strand, state in enumerate(tiles.state):
+        usable = (state <= State.OPEN) & (tiles.tally["cross"][strand] == 0)
+        scores, _ = best_specific(_candidates(tiles, strand, np.flatnonzero(usable & tiles.searched)), tiles.rules)
+        rows = np.flatnonzero(usable & tiles.searched if searched else usable)
+        rows = rows[may_reach(_candidates(tiles, strand, rows), scores - margin, tiles.rules)]
+        likely[rows[state[rows] == State.OPEN]] = True
+    return np.flatnonzero(likely & (tiles.searched == searched))
 
 
 def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
@@ -94,7 +108,7 @@ def _scratch(rules: ProbeRules) -> Scratch:
     return Scratch(np.full(shape, NOTHING), np.zeros(shape), np.zeros(shape), np.empty(MOST_PROBES, np.int64))
 
 
-def _count_before(places: Positions, rules: ProbeRules) -> Integers:
+def _count_before(places: Integers, rules: ProbeRules) -> Integers:
     """A row for each of the rules' gaps."""
     before = np.empty((len(rules.gaps), len(places)), np.int32)
     for gap, counts in zip(rules.gaps.tolist(), before, strict=True):

@@ -75,6 +75,7 @@ class Tiles:
         self.clean_value += np.float32(PEAK_BONUS) * self.peaks
         self.value = self.clean_value.copy()  # an upper bound until the candidate is decided
         self.tally = np.zeros(self.state.shape, TALLY)
+        self.searched = np.zeros(len(forward), bool)  # if only for a sample of its sites
 
     def words(self, tiles: Any) -> Words:
         return self.genome.windows(self.starts[tiles], self.rules.length)
@@ -96,7 +97,7 @@ class Tiles:
 
     def learn(self, searched: Positions, hits: Hits, limit: int) -> None:
         """Judge the searched tiles by their hits. One with more than `limit` sites may have to stay open."""
-        owners = searched[hits.probe]
+        owners, self.searched[searched] = searched[hits.probe], True
         elsewhere = hits.reverse | (hits.start != self.starts[owners])
         owners, starts, reverse = owners[elsewhere], hits.start[elsewhere], hits.reverse[elsewhere]
         aligned = align(self.genome, self.words(owners), self.rules.length, starts, reverse, OFF_TARGET)

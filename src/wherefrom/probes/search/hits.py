@@ -90,7 +90,7 @@ def find_hits(
     for part in parts:
         search = Search(genome, probes[part], lengths[part], tolerance)
         hits = _distinct_hits(search, limit + 1, lambda share: advance(share / len(parts)))
-        complete[part] = Hits(hits, complete[part]).counts() <= (-1 if tolerance.sample else limit)
+        complete[part] = Hits(hits, complete[part]).counts() <= (limit if tolerance.sample is None else -1)
         found.append(hits + (part.start << _PROBE_SHIFT))
     return Hits.first_of(np.concatenate(found), limit, complete)
 

@@ -13,7 +13,7 @@ Counts = NDArray[np.uint32]
 
 PREFIX = 3  # `collect` is written for three
 START_BITS = 36  # of a position. A hit is its query's number, then the site's start
-STRETCH_WORDS = 1024
+STRETCH_WORDS = 512
 POSITION, _KEY_SHIFT = np.uint64((1 << START_BITS) - 1), np.uint64(START_BITS)
 _FOUR, _FIVE, _IN_WORD, _HALF, _SECOND_LAST_BASE, _LAST_BASE, _WORD = map(np.uint64, (4, 5, 31, 32, 60, 62, 64))
 _STRETCH, AHEAD = np.uint64(STRETCH_WORDS), np.uint64(32)
@@ -44,12 +44,8 @@ def collect(
             here, following = words[first + row], words[first + row + ONE]
             wrong = here ^ one | (here << TWO | following >> _LAST_BASE) ^ two
             wrong |= (here << _FOUR | following >> _SECOND_LAST_BASE) ^ three
-            matches[row] = ~(wrong | wrong >> ONE) & EACH_BASE
-        # Matches take every other bit, so the second half of the words can share the rows of the first.
-        half, matches[words_left] = words_left + ONE >> ONE, ZERO
-        for row in range(half):
-            matches[row], numbers[row] = matches[row] | matches[row + half] << ONE, first + row
-        first, words_left = first + words_left, half
+            matches[row], numbers[row] = ~(wrong | wrong >> ONE) & EACH_BASE, first + row
+        first += words_left
         # Each round takes one match from every word that has any left, which spares a branch that cannot be predicted.
         while words_left:
             kept = ZERO
@@ -58,13 +54,14 @@ def collect(
                 matches[kept], numbers[kept] = bits, numbers[row]
                 kept += np.uint64(bits != ZERO)
             for row in range(kept):
-                bits = matches[row]
-                bit = trailing_zeros(bits)
-                word, behind = numbers[row] + (bit & ONE) * half, bit & ~ONE
+                bits, word = matches[row], numbers[row]
+                behind = trailing_zeros(bits)
                 text = words[word] << _LAST_BASE - behind | words[word + ONE] >> TWO >> behind
                 key = text >> _WORD - TWO * width & last_key
-                places[size] = key << _KEY_SHIFT | word << _FIVE | _IN_WORD - (behind >> ONE)
-                matches[row] = bits & (bits - ONE)
+                places[size], matches[row] = (
+                    key << _KEY_SHIFT | word << _FIVE | _IN_WORD - (behind >> ONE),
+                    bits & (bits - ONE),
+                )
                 size += np.uint64(wanted[key])
             words_left = kept
         for row in range(known, size):

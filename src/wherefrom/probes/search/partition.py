@@ -16,7 +16,7 @@ from wherefrom.probes.search.seeds import BLOCK, Tolerance, seeds_for
 _NARROWEST_KEY, _WIDEST_KEY = 7, 12
 # A larger index takes more memory and longer to sort, but a long genome then needs fewer rounds of look-ups.
 _PLACES_AT_ONCE, _LARGER, _LARGER_FROM_LOOK_UPS = 1 << 22, 4, 1 << 26
-_HITS_AT_ONCE = 1 << 18
+_HITS_AT_ONCE, _ALIGNED_AT_ONCE = 1 << 18, 32
 _LOOK_UPS_PER_KEY = 2  # with more, nearly every key is wanted
 
 
@@ -54,16 +54,17 @@ class Workspace(threading.local):
         places, flanks = np.empty((2, size), np.uint64)
         entries = np.empty((3, size + max(int(AHEAD), 2 * LANES)), np.uint32)
         self.index = Index(places, flanks, np.empty(keys + 2, np.uint32), *entries)
-        self.wanted, self.scratch = np.empty(keys, np.uint8), np.empty((2, STRETCH_WORDS + 1), np.uint64)
-        # The last seed may use up all its room, and its last place may give two more.
-        self.hits = np.empty(_HITS_AT_ONCE + min(most_hits, 3 * size) + 2, np.int64)
+        self.wanted, self.scratch = np.empty(keys, np.uint8), np.empty((2, STRETCH_WORDS), np.uint64)
+        # The last seed may use up all its room, and each place that waits may give three more.
+        self.hits = np.empty(_HITS_AT_ONCE + min(most_hits, 3 * size) + 3 * _ALIGNED_AT_ONCE, np.int64)
 
 
 def search_partition(search: Search, workspace: Workspace, room: Room, prefix: int) -> Positions:
     """The hits that `room` allows, each under the number of its probe's seed."""
     found, room, words = [np.empty(0, np.int64)], room.copy(), search.text.words
     index, wanted = workspace.index, workspace.wanted
-    sweep = Sweep(prefix, 2 * (search.width - BLOCK), np.zeros(2, np.int64), workspace.hits, _HITS_AT_ONCE)
+    cursor, waiting = np.zeros(2, np.int64), np.empty((_ALIGNED_AT_ONCE, 3), np.int64)
+    sweep = Sweep(prefix, 2 * (search.width - BLOCK), cursor, workspace.hits, _HITS_AT_ONCE, waiting)
     wanted[:] = crowded = search.look_ups > _LOOK_UPS_PER_KEY * 4**search.width
     for seeds in () if crowded else search.seeds:
         mark_wanted(seeds, sweep, wanted)

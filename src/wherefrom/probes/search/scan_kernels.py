@@ -49,6 +49,7 @@ class Sweep(NamedTuple):
     cursor: Integers  # the step (a block and a variant) at which to go on, and the seed
     hits: Positions
     enough: int  # a call stops at the first seed after this many hits
+    waiting: Positions  # rows of an entry, a seed, and whether it may have a gap
 
 
 @subroutine(_nrt=False)
@@ -90,11 +91,36 @@ def _is_site(text: Text, queries: Queries, query: int, start: int, shift: int, f
     return found
 
 
+@subroutine(_nrt=False)
+def _align_waiting(
+    text: Text, queries: Queries, seeds: Seeds, work: Sweep, index: Index, room: Room, count: int, found: int
+) -> int:
+    """Add the sites among the waiting entries to the hits. Taking many together lets their cache misses overlap."""
+    waiting = work.waiting
+    for turn in range(count):
+        waiting[turn, 0] = index.rows[waiting[turn, 0]]
+        prefetch(index.places, waiting[turn, 0])
+    for turn in range(count):
+        seed = seeds.rows[waiting[turn, 1]]
+        waiting[turn, 0] = np.int64(index.places[waiting[turn, 0]] & POSITION) - seed["offset"]
+        prefetch(text.words, waiting[turn, 0] >> 5)
+        prefetch(queries.words, seed["query"])
+    for turn in range(count):
+        query: Bits = np.int64(seeds.rows[waiting[turn, 1]]["query"])
+        owner, slack = (query >> 1) * queries.seeds + seeds.number, waiting[turn, 2] * seeds.leftward
+        for shift in range(-slack, slack + 1):
+            start = waiting[turn, 0] - shift
+            if room[owner] > 0 and _is_site(text, queries, query, start, shift, seeds.leftward):
+                work.hits[found] = (2 * owner + (query & 1)) << START_BITS | start
+                found, room[owner] = found + 1, room[owner] - 1
+    return found
+
+
 @kernel(_nrt=False)
 def look_up(text: Text, queries: Queries, seeds: Seeds, work: Sweep, index: Index, room: Room) -> int:
     """Write hits from the cursor on, and count them. The cursor is left at -1 when all is done."""
     rows, bounds, last_key, found = seeds.rows, index.bounds, np.uint64(len(index.bounds) - 3), 0
-    flanks, hits, cursor = index.before if seeds.leftward else index.after, work.hits, work.cursor
+    flanks, cursor, count = index.before if seeds.leftward else index.after, work.cursor, 0
     for step in range(cursor[0], _BLOCKS * len(seeds.variants)):
         change, first_row, last_row = _step(seeds, work, step)
         if change == ZERO:  # a new block
@@ -106,12 +132,11 @@ def look_up(text: Text, queries: Queries, seeds: Seeds, work: Sweep, index: Inde
         for row in range(np.uint64(cursor[1]) if step == cursor[0] and cursor[1] else first_row, last_row):
             if found >= work.enough:
                 cursor[0], cursor[1] = step, row
-                return found
+                return _align_waiting(text, queries, seeds, work, index, room, count, found)
             seed = rows[row]
             key, flank, mask = (seed["key"] ^ change) & last_key, seed["flank"], seed["mask"]
             entry, end = np.uint64(bounds[key]), np.uint64(bounds[key + ONE])
-            query: Bits = np.int64(seed["query"])
-            owner = (query >> 1) * queries.seeds + seeds.number
+            owner = (np.int64(seed["query"]) >> 1) * queries.seeds + seeds.number
             while True:
                 close = ZERO
                 for lane in (ZERO, _LANES):
@@ -121,24 +146,18 @@ def look_up(text: Text, queries: Queries, seeds: Seeds, work: Sweep, index: Inde
                         bits |= close_lanes(flanks, entry + lane, flank, seed["shorter"], seed["gap_mask"], 1 - spent)
                     close |= bits << lane
                 close &= (ONE << min(end - entry, _AT_ONCE)) - ONE
-                while close:
-                    if room[owner] <= 0:
-                        entry = end
-                        break
-                    start = (
-                        np.int64(index.places[index.rows[entry + trailing_zeros(close)]] & POSITION) - seed["offset"]
-                    )
-                    close &= close - ONE
-                    slack = np.int64(gapped and seeds.leftward)
-                    for shift in range(-slack, slack + 1):
-                        if _is_site(text, queries, query, start - shift, shift, seeds.leftward):
-                            hits[found] = (2 * owner + (query & 1)) << START_BITS | start - shift
-                            found, room[owner] = found + 1, room[owner] - 1
+                while close and room[owner] > 0:
+                    fitting = entry + trailing_zeros(close)
+                    work.waiting[count, 0], work.waiting[count, 1], work.waiting[count, 2] = fitting, row, gapped
+                    prefetch(index.rows, fitting)
+                    close, count = close & close - ONE, count + 1
+                    if count == len(work.waiting):
+                        found, count = _align_waiting(text, queries, seeds, work, index, room, count, found), 0
                 entry += _AT_ONCE
                 if entry >= end or room[owner] <= 0:
                     break
     cursor[0] = -1
-    return found
+    return _align_waiting(text, queries, seeds, work, index, room, count, found)
 
 
 @kernel(_nrt=False)

@@ -30,7 +30,7 @@ class Tolerance:
     gaps: bool = False  # also one gap of one base, with up to one mismatch. It needs 2 or more `mismatches`
     stretch: int = 0  # also any place where this many bases in a row match: 16 or more, or 0 for none
     exact_end: int = 0  # no mismatch in this many bases at the query's 3' end. Not with `gaps`
-    sample: bool = False  # look up no variants of the keys: quick, but it finds only some of the sites
+    sample: int | None = None  # allow a key this many mismatches and no gap: quick, but it finds only some sites
 
 
 EXACT, TWO_EDITS = Tolerance(0), Tolerance(2, gaps=True)
@@ -71,8 +71,8 @@ def seeds_for(queries: Words, lengths: Integers, tolerance: Tolerance, width: in
 
     def add(rows: NDArray[Any], radius: int, mismatches: int, leftward: bool = False) -> None:
         blocks = np.searchsorted(rows["key"], np.arange(4**BLOCK + 1, dtype=np.uint32) << 2 * (width - BLOCK))
-        variants = _variants(width, 0 if tolerance.sample else radius)
-        gaps = tolerance.gaps and mismatches > 0 and not tolerance.sample
+        variants = _variants(width, radius if tolerance.sample is None else min(radius, tolerance.sample))
+        gaps = tolerance.gaps and mismatches > 0 and tolerance.sample is None
         seeds.append(Seeds(rows, blocks, variants, len(seeds), leftward, mismatches, gaps))
 
     most, first = tolerance.mismatches, np.zeros_like(lengths)
@@ -80,7 +80,7 @@ def seeds_for(queries: Words, lengths: Integers, tolerance: Tolerance, width: in
     if most:
         last = _rows(queries, lengths - width, width, lengths - width, leftward=True)
         add(last, max((most - 1) // 2, tolerance.gaps), most, leftward=True)
-    if tolerance.stretch and lengths.max() - tolerance.stretch > most and not tolerance.sample:
+    if tolerance.stretch and lengths.max() - tolerance.stretch > most and tolerance.sample is None:
         span, step = _STRETCH_SEED, tolerance.stretch - _STRETCH_SEED + 1
         for offset in range(step - 1, int(lengths.max()) - span + 1, step):
             add(_rows(queries, np.minimum(offset, lengths - span), width, first + span - width), 0, 0)
