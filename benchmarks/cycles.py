@@ -123,13 +123,12 @@ def main() -> None:
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
         if large:
+            time_cycle(Path(scratch), 124_880)
             time_cluster(Path(scratch), 25_000, (1, 40))
             time_cluster(Path(scratch), 250_000, None)
         else:
             time_cycle(Path(scratch), 12_488)
-            time_cycle(Path(scratch), 124_880)
             time_cluster(Path(scratch), 2_500, (1, 40))
-            time_cluster(Path(scratch), 25_000, (27, 33), " only, to keep the peers' runs short")
 
 
 if __name__ == "__main__":

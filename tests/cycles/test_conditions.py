@@ -154,3 +154,17 @@ def test_real_lung_has_clusters_that_hold_together(shared_data):
     assert result.profiles["condition"].nunique() == 3
     assert result.clusters["correlation"].min() > 0.15
     assert len(result.clusters) > 400
+
+
+def test_differences_hold_where_each_gene_scatters_most_at_its_own_time():
+    study, rng = simulate_trial(genes=3000, times=range(8), subjects=8), np.random.default_rng(0)
+    wide = rng.integers(8, size=(3000, 1)) == study.samples["time"].to_numpy()
+    values = study.expression * 0 + rng.normal(8, 0.2 + 0.6 * wide)
+    assert np.mean(run(study, values, subject="none").differences["p"] < 0.01) < 0.035
+
+
+def test_the_table_of_differences_chooses_the_genes_to_cluster(trial, tmp_path):
+    found = run(trial)
+    chosen = found.write(tmp_path / "out", report=False) / "differences.tsv"
+    result = cluster(trial.expression, trial.samples, genes=chosen, scale="log2")
+    assert {*result.clusters.index, *result.unclustered.index} == set(found.differences.query("called").index)

@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize, special, stats
 
 from wherefrom.cycles.clustering.classes import broad_classes
-from wherefrom.cycles.clustering.mixture import GAUSSIAN, Mixture, denoise, join_closest, memberships, refine
+from wherefrom.cycles.clustering.mixture import GAUSSIAN, MixtureFit, denoise, join_closest, memberships, refine
 from wherefrom.cycles.courses import summarize_courses
 
 TIME = np.array([0, 0, 0, 1, 1, 2, 3, 3, 3])
@@ -20,7 +20,7 @@ def draw(seed, genes, missing, tails=GAUSSIAN, clusters=3):
     level = rng.normal(centre[member], np.sqrt(scale * spread[member]))
     values = rng.normal(level[:, TIME], np.sqrt(scale * noise[member][:, TIME]))
     values[rng.random(values.shape) < missing] = np.nan
-    return values, Mixture(np.full(clusters, 1 / clusters), centre, spread, noise, tails)
+    return values, MixtureFit(np.full(clusters, 1 / clusters), centre, spread, noise, tails)
 
 
 def covariance(mixture, k, time):

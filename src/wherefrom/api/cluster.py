@@ -14,7 +14,7 @@ from wherefrom.core.run import recording
 from wherefrom.core.types import Floats
 from wherefrom.cycles.clustering.analysis import SURE, cluster_study
 from wherefrom.cycles.clustering.clusters import ClusterOptions
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.expression import load_study
@@ -39,7 +39,7 @@ class ClusterResult(Result):
     courses: pd.DataFrame
     unclustered: pd.DataFrame
     background: pd.DataFrame
-    study: Study
+    study: TimeCourse
     modelled: Floats  # genes × time points as they were clustered, in the order of `study`
 
     @property

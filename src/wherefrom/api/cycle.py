@@ -15,11 +15,11 @@ from wherefrom.cycles.calls import Cutoff
 from wherefrom.cycles.detection.analysis import DetectionOptions, analyse
 from wherefrom.cycles.detection.recall import recall_table
 from wherefrom.cycles.detection.summary import answer_for, cautions_for, gene_tables, summary_of
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.expression import load_study
-from wherefrom.inputs.time_courses import as_study, known_rows, tested_part
+from wherefrom.inputs.time_courses import as_study, genes_to_test, known_rows
 from wherefrom.inputs.time_design import DesignOptions
 from wherefrom.report.result import Result
 
@@ -37,7 +37,7 @@ class CycleResult(Result):
     samples: pd.DataFrame
     phases: pd.DataFrame | None
     recall: pd.DataFrame | None
-    study: Study
+    study: TimeCourse
     cautions: Sequence[str]
 
     @property
@@ -116,7 +116,7 @@ def cycle(
         study = as_study(data, sheet, DesignOptions(time, subject, condition, covariates, reference, cycle_length))
         measured, scale = study.annotation, data.scale
         del data  # a large table is held as few times as possible
-        study = tested_part(study, expression, detection)
+        study = genes_to_test(study, expression, detection)
         found = analyse(study, options)
         summary = summary_of(found, options.cutoff) | {"scale": scale}
         genes, differences, rhythms = gene_tables(found)

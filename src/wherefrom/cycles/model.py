@@ -71,6 +71,18 @@ def _sphericity(covariance: Floats | None, design: TimeDesign, root: Floats, con
     return max(float(variances.mean()), 1.0), float(variances.mean() ** 2 / np.mean(variances**2))
 
 
+def _evenness(values: Floats, design: TimeDesign) -> Floats:
+    """Box's ε for each gene's own variances at each time, which several conditions give enough replicates to see."""
+    if len(design.conditions) == 1 or design.repeated or design.curve is not None:
+        return np.ones(len(values))
+    courses, times = summarize_courses(values, design.group), indicators(design.groups.time)
+    squares, df = courses.squares @ times, np.maximum(courses.replicates - 1, 0) @ times
+    # Unbiased estimates of the mean squared variance, and of the squared mean one, each times all the df.
+    of_squares = np.sum(squares**2 / (df + 2), axis=1)
+    of_mean = (squares.sum(axis=1) ** 2 - 2 * of_squares) / np.maximum(df.sum(axis=1), 1)
+    return np.asarray(np.minimum(of_mean / np.maximum(of_squares, 1e-300), 1))
+
+
 def _pair(found: ModeratedFit, rows: slice, inflation: float, scale: Floats) -> dict[str, Floats]:
     """Two contrasts' estimates and covariance, in units of `scale`."""
     fit, variance = found.fit, inflation * found.moderation.variance[:, None, None]
@@ -97,7 +109,7 @@ def f_tests(
     """For each named set of contrasts, every gene's `f`, `p` and residual `df`.
 
     A set of two also gets its estimates `a` and `b`, and their covariance `aa`, `ab`, `bb`. `slopes` are those of
-    `Study.slopes`, with which estimates and differences are of log2 folds whatever a gene's level.
+    `TimeCourse.slopes`, with which estimates and differences are of log2 folds whatever a gene's level.
     """
     full, root, contrasts = design.full, quality.root_weights, np.vstack(list(hypotheses.values()))
     ends = np.cumsum([len(rows) for rows in hypotheses.values()])
@@ -122,13 +134,15 @@ def f_tests(
         else:
             fit = fit_linear(part * root, full * root[:, None], contrasts)
         found, tables = _moderated(fit, level, quality.effective_genes), []
+        evenness = _evenness(part, design)
         for own, end, (inflation, epsilon) in zip(hypotheses.values(), ends, corrections, strict=True):
             rows, rank = slice(end - len(own), end), np.full(len(part), float(len(own)))
             f, df = found.f_statistic(rows)
             if (gappy := np.isnan(f)).any():
                 change, rank[gappy] = _what_is_left(values[genes][gappy], design, root, own)
                 f[gappy] = change / found.moderation.variance[gappy]
-            columns = {"f": f, "p": fdtrc(epsilon * rank, epsilon * df, f / inflation), "df": df}
+            share = np.maximum(np.minimum(epsilon, evenness), 1 / np.maximum(rank, 1))
+            columns = {"f": f, "p": fdtrc(share * rank, share * df, f / inflation), "df": df}
             tables.append(pd.DataFrame(columns | (_pair(found, rows, inflation, scale) if len(own) == 2 else {})))
         return tables
 

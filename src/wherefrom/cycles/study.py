@@ -20,7 +20,7 @@ GENES_TO_FIT = 25_000
 
 
 @dataclass(frozen=True)
-class Study:
+class TimeCourse:
     """`raw` is genes × samples on the input's scale (counts are corrected for depth); `values` is it transformed."""
 
     annotation: pd.DataFrame  # by gene
@@ -43,7 +43,7 @@ class Study:
     def scale_label(self) -> str:
         return "log2 expression" if self.transform is None else "Transformed expression (≈ log2)"
 
-    def take(self, genes: Flags) -> "Study":
+    def take(self, genes: Flags) -> "TimeCourse":
         if genes.all():
             return self
         parts = {name: getattr(self, name)[genes] for name in ("annotation", "raw", "values", "varying", "expressed")}
@@ -61,7 +61,7 @@ class Study:
         return pd.concat([table.set_axis(self.genes), extra], axis=1)
 
 
-def prepare_study(expression: Expression, design: TimeDesign) -> Study:
+def prepare_study(expression: Expression, design: TimeDesign) -> TimeCourse:
     """The transform is learnt from the synchronous samples, whose replicates differ by noise alone."""
     # A fixed order keeps rounding and thinning, and so every result, the same however the files were arranged.
     table = expression.values
@@ -81,7 +81,7 @@ def prepare_study(expression: Expression, design: TimeDesign) -> Study:
         transform = (fit_negative_binomial if counts else fit_two_component)(early[sample], time)
     annotation = expression.annotation.iloc[rows].rename_axis("gene")
     values = raw if transform is None else transform(raw)
-    return Study(annotation, table.columns[columns], design, raw, values, varying, expressed, transform)
+    return TimeCourse(annotation, table.columns[columns], design, raw, values, varying, expressed, transform)
 
 
 def kept(genes: pd.Index, keep: Flags, reason: str, among: Flags | None = None) -> Flags:
@@ -95,7 +95,7 @@ def kept(genes: pd.Index, keep: Flags, reason: str, among: Flags | None = None) 
     return keep & among
 
 
-def testable(study: Study, detected: Flags | None) -> Flags:
+def usable_genes(study: TimeCourse, detected: Flags | None) -> Flags:
     """`detected` is genes × samples. The paper asks for it in all replicates of some synchronous time point."""
     design, keep = study.design, kept(study.genes, study.varying, "with the same value in every sample")
     when = "synchronous time point" if design.late.any() else "time point"

@@ -16,7 +16,7 @@ from wherefrom.core.output import read_record
 from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Integers
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.cycles.study import Study, prepare_study, testable
+from wherefrom.cycles.study import TimeCourse, prepare_study, usable_genes
 from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.formats.genes.gene_lists import called_rows
 from wherefrom.formats.tables.expression import ExpressionSource
@@ -27,7 +27,7 @@ from wherefrom.inputs.upstream_lists import find_upstream
 from wherefrom.stats.copies import first_copies
 
 
-def as_study(expression: Expression, sheet: pd.DataFrame, options: DesignOptions) -> Study:
+def as_study(expression: Expression, sheet: pd.DataFrame, options: DesignOptions) -> TimeCourse:
     study = prepare_study(expression, time_design(sheet, options))
     if study.transform:
         depth = "Corrected the counts for depth and applied" if expression.scale == "counts" else "Applied"
@@ -47,16 +47,16 @@ def _note_single_samples(design: TimeDesign, *, tested: bool) -> None:
         note(f"Only one sample at asynchronous time {listing(alone)}: with no replicate, it is not tested.")
 
 
-def tested_part(study: Study, expression: ExpressionSource, detection: TableSource | None) -> Study:
+def genes_to_test(study: TimeCourse, expression: ExpressionSource, detection: TableSource | None) -> TimeCourse:
     """The genes that can be tested. `expression` is their source, beside which detection calls may lie."""
     detection = _detection_source(expression, detection)
     detected = None if detection is None else read_detection(detection, study.genes, study.samples)
-    study = study.take(testable(study, detected))
+    study = study.take(usable_genes(study, detected))
     _refuse_copies(study)
     return study
 
 
-def _refuse_copies(study: Study) -> None:
+def _refuse_copies(study: TimeCourse) -> None:
     """A copy passes for a replicate with no noise."""
     originals = [study.samples[first] for first in first_copies(study.raw)]
     if copies := [f"{name} of {other}" for name, other in zip(study.samples, originals, strict=True) if name != other]:
@@ -73,7 +73,7 @@ def _detection_source(expression: ExpressionSource, given: TableSource | None) -
     return folder / "detection.tsv" if read_record(folder) and (folder / "detection.tsv").is_file() else None
 
 
-def known_rows(known: TableSource | Iterable[str], measured_genes: pd.DataFrame, study: Study) -> list[Integers]:
+def known_rows(known: TableSource | Iterable[str], measured_genes: pd.DataFrame, study: TimeCourse) -> list[Integers]:
     """Each known gene's rows of `study`. `measured_genes` is the annotation of all genes, tested or not."""
     names = list(dict.fromkeys(id_table(known).iloc[:, 0]))
     measured, tested = rows_named(names, measured_genes), rows_named(names, study.annotation)
@@ -88,7 +88,7 @@ def known_rows(known: TableSource | Iterable[str], measured_genes: pd.DataFrame,
     return [np.array(rows) for rows in tested.values()]
 
 
-def chosen_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[str]]:
+def chosen_genes(genes: GeneSource | None, study: TimeCourse) -> tuple[Flags, list[str]]:
     """The genes to cluster, and those that they were chosen from."""
     if genes is None:
         return np.ones(len(study), dtype=bool), list(study.genes)
@@ -97,8 +97,8 @@ def chosen_genes(genes: GeneSource | None, study: Study) -> tuple[Flags, list[st
     names, called = table.iloc[:, 0].unique().tolist(), called_rows(table)
     background = list(study.genes) if upstream is None else upstream.tested().iloc[:, 0].tolist()
     if called is not None:
-        names, background = table.iloc[:, 0][called].tolist(), names
-        note(f"Took the {counted(len(names), 'called gene')} of the {len(table):,} in {source_of(table)}.")
+        names, background = table.iloc[:, 0][called].unique().tolist(), names
+        note(f"Took the {counted(len(names), 'called gene')} of the {len(background):,} in {source_of(table)}.")
     elif not (upstream or find_column(table, "called")) and find_column(table, "q", "p"):
         note(f"{source_of(table)} has no column named called, so all its genes were taken, whatever their p or q.")
     if not names:

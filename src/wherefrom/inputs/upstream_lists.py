@@ -35,7 +35,7 @@ class Upstream:
 
     def calls(self) -> pd.DataFrame:
         """The table that the lists come from, with the ids first. It may have a column named called."""
-        return self._read(_LIST_TABLES[self.command])
+        return self._read(self.only or _LIST_TABLES[self.command])
 
     def tested(self) -> pd.DataFrame:
         """A row for every gene that the command tested, with its id first."""

@@ -10,7 +10,7 @@ from wherefrom.core.errors import counted
 from wherefrom.core.types import Floats
 from wherefrom.core.version import VERSION
 from wherefrom.cycles.clustering.search import FOLDS
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 from wherefrom.plots import cluster as plots
 from wherefrom.plots.time_courses import heat_map
 from wherefrom.report.page import Page, Plot, Section, Table
@@ -34,7 +34,7 @@ def _choice(summary: Mapping[str, Any]) -> str:
     return f"BIC chose {clusters}." if summary["k_chosen"] else f"The number of clusters was set to {summary['k']}."
 
 
-def _methods(study: Study, summary: Mapping[str, Any]) -> str:
+def _methods(study: TimeCourse, summary: Mapping[str, Any]) -> str:
     standardised = " Each gene was centred and divided by the standard deviation of its time-point means."
     shapes = summary["standardized"] and summary["method"] == "robust"
     unassigned = (
@@ -54,7 +54,9 @@ def _methods(study: Study, summary: Mapping[str, Any]) -> str:
     )
 
 
-def cluster_page(study: Study, courses: Floats, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
+def cluster_page(
+    study: TimeCourse, courses: Floats, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]
+) -> Page:
     clusters, overview, profiles, selection = (
         tables[name] for name in ("clusters", "overview", "profiles", "selection")
     )

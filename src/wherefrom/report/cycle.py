@@ -12,7 +12,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import without_covariates
 from wherefrom.cycles.detection.quality import POOR_NOISE
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 from wherefrom.cycles.transform import mean_and_replicate_variance
 from wherefrom.plots import cycle as plots
 from wherefrom.plots.time_courses import heat_map
@@ -52,7 +52,7 @@ def _explained(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
     return shown
 
 
-def _variance_figure(study: Study) -> Figure:
+def _variance_figure(study: TimeCourse) -> Figure:
     early = ~study.design.late
     study = study.take(np.arange(len(study)) % (len(study) // plots.MOST_POINTS + 1) == 0)
     scales = {"As given (log2)": study.values}
@@ -65,7 +65,7 @@ def _variance_figure(study: Study) -> Figure:
     )
 
 
-def _evidence(study: Study, genes: pd.DataFrame, summary: Mapping[str, Any]) -> Section:
+def _evidence(study: TimeCourse, genes: pd.DataFrame, summary: Mapping[str, Any]) -> Section:
     screened = summary["test"] == "phases"
     p = (genes["p_replicates"][genes["candidate"]] if screened else genes["p"]).to_numpy()
     whose = f"the {len(p):,} candidates" if screened else "all tested genes"
@@ -108,7 +108,7 @@ def _arrays(samples: pd.DataFrame, test: str) -> Section:
     )
 
 
-def _heat_map(study: Study, genes: pd.Index) -> Figure:
+def _heat_map(study: TimeCourse, genes: pd.Index) -> Figure:
     """In order of peak: that of the first condition's cosine, or else the highest time."""
     design = study.design
     values = study.values[study.genes.get_indexer(genes)]
@@ -123,7 +123,7 @@ def _heat_map(study: Study, genes: pd.Index) -> Figure:
     return heat_map(courses.observed[order], genes[order], design, "Standardised expression", None)
 
 
-def _examples(study: Study, table: pd.DataFrame, name: str) -> list[Plot]:
+def _examples(study: TimeCourse, table: pd.DataFrame, name: str) -> list[Plot]:
     best = table.index[table["called"]][:EXAMPLES]
     values = study.values[study.genes.get_indexer(best)]
     caption = "The surest calls: each sample, and the course fitted in its condition."
@@ -131,7 +131,7 @@ def _examples(study: Study, table: pd.DataFrame, name: str) -> list[Plot]:
     return [plot] if len(best) else []
 
 
-def _rhythms(study: Study, rhythms: pd.DataFrame, summary: Mapping[str, Any], chart: Chart) -> Section:
+def _rhythms(study: TimeCourse, rhythms: pd.DataFrame, summary: Mapping[str, Any], chart: Chart) -> Section:
     caption = "When the genes with a rhythm peak, in the sheet's unit of time."
     blocks: list[Block] = [
         Plot("peaks", lambda: plots.peak_histograms(rhythms, summary["cycle_length"]), caption),
@@ -149,7 +149,7 @@ def _rhythms(study: Study, rhythms: pd.DataFrame, summary: Mapping[str, Any], ch
     return Section("Rhythms", blocks)
 
 
-def _differences(study: Study, differences: pd.DataFrame, chart: Chart) -> Section:
+def _differences(study: TimeCourse, differences: pd.DataFrame, chart: Chart) -> Section:
     text = (
         "A gene is called if its course has another shape in some condition. One that is only higher throughout is "
         "not; q_level tests for that."
@@ -158,7 +158,7 @@ def _differences(study: Study, differences: pd.DataFrame, chart: Chart) -> Secti
     return Section("Differences between conditions", [*_examples(study, differences, "differences"), text, table])
 
 
-def _model_text(study: Study, summary: Mapping[str, Any]) -> str:
+def _model_text(study: TimeCourse, summary: Mapping[str, Any]) -> str:
     design, linear = study.design, summary["test"] in _TITLES
     sentences = {
         "Each course was a natural cubic spline.": design.curve is not None and not design.cycle_length,
@@ -174,7 +174,7 @@ def _model_text(study: Study, summary: Mapping[str, Any]) -> str:
 
 
 def cycle_page(
-    study: Study, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], cautions: Sequence[str]
+    study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], cautions: Sequence[str]
 ) -> Page:
     test, genes = summary["test"], tables["genes"]
     text = f"{_GENE_TEXT[test]} Choose a gene to see its replicates."

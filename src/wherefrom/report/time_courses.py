@@ -3,12 +3,12 @@
 import pandas as pd
 
 from wherefrom.cycles.design import PERIODS
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Chart
 
 
-def replicates_chart(study: Study, genes: pd.Index) -> Chart:
+def replicates_chart(study: TimeCourse, genes: pd.Index) -> Chart:
     """Plots the replicates of the gene chosen in a table. The first of `genes` are the surest to get a plot."""
     design = study.design
     periods = [PERIODS[int(late)] for late in design.late] if design.late.any() else None
@@ -25,7 +25,7 @@ def replicates_chart(study: Study, genes: pd.Index) -> Chart:
     )
 
 
-def transform_sentence(study: Study) -> str:
+def transform_sentence(study: TimeCourse) -> str:
     if study.transform is None:
         return "Log2 values were analysed with no further transform."
     return f"The variance was stabilised with {study.transform}."

@@ -16,7 +16,7 @@ from wherefrom.cycles.clustering.clusters import USUAL_MOST_COMPONENTS, Clusteri
 from wherefrom.cycles.clustering.mixture import denoise, memberships
 from wherefrom.cycles.courses import Courses, summarize_courses
 from wherefrom.cycles.design import TimeDesign, indicators, without_covariates
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 
 SURE = 0.9
 EXAMPLES = 6
@@ -29,13 +29,13 @@ NO_FIT = "a course that fits no cluster"
 class ClusteredStudy:
     """`study` holds the clustered genes, and `modelled` their groups' means as they were clustered."""
 
-    study: Study
+    study: TimeCourse
     modelled: Floats
     tables: dict[str, pd.DataFrame]
     summary: dict[str, Any]
 
 
-def _adjusted(study: Study) -> Study:
+def _adjusted(study: TimeCourse) -> TimeCourse:
     """Less the covariates and each subject's own level. Between different subjects, a condition's level goes too."""
     design = study.design
     values = without_covariates(study.values, design.blocked)
@@ -47,7 +47,7 @@ def _adjusted(study: Study) -> Study:
     return replace(study, values=values)
 
 
-def _set_aside(study: Study, courses: Courses, *, standardize: bool, unfiltered: bool) -> pd.Series:
+def _set_aside(study: TimeCourse, courses: Courses, *, standardize: bool, unfiltered: bool) -> pd.Series:
     """Why each gene cannot be clustered; '' if it can. A shape needs a change, and three time points if possible."""
     reason = pd.Series("", study.genes, dtype=object, name="reason")
     reason[~study.expressed & (unfiltered and len(study) >= UNFILTERED_GENES)] = "too little expression"
@@ -135,7 +135,7 @@ def _profiles(fit: Clustering, courses: Courses, member: Integers, design: TimeD
 
 
 def cluster_study(
-    study: Study, options: ClusterOptions, *, standardize: bool, classes: int | None, unfiltered: bool
+    study: TimeCourse, options: ClusterOptions, *, standardize: bool, classes: int | None, unfiltered: bool
 ) -> ClusteredStudy:
     """Cluster the conditions' courses side by side. `unfiltered` says that nobody has chosen the genes."""
     if classes is not None and not 1 <= classes <= len(ascii_uppercase):

@@ -8,7 +8,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.clustering.joining import join_components
-from wherefrom.cycles.clustering.mixture import GAUSSIAN, Mixture, memberships, refine, with_best_tails
+from wherefrom.cycles.clustering.mixture import GAUSSIAN, MixtureFit, memberships, refine, with_best_tails
 from wherefrom.cycles.clustering.search import cross_validate, fit_range
 from wherefrom.cycles.courses import Courses
 
@@ -56,7 +56,7 @@ class Clustering:
     A component with no shape belongs to no cluster, and has −1. `selection` has a row for each number of components.
     """
 
-    mixture: Mixture
+    mixture: MixtureFit
     cluster_of: Integers
     selection: pd.DataFrame
     of_shapes: bool
@@ -102,9 +102,9 @@ class Clustering:
         return self.average(self.mixture.noise)
 
 
-def _widening_search(courses: Courses, sizes: range, most: int, options: ClusterOptions) -> list[Mixture]:
+def _widening_search(courses: Courses, sizes: range, most: int, options: ClusterOptions) -> list[MixtureFit]:
     """Fit `sizes`, then further blocks up to `most` until BIC has clearly passed its minimum."""
-    fits: list[Mixture] = []
+    fits: list[MixtureFit] = []
     while sizes:
         fits += fit_range(courses, sizes, tails=options.tails, restarts=options.restarts, seed=options.seed)
         if np.argmin([fit.bic(courses) for fit in fits]) < len(fits) - max(2, len(fits) // 5):
@@ -113,7 +113,7 @@ def _widening_search(courses: Courses, sizes: range, most: int, options: Cluster
     return fits
 
 
-def _occupied(mixture: Mixture, courses: Courses) -> Mixture:
+def _occupied(mixture: MixtureFit, courses: Courses) -> MixtureFit:
     """Drop the components that are no gene's most probable."""
     return mixture.take(np.unique(memberships(mixture, courses).argmax(axis=1)))
 

@@ -11,7 +11,7 @@ from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.threads import using_threads
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.clustering.clusters import Clustering, ClusterOptions, cluster_courses
-from wherefrom.cycles.clustering.mixture import Mixture, denoise, memberships, refine
+from wherefrom.cycles.clustering.mixture import MixtureFit, denoise, memberships, refine
 from wherefrom.cycles.courses import Courses, summarize_courses
 from wherefrom.cycles.times import order_times
 
@@ -97,7 +97,7 @@ class ReplicateMixture:
         return refine(mixture, courses, rounds=0).bic(courses)
 
     @property
-    def _mixture(self) -> Mixture:
+    def _mixture(self) -> MixtureFit:
         return self._fitted.mixture
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.clustering.classes import unit_shapes
-from wherefrom.cycles.clustering.mixture import Mixture, memberships
+from wherefrom.cycles.clustering.mixture import MixtureFit, memberships
 from wherefrom.cycles.courses import Courses
 
 Group = frozenset[int]
@@ -57,7 +57,7 @@ def _noise_patterns(courses: Courses) -> Floats:
 class _Separation:
     """What the genes say about keeping two groups of components apart."""
 
-    def __init__(self, mixture: Mixture, courses: Courses) -> None:
+    def __init__(self, mixture: MixtureFit, courses: Courses) -> None:
         self.mixture = mixture
         self.component = memberships(mixture, courses).argmax(axis=1)
         fitted = mixture.centre[self.component]
@@ -106,7 +106,7 @@ def _neighbours(centres: Floats) -> list[tuple[int, int]]:
     return sorted({(min(one, other), max(one, other)) for one, row in enumerate(nearest.tolist()) for other in row})
 
 
-def join_components(mixture: Mixture, courses: Courses, *, fewest: int, most: int) -> Integers:
+def join_components(mixture: MixtureFit, courses: Courses, *, fewest: int, most: int) -> Integers:
     """Each component's cluster, or −1 for one with no shape among shapes. Each must be some gene's most probable."""
     evidence = _Separation(mixture, courses)
     kept = evidence.shaped | (not courses.shapes) | (evidence.shaped.sum() < fewest)

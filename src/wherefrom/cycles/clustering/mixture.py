@@ -23,7 +23,7 @@ _NO_SHARES = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
-class Mixture:
+class MixtureFit:
     """`centre`, `spread` and `noise` are clusters × time points; the last two are variances."""
 
     weights: Floats
@@ -36,9 +36,9 @@ class Mixture:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, clusters: Integers) -> "Mixture":
+    def take(self, clusters: Integers) -> "MixtureFit":
         weights = self.weights[clusters] / self.weights[clusters].sum()
-        return Mixture(weights, self.centre[clusters], self.spread[clusters], self.noise[clusters], self.tails)
+        return MixtureFit(weights, self.centre[clusters], self.spread[clusters], self.noise[clusters], self.tails)
 
     def parameters(self, courses: Courses) -> int:
         """The number of free parameters; noise counts only at time points with replicates."""
@@ -64,7 +64,7 @@ def _noise_df(replicates: Integers | Floats, tails: float) -> Floats:
 class _Fit:
     """A copy of a mixture that EM changes in place, in the layout of the kernels and with their working space."""
 
-    def __init__(self, mixture: Mixture, courses: Courses) -> None:
+    def __init__(self, mixture: MixtureFit, courses: Courses) -> None:
         from wherefrom.cycles.clustering import mixture_kernels
 
         self.kernels, self.courses, self.tails = mixture_kernels, courses, float(mixture.tails)
@@ -99,7 +99,7 @@ class _Fit:
             spread[:] = (spread @ weights)[:, None]
 
 
-def refine(mixture: Mixture, courses: Courses, *, rounds: int = 100, tolerance: float = 5e-4) -> Mixture:
+def refine(mixture: MixtureFit, courses: Courses, *, rounds: int = 100, tolerance: float = 5e-4) -> MixtureFit:
     """Run EM until a round gains less than `tolerance` per gene. With no rounds this only measures the likelihood."""
     fit = _Fit(mixture, courses)
     likelihood = fit.expect()
@@ -109,17 +109,17 @@ def refine(mixture: Mixture, courses: Courses, *, rounds: int = 100, tolerance: 
         if abs(likelihood - previous) < tolerance * len(courses):
             break
     weights, centre, spread, noise = fit.model
-    return Mixture(weights, centre.T, spread.T, noise.T, mixture.tails, likelihood)
+    return MixtureFit(weights, centre.T, spread.T, noise.T, mixture.tails, likelihood)
 
 
-def memberships(mixture: Mixture, courses: Courses) -> Floats:
+def memberships(mixture: MixtureFit, courses: Courses) -> Floats:
     """Genes × clusters probabilities."""
     shares = np.zeros((len(courses), len(mixture)))
     _Fit(mixture, courses).expect(shares)
     return shares
 
 
-def denoise(mixture: Mixture, courses: Courses, shares: Floats) -> Floats:
+def denoise(mixture: MixtureFit, courses: Courses, shares: Floats) -> Floats:
     """Each gene's expected true course: its means drawn towards its clusters' centres, with gaps filled."""
     result = np.zeros_like(courses.means)
     for share, centre, spread, noise in zip(shares.T, mixture.centre, mixture.spread, mixture.noise, strict=True):
@@ -129,7 +129,7 @@ def denoise(mixture: Mixture, courses: Courses, shares: Floats) -> Floats:
     return result
 
 
-def join_closest(mixture: Mixture, courses: Courses) -> Mixture:
+def join_closest(mixture: MixtureFit, courses: Courses) -> MixtureFit:
     """Replace by one the two clusters whose pooling loses the least likelihood."""
     weights, replicates = mixture.weights, np.maximum(courses.usual_replicates, 1)
     df = _noise_df(replicates, mixture.tails)
@@ -149,7 +149,7 @@ def join_closest(mixture: Mixture, courses: Courses) -> Mixture:
     apart = cost(weights, mixture.spread, mixture.noise)
     pair = np.argmin(cost(total, spread, noise) - apart[first] - apart[second])
     kept = np.delete(np.arange(len(mixture)), [first[pair], second[pair]])
-    return Mixture(
+    return MixtureFit(
         np.append(weights[kept], total[pair]),
         np.vstack([mixture.centre[kept], pooled(mixture.centre)[pair]]),
         np.vstack([mixture.spread[kept], spread[pair]]),
@@ -158,7 +158,7 @@ def join_closest(mixture: Mixture, courses: Courses) -> Mixture:
     )
 
 
-def with_best_tails(mixture: Mixture, courses: Courses) -> Mixture:
+def with_best_tails(mixture: MixtureFit, courses: Courses) -> MixtureFit:
     """Refit with ever lighter or ever heavier tails for as long as the likelihood rises."""
     mixture = refine(mixture, courses, rounds=3)
     for factor in (3, 1 / 2):

@@ -6,7 +6,7 @@ import numpy as np
 
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats, Integers
-from wherefrom.cycles.clustering.mixture import Mixture, join_closest, refine
+from wherefrom.cycles.clustering.mixture import MixtureFit, join_closest, refine
 from wherefrom.cycles.courses import Courses
 
 # Starting points are sought among this many genes, and then refined on all.
@@ -28,13 +28,13 @@ def _seed_genes(courses: Courses, count: int, rng: np.random.Generator) -> Integ
     return np.array(seeds)
 
 
-def _start(courses: Courses, seeds: Integers, tails: float) -> Mixture:
+def _start(courses: Courses, seeds: Integers, tails: float) -> MixtureFit:
     centre = courses.filled[seeds]
     variance = np.full_like(centre, courses.variance / 8)
-    return Mixture(np.full(len(seeds), 1 / len(seeds)), centre, variance, variance, tails)
+    return MixtureFit(np.full(len(seeds), 1 / len(seeds)), centre, variance, variance, tails)
 
 
-def _best(mixtures: list[Mixture]) -> Mixture:
+def _best(mixtures: list[MixtureFit]) -> MixtureFit:
     return max(mixtures, key=lambda mixture: mixture.likelihood)
 
 
@@ -43,7 +43,9 @@ def _surplus(courses: Courses, sizes: range) -> int:
     return min(len(courses), sizes[-1] + max(6, sizes[-1] // 2))
 
 
-def _descend(courses: Courses, mixture: Mixture, sizes: range, rivals: dict[int, Mixture]) -> Iterator[Mixture]:
+def _descend(
+    courses: Courses, mixture: MixtureFit, sizes: range, rivals: dict[int, MixtureFit]
+) -> Iterator[MixtureFit]:
     """Join two clusters at a time, yielding the fit at each of `sizes`, or its rival where that is better."""
     while True:
         mixture = refine(mixture, courses, rounds=30, tolerance=2e-3)
@@ -63,14 +65,14 @@ def _subsample(courses: Courses, size: int, rng: np.random.Generator) -> Courses
     return courses.take(np.sort(rng.choice(len(courses), size, replace=False)))
 
 
-def fit_range(courses: Courses, sizes: range, *, tails: float, restarts: int, seed: int) -> list[Mixture]:
+def fit_range(courses: Courses, sizes: range, *, tails: float, restarts: int, seed: int) -> list[MixtureFit]:
     """The best mixture found for each size: from random restarts, or by joining two clusters of the next larger."""
     rng = np.random.default_rng(seed)
     sample = _subsample(courses, SEARCH_GENES, rng)
     surplus = _surplus(sample, sizes)
     seeds = [_seed_genes(sample, surplus, rng) for _ in range(restarts)]
 
-    def restarted(size: int) -> Mixture:
+    def restarted(size: int) -> MixtureFit:
         few = _subsample(sample, TRIAL_GENES + TRIAL_GENES_PER_CLUSTER * size, np.random.default_rng([seed, size]))
         trials = [refine(_start(sample, genes[:size], tails), few, rounds=TRIAL_ROUNDS) for genes in seeds]
         return refine(_best(trials), sample, rounds=30, tolerance=2e-2)

@@ -18,7 +18,7 @@ from wherefrom.cycles.detection.phase_test import LEVEL, phase_test
 from wherefrom.cycles.detection.phases import phase_table
 from wherefrom.cycles.detection.quality import POOR_NOISE, Quality, array_offsets, assess_arrays, resembled_times
 from wherefrom.cycles.rhythms.cosinor import rhythm_tables
-from wherefrom.cycles.study import Study, kept
+from wherefrom.cycles.study import TimeCourse, kept
 
 METHODS = ("phases", "f-test")
 TIME_TEST, RHYTHM_TEST = "change-over-time", "rhythm"
@@ -46,7 +46,7 @@ class Detection:
     """`study` is as it was tested, after any corrections. The tables of genes are in its order."""
 
     test: str
-    study: Study
+    study: TimeCourse
     samples: pd.DataFrame
     genes: pd.DataFrame
     differences: pd.DataFrame | None
@@ -55,7 +55,7 @@ class Detection:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def _choose_test(study: Study, method: str) -> str:
+def _choose_test(study: TimeCourse, method: str) -> str:
     if study.design.cycle_length:
         return RHYTHM_TEST
     if not study.design.late.any():
@@ -69,7 +69,7 @@ def _choose_test(study: Study, method: str) -> str:
     return method
 
 
-def _sample_table(study: Study, quality: Quality, offsets: Floats, resembles: list[str]) -> pd.DataFrame:
+def _sample_table(study: TimeCourse, quality: Quality, offsets: Floats, resembles: list[str]) -> pd.DataFrame:
     design = study.design
     columns = {
         "time": design.time_labels,
@@ -84,7 +84,9 @@ def _sample_table(study: Study, quality: Quality, offsets: Floats, resembles: li
     return pd.DataFrame(columns, study.samples.rename("sample"))
 
 
-def _test_courses(test: str, study: Study, calibrating: Floats, quality: Quality, cutoff: Cutoff) -> dict[str, Any]:
+def _test_courses(
+    test: str, study: TimeCourse, calibrating: Floats, quality: Quality, cutoff: Cutoff
+) -> dict[str, Any]:
     design, hidden = study.design, None
     # Each subject's own wandering would pass for factors, and removing it would understate the noise.
     factors = design.covariates[:, :0] if design.repeated else hidden_factors(calibrating, design, quality)
@@ -104,7 +106,9 @@ def _test_courses(test: str, study: Study, calibrating: Floats, quality: Quality
     }
 
 
-def _test_cycle(test: str, given: Study, study: Study, quality: Quality, options: DetectionOptions) -> dict[str, Any]:
+def _test_cycle(
+    test: str, given: TimeCourse, study: TimeCourse, quality: Quality, options: DetectionOptions
+) -> dict[str, Any]:
     """`study` has the arrays' offsets removed, which the published ratio of variances does not."""
     design = study.design
     if design.repeated and design.blocked is design:
@@ -127,7 +131,7 @@ def _test_cycle(test: str, given: Study, study: Study, quality: Quality, options
     return found
 
 
-def analyse(study: Study, options: DetectionOptions) -> Detection:
+def analyse(study: TimeCourse, options: DetectionOptions) -> Detection:
     """Every test measures each array's offset and noise; all but the published one correct for them."""
     test, design, cutoff = _choose_test(study, options.method), study.design.blocked, options.cutoff
     calibrating = fill_gaps(study.values[:: len(study) // CALIBRATION_GENES + 1], design)

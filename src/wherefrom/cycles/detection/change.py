@@ -12,13 +12,13 @@ from wherefrom.cycles.detection.quality import Quality
 from wherefrom.cycles.model import contrasts_between, f_tests
 from wherefrom.cycles.rhythms.cosinor import rhythm_contrasts
 from wherefrom.cycles.rhythms.sampling import with_drift
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 from wherefrom.stats.fdr import benjamini_hochberg
 
 Tests = dict[str, pd.DataFrame]
 
 
-def _tests(study: Study, design: TimeDesign, quality: Quality, **more: Floats) -> Tests:
+def _tests(study: TimeCourse, design: TimeDesign, quality: Quality, **more: Floats) -> Tests:
     hypotheses = rhythm_contrasts(design) if design.cycle_length else {}
     if len(design.conditions) > 1:
         hypotheses["difference"] = contrasts_between(design, design.parallel, design.full)
@@ -31,7 +31,7 @@ def _tests(study: Study, design: TimeDesign, quality: Quality, **more: Floats) -
     return tests | {"time": tests["rhythm 0"]} if alone else tests
 
 
-def _tests_despite_drift(study: Study, design: TimeDesign, quality: Quality) -> tuple[Tests, int]:
+def _tests_despite_drift(study: TimeCourse, design: TimeDesign, quality: Quality) -> tuple[Tests, int]:
     """A gene that drifts steadily has its rhythm fitted about a line. Also gives the number of such genes."""
     tests = _tests(study, design, quality)
     if not design.cycle_length or (drifting := with_drift(design)) is None:
@@ -41,7 +41,7 @@ def _tests_despite_drift(study: Study, design: TimeDesign, quality: Quality) -> 
     return {name: table.mask(drifts, lined.get(name, table), axis=0) for name, table in tests.items()}, drifts.sum()
 
 
-def course_tests(study: Study, quality: Quality, hidden: tuple[Floats, Quality] | None) -> Tests:
+def course_tests(study: TimeCourse, quality: Quality, hidden: tuple[Floats, Quality] | None) -> Tests:
     """The tests named time, difference and level, as far as the design allows, and those of `rhythm_contrasts`.
 
     `hidden` holds hidden factors, and the arrays' quality once they are allowed for. Estimated factors flatter the

@@ -8,7 +8,7 @@ from wherefrom.core.types import Floats
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import beyond, fill_gaps, without_covariates
 from wherefrom.cycles.detection.covariance import without_factors
-from wherefrom.cycles.study import Study
+from wherefrom.cycles.study import TimeCourse
 
 ROUNDS = 8
 FEWEST_GENES, MOST_GENES, LEARNING_GENES = 20, 1000, 5000
@@ -39,7 +39,7 @@ def phase_mixtures(courses: Floats, samples: Floats) -> tuple[Floats, Floats]:
     return np.array([shares for shares, _ in fits]), np.array([misfit for _, misfit in fits])
 
 
-def phase_table(study: Study, tests: pd.DataFrame) -> pd.DataFrame | None:
+def phase_table(study: TimeCourse, tests: pd.DataFrame) -> pd.DataFrame | None:
     """Each asynchronous sample's shares of the synchronous time points, from the best called genes."""
     design, best = study.design, tests[tests["called"]].nsmallest(MOST_GENES, "p").index
     if len(best) < FEWEST_GENES:
