@@ -1,9 +1,11 @@
-"""The accuracy of `assign` on simulated studies and on real mixtures, beside published PMCA."""
+"""The accuracy of `assign` on donors, lab-made mixtures and simulated studies, beside least squares and PMCA."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from timing import parser
 
 import wherefrom
@@ -11,46 +13,109 @@ from wherefrom.simulate.testis import grade_calls, simulate_testis
 
 SEEDS = range(100, 104)
 SCENARIOS = {
-    "Six stages, 30 mice, 400 cells each": {},
+    "six stages, 30 mice, 400 cells each": {},
+    "no co-expressed modules": {"modules": 0},
     "100 cells counted": {"cells": 100},
     "10 reads a gene": {"reads_per_gene": 10},
     "RNA per cell from 1 to 5": {"rna_content": np.array([1, 1, 1.5, 2, 3, 5])},
-    "A hidden batch": {"batch_effect": 0.3},
-    "2 populations, 8 samples": {"populations": 2, "samples": 8},
-    "20 populations, 60 random mixtures": {
+    "a hidden batch": {"batch_effect": 0.3},
+    "20 populations, 60 mixtures": {
         "populations": 20,
         "samples": 60,
         "true_shares": np.random.default_rng(0).dirichlet(np.full(20, 2.0), 60),
     },
-    "No markers": {"markers": 0},
+    "no markers": {"markers": 0},
 }
+COHORTS = ("sdy420", "gse130824", "cmipb_2021", "gse20300", "monaco", "finotello")
+LYMPHOCYTES = {"CD4T": 0.45, "CD8T": 0.27, "B": 0.13, "NK": 0.15}
+Study = tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]
 
 
 def read(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, sep="\t", index_col=0, keep_default_na=False, na_values=[""])
 
 
-def graded(expression: pd.DataFrame, cells: pd.DataFrame, pure: pd.DataFrame, method: str) -> pd.DataFrame:
-    genes = wherefrom.assign(expression, cells, method=method).genes
-    # A gene that PMCA lists only as negative is claimed to be high in all the rest.
-    rest = genes["low"].map(lambda low: "; ".join(pure.columns.difference(low.split("; "))) if low else "")
-    return grade_calls(genes.assign(high=genes["high"].where(genes["high"] != "", rest)), pure)
+def default(expression: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    return wherefrom.assign(expression, cells).genes
 
 
-def print_row(name: str, studies: list[tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]]) -> None:
+def least_squares(expression: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """Each gene's top population against every other that a t test puts below it, at a 5% FDR."""
+    values = expression[cells.index].to_numpy(float)
+    values = np.exp2(values) if values.max() < 30 else values / values.sum(axis=0)
+    shares = cells.div(cells.sum(axis=1), axis=0).to_numpy()
+    inverse, df = np.linalg.inv(shares.T @ shares), len(shares) - shares.shape[1]
+    levels = values @ shares @ inverse
+    top, variance = levels.argmax(axis=1), ((values - levels @ shares.T) ** 2).sum(axis=1) / df
+    spread = np.diag(inverse)[top, None] + np.diag(inverse) - 2 * inverse[top]
+    t = (levels.max(axis=1, keepdims=True) - levels) / np.sqrt(variance[:, None] * spread + 1e-30)
+    low = stats.false_discovery_control(2 * stats.t.sf(t, df), axis=None).reshape(t.shape) <= 0.05
+    return pd.DataFrame(
+        {"high": cells.columns[top], "low": ["; ".join(cells.columns[row]) for row in low]}, expression.index
+    )
+
+
+def pmca(expression: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """A gene that PMCA lists on one side only is taken to have all other populations on the other."""
+    genes = wherefrom.assign(expression, cells, method="pmca").genes.query("called")
+    rest = {
+        side: ["; ".join(cells.columns.difference(names.split("; "))) for names in genes[side]]
+        for side in ("high", "low")
+    }
+    return genes.assign(
+        high=genes["high"].where(genes["high"] != "", rest["low"]),
+        low=genes["low"].where(genes["low"] != "", rest["high"]),
+    )
+
+
+def against_pure(genes: pd.DataFrame, pure: pd.DataFrame) -> list[int]:
+    """Calls, wrong ones, markers found with every population placed, and markers."""
+    graded = grade_calls(genes, pure)
+    return [len(graded.query(rule)) for rule in ("called", "called & ~right", "marker & right & complete", "marker")]
+
+
+def against_sorted(genes: pd.DataFrame, pure: pd.DataFrame) -> list[int]:
+    """Another lab's cells are a noisy truth, so only a reversal is wrong, and a marker needs a fourfold step."""
+    named = (genes[side].reindex(pure.index).fillna("").str.split("; ") for side in ("high", "low"))
+    high, low = (np.array([pure.columns.isin(names) for names in side]) for side in named)
+    levels, called = pure.to_numpy(), high.any(axis=1) & low.any(axis=1)
+    right = called & (np.where(high, levels, np.inf).min(axis=1) > np.where(low, levels, 0).max(axis=1))
+    ordered = np.sort(levels, axis=1)
+    marker = ((ordered[:, 1:] / ordered[:, :-1]).max(axis=1) >= 4) & (ordered[:, -1] >= 20)
+    placed = high[np.arange(len(levels)), levels.argmax(axis=1)] & ((high | low).mean(axis=1) >= 0.5)
+    return [called.sum(), (called & ~right).sum(), (right & marker & placed).sum(), marker.sum()]
+
+
+def graded(studies: list[Study], grade: Callable[[pd.DataFrame, pd.DataFrame], list[int]]) -> np.ndarray:
+    methods = (default, least_squares, pmca)
+    return np.mean(
+        [[grade(method(values, cells), pure) for method in methods] for values, cells, pure in studies], axis=0
+    )
+
+
+def print_row(name: str, grades: np.ndarray, *, as_share: bool = True) -> None:
     cells = [name]
-    for method in ("mixture", "pmca")[: 1 + (studies[0][1].shape[1] > 2)]:
-        table = pd.concat([graded(*study, method) for study in studies])
-        calls, markers = table[table["called"]], table[table["marker"]]
-        cells += [f"{len(calls) / len(studies):,.0f}"]
-        cells += [
-            f"{share:.1%}" if np.isfinite(share) else ""
-            for share in (1 - calls["right"].mean(), markers["right"].mean())
-        ]
-    print(f"| {' | '.join(cells + [''] * (7 - len(cells)))} |", flush=True)
+    for calls, wrong, found, markers in grades:
+        cells.append(f"{wrong / calls:.1%} of {calls:,.0f}" if calls else "no calls")
+        cells.append(f"{found:,.0f}" if not as_share else f"{found / markers:.0%}" if markers else "")
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def real_mixture(folder: Path, scale: str) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def cohorts(data: Path) -> None:
+    levels, labels = (read(data / f"references/linsley_{part}.tsv.gz") for part in ("sorted", "labels"))
+    labels = labels[labels["group"] != "Sepsis"]
+    pure = (levels / levels.sum() * 1e6)[labels.index].T.groupby(labels["cell_type"]).median().T
+    pure["Lymph"] = pure[list(LYMPHOCYTES)] @ pd.Series(LYMPHOCYTES)
+    rows = []
+    for name in COHORTS:
+        expression, shares = (read(data / name / f"{part}.tsv.gz") for part in ("expression", "proportions"))
+        truth = pure[pure.columns.intersection(shares.columns)] + 1
+        rows.append(graded([(expression, shares, truth[truth.max(axis=1) >= 10])], against_sorted))
+        print_row(f"{name}, {len(shares)} donors", rows[-1], as_share=False)
+    print_row("All six", sum(rows), as_share=False)
+
+
+def real_mixture(folder: Path, scale: str) -> Study:
     names = ("expression", "proportions", "pure_expression", "samples", "truth")
     expression, shares, pure, sheet, truth = (read(folder / f"{name}.tsv.gz") for name in names)
     pure = (np.exp2(pure) if scale == "log2" else pure).T.groupby(sheet["group"]).mean().T
@@ -66,29 +131,30 @@ def meiosis(data: Path) -> None:
     later = centroids[["GC3", "GC4", "GC5"]].mean(axis=1) > centroids[["GC1", "GC2"]].mean(axis=1)
     later = read(folder / "genes.tsv.gz")["symbol"].map(later[~later.index.duplicated()]).dropna().astype(bool)
     for method in ("mixture", "pmca"):
-        calls = wherefrom.assign(folder / "expression.tsv.gz", folder / "proportions.tsv.gz", method=method).calls
-        lists = {name: rows["gene"] for name, rows in calls[calls["population"] == "LP_Dip"].groupby("direction")}
-        for name, genes in {**lists, "uncalled": later.index.difference(calls["gene"])}.items():
-            known = later[later.index.isin(genes)]
+        genes = wherefrom.assign(folder / "expression.tsv.gz", folder / "proportions.tsv.gz", method=method).genes
+        lists = {side: genes.index[genes[side].str.contains("LP_Dip")] for side in ("high", "low")}
+        for name, listed in {**lists, "uncalled": genes.index[~genes["called"]]}.items():
+            known = later[later.index.isin(listed)]
             print(f"{method}, {name}: {known.sum()} of {len(known)} ({known.mean():.0%}) are higher in pachytene")
 
 
 if __name__ == "__main__":
-    data = parser(__doc__).parse_args().data / "expression"
-    print(
-        "| Data | Calls | Wrong | Markers found | PMCA calls | Wrong | Markers found |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
-    for name, options in SCENARIOS.items():
-        studies = [simulate_testis(genes=3000, seed=seed, **options) for seed in SEEDS]
-        print_row(name, [(study.counts, study.cells, study.pure) for study in studies])
-    studies = [simulate_testis(genes=3000, seed=seed) for seed in SEEDS]
-    for name, counted in (("The first, largest stage", slice(1, None)), ("The last stage", slice(-1))):
-        seen = [(study.counts, study.cells.iloc[:, counted], study.pure.iloc[:, counted]) for study in studies]
-        print_row(f"{name} not counted", seen)
+    data = parser(__doc__).parse_args().data
+    print("| Data | Wrong | Found | Least squares: wrong | Found | PMCA: wrong | Found |\n|---" + "|--:" * 6 + "|")
+    cohorts(data / "cohorts")
     for name, scale in (
         ("gse19830_rat_tissues", "log2"),
         ("gse11058_cell_lines_subset", "linear"),
         ("gse118767_rnamix", "counts"),
     ):
-        print_row(name, [real_mixture(data / name, scale)])
-    meiosis(data)
+        print_row(name, graded([real_mixture(data / "expression" / name, scale)], against_pure))
+    for name, options in SCENARIOS.items():
+        studies = [simulate_testis(genes=3000, seed=seed, **options) for seed in SEEDS]
+        print_row(
+            f"Simulated: {name}", graded([(each.counts, each.cells, each.pure) for each in studies], against_pure)
+        )
+    studies = [simulate_testis(genes=3000, seed=seed) for seed in SEEDS]
+    for name, counted in (("largest", slice(1, None)), ("last", slice(-1))):
+        seen = [(study.counts, study.cells.iloc[:, counted], study.pure.iloc[:, counted]) for study in studies]
+        print_row(f"Simulated: the {name} stage not counted", graded(seen, against_pure))
+    meiosis(data / "expression")

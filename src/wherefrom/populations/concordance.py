@@ -19,24 +19,24 @@ class Concordance:
     from_expression: Floats | None  # each sample's shares as the others predict them, if they can
 
 
-def check_samples(shares: pd.DataFrame, logs: Floats) -> Concordance:
+def check_samples(shares: pd.DataFrame, cells: Floats | None, logs: Floats) -> Concordance:
     """`logs` is genes × samples, with no gaps."""
     measured = shares.to_numpy()
-    cells, genes = _principal_components(measured.T), _principal_components(logs)
-    genes = np.where(((cells - cells.mean(axis=0)) * genes).sum(axis=0) < 0, 1 - genes, genes)
+    counts, genes = _principal_components(measured.T), _principal_components(logs)
+    genes = np.where(((counts - counts.mean(axis=0)) * genes).sum(axis=0) < 0, 1 - genes, genes)
     hat = measured @ np.linalg.pinv(measured)
     squares = (logs - logs @ hat) ** 2 / np.maximum(1 - np.diag(hat), 0.05) + 1e-12
     noise = np.sqrt(np.median(squares / squares.mean(axis=1, keepdims=True), axis=0))
     noise /= np.median(noise)
-    predicted, discordance, discordant = _discordance(measured, logs, squares.mean(axis=1))
+    predicted, discordance, discordant = _discordance(measured, cells, logs, squares.mean(axis=1))
     problems = np.where(noise > NOISY, "noisy expression", "").astype(object)
     problems[discordant] = "expression disagrees with composition"
     for first, second in _swaps(measured, predicted, discordant):
         problems[first], problems[second] = (f"may be swapped with {shares.index[other]}" for other in (second, first))
         discordant[second] = True
     columns = {
-        "composition_pc1": cells[:, 0],
-        "composition_pc2": cells[:, 1],
+        "composition_pc1": counts[:, 0],
+        "composition_pc2": counts[:, 1],
         "expression_pc1": genes[:, 0],
         "expression_pc2": genes[:, 1],
         "discordance": discordance,
@@ -58,7 +58,7 @@ def _principal_components(features: Floats) -> Floats:
     return np.where(strengths > 1e-9 * strengths[0], scaled, 0.5)
 
 
-def _discordance(shares: Floats, logs: Floats, variances: Floats) -> tuple[Floats, Floats, Flags]:
+def _discordance(shares: Floats, cells: Floats | None, logs: Floats, variances: Floats) -> tuple[Floats, Floats, Flags]:
     """Predict each sample's shares from its expression, with the worst misses set aside so that they hide nothing.
 
     The discordance is the squared miss over the typical one. It is NaN where expression predicts too little.
@@ -71,13 +71,14 @@ def _discordance(shares: Floats, logs: Floats, variances: Floats) -> tuple[Float
     kernel = levels.T @ levels
     kernel = kernel / np.diag(kernel).mean() + 100  # the constant frees the mean
     typical, bound = fdtri(count - 1, (samples - count) * (count - 1), [0.5, 1 - _FALSE_ALARMS / samples])
+    effort = 1.0 if cells is None else np.minimum(cells / np.median(cells), 1)
     aside = np.zeros(samples, dtype=bool)
     for last in (False, False, True):
         predicted, variance = _left_out_ridge(kernel, shares, aside)
         predicted = np.maximum(predicted, 0) / np.maximum(predicted, 0).sum(axis=1, keepdims=True)
         expected = (predicted + shares) / 2 + 0.1 * shares.mean(axis=0)
         misfit = ((shares - predicted) ** 2 / expected).sum(axis=1)
-        misfit /= variance / np.median(variance)
+        misfit *= effort * np.median(variance) / variance
         discordance = misfit / max(np.median(misfit) / typical, (count - 1) / MOST_CELLS)
         if not last:
             aside = discordance > np.sort(discordance)[-1 - (samples - count) // 8]

@@ -7,6 +7,7 @@ import numpy as np
 from wherefrom.core.types import Floats
 
 _ROUNDS, _SWEEPS = 3, 40
+_FAINTEST = 0.02  # of a gene's mean: below this, noise no longer falls with the level
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ def fit_levels(values: Floats, shares: Floats, weights: Floats | float = 1.0) ->
     products = (shares[:, :, None] * shares[:, None, :]).reshape(len(shares), -1)
     levels: Floats = np.ones((len(values), count))
     for _ in range(_ROUNDS):
-        precision = weights / np.maximum(levels @ shares.T, 0.02) ** 2
+        precision = weights / np.maximum(levels @ shares.T, _FAINTEST) ** 2
         information = (precision @ products).reshape(-1, count, count) + 1e-7 * np.eye(count)
         score = (precision * relative) @ shares
         covariance = np.linalg.inv(information)
@@ -62,8 +63,8 @@ def explained_by_mixing(logs: Floats, shares: Floats) -> float:
     """
     bright = logs[np.argsort(-logs.mean(axis=1), kind="stable")[: max(len(logs) // 2, 500)]]
     varied = bright[np.argsort(-bright.var(axis=1), kind="stable")[: max(len(bright) // 10, 5)]]
-    values = np.exp(varied - varied.mean(axis=1, keepdims=True))
-    fitted = np.maximum(fit_levels(values, shares).levels @ shares.T, 1e-3)
-    left = np.log(values / fitted).var(axis=1) / np.maximum(varied.var(axis=1), 1e-12)
+    values = np.exp(varied) / np.exp(varied).mean(axis=1, keepdims=True)
+    seen, fitted = np.log(values + _FAINTEST), np.log(fit_levels(values, shares).levels @ shares.T + _FAINTEST)
+    left = (seen - fitted).var(axis=1) / np.maximum(seen.var(axis=1), 1e-12)
     samples, populations = shares.shape
     return float(1 - np.median(left) * (samples - 1) / max(samples - populations, 1))

@@ -3,23 +3,32 @@
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.types import Floats, Integers
+from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.stats.copies import FEWEST_GENES, first_copies
 
-_NEAR = 0.2  # of the squared distance at which samples typically have a quarter of the others
+# Squared distances in expression, relative to that between neighbouring samples, and between any two.
+_NEAR, _NEAR_WITH_SAME_SHARES = 0.2, 0.7
+
+
+def same_shares(shares: Floats) -> Integers:
+    return np.asarray(np.unique(shares.round(6), axis=0, return_inverse=True)[1].ravel())
 
 
 def same_specimen(logs: Floats, shares: Floats) -> Integers:
-    """Number the samples alike that have the same shares, or expression far closer than any two donors'."""
-    linked = _equal(np.unique(shares.round(6), axis=0, return_inverse=True)[1].ravel())
-    if len(logs) >= FEWEST_GENES:
-        scores = logs - logs.mean(axis=1, keepdims=True)
-        scores /= np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12
-        products = scores.T @ scores
-        distances = np.add.outer(np.diag(products), np.diag(products)) - 2 * products
-        ordinary = np.median(np.sort(distances, axis=1)[:, max(len(shares) // 4, min(len(shares) - 1, 3))])
-        linked |= distances < _NEAR * ordinary
-    return _components(linked)
+    """Number the samples alike whose expression is far closer than two donors', or closer and with equal shares.
+
+    Equal shares alone are no proof: a pathologist's estimates take a few round values.
+    """
+    alike = _equal(same_shares(shares))
+    if len(logs) < FEWEST_GENES:
+        return _components(alike)
+    scores = logs - logs.mean(axis=1, keepdims=True)
+    scores /= np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12
+    products = scores.T @ scores
+    distances = np.add.outer(np.diag(products), np.diag(products)) - 2 * products
+    neighbour = np.median(np.sort(distances, axis=1)[:, max(len(shares) // 4, min(len(shares) - 1, 3))])
+    repeated = alike & (distances <= _NEAR_WITH_SAME_SHARES * np.median(distances[~alike]))
+    return _components(repeated | (distances < _NEAR * neighbour))
 
 
 def same_source(logs: Floats, subjects: pd.Series | None, specimens: Integers | None) -> Integers:
@@ -36,11 +45,11 @@ def averaging(groups: Integers) -> Floats:
     return np.asarray(members / members.sum(axis=0))
 
 
-def _equal(labels: Integers) -> np.ndarray:
+def _equal(labels: Integers) -> Flags:
     return np.asarray(labels[:, None] == labels)
 
 
-def _components(linked: np.ndarray) -> Integers:
+def _components(linked: Flags) -> Integers:
     if np.count_nonzero(linked) == len(linked):
         return np.arange(len(linked))
     from scipy.sparse.csgraph import connected_components

@@ -81,7 +81,7 @@ def prepare_study(
     logs = without_covariates(np.log(training_genes(levels.linear(), _SURVEYED_GENES)), shares, known)
     cells = None if composition.cells is None else composition.cells.to_numpy(float)
     needed = _samples_needed(logs[len(logs) // 2 :], regression_calibration(shares, cells), known)
-    concordance = check_samples(composition.shares, logs)
+    concordance = check_samples(composition.shares, cells, logs)
     return MixedStudy(levels, composition, known, concordance, pd.Series(needed, composition.shares.columns))
 
 

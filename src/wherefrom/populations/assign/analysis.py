@@ -34,7 +34,7 @@ from wherefrom.populations.study import MixedStudy
 from wherefrom.stats.moderation import squeeze_variances
 
 SIGNIFICANCE = 0.05  # of the permutation test, without which nothing is called
-CONTENT_ERROR = 0.15  # of a fitted log RNA content, as measured on simulated studies
+CONTENT_ERROR = 0.12  # of a fitted log RNA content, as measured on simulated studies
 _LEAST_SIGNAL = 1.6  # under this, a contrast of the shares may be all counting noise, and a refit would invent it
 _LARGEST_MISFIT = 4  # a refit that moves a share over twice as far as counting noise has found something else
 

@@ -7,6 +7,8 @@ import numpy as np
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.stats.fdr import from_error_probabilities
 
+LARGEST_ERROR = 0.4  # many sure calls would leave room in the mean for some that are little better than a guess
+
 
 @dataclass(frozen=True)
 class SurestCalls:
@@ -58,7 +60,7 @@ def choose_calls(candidates: SurestCalls, fdr: float, *, independent: bool) -> C
     """Each gene gets its fullest call whose error is within a bound.
 
     The mean error of many calls foretells the share that is wrong only if they err `independent`ly. Then the bound is
-    raised until that mean is `fdr`, but never past even odds. Otherwise every call must meet `fdr` by itself.
+    raised until that mean is `fdr`, but never past `LARGEST_ERROR`. Otherwise every call must meet `fdr` by itself.
     """
     errors, rows = candidates.error, np.arange(len(candidates.error))
 
@@ -67,7 +69,7 @@ def choose_calls(candidates: SurestCalls, fdr: float, *, independent: bool) -> C
         last = errors.shape[1] - 1 - within[:, ::-1].argmax(axis=1)
         return np.asarray(np.where(within.any(axis=1), last, errors.argmin(axis=1)))
 
-    bound, too_high = fdr, 0.5
+    bound, too_high = fdr, max(fdr, LARGEST_ERROR)
     for _ in range(12 * independent):
         middle = (bound + too_high) / 2
         error = errors[rows, fullest(middle)]

@@ -11,7 +11,7 @@ from wherefrom.core.types import Floats
 from wherefrom.populations.least_squares import explained_by_mixing, without_covariates
 from wherefrom.populations.mixing.fit import training_genes
 from wherefrom.populations.mixing.noise import contrasts
-from wherefrom.populations.replicates import averaging, same_source, same_specimen
+from wherefrom.populations.replicates import averaging, same_shares, same_source, same_specimen
 from wherefrom.populations.study import MixedStudy, check_size, is_confounded
 
 NO_VARIATION = (
@@ -49,18 +49,23 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
     )
 
     survey = without_covariates(np.log(training_genes(values, 4000)), shares, covariates)
-    specimens = same_specimen(survey, shares)
-    mean = averaging(specimens)
-    explained = explained_by_mixing(np.log(np.exp(survey) @ mean), mean.T @ shares)
+    mean = averaging(same_shares(shares))
     # Replicates of donors repeat the donors' own differences, which mixing cannot explain. Those of a lab's
     # mixtures have none to repeat.
-    lab_made = explained >= _LAB_MADE and shares.shape[1] <= mean.shape[1] < len(rows)
+    lab_made = (
+        shares.shape[1] <= mean.shape[1] < len(rows)
+        and explained_by_mixing(np.log(np.exp(survey) @ mean), mean.T @ shares) >= _LAB_MADE
+    )
     if lab_made:
         note(
             f"Mixing explains the differences between {counted(mean.shape[1], 'distinct composition')}, so their "
             "replicates each count, as in mixtures made in a lab. If they are donors, name them in a sample sheet."
         )
-    sources = same_source(survey, None if subjects is None else subjects.iloc[rows], None if lab_made else specimens)
+    sources = same_source(
+        survey,
+        None if subjects is None else subjects.iloc[rows],
+        None if lab_made else same_specimen(survey[len(survey) // 2 :], shares),
+    )
     mean = averaging(sources)
     if mean.shape[1] < len(rows):
         note(f"Averaged {len(rows)} samples into {mean.shape[1]}: a donor's samples, replicates and copies count once.")
@@ -70,8 +75,8 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
         check_size(len(shares), shares.shape[1], covariates.shape[1], unit)
     covariates = with_total(covariates, shares, cells if total is None else total)
     logs = np.log(values, out=values)
-    if not lab_made:
-        explained = explained_by_mixing(without_covariates(training_genes(logs, 4000), shares, covariates), shares)
+    survey = without_covariates(training_genes(logs, 4000), shares, covariates)
+    explained = explained_by_mixing(survey, shares)
     return Specimens(logs, shares, cells, covariates, explained)
 
 
