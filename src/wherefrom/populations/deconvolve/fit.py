@@ -86,28 +86,34 @@ def fit_changes(study: SharedGenes, markers: Markers, level: Floats, start: Floa
     samples, count = bulk.shape[1], len(level)
     bias = study.mean[markers.rows] / (signature @ level + study.background)
     signature, baseline = signature * bias[:, None], (bias * study.background + PSEUDOCOUNT)[:, None]
-    seen, observed = ~np.isnan(bulk), np.log(np.nan_to_num(bulk) + PSEUDOCOUNT)
-    sizes, trust, pairs = seen.sum(axis=1), change_weights(markers), _products(signature, signature)
+    observed, gaps = np.log(bulk + PSEUDOCOUNT, order="C"), np.nonzero(np.isnan(bulk))
+    sizes = samples - np.bincount(gaps[0], minlength=len(bulk))
+    trust, pairs = change_weights(markers), _products(signature, signature)
+    fitted, residuals, scaled, spare = np.empty((4, *bulk.shape))  # reused in every step
     prior = _centring(count) / _CHANGE_VARIANCE
     amounts = np.tile(level, (samples, 1)) if start is None else start
     for _ in range(_MOST_STEPS):
-        fitted = signature @ amounts.T + baseline
-        residuals = (observed - np.log(fitted)) * seen
-        residuals -= (residuals.sum(axis=1) / sizes)[:, None] * seen
+        np.matmul(signature, amounts.T, out=fitted)
+        fitted += baseline
+        np.subtract(observed, np.log(fitted, out=residuals), out=residuals)
+        residuals[gaps] = 0
+        residuals -= (residuals.sum(axis=1) / sizes)[:, None]
+        residuals[gaps] = 0
         squares = np.einsum("gi,gi->g", residuals, residuals)
         typical = max(float(np.median(squares / sizes)), _LEAST_VARIANCE)
         variances = (squares + _PRIOR_SAMPLES * typical) / (sizes + _PRIOR_SAMPLES)
-        weights = (trust / variances)[:, None] * seen
-        scaled = weights / fitted
-        information = ((scaled / fitted).T @ pairs * _products(amounts, amounts)).reshape(samples, count, count)
+        np.divide((trust / variances)[:, None], fitted, out=scaled)
+        scaled[gaps] = 0
+        score = np.multiply(scaled, residuals, out=spare).T @ signature * amounts
+        information = np.divide(scaled, fitted, out=spare).T @ pairs * _products(amounts, amounts)
+        information = information.reshape(samples, count, count)
         logs = np.log(amounts)
-        score = (scaled * residuals).T @ signature * amounts
         step = _step(information + prior, score, (logs - logs.mean(axis=0)) @ prior)
         amounts, before = amounts * np.exp(step), amounts
         amounts *= level / amounts.mean(axis=0)
         if np.abs(shares_of(amounts) - shares_of(before)).max() < _TOLERANCE:
             break
-    return LevelChanges(amounts, signature, fitted, residuals, variances, weights, information)
+    return LevelChanges(amounts, signature, fitted, residuals, variances, scaled * fitted, information)
 
 
 def _level_from_changes(changes: LevelChanges, prior_variance: float) -> Floats:

@@ -44,11 +44,13 @@ def on_one_scale(bulk: pd.DataFrame, reference: PopulationReference) -> SharedGe
     profiles, errors = reference.profiles.to_numpy(), reference.errors.to_numpy()
     values = bulk.to_numpy()
     shared = values[bulk.index.get_indexer(reference.profiles.index)]
-    totals = np.nansum(shared, axis=0)
+    totals = shared.sum(axis=0)
+    if has_gaps := np.isnan(totals).any():
+        totals = np.nansum(shared, axis=0)
     if not totals.all():
         raise InputError(f"None of the reference's genes is expressed in {bulk.columns[totals == 0][0]}. Leave it out.")
     shared /= totals
-    mean = np.nanmean(shared, axis=1) if np.isnan(shared).any() else shared.mean(axis=1)
+    mean = np.nanmean(shared, axis=1) if has_gaps else shared.mean(axis=1)
     unit = _typical(mean)
     shared /= unit
     every = slice(None, None, len(totals) // 10 + 1)
