@@ -18,6 +18,7 @@ AREAS = (
     "arrays",
     "comparisons",
     "donors",
+    "within",
     "enrichment",
     "reports",
 )

@@ -123,7 +123,7 @@ def _contrast(
     bright = 2 ** tests["intensity"].reindex(genes).to_numpy() >= rules.min_intensity
     changes, judged, direction = fit_changes(groups, usable), usable & bright, groups.direction
     observed = 2 * groups.logs @ direction / (direction @ direction)
-    table = pd.DataFrame(gene_causes(changes, observed, differs, judged, rules), genes)
+    table = pd.DataFrame(gene_causes(changes, observed, differs, judged, rules.fdr), genes)
     regulated, related = table["cause"].isin([REGULATION, BOTH]).to_numpy(), _related(groups, usable)
     columns = population_changes(changes, judged & related, groups.span, rules)
     columns["called"] &= regulated[:, None]

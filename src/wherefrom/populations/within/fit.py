@@ -96,7 +96,7 @@ def _side_noise(mixture: MixingModel, groups: Groups, logs: Floats) -> SideNoise
     ends = np.cumsum([len(block.supply) for block in blocks])[:-1]
 
     def stepped(noise: SideNoise, first: bool) -> tuple[SideNoise, Floats]:
-        parts, precisions = zip(*thread_map(lambda block: block.evidence(noise, moments=False), blocks), strict=True)
+        parts, precisions = zip(*thread_map(lambda block: block.evidence(noise), blocks), strict=True)
         evidence = GeneEvidence.joined(parts)
         unchanged = np.ones(len(logs)) if first else unchanged_probability(evidence, prior_odds(evidence, count))
         weights = zip(blocks, np.split(np.vstack(precisions) * unchanged[:, None], ends), strict=True)

@@ -57,7 +57,7 @@ def contrast_groups(values: pd.DataFrame, composition: Composition, sides: Sides
         units = subjects = pd.factorize(sides.subjects[kept])[0]
         if np.var(side - (side @ averaging(subjects))[subjects]) > side.var() / 4:
             covariates = np.hstack([covariates, subjects[:, None] == np.unique(subjects)])
-            units = np.unique(np.column_stack([subjects, side]), axis=0, return_inverse=True)[1].ravel()
+            units = pd.factorize(subjects * len(side) + pd.factorize(side)[0])[0]
     mean, logs = averaging(units), values[composition.shares.index].to_numpy() * np.log(2)
     complete = np.asarray(np.isnan(logs).mean(axis=1) <= MOST_MISSING)
     logs = _filled(logs, side)

@@ -23,6 +23,7 @@ LOG_FOLD_SDS = np.abs(LOG_FOLDS) * np.log(_STEP) / 2  # reaches the neighbouring
 SUPPLIES = (0.05, 0.15, 0.3, 0.6)
 _BANDWIDTH = 0.5  # of the kernel that smooths the draws, in their standard deviations
 _MOST_FOR_PAIRS = 8
+_FAINTEST = 1e-24  # of a likelihood in single precision, beside the gene's largest
 _OUTLIER = 3  # residuals are winsorised at this many standard deviations
 
 
@@ -80,12 +81,13 @@ class Linearised:
         self._prior_squares = PRIOR_DF * mixture.variance[mixture.bands(logs)][:, None]
         self._profiles = profiles.mT.astype(float)
         mixed = self._profiles.mean(axis=1) @ shares.T
-        self._supplies = self._profiles * (1 / mixed @ shares)[:, None, :]
-        self._supplies /= self._supplies.sum(axis=2, keepdims=True)
-        self.supply = self._supplies.mean(axis=1)
-        # Half the log fold that the shares alone make, for each draw.
+        supplies = self._profiles * (1 / mixed @ shares)[:, None, :]
+        supplies /= supplies.sum(axis=2, keepdims=True)
+        self.supply, self._classes = supplies.mean(axis=1), np.digitize(supplies.mT, SUPPLIES) - 1
         slope = direction / self._length**2
-        self._from_shares = np.log(profiles.mT @ shares.T.astype(np.float32)) @ slope.astype(np.float32)
+        log_mixed = np.log(profiles.mT.reshape(-1, shares.shape[1]) @ shares.T.astype(np.float32))
+        folds = (log_mixed @ (2 * slope).astype(np.float32)).reshape(len(logs), -1).astype(float)
+        self._from_shares = np.column_stack([folds.mean(axis=1), folds.var(axis=1)])
         self._overall = np.tanh((logs - np.log(mixed)) @ slope).clip(-0.995, 0.995)
         fitted = mixed * (1 + self._overall[:, None] * side)
         self._data = _winsorised(logs - np.log(fitted), mixture.covariates) @ basis
@@ -101,8 +103,10 @@ class Linearised:
         columns = np.concatenate([residuals[..., :-1], supply, residuals[..., -1:]], axis=2).reshape(weights.size, -1)
         return np.asarray(columns.T * weights.ravel() @ columns)
 
-    def evidence(self, noise: SideNoise, *, moments: bool = True) -> tuple[GeneEvidence, Floats]:
+    def evidence(self, noise: SideNoise) -> tuple[GeneEvidence, Floats]:
         """With it, genes × draws: each draw's weight if nothing changed, times its expected noise precision."""
+        from wherefrom.populations.within.likelihood_kernels import SMALLEST, integrate_folds
+
         count, df = self.supply.shape[1], PRIOR_DF + self._data.shape[1]
         vectors = np.concatenate([self._terms, self._data[:, None, :]], axis=1)
         white = vectors[..., :-1]
@@ -110,34 +114,32 @@ class Linearised:
         proposal = self._proposal_squares(products)
         across = vectors[..., -1] - white @ noise.slopes
         across[:, -1] -= self.supply @ noise.shifts * self._length
-        smoothing = (_BANDWIDTH * self._length) ** 2 * self._from_shares.var(axis=1) * df / proposal.mean(axis=1)
+        smoothing = (_BANDWIDTH * self._length) ** 2 * self._from_shares[:, 1] / 4 * df / proposal.mean(axis=1)
         across /= np.sqrt(noise.variance + smoothing)[:, None]
-        unchanged, least, best, information, tilt = self._fits(products + across[:, :, None] * across[:, None, :])
+        squares, best, information, tilt = self._fits(products + across[:, :, None] * across[:, None, :])
 
-        log_weights = (df - 1) / 2 * np.log(proposal)
-        log_unchanged = log_weights - df / 2 * np.log(unchanged)
-        log_best = log_weights[:, None, :] - df / 2 * np.log(least)
-        likelihood, estimates = _over_folds(
-            log_best - log_best.max(axis=(1, 2), keepdims=True), best, information / least, tilt, df, moments
+        log_weights = (df - 1) / 2 * np.log(proposal[:, None, :]) - df / 2 * np.log(squares)
+        weights = np.exp(np.maximum(log_weights - log_weights.max(axis=(1, 2), keepdims=True), np.log(SMALLEST)))
+        genes, sets = best.shape[:2]
+        alone, sums = (
+            np.zeros((genes, count, len(SUPPLIES), len(LOG_FOLDS))),
+            np.zeros((genes, 3, sets, len(LOG_FOLDS))),
         )
-        # The scale is the likeliest hypothesis's, so that none of them underflows together.
-        log_unchanged -= log_best.max(axis=(1, 2))[:, None]
-        top = np.maximum(likelihood.max(axis=(1, 2, 3)), log_unchanged.max(axis=1)).astype(np.float32)
-        likelihood -= top[:, None, None, None]
-        likelihood = np.exp(np.maximum(likelihood, -60, out=likelihood), out=likelihood)
-        draws = np.exp(np.maximum(log_unchanged - top[:, None], -60))
-        classes = np.digitize(self._supplies.mT, SUPPLIES)[:, :, None, :] == np.arange(1, len(SUPPLIES) + 1)[:, None]
-        alone = (classes.astype(np.float32) @ likelihood[:, :count].mT).reshape(len(draws), -1, len(LOG_FOLDS))
-        totals = likelihood.sum(axis=3)
+        fits = np.stack([weights[:, 1:], best, information / squares[:, 1:], tilt])
+        integrate_folds(fits, self._classes, np.stack([LOG_FOLDS, LOG_FOLD_SDS]), df, alone, sums)
+        unchanged = weights[:, 0].sum(axis=1)
+        changed = np.concatenate([alone.reshape(genes, -1, len(LOG_FOLDS)), sums[:, 0, count:]], axis=1)
+        scale = np.maximum(unchanged, changed.max(axis=(1, 2)))
+        exposure = (self._classes[:, :, None] == np.arange(len(SUPPLIES))[:, None]).mean(axis=3).reshape(genes, -1)
         evidence = GeneEvidence(
-            draws.sum(axis=1),
-            np.concatenate([alone, totals[:, count:]], axis=1),
-            np.hstack([classes.mean(axis=3).reshape(len(draws), -1), np.ones((len(draws), totals.shape[1] - count))]),
-            np.stack([np.vecdot(likelihood, each) / totals for each in estimates], 1) if estimates else totals[:0],
+            unchanged / scale,
+            np.maximum(changed / scale[:, None, None], _FAINTEST).astype(np.float32),
+            np.hstack([exposure, np.ones((genes, sets - count))]),
+            (sums[:, 1:] / np.maximum(sums[:, :1], SMALLEST**2)).astype(np.float32),
             self.supply,
-            np.column_stack([2 * self._from_shares.mean(axis=1), 4 * (self._from_shares**2).mean(axis=1)]),
+            self._from_shares + [0, 1] * self._from_shares[:, :1] ** 2,
         )
-        return evidence, draws / draws.sum(axis=1, keepdims=True) * df / unchanged
+        return evidence, weights[:, 0] / unchanged[:, None] * df / squares[:, 0]
 
     def _proposal_squares(self, products: Floats) -> Floats:
         """Each draw's misfit in the model that it came from. The worst are capped, which truncates their weights."""
@@ -148,8 +150,8 @@ class Linearised:
         squares += products[:, -1, -1:] + self._prior_squares
         return np.asarray(np.minimum(squares, np.quantile(squares, 0.9, axis=1, keepdims=True)))
 
-    def _fits(self, products: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-        """The squares with no change; then, as genes × sets × draws, the least squares with one, its best size,
+    def _fits(self, products: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Genes × sets × draws: the least squares (after a first row, those with no change), the change's best size,
         the information on that size, and how far the change moves the gene's mean."""
         count, x = self.supply.shape[1], self._scaled.mT
         base, step, sets = slice(count), slice(count, 2 * count), changing_sets(count).astype(float)
@@ -163,28 +165,7 @@ class Linearised:
         score = step_data - step_base - tilt * (base_data - base_base)
         unchanged = (products[:, -1, -1:] + self._prior_squares)[..., None] - 2 * base_data + base_base
         least = np.maximum(unchanged - score**2 / information, self._prior_squares[..., None])
-        return unchanged[:, 0], least, score / information, information, tilt
-
-
-def _over_folds(
-    log_best: Floats, best: Floats, curvature: Floats, tilt: Floats, df: int, moments: bool
-) -> tuple[Floats, tuple[Floats, Floats] | None]:
-    """Log likelihoods as genes × sets × folds × draws, each fold a narrow normal prior that is integrated out."""
-    log_best, best, curvature, tilt = (
-        part[:, :, None, :].astype(np.float32) for part in (log_best, best, curvature, tilt)
-    )
-    centres, sds = (part[:, None].astype(np.float32) for part in (LOG_FOLDS, LOG_FOLD_SDS))
-    size = np.tanh(centres / 2)
-    rescale = 1 / (1 + size * tilt)
-    gap = best - size * rescale
-    width = rescale * rescale * (sds * (1 - size**2) / 2)
-    kept = 1 / (1 + width * width * (df * curvature))
-    pull = gap * kept * curvature
-    log_likelihood = log_best + np.log(kept) / 2 - df / 2 * np.log1p(gap * pull)
-    if not moments:
-        return log_likelihood, None
-    means = centres + pull * width * (df * sds)
-    return log_likelihood, (means, means * means + kept * sds**2)
+        return np.concatenate([unchanged, least], axis=1), score / information, information, tilt
 
 
 def _winsorised(residuals: Floats, covariates: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wherefrom.core.types import Floats
-from wherefrom.populations.within.likelihood import LOG_FOLDS, SUPPLIES, GeneEvidence, changing_sets
+from wherefrom.populations.within.likelihood import LOG_FOLDS, SUPPLIES, GeneEvidence
 
 PSEUDO_GENES = 20  # the weight of the starting prior
 # Any error in a profile or a share makes one population's change look like a change of several, and would teach the
@@ -16,11 +16,10 @@ def prior_odds(evidence: GeneEvidence, populations: int) -> Floats:
     """Cells × folds: the odds against no change.
 
     All cells share one distribution of folds. The odds for one population are its own factor times that of its class
-    of supply. Larger sets divide theirs evenly by size.
+    of supply. The larger sets are all equally likely.
     """
     exposure, alone = evidence.exposure, populations * len(SUPPLIES)
-    sizes = changing_sets(populations)[populations:].sum(axis=1)
-    singles, several = exposure[:, :alone].sum(axis=0) + 1e-3, 1 / np.bincount(sizes)[sizes]
+    singles, several = exposure[:, :alone].sum(axis=0) + 1e-3, np.ones(exposure.shape[1] - alone)
     singles, several = singles / singles.sum(), several / several.sum()
     start = np.append((1 - MOST_IN_SEVERAL) * singles, MOST_IN_SEVERAL * several)
     start_folds = 1 / np.abs(LOG_FOLDS) / (1 / np.abs(LOG_FOLDS)).sum()
