@@ -21,7 +21,5 @@ def affinity(**options: Any) -> Result:
 
     PAIRS has the columns probe and target. A target is written as its perfect probe would be, so equal sequences are a
     perfect match, and '-' marks a gap.
-
-    Nothing here is random, so --seed has no effect.
     """
     return wherefrom.affinity(**options)

@@ -85,6 +85,6 @@ def assign(**options: Any) -> Result:
 
     EXPRESSION is genes by samples: a table, a GEO, GCT, featureCounts or h5ad file, or a folder of RSEM, salmon or
     kallisto results. COMPOSITION gives the same samples' cell counts, fractions or percentages, or is the
-    folder of `deconvolve`. --seed has an effect on pmca alone.
+    folder of `deconvolve`.
     """
     return wherefrom.assign(**options)

@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 
 # Readers name a missing file themselves, so that the library and the command say the same.
 PATH = click.Path(path_type=Path)
+# Every command takes --seed, so that a pipeline can pass it to all. These use it.
+_SEED_FIXES = {
+    "assign": "the shuffles of --method pmca, and has no effect on the default method",
+    "cluster": "the random starts, and the genes held out to choose K",
+    "demo": "the simulation",
+    "design": "the antigenomic controls and the layout, and has no effect on the designed probes",
+    "regulators": "the order of tied promoters, and has no effect without --promoters",
+    "train": "the folds, the start of the fit and the degenerate probes",
+}
 
 scale_option = click.option(
     "--scale",
@@ -31,9 +40,6 @@ transcripts_option = click.option(
 )
 layer_option = click.option("--layer", metavar="NAME", help="Layer of an h5ad file to read, or raw.  [default: X]")
 debug_option = click.option("--debug", is_flag=True, help="Show the traceback of an error.")
-seed_option = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Fixes every random choice."
-)
 threads_option = click.option("--threads", type=click.IntRange(min=1), help="Threads to use.  [default: all cores]")
 report_option = click.option("--no-report", is_flag=True, help="Skip report.html.")
 
@@ -42,6 +48,11 @@ def output_option(command: str) -> Callable[[Any], Any]:
     return click.option(
         "-o", "--output", type=PATH, default=f"wherefrom-{command}", show_default=True, help="Folder for the results."
     )
+
+
+def seed_option(command: str) -> Callable[[Any], Any]:
+    effect = f"Fixes {_SEED_FIXES[command]}." if command in _SEED_FIXES else "Has no effect on this command."
+    return click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help=effect)
 
 
 def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -74,7 +85,7 @@ def analysis(function: Callable[..., Result]) -> click.Command:
         help="Also save each figure in this format.",
     )
     command = click.command(name)(run)
-    for option in (output_option(name), report_option, figures_option, seed_option, threads_option, debug_option):
+    for option in (output_option(name), report_option, figures_option, seed_option(name), threads_option, debug_option):
         option(command)
     return command
 

@@ -92,7 +92,6 @@ def compare(within: tuple[tuple[str, str], ...], **options: Any) -> Result:
     """Find the genes or loci that differ between groups.
 
     SAMPLES is a table with a row per sample and a column for each variable of the design.
-    Nothing here is random, so --seed has no effect.
 
     \b
     wherefrom compare expression.tsv samples.tsv --design "~ batch + group" --contrast group treated control

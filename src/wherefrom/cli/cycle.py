@@ -69,6 +69,5 @@ def cycle(**options: Any) -> Result:
 
     SAMPLES has the columns sample and time. Subjects, conditions and batches are used where it has them. With a
     column period (synchronous or asynchronous), a cycle is told from drift by the asynchronous replicates.
-    Nothing here is random, so --seed has no effect.
     """
     return wherefrom.cycle(**options)

@@ -48,6 +48,6 @@ def deconvolve(**options: Any) -> Result:
     single cells with --labels, as a table, an h5ad file or a 10x folder; or the folder of assign.
 
     Shares are of RNA, unless --counted or --rna-content turns them into shares of cells. The output folder is a
-    composition for assign and compare. Nothing is random, so --seed has no effect.
+    composition for assign and compare.
     """
     return wherefrom.deconvolve(**options)

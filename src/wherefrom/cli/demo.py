@@ -13,7 +13,7 @@ from wherefrom.cli.common import debug_option, error_boundary, output_option, re
 @click.argument("name", required=False, type=click.Choice(["testis", "blood", "skin", "repeats"], case_sensitive=False))
 @output_option("demo")
 @report_option
-@seed_option
+@seed_option("demo")
 @threads_option
 @debug_option
 def demo(name: str | None, output: Path, no_report: bool, seed: int, threads: int | None, debug: bool) -> None:

@@ -3,22 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import wherefrom
-from wherefrom.cli.common import (
-    PATH,
-    debug_option,
-    error_boundary,
-    report_option,
-    seed_option,
-    threads_option,
-)
-
-if TYPE_CHECKING:
-    pass
+from wherefrom.cli.common import PATH, debug_option, error_boundary, report_option, seed_option, threads_option
 
 
 @click.command()
@@ -30,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--update", is_flag=True, help="Replace the cached files with the current release.")
 @click.option("-o", "--output", type=PATH, help="Also write a record of the files in this folder.")
 @report_option
-@seed_option
+@seed_option("fetch")
 @threads_option
 @debug_option
 def fetch(species: str, output: Path | None, no_report: bool, debug: bool, **options: Any) -> None:

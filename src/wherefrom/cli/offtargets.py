@@ -31,7 +31,5 @@ def offtargets(**options: Any) -> Result:
 
     PROBES is a FASTA file, a table with a sequence column, or the output of `design`. Probes are 18 to 32 bases long.
     GENOME is a FASTA file.
-
-    Nothing here is random, so --seed has no effect.
     """
     return wherefrom.offtargets(**options)

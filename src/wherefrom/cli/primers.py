@@ -41,7 +41,6 @@ def primers(files: tuple[Path, ...], **options: Any) -> Result:
     """Design qPCR primers that amplify one locus alone, or audit your own.
 
     TARGETS and GENOME are as for `design`. A run that was stopped resumes when the same command is given again.
-    Nothing here is random, so --seed has no effect.
     """
     if not 1 <= len(files) <= 2:
         raise click.UsageError("Give the targets and then the genome, or the genome and pairs to --audit.")

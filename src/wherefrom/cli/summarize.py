@@ -44,7 +44,5 @@ def summarize(**options: Any) -> Result:
     """Turn Affymetrix CEL files into expression values, and say which arrays to distrust.
 
     CEL is a CEL file of any format, gzipped or not, a folder of them, or an archive such as GEO's _RAW.tar.
-
-    Nothing here is random, so --seed has no effect.
     """
     return wherefrom.summarize(**options)

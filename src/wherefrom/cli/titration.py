@@ -41,6 +41,5 @@ def titration(**options: Any) -> Result:
     """Evaluate a platform on two RNAs and their mixtures.
 
     SAMPLES labels each sample A or B (the pure RNAs), C (3:1 of A to B) or D (1:3), as in the MAQC study.
-    Nothing here is random, so --seed has no effect.
     """
     return wherefrom.titration(**options)
