@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from wherefrom.stats.factors import chi_square_quantile, leading_factors
+from wherefrom.stats.factors import leading_factors
 from wherefrom.stats.fdr import benjamini_hochberg, from_error_probabilities, storey
 
 
@@ -34,7 +34,3 @@ def test_factors_are_found_only_where_they_are():
         assert not any(leading_factors(rng.normal(size=(genes, 20)), rank=20, limit=8)[1] for _ in range(20))
     planted = rng.normal(size=(1000, 20)) + rng.normal(size=(1000, 2)) @ rng.normal(0, 0.5, (2, 20))
     assert leading_factors(planted, rank=20, limit=8)[1] == 2
-
-
-def test_chi_square_quantile():
-    assert chi_square_quantile(5, 3) == pytest.approx(stats.chi2.isf(stats.norm.sf(3), 5), rel=0.02)

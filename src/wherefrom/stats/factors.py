@@ -27,10 +27,3 @@ def leading_factors(values: Floats, *, rank: int, limit: int) -> tuple[Floats, i
         and strengths[count - 1] > 1e-10 * strengths[0]
     ]
     return patterns[:, : max(limit, 0)], max(clear, default=0)
-
-
-def chi_square_quantile(df: float, z: float) -> float:
-    """The chi-square value as rare as `z` standard deviations."""
-    from scipy.special import chdtri, ndtr
-
-    return float(chdtri(df, ndtr(-z)))
