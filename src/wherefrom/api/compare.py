@@ -35,11 +35,10 @@ from wherefrom.inputs.composition import CompositionSource, Merges, load_composi
 from wherefrom.inputs.designed_arrays import DesignedArray, normalization_for
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
-from wherefrom.populations.within.analysis import MixedComparison, compare_mixtures
-from wherefrom.populations.within.calls import WithinRules
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
+    from wherefrom.populations.within.analysis import MixedComparison
     from wherefrom.report.page import Page
 
 DESIGNED_MIN_FOLD = 2  # as in Becker et al. 2017
@@ -240,6 +239,9 @@ def compare(
 def _with_causes(
     comparison: Comparison, cells: Composition, sides: Sequence[Sides]
 ) -> tuple[Comparison, MixedComparison]:
+    from wherefrom.populations.within.analysis import compare_mixtures
+    from wherefrom.populations.within.calls import WithinRules
+
     tests, limits = [(each, comparison.tables[each.test]) for each in sides], comparison.thresholds
     rules = WithinRules(limits.fdr, limits.min_fold, limits.min_intensity)
     mixed = compare_mixtures(comparison.prepared.values, cells, tests, rules)

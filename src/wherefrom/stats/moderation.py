@@ -11,7 +11,6 @@ from functools import cache
 
 import numpy as np
 from scipy import special
-from scipy.optimize import brentq
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Flags, Floats
@@ -75,6 +74,8 @@ def _root_of_falling(function: Callable[[float], float], low: float, high: float
         return low
     if function(high) >= 0:
         return high
+    from scipy.optimize import brentq
+
     return float(1 / brentq(lambda inverse: function(1 / inverse), 1 / high, 1 / low, xtol=1e-15))
 
 

@@ -81,9 +81,7 @@ class _Fit:
 
     def expect(self, shares: Floats = _NO_SHARES) -> float:
         self.totals.fill(0)
-        return self.kernels.expect(
-            *self.data, *self.model, self.tails, self.precision, self.totals, shares, *self.space
-        )
+        return self.kernels.expect(*self.data, *self.model, self.tails, self.precision, self.totals, shares, self.space)
 
     def maximise(self) -> None:
         weights, centre, spread, noise = self.model

@@ -23,12 +23,13 @@ def expect(
     means: Floats, squares: Floats, cells: Integers, times: Integers, replicates: Integers, df: Floats,
     weights: Floats, centre: Floats, spread: Floats, noise: Floats, tails: float,
     precision: Floats, totals: Floats, shares: Floats,
-    constant: Floats, noise_precision: Floats, base: Floats, distance: Floats, score: Floats, near: Integers,
+    space: tuple[Floats, Floats, Floats, Floats, Floats, Integers],
 ) -> float:  # fmt: skip
     """Fill `precision` (of a mean), add to `totals`, and return the log-likelihood.
 
-    If `shares` has rows, it gets each gene's membership probabilities. The arguments after it are working space.
+    If `shares` has rows, it gets each gene's membership probabilities. `space` is working memory.
     """
+    constant, noise_precision, base, distance, score, near = space
     points, clusters = centre.shape
     for cell in range(len(times)):
         time, count = times[cell], replicates[cell]
