@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint reference benchmarks
 
 demo: $(VENV)/.installed
 	$(BIN)/wherefrom demo
@@ -16,6 +16,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
+
+reference: $(VENV)/.installed-dev
+	$(BIN)/python scripts/build_reference.py build/reference
+	@echo "Open build/reference/wherefrom.html"
 
 benchmarks: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/all.py

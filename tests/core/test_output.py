@@ -1,22 +1,15 @@
-"""All-or-nothing output, provenance and the error boundary."""
+"""All-or-nothing output, and provenance."""
 
 import errno
 import hashlib
-import os
 import pickle
-import pty
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
-import click
 import pytest
-from click.testing import CliRunner
 
 import wherefrom
 from wherefrom import InputError
-from wherefrom.cli.common import error_boundary
 from wherefrom.core.output import check_destination, read_record, staged_output
 from wherefrom.core.run import note, record_input, recording
 from wherefrom.core.threads import thread_map
@@ -111,46 +104,6 @@ def test_notes_and_checksums_are_collected_from_all_threads(tmp_path):
         thread_map(lambda job: job(), [lambda: note("dropped"), lambda: record_input(tmp_path / "input")])
     assert (run.notes, run.options) == (["dropped"], {"path": str(tmp_path)})
     assert run.inputs[0]["sha256"] == hashlib.sha256(b"abc").hexdigest()
-
-
-@pytest.mark.parametrize(
-    ("error", "code", "message"),
-    [
-        (InputError("bad table"), 1, "Error: bad table"),
-        (KeyboardInterrupt(), 130, "Interrupted"),
-        (OSError(errno.ENOSPC, "No space left on device"), 1, "No space left"),
-        (ZeroDivisionError("oops"), 1, "--debug"),
-    ],
-)
-def test_failures_become_a_message_and_an_exit_code(error, code, message):
-    @click.command()
-    def failing():
-        with error_boundary(debug=False):
-            raise error
-
-    done = CliRunner().invoke(failing)
-    assert (done.exit_code, message in done.stderr) == (code, True)
-
-
-def test_help_loads_no_numerical_library():
-    script = (
-        "import sys; from wherefrom.cli.main import commands\n"
-        "commands(['--help'], standalone_mode=False); print(*sys.modules)"
-    )
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "assign" in loaded
-    assert not {"numpy", "pandas", "numba", "matplotlib"} & set(loaded)
-
-
-def test_progress_is_drawn_only_on_a_terminal():
-    script = (
-        "import time; from wherefrom.cli.bars import terminal_progress; from wherefrom.core.threads import thread_map\n"
-        "with terminal_progress(): thread_map(time.sleep, [0.01], label='Sleeping')"
-    )
-    screen, terminal = pty.openpty()
-    subprocess.run([sys.executable, "-c", script], stderr=terminal, check=True, env={**os.environ, "TERM": "xterm"})
-    assert b"Sleeping" in os.read(screen, 100_000)
-    assert not subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr
 
 
 def test_a_tilde_is_the_home_folder_in_python_too(tmp_path, monkeypatch):

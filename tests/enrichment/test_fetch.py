@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import wherefrom
+from tests.api.test_reference import run_example
 from wherefrom import InputError
 
 pytest.importorskip("pooch")
@@ -45,6 +46,10 @@ def test_files_are_fetched_once_and_enrich_finds_them(study, server, command, tm
         assert done.exit_code == 0, done.stderr
     assert wherefrom.enrich(study.assigned, species="mouse").summary["groups"] == 3
     assert server.requests == ["/go-basic.obo", "/MOUSE-mod.gaf.gz"]
+
+
+def test_the_example_runs(server):
+    run_example(wherefrom.fetch)
 
 
 @pytest.mark.parametrize("fault", ["missing", "cut short", "login page"])

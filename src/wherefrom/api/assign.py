@@ -132,14 +132,16 @@ def assign(
         by: By default 3, or every component where there are fewer (PMCA).
         components: The depth that a listed gene must match; by default every component (PMCA).
         seed: Fixes PMCA's shuffles. It has no effect on the default method.
+        threads: By default, all cores.
 
     Returns:
         The tables `genes` (each gene's high, low and undecided populations), `calls`, `profiles` and others.
 
     Example:
+        >>> import wherefrom
         >>> from wherefrom.simulate.testis import simulate_testis
         >>> study = simulate_testis(genes=500, populations=3)
-        >>> genes = assign(study.counts, study.cells).genes
+        >>> genes = wherefrom.assign(study.counts, study.cells).genes
         >>> int(genes["called"].sum()) > 100
         True
     """

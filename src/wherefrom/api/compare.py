@@ -177,14 +177,15 @@ def compare(
         composition, also `shares` and `within`.
 
     Example:
+        >>> import wherefrom
         >>> from wherefrom.simulate.comparisons import simulate_comparison
         >>> study = simulate_comparison(genes=500)
-        >>> result = compare(study.expression, study.samples, design="~ batch + group", scale="log2")
+        >>> result = wherefrom.compare(study.expression, study.samples, design="~ batch + group", scale="log2")
         >>> result.summary["test"], list(result.differential.columns[:5])
         ('group B vs A', ['log2_fold', 't', 'p', 'q', 'called'])
         >>> from wherefrom.simulate.blood import simulate_blood
         >>> blood = simulate_blood(genes=500)
-        >>> result = compare(blood.counts, blood.samples, composition=blood.cells)
+        >>> result = wherefrom.compare(blood.counts, blood.samples, composition=blood.cells)
         >>> bool(result.shares.loc["Neutrophils", "called"]), list(result.within.columns[:2])
         (True, ['population', 'log2_fold'])
     """

@@ -70,7 +70,7 @@ def fetch(
 
     Example:
         >>> import wherefrom
-        >>> wherefrom.fetch("mouse").ontology.name  # doctest: +SKIP
+        >>> wherefrom.fetch("mouse").ontology.name
         'go-basic.obo'
     """
     with recording("fetch", locals()) as run:

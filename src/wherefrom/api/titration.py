@@ -130,9 +130,10 @@ def titration(
         Each platform's measures in `performance`, with the curves, probesets and samples behind them.
 
     Example:
+        >>> import wherefrom
         >>> from wherefrom.simulate.comparisons import simulate_titration
         >>> study = simulate_titration(genes=500)
-        >>> result = titration(study.expression, study.samples, scale="linear")
+        >>> result = wherefrom.titration(study.expression, study.samples, scale="linear")
         >>> result.performance.loc[0, ["beta_C", "beta_D"]].astype(float).round(2).tolist()
         [0.26, 0.75]
     """

@@ -20,7 +20,21 @@ _MARK_STRANGE = bytes(byte if byte in _NUCLEOTIDES else min(byte + _MARK, 0xFF) 
 
 
 def read_fasta(path: PathLike) -> Iterator[Record]:
-    """Yield each record of a nucleotide FASTA file. Names may repeat and sequences may be empty."""
+    """Read a nucleotide FASTA file one record at a time. Names may repeat and sequences may be empty.
+
+    Args:
+        path: The file, plain or compressed.
+
+    Returns:
+        An iterator of records, each with a `name`, a `description` and a `sequence`.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from wherefrom.formats.fasta import read_fasta
+        >>> _ = Path("two.fa").write_text(">one first\\nACGT\\nAC\\n>two\\nGG\\n")
+        >>> {record.name: record.sequence for record in read_fasta("two.fa")}
+        {'one': 'ACGTAC', 'two': 'GG'}
+    """
     header: bytes | None = None
     parts: list[bytes] = []
     for block in _blocks(path):

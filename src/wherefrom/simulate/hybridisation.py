@@ -49,10 +49,35 @@ def simulate_hybridisation(
     replicates: int = 4,
     seed: int = 0,
 ) -> SimulatedHybridisation:
-    """`order` and `loci` are a design's tables, and `expressed` names the loci transcribed in each group of samples.
+    """Scan a designed array with chosen loci expressed.
 
     Targets are antisense copies, so the sense probes light up. Each probe binds its closest ungapped site in every
     transcript, up to six mismatches, and departs from the model's prediction as real probes do.
+
+    Args:
+        order: The design's `order` table.
+        loci: The design's `loci` table.
+        genome: The sequence of each chromosome, by name.
+        model: The hybridisation model, from `load_model`.
+        expressed: The loci transcribed in each group of samples.
+        replicates: Arrays in each group.
+        seed: Fixes the simulation.
+
+    Returns:
+        Each array's image, the sample sheet and the true expression. `write` saves CEL files.
+
+    Example:
+        >>> import pathlib, wherefrom
+        >>> from wherefrom.api.models import load_model
+        >>> from wherefrom.simulate.hybridisation import simulate_hybridisation
+        >>> from wherefrom.simulate.repeats import simulate_repeats
+        >>> repeats = simulate_repeats(families=1, copies=4)
+        >>> fasta = repeats.write(pathlib.Path("repeats"))["genome.fa"]
+        >>> design = wherefrom.design(repeats.truth[["chrom", "start", "end", "strand"]], fasta)
+        >>> expressed = {"healthy": [], "tumour": [design.loci["locus"][0]]}
+        >>> order, model = design.tables()["order"], load_model()
+        >>> list(simulate_hybridisation(order, design.loci, repeats.genome, model, expressed, replicates=2).images)
+        ['healthy1', 'healthy2', 'tumour1', 'tumour2']
     """
     rng = np.random.default_rng(seed)
     rows = [(f"{group}{number + 1}", group) for group in expressed for number in range(replicates)]

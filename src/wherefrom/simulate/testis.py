@@ -15,6 +15,8 @@ _AGES = np.arange(8, 20, 2)
 
 @dataclass(frozen=True)
 class TestisStudy:
+    """`counts`, `tpm`, `cells` and `samples` are what a lab would have; the other fields are the truth."""
+
     __test__ = False  # pytest would collect it by its name
 
     counts: pd.DataFrame  # reads, genes × samples
@@ -58,6 +60,28 @@ def simulate_testis(
     """Later populations appear with age. Markers are 3- to 50-fold high in a run of stages; a few are low in one.
 
     As in real tissue, genes also move together in `modules` that have nothing to do with the composition.
+
+    Args:
+        genes: How many genes.
+        samples: How many mice, spread over six ages.
+        populations: How many populations. Up to six are named as stages of spermatogenesis.
+        markers: The share of genes that differ between populations.
+        cells: How many cells are counted in each sample.
+        reads_per_gene: The mean depth.
+        rna_content: Each population's RNA per cell; equal by default.
+        batch_effect: The standard deviation, in log2, of each gene's shift up in one batch and down in the other.
+        modules: How many groups of genes move together.
+        true_shares: Shares of cells, samples × populations, in place of those that follow age.
+        seed: Fixes the simulation.
+
+    Returns:
+        The reads, counted cells and sample sheet, with the true shares and profiles.
+
+    Example:
+        >>> from wherefrom.simulate.testis import simulate_testis
+        >>> study = simulate_testis(genes=200, samples=12, populations=3)
+        >>> study.counts.shape, list(study.cells)
+        ((200, 12), ['Spermatogonia', 'Preleptotene', 'Leptotene'])
     """
     rng = np.random.default_rng(seed)
     names = list(STAGES[:populations]) if populations <= len(STAGES) else [f"Type {i + 1}" for i in range(populations)]

@@ -55,7 +55,7 @@ def demo(
 
     Example:
         >>> import wherefrom
-        >>> wherefrom.demo("skin", output="demo", report=False).studies["skin"].steps[0].folder.name  # doctest: +SKIP
+        >>> wherefrom.demo("skin", output="demo", report=False).studies["skin"].steps[0].folder.name
         'summarize'
     """
     with recording("demo", locals()) as run:

@@ -20,12 +20,25 @@ from wherefrom.cycles.times import order_times
 class ReplicateMixture:
     """Cluster the rows of a genes × samples matrix of log-like values, where NaN is missing.
 
-    `times` gives each column's time point, as numbers or labels; by default every column is its own. `n_clusters` is a
-    number, a (fewest, most) pair, or None to choose freely. `method` is "robust", or the published "gaussian".
-
     After `fit`: `labels_` (from 0 in order of peak time; −1 for a gene that is empty, constant or fits no cluster),
     `n_clusters_`, `times_`, `weights_`, `selection_`, and as clusters × time points `means_`, `cluster_variances_` and
     `replicate_variances_`.
+
+    Args:
+        n_clusters: A number, a (fewest, most) pair, or None to choose freely.
+        times: Each column's time point, as numbers or labels; by default every column is its own.
+        standardize: Cluster the courses' shapes, whatever their level and size.
+        method: "robust", or the published "gaussian".
+        n_init: The number of random starts.
+        random_state: Fixes the starts; None draws new ones.
+        n_jobs: Threads to use; by default, or with −1, all cores.
+
+    Example:
+        >>> import numpy as np, wherefrom
+        >>> times = np.repeat([0, 1, 2, 3], 3)
+        >>> values = np.repeat([times, -times], 50, axis=0) + np.random.default_rng(0).normal(0, 0.3, (100, 12))
+        >>> np.bincount(wherefrom.ReplicateMixture(2, times=times).fit_predict(values)).tolist()
+        [50, 50]
     """
 
     n_clusters: int | tuple[int, int] | None = None
@@ -51,6 +64,7 @@ class ReplicateMixture:
         return Tags("clusterer", TargetTags(required=False), TransformerTags(), input_tags=InputTags(allow_nan=True))
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fit to the genes × samples matrix `X`. `y` is ignored."""
         values = _matrix(X)
         labels = [str(time) for time in (range(values.shape[1]) if self.times is None else self.times)]
         self._time = np.array(order_times(labels)[0])
@@ -78,6 +92,7 @@ class ReplicateMixture:
         return self.clustering_.combine(shares)
 
     def predict(self, X: ArrayLike) -> Integers:
+        """Each gene's cluster, numbered as in `labels_`."""
         return self._fitted.assign(self._courses(X)[1])
 
     def transform(self, X: ArrayLike) -> Floats:
