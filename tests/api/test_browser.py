@@ -64,7 +64,7 @@ def test_links_in_the_notebook_view_stay_in_the_report(page, assigned, tmp_path)
     page.goto((tmp_path / "notebook.html").as_uri())
     frame = page.frame_locator("iframe")
     frame.locator("body:not([aria-busy])").wait_for()
-    frame.get_by_role("link", name="Methods").click()
+    frame.get_by_role("link", name="Methods").press("Enter")  # a click can miss a frame that is not painted yet
     assert frame.locator("#methods").evaluate("(section) => section.getBoundingClientRect().top < innerHeight")
 
 

@@ -40,6 +40,7 @@ def simulate_atlas(
         The counts and the labels. Each population also differs a little from its kind in the study.
 
     Example:
+        >>> from wherefrom.simulate.atlas import simulate_atlas
         >>> from wherefrom.simulate.testis import simulate_testis
         >>> simulate_atlas(simulate_testis(genes=500), cells=10).counts.shape
         (500, 60)

@@ -4,8 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -14,8 +13,23 @@ import wherefrom
 from tests.probes.design.reference import write_fasta
 from wherefrom.api import design
 from wherefrom.inputs import genomes
+from wherefrom.probes import cluster
 
 BATCH = 1500
+# Processes kill themselves at a set point. A kill from outside comes too late whenever the test is kept waiting.
+KILLED_AFTER_A_BATCH = """
+import os, signal
+from wherefrom.cli.main import main
+from wherefrom.inputs import work_folder
+
+def save_arrays(folder, name, arrays, save=work_folder.save_arrays):
+    save(folder, name, arrays)
+    if name.startswith("batch"):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+work_folder.save_arrays = save_arrays
+main()
+"""
 
 
 def contents(folder):
@@ -26,11 +40,17 @@ def run(family, folder, **options):
     return contents(wherefrom.design(family.bed, family.genome, batch=BATCH, **options).write(folder, report=False))
 
 
-def wait_for_a_batch(work):
-    deadline = time.monotonic() + 300
-    while not list(work.glob("*batch*.npz")):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
+def die_once(marker):
+    """On a worker: the first one to start a batch is killed in it."""
+    using_threads = cluster.using_threads
+
+    def start(threads):
+        with suppress(FileExistsError):
+            marker.touch(exist_ok=False)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return using_threads(threads)
+
+    cluster.using_threads = start
 
 
 @pytest.fixture(scope="module")
@@ -54,13 +74,11 @@ def test_threads_and_batch_size_change_nothing(family, designed, expected, tmp_p
 
 def test_a_killed_command_resumes(family, expected, command, calls, tmp_path):
     arguments = ["design", family.bed, family.genome, "--batch", BATCH, "--no-report", "-o", tmp_path / "out"]
-    with subprocess.Popen([sys.executable, "-m", "wherefrom", *map(str, arguments)]) as process:
-        wait_for_a_batch(tmp_path / "out.work")
-        process.kill()
+    killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_A_BATCH, *map(str, arguments)])
+    assert killed.returncode == -signal.SIGKILL
     assert not (tmp_path / "out").exists()
-    saved = len(list((tmp_path / "out.work").glob("*batch*.npz")))
     done = command(*arguments)
-    assert f"Resuming: {saved} of {saved + len(calls)} batches" in done.stderr
+    assert f"Resuming: 1 of {1 + len(calls)} batches" in done.stderr
     assert contents(tmp_path / "out") | {"run.json": b""} == expected | {"run.json": b""}
     assert not (tmp_path / "out.work").exists()
 
@@ -104,7 +122,7 @@ def test_work_from_another_genome_or_other_options_is_not_used(family, designed,
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_files(family, expected, calls, tmp_path):
     distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(
+    local = distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
@@ -112,14 +130,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(family, expected, ca
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         local_directory=tmp_path / "dask",
     )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client, ThreadPoolExecutor(1) as background:
-        pids = client.run(os.getpid)
-        job = background.submit(
-            run, family, tmp_path / "out", work=tmp_path / "work", scheduler=cluster.scheduler_address
-        )
-        wait_for_a_batch(tmp_path / "work")
-        busy = next(worker for worker, tasks in client.processing().items() if tasks)
-        os.kill(pids[busy], signal.SIGKILL)
-        assert job.result() == expected
+    with local, distributed.Client(local, set_as_default=False) as client:
+        client.run(die_once, tmp_path / "killed")
+        assert run(family, tmp_path / "out", work=tmp_path / "work", scheduler=local.scheduler_address) == expected
+        assert (tmp_path / "killed").exists()
+        client.wait_for_workers(2)  # a cluster cannot close cleanly while it is restarting a worker
         assert run(family, tmp_path / "by-client", work=tmp_path / "other", scheduler=client) == expected
     assert not calls
