@@ -13,12 +13,11 @@ from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
-from wherefrom.core.samples import name_key, one_spelling, resolve_names
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.composition import CompositionSource, Merges, load_assign_inputs, mixture_covariates, rna_contents
 from wherefrom.inputs.expression import read_matrix
-from wherefrom.inputs.sheets import typed_sheet
+from wherefrom.inputs.sheets import sample_groups, typed_sheet
 from wherefrom.populations.assign.analysis import CallRules, assign_genes
 from wherefrom.populations.lists import Lists, mixture_lists
 from wherefrom.populations.pmca.analysis import Null
@@ -120,7 +119,7 @@ def assign(
         min_expression: The level that a gene must reach in some sample; by default 3 TPM, or 15 reads in all.
         exclude: Samples to leave out.
         merge: Groups of populations to add up: `{"T": ["CD4", "CD8"]}`, `[["CD4", "CD8"]]` or `["T=CD4,CD8"]`.
-        group: The sheet's column that orders and colours the figures; by default one like age or group.
+        group: The sheet's column that orders and colours the figures; by default its condition or time.
         subject: The sheet's column of donors, or "none"; by default one like donor or patient (mixture).
         fdr: The expected share of wrong calls (mixture).
         min_fold: How far every high population must be above every low one (mixture).
@@ -192,7 +191,7 @@ def assign(
             shares=_shares_table(study),
             _study=study,
             _lists=lists,
-            _groups=_groups(sheet, group),
+            _groups=sample_groups(sheet, group),
             **lists.extra,
         )
 
@@ -224,21 +223,6 @@ def _check_options(options: Mapping[str, Any]) -> None:
 
 def _beside(table: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
     return table.join(more.drop(columns=[*table.columns, table.index.name, ""], errors="ignore"))
-
-
-def _groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
-    """The labels that order and colour the samples in figures."""
-    if group is not None:
-        return one_spelling(sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]])
-    usable = [name for name in sheet if sheet[name].nunique() > 1]
-    wished = [
-        name
-        for word in ("age", "time", "day", "group", "condition")
-        for name in usable
-        if name_key(name).startswith(word)
-    ]
-    repeated = [name for name in usable if sheet[name].nunique() <= min(12, len(sheet) / 2)]
-    return one_spelling(sheet[(wished + repeated)[0]]) if wished + repeated else None
 
 
 def _shares_table(study: MixedStudy) -> pd.DataFrame:

@@ -17,9 +17,10 @@ from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
 from wherefrom.inputs.composition import rna_contents, sheet_for
-from wherefrom.inputs.deconvolution import counted_shares, on_bulk_genes, oriented, sample_groups
+from wherefrom.inputs.deconvolution import counted_shares, on_bulk_genes, oriented
 from wherefrom.inputs.expression import read_matrix
 from wherefrom.inputs.references import ReferenceOptions, ReferenceScale, ReferenceSource, load_reference
+from wherefrom.inputs.sheets import sample_groups
 from wherefrom.populations.deconvolve.analysis import Deconvolution, estimate_composition
 from wherefrom.populations.levels import linear_amounts
 from wherefrom.report.result import Result

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
-from wherefrom.core.samples import match_names, one_spelling, resolve_names
+from wherefrom.core.samples import match_names
 from wherefrom.enrichment.identifiers import loose_key, match_ids
 from wherefrom.enrichment.species_check import disagree, guess_species
 from wherefrom.formats.tables.composition import read_composition
@@ -18,7 +18,6 @@ from wherefrom.formats.tables.matrices import Matrix
 from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.expression import as_expression
 from wherefrom.inputs.gene_lists import id_columns, mapping_table
-from wherefrom.inputs.sheets import typed_sheet
 
 _FEWEST_GENES, _GENES_EACH = 20, 5
 _FEWEST_SHARED = 0.1  # of the shorter table
@@ -29,20 +28,6 @@ def oriented(matrix: Matrix, reference: PopulationReference, scale: Scale | None
     rows, columns, genes = matrix.values.index, matrix.values.columns, reference.profiles.index
     turned = len(columns) > len(rows) and columns.isin(genes).sum() > rows.isin(genes).sum()
     return as_expression(matrix, scale=scale, samples=list(rows) if turned else None)
-
-
-def sample_groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
-    """The labels that group the samples in figures: those asked for, else the sheet's condition or time."""
-    if group is not None:
-        if not len(sheet.columns):
-            raise OptionError("--group needs --samples.")
-        return one_spelling(sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]])
-    typed = typed_sheet(sheet) if len(sheet.columns) else None
-    for role in ("condition", "time"):
-        if typed and (labels := typed.role(role)) is not None and labels.nunique() < len(labels):
-            note(f"Grouped the figures by the sheet's {role}, {typed.roles[role]} (--group overrides this).")
-            return labels
-    return None
 
 
 def on_bulk_genes(

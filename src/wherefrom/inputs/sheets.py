@@ -7,7 +7,8 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.numbers import column_numbers, is_gap
-from wherefrom.core.samples import as_labels, is_quantity, name_words, resolve_names
+from wherefrom.core.run import note
+from wherefrom.core.samples import as_labels, is_quantity, name_words, one_spelling, resolve_names
 from wherefrom.core.sheet import Sheet
 from wherefrom.cycles.times import order_times
 
@@ -56,6 +57,20 @@ def typed_sheet(
         labels[name] = labels[name].mask(labels[name].map(is_gap).astype(bool), "")
     roles, others = _roles(labels, {"time": time, "subject": subject, "condition": condition, "batch": batch})
     return Sheet(labels, pd.DataFrame(numbers, labels.index, dtype=float), roles, mistyped, others)
+
+
+def sample_groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
+    """The labels that group the samples in figures: those asked for, else the sheet's condition or time."""
+    if group is not None:
+        if not len(sheet.columns):
+            raise OptionError("--group needs --samples.")
+        return one_spelling(sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]])
+    typed = typed_sheet(sheet) if len(sheet.columns) else None
+    for role in ("condition", "time"):
+        if typed and (labels := typed.role(role)) is not None and labels.nunique() < len(labels):
+            note(f"Grouped the figures by the sheet's {role}, {typed.roles[role]} (--group overrides this).")
+            return labels
+    return None
 
 
 def _roles(labels: pd.DataFrame, given: dict[str, str | None]) -> tuple[dict[str, str], tuple[str, ...]]:

@@ -73,9 +73,14 @@ def refit_plot(measured: pd.DataFrame, refitted: Floats, discordant: pd.Series) 
 
 
 def heat_map(logs: pd.DataFrame, lists: pd.Series, shares: pd.DataFrame, groups: pd.Series | None) -> Figure:
-    """`logs` has a row for each entry of `lists`, which names that row's population and is named for its direction."""
+    """`logs` has a row for each entry of `lists`, which names that row's population and is named for its direction.
+
+    With no groups to order the samples, each population's rows have them in the order of its own share.
+    """
     order = sample_order(shares, groups)
     values = logs[order].to_numpy()
+    if groups is None:
+        values = np.take_along_axis(values, shares.loc[order, lists].to_numpy().T.argsort(axis=1), axis=1)
     scores = (values - np.nanmean(values, axis=1, keepdims=True)) / (np.nanstd(values, axis=1, keepdims=True) + 1e-9)
     codes, names = pd.factorize(lists)
     figure, (bar, axes) = new_figure(1, 2, size=(9, 4.4 + 0.06 * len(names)), width_ratios=[1, 50], sharey=True)
@@ -95,7 +100,10 @@ def heat_map(logs: pd.DataFrame, lists: pd.Series, shares: pd.DataFrame, groups:
     bar.set(xticks=[], frame_on=False)
     for panel in (bar, axes):
         panel.tick_params(axis="y", length=0)
-    label_samples(axes, order, groups)
+    if groups is None:
+        axes.set(xticks=[], xlabel=f"{len(order)} samples, from the least of each population to the most")
+    else:
+        label_samples(axes, order, groups)
     figure.colorbar(image, shrink=0.5, label="log2 expression (z-score)")
     return figure
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats
 from wherefrom.populations.least_squares import explained_by_mixing, without_covariates
@@ -68,7 +68,9 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
     )
     mean = averaging(sources)
     if mean.shape[1] < len(rows):
-        note(f"Averaged {len(rows)} samples into {mean.shape[1]}: a donor's samples, replicates and copies count once.")
+        names = composition.shares.index[rows]
+        joined = sorted(" + ".join(sorted(names[members > 0])) for members in mean.T if members.max() < 1)
+        note(f"A donor's samples, replicates and copies count once, so these were averaged: {listing(joined, 4)}.")
         shares, values, covariates = mean.T @ shares, values @ mean, mean.T @ covariates
         cells, total = (None if part is None else part @ mean for part in (cells, total))
         unit = "distinct donor" if subjects is not None else "non-replicate sample"
