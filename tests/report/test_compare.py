@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import wherefrom
-from tests.api.browsing import column, open_report, search
+from tests.report.browsing import column, open_report, search
 
 
 def test_each_contrast_has_a_table_and_plots_that_choose_genes(page, tmp_path):

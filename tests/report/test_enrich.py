@@ -1,7 +1,7 @@
 """Every set and gene of `enrich` can be found in its report."""
 
 import wherefrom
-from tests.api.browsing import column, open_report, search
+from tests.report.browsing import column, open_report, search
 
 
 def test_folded_and_uncalled_sets_are_found_with_their_genes(page, tmp_path):

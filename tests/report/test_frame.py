@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from tests.api.browsing import column, open_report, search
+from tests.report.browsing import column, open_report, search
 from wherefrom.core.run import Run
 from wherefrom.plots.links import link_panel, link_points, link_ticks
 from wherefrom.plots.style import new_figure

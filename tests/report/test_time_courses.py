@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import wherefrom
-from tests.api.browsing import column, open_report, search
+from tests.report.browsing import column, open_report, search
 
 
 def test_clusters_filter_the_genes_and_absent_genes_have_reasons(page, tmp_path):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import wherefrom
-from tests.api.browsing import column, open_report, search, use_report
+from tests.report.browsing import column, open_report, search, use_report
 from wherefrom.core.sequences import decode
 from wherefrom.simulate.blood import simulate_blood
 from wherefrom.simulate.comparisons import simulate_titration

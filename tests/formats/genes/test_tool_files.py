@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import wherefrom
-from tests.enrichment.test_readers import OBO, gaf_line, members
+from tests.formats.genes.test_readers import OBO, gaf_line, members
 from wherefrom import InputError
 from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.targets import read_known_targets

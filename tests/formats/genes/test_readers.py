@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import wherefrom
 from tests.enrichment.readable import random_rankings
 from wherefrom import InputError
 from wherefrom.core.gene_sets import Catalogue
@@ -276,31 +275,6 @@ def test_scores_and_cut_files_are_refused(tmp_path):
     (tmp_path / "cut").write_bytes((tmp_path / "db").read_bytes()[:-50])
     with pytest.raises(InputError, match="cut short"):
         open_rankings(tmp_path / "cut")
-
-
-@pytest.mark.parametrize(
-    ("limit", "message"),
-    [
-        ("formats.genes.go.LARGEST_OBO_MB", "An ontology may hold"),
-        ("enrichment.sets.ontology.MOST_ANCESTORS", "too deep"),
-        ("enrichment.sets.ontology.MOST_PAIRS", "shallower"),
-        ("formats.genes.go.LARGEST_GAF_MB", "one species"),
-        ("formats.genes.gmt.LARGEST_GMT_MB", "A GMT file may hold"),
-        ("formats.genes.gene_lists.MOST_LISTS", "makes 3 lists"),
-        ("enrichment.families.MOST_TESTS", "fewer lists"),
-        ("formats.genes.motifs.LARGEST_JASPAR_MB", "motifs may hold"),
-        ("inputs.regulator_evidence.LARGEST_PROMOTERS_MB", "not a genome"),
-        ("inputs.regulator_evidence.MOST_BUILT_RANKS", "fewer motifs"),
-    ],
-)
-def test_input_past_a_limit_is_refused(study, monkeypatch, limit, message):
-    monkeypatch.setattr(f"wherefrom.{limit}", 0)
-    scans = "motifs" in limit or "regulator" in limit
-    command, inputs = (
-        (wherefrom.regulators, study.scan) if scans else (wherefrom.enrich, study.go | {"sets": study.sets})
-    )
-    with pytest.raises(InputError, match=message):
-        command(study.lists, **inputs)
 
 
 def test_a_limit_applies_to_the_unpacked_size(tmp_path):

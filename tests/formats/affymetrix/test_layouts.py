@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.arrays.damage import damaged
+from tests.formats.affymetrix.damage import damaged
 from wherefrom import InputError
 from wherefrom.arrays.background import FLOOR, gc_background
 from wherefrom.arrays.matching import names_agree

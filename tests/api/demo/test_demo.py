@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.api.browsing import use_report
+from tests.report.browsing import use_report
 from wherefrom.core.output import read_record
 
 STEPS = {

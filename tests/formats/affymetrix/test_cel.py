@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.arrays.damage import damaged
+from tests.formats.affymetrix.damage import damaged
 from wherefrom import InputError
 from wherefrom.formats.affymetrix.cel import CelHeader, parse_header, parse_intensities
 from wherefrom.formats.affymetrix.cel_sources import _unpack, cel_sources, common_header
