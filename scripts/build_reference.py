@@ -39,8 +39,11 @@ def build(folder: Path) -> None:
         members[member.__module__].append(member.__name__)
     for module, names in members.items():
         vars(importlib.import_module(module))["__all__"] = names
+    links = "".join(f"\n- `{member.__module__}.{member.__name__}`" for member in [Result, *SHOWN])
+    wherefrom.__doc__ = f"{wherefrom.__doc__}\n\nOn pages of their own, as is each function's result class:\n{links}"
     pdoc.render.configure(docformat="google", show_source=False, footer_text=f"wherefrom {wherefrom.__version__}")
-    pdoc.pdoc("wherefrom", *sorted(members), output_directory=folder)
+    # The package `loci` has the name of a public function, and is not public itself.
+    pdoc.pdoc("wherefrom", "!wherefrom.loci", *sorted(members), output_directory=folder)
 
 
 if __name__ == "__main__":
