@@ -9,6 +9,8 @@ from wherefrom.populations.mixing.fit import CAUTIOUS, MixingModel, converged
 from wherefrom.populations.mixing.posterior import PRIOR_DF, Posterior
 
 EFFECTIVE_GENES = 50  # genes move together, so thousands of them are worth only so many observations
+# A learned covariance would absorb the misfit along the shares, which is all the evidence that there is.
+_INDEPENDENT = replace(CAUTIOUS, covariance=1)
 _DRAWS = 16
 _LONGEST_STEP, _TOLERANCE, _MOST_STEPS = 0.4, 0.08, 10  # on the log scale
 
@@ -20,14 +22,15 @@ def with_content(mixture: MixingModel, logs: Floats) -> MixingModel:
     with the information taken from the genes' scores (Berndt et al. 1974).
     """
     for _ in range(_MOST_STEPS):
+        mixture = converged(replace(mixture, rounds=0), logs, _INDEPENDENT)
         shares, scores = mixture.shares, _scores(mixture, logs)
         prior = np.eye(scores.shape[1]) / shares.content_sd**2 * max(len(logs) / EFFECTIVE_GENES, 1)
         step = np.linalg.solve(scores.T @ scores + prior, scores.sum(axis=0) - prior @ shares.log_content)
         if (longest := np.abs(step).max()) < _TOLERANCE:
             break
         content = shares.log_content + step * min(1, _LONGEST_STEP / longest)
-        mixture = converged(replace(mixture, shares=replace(shares, log_content=content), rounds=0), logs, CAUTIOUS)
-    return mixture
+        mixture = replace(mixture, shares=replace(shares, log_content=content))
+    return converged(replace(mixture, rounds=0), logs, CAUTIOUS)
 
 
 def _scores(mixture: MixingModel, logs: Floats) -> Floats:
