@@ -9,6 +9,7 @@ from wherefrom.core.output import read_record
 
 STEPS = {
     "testis": ["assign", "enrich", "regulators", "deconvolve"],
+    "blood": ["compare", "enrich"],
     "skin": ["summarize", "cycle", "cluster", "enrich"],
     "repeats": ["loci", "design", "summarize", "compare", "primers"],
 }

@@ -1,7 +1,5 @@
 """The demo's whole blood: did the cells change, or their genes."""
 
-import numpy as np
-
 from wherefrom.api.compare import compare
 from wherefrom.api.demo.study import DemoStudy, Recovery
 from wherefrom.api.enrich import enrich
@@ -11,7 +9,7 @@ from wherefrom.simulate.blood import simulate_blood
 
 def blood(study: DemoStudy) -> None:
     study.title = "The cells or their genes: whole blood of patients and controls"
-    truth = simulate_blood(seed=study.seed)
+    truth = simulate_blood(samples=120, seed=study.seed)
     counts, samples, cells = truth.write(study.inputs)
     folds = truth.log2_fold
     induced = {name: folds.index[folds[name] > 0] for name in folds.columns[:2]}
@@ -24,15 +22,12 @@ def blood(study: DemoStudy) -> None:
     )
     enriched, _ = study.run(enrich, folder, **{name: files[name] for name in ("ontology", "annotations", "gene_table")})
 
-    planted = folds.stack().loc[lambda fold: fold != 0]
-    calls = compared.within.query("called and population != 'unclear'")
+    calls, planted = compared.within.query("called and population != 'unclear'"), folds.index[folds.any(axis=1)]
+    true = folds.stack().loc[list(zip(calls.index, calls["population"], strict=True))].to_numpy()
+    right = (calls["log2_fold"] * true > 0).groupby("gene").all()
     regulated = compared.differential.index[compared.differential["cause"].isin(["regulation", "both"])]
     study.recoveries += [
-        Recovery.of("Regulated genes, apart from composition", folds.index[folds.any(axis=1)], regulated),
-        Recovery.of(
-            "Changes, in the right population and direction",
-            [(*pair, np.sign(fold)) for pair, fold in planted.items()],
-            zip(calls.index, calls["population"], np.sign(calls["log2_fold"]), strict=True),
-        ),
+        Recovery.of("Regulated genes, apart from composition", planted, regulated),
+        Recovery("Regulated genes, in the right populations", len(planted), int(right.sum()), int((~right).sum())),
         Recovery.in_lists("Gene sets", annotation.truth, enriched.enrichment, "term"),
     ]

@@ -33,7 +33,7 @@ def q_values(errors: Floats) -> Floats:
 def population_changes(changes: Changes, judged: Flags, span: float, rules: WithinRules) -> dict[str, np.ndarray]:
     """Columns of genes × populations. A population that hardly expresses a gene has no fold."""
     probabilities, sums, squares = np.moveaxis(changes.moments, 3, 0)
-    errors = np.maximum(1 - probabilities.max(axis=2), _RESOLUTION)
+    errors = np.maximum(1 - changes.changed, _RESOLUTION)
     known = judged[:, None] & ((changes.supply >= SUPPLIES[0]) | (errors < 0.5))
     q, means = q_values(np.where(known, errors, np.nan)), sums / np.maximum(probabilities, 1e-30)
     sds = np.sqrt(np.maximum(squares / np.maximum(probabilities, 1e-30) - means**2, 1e-6))

@@ -1,6 +1,6 @@
 """Each gene's posterior over changes, after fitting what all genes share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Changes:
     """Posterior expectations by gene. Folds are natural logs, from one end of the contrast to the other."""
 
     unchanged: Floats
+    changed: Floats  # genes × populations: the probability of the likelier direction
     moments: Floats  # genes × populations × (down, up) × (probability, times the fold, times its square)
     supply: Floats  # genes × populations: their parts of its RNA
     from_shares: Floats  # genes × (the fold that the shares alone make, its square)
@@ -40,14 +41,15 @@ class Changes:
 def fit_changes(groups: Groups, training: Flags) -> Changes:
     """The mean of two posteriors: with equal RNA per cell, and with that fitted. `training` flags genes to learn from.
 
-    Populations do differ in RNA, but the fit can mistake a well-measured share for a large cell. So a change is sure
-    only if it holds either way.
+    Populations do differ in RNA, but the fit can mistake a well-measured share for a large cell. So a change in a
+    population is only as sure as the more doubtful of the two makes it.
     """
     sample, shares = training_genes(groups.logs[training]), counted_shares(groups.expected_shares(), None)
     start = starting_mixture(sample, shares, np.column_stack([groups.covariates, groups.side]))
     equal = converged(start, sample, CAUTIOUS)
     fits = [_changes(mixture, groups, sample, training) for mixture in (equal, with_content(equal, sample))]
-    return Changes(*(np.mean(both, axis=0) for both in zip(*(vars(fit).values() for fit in fits), strict=True)))
+    mean = Changes(*(np.mean(both, axis=0) for both in zip(*(vars(fit).values() for fit in fits), strict=True)))
+    return replace(mean, changed=np.minimum(*(fit.moments[..., 0] for fit in fits)).max(axis=2))
 
 
 def _changes(mixture: MixingModel, groups: Groups, sample: Floats, training: Flags) -> Changes:
@@ -78,7 +80,9 @@ def _posterior(evidence: GeneEvidence, odds: Floats) -> Changes:
     # That all populations change says nothing of one that hardly expresses the gene.
     shared = changing_sets(count)[count:].T @ by_sign[:, count:] * (evidence.supply >= SUPPLIES[0])[..., None]
     moments = (by_sign[:, :count] + shared).reshape(genes, count, 2, 3)
-    return Changes(evidence.unchanged / total, moments, evidence.supply, evidence.from_shares)
+    return Changes(
+        evidence.unchanged / total, moments[..., 0].max(axis=2), moments, evidence.supply, evidence.from_shares
+    )
 
 
 def _side_noise(mixture: MixingModel, groups: Groups, logs: Floats) -> SideNoise:
