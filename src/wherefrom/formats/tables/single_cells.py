@@ -169,4 +169,5 @@ def _only_file(folder: Path, *patterns: str) -> Path:
 def _rows(path: Path) -> pd.DataFrame:
     with open_text(path) as stream:
         rows = [line.rstrip("\n").split("\t") for line in stream if line.strip()]
-    return pd.DataFrame(rows or None, columns=None if rows else [0]).fillna("")
+    width = max(map(len, rows), default=1)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], columns=range(width))
