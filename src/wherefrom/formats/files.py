@@ -1,6 +1,7 @@
 """Opening users' files, compressed or not. Whatever is opened here is checksummed in `run.json`."""
 
 import codecs
+import hashlib
 import io
 import lzma
 import math
@@ -118,6 +119,11 @@ def _encoding(lines: bytes, path: PathLike) -> str:
     if encoding == "cp1252":
         note(f"Read {path} as Windows-1252 text.")
     return encoding
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def plain_name(path: PathLike) -> str:

@@ -21,10 +21,9 @@ from wherefrom.formats.affymetrix.probeset_annotation import (
     read_probeset_annotation,
 )
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike
+from wherefrom.formats.files import PathLike, checksum
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, read_table
-from wherefrom.inputs.genomes import checksum
 from wherefrom.probes.model.hybridisation import HybridisationModel
 
 _PROBE_COLUMNS = ["probeset", "locus", "strand", "sequence", "affinity", "worst_locus", "worst_ratio"]

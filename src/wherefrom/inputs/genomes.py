@@ -1,6 +1,5 @@
 """The genome that probes are searched against, with any sequences from outside it."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from wherefrom.core.progress import progress
 from wherefrom.core.run import note
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, existing_file
+from wherefrom.formats.files import PathLike, checksum, existing_file
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.inputs import work_folder as work
 from wherefrom.probes.search.genome import Genome, pack_genome
@@ -93,8 +92,3 @@ def _records(path: Path, extra: list[Record]) -> Iterator[Record]:
 
 def _too_large(path: Path) -> InputError:
     return InputError(f"{path} is too large. A genome may have {MOST_BASES // 10**9} Gb.")
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from wherefrom.core.samples import natural_order
 from wherefrom.plots.assign import composition_plot, label_samples, sample_order
 from wherefrom.plots.links import link_panel, link_points
-from wherefrom.plots.style import BLUE, GREY, INK, RED, colours, new_figure, shorten
+from wherefrom.plots.style import BLUE, GREY, INK, RED, colours, new_figure, new_panels, shorten
 
 _MOST_GROUPS = 12
 
@@ -80,9 +80,4 @@ def counted_plot(counted: pd.DataFrame) -> Figure:
 
 
 def _panels(count: int, height: float) -> tuple[Figure, list[Any]]:
-    columns = min(count, 3 if count in (5, 6, 9) else 4)
-    rows = -(-count // columns)
-    figure, grid = new_figure(rows, columns, size=(9, 0.4 + height * rows), squeeze=False)
-    for spare in grid.flat[count:]:
-        spare.remove()
-    return figure, list(grid.flat[:count])
+    return new_panels(count, min(count, 3 if count in (5, 6, 9) else 4), 9, height)

@@ -13,7 +13,7 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 from wherefrom.enrichment.regulators.signs import Profiles
 from wherefrom.enrichment.timecourse import mean_by_time
 from wherefrom.plots.links import link_box, link_panel
-from wherefrom.plots.style import GREY, INK, PALETTE, RED, colours, new_figure, shorten
+from wherefrom.plots.style import GREY, INK, PALETTE, RED, colours, new_figure, new_panels, shorten
 
 _FACTOR_EDGES, _LIST_EDGES = (1.8, 3.3), (6.3, 8.4)  # inches
 _ARROWS: dict[str, dict[str, Any]] = {
@@ -26,13 +26,7 @@ _ARROWS: dict[str, dict[str, Any]] = {
 
 def _panels(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
     columns = min(count, 2 if count == 4 else 3)
-    rows = -(-count // columns)
-    figure, grid = new_figure(
-        rows, columns, size=(min(1.5 + 3.3 * columns, 9), 0.4 + 2.6 * rows), squeeze=False, **options
-    )
-    for spare in grid.flat[count:]:
-        spare.remove()
-    return figure, list(grid.flat[:count])
+    return new_panels(count, columns, min(1.5 + 3.3 * columns, 9), 2.6, **options)
 
 
 def recovery_curves(curves: Mapping[str, pd.DataFrame], names: Mapping[str, str]) -> Figure:

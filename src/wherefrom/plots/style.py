@@ -66,6 +66,15 @@ def new_figure(
     return figure, figure.subplots(rows, columns, **options)
 
 
+def new_panels(count: int, columns: int, width: float, row_height: float, **options: Any) -> tuple[Figure, list[Any]]:
+    """A figure of `count` panels, filling rows of `columns`."""
+    rows = -(-count // columns)
+    figure, grid = new_figure(rows, columns, size=(width, 0.4 + row_height * rows), squeeze=False, **options)
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return figure, list(grid.flat[:count])
+
+
 def colours(count: int, *, ordered: bool = False) -> list[str]:
     """A colour per category. Ordered ones, such as ages, and long lists run along a ramp."""
     if not ordered and count <= len(PALETTE):

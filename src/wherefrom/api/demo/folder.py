@@ -1,6 +1,5 @@
 """What a second demo keeps of the first: the other studies, and the files that the user changed."""
 
-import hashlib
 import itertools
 import shutil
 from collections.abc import Collection, Mapping
@@ -10,6 +9,7 @@ from typing import Any
 from wherefrom.core.errors import listing
 from wherefrom.core.output import check_destination, files_in, read_record, recorded_files
 from wherefrom.core.run import note
+from wherefrom.formats.files import checksum
 
 
 class DemoFolder:
@@ -35,7 +35,7 @@ class DemoFolder:
             for name in recorded_files(self._record)
             # Release 0.2.0 kept no checksums, and its results differ from ours without anyone's help.
             if (name in written or "/inputs/" in name) and not self._is_kept(name) and (self.path / name).is_file()
-            if _checksum(self.path / name) not in (written.get(name), arriving.get(name))
+            if checksum(self.path / name) not in (written.get(name), arriving.get(name))
         ]
         if edited:
             aside = next(path for number in itertools.count(1) if not (path := self.path / f"edited-{number}").exists())
@@ -49,8 +49,4 @@ class DemoFolder:
 
 
 def checksums(folder: Path) -> dict[str, str]:
-    return {name: _checksum(folder / name) for name in files_in(folder)}
-
-
-def _checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    return {name: checksum(folder / name) for name in files_in(folder)}
