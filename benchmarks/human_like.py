@@ -102,10 +102,10 @@ def _diverged(
     return bases
 
 
-def _decay(codes: np.ndarray, chances: np.ndarray, rng: np.random.Generator) -> None:
+def _decay(codes: np.ndarray, rates: np.ndarray, rng: np.random.Generator) -> None:
     """Turn CpGs into TpG or CpA."""
     places = np.flatnonzero((codes[:-1] == 1) & (codes[1:] == 2))
-    places = places[rng.random(len(places)) < np.minimum(chances[places], 0.85)]
+    places = places[rng.random(len(places)) < np.minimum(rates[places], 0.85)]
     codes[places + rng.integers(2, size=len(places))] ^= 2
 
 

@@ -54,8 +54,10 @@ def read_numbers(cells: Sequence[str]) -> Floats:
     plain = (_THOUSANDS_SPACE.sub("", text) if " " in text else text).split("\0")[: len(cells)]
     decimal = _decimal_mark(plain)
     if decimal is None:
-        doubtful = next(index for index, cell in enumerate(plain) if "," in cell or "." in cell)
-        raise NumberError(doubtful, "could be a decimal or a number of thousands; save it without thousands separators")
+        ambiguous = next(index for index, cell in enumerate(plain) if "," in cell or "." in cell)
+        raise NumberError(
+            ambiguous, "could be a decimal or a number of thousands; save it without thousands separators"
+        )
     grouping = "," if decimal == "." else "."
     if grouping in text:
         plain = [cell.replace(grouping, "") if _is_grouped(cell, grouping) else cell for cell in plain]

@@ -17,7 +17,7 @@ from wherefrom.plots.labels import name_points, shorten_middle
 from wherefrom.plots.links import link_points
 from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, ORANGE, RED, new_figure
 
-# In drawing order, so that doubtful arrays lie on top.
+# In drawing order, so that flagged arrays lie on top.
 LOOKS = {"unjudged": (BLUE, "o"), "good": (BLUE, "o"), "check": (ORANGE, "s"), "distrust": (RED, "X")}
 MOST_TICKS, MOST_LABELS = 50, 12
 IMAGES_PER_ROW, RESIDUAL_RANGE = 6, 0.6
@@ -94,9 +94,9 @@ def chip_images(qc: pd.DataFrame, images: Sequence[Floats], *, residuals: bool) 
         extent = left, left + width, top + height, top
         colours = DIVERGING if residuals else None
         drawn = axes.imshow(image, colours, vmin=low, vmax=high, interpolation="none", extent=extent)
-        doubtful = verdict in ("check", "distrust")
-        title = shorten_middle(name, 19) + f"\n({verdict})" * doubtful
-        axes.text(left, top - 0.02, title, va="bottom", fontsize=7, color=RED if doubtful else INK)
+        flagged = verdict in ("check", "distrust")
+        title = shorten_middle(name, 19) + f"\n({verdict})" * flagged
+        axes.text(left, top - 0.02, title, va="bottom", fontsize=7, color=RED if flagged else INK)
     axes.set(xlim=(0, across * (columns - 1) + 1), ylim=(down * (rows - 1) + 1, 1 - down))
     axes.set_axis_off()
     label = "Residual (log2)" if residuals else "Intensity (log2)"

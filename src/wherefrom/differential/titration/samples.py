@@ -47,8 +47,8 @@ def label_cautions(platform: str, samples: pd.DataFrame) -> list[str]:
     # With two replicates a swapped sample drags the median halfway, so it is enough that neighbours overlap.
     ranges = shares.groupby(samples["rna"]).agg(["min", "max"]).loc[typical.index]
     ceiling, floor = ranges["min"].shift(-1), ranges["max"].shift(1)
-    astray = shares[(shares >= samples["rna"].map(ceiling)) | (shares <= samples["rna"].map(floor))]
-    if astray.empty:
+    misplaced = shares[(shares >= samples["rna"].map(ceiling)) | (shares <= samples["rna"].map(floor))]
+    if misplaced.empty:
         return []
-    described = listing((f"{name} ({samples['rna'][name]}, {share:.0%} B)" for name, share in astray.items()), 8)
+    described = listing((f"{name} ({samples['rna'][name]}, {share:.0%} B)" for name, share in misplaced.items()), 8)
     return [f"In {platform} the share of B is out of order among {described}. Some of these may be mislabelled."]

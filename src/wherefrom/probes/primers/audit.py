@@ -58,9 +58,9 @@ def audit_tables(
     best = best[["locus", "chrom", "start", "end", "length", "distance"]].fillna({"locus": "", "chrom": ""})
 
     counts, meant = found["counts"], given["locus"].to_numpy(object)
-    astray = np.isin(meant, layout.loci["locus"] if layout else []) & (best["locus"] != meant).to_numpy()
+    misplaced = np.isin(meant, layout.loci["locus"] if layout else []) & (best["locus"] != meant).to_numpy()
     paired = np.bincount(number, left != right, len(given)) > 0
-    tests = [counts > 1, ~found["complete"], ~paired, astray]
+    tests = [counts > 1, ~found["complete"], ~paired, misplaced]
     verdict = np.select(tests, ["not specific", "undecided", "no product", "other locus"], "specific")
     thermal = figures(given["forward"].tolist(), given["reverse"].tolist(), rules.reaction)
     audit = given[["pair", "forward", "reverse"]].assign(verdict=verdict, products=counts, all_found=found["complete"])
