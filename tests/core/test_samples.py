@@ -33,6 +33,8 @@ def test_numbered_batches_are_labels_and_ages_are_numbers():
         "out/{}/accepted_hits.bam",
         "X.data.run7.{}.mm10.q30.bam",
         "{}_count",
+        "{}_GRCm39_final",
+        "{}.tabular",
         "Sample_{}_R1",
         "Specimen_001_{}.fcs",
     ],

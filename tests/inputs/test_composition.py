@@ -59,7 +59,7 @@ def test_shares_that_do_not_sum_to_one():
     np.testing.assert_allclose(partial.total, [0.5, 0.9, 0.7, 0.6])
     np.testing.assert_allclose(partial.with_remainder("Other").shares["Other"], [0.5, 0.1, 0.3, 0.4])
     with pytest.raises(InputError, match="nested gate"):
-        read_composition(SHARES.assign(T=SHARES["B"] / 2), known=NAMES)
+        read_composition(0.95 * SHARES.assign(T=SHARES["B"] / 2), known=NAMES)
     with pytest.raises(InputError, match=r"m3 .* sum to 50%"):
         read_composition(SHARES.mul([1, 1, 0.5, 1], axis=0), known=NAMES)
 
@@ -110,6 +110,13 @@ FORMS = {
     "a parent": CELLS.assign(T=T),
     "a parent in percent": (100 * TRUE.assign(T=T / LIVE)).round(2),
     "CIBERSORT": TRUE.assign(**{"P-value": 0.01, "Correlation": 0.8, "RMSE": 0.6, "Absolute score (sig.score)": 2}),
+    "absolute scores": TRUE.mul(LIVE / 3000, axis=0).assign(**{"Absolute score (sig.score)": LIVE / 3000}),
+    "a fit of unknown name": TRUE.assign(error=0.03, pearson_r=0.8),
+    "a gate within a whole": TRUE.assign(Treg=TRUE["CD4"] / 9)[["CD4", "Treg", "CD8", "B", "NK"]],
+    "percentages beside counts": pd.concat([CELLS, (100 * TRUE).add_prefix("pct_")], axis=1),
+    "percent sign first": pd.DataFrame(
+        {f"%{gate.split('/')[-1]} of {gate.split('/')[-2]}": OF_PARENT[gate] for gate in list(TREE)[1:]}
+    ),
     "outer gates": CELLS.assign(**{"Singlets": LIVE * 2, "CD45+": LIVE + 999, "PE-A": 517.3}),
     "FACSDiva's files": CELLS.rename(lambda mouse: f"Specimen_001_{mouse}_0{mouse[1:]}.fcs"),
     "a ratio": CELLS.assign(**{"CD4/CD8": (CELLS["CD4"] / CELLS["CD8"]).round(2)}),
@@ -142,7 +149,7 @@ def test_the_rest_of_a_parent_is_kept_and_overlapping_children_are_not():
     [
         (flowjo({gate: OF_PARENT[gate] for gate in list(TREE)[2:]}, "Freq. of Parent"), "CD8 is a share of T"),
         (CELLS.assign(T=T + CELLS["B"][::-1].to_numpy() // 10), r"nested gates.* T \(CD4 \+ CD8\)"),
-        (TRUE.assign(error=0.03), "already sum to 100% without error"),
+        (CELLS.assign(T=T * np.linspace(1.02, 1.1, 12) // 1)[:6], "for instance CD4 and CD8"),
         (CELLS.rename(columns={"B": ""}), "numbers but no name"),
         (CELLS[1:].set_axis(CELLS.iloc[0], axis=1).rename_axis("m0"), "no header"),
         (long(pd.concat([CELLS] * 5).rename_axis("id"), "tally"), "tally of one Cell type twice"),
@@ -151,6 +158,13 @@ def test_the_rest_of_a_parent_is_kept_and_overlapping_children_are_not():
 def test_compositions_with_no_single_reading(table, message):
     with pytest.raises(InputError, match=message):
         read_composition(table, known=MICE)
+
+
+def test_real_nested_gates_are_named_with_their_parts(shared_data):
+    table = pd.read_csv(shared_data / "cohorts/sdy420/all_gates.tsv.gz", sep="\t")
+    tree = r"lymphocytes \(B-cells \+ NK cells \+ T cells\), T cells \(CD4\+ T-cells \+ CD8\+ T-cells\)"
+    with pytest.raises(InputError, match=tree):
+        read_composition(table, known=table["sample"].tolist())
 
 
 def test_clusters_may_be_numbers():

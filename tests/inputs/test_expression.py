@@ -142,7 +142,7 @@ def test_quantifier_files_may_differ_in_order_but_not_in_genes_or_beyond_the_lim
     write("c", ("x", 1), ("z", 2))
     with pytest.raises(InputError, match="different references"):
         load_expression(tmp_path)
-    monkeypatch.setattr("wherefrom.formats.tables.sample_files.MAX_VALUES", 5)
+    monkeypatch.setattr("wherefrom.formats.tables.folders.MAX_VALUES", 5)
     with pytest.raises(InputError, match="2 rows for each of 3 samples"):
         load_expression(tmp_path)
 
@@ -329,3 +329,18 @@ def test_counts_and_fpkm_side_by_side(tmp_path):
     path = saved(tmp_path, "gene,S1_count,S2_count,S1_fpkm,S2_fpkm\na,10,20,1.5,2.5\n")
     assert load_expression(path).values.loc["a"].to_dict() == {"S1": 10, "S2": 20}
     assert load_expression(path, scale="linear").values.loc["a"].to_dict() == {"S1": 1.5, "S2": 2.5}
+
+
+def test_renamed_files_of_kallisto_have_no_order_for_a_cls_file(tmp_path):
+    (folder := tmp_path / "GSE1_RAW").mkdir()
+    for name in ("WT", "KO"):
+        rows = "target_id\tlength\teff_length\test_counts\ttpm\nt1\t9\t5\t30\t750000\nt2\t9\t5\t10\t250000\n"
+        (folder / f"{name}.txt").write_text(rows)
+    assert load_expression(folder).values["WT"].to_dict() == pytest.approx({"t1": 30, "t2": 10})
+    with pytest.raises(InputError, match="names no samples"):
+        load_study(folder, saved(tmp_path, "2 2 1\n# WT KO\n0 1\n", "groups.cls"))
+
+
+def test_row_numbers_above_a_note(tmp_path):
+    table = saved(tmp_path, ",gene,a,b\n1,x,1,2\n2,y,3,4\n3,z,5,6\n\ncounted twice\n")
+    assert load_expression(table, scale="counts").values["a"].to_dict() == {"x": 1, "y": 3, "z": 5}

@@ -6,6 +6,7 @@ from wherefrom import cycle
 from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.samples import covariate_matrix
 from wherefrom.cycles.times import order_times
+from wherefrom.formats.tables.sample_sheets import read_sample_sheet
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
 
@@ -159,3 +160,23 @@ def test_a_mistyped_time_stops_the_run():
     values = pd.DataFrame(np.random.default_rng(0).normal(9, 1, (50, 6)), columns=[f"s{n}" for n in range(6)])
     with pytest.raises(InputError, match="sample s5 has '1O'"):
         cycle(values.rename("g{}".format), sheet(time="0|0|5|5|10|1O"), scale="log2")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "!Sample_title\tliver 1 [a1]\tliver 2 [b1]\n",
+        "!Sample_description\tpolyA\tpolyA\n!Sample_description\ta1\tb1\n",
+        "!Sample_description\tpolyA\tpolyA\n!Sample_description\tLibrary name: a1\tLibrary name: b1\n",
+    ],
+)
+def test_geo_samples_go_by_their_library_names(tmp_path, lines):
+    rest = "!Sample_geo_accession\tGSM1\tGSM2\n!Sample_characteristics_ch1\tdiet: fat\tdiet: chow\n"
+    (tmp_path / "m.txt").write_text(lines + rest)
+    assert read_sample_sheet(tmp_path / "m.txt", known=["a1", "b1"])["diet"].to_dict() == {"a1": "fat", "b1": "chow"}
+
+
+def test_a_sheet_of_arrayexpress(tmp_path):
+    rows = [f"{name}\tP1\tP2\t{name}_{end}.fq\t{name[0]}\n" for name in ("a1", "b1") for end in "12"]
+    (tmp_path / "s.txt").write_text("Source Name\tProtocol REF\tProtocol REF\tScan Name\tdiet\n" + "".join(rows))
+    assert read_sample_sheet(tmp_path / "s.txt", known=["a1", "b1"])["diet"].tolist() == ["a", "b"]

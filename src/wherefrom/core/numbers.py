@@ -14,8 +14,8 @@ _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?",
 MISSING = frozenset(("", "NA", "N/A", "n/a", "na", "<NA>", "NaN", "nan", "NaT", "NULL", "null", *_SPREADSHEET_ERRORS))
 # A gap only among numbers: as a label, `-` is the untreated group and `ND` the normal diet.
 _NO_NUMBER = re.compile(
-    r"[-–—.?]+|n[./]?[ad]\.?|#[a-z/]+0?[!?]|nan|null|none|missing|unknown"
-    r"|not (available|applicable|determined|measured|collected)",
+    r"[-–—.?]+|n[./]?[ad]\.?|#[a-z/]+0?[!?]|nan|null|none|missing"
+    r"|\[?(unknown|not (available|applicable|determined|measured|collected|evaluated|reported|done))\]?",
     re.IGNORECASE,
 )
 _NUMBER_LIKE = re.compile(r"[+\-−–]?\s?[.,]?\d[\d.,'’\s]*([eE][+\-−]?\d+)?\s*%?")

@@ -18,7 +18,7 @@ _BATCH_NAME = re.compile(
 )
 # What sequencers, aligners and counters add to a sample's name, and R to that.
 _FILE_ENDING = re.compile(
-    r"(?:\.(?:bam\.[tc]|cel|bam|sam|cram|fastq|fq|fcs|gz|txt|tsv|csv|tab|out|sf|h5|results|cnttable|cnt)"
+    r"(?:\.(?:bam\.[tc]|cel|bam|sam|cram|fastq|fq|fcs|gz|txt|tsv|csv|tab(?:ular)?|out|sf|h5|results|cnttable|cnt)"
     r"|\.*(?:aligned|sortedbycoord|totranscriptome|readspergene|accepted\.hits))$"
 )
 _STEP_ENDING = re.compile(
@@ -103,7 +103,9 @@ def _by_stem(names: list[str], files: list[str]) -> dict[str, str]:
 
 def _by_own_part(names: list[str], files: list[str]) -> dict[str, str]:
     """One pipeline puts the sample's name at the same place in all its files, whatever it puts around it."""
-    words = {file: _as_r_would(file).split(".") for file in files if _FILE_ENDING.search(_as_r_would(file))}
+    words = {file: _as_r_would(file).split(".") for file in files}
+    if len({parts[-1] for parts in words.values()}) > 1 or files[0][-1:].isdigit():  # no word ends them all
+        words = {file: parts for file, parts in words.items() if _FILE_ENDING.search(_as_r_would(file))}
     spelled, most = _unique_by(_as_r_would, names), min(max(map(len, words.values()), default=0), _MOST_WORDS)
     found = []
     for start, stop in combinations(range(most), 2):

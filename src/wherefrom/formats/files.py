@@ -81,13 +81,14 @@ class _Utf8Lines(io.RawIOBase):
 
     def _read(self) -> Iterator[bytes]:
         decoder, line = None, 0
-        while block := self._stream.read(_BLOCK_BYTES) + self._stream.readline(_BLOCK_BYTES):
+        while block := self._stream.read(_BLOCK_BYTES):
             last_break = block.rfind(b"\n" if b"\n" in block else b"\r")
             line = len(block) - last_break - 1 + (line if last_break < 0 else 0)
             if line > MAX_LINE_BYTES:
                 raise InputError(f"{self._path} has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB.")
             # A file's first accent or µ may come late, and nothing before it tells the encoding.
             if decoder is None and not block.isascii():
+                block += self._stream.readline(_BLOCK_BYTES)
                 decoder = codecs.getincrementaldecoder(_encoding(block, self._path))(self._errors)
             yield decoder.decode(block).encode() if decoder else block
 

@@ -36,7 +36,8 @@ def load_study(
 ) -> tuple[Expression, pd.DataFrame]:
     """Expression and its sample sheet (text columns), holding the samples they share in the sheet's order."""
     matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=prefer_counts)
-    sheet = read_sample_sheet(samples, known=possible_samples(matrix), in_order=list(matrix.values.columns))
+    in_order = None if Path(matrix.source).is_dir() else list(matrix.values.columns)  # a folder's files have none
+    sheet = read_sample_sheet(samples, known=possible_samples(matrix), in_order=in_order)
     loaded = as_expression(matrix, scale=scale, samples=list(sheet.index), listed_in=source_of(sheet))
     return loaded, sheet.loc[loaded.values.columns]
 

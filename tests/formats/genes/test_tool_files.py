@@ -207,3 +207,34 @@ def test_no_data_is_no_annotation(saved, options, universe):
     gaf = saved("\n".join([*rows, *(gaf_line(gene, "GO:1", evidence="ND") for gene in GENES[20:])]))
     found = wherefrom.enrich(GENES[: 40 if options else 6], ontology=saved(OBO, "go.obo"), annotations=gaf, **options)
     assert set(found.enrichment["universe"]) == {universe}
+
+
+def test_numbers_ahead_of_the_ids_are_not_the_ids(saved):
+    assert lists(saved({"": ENTREZ, "DEG": GENES})) == {"genes": GENES}
+    assert lists(saved({"score": np.linspace(3, -3, 40), "id": GENES}, header=False), ranked=True) == {"genes": GENES}
+
+
+def test_lists_by_a_leading_group_or_side_by_side_with_scores(saved):
+    both = {"Up": GENES[:20], "Down": GENES[20:]}
+    assert lists(saved({"group": ["Up"] * 20 + ["Down"] * 20, "names": GENES})) == both
+    assert lists(saved({"names": GENES, "group": ["Up"] * 20 + ["Down"] * 20})) == {"genes": GENES}
+    rows = "".join(f"{up},1.5,{down},-1.5\n" for up, down in zip(*both.values(), strict=True))
+    assert lists(saved("Up,,Down,\nGene,logFC,Gene,logFC\n" + rows)) == both
+
+
+SETS = {"x": GENES[:8], "y": GENES[6:16], "z": GENES[14:20]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("wide.csv", pd.DataFrame(SETS.values(), list(SETS)).T.to_csv(index=False)),
+        ("pairs.txt", "from\tto\n" + "".join(f"{term}\t{gene}\n" for term in SETS for gene in SETS[term])),
+        ("sets.gmt", "".join("\t".join([t, "KEGG" if t < "z" else "PID", *SETS[t]]) + "\n" for t in SETS)),
+    ],
+    ids=["a column for each set", "unknown headings", "descriptions in capitals"],
+)
+def test_words_beside_the_sets_are_no_genes(saved, name, text):
+    query = load_query(GENES[:9], ListOptions())
+    sets = load_collections(SetSources(sets=saved(text, name)), query)[0][0]
+    assert members(sets) == {term: set(genes) for term, genes in SETS.items()}

@@ -1,8 +1,10 @@
 """Tables in the forms that people and spreadsheets save."""
 
 import csv
+import datetime
 import gzip
 import tracemalloc
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -243,3 +245,22 @@ def test_a_giant_fasta_header_is_refused(tmp_path):
     (tmp_path / "g.fa.gz").write_bytes(gzip.compress(b">chr1 " + b"x" * 20_000_000 + b"\nACGT\n", 1))
     with pytest.raises(InputError, match="longer than the limit of 8 MB"):
         list(read_fasta(tmp_path / "g.fa.gz"))
+
+
+def test_a_stray_cell_in_ods_is_refused_before_the_sheet_is_loaded(tmp_path):
+    gap = '<table:table-cell table:number-columns-repeated="701"/>'
+    stray = f'<table:table-row>{gap}<table:table-cell office:value-type="float" office:value="1"/></table:table-row>'
+    with zipfile.ZipFile(tmp_path / "b.ods", "w") as book:
+        book.writestr("content.xml", f'<table:table ><table:table-row table:number-rows-repeated="99998"/>{stray}')
+    with pytest.raises(InputError, match="column 701 and row 100,000"):
+        read_table(tmp_path / "b.ods")
+
+
+def test_cells_of_a_workbook_read_as_they_show(tmp_path):
+    rows = [["id", "day", "text", "number"], *[["a\nb", datetime.datetime(2020, 1, 2), "1.0", 2.0]] * 2]
+    assert read_table(workbook(tmp_path / "b.xlsx", rows)).iloc[0].tolist() == ["a b", "2020-01-02", "1.0", "2"]
+
+
+def test_numbered_samples_under_their_groups(tmp_path):
+    (tmp_path / "t.csv").write_text(",WT,WT,KO\ngene,101,102,201\nA,1,2,3\nB,4,5,6\nC,7,8,9\n")
+    assert list(read_table(tmp_path / "t.csv")) == ["gene", "101", "102", "201"]

@@ -1,8 +1,6 @@
 """The gene symbols in a chip's table, as the vendor (NetAffx) and GEO write it."""
 
 import io
-import os
-from functools import partial
 from itertools import takewhile
 
 import pandas as pd
@@ -10,14 +8,20 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.samples import name_key
 from wherefrom.formats.files import PathLike, open_text
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, parse_table, read_table
-from wherefrom.formats.tables.workbooks import split_workbook
+from wherefrom.formats.tables.table import (
+    MISSING,
+    TableSource,
+    find_column,
+    is_text_file,
+    parse_table,
+    read_table,
+)
 
-_LARGEST_PLATFORM_MB, _LONGEST_LINE = 600, 1 << 22
+_LARGEST_PLATFORM_MB = 600
 # The surest first: at GEO, GENE may hold Entrez numbers and GENE_NAME a description.
 _SYMBOL_COLUMNS = (
     "symbol", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol", "geneassignment", "ilmngene", "gene", "genename",
-    "externalgenename", "geneid",
+    "externalgenename", "geneid", "orf",
 )  # fmt: skip
 
 
@@ -35,7 +39,7 @@ def gene_symbols(table: pd.DataFrame) -> pd.Series | None:
 
 def read_chip_table(source: TableSource, name: str) -> pd.DataFrame:
     """Any table, or the platform's in a SOFT file of GEO. Of a gene_assignment only the symbols are kept."""
-    table = _soft_table(source) if isinstance(source, str | os.PathLike) and not split_workbook(source) else None
+    table = _soft_table(source) if is_text_file(source) else None
     table = read_table(source, name=name) if table is None else table
     if column := find_column(table, "gene_assignment"):
         table[column] = table[column].map(_assigned)
@@ -45,7 +49,7 @@ def read_chip_table(source: TableSource, name: str) -> pd.DataFrame:
 def _soft_table(path: PathLike) -> pd.DataFrame | None:
     """Thousands of lines about the platform may come before it, and every sample's table after it."""
     with open_text(path) as stream:
-        lines = enumerate(iter(partial(stream.readline, _LONGEST_LINE), ""), 1)
+        lines = enumerate(stream, 1)
         preamble = takewhile(lambda numbered: numbered[1].startswith(("^", "!", "#")), lines)
         start = next((number for number, line in preamble if line.startswith("!platform_table_begin")), 0)
         if not start:

@@ -73,7 +73,7 @@ def _has_descriptions(rows: list[list[str]]) -> bool:
     found, expected = (len(later.intersection(cells)) / max(len(set(cells)), 1) for cells in (seconds, thirds))
     if found or (expected > 0.5 and len(set(thirds)) >= 5):
         return found < expected / 3
-    if len(set(seconds)) == 1 and (len(seconds) > 1 or not re.search(r"\d", seconds[0])):
+    if len(set(seconds)) < 0.7 * len(seconds) or (len(seconds) == 1 and not re.search(r"\d", seconds[0])):
         return True
     genes = list(itertools.islice((gene for row in rows for gene in row[2:] if gene), 2000))
     # A few symbols can be alike but for their digits by chance, and so seem to be accessions.

@@ -13,8 +13,15 @@ from wherefrom.core.run import note
 from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.genes.term_tables import top_lines
 from wherefrom.formats.sizes import refuse_larger
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table, source_of
-from wherefrom.formats.tables.workbooks import split_workbook
+from wherefrom.formats.tables.table import (
+    MISSING,
+    TableSource,
+    find_column,
+    is_text_file,
+    read_headerless,
+    read_table,
+    source_of,
+)
 
 LARGEST_OBO_MB, LARGEST_GAF_MB = 300, 1000
 _ROOTS = ("GO:0008150", "GO:0003674", "GO:0005575")
@@ -107,7 +114,7 @@ def annotations_of(table: pd.DataFrame, path: str, without_evidence: Sequence[st
 
 
 def is_gaf(source: TableSource) -> bool:
-    if isinstance(source, pd.DataFrame) or split_workbook(source):
+    if not is_text_file(source):
         return False
     rows = [line.split("\t") for line in top_lines(source)]
     return not rows or rows[0][0].startswith(("!", '"!')) or any(len(row) > 12 and _is_gaf_row(row) for row in rows)
@@ -119,8 +126,7 @@ def _is_gaf_row(cells: list[str]) -> bool:
 
 def read_gene_terms(source: TableSource) -> tuple[pd.DataFrame, pd.Series]:
     """A table of genes and GO ids, as from BioMart, NCBI, UniProt or topGO: its other columns, and the ids by row."""
-    lines = [] if isinstance(source, pd.DataFrame) or split_workbook(source) else top_lines(source)
-    if lines and not isinstance(source, pd.DataFrame) and all(map(_GENE_THEN_TERMS.fullmatch, lines)):
+    if is_text_file(source) and (lines := top_lines(source)) and all(map(_GENE_THEN_TERMS.fullmatch, lines)):
         # Each line is as long as its gene has terms, so this is no table.
         refuse_larger(source, LARGEST_GAF_MB, "A file of annotations")
         with open_text(source) as stream:
@@ -130,7 +136,7 @@ def read_gene_terms(source: TableSource) -> tuple[pd.DataFrame, pd.Series]:
         table = read_table(source, name="the annotations")
         name = source_of(table)
         if not isinstance(source, pd.DataFrame) and any(map(_TERM.search, table.columns)):
-            table = read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
+            table = read_headerless(source)
     table = table.loc[:, ~table.columns.duplicated()].reset_index(drop=True)
     filled = {column: cells[~cells.isin(MISSING)].iloc[:1000] for column, cells in table.items()}
     columns = [column for column, cells in filled.items() if len(cells) and cells.str.contains(_TERM).mean() > 0.5]

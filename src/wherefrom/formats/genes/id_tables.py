@@ -11,9 +11,17 @@ from wherefrom.core.numbers import is_gap, is_number
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
 from wherefrom.formats.tables.numbers import looks_numeric
-from wherefrom.formats.tables.table import MISSING, TableSource, read_table, source_of
+from wherefrom.formats.tables.table import (
+    MISSING,
+    TableSource,
+    find_column,
+    read_headerless,
+    read_table,
+    source_of,
+)
 
 LIST_COLUMNS = ("list", "population", "cluster", "module")
+_LEADING_LIST_COLUMNS = ("group", "celltype", "contrast", "comparison")  # after the ids, these may describe a gene
 INFINITE = re.compile(r"([+\-−]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _ID_HEADER = re.compile(
     r"(ensembl|ens|entrez|ncbi|hgnc|mgi|external|official|feature|human|mouse)?(genes?|probes?|probesets?|transcripts?)?"
@@ -62,7 +70,10 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
             table = table.iloc[1:].set_axis(table.iloc[0].tolist(), axis=1)
         else:
             table = _unnamed(table, source)
+    table = _stacked(table)
     first = _id_position(table)
+    if groups := [name for name in table.columns[:first] if name_key(name) in _LEADING_LIST_COLUMNS]:
+        table = table if find_column(table, *LIST_COLUMNS) else table.rename(columns={groups[0]: "list"})
     if first:
         table = table.iloc[:, [first, *(at for at, cell in enumerate(table.columns) if cell and at != first)]]
     ids = table.iloc[:, 0]
@@ -80,6 +91,19 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
     return table
 
 
+def _stacked(table: pd.DataFrame) -> pd.DataFrame:
+    """Tables side by side, as in `Up gene`, `Up logFC`, `Down gene`, `Down logFC`, are a list each."""
+    labels, _, endings = zip(*(name.rpartition(" ") for name in table.columns), strict=True)
+    starts = [at for at, ending in enumerate(endings) if ending == endings[0]]
+    width = len(endings) // len(starts)
+    if not (1 < width < len(endings) and names_ids(endings[0]) and endings == endings[:width] * len(starts)):
+        return table
+    if not holds_scores(table.iloc[:, width - 1]) or holds_ids(endings[-1], table.iloc[:, width - 1]):
+        return table
+    blocks = [table.iloc[:, at : at + width].set_axis(endings[:width], axis=1) for at in starts]
+    return pd.concat(own.assign(list=labels[at] or f"column {at + 1}") for at, own in zip(starts, blocks, strict=True))
+
+
 def _starts_with_heading(cells: pd.Series) -> bool:
     """A word like `gene` that recurs in its column is a value, and Ids is a gene."""
     return names_ids(first := cells.iloc[0]) and first != "Ids" and bool((cells == first).sum() == 1)
@@ -92,7 +116,7 @@ def _unnamed(table: pd.DataFrame, source: TableSource) -> pd.DataFrame:
         return pd.DataFrame({"gene": first_row}, dtype=object)
     if table.shape[1] > 1 and len(table):
         lists = table.iloc[:, 1:] if not first_row[0] and _numbers_rows(table.iloc[:, 0]) else table
-        if _has_a_list_in_each_column(lists):
+        if has_a_list_in_each_column(lists):
             if "" in lists.columns:
                 raise InputError(f"{name} seems to have a list in each column, but its first row does not name all.")
             melted = lists.melt(var_name="list", value_name="gene")[["gene", "list"]]
@@ -101,7 +125,7 @@ def _unnamed(table: pd.DataFrame, source: TableSource) -> pd.DataFrame:
             note(f"Took the gene ids of {name} from its column '{first_row[_id_position(table)]}'.")
             return table
         note(f"{name} has no header, so its first row, {first_row[0]}, is taken as a gene.")
-    return read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
+    return read_headerless(source)
 
 
 def _has_header(table: pd.DataFrame) -> bool:
@@ -120,7 +144,7 @@ def _has_header(table: pd.DataFrame) -> bool:
     return False
 
 
-def _has_a_list_in_each_column(table: pd.DataFrame) -> bool:
+def has_a_list_in_each_column(table: pd.DataFrame) -> bool:
     """Lists side by side hold one kind of id, with no gaps and few repeats, and differ from each other."""
     filled = ~table.isin(MISSING).to_numpy()
     if table.shape[1] < 2 or (filled[1:] & ~filled[:-1]).any() or table.columns.has_duplicates:
@@ -153,10 +177,15 @@ def _id_position(table: pd.DataFrame) -> int:
 
     named = next((at for at in positions if holds_ids(headings[at], table.iloc[:, at]) and is_usable(at)), None)
     if named is None:
-        return next((at for at in positions if is_usable(at) and not (at and holds_scores(table.iloc[:, at]))), 0)
+        usable = list(filter(is_usable, positions))
+        names = [at for at in usable if not holds_scores(table.iloc[:, at])]
+        # Leading numbers are Entrez ids, unless they are fractions, or row numbers with gaps and ids beside them.
+        top = table.iloc[:_SAMPLED, names[0] if names else 0].tolist()
+        are_row_names = not headings[0] and 2 * len(set(top)) > len(top) and kind_of_ids(top)
+        return 0 if not names or (0 in usable and holds_ids("id", table.iloc[:, 0]) and not are_row_names) else names[0]
     # R's row names are the ids, unless they are row numbers or a copy that it made unique, as in Seurat's markers.
-    names = table.iloc[:, 0]
-    is_copy = not headings[0] and (looks_numeric(names) or (names == table.iloc[:, named]).mean() > 0.1)
+    first = table.iloc[:, 0]
+    is_copy = not headings[0] and (looks_numeric(first) or (first == table.iloc[:, named]).mean() > 0.1)
     return named if headings[0] or is_copy else 0
 
 

@@ -30,9 +30,8 @@ def write_network(links: pd.DataFrame, description: str, path: Path) -> None:
             element = ElementTree.SubElement(graph, tag, {name: _NOT_XML.sub("", row[name]) for name in own})
             for column in attributes:
                 if pd.notna(row[column]):
-                    ElementTree.SubElement(element, "data", key=f"{tag}_{column}").text = _NOT_XML.sub(
-                        "", str(row[column])
-                    )
+                    cell = ElementTree.SubElement(element, "data", key=f"{tag}_{column}")
+                    cell.text = _NOT_XML.sub("", str(row[column]))
     root.append(graph)
     ElementTree.indent(root)
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

@@ -9,9 +9,8 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.gene_sets import Catalogue, GeneSets, term_table
 from wherefrom.core.samples import name_key, natural_order, one_spelling
 from wherefrom.formats.files import PathLike, open_text, plain_name
-from wherefrom.formats.genes.id_tables import names_ids
-from wherefrom.formats.tables.table import MISSING, TableSource, read_table, source_of
-from wherefrom.formats.tables.workbooks import split_workbook
+from wherefrom.formats.genes.id_tables import has_a_list_in_each_column, names_ids
+from wherefrom.formats.tables.table import MISSING, TableSource, is_text_file, read_headerless, read_table, source_of
 
 # Headings of the column that names a row's set, the surest first, and of one that describes it.
 _TERM = ("gsname", "term", "termid", "goid", "gotermaccession", "geneset", "setname", "set", "pathwayid", "pathway",
@@ -55,20 +54,20 @@ def _one_a_row(cells: pd.Series) -> pd.Series:
 
 def is_term_table(source: TableSource) -> bool:
     """Whether sets are given as rows of gene and term, and not as a GMT file with a set on each line."""
-    if isinstance(source, pd.DataFrame) or split_workbook(source):
+    if not is_text_file(source):
         return True
-    rows = [
-        [name_key(cell) for cell in re.split(r"\t" if "\t" in line else r"[,;]", line)] for line in top_lines(source)
-    ]
+    cells = [re.split(r"\t" if "\t" in line else r"[,;]", line.replace('"', "")) for line in top_lines(source)]
+    rows = [list(map(name_key, row)) for row in cells]
     if any(set(row) & set(_TERM) and any(map(names_ids, row)) for row in rows[:3]):
         return True
     widths = {sum(map(bool, row)) for row in rows}
     is_gmt = plain_name(source).lower().endswith((".gmt", ".gmx"))
-    return max(widths, default=0) == 2 or (not is_gmt and len(rows) > 2 and len(widths) == 1 and _has_term_ids(rows))
-
-
-def _has_term_ids(rows: list[list[str]]) -> bool:
-    return all(re.fullmatch(r"go\d{7}", row[1]) and not row[0].startswith("go0") for row in rows[1:] if row[1:])
+    if is_gmt or len(rows) < 3 or max(widths) == 2:
+        return max(widths, default=0) == 2
+    if len(widths) == 1 and all(re.fullmatch(r"(?!go0)\w* go\d{7}", " ".join(row[:2])) for row in rows[1:]):
+        return True
+    body = pd.DataFrame(cells[1:], dtype=object).fillna("")
+    return len(body) > body.shape[1] == len(rows[0]) and has_a_list_in_each_column(body)
 
 
 def top_lines(path: PathLike) -> list[str]:
@@ -84,7 +83,13 @@ def read_term_table(source: TableSource) -> tuple[pd.DataFrame, str | None]:
     term = next((keys[key] for key in _TERM if key in keys), None)
     if term or isinstance(source, pd.DataFrame) or any(map(names_ids, table.columns)):
         return table.loc[:, ~table.columns.duplicated()], term
-    return read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}"), None
+    if has_a_list_in_each_column(table):
+        return table.melt(var_name="set", value_name="gene"), "set"
+    # In pairs the terms recur, and so a first row of words that never do is a header.
+    recurs = any(2 * cells.nunique() < len(cells) for _, cells in table.items())
+    if recurs and not table.isin(list(table.columns)).any(axis=None) and not re.search(r"\d", "".join(table.columns)):
+        return table, None
+    return read_headerless(source), None
 
 
 def paired_sets(table: pd.DataFrame, gene: str, term: str) -> GeneSets:

@@ -1,6 +1,5 @@
 """Probes, from a table or a FASTA file, the user's own or the vendor's."""
 
-import os
 import re
 from collections.abc import Mapping
 from typing import TypeAlias, TypeGuard
@@ -11,8 +10,7 @@ from wherefrom.core.errors import InputError
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.sizes import holds_more, refuse_larger
-from wherefrom.formats.tables.table import TableSource, find_column, read_table, require_column, source_of
-from wherefrom.formats.tables.workbooks import split_workbook
+from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, require_column, source_of
 
 ProbeSource: TypeAlias = TableSource | Mapping[str, str] | pd.Series | list[str] | tuple[str, ...]
 
@@ -73,7 +71,7 @@ def tidy_sequences(column: pd.Series) -> list[str]:
 
 
 def _is_fasta(source: TableSource) -> TypeGuard[PathLike]:
-    return isinstance(source, str | os.PathLike) and not split_workbook(source) and is_fasta(source)
+    return is_text_file(source) and is_fasta(source)
 
 
 def _fasta_table(path: PathLike, heading: str) -> pd.DataFrame:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, require
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, open_binary, open_text
+from wherefrom.formats.files import PathLike, open_binary
 from wherefrom.formats.genomic.gff import feature_attributes
+from wherefrom.formats.genomic.regions import read_gff_lines
 from wherefrom.formats.genomic.repeat_families import name_and_class
 from wherefrom.formats.sizes import refuse_larger
 
@@ -63,21 +64,10 @@ def read_features(path: PathLike) -> pd.DataFrame:
     """Every feature of a GFF or GTF file, zero-based, in `FEATURE_COLUMNS`. FlyBase's `Dmel\\roo\\gag` is `gag`."""
     refuse_larger(path, LARGEST_FEATURES_MB, "A file of features")
     rows = []
-    with open_text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            if line.startswith(("##FASTA", ">")):
-                break
-            if line.startswith("#") or not line.strip():
-                continue
-            fields = [field.strip() for field in line.split("\t")] if "\t" in line else line.split(maxsplit=8)
-            if len(fields) < 8 or not (fields[3].isdigit() and fields[4].isdigit()):
-                raise InputError(f"{path}, line {number} is not a GFF line of nine columns with a start and an end.")
-            start, end = int(fields[3]) - 1, int(fields[4])
-            if not 0 <= start < end:
-                raise InputError(f"{path}, line {number}: positions count from 1, and the start precedes the end.")
-            attributes = {key.lower(): value for key, value in feature_attributes("".join(fields[8:9])).items()}
-            name = next(filter(None, map(attributes.get, ("gene", "name", "gene_name", "gene_id", "product"))), "")
-            rows.append((fields[0].partition("#")[0], fields[2], start, end, fields[6], name.rpartition("\\")[2]))
+    for (sequence, start, end, strand), kind, text in read_gff_lines(path):
+        attributes = {key.lower(): value for key, value in feature_attributes(text).items()}
+        name = next(filter(None, map(attributes.get, ("gene", "name", "gene_name", "gene_id", "product"))), "")
+        rows.append((sequence.partition("#")[0], kind, start, end, strand, name.rpartition("\\")[2]))
     if not rows:
         raise InputError(f"{path} holds no features.")
     return pd.DataFrame(rows, columns=FEATURE_COLUMNS)

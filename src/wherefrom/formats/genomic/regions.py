@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from urllib.parse import unquote
 
 import pandas as pd
@@ -180,12 +180,20 @@ def _label(text: str) -> str:
     return "" if text == "." else text
 
 
-def _feature_rows(lines: Iterable[_Line], path: PathLike, genes_only: bool) -> Iterator[_Row]:
-    features = []
+def _features(lines: Iterable[_Line], path: PathLike) -> Iterator[tuple[tuple[str, int, int, str], str, str]]:
     for number, fields in lines:
         if len(fields) < 8:
             raise InputError(f"{path}, line {number}: a GTF or GFF line has nine tab-separated columns.")
         place = _place([_sequence_name(fields[0]), fields[3], fields[4], fields[6]], 1, number, path)
-        features.append(parse_feature(place, fields[2], " ".join(fields[8:])))
-    for locus, parts in gather_loci(features, genes_only=genes_only):
+        yield place, fields[2], " ".join(fields[8:])
+
+
+def read_gff_lines(path: PathLike) -> Iterator[tuple[tuple[str, int, int, str], str, str]]:
+    """Each line's zero-based place, its type and its ninth column."""
+    with open_text(path) as stream:
+        yield from _features(_data_lines(stream), path)
+
+
+def _feature_rows(lines: Iterable[_Line], path: PathLike, genes_only: bool) -> Iterator[_Row]:
+    for locus, parts in gather_loci(list(starmap(parse_feature, _features(lines, path))), genes_only=genes_only):
         yield from [(*part[:4], locus, *part.labels, 0) for part in parts]

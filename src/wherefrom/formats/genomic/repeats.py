@@ -1,7 +1,6 @@
 """Repeat annotation: RepeatMasker .out and GFF, cross_match, UCSC rmsk tables, and Dfam or nhmmer hits."""
 
 import itertools
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,13 +20,18 @@ from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.genomic import repeat_columns as columns
 from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.numbers import parse_numbers
-from wherefrom.formats.tables.table import TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.tables.table import (
+    TableSource,
+    find_column,
+    is_text_file,
+    read_table,
+    require_column,
+    source_of,
+)
 from wherefrom.formats.tables.text_columns import TextColumn
-from wherefrom.formats.tables.workbooks import split_workbook
 
 LARGEST_ANNOTATION_MB = 4_000
 _BLOCK_CHARACTERS = 1 << 23
-_LONGEST_LINE = 100_000
 _LINES_TO_RECOGNISE = 2_000
 _TEXT_FIELDS = {"chrom", "strand", "name", "classification", "superfamily", "target", "accession", "query", "kind"}
 _STRANDS = {"+": "+", "-": "-", "C": "-", "c": "-", "−": "-"}
@@ -104,7 +108,7 @@ def read_repeats(*sources: TableSource) -> tuple[pd.DataFrame, str]:
 
 
 def _read_source(source: TableSource) -> tuple[pd.DataFrame, str]:
-    if isinstance(source, str | os.PathLike) and not split_workbook(source) and (layout := _recognise(source)):
+    if is_text_file(source) and (layout := _recognise(source)):
         rows = _stack(list(thread_imap(partial(_parse, layout), _blocks(source, layout))))
         return _checked(layout.convert(rows), str(source)), layout.title
     table = read_table(source, name="the annotation", numbers=True)
@@ -116,7 +120,7 @@ def _recognise(path: PathLike) -> _Layout | None:
     refuse_larger(path, LARGEST_ANNOTATION_MB, "A repeat annotation", "Split it by chromosome.")
     scanned = None
     with open_text(path) as stream:
-        for line in itertools.islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), _LINES_TO_RECOGNISE):
+        for line in itertools.islice(stream, _LINES_TO_RECOGNISE):
             if line.startswith("There were no repetitive sequences"):
                 raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
             if line.startswith(">"):
@@ -140,11 +144,8 @@ def _blocks(path: PathLike, layout: _Layout) -> Iterator[tuple[TextColumn, Integ
     """Rows and their line numbers. Headers may recur, as they do where files were concatenated."""
     is_row, read, started = re.compile(layout.row, re.ASCII).match, 0, False
     with open_text(path) as stream:
-        while text := stream.read(_BLOCK_CHARACTERS):
-            last_line = stream.readline(_LONGEST_LINE)
-            if len(last_line) == _LONGEST_LINE:
-                raise InputError(f"{path} has a line of over {_LONGEST_LINE:,} characters; it may be damaged.")
-            lines = TextColumn.of_lines(text + last_line)
+        while text := stream.buffer.read(_BLOCK_CHARACTERS) + stream.buffer.readline():
+            lines = TextColumn.of_lines(text if b"\n" in text else text.replace(b"\r", b"\n"))
             numbers = np.arange(read + 1, read + 1 + len(lines))
             read += len(lines)
             shape, examples = lines.distinct(by_shape=True)

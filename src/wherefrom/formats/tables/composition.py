@@ -10,7 +10,6 @@ from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_key, name_words, names_a_batch, one_spelling
-from wherefrom.core.types import Floats
 from wherefrom.formats.tables.gates import from_gates, without_parents
 from wherefrom.formats.tables.long_composition import read_long
 from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers, split_notes
@@ -24,7 +23,7 @@ _NOT_CELLS = re.compile(
     r"|(body)?weight(k?g)?|pval(ue)?|(pearson)?correlation|n?r?mse|rsq(uared?)?|residuals?|converge\w*"
 )
 # and a cytometer's other statistics, by any word of the name.
-_STATISTIC = re.compile(r"\b(g?mfi|median|mean|geomean|fluorescence|intensity|r?sd|cv|ratio|score|viability)\b")
+_STATISTIC = re.compile(r"\b(g?mfi|md ?fi|median|mean|geomean|fluorescence|intensity|r?sd|cv|ratio|score|viability)\b")
 # Gates that a cytometer draws around all the populations.
 _OUTER_GATE = re.compile(
     r"(all|total)?(live|viable|singlets?|single|events(acquired)?|ungated|cd45|leu[ck]ocytes|wbcs?|pbmcs?)+(cells|count)?"
@@ -46,10 +45,12 @@ def read_composition(source: TableSource, *, known: Sequence[str]) -> Compositio
     for names, kind in ((amounts.index, "sample"), (amounts.columns, "population")):
         if names.has_duplicates:
             raise InputError(f"{name} names the {kind} {listing(names[names.duplicated()].unique())} twice.")
+    are_scores = any("absolutescore" in name_key(column) for column in amounts)  # CIBERSORT's, which sum to anything
     amounts, in_percent = from_gates(_cells_only(amounts, name), name)
     in_percent |= any("%" in text for text in (*amounts.columns, *table.head(50).to_numpy().ravel()))
     in_percent |= repeated and any("%" in heading for heading in table.columns)
-    return _as_shares(_populations_only(amounts, name), name, in_percent)
+    amounts = _populations_only(amounts, name)
+    return _as_shares(amounts, name, None if are_scores else _whole(amounts, in_percent))
 
 
 def _by_sample(table: pd.DataFrame, known: Sequence[str]) -> tuple[pd.DataFrame, int]:
@@ -151,47 +152,44 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     amounts = amounts[~empty]
     if not _is_complete(amounts, 0.02):
         amounts = without_parents(amounts, source)
-    if beyond := _beyond_the_whole(amounts):
-        raise InputError(
-            f"In {source}, the shares already sum to 100% without {listing(beyond)}. Such a column is no population, "
-            "or a nested gate whose cells would count twice. Keep only populations that do not overlap."
-        )
+    amounts = _without(amounts, _beyond_the_whole(amounts), source, "the other columns sum to 100% in every sample")
     if amounts.shape[1] < 2:
         raise InputError(f"{source} needs at least two populations; it has {listing(amounts.columns) or 'none'}.")
     return amounts.rename_axis(index="sample", columns=None)
 
 
 def _beyond_the_whole(amounts: pd.DataFrame) -> list[str]:
-    """The columns before or after a run of others that sums to 100% in every sample, where all together do not."""
+    """The columns beside most others that sum to 100%. Whether no cells or a gate within those, they do not count."""
+    width = amounts.shape[1]
     if len(amounts) < 4 or _is_complete(amounts, 0.005):
         return []
-    for size in range(amounts.shape[1] - 1, amounts.shape[1] // 2, -1):
-        for run in (amounts.iloc[:, :size], amounts.iloc[:, -size:]):
-            if _is_complete(run, 0.001):
-                return list(amounts.columns.difference(run.columns))
+    for size in range(1, (width + 1) // 2):
+        for start in range(width) if size == 1 else (0, width - size):
+            if _is_complete(amounts.drop(columns=(beyond := amounts.columns[start : start + size])), 0.001):
+                return list(beyond)
     return []
 
 
 def _of_another_kind(amounts: pd.DataFrame) -> list[str]:
-    """A few columns, such as fluorescence, with fractions among plain counts or large numbers among plain shares."""
-    are_whole = (amounts.fillna(0) % 1 == 0).all()
-    mostly_fractions = (amounts.fillna(0) % 1 > 0).mean() > 0.5
-    if are_whole.sum() > max(2, 2 * (~are_whole).sum()) and amounts.loc[:, are_whole].sum(axis=1).min() > 200:
-        return list(amounts.columns[mostly_fractions])
+    """Columns, such as fluorescence, with fractions among plain counts or large numbers among plain shares."""
+    fractional = (amounts.fillna(0) % 1 > 0).mean()
+    counts, shares = amounts.loc[:, fractional == 0], amounts.loc[:, fractional > 0.5]
+    are_most = counts.shape[1] > max(2, 2 * (fractional > 0).sum())
+    are_repeated = counts.shape == shares.shape and _is_complete(shares, 0.02)  # as percentages, beside the counts
+    if (are_most or are_repeated) and counts.sum(axis=1).min() > 200:
+        return list(shares)
     for whole in (1, 100):
-        large = amounts.max() > 1.1 * whole
-        shares = amounts.loc[:, ~large]
-        sums, fractional = shares.sum(axis=1) / whole, (shares.fillna(0) % 1 > 0).any(axis=None)
+        large = amounts.median() > 1.1 * whole
+        sums = amounts.loc[:, ~large].sum(axis=1) / whole
         complete = len(sums) > 2 and sums.between(0.98, 1.02).all()
-        partial = fractional and sums.between(0.5, 1.02).all() and (amounts.loc[:, large].median() > 100).all()
-        if shares.shape[1] > max(large.sum(), 1) and (complete or partial) and (amounts.median()[large] > whole).all():
+        partial = fractional[~large].any() and sums.between(0.5, 1.02).all() and (amounts.median()[large] > 100).all()
+        if (~large).sum() > max(large.sum(), 1) and (complete or partial):
             return list(amounts.columns[large])
     return []
 
 
-def _as_shares(amounts: pd.DataFrame, source: str, in_percent: bool) -> Composition:
+def _as_shares(amounts: pd.DataFrame, source: str, whole: float | None) -> Composition:
     totals, values = amounts.sum(axis=1), amounts.fillna(0).to_numpy()
-    whole = _whole(values, totals, in_percent)
     # An empty cell is a zero only where the other shares leave no room for it.
     explained = np.zeros(len(totals), dtype=bool) if whole is None else np.abs(totals / whole - 1) < 0.02
     if (gaps := np.argwhere(amounts.isna().to_numpy() & ~np.asarray(explained)[:, None])).size:
@@ -203,9 +201,7 @@ def _as_shares(amounts: pd.DataFrame, source: str, in_percent: bool) -> Composit
     if whole is None:
         are_counts = bool((values == np.rint(values)).all())
         if not are_counts:
-            note(
-                f"Took the values of {source} as amounts of cells, and turned them into shares of each sample's total."
-            )
+            note(f"Took the values of {source} as amounts of cells, and made them shares of each sample's total.")
         return Composition(amounts.div(totals, axis=0), totals if are_counts else None)
     sums = totals / whole
     span = f"{100 * sums.min():.0f}% to {100 * sums.max():.0f}%"
@@ -220,8 +216,9 @@ def _as_shares(amounts: pd.DataFrame, source: str, in_percent: bool) -> Composit
     return Composition(amounts.div(totals, axis=0), total=sums)
 
 
-def _whole(values: Floats, totals: pd.Series, in_percent: bool) -> float | None:
+def _whole(amounts: pd.DataFrame, in_percent: bool) -> float | None:
     """What a sample's values should sum to: 1, 100, or None for counts and other amounts."""
+    totals, values = amounts.sum(axis=1), amounts.fillna(0).to_numpy()
     if values.max() <= 1 and not in_percent:
         return 1
     if values.max() > 100:

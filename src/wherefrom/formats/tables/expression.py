@@ -14,18 +14,24 @@ from wherefrom.core.expression import SCALES
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note
 from wherefrom.formats.files import open_text
+from wherefrom.formats.tables.folders import own_parts, read_folder, refuse_single_sample
 from wherefrom.formats.tables.geo import is_geo, read_geo
 from wherefrom.formats.tables.h5ad import from_anndata, read_h5ad
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
-from wherefrom.formats.tables.quantifiers import read_folder, refuse_single_sample
-from wherefrom.formats.tables.table import TableSource, first_line, parse_table, read_table
+from wherefrom.formats.tables.table import (
+    TableSource,
+    first_line,
+    is_text_file,
+    parse_table,
+    read_table,
+)
 from wherefrom.formats.tables.transcripts import genes_of
-from wherefrom.formats.tables.workbooks import split_workbook
 
 # A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
 ExpressionSource = Any
 _UNIT = r"((?:read_?|raw_?)?counts?|tpm|[fr]pkm)"
 _MEASURE = re.compile(rf"^{_UNIT}[ ._:-]|[ ._:-]{_UNIT}$", re.IGNORECASE)
+_BAM_ENDING = re.compile(r"[._]?(Aligned\.(sortedByCoord\.)?out|sorted)?\.(bam|sam|cram)$", re.IGNORECASE)
 _FEATURECOUNTS = ["chr", "start", "end", "strand", "length"]
 
 
@@ -52,7 +58,7 @@ def read_expression(
 def _read_one(source: ExpressionSource, counts: bool, layer: str | None) -> Matrix:
     if hasattr(source, "obs_names"):
         return from_anndata(source, layer=layer, counts=counts)
-    if not isinstance(source, str | os.PathLike) or split_workbook(source):
+    if not is_text_file(source):
         return _from_table(read_table(source, name="the expression table", numbers=True), counts)
     path = Path(source)
     if path.suffix.lower() == ".h5ad":
@@ -74,9 +80,8 @@ def _from_table(table: pd.DataFrame, counts: bool) -> Matrix:
     refuse_single_sample(table)
     if [name.lower() for name in table.columns[1:6]] != _FEATURECOUNTS:
         return _one_measure(as_matrix(table), counts)
-    matrix = as_matrix(table)
-    paths = list(matrix.values.columns)
-    names = _bam_names(paths)
+    paths = list((matrix := as_matrix(table)).values.columns)
+    names = own_parts([_BAM_ENDING.sub("", path) for path in paths]) or paths
     values, files = matrix.values.set_axis(names, axis=1), pd.DataFrame({"file": paths}, names)
     return Matrix(values, matrix.source, matrix.annotation.iloc[:, 5:], "counts", sample_info=files)
 
@@ -96,17 +101,6 @@ def _one_measure(matrix: Matrix, counts: bool) -> Matrix:
     note(f"{matrix.source} has columns of {listing(measures)}. Took those of {chosen} alone.")
     values = matrix.values[list(measures[chosen])].rename(columns=measures[chosen])
     return replace(matrix, values=values, scale="counts" if chosen == "count" else "linear", is_tpm=chosen == "tpm")
-
-
-def _bam_names(paths: list[str]) -> list[str]:
-    """featureCounts heads each column with its BAM file's path; keep the part that tells them apart."""
-    ending = re.compile(r"[._]?(Aligned\.(sortedByCoord\.)?out|sorted)?\.(bam|sam|cram)$", re.IGNORECASE)
-    parts = [re.split(r"[/\\]", ending.sub("", path)) for path in paths]
-    for depth in range(1, min(map(len, parts)) + 1):
-        names = [part[-depth] for part in parts]
-        if all(names) and len(set(names)) == len(names):
-            return names
-    return paths
 
 
 def _read_gct(path: Path) -> Matrix:

@@ -1,5 +1,6 @@
 """Flow cytometry's gates: from a tree of counts or frequencies to populations that do not overlap."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Flags, Floats
 
 Gate = tuple[str, ...]  # the path from the outermost gate
 # FlowJo writes `Live/T/CD4 | Freq. of Parent`, FACSDiva `CD4 %Parent` and `CD4 #Events`, and people `CD4 (% of T)`.
@@ -19,6 +20,7 @@ _STATISTIC = re.compile(
     r"(?:\s*\(%\))?[)\]]?",
     re.IGNORECASE,
 )
+_PERCENT_FIRST = re.compile(r"^% ?(.+?) (?=of )")  # `%CD4 of T`
 _OVERLAP, _WORTH_KEEPING = 1.1, 0.2  # of a parent: children that sum to more, and a rest that is larger
 
 
@@ -53,24 +55,26 @@ def from_gates(amounts: pd.DataFrame, source: str) -> tuple[pd.DataFrame, bool]:
 
 def _gates(amounts: pd.DataFrame) -> dict[Gate, _Column]:
     """Each gate's column: the counts if every gate has them, else the frequencies."""
-    counts, shares = {}, {}
+    counts, shares, plain = {}, {}, {}
     # A slash in a few plain names joins two kinds of cell, as in Leptotene/Zygotene.
     has_paths = any("|" in name for name in amounts) or 2 * sum("/" in name for name in amounts) > amounts.shape[1]
     for heading in amounts:
-        if found := _STATISTIC.fullmatch(heading):
-            gate = _path(found["gate"]) if has_paths else (found["gate"],)
-            if found["count"]:
-                counts[gate] = _Column(heading, None)
-            elif gate not in shares or name_key(found["of"]) == "parent":
-                shares[gate] = _Column(heading, found["of"].strip())
+        if not (found := _STATISTIC.fullmatch(_PERCENT_FIRST.sub(r"\1 % ", heading))):
+            plain[name_key(heading)] = heading
+            continue
+        gate = _path(found["gate"]) if has_paths else (found["gate"],)
+        if found["count"]:
+            counts[gate] = _Column(heading, None)
+        elif gate not in shares or name_key(found["of"]) == "parent":
+            shares[gate] = _Column(heading, found["of"].strip())
     # A percentage of another column puts the gate inside that one.
-    plain = {name_key(name): name for name in amounts if not _STATISTIC.fullmatch(name)}
-    for column in list(shares.values()):
-        if name_key(column.of) in plain:
-            shares |= {(name,): _Column(name, "") for name in plain.values()}
+    if any(name_key(column.of) in plain for column in shares.values()):
+        shares |= {(name,): _Column(name, "") for name in plain.values()}
     gates = counts if counts.keys() >= shares.keys() or len(shares) < 2 else shares
     marked = any("|" in name for name in amounts) or len(counts) + len(shares) > len(plain) or len(gates) > len(counts)
-    if len(gates) > 1 and marked and (counts.keys() & shares.keys() or _is_tree(gates) or _has_bases(gates)):
+    is_tree = any(_inside(gate, outer) for gate in gates for outer in gates)
+    has_bases = any(column.of or "|" in column.heading for column in gates.values())
+    if len(gates) > 1 and marked and (counts.keys() & shares.keys() or is_tree or has_bases):
         return {_placed(gate, gates): column for gate, column in gates.items()}
     # Paths with no statistic are percentages of the parent if they could not be amounts.
     paths = {_path(name): name for name in amounts}
@@ -87,15 +91,6 @@ def _path(text: str) -> Gate:
 
 def _inside(gate: Gate, outer: Gate) -> bool:
     return len(gate) > len(outer) and gate[: len(outer)] == outer
-
-
-def _is_tree(gates: dict[Gate, _Column]) -> bool:
-    return any(gate[:depth] in gates for gate in gates for depth in range(1, len(gate)))
-
-
-def _has_bases(gates: dict[Gate, _Column]) -> bool:
-    """Whether the headings say more than that the values are percentages."""
-    return any(column.of or "|" in column.heading for column in gates.values())
 
 
 def _placed(gate: Gate, gates: dict[Gate, _Column], depth: int = 0) -> Gate:
@@ -153,40 +148,51 @@ def _name(gate: Gate, gates: list[Gate]) -> str:
 
 def without_parents(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     """Drop each column that is the sum of others. Stop at one that nearly is, since its rest may be a population."""
-    values = amounts.dropna()
-    shares = values.div(values.sum(axis=1), axis=0)
-    if len(shares) < 4:
-        return amounts
-    exact, near = dict[str, str](), dict[str, str]()
-    for name in shares.mean().sort_values().index:
-        parent = shares[name].to_numpy()
-        others = shares.drop(columns=[name, *exact, *near])
-        others = others.loc[:, (others.to_numpy() <= 1.02 * parent[:, None]).all(axis=0)]
-        for members in _proposals(others.to_numpy(), parent):
-            rest = parent - others.to_numpy()[:, members].sum(axis=1)
-            text = f"{name} ({' + '.join(others.columns[members])})"
-            if np.abs(rest).max() <= 0.01 * parent.mean() and rest.std() <= 0.1 * parent.std():
-                exact[name] = text
-            elif len(rest) >= 8 and -0.02 < rest.min() / parent.mean() < rest.mean() / parent.mean() < _WORTH_KEEPING:
-                near |= {name: text} if rest.std() < 0.3 * parent.std() else {}
-    if unresolved := [text for name, text in near.items() if name not in exact]:
+    values, width = amounts.dropna(), amounts.shape[1]
+    children, exact = dict[str, list[str]](), list[str]()
+    for name in values.mean().sort_values().index if len(values) >= 4 else []:
+        seen = values[values[name] > 0]
+        ratios = seen.drop(columns=name).div(seen[name], axis=0)
+        free = ratios.drop(columns=[child for own in children.values() for child in own])
+        free = free.loc[:, (free > 1.02).mean() < 0.03]
+        if free.shape[1] < 2 or len(seen) < 4 or not (parts := list(free.columns[_best_sum(free.to_numpy())])):
+            continue
+        inside = free[parts].sum(axis=1)
+        # How steady the parts' share of the parent is, beside that of single columns; and how often chance does that.
+        steadiness = inside.std() / max((ratios.std() / ratios.mean()).quantile(0.25), 1e-9)
+        by_chance = min(steadiness, 1) ** max(len(seen) - len(parts) + 1, 0) * math.comb(width, len(parts) + 1)
+        if (inside - 1).abs().max() <= 0.015 and steadiness <= 0.1:
+            exact.append(name)
+        if name in exact or (steadiness < 0.3 and by_chance < 0.003):
+            children[name] = parts
+    sums = listing((f"{name} ({' + '.join(parts)})" for name, parts in reversed(children.items())), 12)
+    if len(exact) < len(children):
+        inner = [part for parts in children.values() for part in parts if part not in children]
+        others = listing(amounts.columns.drop([*children, *inner]), 30)
         raise InputError(
-            f"{source} seems to hold nested gates, whose cells would count twice. Nearly the sum of others: "
-            f"{listing(unresolved)}. Keep only populations that do not overlap. If they do not, give shares that sum "
-            "to 100%."
+            f"{source} seems to hold nested gates, whose cells would count twice. Nearly the sum of others: {sums}. "
+            f"Keep each of these or its parts, not both: for instance {listing(inner, 30)}"
+            + (f", and whichever of {others} lie inside none of those" if others else "")
+            + ". If no columns overlap, give shares that sum to 100%."
         )
     if exact:
-        note(f"Left out {listing(exact.values())} of {source}: a parent gate, the sum of others.")
-    return amounts.drop(columns=list(exact))
+        note(f"Left out {sums} of {source}: a parent gate, the sum of others.")
+    return amounts.drop(columns=exact)
 
 
-def _proposals(parts: Floats, parent: Floats) -> list[list[int]]:
-    """The columns that may add up to the parent: those that least squares gives a weight of one, and the best pair."""
-    if parts.shape[1] < 2:
-        return []
-    weights = np.linalg.lstsq(parts, parent)[0]
-    products, along = parts.T @ parts, parts.T @ parent
-    alone = np.diag(products) - 2 * along
-    misfit = alone[:, None] + alone + 2 * products + np.diag(np.full(len(alone), np.inf))
-    pair = sorted(map(int, np.unravel_index(misfit.argmin(), misfit.shape)))
-    return [members for members in (pair, np.flatnonzero(weights > 0.5).tolist()) if len(members) > 1]
+def _best_sum(ratios: Floats) -> Flags:
+    """The columns with a steady sum just under one, if any: the best pair or least squares' choice, and any more."""
+    single = np.eye(ratios.shape[1], dtype=bool)
+    products = ratios.T @ ratios
+    alone = np.diag(products) - 2 * ratios.sum(axis=0)
+    pair = np.unravel_index(np.where(single, np.inf, alone[:, None] + alone + 2 * products).argmin(), single.shape)
+    weighty = np.abs(np.linalg.lstsq(ratios, np.ones(len(ratios)))[0] - 1) < 0.5
+    choices = np.array([single[list(pair)].any(axis=0), *[weighty] * int(weighty.sum() > 1)])
+    chosen, best = np.zeros(len(single), dtype=bool), np.inf
+    while True:
+        sums = ratios @ choices.T
+        spread = np.where(((sums > 1.02).mean(axis=0) < 0.03) & (sums.mean(axis=0) > 0.75), sums.var(axis=0), np.inf)
+        if spread.min() >= 0.7 * best:
+            return chosen
+        chosen, best = choices[spread.argmin()], spread.min()
+        choices = chosen | single

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any, TextIO
@@ -18,7 +19,7 @@ from wherefrom.formats.tables.table import MAX_BYTES, parse_table, require_colum
 
 SampleInfo = defaultdict[str, dict[str, str]]
 _Content = tuple[Matrix | None, SampleInfo, str]  # the values, the samples, and how the values were made
-_MORE_NAMES = ["source_name", "description"]  # supplementary tables are often headed by these
+_MORE_NAMES = ["source_name", "description", "description 2", "library_name"]  # these head supplementary tables
 _NO_VALUES = (
     "{} describes its samples but holds no expression values, as is usual for RNA-seq. "
     "Download the counts or TPM from the series' supplementary files. Give those, with this file as the sheet."
@@ -122,8 +123,11 @@ def _embedded_table(stream: TextIO, source: str) -> pd.DataFrame:
 def _describe(sample: dict[str, str], key: str, text: str) -> None:
     if key == "!sample_title":
         sample["title"] = text
+        if bracketed := re.search(r"\[(.+)\]$", text):
+            sample["library_name"] = bracketed[1]
     elif (name := key.removeprefix("!sample_").removesuffix("_ch1")) in _MORE_NAMES:
-        sample.setdefault(name, text.removeprefix("Library name: "))
+        name = "library_name" if text.startswith("Library name: ") else "description 2" if name in sample else name
+        sample[name] = text.removeprefix("Library name: ")
     elif key.startswith("!sample_characteristics") and ":" in text:
         name, _, value = text.partition(":")
         sample[name.strip()] = value.strip()

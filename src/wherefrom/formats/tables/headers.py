@@ -1,6 +1,7 @@
 """Headers of several rows, such as a group's name merged above its members' names."""
 
 from wherefrom.core.numbers import is_gap, is_number
+from wherefrom.core.samples import name_key
 
 _MOST_ROWS = 3
 
@@ -38,19 +39,20 @@ def _names_each(names: list[str], columns: list[int]) -> bool:
 def _continues(upper: list[str], row: list[str], used: list[int], numeric: list[int]) -> bool:
     """Whether a row is more of the header: it has words where the table has numbers, or no id of its own."""
     words = [row[column] for column in numeric if not is_gap(row[column])]
-    no_id = row[used[0]] in ("", upper[used[0]]) and all(upper[column] or row[column] for column in used[1:])
+    corners = ("", name_key(upper[used[0]]), "gene", "geneid", "id", "sample")
+    no_id = name_key(row[used[0]]) in corners and all(upper[column] or row[column] for column in used[1:])
     return no_id or (len(words) > 1 and not any(map(is_number, words)))
 
 
 def _joined(upper: list[str], lower: list[str], columns: list[int]) -> list[str]:
     """The lower names if they tell the columns apart, as CD4 and CD8 do; else both, as in `Control 1`."""
     names = [below or above for above, below in zip(upper, lower, strict=True)]
-    if _names_each(names, columns) and not all(is_number(names[column]) for column in columns):
+    if _names_each(names, columns) and not (names[columns[0]] == "1" and is_number(names[columns[-1]])):
         return names
     spread = list(upper)
     for column in range(1, len(spread)):
         spread[column] = spread[column] or spread[column - 1]
-    for column in columns:
+    for column in [0, *columns] if lower[0] in lower[1:] else columns:  # tables side by side repeat the ids' heading
         if lower[column] and lower[column] != spread[column]:
             names[column] = f"{spread[column]} {lower[column]}".strip()
     return names

@@ -82,14 +82,10 @@ def _ids_first(table: pd.DataFrame) -> pd.DataFrame:
     for position in range(1, table.shape[1]):
         cells = table.iloc[:, position]
         if (cells.name and heads_ids(cells.name)) or not looks_numeric(cells):
-            # R also writes Entrez ids with no heading, and then symbols may be missing beside them.
-            if cells.nunique() < len(cells) / 2 or (numbered and not first.name and _may_be_ids(first)):
+            # R also writes Entrez ids with no heading, and symbols may be missing beside them. No table has 10^6 rows.
+            are_entrez = numbered and not first.name and first.astype(str).str.fullmatch(r"\d{7,}").any()
+            if are_entrez or cells.nunique() < len(cells) / 2:
                 return table
             order = [position, *(other for other in range(numbered, table.shape[1]) if other != position)]
             return table.iloc[:, order]
     return table
-
-
-def _may_be_ids(numbers: pd.Series) -> bool:
-    """Row numbers may have gaps where rows were filtered out, but no table had a million rows."""
-    return any(len(str(number)) > 6 for number in numbers)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.threads import thread_imap
+from wherefrom.formats.files import MAX_LINE_BYTES
 from wherefrom.formats.tables.dialect import Dialect
 
 _PIECE_CHARACTERS = 3_000_000
@@ -19,7 +20,7 @@ _PIECE_CHARACTERS_PER_COLUMN = 30_000  # pandas pays for each column of each pie
 
 def parse_rows(stream: TextIO, source: str, dialect: Dialect, *, numbers: bool) -> pd.DataFrame:
     """The rest of the stream, a row for each line, in numbered columns of text or, where allowed, of numbers."""
-    size = max(_PIECE_CHARACTERS, _PIECE_CHARACTERS_PER_COLUMN * dialect.width)
+    size = max(_PIECE_CHARACTERS, _PIECE_CHARACTERS_PER_COLUMN * min(dialect.width, 10_000))
     parts: list[pd.DataFrame] = []
     try:
         with warnings.catch_warnings():
@@ -37,11 +38,11 @@ def parse_rows(stream: TextIO, source: str, dialect: Dialect, *, numbers: bool) 
 def _pieces(stream: TextIO, size: int) -> Iterator[str]:
     """Whole lines, and never a part of a quoted cell that runs over several."""
     while text := stream.read(size):
-        lines = [text, stream.readline()]
+        lines, beyond = [text, stream.readline()], 0
         quotes = sum(line.count('"') for line in lines if '"' in line)
-        while quotes % 2 and (line := stream.readline()):
+        while quotes % 2 and beyond < MAX_LINE_BYTES and (line := stream.readline()):
             lines.append(line)
-            quotes += line.count('"')
+            quotes, beyond = quotes + line.count('"'), beyond + len(line)
         yield "".join(lines)
 
 

@@ -28,7 +28,7 @@ SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "samples")
 # What may differ among the lanes or runs of one sample, in the sheets of nf-core, Illumina, SRA, ENA and ArrayExpress.
 _OF_A_LANE = re.compile(
     r"\b(fastq|fq|files?|filename|path|ftp|ur[il]|md|bam|r|reads?|lanes?|unit|library|runs?|flow ?cell|barcode"
-    r"|index|bases|bytes|spots?|date|version|experiment|scan name|assay name|datastore)\b|^$"
+    r"|index|bases|bytes|spots?|date|version|experiment|scan name|assay name|datastore|q|yield|clusters)\b|^$"
 )
 
 
@@ -54,6 +54,7 @@ def read_sample_sheet(
         # The hours of a time course may be its samples' names too.
         if (place != position or (holds_numbers(cells) and not _names_samples(heading) and name))
         and not (place == 0 and are_row_numbers(cells))
+        and not (name in table.columns[:place] and cells.nunique() == 1)  # as ArrayExpress's `Protocol REF`
     ]
     sheet = table.iloc[:, kept].set_axis(pd.Index(samples.tolist(), dtype=object, name="sample"))
     sheet.columns = [str(table.columns[place]) or f"column {place + 1}" for place in kept]
@@ -82,10 +83,8 @@ def sample_position(table: pd.DataFrame, known: Sequence[str]) -> int:
     pairs = [match_names(cells.unique()[: 2 * len(known) + 1000], known) for _, cells in table.items()]
     most = max(map(len, pairs))
     if not most:
-        return (
-            list(table.columns).index(headed) if headed else int(are_row_numbers(table.iloc[:, 0]) and len(pairs) > 1)
-        )
-
+        numbered = len(pairs) > 1 and are_row_numbers(table.iloc[:, 0])
+        return list(table.columns).index(headed) if headed else int(numbered)
     named = [_names_samples(str(heading)) for heading in table.columns]
     likely = [named[0] or not are_row_numbers(table.iloc[:, 0]), *named[1:]]
     has_likely = any(is_likely and 2 * len(found) >= most for is_likely, found in zip(likely, pairs, strict=True))
@@ -109,9 +108,8 @@ def sample_position(table: pd.DataFrame, known: Sequence[str]) -> int:
 def _names_samples(heading: str) -> bool:
     words = name_words(heading)
     of_a_group = re.search(r"\b(batch|lane|plate|rep|replicate|cage|litter|block|site|pair)\b", words)
-    return bool(re.search(r"\b(samples?|specimen|library|name|mixture)\b", words) or names_a_batch(heading)) and (
-        not of_a_group
-    )
+    named = re.search(r"\b(samples?|specimen|library|name|mixture)\b", words) or names_a_batch(heading)
+    return bool(named and not of_a_group)
 
 
 def _by_sample(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:

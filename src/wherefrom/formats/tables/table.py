@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO, TypeAlias
+from typing import TextIO, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -105,12 +105,21 @@ def require_column(table: pd.DataFrame, *names: str) -> str:
 def are_row_numbers(cells: pd.Series) -> bool:
     """R and pandas write them in a first column with no name, which the next program calls X or `Unnamed: 0`."""
     headings = ("", "x", "x1", "v1", "1", "unnamed0", "index", "row", "rownames", "no", "nr", "sno")
-    return name_key(cells.name) in headings and all(str(cell).isdigit() for cell in cells.iloc[:100] if cell != "")
+    top = cells.iloc[: min(100, len(cells) // 2 + 1)]  # notes may follow
+    return name_key(cells.name) in headings and all(str(cell).isdigit() for cell in top if cell != "")
+
+
+def is_text_file(source: object) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike) and not split_workbook(source)
+
+
+def read_headerless(source: TableSource) -> pd.DataFrame:
+    return read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
 
 
 def first_line(source: TableSource) -> str:
     """The start of a text file, which may tell its format. A workbook or a DataFrame has none."""
-    if not isinstance(source, str | os.PathLike) or split_workbook(source):
+    if not is_text_file(source):
         return ""
     with open_text(source, errors="replace") as stream:
         return stream.readline(10_000)
@@ -142,7 +151,7 @@ def _refuse_oversized(stream: TextIO, source: str, width: int, max_rows: int) ->
     if width > MAX_COLUMNS:
         raise _too_large(source, max_rows)
     size = rows = 0
-    while chunk := stream.read(1 << 22):
+    while chunk := stream.read(1 << 18):
         size, rows = size + len(chunk), rows + chunk.count("\n")
         if size > MAX_BYTES or rows * width > MAX_VALUES or rows > max_rows:
             raise _too_large(source, max_rows)

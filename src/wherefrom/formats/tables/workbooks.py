@@ -1,7 +1,6 @@
 """Spreadsheet workbooks, read as the text that their cells show."""
 
 import csv
-import datetime
 import io
 import re
 import zipfile
@@ -20,6 +19,7 @@ MAX_BYTES, MAX_UNPACKED_BYTES, MAX_CELLS = 200 * 10**6, 10**9, 25_000_000
 # The column of a cell that holds something; one that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^/>]*+>')
 _LAST_ROW = re.compile(rb'.* r="[A-Z]{1,3}(\d{1,9})"[^/>]*+>', re.DOTALL)
+_GAP_BEFORE_CELL = re.compile(rb'columns-repeated="(\d{1,9})"[^>]*/>\s*<table:table-cell[^>]*value-type')
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -70,6 +70,8 @@ def _sheet_parts(content: bytes, path: Path) -> dict[str, zipfile.Path]:
             f"{path} is too large: a workbook may hold {MAX_UNPACKED_BYTES // 10**9} GB unpacked, and a sheet "
             f"{MAX_CELLS:,} cells. Save the table as CSV."
         )
+    if "content.xml" in archive.namelist():
+        _measure_ods(archive.read("content.xml"), str(path))
     if "xl/workbook.xml" not in archive.namelist():
         return {}
     book, links = (ElementTree.fromstring(archive.read(f"xl/{n}")) for n in ("workbook.xml", "_rels/workbook.xml.rels"))
@@ -98,12 +100,24 @@ def _measure(part: zipfile.Path, source: str) -> bool:
             letters, last_row = max(columns, key=_column_number), max(last_row, row)
             values += block.count(b"</v>")
             if max(_column_number(letters) * last_row, values) > MAX_CELLS:
-                reach = f"has cells as far as column {letters.decode()} and row {last_row:,}" if last else "is large"
-                raise InputError(
-                    f"{source} {reach}. The limit for a sheet is {MAX_CELLS:,} cells, counting the empty ones between. "
-                    "Delete any stray cells beyond the table, or save it as CSV."
-                )
+                raise _too_far(source, f"column {letters.decode()} and row {last_row:,}" if last else "its limit")
     return merged
+
+
+def _measure_ods(content: bytes, source: str) -> None:
+    """An ods file writes a run of empty rows or cells once, with their number."""
+    for sheet in content.split(b"<table:table "):
+        filled = b"".join(sheet.rpartition(b"value-type")[:2])
+        rows = filled.count(b"<table:table-row") + sum(map(int, re.findall(rb'rows-repeated="(\d{1,9})"', filled)))
+        if rows * (columns := max(map(int, _GAP_BEFORE_CELL.findall(filled)), default=1)) > MAX_CELLS:
+            raise _too_far(source, f"about column {columns:,} and row {rows:,}")
+
+
+def _too_far(source: str, place: str) -> InputError:
+    return InputError(
+        f"{source} has cells as far as {place}. The limit for a sheet is {MAX_CELLS:,} cells, counting the empty ones "
+        "between. Delete any stray cells beyond the table, or save it as CSV."
+    )
 
 
 def _column_number(letters: bytes) -> int:
@@ -122,15 +136,8 @@ def _as_text(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) 
     used = [column for column in range(sheet.width) if any(row[column] != "" for row in filled)]
     if len(used) < sheet.width:
         rows = [row and [row[column] for column in used] for row in rows]
-    text = io.StringIO()
-    text.write("\n" * top)
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [(cell if cell % 1 else int(cell)) if type(cell) is float else _shown(cell) for cell in row] for row in rows
-    )
-    return text.getvalue()
-
-
-def _shown(cell: Any) -> str:
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        return cell.date().isoformat()
-    return " ".join(str(cell).splitlines())
+    # Text is quoted, so a number's `.0` and a date's midnight can be taken off all cells at once.
+    text, quoting = io.StringIO(), csv.QUOTE_NONNUMERIC if len(used) > 1 else csv.QUOTE_MINIMAL
+    csv.writer(text, delimiter="\t", lineterminator="\f", quoting=quoting).writerows(rows)  # type: ignore[arg-type]
+    cells = text.getvalue().replace("\r", "").replace("\n", " ").replace("\f", "\n").replace(' 00:00:00"', '"')
+    return "\n" * int(top) + cells.replace(".0\t", "\t").replace(".0\n", "\n")
