@@ -205,3 +205,12 @@ def test_the_calls_of_compare_choose_genes_as_a_mask_of_them_does(study):
     for genes in (compared, called):
         result = run(study, genes=genes, k=1)
         assert set(result.clusters.index) == set(called.index[called]) < set(result.background["gene"])
+
+
+def test_a_tight_cluster_is_not_given_the_spread_of_a_loose_one():
+    rng, times = np.random.default_rng(0), np.repeat(np.arange(8), 3)
+    shapes = np.repeat([np.arange(8) / 3, np.cos(np.arange(8))], 100, axis=0)
+    shapes += rng.normal(size=shapes.shape) * np.repeat([0.03, 0.3], 100)[:, None]
+    model = ReplicateMixture(2, times=times).fit(shapes[:, times] + rng.normal(0, 0.03, (200, 24)))
+    tight, loose = model.cluster_variances_[model.labels_[[0, -1]]].mean(axis=1)
+    assert tight < loose / 10

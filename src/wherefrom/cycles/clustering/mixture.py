@@ -44,17 +44,11 @@ class MixtureFit:
         """The number of free parameters; noise counts only at time points with replicates."""
         _, times, replicates = courses.cells
         replicated = len(set(times[replicates > 1]))
-        spreads = 1 if shares_spread(courses, self.tails) else len(self)
-        return (len(self) + spreads) * len(self.centre.T) + len(self) * (replicated + 1) - 1
+        return len(self) * (2 * len(self.centre.T) + replicated + 1) - 1
 
     def bic(self, courses: Courses) -> float:
         """Lower is better. `courses` are those that `likelihood` was measured on."""
         return float(self.parameters(courses) * np.log(len(courses)) - 2 * self.likelihood)
-
-
-def shares_spread(courses: Courses, tails: float) -> bool:
-    """Clusters of shapes all have one spread. Left free, one would widen until it held every gene that fits badly."""
-    return courses.shapes and tails != GAUSSIAN
 
 
 def _noise_df(replicates: Integers | Floats, tails: float) -> Floats:
@@ -93,8 +87,9 @@ class _Fit:
         self.kernels.split_scatter(
             self.starts, self.replicates, self.df, self.precision, self.totals, spread, noise, floor
         )
-        if shares_spread(self.courses, self.tails):
-            spread[:] = (spread @ weights)[:, None]
+        if self.courses.shapes and self.tails != GAUSSIAN:
+            # Left free, one cluster would widen until it held every gene that fits badly. A tight one may stay tight.
+            np.minimum(spread, (spread @ weights)[:, None], out=spread)
 
 
 def refine(mixture: MixtureFit, courses: Courses, *, rounds: int = 100, tolerance: float = 5e-4) -> MixtureFit:
