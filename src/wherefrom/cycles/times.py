@@ -29,7 +29,8 @@ _DURATION = re.compile(r"(\d+) days? (\d\d):(\d\d):(\d\d)")
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?)?")
 _ELAPSED = "#elapsed"
 _CLOCK = re.compile(r"(\d\d?)(?:[:h](\d\d)(?::(\d\d))?)? ?(?:([ap])\.?m\.?)?")
-_DAY_AND_HOUR = re.compile(r"d(?:ay)?[ _]?(\d+)[ _,-]+(\D.*|.*[:hm].*)")
+_DAY_AND_HOUR = re.compile(r"d(?:ay)?[ _]?(?P<day>\d+)[ _,-]+(?P<hour>\D.*|.*[:hm].*)")
+_HOUR_AND_DAY = re.compile(r"(?P<hour>.+?)[ _,-]+d(?:ay)?[ _]?(?P<day>\d+)")
 
 
 def _unit_and_number(label: str) -> tuple[str, float] | None:
@@ -100,8 +101,9 @@ def _hours(label: str) -> float | None:
             return (datetime.fromisoformat(label.upper()) - datetime(1970, 1, 1)).total_seconds() / 3600
         except ValueError:
             return None
-    if (match := _DAY_AND_HOUR.fullmatch(label)) and (hours := _hours(match[2])) is not None:
-        return 24 * int(match[1]) + hours
+    match = _DAY_AND_HOUR.fullmatch(label) or _HOUR_AND_DAY.fullmatch(label)
+    if match and (hours := _hours(match["hour"])) is not None:
+        return 24 * int(match["day"]) + hours
     if (match := _CLOCK.fullmatch(label)) and (match[2] or match[4]):
         hour = int(match[1]) % 12 + 12 * (match[4] == "p") if match[4] else int(match[1])
         return hour + int(match[2] or 0) / 60 + int(match[3] or 0) / 3600

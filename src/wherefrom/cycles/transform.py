@@ -15,10 +15,6 @@ LEAST_DISPERSION = 1e-3
 LEAST_SLOPE = 0.1
 
 
-def _slope(doublings: Floats) -> Floats:
-    return np.asarray(np.maximum(np.tanh(doublings * np.log(2) / 2), LEAST_SLOPE))
-
-
 @dataclass(frozen=True)
 class TwoComponent:
     """The generalised logarithm of Durbin et al. 2002, for additive plus multiplicative noise."""
@@ -32,8 +28,13 @@ class TwoComponent:
         return np.asarray(np.arcsinh((values - self.alpha) / root) / np.log(2) + np.log2(root) - 1)
 
     def slope(self, transformed: Floats) -> Floats:
-        """How far the transformed value moves when the signal above background doubles."""
-        return _slope(2 * transformed + 2 - np.log2(self.c))
+        """How far the transformed value moves when the given one doubles.
+
+        Folds are not taken above α: where the dimmest genes are expressed, it is their signal and no background.
+        """
+        root = np.sqrt(self.c)
+        angle = (transformed + 1) * np.log(2) - np.log(root)
+        return np.asarray(np.maximum(np.tanh(angle) + self.alpha / root / np.cosh(angle), LEAST_SLOPE))
 
     def __str__(self) -> str:
         return f"the two-component transform of Durbin et al. 2002 (α = {self.alpha:.4g}, c = {self.c:.4g})"
@@ -59,7 +60,8 @@ class NegativeBinomial:
 
     def slope(self, transformed: Floats) -> Floats:
         """How far the transformed value moves when the count doubles."""
-        return _slope(transformed + 2 - np.log2(self.shot_noise / self.dispersion))
+        angle = ((transformed + 2) * np.log(2) - np.log(self.shot_noise / self.dispersion)) / 2
+        return np.asarray(np.maximum(np.tanh(angle), LEAST_SLOPE))
 
     def __str__(self) -> str:
         variance = f"{self.shot_noise:.3g} μ + {self.dispersion:.3g} μ²"

@@ -15,7 +15,7 @@ from wherefrom.core.samples import covariate_matrix, name_key, natural_order, on
 from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Flags, Integers
 from wherefrom.cycles.design import PERIODS, TimeDesign, indicators
-from wherefrom.cycles.rhythms.sampling import with_rhythm
+from wherefrom.cycles.rhythms.sampling import refuse_aliasing, with_rhythm
 from wherefrom.cycles.times import TIME_COLUMNS, order_times, time_values
 from wherefrom.formats.tables.table import find_column, source_of
 from wherefrom.inputs.sheets import typed_sheet
@@ -241,6 +241,8 @@ def time_design(frame: pd.DataFrame, options: DesignOptions) -> TimeDesign:
     places = time_values(frame[column].tolist())
     if options.cycle_length and places and places[1]:
         note(f"The cycle length and the peaks are in {places[1]}.")
+    if options.cycle_length and places and places[1] != "hours":
+        refuse_aliasing(np.array(places[0]), options.cycle_length)
     design = TimeDesign(time, tuple(labels), late, 0 * time, ("all",), np.arange(len(time)), np.empty((len(time), 0)))
     design = replace(design, place=np.array(places[0]) if places else None)
     if not 2 <= len(labels) <= (MOST_SAMPLES if options.cycle_length else MOST_TIME_POINTS):

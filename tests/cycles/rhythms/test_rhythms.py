@@ -73,9 +73,9 @@ def test_each_of_several_conditions_is_set_against_the_reference(mice):
     assert result.differences["change"].str.fullmatch("KO: .*; sibling: .*").all()
 
 
-@pytest.mark.parametrize("spell", ["ZT{}".format, "{:02d}:00".format, "2024-03-01 {:02d}:00".format, "{} h".format])
+@pytest.mark.parametrize("spell", ["ZT{}", "{:02d}:00", "2024-03-01 {:02d}:00", "{} h", "ZT{}_day0"])
 def test_times_may_be_written_in_any_way(mice, found, spell):
-    result = run(mice, samples=mice.samples.assign(time=mice.samples["time"].map(spell)))
+    result = run(mice, samples=mice.samples.assign(time=mice.samples["time"].map(spell.format)))
     pd.testing.assert_frame_equal(result.rhythms, found.rhythms)
 
 
@@ -112,6 +112,7 @@ def test_subjects_sampled_round_the_clock():
         ((0, 12, 24, 36), 24, "only 2 phases"),
         ((0, 24, 48, 72), 24, "only 1 phase"),
         ((0, 2, 4, 6, 8), 24, "gap of 16"),
+        (("0200", "0600", "1000", "1400", "1800", "2200"), 24, "400 apart"),
         (("dawn", "noon", "dusk", "night"), 24, "needs times that are numbers"),
         ((0, 6, 12, 18), 0, "above 0"),
     ],
@@ -139,12 +140,13 @@ def test_real_liver_clock(shared_data):
     assert bmal1["peak"].between(21, 24).all()
 
 
-def test_amplitudes_of_counts_are_log2_folds_whatever_the_level(mice):
+@pytest.mark.parametrize("scale", ["counts", "linear"])
+def test_amplitudes_are_log2_folds_whatever_the_level(mice, scale):
     rng, knockout = np.random.default_rng(0), (mice.samples["genotype"] == "KO").to_numpy()
     values = mice.expression[mice.truth["change"].isin(["same", "no rhythm"])] - 4
     lowered = rng.random(len(values)) < 0.3
     values[:] = rng.poisson(2 ** (values - 2.0 * np.outer(lowered, knockout)))
-    result = run(mice, values, scale="counts")
+    result = run(mice, values, scale=scale)
     assert result.summary["differing"] <= 3
     fit = result.rhythms.join(mice.truth, rsuffix="_true").query("amplitude_true > 0.6")
     for _, own in fit.groupby("condition"):

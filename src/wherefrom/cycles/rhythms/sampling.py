@@ -19,6 +19,15 @@ def cosine_and_sine(times: Floats, cycle_length: float) -> Floats:
     return np.column_stack([np.cos(angle), np.sin(angle)])
 
 
+def refuse_aliasing(times: Floats, cycle_length: float) -> None:
+    """Times in another unit, such as 0400 and 0800 for a length of 24, can fold onto a cycle in a false order."""
+    if (steps := np.diff(np.unique(times))).size and steps.min() > cycle_length:
+        raise InputError(
+            f"The sampling is too sparse for a cycle length of {cycle_length:g}: the closest times are {steps.min():g} "
+            "apart. Give the length in the sheet's unit of time, and write clock times with a colon, as 08:00."
+        )
+
+
 def with_rhythm(design: TimeDesign, cycle_length: float) -> TimeDesign:
     assert design.place is not None
     for number, name in enumerate(design.conditions):
