@@ -29,10 +29,12 @@ def three_answers(mixed: MixedComparison) -> str:
 
 def _answers(found: ContrastCauses) -> list[str]:
     summary, shares = found.summary(), found.shares[found.shares["called"]]
-    moved = [f"{name} ({row['reference']:.0%} to {row['share']:.0%})" for name, row in shares.iterrows()]
+    moved = [f"{name} ({_percent(row['reference'])}% to {_percent(row['share'])}%)" for name, row in shares.iterrows()]
     answers = [f"Shares differ for {listing(moved, 6)}" if moved else "No population's share differs clearly"]
     if found.obstacle:
         return [*answers, "These data cannot tell composition from regulation"]
+    if not any(summary["causes"].values()):
+        return [*answers, "No gene has a change to explain", "None changes within a population"]
     causes, placed = summary["causes"], [f"{name} ({n:,})" for name, n in summary["changed_within"].items() if n]
     answers.append(
         f"Composition explains {counted(causes['composition'], 'gene')}, regulation {causes['regulation']:,} and both "
@@ -41,6 +43,10 @@ def _answers(found: ContrastCauses) -> list[str]:
     last = f"Genes change within {listing(placed, 6)}" if placed else "No change could be placed in a population"
     unplaced = summary["population_unclear"]
     return [*answers, last + f"; for {counted(unplaced, 'regulated gene')} the population is unclear" * bool(unplaced)]
+
+
+def _percent(share: float) -> str:
+    return f"{float(f'{100 * share:.2g}'):g}"
 
 
 def with_composition(page: Page, mixed: MixedComparison, comparison: Comparison) -> Page:
@@ -94,7 +100,7 @@ class _ContrastPage:
         genes, name = self._found.genes, f"causes{self._suffix}"
         tally = pd.DataFrame({"genes": self._found.summary()["causes"], "meaning": _MEANINGS}).rename_axis("cause")
         shown = genes[genes["cause"] != ""].sort_values("regulation_q", kind="stable")
-        shown = shown.rename(columns={"observed": "log2_fold"}).drop(columns="doubted")
+        shown = shown.rename(columns={"observed": "log2_fold"}).drop(columns="likely_unchanged")
         caption = "Composition explains the genes along the dotted line. Those far from it changed inside the cells."
         key = {"composition_log2_fold": "The part of the tissue's log2 fold change that the shares alone would make."}
         return [

@@ -208,3 +208,23 @@ def test_the_report_opens_with_the_three_answers(result):
     titles = [section.title for section in page.sections[:3]]
     assert titles == ["Did the cells change?", "Why do genes differ?", "In which population?"]
     assert all(result.plot(name).axes for name in ("shares", "causes", "within"))
+
+
+def test_the_least_fold_holds_within_populations(blood, result):
+    calls = compared(blood, design="~ batch + group", min_fold=3).within.query("called")
+    assert 0 < len(calls) < result.within["called"].sum()
+    assert (calls["log2_fold"].abs() >= np.log2(3)).all()
+
+
+def test_a_programme_that_varies_between_patients_is_not_put_down_to_composition():
+    study, rng = simulate_blood(genes=1000, changed=0, seed=4), np.random.default_rng(0)
+    supply = study.pure.to_numpy()[:, None] * study.cells.to_numpy()
+    supply = supply[..., 0] / supply.sum(axis=2)
+    programme = np.flatnonzero(supply.mean(axis=1) > 0.3)[:80]
+    strength = (study.samples["group"] == "patient").to_numpy() * rng.lognormal(0, 0.4, 40)
+    counts = study.counts.astype(float)
+    counts.iloc[programme] *= 1 + supply[programme] * (3 ** np.outer(rng.uniform(0.7, 1.5, 80), strength) - 1)
+    found = compared(study, counts=counts.round())
+    causes = found.differential["cause"].reindex(counts.index[programme])
+    assert (causes == "composition").sum() <= 2
+    assert found.within.query("called")["population"].value_counts().idxmax() == "Neutrophils"

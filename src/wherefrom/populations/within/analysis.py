@@ -19,6 +19,7 @@ from wherefrom.populations.within.calls import (
     CAUSES,
     REGULATION,
     UNCLEAR,
+    TissueChanges,
     WithinRules,
     gene_causes,
     overall_causes,
@@ -72,7 +73,7 @@ class MixedComparison:
     def with_causes(self, name: str, tests: pd.DataFrame) -> pd.DataFrame:
         """The table of the test `name`, with its causes after its calls. An F test's are those of its contrasts."""
         if name in self.contrasts:
-            causes = self.contrasts[name].genes.drop(columns=["doubted", "observed"])
+            causes = self.contrasts[name].genes.drop(columns=["likely_unchanged", "observed"])
         else:
             parts = [each for each in self.contrasts.values() if each.sides.test == name] or self.contrasts.values()
             causes = overall_causes([each.genes for each in parts], tests["called"])
@@ -121,23 +122,19 @@ def _contrast(
     total = with_total(known, groups.shares.to_numpy(), groups.total)[:, known.shape[1] :]
     groups = replace(groups, covariates=np.hstack([groups.covariates, total]))
     bright = 2 ** tests["intensity"].reindex(genes).to_numpy() >= rules.min_intensity
-    changes, judged, direction = fit_changes(groups, usable), usable & bright, groups.direction
-    observed = 2 * groups.logs @ direction / (direction @ direction)
-    table = pd.DataFrame(gene_causes(changes, observed, differs, judged, rules.fdr), genes)
-    regulated, related = table["cause"].isin([REGULATION, BOTH]).to_numpy(), _related(groups, usable)
+    changes, judged, related = fit_changes(groups, usable), usable & bright, _related(groups, usable)
     columns = population_changes(changes, judged & related, groups.span, rules)
+    tissue = TissueChanges(groups.log2_folds(), differs, judged, columns["called"].any(axis=1))
+    table = pd.DataFrame(gene_causes(changes, tissue, groups.span, rules), genes)
+    regulated = table["cause"].isin([REGULATION, BOTH]).to_numpy()
     columns["called"] &= regulated[:, None]
     named = np.full(len(genes), "", object)
     named[regulated] = ["; ".join(groups.shares.columns[row]) or UNCLEAR for row in columns["called"][regulated]]
-    why = np.select(
+    table.insert(1, "population", named)
+    table["why_unclear"] = np.select(
         [table["cause"] != UNCLEAR, circular, ~groups.complete],
         ["", "the shares were estimated from this gene", "too many missing values"],
         "too little evidence for either cause",
-    )
-    table.insert(1, "population", named)
-    table["composition_log2_fold"] /= groups.span * np.log(2)
-    table = table.assign(
-        why_unclear=why, doubted=~(changes.unchanged > 0.5), observed=observed / groups.span / np.log(2)
     )
     if circular.any():
         note("The genes that the shares were estimated from cannot be judged against them, so their cause is unclear.")
@@ -170,7 +167,7 @@ def _cannot_tell(sides: Sides, shares: pd.DataFrame, differs: pd.Series, reason:
     genes = pd.DataFrame({"cause": differs.map({True: UNCLEAR, False: ""}), "population": ""})
     why = differs.map({True: reason.split(" (")[0].split(". ")[0], False: ""})
     genes = genes.assign(
-        regulation_q=np.nan, composition_log2_fold=np.nan, why_unclear=why, doubted=True, observed=np.nan
+        regulation_q=np.nan, composition_log2_fold=np.nan, why_unclear=why, likely_unchanged=False, observed=np.nan
     )
     blank = np.full((len(differs), len(shares)), np.nan)
     within = _long(dict.fromkeys(_FOLD_COLUMNS, blank) | {"called": blank > 0}, differs.index, shares.index)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.within.fit import Changes
@@ -22,6 +23,16 @@ class WithinRules:
     fdr: float
     min_fold: float
     min_intensity: float
+
+
+@dataclass(frozen=True)
+class TissueChanges:
+    """What else is known of each gene when its cause is decided."""
+
+    log2_fold: Floats  # in the whole tissue
+    called: Flags  # by the whole tissue's test
+    judged: Flags  # whether the model may speak of it
+    placed: Flags  # whether it is called in some population
 
 
 def q_values(errors: Floats) -> Floats:
@@ -61,31 +72,33 @@ def _quantiles(levels: Sequence[float], weights: Floats, means: Floats, sds: Flo
     return found
 
 
-def gene_causes(changes: Changes, observed: Floats, differs: Flags, judged: Flags, fdr: float) -> dict[str, np.ndarray]:
-    """`observed` is each gene's log fold in the tissue, and `differs` whether that was called.
+def gene_causes(changes: Changes, tissue: TissueChanges, span: float, rules: WithinRules) -> dict[str, np.ndarray]:
+    """Either cause needs evidence of its own: finding no regulation does not make it composition."""
+    mean, square = changes.from_shares.T
+    shift, observed, likely_unchanged = mean / span / np.log(2), tissue.log2_fold, changes.unchanged > 0.5
+    q = q_values(np.where(tissue.judged, changes.unchanged, np.nan))
+    regulated = (q <= rules.fdr) & (tissue.placed | (np.abs(observed - shift) >= np.log2(rules.min_fold)))
+    explained = tissue.judged & tissue.called & likely_unchanged & (shift * observed > observed**2 / 2)
+    only_shares = from_error_probabilities(np.where(explained, 1 - changes.unchanged, np.nan)) <= rules.fdr
+    also_shares = (np.abs(mean) > NEGLIGIBLE) & (mean**2 > 1.96**2 * (square - mean**2))
+    return {
+        "cause": _causes(regulated & also_shares, regulated, only_shares, tissue.called),
+        "regulation_q": q,
+        "composition_log2_fold": np.where(tissue.judged, shift, np.nan),
+        "observed": observed,
+        "likely_unchanged": likely_unchanged,
+    }
 
-    Either cause needs evidence of its own: finding no regulation does not make it composition.
-    """
-    shift, spread = changes.from_shares[:, 0], changes.from_shares[:, 1] - changes.from_shares[:, 0] ** 2
-    q = q_values(np.where(judged, changes.unchanged, np.nan))
-    regulated = q <= fdr
-    explained = judged & differs & ~regulated & (shift * observed > observed**2 / 2) & (changes.unchanged > 0.5)
-    only_shares = from_error_probabilities(np.where(explained, 1 - changes.unchanged, np.nan)) <= fdr
-    also_shares = (np.abs(shift) > NEGLIGIBLE) & (shift**2 > 1.96**2 * spread)
-    cause = np.select(
-        [regulated & also_shares, regulated, only_shares, differs], [BOTH, REGULATION, COMPOSITION, UNCLEAR], ""
-    )
-    return {"cause": cause, "regulation_q": q, "composition_log2_fold": np.where(judged, shift, np.nan)}
 
-
-def overall_causes(tables: Sequence[pd.DataFrame], differs: pd.Series) -> pd.DataFrame:
+def overall_causes(tables: Sequence[pd.DataFrame], called: pd.Series) -> pd.DataFrame:
     """The causes of a test of several contrasts at once, from those of each."""
-    causes = pd.concat([table["cause"] for table in tables], axis=1).reindex(differs.index)
-    regulated, shifted = (causes.isin([cause, BOTH]).any(axis=1) for cause in (REGULATION, COMPOSITION))
-    doubted = pd.concat([table["doubted"] for table in tables], axis=1).any(axis=1).reindex(differs.index)
-    cause = np.select(
-        [regulated & shifted, regulated, differs & shifted & ~doubted, differs],
-        [BOTH, REGULATION, COMPOSITION, UNCLEAR],
-        "",
+    causes, unchanged = (
+        np.column_stack([table.loc[called.index, name] for table in tables]) for name in ("cause", "likely_unchanged")
     )
-    return pd.DataFrame({"cause": cause}, differs.index)
+    regulated, shifted = (((causes == cause) | (causes == BOTH)).any(axis=1) for cause in (REGULATION, COMPOSITION))
+    only_shares = called.to_numpy() & shifted & unchanged.all(axis=1)
+    return pd.DataFrame({"cause": _causes(regulated & shifted, regulated, only_shares, called)}, called.index)
+
+
+def _causes(*in_order: ArrayLike) -> np.ndarray:
+    return np.select([np.asarray(flags) for flags in in_order], [BOTH, REGULATION, COMPOSITION, UNCLEAR], "")

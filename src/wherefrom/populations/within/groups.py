@@ -38,6 +38,11 @@ class Groups:
         basis = contrasts(self.covariates)
         return np.asarray(basis @ (basis.T @ self.side))
 
+    def log2_folds(self) -> Floats:
+        """Each gene's change in the whole tissue, by least squares."""
+        direction = self.direction
+        return np.asarray(2 * self.logs @ direction / (direction @ direction) / self.span / np.log(2))
+
     def expected_shares(self) -> Floats:
         """With counting noise shrunk towards each side's own mean, so that the sides stay as far apart."""
         shares, centred = counted_shares(self.shares.to_numpy(), self.cells).counted, self.side - self.side.mean()
