@@ -80,9 +80,9 @@ def _posterior(evidence: GeneEvidence, odds: Floats) -> Changes:
     # That all populations change says nothing of one that hardly expresses the gene.
     shared = changing_sets(count)[count:].T @ by_sign[:, count:] * (evidence.supply >= SUPPLIES[0])[..., None]
     moments = (by_sign[:, :count] + shared).reshape(genes, count, 2, 3)
-    return Changes(
-        evidence.unchanged / total, moments[..., 0].max(axis=2), moments, evidence.supply, evidence.from_shares
-    )
+    unchanged = evidence.unchanged / total
+    from_shares = np.einsum("hg,ghm->gm", [unchanged, 1 - unchanged], evidence.from_shares)
+    return Changes(unchanged, moments[..., 0].max(axis=2), moments, evidence.supply, from_shares)
 
 
 def _side_noise(mixture: MixingModel, groups: Groups, logs: Floats) -> SideNoise:

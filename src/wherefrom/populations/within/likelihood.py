@@ -56,7 +56,7 @@ class GeneEvidence:
     exposure: Floats  # genes × cells: the probability that the gene's profile lies in the cell
     moments: Floats  # genes × 2 × sets × folds: the posterior mean of the log fold, and of its square
     supply: Floats  # genes × populations: their parts of its RNA
-    from_shares: Floats  # genes × (the log fold that the shares alone make, its square)
+    from_shares: Floats  # genes × (unchanged, changed) × (the log fold that the shares alone make, its square)
 
     @staticmethod
     def joined(parts: Sequence["GeneEvidence"]) -> "GeneEvidence":
@@ -86,8 +86,7 @@ class Linearised:
         self.supply, self._classes = supplies.mean(axis=1), np.digitize(supplies.mT, SUPPLIES) - 1
         slope = direction / self._length**2
         log_mixed = np.log(profiles.mT.reshape(-1, shares.shape[1]) @ shares.T.astype(np.float32))
-        folds = (log_mixed @ (2 * slope).astype(np.float32)).reshape(len(logs), -1).astype(float)
-        self._from_shares = np.column_stack([folds.mean(axis=1), folds.var(axis=1)])
+        self._from_shares = (log_mixed @ (2 * slope).astype(np.float32)).reshape(len(logs), -1).astype(float)
         self._overall = np.tanh((logs - np.log(mixed)) @ slope).clip(-0.995, 0.995)
         fitted = mixed * (1 + self._overall[:, None] * side)
         self._data = _winsorised(logs - np.log(fitted), mixture.covariates) @ basis
@@ -114,7 +113,7 @@ class Linearised:
         proposal = self._proposal_squares(products)
         across = vectors[..., -1] - white @ noise.slopes
         across[:, -1] -= self.supply @ noise.shifts * self._length
-        smoothing = (_BANDWIDTH * self._length) ** 2 * self._from_shares[:, 1] / 4 * df / proposal.mean(axis=1)
+        smoothing = (_BANDWIDTH * self._length) ** 2 * self._from_shares.var(axis=1) / 4 * df / proposal.mean(axis=1)
         across /= np.sqrt(noise.variance + smoothing)[:, None]
         squares, best, information, tilt = self._fits(products + across[:, :, None] * across[:, None, :])
 
@@ -131,15 +130,16 @@ class Linearised:
         changed = np.concatenate([alone.reshape(genes, -1, len(LOG_FOLDS)), sums[:, 0, count:]], axis=1)
         scale = np.maximum(unchanged, changed.max(axis=(1, 2)))
         exposure = (self._classes[:, :, None] == np.arange(len(SUPPLIES))[:, None]).mean(axis=3).reshape(genes, -1)
+        unchanged_draws, powers = weights[:, 0] / unchanged[:, None], self._from_shares[:, None] ** [[1], [2]]
         evidence = GeneEvidence(
             unchanged / scale,
             np.maximum(changed / scale[:, None, None], _FAINTEST).astype(np.float32),
             np.hstack([exposure, np.ones((genes, sets - count))]),
             (sums[:, 1:] / np.maximum(sums[:, :1], SMALLEST**2)).astype(np.float32),
             self.supply,
-            self._from_shares + [0, 1] * self._from_shares[:, :1] ** 2,
+            np.stack([np.vecdot(powers, unchanged_draws[:, None]), powers.mean(axis=2)], axis=1),
         )
-        return evidence, weights[:, 0] / unchanged[:, None] * df / squares[:, 0]
+        return evidence, unchanged_draws * df / squares[:, 0]
 
     def _proposal_squares(self, products: Floats) -> Floats:
         """Each draw's misfit in the model that it came from. The worst are capped, which truncates their weights."""
