@@ -124,7 +124,7 @@ def _contrast(
     bright = 2 ** tests["intensity"].reindex(genes).to_numpy() >= rules.min_intensity
     changes, judged, related = fit_changes(groups, usable), usable & bright, _related(groups, usable)
     columns = population_changes(changes, judged & related, groups.span, rules)
-    tissue = TissueChanges(groups.log2_folds(), differs, judged, columns["called"].any(axis=1))
+    tissue = TissueChanges(groups.log2_folds(), differs, judged, np.asarray(columns["called"].any(axis=1)))
     table = pd.DataFrame(gene_causes(changes, tissue, groups.span, rules), genes)
     regulated = table["cause"].isin([REGULATION, BOTH]).to_numpy()
     columns["called"] &= regulated[:, None]

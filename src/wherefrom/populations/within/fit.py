@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wherefrom.core.threads import thread_imap, thread_map
+from wherefrom.core.threads import blocks, thread_imap, thread_map
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.mixing.fit import CAUTIOUS, MixingModel, converged, starting_mixture, training_genes
 from wherefrom.populations.mixing.posterior import Posterior
@@ -24,6 +24,7 @@ from wherefrom.populations.within.prior import PSEUDO_GENES, prior_odds, unchang
 SHIFT_SD = 0.1  # prior on half the log fold that all of a population's RNA gains
 _FEW_DRAWS, _DRAWS = 8, 96  # for every gene, and for those that may have changed
 _PLAINLY_UNCHANGED = 0.8
+_BLOCK = 1000
 _TOLERANCE, _MOST_ROUNDS = 0.005, 30  # of the genes' probabilities, from one round to the next
 
 
@@ -66,7 +67,8 @@ def _changes(mixture: MixingModel, groups: Groups, sample: Floats, training: Fla
     if (open_ := unchanged_probability(evidence, odds) < _PLAINLY_UNCHANGED).any():
         evidence.update(open_, weighed(groups.logs[open_], _DRAWS))
         odds = prior_odds(evidence.of(training), count)
-    return _posterior(evidence, odds)
+    parts = (vars(_posterior(evidence.of(rows), odds)).values() for rows in blocks(len(training), _BLOCK))
+    return Changes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _posterior(evidence: GeneEvidence, odds: Floats) -> Changes:
@@ -91,19 +93,19 @@ def _side_noise(mixture: MixingModel, groups: Groups, logs: Floats) -> SideNoise
     EM starts with every gene unchanged, so that what many genes share is first taken for noise.
     """
     direction, dimensions, count = groups.direction, mixture.whitening.shape[1], groups.shares.shape[1]
-    blocks = mixture.map_posterior(
+    pieces = mixture.map_posterior(
         lambda posterior, rows: Linearised(mixture, groups.side, direction, logs[rows], posterior.profiles),
         logs,
         _FEW_DRAWS,
     )
     ridge = np.diag(np.append(np.full(dimensions, dimensions), np.full(count, SHIFT_SD**-2)))
-    ends = np.cumsum([len(block.supply) for block in blocks])[:-1]
+    ends = np.cumsum([len(block.supply) for block in pieces])[:-1]
 
     def stepped(noise: SideNoise, first: bool) -> tuple[SideNoise, Floats]:
-        parts, precisions = zip(*thread_map(lambda block: block.evidence(noise), blocks), strict=True)
+        parts, precisions = zip(*thread_map(lambda block: block.evidence(noise), pieces), strict=True)
         evidence = GeneEvidence.joined(parts)
         unchanged = np.ones(len(logs)) if first else unchanged_probability(evidence, prior_odds(evidence, count))
-        weights = zip(blocks, np.split(np.vstack(precisions) * unchanged[:, None], ends), strict=True)
+        weights = zip(pieces, np.split(np.vstack(precisions) * unchanged[:, None], ends), strict=True)
         products = np.asarray(sum(thread_imap(lambda pair: pair[0].residual_products(pair[1]), weights)))
         fitted = np.linalg.solve(products[:-1, :-1] + ridge * noise.variance, products[:-1, -1])
         squares = np.append(-fitted, 1) @ products @ np.append(-fitted, 1)

@@ -62,8 +62,10 @@ class GeneEvidence:
     def joined(parts: Sequence["GeneEvidence"]) -> "GeneEvidence":
         return GeneEvidence(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def of(self, genes: Flags) -> "GeneEvidence":
-        return self if genes.all() else GeneEvidence(*(part[genes] for part in vars(self).values()))
+    def of(self, genes: Flags | slice) -> "GeneEvidence":
+        if not isinstance(genes, slice) and genes.all():
+            return self
+        return GeneEvidence(*(part[genes] for part in vars(self).values()))
 
     def update(self, genes: Flags, better: "GeneEvidence") -> None:
         for part, new in zip(vars(self).values(), vars(better).values(), strict=True):
