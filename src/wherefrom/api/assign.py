@@ -56,10 +56,14 @@ class AssignResult(Result):
         if summary.get("cannot_tell"):
             return (
                 f"These data cannot tell. None of {tested} is assigned, because genes follow the shares no more "
-                f"closely than they follow shuffled ones (p = {summary['permutation_p']:.2g})."
+                f"closely than they follow shuffled ones (p = {summary['permutation_p']:.2g}). "
+                + self._study.remedy(summary["independent_samples"])
             )
+        circular = ""
+        if summary.get("circular_genes"):
+            circular = f" The shares were estimated from {summary['circular_genes']:,} of the genes, which get no call."
         if not summary["genes_called"]:
-            return f"None of {tested} could be assigned to a population."
+            return f"None of {tested} could be assigned to a population.{circular}"
         most = f" {sizes.idxmax()} has the most concordant genes ({sizes.max():,})." if sizes.max() else ""
         false = f"{summary['expected_false']:,.0f}"
         if summary["method"] == "pmca":
@@ -68,10 +72,13 @@ class AssignResult(Result):
                 f"PMCA lists {summary['genes_called']:,} of {tested}, in {matches} to depth {summary['components']}. "
                 f"About {false} of those matches are expected to be false by chance alone.{most}"
             )
-        return (
-            f"{summary['genes_called']:,} of {tested} were assigned to populations, "
-            f"with about {false} expected to be wrong.{most}"
+        # Genes that move together are wrong together, and then the sum of their errors is too hopeful.
+        error = (
+            f"with about {false} expected to be wrong"
+            if summary["shares_refitted"]
+            else f"each with at most a {100 * self.run.options['fdr']:.3g}% chance of being wrong under the model"
         )
+        return f"{summary['genes_called']:,} of {tested} were assigned to populations, {error}.{most}{circular}"
 
     def page(self) -> Page:
         from wherefrom.report.assign import assign_page
@@ -154,6 +161,11 @@ def assign(
             study = prepare_study(data, cells, sheet[[]], min_expression=min_expression, rescale=False)
             lists, figures = match_genes(study, PmcaOptions(null, permutations, fpr, by, components, seed))
         else:
+            named = [name for name in (*as_list(covariates), subject) if name and name.casefold() != "none"]
+            if named and sheet.columns.empty:
+                raise OptionError("--covariates and --subject need --samples.")
+            if rna_content is not None and cells.of == "RNA":
+                raise OptionError("These shares are of RNA already, so --rna-content belongs with `deconvolve`.")
             roles = typed_sheet(sheet, subject=subject)
             known = mixture_covariates(roles, as_list(covariates), cells)
             study = prepare_study(data, cells, known, min_expression=min_expression, rescale=True)
@@ -174,6 +186,7 @@ def assign(
             "scale": data.scale,
             "samples": len(sheet),
             "populations": list(lists.populations.index),
+            "shares_of": cells.of,
             "genes_tested": len(lists.genes),
             "genes_called": int(lists.genes["called"].sum()),
             "discordant_samples": list(sheet.index[checked["discordant"]]),
@@ -200,14 +213,10 @@ def _check_options(options: Mapping[str, Any]) -> None:
     for holds, message in (
         (options["method"] in ("mixture", "pmca"), "The method must be mixture or pmca."),
         (options["null"] in ("each", "overall"), "The null must be each or overall."),
-        (0.001 <= options["fdr"] <= 0.5, "--fdr must be between 0.001 and 0.5."),
-        (0 < options["fpr"] < 1, "--fpr must be between 0 and 1."),
-        (options["min_fold"] > 1, "--min-fold must be above 1."),
+        (0.001 <= (options["fdr"] or 0) <= 0.5, "--fdr must be between 0.001 and 0.5."),
+        (0 < (options["fpr"] or 0) < 1, "--fpr must be between 0 and 1."),
+        ((options["min_fold"] or 0) > 1, "--min-fold must be a number above 1."),
         (1 <= options["permutations"] <= 1_000_000, "--permutations must be between 1 and 1,000,000."),
-        (
-            options["samples"] or not (options["covariates"] or options["group"] or options["subject"]),
-            "--covariates, --group and --subject need --samples.",
-        ),
     ):
         if not holds:
             raise OptionError(message)

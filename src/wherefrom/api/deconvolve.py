@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.errors import counted as number_of
-from wherefrom.core.errors import listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import left_out, note, recording
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
-from wherefrom.inputs.composition import rna_contents, sheet_for
+from wherefrom.inputs.composition import marked_as_estimate, rna_contents, sheet_for
 from wherefrom.inputs.deconvolution import counted_shares, on_bulk_genes, oriented
 from wherefrom.inputs.expression import read_matrix
 from wherefrom.inputs.references import ReferenceOptions, ReferenceScale, ReferenceSource, load_reference
@@ -49,7 +49,7 @@ class DeconvolveResult(Result):
         summary, means = self.summary, self.composition.mean().sort_values(ascending=False)
         if summary["wrong_tissue"]:
             return self._found.cautions()[0]
-        largest = listing([f"{name} {share:.0%}" for name, share in means.items()], 4)
+        largest = listing([f"{name} {share:.0%}" for name, share in means.items()], 6)
         text = f"Mean shares of {summary['shares_of']} in {number_of(summary['samples'], 'sample')}: {largest}."
         if summary["left_out_rmse"] is not None:
             text += (
@@ -128,6 +128,8 @@ def deconvolve(
         groups = sample_groups(sheet, group)
         atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
         names = atlas.profiles.columns
+        if rna_content is not None and atlas.rna_content:
+            raise OptionError("A counted study's profiles give shares of cells already, so leave out --rna-content.")
         contents = rna_contents(rna_content, list(names)) or atlas.rna_content
         counts = None if counted is None else counted_shares(counted, bulk.columns, names)
         found = estimate_composition(bulk, atlas, counts, contents)
@@ -135,10 +137,11 @@ def deconvolve(
         left_out(atlas.profiles.index.difference(found.markers.index), "not chosen as a marker")
         for caution in found.cautions():
             note(caution)
+        summary = _summary(found, atlas, of_cells=bool(contents) or counts is not None)
         return DeconvolveResult(
             run=run,
-            summary=_summary(found, atlas, of_cells=bool(contents) or counts is not None),
-            composition=found.composition,
+            summary=summary,
+            composition=marked_as_estimate(found.composition, summary, found.markers.index),
             intervals=found.intervals,
             populations=found.populations(atlas.members),
             markers=found.markers,

@@ -12,6 +12,7 @@ class Composition:
     cells: pd.Series | None = None  # cells counted in each sample, where counts were given
     total: pd.Series | None = None  # the fraction of each sample that they make up, where fractions were given
     estimated_from: frozenset[str] | None = None  # the marker genes, where the shares came from expression
+    of: str = "cells"  # or "RNA", as shares from expression may be
 
     def select(self, samples: Sequence[str]) -> "Composition":
         cells, total = (None if part is None else part.loc[samples] for part in (self.cells, self.total))

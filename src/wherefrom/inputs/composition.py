@@ -1,5 +1,6 @@
 """A composition for given samples, and the inputs of `assign`, with the user's exclusions and merges applied."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,6 +27,7 @@ from wherefrom.inputs.expression import as_expression, possible_samples
 CompositionSource = TableSource | Findings  # a table, or the folder or result of `deconvolve`
 Merges = Mapping[str, Sequence[str]] | Sequence[Sequence[str] | str]
 _NEARLY_ALL = 0.9
+_ORIGIN = "wherefrom.deconvolve"
 
 
 def load_composition(source: CompositionSource, samples: Sequence[str], *, merge: Merges = ()) -> Composition:
@@ -84,20 +86,37 @@ def _read(source: CompositionSource, known: Sequence[str]) -> Composition:
         if record and (folder == path or record["command"] == "deconvolve"):
             tables = {name: folder / f"{name}.tsv" for name in ("composition", "markers")}
             return _estimated(record["command"], record["summary"], tables)
-    return read_composition(source, known=known)
+    cells = read_composition(source, known=known)
+    if isinstance(source, pd.DataFrame) and _ORIGIN in source.attrs:
+        return _as_estimate(cells.shares, *json.loads(source.attrs[_ORIGIN]))
+    return cells
+
+
+def marked_as_estimate(shares: pd.DataFrame, summary: Mapping[str, Any], markers: pd.Index) -> pd.DataFrame:
+    """A table that is known for `deconvolve`'s when it is passed on alone, in place of the whole result."""
+    marked = shares.copy()
+    marked.attrs[_ORIGIN] = json.dumps([summary, markers.tolist()])  # text, since pandas deep-copies it at every step
+    return marked
 
 
 def _estimated(command: str, summary: Mapping[str, Any], tables: Mapping[str, TableSource]) -> Composition:
     if command != "deconvolve":
         raise InputError(f"The result of `{command}` is no composition. Give cell counts, or that of `deconvolve`.")
+    shares = as_matrix(read_table(tables["composition"], numbers=True)).values.rename_axis(index="sample")
+    return _as_estimate(shares, summary, read_table(tables["markers"])["gene"].tolist())
+
+
+def _as_estimate(shares: pd.DataFrame, summary: Mapping[str, Any], markers: list[str]) -> Composition:
     if summary["wrong_tissue"]:
         raise InputError(
             "`deconvolve` found that its reference does not fit these samples, so its shares mean nothing."
         )
-    shares = as_matrix(read_table(tables["composition"], numbers=True)).values.rename_axis(index="sample")
-    markers = frozenset(read_table(tables["markers"])["gene"])
     note(f"The shares were estimated by `deconvolve`, from {counted(len(markers), 'marker gene')}.")
-    cells = Composition(shares.div(shares.sum(axis=1), axis=0), estimated_from=markers)
+    if bad := [name for name in summary["badly_fitting_samples"] if name in shares.index]:
+        note(f"Its reference fitted {listing(bad)} badly, so those shares may be wrong. Consider leaving them out.")
+    cells = Composition(
+        shares.div(shares.sum(axis=1), axis=0), estimated_from=frozenset(markers), of=summary["shares_of"]
+    )
     for members in summary["inseparable_populations"]:
         note(f"Added up {listing(members, 20)}, which the reference cannot tell apart.")
         cells = cells.merged({"+".join(members): members})

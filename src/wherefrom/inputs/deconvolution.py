@@ -84,7 +84,7 @@ def _translations(
 
 def counted_shares(source: TableSource, samples: pd.Index, populations: pd.Index) -> pd.DataFrame:
     """The counted samples' shares of those populations that the reference has, under its names and the bulk's."""
-    shares = read_composition(source, known=list(samples)).shares
+    shares = read_composition(source, known=list(samples), keep_unseen=True).shares
     rows, columns = match_names(shares.index, samples), match_names(shares.columns, populations)
     if not rows:
         raise InputError(
@@ -102,4 +102,6 @@ def counted_shares(source: TableSource, samples: pd.Index, populations: pd.Index
         note(f"There are no counts of {listing(uncounted)}, so those shares are not calibrated.")
     shares = shares.loc[list(rows), list(columns)].rename(index=rows, columns=columns)
     shares = shares[shares.sum(axis=1) > 0]
+    if shares.empty:
+        raise InputError(f"No cell of {listing(shares.columns)} was counted, so there is nothing to calibrate on.")
     return shares.div(shares.sum(axis=1), axis=0)

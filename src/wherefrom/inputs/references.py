@@ -51,9 +51,10 @@ def load_reference(source: ReferenceSource, options: ReferenceOptions) -> Popula
         raise OptionError("--reference-layer applies only to an h5ad file or an AnnData.")
     record = read_record(path) if path else None
     if isinstance(source, Findings) and "expression" not in source.tables():
-        reference = _from_assign(source.run.command, source.tables(), "the result of `assign`")
+        reference = _from_assign(source.run.command, source.summary, source.tables(), "the result of `assign`")
     elif path and record and not (path / "expression.tsv").exists():
-        reference = _from_assign(record["command"], {file.stem: file for file in path.glob("*.tsv")}, str(path))
+        tables = {file.stem: file for file in path.glob("*.tsv")}
+        reference = _from_assign(record["command"], record["summary"], tables, str(path))
     elif hasattr(source, "obs_names"):
         reference = _pooled(atlas_of(source, options.layer), options)
     elif path and is_atlas(path):
@@ -65,7 +66,9 @@ def load_reference(source: ReferenceSource, options: ReferenceOptions) -> Popula
     return _usable(reference)
 
 
-def _from_assign(command: str, tables: Mapping[str, TableSource], source: str) -> PopulationReference:
+def _from_assign(
+    command: str, summary: Mapping[str, Any], tables: Mapping[str, TableSource], source: str
+) -> PopulationReference:
     if command != "assign" or "profiles" not in tables:
         raise InputError(f"This result of `{command}` holds no profiles. `assign` writes them, by its default method.")
     long = read_table(tables["profiles"], numbers=True)
@@ -87,6 +90,8 @@ def _from_assign(command: str, tables: Mapping[str, TableSource], source: str) -
     # Where RNA per cell was not fitted, the profiles are those of a cell already.
     sizes = read_table(tables["populations"]).set_index("population").reindex(index=names, columns=["rna_per_cell"])
     contents = pd.to_numeric(sizes["rna_per_cell"], errors="coerce").fillna(1).to_dict()
+    if summary.get("shares_of") == "RNA":
+        contents = None
     return PopulationReference(
         profiles, np.minimum(errors, profiles), source, profiles.iloc[:, :0], rna_content=contents
     )

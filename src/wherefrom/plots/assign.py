@@ -16,7 +16,7 @@ from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, RED, colours, new_
 _NAMED_SAMPLES = 60
 
 
-def composition_plot(shares: pd.DataFrame, groups: pd.Series | None) -> Figure:
+def composition_plot(shares: pd.DataFrame, groups: pd.Series | None, unit: str) -> Figure:
     shares = shares.loc[sample_order(shares, groups)]
     figure, axes = new_figure(size=(9, 3.8))
     edges, top = np.arange(len(shares) + 1), np.zeros(len(shares))
@@ -25,7 +25,7 @@ def composition_plot(shares: pd.DataFrame, groups: pd.Series | None) -> Figure:
         top = top + 100 * share.to_numpy()
     if len(shares) <= _NAMED_SAMPLES:
         axes.vlines(edges, 0, 100, color="white", linewidth=0.8)
-    axes.set(xlim=(0, len(shares)), ylim=(0, 100), ylabel="Cells (%)")
+    axes.set(xlim=(0, len(shares)), ylim=(0, 100), ylabel=f"Share of {unit} (%)")
     label_samples(axes, shares.index, groups)
     figure.legend(loc="outside right upper", reverse=True)
     return figure

@@ -7,17 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wherefrom.core.samples import natural_order
-from wherefrom.plots.assign import composition_plot, label_samples, sample_order
+from wherefrom.plots.assign import label_samples, sample_order
 from wherefrom.plots.links import link_panel, link_points
 from wherefrom.plots.style import BLUE, GREY, INK, RED, colours, new_figure, new_panels, shorten
 
 _MOST_GROUPS = 12
-
-
-def stacked_plot(shares: pd.DataFrame, groups: pd.Series | None, unit: str) -> Figure:
-    figure = composition_plot(shares, groups)
-    figure.axes[0].set_ylabel(f"Share of {unit} (%)")
-    return figure
 
 
 def interval_plot(intervals: pd.DataFrame, shares: pd.DataFrame, groups: pd.Series | None, unit: str) -> Figure:

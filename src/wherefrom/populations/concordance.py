@@ -8,6 +8,7 @@ import pandas as pd
 
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.mixing.shares import MOST_CELLS
+from wherefrom.stats.copies import FEWEST_GENES
 
 NOISY = 2.0  # times the median sample's scatter
 _FALSE_ALARMS = 0.01  # in a study
@@ -29,7 +30,7 @@ def check_samples(shares: pd.DataFrame, cells: Floats | None, logs: Floats) -> C
     noise = np.sqrt(np.median(squares / squares.mean(axis=1, keepdims=True), axis=0))
     noise /= np.median(noise)
     predicted, discordance, discordant = _discordance(measured, cells, logs, squares.mean(axis=1))
-    problems = np.where(noise > NOISY, "noisy expression", "").astype(object)
+    problems = np.where((noise > NOISY) & (len(logs) >= FEWEST_GENES), "noisy expression", "").astype(object)
     problems[discordant] = "expression disagrees with composition"
     for first, second in _swaps(measured, predicted, discordant):
         problems[first], problems[second] = (f"may be swapped with {shares.index[other]}" for other in (second, first))

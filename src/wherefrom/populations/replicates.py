@@ -22,13 +22,23 @@ def same_specimen(logs: Floats, shares: Floats) -> Integers:
     alike = _equal(same_shares(shares))
     if len(logs) < FEWEST_GENES:
         return _components(alike)
-    scores = logs - logs.mean(axis=1, keepdims=True)
-    scores /= np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12
-    products = scores.T @ scores
-    distances = np.add.outer(np.diag(products), np.diag(products)) - 2 * products
+    distances = _distances(logs)
     neighbour = np.median(np.sort(distances, axis=1)[:, max(len(shares) // 4, min(len(shares) - 1, 3))])
     repeated = alike & (distances <= _NEAR_WITH_SAME_SHARES * np.median(distances[~alike]))
     return _components(repeated | (distances < _NEAR * neighbour))
+
+
+def tight_clusters(logs: Floats) -> Integers | None:
+    """Number the samples alike if all fall into a few clusters, far tighter than any two are close.
+
+    Replicates of two or three donors look like this, and have no other neighbours for `same_specimen` to go by.
+    """
+    distances = _distances(logs)
+    clusters = _components(distances <= _NEAR * np.quantile(distances, 0.75))
+    if len(logs) < FEWEST_GENES or not 0 < clusters.max() < len(clusters) // 2:
+        return None
+    together = _equal(clusters)
+    return clusters if np.median(distances[np.triu(together, 1)]) < _NEAR * distances[~together].min() else None
 
 
 def same_source(logs: Floats, subjects: pd.Series | None, specimens: Integers | None) -> Integers:
@@ -43,6 +53,14 @@ def averaging(groups: Integers) -> Floats:
     """Samples × groups: a product with this takes each group's mean."""
     members = groups[:, None] == np.unique(groups)
     return np.asarray(members / members.sum(axis=0))
+
+
+def _distances(logs: Floats) -> Floats:
+    """Squared, between each two samples, with every gene standardised."""
+    scores = logs - logs.mean(axis=1, keepdims=True)
+    scores /= np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12
+    products = scores.T @ scores
+    return np.asarray(np.add.outer(np.diag(products), np.diag(products)) - 2 * products)
 
 
 def _equal(labels: Integers) -> Flags:

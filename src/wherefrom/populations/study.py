@@ -20,6 +20,7 @@ MOST_POPULATIONS = 30
 MOST_SAMPLES = 5000
 _SURVEYED_GENES = 4000
 _MARKER_FOLD, _CLEAR_T = 10, 3
+_SPARE_SAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,16 @@ class MixedStudy:
         if len(noisy := table.index[table["problem"] == "noisy expression"]):
             action = "They were given less weight." if acted_on else "Consider --exclude."
             found.append(f"Expression is over twice as noisy in {listing(noisy, 8)} as in the median sample. {action}")
+        if (markers := self.composition.estimated_from) and not acted_on:
+            found.append(
+                "The shares came from expression, and PMCA does not allow for that: the genes that they came from "
+                "match by construction. Use the default method."
+            )
+        elif markers and not self.levels.values.index.isin(markers).any():
+            found.append(
+                f"None of the genes that the shares came from ({listing(sorted(markers), 3)}) is in this table. If it "
+                "holds them under other ids, their calls are circular: give `deconvolve` this same table."
+            )
         if len(weak := self.samples_needed[self.samples_needed > samples]):
             action = "Expect few calls for them" if acted_on else "Do not trust their lists"
             needs = [f"{name} ({_about(count)})" for name, count in weak.items()]
@@ -51,6 +62,16 @@ class MixedStudy:
                 f"{action}. More varied samples would help, and so may --merge."
             )
         return found
+
+    def remedy(self, samples: int) -> str:
+        """What to do where so many independent `samples` could not tell."""
+        if len(weak := self.samples_needed[self.samples_needed > samples]):
+            needs = [f"{name} ({_about(count)})" for name, count in weak.items()]
+            return f"These shares vary too little for {samples} samples: {listing(needs, 6)}."
+        # Each population uses up a sample, so the noise is judged on those that are left.
+        if samples < (enough := 2 * len(self.samples_needed) + _SPARE_SAMPLES):
+            return f"{samples} independent samples are few for {len(self.samples_needed)} populations: try {enough}."
+        return "The shares vary enough, so check that no labels were mixed up, and that the counts are sound."
 
 
 def _about(samples: float) -> str:
@@ -127,7 +148,8 @@ def _checked_covariates(covariates: pd.DataFrame, shares: Floats) -> Floats:
         if is_confounded(values, basis):
             raise InputError(
                 f"The covariate {name} is confounded with the composition or the other covariates, "
-                "so its effect cannot be told from a population's. Leave it out."
+                "so its effect cannot be told from a population's. Leave it out (--covariates none leaves out all); "
+                "whatever it does to a gene will then be credited to a population."
             )
         basis = np.column_stack([basis, values])
     known = basis[:, shares.shape[1] :]

@@ -33,12 +33,10 @@ def assign_page(
 ) -> Page:
     published = summary["method"] == "pmca"
     shares = study.composition.shares
+    stacked = partial(composition_plot, shares, groups, study.composition.of)
     sections = [
         Section("Lists", _pmca_lists(lists, summary) if published else _mixture_lists(lists, summary, options)),
-        Section(
-            "Composition",
-            [Plot("composition", partial(composition_plot, shares, groups), "Each sample's measured composition.")],
-        ),
+        Section("Composition", [Plot("composition", stacked, f"Each sample's {_origin(study)} composition.")]),
         Section("Concordance", _concordance(study, groups)),
     ]
     if len(lists.calls):
@@ -47,6 +45,10 @@ def assign_page(
     methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
     cautions = study.cautions(summary.get("independent_samples", len(shares)), acted_on=not published)
     return Page("Genes by cell population", sections, methods, cautions)
+
+
+def _origin(study: MixedStudy) -> str:
+    return "measured" if study.composition.estimated_from is None else "estimated"
 
 
 def _mixture_lists(lists: Lists, summary: Mapping[str, Any], options: Mapping[str, Any]) -> list[Block]:
@@ -59,13 +61,14 @@ def _mixture_lists(lists: Lists, summary: Mapping[str, Any], options: Mapping[st
         "concordant": "Genes that are high in this population, and in no more than half of all.",
         "negative": "Genes that are low in this population, and high in most others.",
         "undecided": "Called genes that the data cannot place in this population.",
+        "expected_false": "The sum of the calls' errors. Where genes move together, more may be wrong.",
         "RNA per cell": "Relative to the average population, with a 95% interval.",
     }
     reading = (
         "Composition is what these samples mainly differ in, so the genes corrected the counted shares, and the calls "
         "are expected to be wrong in at most {:.3g}% of cases."
         if summary["shares_refitted"]
-        else "The shares were taken as measured. Genes that move together can be wrong together, so every call has at "
+        else "The shares were taken as given. Genes that move together can be wrong together, so every call has at "
         "most a {:.3g}% chance of being wrong by itself."
     )
     return [
@@ -174,7 +177,7 @@ def _gene_table(
     chart = scatter_chart(
         levels.log2(genes.index).to_numpy(),
         samples=list(shares.index),
-        x={f"{name} (% of cells)": (100 * share).tolist() for name, share in shares.items()},
+        x={f"{name} (% of {study.composition.of})": (100 * share).tolist() for name, share in shares.items()},
         x_choice=np.maximum(shares.columns.get_indexer(first), 0).tolist(),
         y_label=levels.log2_unit,
         groups=None if groups is None else groups.tolist(),
@@ -190,7 +193,7 @@ def _opening(study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str
     excluded = f" after excluding {listing(as_list(options['exclude']), 20)}" if options["exclude"] else ""
     return (
         f"Bulk expression of {summary['genes_tested']:,} expressed genes in {summary['samples']} samples{excluded} was "
-        f"related to the measured shares of {study.composition.shares.shape[1]} cell populations with "
+        f"related to the {_origin(study)} shares of {study.composition.shares.shape[1]} cell populations with "
         f"wherefrom {VERSION}."
     )
 
@@ -206,6 +209,11 @@ def _mixture_methods(study: MixedStudy, summary: Mapping[str, Any], options: Map
         "covariance between samples was learned from all genes"
         + (f", allowing for {listing(summary['covariates'], 20)}." if summary["covariates"] else "."),
         "The shares were corrected for counting noise by the same model." * summary["shares_refitted"],
+        (
+            f"The shares came from {summary['circular_genes']:,} of these genes, which were not called, and the "
+            "variance along the shares was inflated."
+        )
+        * bool(summary["circular_genes"]),
         f"A permutation test over samples related the shares to expression (p = {summary['permutation_p']:.2g}).",
         "An empirical Bayes prior over expression profiles gave the posterior probability that every population called "
         f"high was at least {options['min_fold']:g}-fold above every population called low.",

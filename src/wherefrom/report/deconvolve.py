@@ -8,7 +8,8 @@ import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
-from wherefrom.plots.deconvolve import counted_plot, fit_plot, interval_plot, stacked_plot
+from wherefrom.plots.assign import composition_plot
+from wherefrom.plots.deconvolve import counted_plot, fit_plot, interval_plot
 from wherefrom.populations.deconvolve.analysis import Deconvolution
 from wherefrom.populations.deconvolve.diagnosis import WORST_MISFIT
 from wherefrom.report.page import Block, Link, Measure, Page, Plot, Section, Table
@@ -25,7 +26,9 @@ def deconvolve_page(
     found: Deconvolution, populations: pd.DataFrame, groups: pd.Series | None, summary: Mapping[str, Any]
 ) -> Page:
     shares, unit = found.composition, summary["shares_of"]
-    stacked = Plot("composition", partial(stacked_plot, shares, groups, unit), "Each sample's estimated composition.")
+    stacked = Plot(
+        "composition", partial(composition_plot, shares, groups, unit), "Each sample's estimated composition."
+    )
     links = [Link("intervals", "population"), Link("markers", "population", on="markers")]
     tables = [Table(populations, "populations.tsv", links=links), Table(shares, "composition.tsv")]
     sections = [

@@ -31,8 +31,11 @@ _OUTER_GATE = re.compile(
 _ROUNDING = 1e-3  # of a sample's total
 
 
-def read_composition(source: TableSource, *, known: Sequence[str]) -> Composition:
-    """`known` holds the expression table's sample names, which tell which column or row has the samples."""
+def read_composition(source: TableSource, *, known: Sequence[str], keep_unseen: bool = False) -> Composition:
+    """`known` holds the expression table's sample names, which tell which column or row has the samples.
+
+    A population that is zero throughout is left out, unless `keep_unseen`.
+    """
     table = read_table(source, name="the composition table")
     name = source_of(table)
     if table.empty or table.shape[1] < 2:
@@ -49,7 +52,11 @@ def read_composition(source: TableSource, *, known: Sequence[str]) -> Compositio
     amounts, in_percent = from_gates(_cells_only(amounts, name), name)
     in_percent |= any("%" in text for text in (*amounts.columns, *table.head(50).to_numpy().ravel()))
     in_percent |= repeated and any("%" in heading for heading in table.columns)
-    amounts = _populations_only(amounts, name)
+    unseen = amounts.columns[(amounts == 0).all() & keep_unseen]
+    seen = _populations_only(amounts.drop(columns=unseen), name)
+    if len(names := [*seen.columns, *unseen]) < 2 or seen.empty:
+        raise InputError(f"{name} needs at least two populations; it has {listing(seen.columns) or 'none'}.")
+    amounts = seen.reindex(columns=names, fill_value=0.0)
     return _as_shares(amounts, name, None if are_scores else _whole(amounts, in_percent))
 
 
@@ -153,8 +160,6 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
     if not _is_complete(amounts, 0.02):
         amounts = without_parents(amounts, source)
     amounts = _without(amounts, _beyond_the_whole(amounts), source, "the other columns sum to 100% in every sample")
-    if amounts.shape[1] < 2:
-        raise InputError(f"{source} needs at least two populations; it has {listing(amounts.columns) or 'none'}.")
     return amounts.rename_axis(index="sample", columns=None)
 
 

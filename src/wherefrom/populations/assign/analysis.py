@@ -60,6 +60,7 @@ class Assignment:
     def summary(self) -> dict[str, Any]:
         return {
             "expected_false": float(self.calls.error[self.calls.called].sum()),
+            "circular_genes": int(self.circular.sum()),
             "independent_samples": self.specimens,
             "permutation_p": self.p,
             "cannot_tell": self.p > SIGNIFICANCE,
@@ -83,9 +84,10 @@ def assign_genes(
     if np.ptp(shares, axis=0).max() < 1e-6:
         raise InputError(NO_VARIATION)
     others = specimens.logs[~circular] if circular.any() else specimens.logs
-    p = permutation_p(training_genes(others, 8000), specimens.shares, specimens.covariates)
+    known = np.column_stack([specimens.covariates, specimens.clusters])
+    p = permutation_p(training_genes(others, 8000), specimens.shares, known)
     content = None if rna_content is None else rna_content[columns]
-    measured = p <= SIGNIFICANCE and not circular.any() and len(others) >= PANEL_GENES
+    measured = p <= SIGNIFICANCE and composition.estimated_from is None and len(others) >= PANEL_GENES
     may_refit = measured and specimens.explained >= DOMINANT
     mixture = _refitted(training_genes(others), specimens, content) if may_refit else None
     refitted = mixture is not None
@@ -139,13 +141,17 @@ def _levels(specimens: Specimens, shares: Floats, content_error: float) -> Float
     from scipy.special import stdtrit
 
     def fit(rows: slice) -> LevelFit:
-        return fit_levels(np.exp(without_covariates(specimens.logs[rows], shares, specimens.covariates)), shares)
+        values = np.exp(without_covariates(specimens.logs[rows], shares, specimens.covariates))
+        return fit_levels(values, shares, 1.0 if specimens.observed is None else specimens.observed[rows].astype(float))
 
     fits = thread_map(fit, blocks(len(specimens.logs), 2000))
     levels, unbounded, errors, squares = (
         np.concatenate(part) for part in zip(*(vars(f).values() for f in fits), strict=True)
     )
-    df = len(shares) - shares.shape[1] - specimens.covariates.shape[1]
+    seen = len(shares) if specimens.observed is None else specimens.observed.sum(axis=1)
+    df = np.maximum(seen - shares.shape[1] - specimens.covariates.shape[1], 1)
     noise = squeeze_variances(squares / df + 1e-8, df)
-    reach = stdtrit(noise.df.min(), 0.975) * np.hypot(errors * np.sqrt(noise.variance)[:, None], content_error * levels)
+    distinct, which = np.unique(noise.df, return_inverse=True)
+    spread = np.hypot(errors * np.sqrt(noise.variance)[:, None], content_error * levels)
+    reach = stdtrit(distinct, 0.975)[which, None] * spread
     return np.stack([np.minimum(unbounded, levels) - reach, levels, np.maximum(unbounded, levels) + reach], axis=2)

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.numbers import is_gap
 from wherefrom.core.run import note
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.least_squares import explained_by_mixing, without_covariates
 from wherefrom.populations.mixing.fit import training_genes
 from wherefrom.populations.mixing.noise import contrasts
-from wherefrom.populations.replicates import averaging, same_shares, same_source, same_specimen
+from wherefrom.populations.replicates import averaging, same_shares, same_source, same_specimen, tight_clusters
 from wherefrom.populations.study import MixedStudy, check_size, is_confounded
 
 NO_VARIATION = (
@@ -33,6 +34,8 @@ class Specimens:
     cells: Floats | None  # counted
     covariates: Floats
     explained: float  # by mixing, of the variation of the most variable genes
+    clusters: Floats  # specimens × tight clusters that mixing does not explain; as a rule there are none
+    observed: Flags | None  # genes × specimens, if some values were missing and have been filled in
 
 
 def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns: np.ndarray) -> Specimens:
@@ -47,6 +50,8 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
     cells, total = (
         None if part is None else part.to_numpy(float)[rows] for part in (composition.cells, composition.total)
     )
+    observed = study.levels.values.notna().to_numpy()
+    observed = None if observed.all() else observed[:, rows]
 
     survey = without_covariates(np.log(training_genes(values, 4000)), shares, covariates)
     mean = averaging(same_shares(shares))
@@ -56,14 +61,20 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
         shares.shape[1] <= mean.shape[1] < len(rows)
         and explained_by_mixing(np.log(np.exp(survey) @ mean), mean.T @ shares) >= _LAB_MADE
     )
-    if lab_made:
+    if lab_made and mean.shape[1] == shares.shape[1]:
+        note(
+            f"There are only {mean.shape[1]} distinct compositions, one for each population. Their replicates each "
+            "count, as in mixtures made in a lab, and whatever else differs between them is credited to a population. "
+            "If they are donors, name them in a sample sheet."
+        )
+    elif lab_made:
         note(
             f"Mixing explains the differences between {counted(mean.shape[1], 'distinct composition')}, so their "
             "replicates each count, as in mixtures made in a lab. If they are donors, name them in a sample sheet."
         )
     sources = same_source(
         survey,
-        None if subjects is None else subjects.iloc[rows],
+        None if subjects is None else subjects.mask(subjects.map(is_gap), "").iloc[rows],
         None if lab_made else same_specimen(survey[len(survey) // 2 :], shares),
     )
     mean = averaging(sources)
@@ -73,13 +84,21 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
         note(f"A donor's samples, replicates and copies count once, so these were averaged: {listing(joined, 4)}.")
         shares, values, covariates = mean.T @ shares, values @ mean, mean.T @ covariates
         cells, total = (None if part is None else part @ mean for part in (cells, total))
+        observed = None if observed is None else observed @ (mean > 0)
         unit = "distinct donor" if subjects is not None else "non-replicate sample"
         check_size(len(shares), shares.shape[1], covariates.shape[1], unit)
     covariates = with_total(covariates, shares, cells if total is None else total)
     logs = np.log(values, out=values)
     survey = without_covariates(training_genes(logs, 4000), shares, covariates)
     explained = explained_by_mixing(survey, shares)
-    return Specimens(logs, shares, cells, covariates, explained)
+    clusters = None if lab_made or explained >= _LAB_MADE else tight_clusters(survey[len(survey) // 2 :])
+    members = shares[:, :0] if clusters is None else averaging(clusters)
+    if members.size:
+        note(
+            f"The samples fall into {members.shape[1]} tight clusters that mixing does not explain, like replicates of "
+            "a few donors, or batches. So the shares must also explain the expression within the clusters."
+        )
+    return Specimens(logs, shares, cells, covariates, explained, members, observed)
 
 
 def with_total(covariates: Floats, shares: Floats, total: Floats | None) -> Floats:

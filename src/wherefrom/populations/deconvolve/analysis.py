@@ -67,6 +67,13 @@ class Deconvolution:
             f"The reference cannot tell {listing(members, 20)} apart. Use their sum, which is in sums.tsv."
             for members in self.inseparable
         ]
+        sizes = self.markers["population"].value_counts()
+        summed = {name for members in self.inseparable for name in members}
+        if few := [name for name in self.composition if sizes.get(name, 0) < _MARKERS_EACH and name not in summed]:
+            found.append(
+                f"Under {_MARKERS_EACH} of the shared genes mark {listing(few, 20)}. Such a share is little more than "
+                "a guess, and it moves the others."
+            )
         if self.lacks_population:
             genes = self.unexplained.sort_values("together", ascending=False, kind="stable").index
             found.append(

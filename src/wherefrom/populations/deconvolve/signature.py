@@ -16,6 +16,7 @@ MOST_MARKERS = 300  # of one population
 _LEAST_FOLD = 1.2
 _ERRORS = 0.5  # standard errors taken off a fold; more would favour the abundant genes, whose bias is shared
 _GENOME_WIDE = 2000
+_TOTAL_ROUNDS = 5
 _LONGEST_SIGNATURE = 5000
 
 
@@ -49,6 +50,12 @@ def on_one_scale(bulk: pd.DataFrame, reference: PopulationReference) -> SharedGe
         totals = np.nansum(shared, axis=0)
     if not totals.all():
         raise InputError(f"None of the reference's genes is expressed in {bulk.columns[totals == 0][0]}. Leave it out.")
+    if has_gaps:
+        # A sample's total lacks its missing genes. Theirs is the part that they have in the other samples.
+        gaps, measured = np.isnan(shared), totals
+        for _ in range(_TOTAL_ROUNDS):
+            parts = np.nansum(shared, axis=1) / (~gaps @ totals)
+            totals = measured * parts.sum() / (parts @ ~gaps)
     shared /= totals
     mean = np.nanmean(shared, axis=1) if has_gaps else shared.mean(axis=1)
     unit = _typical(mean)
@@ -81,6 +88,9 @@ def choose_markers(study: SharedGenes) -> Markers:
     usable = np.flatnonzero((log_fold > np.log(_LEAST_FOLD)) & (study.mean > 0))
     rows = usable[np.lexsort((-log_fold[usable], top[usable]))]
     rank = np.arange(len(rows)) - np.searchsorted(top[rows], top[rows])
+    # Equal folds share a rank, so that the order of the genes has no say.
+    tied = (np.diff(log_fold[rows], prepend=np.inf) > -1e-9) & (rank > 0)
+    rank = rank[np.maximum.accumulate(np.where(tied, 0, np.arange(len(rows))))]
     rows, rank = rows[rank < MOST_MARKERS], rank[rank < MOST_MARKERS]
     return Markers(rows, top[rows], rank, log_fold[rows])
 
