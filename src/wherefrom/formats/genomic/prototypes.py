@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, require
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, open_binary
+from wherefrom.formats.files import PathLike, open_text
 from wherefrom.formats.genomic.gff import feature_attributes
 from wherefrom.formats.genomic.regions import read_gff_lines
 from wherefrom.formats.genomic.repeat_families import name_and_class
@@ -30,9 +30,9 @@ def read_profiles(path: PathLike) -> pd.DataFrame:
     refuse_larger(path, LARGEST_PROFILES_MB, "A file of profiles", "Keep those of your species.")
     pyhmmer = require("pyhmmer", extra="hmmer")
     rows: list[tuple[str, str, Any]] = []
-    with open_binary(path) as stream:
+    with open_text(path, errors="replace") as stream:
         lines: list[bytes] = []
-        for line in stream:
+        for line in stream.buffer:
             if not lines and not line.strip():
                 continue
             if not lines and not line.startswith(b"HMMER3"):
