@@ -91,6 +91,7 @@ def test_estimated_shares_stay_estimates_as_a_bare_table(estimated):
     assert not bare.genes.loc[estimated.markers.index, "called"].any()
     assert not bare.summary["shares_refitted"]
     assert f"estimated from {len(estimated.markers)} of the genes" in bare.answer
+    assert "no check of either" in bare._repr_html_()
 
 
 def test_estimated_shares_are_not_refitted_under_other_gene_ids(estimated):

@@ -67,7 +67,7 @@ def refit_plot(measured: pd.DataFrame, refitted: Floats, discordant: pd.Series) 
         axes.locator_params(nbins=3)
     for axes in grid.flat[count:]:
         axes.set_visible(False)
-    figure.supxlabel("Measured share (%)", fontsize=9)
+    figure.supxlabel("Given share (%)", fontsize=9)
     figure.supylabel("From expression (%)", fontsize=9)
     return figure
 

@@ -105,7 +105,9 @@ def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
         ["problem", "discordance"], ascending=False
     )
     flagged = samples[samples["problem"] != ""]
-    if predicted is None:
+    if study.composition.estimated_from is not None and flagged.empty:
+        verdict = "The shares came from this expression, so their agreement with it is no check of either."
+    elif predicted is None:
         verdict = (
             "No broad pattern in expression follows the composition, so single samples could not be checked against it."
         )
@@ -132,7 +134,7 @@ def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
             Plot(
                 "refitted-shares",
                 plot,
-                "Each sample's measured shares against those that the other samples predict from its expression. "
+                "Each sample's given shares against those that the other samples predict from its expression. "
                 "Crosses are discordant samples.",
             )
         )
@@ -214,13 +216,15 @@ def _mixture_methods(study: MixedStudy, summary: Mapping[str, Any], options: Map
             "variance along the shares was inflated."
         )
         * bool(summary["circular_genes"]),
-        f"A permutation test over samples related the shares to expression (p = {summary['permutation_p']:.2g}).",
+        f"A permutation test over samples compared the shares with shuffled ones (p = {summary['permutation_p']:.2g}).",
         "An empirical Bayes prior over expression profiles gave the posterior probability that every population called "
         f"high was at least {options['min_fold']:g}-fold above every population called low.",
         f"Genes were called at a false discovery rate of {rate}, the mean posterior error among the calls."
         if summary["shares_refitted"]
         else f"Each call had a posterior error of at most {rate}.",
     ]
+    if summary["cannot_tell"]:
+        sentences[-2:] = ["No gene was called, because that test was not significant."]
     return " ".join(filter(None, sentences))
 
 
