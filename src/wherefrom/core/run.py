@@ -108,6 +108,13 @@ def record_input(path: Path) -> None:
         recorder.checksums[path] = recorder.hasher.submit(_describe_file, path, recorder.ended)
 
 
+def checksum(path: Path) -> str:
+    """A file's SHA-256. That of a recorded input is waited for, and not worked out twice."""
+    recorder = _recorder.get()
+    job = recorder.checksums.get(path) if recorder else None
+    return str((job.result() if job else _describe_file(path, threading.Event()))["sha256"])
+
+
 def _describe_file(path: Path, ended: threading.Event) -> dict[str, Any]:
     digest = hashlib.sha256()
     with path.open("rb") as stream:

@@ -101,12 +101,12 @@ def _distinct_hits(search: Search, enough: int, advance: Advance) -> Positions:
     seeds = search.seeds_per_probe
     room = np.full(len(search.lengths) * seeds, enough, np.int32)
     for wave in range(_WAVES):
+        search.retire(room[::seeds] == 0)
         # A partition may see more room than its turn will leave it. That only adds hits after those admitted.
         for hits in thread_imap(partial(search_partition, search, workspace, room), range(wave, _PARTITIONS, _WAVES)):
             kept = hits[: admit(hits, room, seeds)]
             found.append((kept >> _PROBE_SHIFT) // seeds << _PROBE_SHIFT | kept & (1 << _PROBE_SHIFT) - 1)
             advance(1 / _PARTITIONS)
-        search.retire(room[::seeds] == 0)
     hits = np.concatenate(found)
     found.clear()
     hits.sort()

@@ -5,11 +5,12 @@ import threading
 import numpy as np
 
 from wherefrom.core.sequences import Words, reverse_complement_words
+from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.search.align_kernels import Text
 from wherefrom.probes.search.bit_kernels import HEAD, LANES
 from wherefrom.probes.search.genome import Genome, Positions
-from wherefrom.probes.search.index_kernels import AHEAD, PREFIX, STRETCH_WORDS, Index, collect, sort_by_key
+from wherefrom.probes.search.index_kernels import PREFIX, SCRATCH, STRETCH_WORDS, Index, collect, sort_by_key
 from wherefrom.probes.search.scan_kernels import Queries, Room, Sweep, look_up, mark_wanted
 from wherefrom.probes.search.seeds import BLOCK, Tolerance, seeds_for
 
@@ -42,7 +43,8 @@ class Search:
         return sum(len(seeds.rows) * len(seeds.variants) for seeds in self.seeds)
 
     def retire(self, probes: Flags) -> None:
-        self.seeds = [seeds.without(probes) for seeds in self.seeds]
+        if probes.any():
+            self.seeds = thread_map(lambda seeds: seeds.without(probes), self.seeds)
 
 
 class Workspace(threading.local):
@@ -51,10 +53,10 @@ class Workspace(threading.local):
     def __init__(self, search: Search, most_hits: int) -> None:
         size = _PLACES_AT_ONCE * (_LARGER if search.look_ups > _LARGER_FROM_LOOK_UPS else 1) + 32 * STRETCH_WORDS
         keys = 4 ** (search.width - PREFIX)
-        places, flanks = np.empty((2, size), np.uint64)
-        entries = np.empty((3, size + max(int(AHEAD), 2 * LANES)), np.uint32)
-        self.index = Index(places, flanks, np.empty(keys + 2, np.uint32), *entries)
-        self.wanted, self.scratch = np.empty(keys, np.uint8), np.empty((2, STRETCH_WORDS), np.uint64)
+        entries = np.empty((3, size + 2 * LANES), np.uint32)
+        found = entries[1:].ravel().view(np.uint64)[:size]
+        self.index = Index(found, np.empty(2 * size, np.uint64), np.empty(keys + 2, np.uint32), *entries)
+        self.wanted, self.scratch = np.empty(keys, np.uint8), np.empty(SCRATCH, np.uint64)
         # The last seed may use up all its room, and each place that waits may give three more.
         self.hits = np.empty(_HITS_AT_ONCE + min(most_hits, 3 * size) + 3 * _ALIGNED_AT_ONCE, np.int64)
 
@@ -72,7 +74,7 @@ def search_partition(search: Search, workspace: Workspace, room: Room, prefix: i
     while wanted.any() and word < len(words) - 2:
         word, size = collect(words, np.uint64(word), *choice, index, workspace.scratch)
         index.bounds[:] = 0
-        sort_by_key(index, np.uint64(size))
+        sort_by_key(words, np.uint64(search.width), index, np.uint64(size), workspace.scratch)
         for seeds in search.seeds if size else ():
             sweep.cursor[:] = 0
             while sweep.cursor[0] >= 0:

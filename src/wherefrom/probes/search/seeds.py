@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.sequences import Words
+from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.search.bit_kernels import EACH_BASE, HEAD
 
@@ -65,29 +66,36 @@ class Seeds(NamedTuple):
         return self._replace(rows=self.rows.take(kept), blocks=np.searchsorted(kept, self.blocks))
 
 
+class _Plan(NamedTuple):
+    offsets: Integers  # of the key in each query
+    flanks: Integers  # bases beside it
+    radius: int  # mismatches in the key
+    mismatches: int
+    leftward: bool = False
+
+
 def seeds_for(queries: Words, lengths: Integers, tolerance: Tolerance, width: int) -> list[Seeds]:
     """Queries begin in their highest bits. `width` is that of a key, and at most half of any query."""
-    seeds: list[Seeds] = []
-
-    def add(rows: NDArray[Any], radius: int, mismatches: int, leftward: bool = False) -> None:
-        blocks = np.searchsorted(rows["key"], np.arange(4**BLOCK + 1, dtype=np.uint32) << 2 * (width - BLOCK))
-        variants = _variants(width, radius if tolerance.sample is None else min(radius, tolerance.sample))
-        gaps = tolerance.gaps and mismatches > 0 and tolerance.sample is None
-        seeds.append(Seeds(rows, blocks, variants, len(seeds), leftward, mismatches, gaps))
-
-    most, first = tolerance.mismatches, np.zeros_like(lengths)
-    add(_rows(queries, first, width, lengths - width), most // 2, most)
+    most, first, whole = tolerance.mismatches, np.zeros_like(lengths), tolerance.sample is None
+    plans = [_Plan(first, lengths - width, most // 2, most)]
     if most:
-        last = _rows(queries, lengths - width, width, lengths - width, leftward=True)
-        add(last, max((most - 1) // 2, tolerance.gaps), most, leftward=True)
-    if tolerance.stretch and lengths.max() - tolerance.stretch > most and tolerance.sample is None:
+        plans.append(_Plan(lengths - width, lengths - width, max((most - 1) // 2, tolerance.gaps), most, leftward=True))
+    if tolerance.stretch and lengths.max() - tolerance.stretch > most and whole:
         span, step = _STRETCH_SEED, tolerance.stretch - _STRETCH_SEED + 1
         for offset in range(step - 1, int(lengths.max()) - span + 1, step):
-            add(_rows(queries, np.minimum(offset, lengths - span), width, first + span - width), 0, 0)
-    return seeds
+            plans.append(_Plan(np.minimum(offset, lengths - span), first + span - width, 0, 0))
+
+    def build(number: int) -> Seeds:
+        offsets, flanks, radius, mismatches, leftward = plans[number]
+        rows = _rows(queries, offsets, width, flanks, leftward)
+        blocks = np.searchsorted(rows["key"], np.arange(4**BLOCK + 1, dtype=np.uint32) << 2 * (width - BLOCK))
+        variants = _variants(width, radius if tolerance.sample is None else min(radius, tolerance.sample))
+        return Seeds(rows, blocks, variants, number, leftward, mismatches, tolerance.gaps and mismatches > 0 and whole)
+
+    return thread_map(build, range(len(plans)))
 
 
-def _rows(queries: Words, offsets: Integers, width: int, flanks: Integers, leftward: bool = False) -> NDArray[Any]:
+def _rows(queries: Words, offsets: Integers, width: int, flanks: Integers, leftward: bool) -> NDArray[Any]:
     keys = queries << (2 * offsets).astype(np.uint64) >> np.uint64(64 - 2 * width)
     order = np.sort(keys << np.uint64(32) | np.arange(len(keys), dtype=np.uint64)).astype(np.uint32)
     queries, offsets, flanks = queries[order], offsets[order], np.minimum(flanks[order], FLANK)
