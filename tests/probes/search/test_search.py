@@ -123,6 +123,19 @@ def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     np.testing.assert_array_equal(together.of(100, 130).packed, apart.packed)
 
 
+def test_threads_change_nothing_when_retired_probes_leave_few_look_ups(monkeypatch):
+    for name, value in {"_PLACES_AT_ONCE": 300, "_LARGER_FROM_LOOK_UPS": 17_500}.items():
+        monkeypatch.setattr(f"wherefrom.probes.search.partition.{name}", value)
+    rng = np.random.default_rng(2)
+    unit = random_bases(rng, 60)
+    genome = packed({"c": "".join(reference.diverged(rng, unit, 0.05) for _ in range(2000))})
+    probes, found = genome.windows(np.arange(100, 300), 25), []
+    for threads in (1, 3):
+        with using_threads(threads):
+            found.append(find_hits(genome, probes, 25, limit=100).packed)
+    np.testing.assert_array_equal(*found)
+
+
 def test_a_site_is_found_among_exact_copies_that_just_miss_many_probes():
     rng = np.random.default_rng(4)
     unit = random_bases(rng, 40)

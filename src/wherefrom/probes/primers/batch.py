@@ -102,9 +102,11 @@ def _spans(loci: Targets, shortest: int, longest: int) -> Iterator[tuple[int, in
 
 
 def _sample(primers: Candidates) -> Candidates:
-    bins = primers["edge"] // _SAMPLED_EVERY + STRIDE * primers["right"]
-    order = np.lexsort((primers["penalty"], bins))
-    return primers.take(order[run_starts(bins[order])])
+    """The best of each bin, in which the candidates already lie together."""
+    firsts = run_starts(primers["edge"] // _SAMPLED_EVERY + STRIDE * primers["right"])
+    bins, penalties = np.cumsum(firsts) - 1, primers["penalty"]
+    best = np.flatnonzero(penalties == np.minimum.reduceat(penalties, np.flatnonzero(firsts))[bins])
+    return primers.take(best[run_starts(bins[best])])
 
 
 def _search(genome: Genome, stretches: list[_Stretch], learn: _Learn, limit: int, advance: Advance) -> None:

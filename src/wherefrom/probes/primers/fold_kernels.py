@@ -10,13 +10,13 @@ LARGEST_LOOP = 10  # unpaired bases within a helix
 _NONE, _A, _G = complex(np.inf, 0), 0, 2
 
 
-@subroutine
+@subroutine(_nrt=False, forceinline=True)
 def _lower(one: complex, other: complex, kelvin: float) -> complex:
     """The one with less free energy."""
     return other if other.real - kelvin * other.imag / 1000 < one.real - kelvin * one.imag / 1000 else one
 
 
-@subroutine
+@subroutine(_nrt=False, forceinline=True)
 def _helix_end(base: int, after: int, facing: int, kelvin: float, dimer: bool) -> complex:
     """`after` lies 3' of a helix's last base and `facing` 5' of its partner; -1 where there is none."""
     one = _lower(0j, e.DANGLING[0, base, after], kelvin) if after >= 0 else 0j
@@ -27,7 +27,7 @@ def _helix_end(base: int, after: int, facing: int, kelvin: float, dimer: bool) -
     return complex(best + e.WEAK_END[base])
 
 
-@subroutine
+@subroutine(_nrt=False, forceinline=True)
 def _hairpin_loop(bases: Codes, i: int, j: int) -> complex:
     size, sheared = j - i - 1, bases[i + 1] == _G and bases[j - 1] == _A
     if size == 3:
@@ -36,7 +36,7 @@ def _hairpin_loop(bases: Codes, i: int, j: int) -> complex:
     return complex(e.HAIRPIN_LOOP[size] + e.TERMINAL[bases[i], bases[i + 1], bases[j - 1]] + gnra * e.GNRA_LOOP)
 
 
-@subroutine
+@subroutine(_nrt=False, forceinline=True)
 def _step(bases: Codes, i: int, j: int, k: int, m: int, salt: complex) -> complex:
     """From the pair (i, j) to the next one inside it, (k, m)."""
     one, other = k - i - 1, j - m - 1

@@ -35,7 +35,7 @@ class PrimerSites(NamedTuple):
     binds: Flags
 
 
-@subroutine(_nrt=False)
+@subroutine(_nrt=False, forceinline=True)
 def _site(words: Words, edge: int, length: int, right: bool) -> Bits:
     """What faces the primer whose 5' end is at `edge`, as it compares with the primer's reverse complement."""
     start = edge - length if right else edge + length - 32
@@ -70,7 +70,7 @@ def _end_weight(mismatches: Bits) -> int:
     return int(popcount(mismatches & _NEAR_END) + 2 * popcount(mismatches & _END))
 
 
-@subroutine(_nrt=False)
+@subroutine(_nrt=False, forceinline=True)
 def _judge(turned: Bits, length: int, site: Bits, beyond: int) -> tuple[int, bool]:
     """The site's distance, and whether the primer binds it. A distance of `beyond` or more may be given as FAR."""
     level = differences(turned, site)

@@ -5,7 +5,7 @@ limit sit out the later waves. The number of threads changes nothing.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from wherefrom.core.threads import blocks, thread_imap
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.search.genome import Genome, Positions
 from wherefrom.probes.search.index_kernels import PREFIX, START_BITS
-from wherefrom.probes.search.partition import Search, Workspace, search_partition
+from wherefrom.probes.search.partition import Search, Workspaces, search_partition
 from wherefrom.probes.search.scan_kernels import admit
 from wherefrom.probes.search.seeds import TWO_EDITS, Tolerance
 
@@ -97,16 +97,22 @@ def find_hits(
 
 def _distinct_hits(search: Search, enough: int, advance: Advance) -> Positions:
     """Several seeds may find one site, but none finds it twice. So a probe has enough once any of its seeds has."""
-    workspace, found = Workspace(search, enough), []
+    workspaces, found = Workspaces(search, enough), []
     seeds = search.seeds_per_probe
     room = np.full(len(search.lengths) * seeds, enough, np.int32)
+
+    def partition(prefix: int) -> Positions:
+        with workspaces.borrowed() as workspace:
+            return search_partition(search, workspace, room, prefix)
+
     for wave in range(_WAVES):
         search.retire(room[::seeds] == 0)
         # A partition may see more room than its turn will leave it. That only adds hits after those admitted.
-        for hits in thread_imap(partial(search_partition, search, workspace, room), range(wave, _PARTITIONS, _WAVES)):
+        for hits in thread_imap(partition, range(wave, _PARTITIONS, _WAVES)):
             kept = hits[: admit(hits, room, seeds)]
             found.append((kept >> _PROBE_SHIFT) // seeds << _PROBE_SHIFT | kept & (1 << _PROBE_SHIFT) - 1)
             advance(1 / _PARTITIONS)
+    workspaces.idle.clear()
     hits = np.concatenate(found)
     found.clear()
     hits.sort()

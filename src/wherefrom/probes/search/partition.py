@@ -1,6 +1,7 @@
 """The search of one partition: the places in the genome, and the variants of seeds, that begin with the same bases."""
 
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -37,6 +38,8 @@ class Search:
         self.seeds_per_probe = len(self.seeds)
         rule = tolerance.mismatches, tolerance.stretch, tolerance.gaps
         self.queries = Queries(words, fixed, lengths, *rule, self.seeds_per_probe)
+        # Set once, since it decides the order in which sites are found.
+        self.capacity = _PLACES_AT_ONCE * (_LARGER if self.look_ups > _LARGER_FROM_LOOK_UPS else 1)
 
     @property
     def look_ups(self) -> int:
@@ -47,11 +50,11 @@ class Search:
             self.seeds = thread_map(lambda seeds: seeds.without(probes), self.seeds)
 
 
-class Workspace(threading.local):
-    """Each thread keeps its buffers from one partition to the next, since fresh memory is slow to touch."""
+class Workspace:
+    """The buffers for one partition at a time."""
 
     def __init__(self, search: Search, most_hits: int) -> None:
-        size = _PLACES_AT_ONCE * (_LARGER if search.look_ups > _LARGER_FROM_LOOK_UPS else 1) + 32 * STRETCH_WORDS
+        size = search.capacity + 32 * STRETCH_WORDS
         keys = 4 ** (search.width - PREFIX)
         entries = np.empty((3, size + 2 * LANES), np.uint32)
         found = entries[1:].ravel().view(np.uint64)[:size]
@@ -59,6 +62,22 @@ class Workspace(threading.local):
         self.wanted, self.scratch = np.empty(keys, np.uint8), np.empty(SCRATCH, np.uint64)
         # The last seed may use up all its room, and each place that waits may give three more.
         self.hits = np.empty(_HITS_AT_ONCE + min(most_hits, 3 * size) + 3 * _ALIGNED_AT_ONCE, np.int64)
+
+
+class Workspaces:
+    """Hands buffers on from one partition to the next, since fresh memory is slow to touch."""
+
+    def __init__(self, search: Search, most_hits: int) -> None:
+        self.search, self.most_hits, self.idle = search, most_hits, list[Workspace]()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Workspace]:
+        try:
+            workspace = self.idle.pop()
+        except IndexError:
+            workspace = Workspace(self.search, self.most_hits)
+        yield workspace
+        self.idle.append(workspace)
 
 
 def search_partition(search: Search, workspace: Workspace, room: Room, prefix: int) -> Positions:

@@ -95,7 +95,7 @@ def _is_site(text: Text, queries: Queries, query: int, start: int, shift: int, f
 def _align_waiting(
     text: Text, queries: Queries, seeds: Seeds, work: Sweep, index: Index, room: Room, count: int, found: int
 ) -> int:
-    """Add the sites among the waiting entries to the hits. Taking many together lets their cache misses overlap."""
+    """Add the sites among the waiting entries to the hits. Taken together, their cache misses overlap."""
     waiting = work.waiting
     for turn in range(count):
         waiting[turn, 0] = index.rows[waiting[turn, 0]]
