@@ -10,17 +10,17 @@ Every program gets the same threads. The peers start from a ready index; ours st
   any probe that has a perfect one. This is the alignment step of the published design pipeline. For `design` it is
   timed on a tenth of the tiles and scaled up.
 
-By default only `design` is timed. With --audits: `offtargets` as well. With --large: 20,000 loci, and then one, against
-a simulated 3.1 Gb genome, which needs 5 GB of temporary disk space.
+By default only `design` is timed. With --audits: `offtargets` as well. With --large, instead: one locus, and then
+10,000, against a simulated 3.1 Gb genome that is already packed. Both runs include the search for antigenomic controls.
+The time for 430,000 loci is extrapolated. The genome needs 4 GB of disk, and `primers.py` can share it (--keep).
 """
 
 import tempfile
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
-from human_like import write_genome
 from installed import has_data, has_programs
+from large_genome import LargeGenome, add_options, large_genome
 from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
@@ -30,7 +30,7 @@ from wherefrom.formats.fasta import fasta_text, read_fasta
 
 LENGTH, TARGET = 25, 1000
 AUDITED_EVERY, MOST_SITES, EXHAUSTIVE_SAMPLE = 20, 250, 4000
-GENOME_BASES, LOCI, ALL_LOCI = 3_100_000_000, 20_000, 430_000
+LOCI, FULL_BATCH, ALL_LOCI = 10_000, 26_000, 430_000
 
 
 class Chromosome:
@@ -108,51 +108,44 @@ def audits(chromosome: Chromosome) -> None:
         )
 
 
-def simulate(data: Path, genome: Path, targets: Path) -> None:
-    consensus = read_fasta(data / "design/hmm/dfam1132_consensus.fa.gz")
-    genome.parent.mkdir(parents=True, exist_ok=True)
-    loci = write_genome(consensus, GENOME_BASES, genome).sample(LOCI, random_state=0).sort_index()
-    loci = loci.assign(name=loci["family"] + "_" + loci.index.astype(str), score=0)
-    loci[["chrom", "start", "end", "name", "score", "strand"]].to_csv(targets, sep="\t", header=False, index=False)
-
-
-def whole_genome(data: Path, inputs: Path, output: Path) -> None:
-    genome, targets = inputs / "big.fa", inputs / "big.bed"
-    if not (genome.exists() and targets.exists()):
-        simulate(data, genome, targets)
-    work = "--work", output / "work"
-    timing, output = time_command("design", targets, genome, *work, "-o", output / "all"), output / "all"
-    print_row(f"`design`, {LOCI:,} loci on a simulated 3.1 Gb genome", with_report=timing)
-    loci = pd.read_csv(targets, sep="\t", header=None)
-    for bases in (1000, 5000):
-        one = loci.loc[[(loci[2] - loci[1] - bases).abs().idxmin()]]
-        one.to_csv(output.with_name("one.bed"), sep="\t", header=False, index=False)
-        everyday = time_command("design", output.with_name("one.bed"), genome, *work)
-        print_row(f"`design`, one locus of {bases // 1000} kb on that genome, already packed", with_report=everyday)
-    summary = read_record(output)["summary"]
-    print(f"\nOf {summary['loci']:,} LTR-class copies, {summary['loci_designed']:,} got a probeset.")
-    core_hours = timing.cpu_seconds * ALL_LOCI / summary["loci"] / 3600
-    print(f"In proportion, {ALL_LOCI:,} loci take {core_hours:.1f} core-hours.")
+def whole_genome(genome: LargeGenome, count: int) -> None:
+    genome.warm_up("design")
+    everyday = genome.time("design", genome.locus_of(5000))
+    print_row(f"`design`, one 5 kb locus on {genome.label}, already packed", with_report=everyday)
+    loci = genome.loci.sample(min(count, len(genome.loci)), random_state=0).sort_index()
+    timing = genome.time("design", loci)
+    print_row(f"`design`, {len(loci):,} loci on that genome", with_report=timing)
+    designed, bases = read_record(genome.scratch / "out")["summary"]["loci_designed"], loci["end"] - loci["start"]
+    print(f"\nOf {len(loci):,} LTR-class copies ({bases.sum() / 1e6:.1f} Mb), {designed:,} got a probeset.")
+    print(
+        f"They took {timing.cpu_seconds:,.0f} s of CPU, and the one locus {everyday.cpu_seconds:,.0f} s. Extrapolated "
+        f"in proportion, {ALL_LOCI:,} loci take {timing.cpu_seconds * ALL_LOCI / len(loci) / 3600:.1f} core-hours."
+    )
+    if len(loci) < FULL_BATCH:
+        print(
+            "That errs high, since a full batch shares its readings of the genome among more loci. "
+            f"A full batch also needs more memory: --loci {FULL_BATCH} measures one."
+        )
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument(
-        "--keep", type=Path, metavar="FOLDER", help="with --large, keep big.fa and big.bed here, or reuse them"
-    )
+    add_options(arguments)
+    arguments.add_argument("--loci", type=int, default=LOCI, help="with --large, how many to design")
     arguments.add_argument("--audits", action="store_true", help="also time offtargets, which takes minutes")
     options = arguments.parse_args()
     if not has_data(options.data / "design"):
         return
     print_header()
+    if options.large:
+        with large_genome(options) as genome:
+            whole_genome(genome, options.loci)
+        return
     with tempfile.TemporaryDirectory() as scratch:
-        if options.large:
-            whole_genome(options.data, options.keep or Path(scratch), Path(scratch) / "out")
-        else:
-            chromosome = Chromosome(options.data, Path(scratch))
-            designs(chromosome)
-            if options.audits:
-                audits(chromosome)
+        chromosome = Chromosome(options.data, Path(scratch))
+        designs(chromosome)
+        if options.audits:
+            audits(chromosome)
 
 
 if __name__ == "__main__":

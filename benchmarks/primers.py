@@ -4,8 +4,8 @@ The peer designs first and checks afterwards: `primer3_core` gives each locus it
 `blastn -task blastn-short` searches for their primers. Both use every core. Reading BLAST's hits is not timed, and the
 peer is credited with each locus for which any of its pairs passes our audit.
 
-With --large: 500 pairs for each locus, and one locus against a simulated 3.1 Gb genome that is already packed, which
-needs 4 GB of temporary disk space.
+With --large, instead: one locus against a simulated 3.1 Gb genome that is already packed. The genome needs 4 GB of
+disk, and `design.py` can share it (--keep). `--pairs 500` gives the peer more tries, and takes minutes.
 """
 
 import re
@@ -14,15 +14,14 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from human_like import write_genome
 from installed import has_data, has_programs
-from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
+from large_genome import LargeGenome, add_options, large_genome
+from timing import Timing, benchmark, parser, print_header, print_row, time_process
 
 import wherefrom
 from wherefrom.core.threads import thread_count
 from wherefrom.formats.fasta import fasta_text, read_fasta
 
-GENOME_BASES = 3_100_000_000
 SETTINGS = {"PRODUCT_SIZE_RANGE": "70-250", "MIN_SIZE": 20, "MAX_SIZE": 30, "MIN_GC": 30, "MAX_GC": 70}
 SETTINGS |= {"MAX_POLY_X": 4, "PAIR_MAX_DIFF_TM": 3}
 
@@ -63,33 +62,26 @@ def hml2(data: Path, folder: Path, screened: list[int]) -> None:
     benchmark(job, ["primers", targets, genome], partial(wherefrom.primers, targets, genome), peers=peers, repeats=2)
 
 
-def one_locus(data: Path, inputs: Path) -> None:
-    genome, targets, work = inputs / "big.fa", inputs / "longest.bed", inputs / "big.work"
-    if not (genome.exists() and targets.exists()):
-        inputs.mkdir(parents=True, exist_ok=True)
-        loci = write_genome(read_fasta(data / "design/hmm/dfam1132_consensus.fa.gz"), GENOME_BASES, genome)
-        longest = loci.loc[[(loci["end"] - loci["start"]).idxmax()], ["chrom", "start", "end", "family"]]
-        longest.to_csv(targets, sep="\t", header=False, index=False)
-    job = "`primers`, the longest LTR element of a simulated 3.1 Gb genome"
-    for state in ("from FASTA", "already packed")[work.exists() :]:
-        for batch in work.glob("*batch*"):
-            batch.unlink()
-        print_row(f"{job}, {state}", with_report=time_command("primers", targets, genome, "--work", work))
+def one_locus(genome: LargeGenome) -> None:
+    genome.warm_up("primers")
+    timing = genome.time("primers", genome.locus_of(8000))
+    print_row(f"`primers`, one 8 kb locus on {genome.label}, already packed", with_report=timing)
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument(
-        "--keep", type=Path, metavar="FOLDER", help="with --large, keep the genome here, or reuse it"
-    )
+    add_options(arguments)
+    arguments.add_argument("--pairs", type=int, nargs="+", default=[5, 50], help="the peer's pairs for each locus")
     options = arguments.parse_args()
     if not has_data(options.data / "design"):
         return
     print_header()
+    if options.large:
+        with large_genome(options) as genome:
+            one_locus(genome)
+        return
     with tempfile.TemporaryDirectory() as scratch:
-        hml2(options.data, Path(scratch), [5, 50, 500] if options.large else [5, 50])
-        if options.large:
-            one_locus(options.data, options.keep or Path(scratch))
+        hml2(options.data, Path(scratch), options.pairs)
 
 
 if __name__ == "__main__":
