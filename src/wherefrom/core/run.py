@@ -108,11 +108,11 @@ def record_input(path: Path) -> None:
         recorder.checksums[path] = recorder.hasher.submit(_describe_file, path, recorder.ended)
 
 
-def checksum(path: Path) -> str:
-    """A file's SHA-256. That of a recorded input is waited for, and not worked out twice."""
+def recorded_checksum(path: Path) -> str | None:
+    """Wait for the SHA-256 of a recorded input, which spares reading a large file twice."""
     recorder = _recorder.get()
     job = recorder.checksums.get(path) if recorder else None
-    return str((job.result() if job else _describe_file(path, threading.Event()))["sha256"])
+    return job.result()["sha256"] if job else None
 
 
 def _describe_file(path: Path, ended: threading.Event) -> dict[str, Any]:

@@ -12,7 +12,6 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.findings import Findings
 from wherefrom.core.output import read_record
-from wherefrom.core.run import checksum
 from wherefrom.core.sequences import reverse_complement
 from wherefrom.differential.preparation import Normalization
 from wherefrom.formats.affymetrix.probeset_annotation import (

@@ -10,7 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.progress import progress
-from wherefrom.core.run import checksum, note
+from wherefrom.core.run import note, recorded_checksum
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, checksum, existing_file
@@ -54,7 +54,7 @@ def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | Non
         raise InputError(f"{folder} is a file. The work folder must be a folder.")
     # With no packed genome to look for, the packing need not wait for the checksum.
     fresh = None if home and work.count(home, "genome") else pack_genome(_records(path, extra))
-    key = work.digest(checksum(path), *extra) if home else ""
+    key = work.digest(recorded_checksum(path) or checksum(path), *extra) if home else ""
     stored = work.load_genome(home, key) if home and not fresh else None
     packed = fresh or stored or pack_genome(_records(path, extra))
     names = pd.Index(packed.names)
