@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from wherefrom import InputError, OptionError, cycle, summarize
+from wherefrom.cycles.detection import covariance
 from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.simulate.arrays import simulate_arrays
 from wherefrom.simulate.skin import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin, with_factors
@@ -294,3 +295,21 @@ def test_an_unrecorded_batch_stays_out_of_the_mixtures_of_phases():
     study = simulate_skin(genes=2000, batch=0.4)
     phases = run(study, samples=study.samples[["time", "period"]]).phases
     assert (phases[list(PHASES)] - study.mixtures).abs().mean(axis=None) < 0.022
+
+
+def test_more_sparse_factors_than_residuals_are_removed():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(13, 14)) * (np.arange(13) > 0)[:, None]
+    shared = factors[rng.integers(13, size=4000) * (rng.random(4000) < 0.5)] * rng.normal(0, 4, (4000, 1))
+    values, early = np.hsplit(shared + rng.normal(size=shared.shape), [6])
+    plain, sparse = (covariance.without_factors(values, early, sparse=on).var() - 1 for on in (False, True))
+    assert sparse < plain / 2
+
+
+def test_the_error_in_a_loading_does_not_tie_course_and_late_residuals():
+    rng, factor = np.random.default_rng(0), np.array([2.0, 1.0, 2.0, 1.0, 1.0])
+    values, early = np.hsplit(rng.normal(0, 50, (5000, 1)) * factor + rng.normal(size=(5000, 5)), [3])
+    removed = np.outer(early.mean(axis=1), factor[:3])
+    course, late = covariance.without_own_factor(np.hsplit(values - removed, [1]), np.hsplit(removed, [1]), early)
+    np.testing.assert_allclose(course.T @ late / 5000, 0, atol=0.1)
+    np.testing.assert_allclose(np.cov(late.T), np.eye(2), atol=0.1)

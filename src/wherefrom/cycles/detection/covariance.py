@@ -14,6 +14,10 @@ PRIOR_GENES = 10
 TAILS = 8
 # Hidden factors are sought along this many principal axes of the synchronous residuals.
 MOST_AXES = 20
+# Factors that move few genes are learnt from this many with the largest residuals, and there is one for so many genes.
+FACTOR_GENES, GENES_PER_FACTOR = 1000, 50
+# The prior odds that a gene has no such factor.
+ODDS_OF_NONE = 3
 
 
 def squares(matrix: Floats) -> Floats:
@@ -25,21 +29,51 @@ def _slopes(responses: Floats, predictors: Floats, weights: Floats) -> Floats:
     return np.linalg.solve(weighted @ predictors + PRIOR_GENES * np.eye(len(weighted)), weighted @ responses)
 
 
-def without_factors(values: Floats, early: Floats) -> Floats:
+def _loadings(early: Floats, factors: Floats) -> Floats:
+    """Genes × factors: the component along each unit vector, times the probability that it is the gene's factor."""
+    along = early @ factors.T
+    ratios = (1 - along**2 / (squares(early)[:, None] + TAILS)) ** (-(early.shape[1] + TAILS) / 2)
+    return np.asarray(along * ratios / (ratios.sum(axis=1, keepdims=True) + ODDS_OF_NONE * len(factors)))
+
+
+def _sparse_loadings(early: Floats) -> Floats:
+    """Fit a mixture in which a gene's residuals are Student t noise, plus any multiple of one factor or of none."""
+    largest = early[np.argsort(-squares(early))[:FACTOR_GENES]]
+    votes = largest / (squares(largest)[:, None] + TAILS)
+    factors = largest[: min(2 * early.shape[1], len(early) // GENES_PER_FACTOR)]
+    for _ in range(15):
+        unit = factors / np.sqrt(squares(factors) + 1e-300)[:, None]
+        factors = _loadings(largest, unit).T @ votes
+    return _loadings(early, unit)
+
+
+def without_factors(values: Floats, early: Floats, *, sparse: bool = False) -> Floats:
     """Subtract what a gene's own synchronous residuals predict, by a Cauchy regression across genes.
 
-    Large residuals are more factor and less noise than small ones, so the slopes may grow with their size. That also
-    catches a factor that moves only a few genes.
+    Large residuals are more factor and less noise than small ones, so the slopes may grow with their size. Factors
+    that each move a few genes may be too many for one set of slopes, so `sparse` adds their loadings as predictors.
     """
     if early.shape[1] > MOST_AXES:
         early = early @ np.linalg.eigh(early.T @ early)[1][:, -MOST_AXES:]
     size = squares(early)[:, None] / max(early.shape[1], 1)
-    predictors, residuals = np.hstack([early, early * size / (size + 2)]), values
+    loadings = [_sparse_loadings(early)] if sparse else []
+    predictors, residuals = np.hstack([early, early * size / (size + 2), *loadings]), values
     for _ in range(4):
         misfit = squares(residuals) + 1e-12
         weights = 2 / (1 + misfit / np.median(misfit))
         residuals = values - predictors @ _slopes(values, predictors, weights)
     return residuals
+
+
+def without_own_factor(cleaned: list[Floats], removed: list[Floats], early: Floats) -> tuple[Floats, Floats]:
+    """Make each gene's course and late residuals independent of what is left of its own factors.
+
+    Its loading is known with an error, which leaves d dᵀ / |early|² in its covariance, where d is what was removed.
+    """
+    (course, late), (of_course, of_late) = cleaned, removed
+    total = squares(early) + squares(of_late) + 1e-300
+    along = np.einsum("gs,gs->g", of_late, late)[:, None] / total[:, None]
+    return course - of_course * along, late - of_late * along / (1 + np.sqrt(squares(early) / total))[:, None]
 
 
 def evened(residuals: Floats, covariance: Floats) -> Floats:

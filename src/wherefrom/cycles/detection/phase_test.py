@@ -14,7 +14,7 @@ from scipy.special import fdtrc, stdtr
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, residual_squares
-from wherefrom.cycles.detection.covariance import decorrelated, evened, squares, without_factors
+from wherefrom.cycles.detection.covariance import decorrelated, evened, squares, without_factors, without_own_factor
 from wherefrom.stats.fdr import benjamini_hochberg, storey
 from wherefrom.stats.linear import mean_square
 from wherefrom.stats.moderation import Moderation, squeeze_variances
@@ -52,9 +52,9 @@ def _residuals(values: Floats, filled: Floats, design: TimeDesign, root: Floats)
     return found
 
 
-def _cleaned(course: Floats, residuals: Floats, early: Floats) -> tuple[Floats, Floats]:
+def _cleaned(course: Floats, residuals: Floats, early: Floats, *, sparse: bool = False) -> tuple[Floats, Floats]:
     """Both, less the hidden factors that `early` shows."""
-    both = without_factors(np.hstack([course, residuals]), early)
+    both = without_factors(np.hstack([course, residuals]), early, sparse=sparse)
     return both[:, : course.shape[1]], both[:, course.shape[1] :]
 
 
@@ -109,12 +109,13 @@ def phase_test(values: Floats, design: TimeDesign, root: Floats, *, min_fold: fl
 
     folds = thread_map(held_out, np.array_split(np.arange(early.shape[1]), min(early.shape[1], FOLDS)))
     scatter = squares(early) / early.shape[1]
-    course, late = _cleaned(given, late, early)
+    given_late, (course, late) = late, _cleaned(given, late, early, sparse=True)
+    apart = without_own_factor([course, late], [given - course, given_late - late], early)
     early = np.hstack([residuals for _, residuals in folds])
     votes = early / np.sqrt(squares(early) + np.median(squares(early)) + 1e-300)[:, None]
     early = evened(early, votes.T @ votes)
     noise = squeeze_variances(mean_square(squares(early), early_df), early_df, robust=True)
-    independent, white = decorrelated(course, late, noise.variance)
+    independent, white = decorrelated(*apart, noise.variance)
 
     change = squares(independent) / course.shape[1]
     training = _training_genes(change, course.shape[1], noise)
