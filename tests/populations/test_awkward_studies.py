@@ -144,3 +144,10 @@ def test_the_order_of_equally_good_markers_changes_nothing():
     signature = (100 * high + 10).astype(float)
     forward, backward = (deconvolve(STUDY.counts.iloc[::step], signature).composition for step in (1, -1))
     assert np.allclose(forward, backward, atol=1e-6)
+
+
+def test_neither_the_order_nor_the_unit_of_the_fractions_changes_a_call():
+    study = simulate_testis(genes=800, populations=4, samples=30, true_shares=random_shares(30, 4), modules=80)
+    fractions = 0.93 * study.true_shares
+    first, second = (assign(study.counts, table).genes for table in (fractions, 100 * fractions.iloc[:, ::-1]))
+    assert first["error"].sort_index().equals(second["error"].sort_index())

@@ -23,6 +23,7 @@ DOMINANT = 0.75  # the R² from which composition is what the samples mainly dif
 _LAB_MADE = 0.9
 _PERMUTATIONS = 399
 _BEST_GENES = 0.01
+_DIGITS = 9
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,14 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
     composition = study.composition
     if composition.shares.std().max() < 1e-6:
         raise InputError(NO_VARIATION)
-    shares, values = composition.shares.to_numpy()[:, columns], study.levels.linear()
+    # The last digits depend on the order and unit of the columns, and the posterior's draws would follow them.
+    shares, values = composition.shares.to_numpy()[:, columns].round(_DIGITS), study.levels.linear()
     rows = np.lexsort((values.mean(axis=0), *shares.round(6).T))
     rows = rows[~study.concordance.table["discordant"].to_numpy()[rows]]
     shares, values, covariates = shares[rows], values[:, rows], study.covariates[rows]
     cells, total = (
-        None if part is None else part.to_numpy(float)[rows] for part in (composition.cells, composition.total)
+        None if part is None else part.to_numpy(float)[rows].round(_DIGITS)
+        for part in (composition.cells, composition.total)
     )
     observed = study.levels.values.notna().to_numpy()
     observed = None if observed.all() else observed[:, rows]
