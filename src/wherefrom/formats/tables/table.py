@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO, TypeAlias, TypeGuard
@@ -210,8 +211,10 @@ def _from_frame(frame: pd.DataFrame, name: str, numbers: bool) -> pd.DataFrame:
     labelled = not only_numbers_rows or holds_no_ids
     names = [str(level or "") for level in frame.index.names] * labelled + [str(c).strip() for c in frame.columns]
     table = relabelled(frame, pd.RangeIndex(1, len(frame) + 1), range(len(names) - frame.shape[1], len(names)))
-    for level in range(frame.index.nlevels * labelled):
-        table.insert(level, level, frame.index.get_level_values(level).to_numpy(dtype=object))
+    # pandas 3 reads each column into its own block, and then warns of any insert into a wide table.
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+        for level in range(frame.index.nlevels * labelled):
+            table.insert(level, level, frame.index.get_level_values(level).to_numpy(dtype=object))
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind in "fiu" and (position == 0 or not numbers):
             table[position] = table[position].astype(object)
