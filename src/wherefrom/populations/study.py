@@ -18,7 +18,7 @@ from wherefrom.populations.mixing.shares import regression_calibration
 
 MOST_POPULATIONS = 30
 MOST_SAMPLES = 5000
-_SURVEYED_GENES = 4000
+SURVEYED_GENES = 4000
 _MARKER_FOLD, _CLEAR_T = 10, 3
 _SPARE_SAMPLES = 10
 
@@ -99,7 +99,7 @@ def prepare_study(
     )
     if rescale:
         levels = rescaled(levels, shares)
-    logs = without_covariates(np.log(training_genes(levels.linear(), _SURVEYED_GENES)), shares, known)
+    logs = without_covariates(np.log(training_genes(levels.linear(), SURVEYED_GENES)), shares, known)
     cells = None if composition.cells is None else composition.cells.to_numpy(float)
     needed = _samples_needed(logs[len(logs) // 2 :], regression_calibration(shares, cells), known)
     concordance = check_samples(composition.shares, cells, logs)

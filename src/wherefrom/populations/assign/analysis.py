@@ -89,11 +89,12 @@ def assign_genes(
     content = None if rna_content is None else rna_content[columns]
     measured = p <= SIGNIFICANCE and composition.estimated_from is None and len(others) >= PANEL_GENES
     may_refit = measured and specimens.explained >= DOMINANT
-    mixture = _refitted(training_genes(others), specimens, content) if may_refit else None
+    training = training_genes(others)
+    mixture = _refitted(training, specimens, content) if may_refit else None
     refitted = mixture is not None
     if mixture is None:
-        start = starting_mixture(training_genes(others), counted_shares(shares, None, content), specimens.covariates)
-        mixture = converged(start, training_genes(others), CIRCULAR if composition.estimated_from else CAUTIOUS)
+        start = starting_mixture(training, counted_shares(shares, None, content), specimens.covariates)
+        mixture = converged(start, training, CIRCULAR if composition.estimated_from else CAUTIOUS)
 
     def candidates(posterior: Posterior, rows: slice) -> SurestCalls:
         added = study.levels.one_read / np.exp(specimens.logs[rows].mean(axis=1))[:, None, None]

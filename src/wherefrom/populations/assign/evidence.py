@@ -13,7 +13,7 @@ from wherefrom.populations.least_squares import explained_by_mixing, without_cov
 from wherefrom.populations.mixing.fit import training_genes
 from wherefrom.populations.mixing.noise import contrasts
 from wherefrom.populations.replicates import averaging, same_shares, same_source, same_specimen, tight_clusters
-from wherefrom.populations.study import MixedStudy, check_size, is_confounded
+from wherefrom.populations.study import SURVEYED_GENES, MixedStudy, check_size, is_confounded
 
 NO_VARIATION = (
     "The populations' shares vary between samples no more than counting noise does, so no gene can be traced "
@@ -56,7 +56,7 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
     observed = study.levels.values.notna().to_numpy()
     observed = None if observed.all() else observed[:, rows]
 
-    survey = without_covariates(np.log(training_genes(values, 4000)), shares, covariates)
+    survey = without_covariates(np.log(training_genes(values, SURVEYED_GENES)), shares, covariates)
     mean = averaging(same_shares(shares))
     # Replicates of donors repeat the donors' own differences, which mixing cannot explain. Those of a lab's
     # mixtures have none to repeat.
@@ -92,7 +92,7 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
         check_size(len(shares), shares.shape[1], covariates.shape[1], unit)
     covariates = with_total(covariates, shares, cells if total is None else total)
     logs = np.log(values, out=values)
-    survey = without_covariates(training_genes(logs, 4000), shares, covariates)
+    survey = without_covariates(training_genes(logs, SURVEYED_GENES), shares, covariates)
     explained = explained_by_mixing(survey, shares)
     clusters = None if lab_made or explained >= _LAB_MADE else tight_clusters(survey[len(survey) // 2 :])
     members = shares[:, :0] if clusters is None else averaging(clusters)

@@ -13,7 +13,7 @@ from wherefrom.core.sides import Sides
 from wherefrom.core.types import Flags
 from wherefrom.populations.assign.evidence import permutation_p, with_total
 from wherefrom.populations.mixing.fit import training_genes
-from wherefrom.populations.study import check_limits
+from wherefrom.populations.study import SURVEYED_GENES, check_limits
 from wherefrom.populations.within.calls import (
     BOTH,
     CAUSES,
@@ -160,7 +160,9 @@ def _with_unplaced(within: pd.DataFrame, unplaced: pd.DataFrame) -> pd.DataFrame
 
 def _related(groups: Groups, usable: Flags) -> bool:
     known = np.column_stack([groups.covariates, groups.side])
-    return permutation_p(training_genes(groups.logs[usable], 4000), groups.shares.to_numpy(), known) <= UNRELATED
+    return (
+        permutation_p(training_genes(groups.logs[usable], SURVEYED_GENES), groups.shares.to_numpy(), known) <= UNRELATED
+    )
 
 
 def _cannot_tell(sides: Sides, shares: pd.DataFrame, differs: pd.Series, reason: str) -> ContrastCauses:
