@@ -1,10 +1,7 @@
 """`wherefrom.affinity`: how strongly each probe binds a given target."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -18,10 +15,8 @@ from wherefrom.formats.tables.table import TableSource
 from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import FRAME
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

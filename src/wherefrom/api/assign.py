@@ -1,10 +1,8 @@
 """`assign`: which genes belong to which cell population."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,10 +21,8 @@ from wherefrom.populations.lists import Lists, mixture_lists
 from wherefrom.populations.pmca.analysis import Null
 from wherefrom.populations.pmca.study import PmcaOptions, match_genes
 from wherefrom.populations.study import MixedStudy, prepare_study
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

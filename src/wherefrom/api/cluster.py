@@ -1,10 +1,7 @@
 """`wherefrom.cluster`: groups of genes with the same replicated time course."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -21,10 +18,8 @@ from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.gene_sources import GeneSource
 from wherefrom.inputs.time_courses import as_study, chosen_genes
 from wherefrom.inputs.time_design import DesignOptions
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

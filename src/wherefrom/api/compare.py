@@ -35,11 +35,11 @@ from wherefrom.inputs.composition import CompositionSource, Merges, load_composi
 from wherefrom.inputs.designed_arrays import DesignedArray, normalization_for
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from wherefrom.populations.within.analysis import MixedComparison
-    from wherefrom.report.page import Page
 
 DESIGNED_MIN_FOLD = 2  # as in Becker et al. 2017
 _RESERVED = ["gene", "locus", "explained_by", "paralog"]  # not taken from the expression table's own columns

@@ -1,10 +1,7 @@
 """`wherefrom.cycle`: genes that change over time, differ between conditions, or follow a cycle."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -21,10 +18,8 @@ from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.time_courses import as_study, genes_to_test, known_rows
 from wherefrom.inputs.time_design import DesignOptions
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

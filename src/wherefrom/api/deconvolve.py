@@ -1,10 +1,8 @@
 """`deconvolve`: what each sample is made of, from its expression and a reference."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -23,10 +21,8 @@ from wherefrom.inputs.references import ReferenceOptions, ReferenceScale, Refere
 from wherefrom.inputs.sheets import sample_groups
 from wherefrom.populations.deconvolve.analysis import Deconvolution, estimate_composition
 from wherefrom.populations.levels import linear_amounts
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -38,12 +38,12 @@ from wherefrom.probes.design.targets import LocusIndex
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.search.genome import Genome
 from wherefrom.probes.search.hits import find_hits
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from wherefrom.report.page import Page
 
 # Each batch reads the whole genome, so a larger genome wants larger batches; memory sets the upper limit.
 _GENOME_BASES_PER_TILE, _SMALLEST_BATCH, _LARGEST_BATCH = 150, 2_500_000, 16_000_000

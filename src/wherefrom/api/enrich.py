@@ -1,10 +1,8 @@
 """`enrich`: what the genes of each list have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -21,10 +19,8 @@ from wherefrom.inputs.gene_lists import ListOptions, Query, load_query, match_qu
 from wherefrom.inputs.gene_sources import GeneSource
 from wherefrom.inputs.set_collections import SetSource, SetSources, load_collections
 from wherefrom.inputs.timed_expression import ExpressionOptions, load_timed
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -1,12 +1,9 @@
 """`fetch`: the only function that downloads anything."""
 
-from __future__ import annotations
-
 import contextvars
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,10 +13,8 @@ from wherefrom.core.species import find_species
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genes.go import read_gaf, read_obo
 from wherefrom.inputs.go_cache import cached_files
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 ONTOLOGY_URL = "https://purl.obolibrary.org/obo/go/go-basic.obo"
 ANNOTATIONS_URL = "https://current.geneontology.org/annotations/gaf/"

@@ -1,12 +1,9 @@
 """`loci`: the locus database, from repeat annotation, from prototypes, or from both."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -22,10 +19,8 @@ from wherefrom.inputs.genomes import Paths, read_outside
 from wherefrom.inputs.repeats import read_exons, read_queries, read_repeat_annotation
 from wherefrom.loci.routes import RepeatSources, find_repeats
 from wherefrom.loci.tables import count_loci, locus_tables
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

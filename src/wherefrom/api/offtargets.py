@@ -1,13 +1,10 @@
 """`offtargets`: every place in a genome where given probes could bind."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -27,10 +24,8 @@ from wherefrom.probes.design.rules import ProbeRules
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import LONGEST, SHORTEST
 from wherefrom.probes.search.genome import Genome
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 _MOST_SITES = 2_000_000_000
 _VERDICT_COLUMNS = "category affinity sites perfect_sites cross_reactions worst_ratio complete distant_sites background"

@@ -1,11 +1,9 @@
 """`primers`: qPCR primer pairs that amplify one locus alone, and the audit of given pairs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,10 +26,8 @@ from wherefrom.probes.primers.batch import whole_loci
 from wherefrom.probes.primers.rules import LONGEST, MARGINS, PrimerRules
 from wherefrom.probes.primers.tables import locus_table, order_sheet, pair_table
 from wherefrom.probes.primers.thermodynamics import Reaction
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

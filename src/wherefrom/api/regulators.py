@@ -1,12 +1,10 @@
 """`regulators`: which transcription factors could drive each list."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -27,10 +25,8 @@ from wherefrom.inputs.gene_lists import ListOptions, load_query
 from wherefrom.inputs.gene_sources import GeneSource
 from wherefrom.inputs.regulator_evidence import MotifSources, score_motifs
 from wherefrom.inputs.timed_expression import ExpressionOptions, load_timed
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 _FEWEST_SAMPLES = 4
 

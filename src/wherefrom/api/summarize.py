@@ -1,12 +1,10 @@
 """`summarize`: from Affymetrix CEL files to an expression table, with a verdict on each array."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,10 +30,8 @@ from wherefrom.formats.affymetrix.cel_sources import CelSource, cel_sources, com
 from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.tables.table import MAX_VALUES
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 MAX_ARRAYS, MAX_SIGNALS = 10_000, 500_000_000
 

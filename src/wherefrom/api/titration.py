@@ -1,10 +1,7 @@
 """`wherefrom.titration`: how well a platform or method measures RNAs A and B and their known mixtures."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -22,10 +19,8 @@ from wherefrom.differential.titration.strata import by_stratum, choose_splits
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.platforms import PlatformSource, load_platforms, platform_sources
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -1,13 +1,10 @@
 """`wherefrom.train`: fit the hybridisation model to a platform's own arrays, or write the probes to do it with."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -28,10 +25,8 @@ from wherefrom.probes.training.degenerate import degenerate_probes, usable_paren
 from wherefrom.probes.training.effects import edit_effects
 from wherefrom.probes.training.measurements import measurements
 from wherefrom.probes.training.validation import LABELS, Validation, assign_folds, fit_and_validate
+from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.report.page import Page
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -1,17 +1,18 @@
 """The `assign` command."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
-import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list, layer_option, scale_option, transcripts_option
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
+from wherefrom.cli.common import (
+    PATH,
+    analysis,
+    choice,
+    layer_option,
+    list_option,
+    scale_option,
+    transcripts_option,
+)
 
 
 def content_pairs(
@@ -31,9 +32,8 @@ def content_pairs(
 @click.option("--samples", type=PATH, help="Sample sheet, with donors, batches, and age or group for the figures.")
 @click.option(
     "--method",
-    type=click.Choice(["mixture", "pmca"], case_sensitive=False),
+    type=choice("mixture", "pmca"),
     default="mixture",
-    show_default=True,
     help="mixture controls the false discovery rate; pmca is the published method.",
 )
 @scale_option
@@ -44,7 +44,7 @@ def content_pairs(
     type=click.FloatRange(min=0),
     help="Level that a gene must reach in some sample.  [default: 3 TPM, or 15 reads in all]",
 )
-@click.option("--exclude", multiple=True, callback=comma_list, metavar="SAMPLE,...", help="Samples to leave out.")
+@list_option("--exclude", metavar="SAMPLE,...", help="Samples to leave out.")
 @click.option("--merge", multiple=True, metavar="[NAME=]A,B", help="Populations to add up. Repeatable.")
 @click.option("--group", metavar="COLUMN", help="Sheet column that orders and colours the figures.")
 @click.option(
@@ -52,14 +52,10 @@ def content_pairs(
     metavar="COLUMN",
     help="mixture: says whose each sample is, or `none`.  [default: a column named like donor or patient]",
 )
-@click.option("--fdr", default=0.05, show_default=True, help="mixture: expected share of wrong calls.")
-@click.option(
-    "--min-fold", default=1.5, show_default=True, help="mixture: least fold between high and low populations."
-)
-@click.option(
+@click.option("--fdr", default=0.05, help="mixture: expected share of wrong calls.")
+@click.option("--min-fold", default=1.5, help="mixture: least fold between high and low populations.")
+@list_option(
     "--covariates",
-    multiple=True,
-    callback=comma_list,
     metavar="COLUMN,...",
     help="mixture: sheet columns to allow for, or none.  [default: batch, if there is one]",
 )
@@ -71,20 +67,18 @@ def content_pairs(
 )
 @click.option(
     "--null",
-    type=click.Choice(["each", "overall"], case_sensitive=False),
+    type=choice("each", "overall"),
     default="each",
-    show_default=True,
     help="pmca: shuffle each gene's samples, or the populations.",
 )
-@click.option("--permutations", default=1000, show_default=True, help="pmca: number of shuffles.")
-@click.option("--fpr", default=0.05, show_default=True, help="pmca: false-positive rate to reach.")
+@click.option("--permutations", default=1000, help="pmca: number of shuffles.")
+@click.option("--fpr", default=0.05, help="pmca: false-positive rate to reach.")
 @click.option("--by", type=int, help="pmca: component by which to reach it.  [default: 3]")
 @click.option("--components", type=int, help="pmca: depth that a listed gene must match.  [default: all]")
-def assign(**options: Any) -> Result:
+def assign() -> None:
     """Assign genes to cell populations, from bulk expression and cell counts.
 
     EXPRESSION is genes by samples: a table, a GEO, GCT, featureCounts or h5ad file, or a folder of RSEM, salmon or
     kallisto results. COMPOSITION gives the same samples' cell counts, fractions or percentages, or is the
     folder of `deconvolve`.
     """
-    return wherefrom.assign(**options)

@@ -1,17 +1,9 @@
 """The `cluster` command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
-from wherefrom.cli.common import PATH, analysis, layer_option, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, analysis, choice, layer_option, scale_option, transcripts_option
 from wherefrom.cli.cycle import condition_option, covariates_option, subject_option, time_option
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
 
 
 @analysis
@@ -21,19 +13,15 @@ if TYPE_CHECKING:
 @click.option("-k", "--clusters", "k", type=int, help="Number of clusters.  [default: chosen from the data]")
 @click.option("--k-range", type=(int, int), metavar="FEWEST MOST", help="Try every K in this range.")
 @click.option(
-    "--standardize/--no-standardize",
-    default=True,
-    show_default=True,
-    help="Cluster shapes, whatever a gene's level and amplitude.",
+    "--standardize/--no-standardize", default=True, help="Cluster shapes, whatever a gene's level and amplitude."
 )
 @click.option(
     "--method",
-    type=click.Choice(["robust", "gaussian"], case_sensitive=False),
+    type=choice("robust", "gaussian"),
     default="robust",
-    show_default=True,
     help="gaussian is the published mixture, with K by BIC.",
 )
-@click.option("--restarts", type=int, default=3, show_default=True, help="Random starts for each K.")
+@click.option("--restarts", type=int, default=3, help="Random starts for each K.")
 @click.option("--classes", type=int, help="Number of broad classes.  [default: chosen, at most 6]")
 @time_option
 @subject_option
@@ -42,9 +30,8 @@ if TYPE_CHECKING:
 @scale_option
 @transcripts_option
 @layer_option
-def cluster(**options: Any) -> Result:
+def cluster() -> None:
     """Group genes by their replicated time course.
 
     SAMPLES has the columns sample and time. Times are numbers or labels such as P6 or 9 weeks.
     """
-    return wherefrom.cluster(**options)

@@ -1,22 +1,18 @@
 """What every command shares: its common options, the error boundary, and writing the result."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import wherefrom
 from wherefrom.cli.bars import terminal_progress
 from wherefrom.core.errors import InputError, MissingExtraError, OptionError
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
 
 # Readers name a missing file themselves, so that the library and the command say the same.
 PATH = click.Path(path_type=Path)
@@ -30,9 +26,14 @@ _SEED_FIXES = {
     "train": "the folds, the start of the fit and the degenerate probes",
 }
 
+
+def choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
 scale_option = click.option(
     "--scale",
-    type=click.Choice(["counts", "linear", "log2"], case_sensitive=False),
+    type=choice("counts", "linear", "log2"),
     help="Scale of the expression values. By default it is taken from the format or from unambiguous values.",
 )
 transcripts_option = click.option(
@@ -45,14 +46,12 @@ report_option = click.option("--no-report", is_flag=True, help="Skip report.html
 
 
 def output_option(command: str) -> Callable[[Any], Any]:
-    return click.option(
-        "-o", "--output", type=PATH, default=f"wherefrom-{command}", show_default=True, help="Folder for the results."
-    )
+    return click.option("-o", "--output", type=PATH, default=f"wherefrom-{command}", help="Folder for the results.")
 
 
 def seed_option(command: str) -> Callable[[Any], Any]:
     effect = f"Fixes {_SEED_FIXES[command]}." if command in _SEED_FIXES else "Has no effect on this command."
-    return click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help=effect)
+    return click.option("--seed", type=click.IntRange(min=0), default=0, help=effect)
 
 
 def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -60,27 +59,30 @@ def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
-def analysis(function: Callable[..., Result]) -> click.Command:
-    """Make a command of a function that returns a `Result`. Put it above the command's own options.
+list_option = functools.partial(click.option, multiple=True, callback=comma_list)
 
-    The function receives those options plus `seed` and `threads`.
+
+def analysis(declaration: Callable[[], None]) -> click.Command:
+    """Make the command that calls the public function of the same name, and writes its result.
+
+    `declaration` gives the help, and its options are that function's keywords. Put this above them.
     """
-    name = function.__name__
+    name = declaration.__name__
 
-    @functools.wraps(function)
+    @functools.wraps(declaration)
     def run(*, output: Path, no_report: bool, figures: tuple[str, ...], debug: bool, **options: Any) -> None:
         with error_boundary(debug), terminal_progress():
             from wherefrom.core.output import check_destination
 
             check_destination(output, name)
-            result = function(**options)
+            result = getattr(wherefrom, name)(**options)
             result.write(output, report=not no_report, figures=figures)
         click.echo(result.answer)
         click.echo(f"Results: {output}" if no_report else f"Report: {output / 'report.html'}")
 
     figures_option = click.option(
         "--figures",
-        type=click.Choice(["pdf", "svg", "png"], case_sensitive=False),
+        type=choice("pdf", "svg", "png"),
         multiple=True,
         help="Also save each figure in this format.",
     )

@@ -1,29 +1,19 @@
 """The `compare` command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
-from wherefrom.cli.common import PATH, analysis, layer_option, scale_option, transcripts_option
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
+from wherefrom.cli.common import PATH, analysis, choice, layer_option, scale_option, transcripts_option
 
 min_count_option = click.option(
     "--min-count",
     type=click.FloatRange(min=0),
     default=10,
-    show_default=True,
     help="For counts: reads that a gene needs in as many samples as a group has; 0 keeps all.",
 )
 normalize_option = click.option(
     "--normalize",
-    type=click.Choice(["auto", "none", "quantile"], case_sensitive=False),
+    type=choice("auto", "none", "quantile"),
     default="auto",
-    show_default=True,
     help="auto: TMM for counts; quantile for other values only if replicates plainly differ in brightness.",
 )
 
@@ -43,7 +33,14 @@ normalize_option = click.option(
 @click.option(
     "--term", multiple=True, help="Test a whole column, or an interaction such as genotype:drug. May be repeated."
 )
-@click.option("--within", nargs=2, multiple=True, metavar="COLUMN LEVEL", help="Test at one level of another factor.")
+@click.option(
+    "--within",
+    nargs=2,
+    multiple=True,
+    callback=lambda _context, _option, pairs: dict(pairs),
+    metavar="COLUMN LEVEL",
+    help="Test at one level of another factor.",
+)
 @click.option(
     "--subject",
     metavar="COLUMN",
@@ -60,8 +57,8 @@ normalize_option = click.option(
     default=None,
     help="Let the prior variance follow intensity.  [default: on, except for counts or under 100 genes]",
 )
-@click.option("--robust/--no-robust", default=True, show_default=True, help="Shield the prior from outlying variances.")
-@click.option("--fdr", default=0.05, show_default=True, help="False discovery rate of the calls.")
+@click.option("--robust/--no-robust", default=True, help="Shield the prior from outlying variances.")
+@click.option("--fdr", default=0.05, help="False discovery rate of the calls.")
 @click.option(
     "--min-fold", type=float, help="Smallest ratio to call, either way.  [default: none; 2 on a designed array]"
 )
@@ -88,7 +85,7 @@ normalize_option = click.option(
 @scale_option
 @transcripts_option
 @layer_option
-def compare(within: tuple[tuple[str, str], ...], **options: Any) -> Result:
+def compare() -> None:
     """Find the genes or loci that differ between groups.
 
     SAMPLES is a table with a row per sample and a column for each variable of the design.
@@ -96,4 +93,3 @@ def compare(within: tuple[tuple[str, str], ...], **options: Any) -> Result:
     \b
     wherefrom compare expression.tsv samples.tsv --design "~ batch + group" --contrast group treated control
     """
-    return wherefrom.compare(within=dict(within), **options)

@@ -1,16 +1,8 @@
 """The `cycle` command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list, layer_option, scale_option, transcripts_option
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
+from wherefrom.cli.common import PATH, analysis, choice, comma_list, layer_option, scale_option, transcripts_option
 
 
 def _covariates(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
@@ -46,12 +38,11 @@ covariates_option = click.option(
 @click.option("--cycle-length", type=float, help="Test for rhythms of this length, in the sheet's unit of time.")
 @click.option(
     "--method",
-    type=click.Choice(["phases", "f-test"], case_sensitive=False),
+    type=choice("phases", "f-test"),
     default="phases",
-    show_default=True,
     help="f-test is the published comparison of replicate variances.",
 )
-@click.option("--fdr", type=float, default=0.05, show_default=True, help="Call genes with q at most this.")
+@click.option("--fdr", type=float, default=0.05, help="Call genes with q at most this.")
 @click.option("--p-cutoff", type=float, help="Call genes with p below this, in place of --fdr; the paper used 0.05.")
 @click.option("--min-fold", type=float, help="Least span of a gene's course.  [default: 1.5, less in quiet data]")
 @click.option("--detection", type=PATH, help="MAS5 calls (P, M, A) to filter on.  [default: those from summarize]")
@@ -64,10 +55,9 @@ covariates_option = click.option(
 @scale_option
 @transcripts_option
 @layer_option
-def cycle(**options: Any) -> Result:
+def cycle() -> None:
     """Find genes that change over time, have a rhythm or follow a cycle.
 
     SAMPLES has the columns sample and time. Subjects, conditions and batches are used where it has them. With a
     column period (synchronous or asynchronous), a cycle is told from drift by the asynchronous replicates.
     """
-    return wherefrom.cycle(**options)

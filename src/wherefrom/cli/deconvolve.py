@@ -1,17 +1,9 @@
 """The `deconvolve` command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
 from wherefrom.cli.assign import content_pairs
-from wherefrom.cli.common import PATH, analysis, layer_option, scale_option, transcripts_option
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
+from wherefrom.cli.common import PATH, analysis, choice, layer_option, scale_option, transcripts_option
 
 
 @analysis
@@ -37,11 +29,11 @@ if TYPE_CHECKING:
 @layer_option
 @click.option(
     "--reference-scale",
-    type=click.Choice(["counts", "linear", "log2", "log1p"], case_sensitive=False),
+    type=choice("counts", "linear", "log2", "log1p"),
     help="Scale of the reference, where its values are ambiguous. log1p is natural logs.",
 )
 @click.option("--reference-layer", metavar="NAME", help="Layer of an h5ad reference, or raw.  [default: its counts]")
-def deconvolve(**options: Any) -> Result:
+def deconvolve() -> None:
     """Estimate each sample's composition, from bulk expression and a reference.
 
     EXPRESSION is genes by samples, as for assign. REFERENCE is a table of genes by populations; sorted samples or
@@ -50,4 +42,3 @@ def deconvolve(**options: Any) -> Result:
     Shares are of RNA, unless --counted or --rna-content turns them into shares of cells. The output folder is a
     composition for assign and compare.
     """
-    return wherefrom.deconvolve(**options)

@@ -6,11 +6,19 @@ import click
 
 import wherefrom
 from wherefrom.cli.bars import terminal_progress
-from wherefrom.cli.common import debug_option, error_boundary, output_option, report_option, seed_option, threads_option
+from wherefrom.cli.common import (
+    choice,
+    debug_option,
+    error_boundary,
+    output_option,
+    report_option,
+    seed_option,
+    threads_option,
+)
 
 
 @click.command()
-@click.argument("name", required=False, type=click.Choice(["testis", "blood", "skin", "repeats"], case_sensitive=False))
+@click.argument("name", required=False, type=choice("testis", "blood", "skin", "repeats"))
 @output_option("demo")
 @report_option
 @seed_option("demo")

@@ -1,24 +1,15 @@
 """The `design` command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list
+from wherefrom.cli.common import PATH, analysis, choice, list_option
 from wherefrom.cli.resuming import resumable, scheduler_option, work_option
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
 
 model_option = click.option("--model", type=PATH, help="The model.npz of `train`.  [default: the shipped model]")
 ratio_option = click.option(
     "--max-ratio",
     type=click.FloatRange(0, 1),
     default=0.5,
-    show_default=True,
     help="An off-target cross-reacts if it is stable, has 20 matching bases in a row, or binds more than this share as "
     "well as the probe's own site. With 1, only stability counts, as in the paper.",
 )
@@ -29,13 +20,12 @@ ratio_option = click.option(
 @click.argument("targets", type=PATH)
 @click.argument("genome", type=PATH)
 @model_option
-@click.option("--length", type=click.IntRange(18, 32), default=25, show_default=True, help="Bases in a probe.")
-@click.option("--step", type=click.IntRange(min=1), default=1, show_default=True, help="Bases between candidates.")
+@click.option("--length", type=click.IntRange(18, 32), default=25, help="Bases in a probe.")
+@click.option("--step", type=click.IntRange(min=1), default=1, help="Bases between candidates.")
 @click.option(
     "--strand",
-    type=click.Choice(["both", "sense", "antisense"], case_sensitive=False),
+    type=choice("both", "sense", "antisense"),
     default="both",
-    show_default=True,
     help="Sense probes read as the locus does, and bind antisense targets such as cRNA or first-strand cDNA.",
 )
 @ratio_option
@@ -45,14 +35,13 @@ ratio_option = click.option(
     type=PATH,
     help="Control probes to add to the array: a table (probeset, sequence), FASTA, or the vendor's probe file.",
 )
-@click.option("--show", multiple=True, callback=comma_list, metavar="LOCI", help="Loci for the report to draw.")
+@list_option("--show", metavar="LOCI", help="Loci for the report to draw.")
 @work_option
 @click.option("--batch", type=click.IntRange(min=1), metavar="TILES", help="Batch size.  [default: by genome size]")
 @scheduler_option
-def design(**options: Any) -> Result:
+def design() -> None:
     """Design probesets that tell target loci from their paralogs.
 
     TARGETS is the output of `loci`; a BED, GTF or GFF3 file; a table with chrom, start and end; or a FASTA file of
     sequences to find in GENOME. A run that was stopped resumes when the same command is given again.
     """
-    return wherefrom.design(**options)

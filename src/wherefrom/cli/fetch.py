@@ -1,7 +1,5 @@
 """The `fetch` command."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,29 +1,19 @@
 """The `loci` command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
-from wherefrom.cli.common import PATH, analysis, comma_list
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
+from wherefrom.cli.common import PATH, analysis, list_option
 
 
 @analysis
 @click.argument("annotation", type=PATH, nargs=-1)
 @click.option("--families", type=PATH, help="Table of family, internal models and LTR models, as Telescope's.")
-@click.option(
+@list_option(
     "--class",
     "classes",
-    multiple=True,
-    callback=comma_list,
     help="Repeat classes to keep, such as LINE, LINE/L1 or all.  [default: LTR, unless --family is given]",
 )
-@click.option("--family", multiple=True, callback=comma_list, help="Families to keep, such as HML2, ERVK or L1HS.")
+@list_option("--family", help="Families to keep, such as HML2, ERVK or L1HS.")
 @click.option("--library", type=PATH, help="Repeat library (FASTA), for annotation that lacks classes or lengths.")
 @click.option("--genome", type=PATH, help="Genome (FASTA) in which to find the prototypes.")
 @click.option(
@@ -34,10 +24,9 @@ if TYPE_CHECKING:
 @click.option("--genes", type=PATH, multiple=True, help="Add genes (GTF, GFF3 or BED).")
 @click.option("--lncrnas", type=PATH, multiple=True, help="Add lncRNAs (GTF, GFF3 or BED), with their repeats masked.")
 @click.option("--outside", type=PATH, multiple=True, help="Add sequences outside the genome, such as viruses (FASTA).")
-def loci(**options: Any) -> Result:
+def loci() -> None:
     """Rebuild repeat loci from annotation, or find them with prototypes.
 
     ANNOTATION is RepeatMasker's .out or GFF, a UCSC rmsk table, or Dfam or nhmmer hits, in one file or several. The
     output folder is what `design` takes.
     """
-    return wherefrom.loci(**options)

@@ -42,7 +42,9 @@ def _load(name: str) -> click.Command:
 
 
 @click.group(
-    "wherefrom", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    "wherefrom",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
 @click.version_option(VERSION)
 def commands() -> None:

@@ -1,17 +1,9 @@
 """The `offtargets` command."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
 from wherefrom.cli.common import PATH, analysis
 from wherefrom.cli.design import model_option, ratio_option
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
 
 
 @analysis
@@ -26,10 +18,9 @@ if TYPE_CHECKING:
 )
 @click.option("--outside", type=PATH, multiple=True, help="FASTA of more sequences to search, such as viruses.")
 @click.option("--work", type=PATH, help="Folder that keeps the packed genome between runs.")
-def offtargets(**options: Any) -> Result:
+def offtargets() -> None:
     """Find and score every site of given probes, to four mismatches.
 
     PROBES is a FASTA file, a table with a sequence column, or the output of `design`. Probes are 18 to 32 bases long.
     GENOME is a FASTA file.
     """
-    return wherefrom.offtargets(**options)

@@ -1,21 +1,9 @@
 """The `regulators` command."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
 import click
 
-import wherefrom
-from wherefrom.cli.common import (
-    PATH,
-    analysis,
-)
-from wherefrom.cli.enrich import COUNT, SHARE, list_options
-
-if TYPE_CHECKING:
-    from wherefrom.report.result import Result
+from wherefrom.cli.common import PATH, analysis, choice
+from wherefrom.cli.enrich import COUNT, SHARE, gene_list_options
 
 
 @analysis
@@ -27,23 +15,22 @@ if TYPE_CHECKING:
 @click.option("--motifs", type=PATH, help="JASPAR motifs to score the promoters with.")
 @click.option("--save-rankings", is_flag=True, help="Write the built rankings as a cisTarget database.")
 @click.option("--targets", type=PATH, help="Table of factors' known targets (DoRothEA), in place of motifs.")
-@click.option("--confidence", default="ABC", show_default=True, help="DoRothEA grades to use.")
+@click.option("--confidence", default="ABC", help="DoRothEA grades to use.")
 @click.option("--species", help="The genes' species, where their ids do not show it.")
 @click.option(
-    "--method", type=click.Choice(["calibrated", "paper"], case_sensitive=False), default="calibrated",
-    show_default=True, help="Call motifs by q-value, or by the paper's NES of 4 or more.",
-)  # fmt: skip
+    "--method",
+    type=choice("calibrated", "paper"),
+    default="calibrated",
+    help="Call motifs by q-value, or by the paper's NES of 4 or more.",
+)
 @click.option("--nes", type=float, help="Call motifs by this NES instead.")
 @click.option("--top", type=COUNT, help="Genes to take from a ranked list.  [default: a tenth, at most 500]")
-@click.option(
-    "--top-share", type=SHARE, default=0.03, show_default=True, help="Share of a ranking that the AUC covers."
-)
-@click.option("--max-rank", type=COUNT, default=5000, show_default=True, help="Deepest rank of a target.")
+@click.option("--top-share", type=SHARE, default=0.03, help="Share of a ranking that the AUC covers.")
+@click.option("--max-rank", type=COUNT, default=5000, help="Deepest rank of a target.")
 @click.option("--expression", type=PATH, help="Expression table, to sign links and drop factors that do not vary.")
-@list_options
-def regulators(genes: Path, **options: Any) -> Result:
+@gene_list_options
+def regulators() -> None:
     """Find the transcription factors that could drive a list.
 
     GENES is a list, a ranked list, or the output folder of assign, cycle, cluster or compare.
     """
-    return wherefrom.regulators(genes, **options)
