@@ -42,6 +42,9 @@ def lists(path, **options):
     [
         *((name, P) for name in ["KO_vs_WT_pvalue", "adj.P.Val", "KOvsWT.padj", "p_val_adj", "FDR (KO)", "Pr(>F)"]),
         *((name, -np.log10(P)) for name in ["-log10(pvalue)", "neg_log10_padj", "signed_p_score", "x", "geneList"]),
+        *((name, 1 - P) for name in ["1-p", "1 - FDR", "score (1-pvalue)", "one_minus_padj", "X1.p"]),
+        *((name, P) for name in ["rep1-pvalue", "1_pvalue"]),
+        ("log(1-p)", np.log1p(-P)),
         ("log_pvalue", np.log(P)),
         ("KO_rank", np.arange(1, 41)),
         ("rank", np.linspace(3, -3, 40)),
@@ -130,6 +133,26 @@ def test_a_gmt_file_with_or_without_descriptions(saved, names, starts, descripti
     sets = {f"s{at}": names[at : at + 10] for at in starts}
     lines = ([name, *([] if description is None else [description.format(name)]), *own] for name, own in sets.items())
     assert members(read_gmt(saved("\n".join(map("\t".join, lines))))) == {name: set(own) for name, own in sets.items()}
+
+
+@pytest.mark.parametrize("names", [GENES, ENSEMBL, list(map(str, ENTREZ))], ids=["symbols", "ensembl", "entrez"])
+@pytest.mark.parametrize("starts", [(0, 10, 20, 30), range(0, 30, 2)], ids=["apart", "overlapping"])
+@pytest.mark.parametrize("description", ["na", "", "http://x/{}", "set {}", "curated", "GO:000{}"])
+@pytest.mark.parametrize("described", [slice(1), slice(1, None), slice(None, None, 2)], ids=str)
+def test_a_gmt_file_in_which_some_lines_have_a_description(saved, names, starts, description, described):
+    sets = {f"s{at}": names[at : at + 10] for at in starts}
+    lines = ([name, *[description.format(name)] * (name in list(sets)[described]), *own] for name, own in sets.items())
+    assert members(read_gmt(saved("\n".join(map("\t".join, lines))))) == {name: set(own) for name, own in sets.items()}
+
+
+def test_a_first_gene_may_be_in_its_sets_name(saved):
+    sets = {f"{GENES[0]}_high": GENES[:10], "b": GENES[10:20], "c": GENES[20:30]}
+    text = "\n".join("\t".join([name, *own]) for name, own in sets.items())
+    assert members(read_gmt(saved(text))) == {name: set(own) for name, own in sets.items()}
+
+
+def test_a_list_of_sure_genes_is_not_refused_for_its_large_complement_of_p(saved):
+    assert lists(saved({"gene": GENES, "1-p": 1 - P / 100})) == {"genes": GENES}
 
 
 def collection(**sources):

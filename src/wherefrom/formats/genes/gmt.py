@@ -15,11 +15,10 @@ from wherefrom.formats.tables.table import MISSING
 LARGEST_GMT_MB = 300
 GO_NAMESPACES = ("biological_process", "molecular_function", "cellular_component")
 _ENRICHR_WEIGHT = re.compile(r",[\d.]+(?=\t|$)")
-_SAMPLED_SETS = 300
 
 
 def read_gmt(path: PathLike) -> GeneSets:
-    """One set a line: id, description if the file has any, then genes."""
+    """One set a line: id, description if it has one, then genes."""
     refuse_larger(path, LARGEST_GMT_MB, "A GMT file")
     with open_text(path) as stream:
         lines = [line for line in stream.read().split("\n") if line.strip(' \t,;"') and not line.startswith("#")]
@@ -28,59 +27,62 @@ def read_gmt(path: PathLike) -> GeneSets:
     separator = next((mark for mark in "\t;," if any(line.count(mark) > 1 for line in lines[:20])), None)
     if separator is None:
         raise InputError(f"{path} is not a GMT file: each line needs a name, a description and genes, between tabs.")
+    rows = [_cells(line, separator) for line in lines]
     if plain_name(path).lower().endswith(".gmx"):
-        columns = itertools.zip_longest(*(_cells(line, separator) for line in lines), fillvalue="")
-        lines, separator = list(map("\t".join, columns)), "\t"
-    described = _has_descriptions([_cells(line, separator) for line in lines[:: len(lines) // _SAMPLED_SETS + 1]])
-    if not described:
-        note(f"{path} has no descriptions: each set's genes start right after its name.")
-    members: dict[str, list[str]] = {}
-    descriptions: dict[str, str] = {}
-    repeated, empty = [], []
-    for line in lines:
-        term, *genes = _cells(line, separator)
-        description = genes.pop(0) if described else ""
-        if not any(genes):
-            empty.append(term)
-            continue
-        if term in members:
-            repeated.append(term)
-        descriptions.setdefault(term, description)
-        members.setdefault(term, []).extend(filter(None, genes))
-    if not members:
-        raise InputError(f"{path} holds no genes. In a GMT file they start in the third column.")
-    if repeated:
-        note(f"Merged the lines of {path} that share a name: {listing(dict.fromkeys(repeated))}.")
-    if empty:
+        rows = [[*column, ""] for column in itertools.zip_longest(*rows, fillvalue="") if any(column)]
+    first_genes = _genes_in_second_place(rows)
+    if undescribed := [row for row in rows if row[1] in first_genes]:
+        note(
+            f"{path} has no description in {len(undescribed):,} of its {counted(len(rows), 'set')}, where the genes "
+            f"start right after the name: {listing((f'{row[1]} in {row[0]}' for row in undescribed), 3)}."
+        )
+    for row in undescribed:
+        row.insert(1, "")
+    if empty := [row[0] for row in rows if not any(row[2:])]:
         note(f"Left out {counted(len(empty), 'line')} of {path} with no genes: {listing(empty, 3)}.")
-    names, namespaces = zip(*(_name_and_namespace(*pair) for pair in descriptions.items()), strict=True)
-    return GeneSets.from_members(str(path), term_table(members, names, namespaces), members.values())
+    lines_of: dict[str, list[list[str]]] = {}
+    for row in rows:
+        if any(row[2:]):
+            lines_of.setdefault(row[0], []).append(row)
+    if not lines_of:
+        raise InputError(f"{path} holds no genes. In a GMT file they start in the third column.")
+    if repeated := [term for term, own in lines_of.items() if len(own) > 1]:
+        note(f"Merged the lines of {path} that share a name: {listing(repeated)}.")
+    names, namespaces = zip(*(_name_and_namespace(*own[0][:2]) for own in lines_of.values()), strict=True)
+    members = (filter(None, itertools.chain(*(row[2:] for row in own))) for own in lines_of.values())
+    return GeneSets.from_members(str(path), term_table(lines_of, names, namespaces), members)
 
 
-def _has_descriptions(rows: list[list[str]]) -> bool:
-    """Not if the second cells are as much like genes as the third: as often in other sets, or else of their kind."""
+def _genes_in_second_place(rows: list[list[str]]) -> set[str]:
+    """The cells in a description's place that are written like genes, and recur in other sets as genes do."""
+    words = [row for row in rows if row[1] not in MISSING and not re.search(r"[\s/|]", row[1])]
+    if not words:
+        return set()
+    thirds, later = {gene for row in rows for gene in row[2:3]} - {""}, {gene for row in rows for gene in row[3:]}
+    shapes = set(map(_shape, thirds | later - {""}))
+    alike = [row for row in words if _shape(row[1]) in shapes]
+    # Descriptions often repeat a part of the name, or count the genes. A first gene does so only now and then.
     seconds = [
         cell
-        for term, cell, *genes in rows
-        # A description is often nothing, a link, a part of the name, or the number of genes.
-        if cell not in MISSING and not re.search(r"[\s/]", cell) and cell not in re.split(r"[\W_]", term)
-        if cell not in (term, str(sum(map(bool, genes))))
+        for term, cell, *genes in alike
+        if cell not in (term, *re.split(r"[\W_]", term), str(sum(map(bool, genes))))
     ]
-    if len(seconds) < 0.8 * len(rows) or not seconds:
-        return True
-    later = {gene for row in rows for gene in row[3:]}
-    thirds = [row[2] for row in rows if row[2:] and row[2]]
-    found, expected = (len(later.intersection(cells)) / max(len(set(cells)), 1) for cells in (seconds, thirds))
-    if found or (expected > 0.5 and len(set(thirds)) >= 5):
-        return found < expected / 3
-    if len(set(seconds)) < 0.7 * len(seconds) or (len(seconds) == 1 and not re.search(r"\d", seconds[0])):
-        return True
-    genes = list(itertools.islice((gene for row in rows for gene in row[2:] if gene), 2000))
-    # A few symbols can be alike but for their digits by chance, and so seem to be accessions.
-    kind = kind_of_ids(genes) or ""
-    if "0" in kind or len(seconds) >= 3:
-        return kind_of_ids(seconds) != kind
-    return not all(cell.isalnum() and cell.isupper() == (kind == "capitals") for cell in seconds)
+    seconds = [row[1] for row in alike] if 2 * len(seconds) > len(alike) else seconds
+    distinct = set(seconds)
+    found, expected = distinct & later, len(distinct) * len(thirds & later) / max(len(thirds), 1)
+    if found or expected >= 3:
+        return distinct if len(found) >= expected / 3 else found
+    # Where sets share no genes, a description shows by being repeated, a lone word, or another kind of id.
+    is_repeated = len(distinct) < 0.7 * len(seconds)
+    is_word = len(seconds) == 1 and seconds[0].isalpha()
+    is_other_kind = len(seconds) >= 3 and kind_of_ids(seconds) != kind_of_ids(list(thirds | later - {""}))
+    return set() if is_repeated or is_word or is_other_kind else distinct
+
+
+def _shape(name: str) -> str:
+    """How a name is written: TP53 is A, Sycp3 is Aa, ENSG00000141510 is A0 and GO:0007049 is A:0."""
+    numbered = re.sub(r"\d+", lambda number: "0" * (len(number[0]) > 3 or name.isdigit()), name)
+    return re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", numbered))
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -18,6 +18,7 @@ _P_VALUE = re.compile(
     r"\b(adj)?[pq](adj\w*)?\b|(?<!ex)[pq] ?val|padj|fdr|fwer|\b(pr|bh|bonferroni|lfsr|[se] ?value|significance)\b"
 )
 _LOGGED_P = re.compile(r"(log|ln)\d*(adj(usted)?)?([pq]|fdr)")
+_ONE_MINUS = re.compile(r"(?i)(^|\()1 ?[-−–]|^X1\.|(1|one)[\W_]?minus")  # R turns 1-p into X1.p
 _RANK = re.compile(r"\b(rank|ranks|ranking|order)\b")
 _SCORE = re.compile(r"score|prob|weight|importance|count|\b(pp|pip|auc|r|cor\w*)\b")
 _DESCRIPTION = re.compile(
@@ -56,6 +57,8 @@ def _smallest_is_best(column: str, values: Floats) -> bool:
     values = values[~np.isnan(values)]
     if _RANK.search(_words(column)) and ((values >= 0) & (values % 0.5 == 0)).all():
         return True
+    if _ONE_MINUS.search(column):
+        return False
     return bool((values <= 0).all()) if _LOGGED_P.search(name_key(column)) else _is_p_value(column, values)
 
 
