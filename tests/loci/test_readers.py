@@ -291,3 +291,13 @@ def test_the_header_or_the_lengths_tell_nhmmscan_from_nhmmer(tmp_path, heading, 
     place = f"{start} {start + 99}"
     (tmp_path / "hits").write_text(f"{header}{names} - 1 100 {place} {place} {length} + 0 90.5 2.1 -\n")
     assert as_rows(read_repeats(tmp_path / "hits")[0]) == [Row("2L", start, start + 99, "+", "roo", 1, 100)]
+
+
+def test_the_lengths_of_searched_windows_do_not_make_the_sequence_a_model(tmp_path):
+    header = "#target acc query bits e-value bias hmm-st hmm-en strand ali-st ali-en env-st env-en modlen\n"
+    written = [Row("chrX", 90_000, 90_100, "+", "LTR7", 1, 101), Row("chrX", 70_000, 70_100, "+", "HERVH", 1, 101)]
+    lines = [[*dfam(row, row.chrom, row.name)[:13], window] for row, window in zip(written, (7661, 9000), strict=True)]
+    text = header + "".join(" ".join(map(str, line)) + "\n" for line in lines)
+    (tmp_path / "hits").write_text(text.replace(" ", "\t"))
+    for source in (tmp_path / "hits", pd.read_csv(tmp_path / "hits", sep="\t")):
+        assert as_rows(read_repeats(source)[0]) == written

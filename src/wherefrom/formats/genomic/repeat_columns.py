@@ -146,9 +146,10 @@ def from_hits(rows: pd.DataFrame, *, scanned: bool | None = None) -> pd.DataFram
 
 def _models_are_targets(rows: pd.DataFrame, stated: bool | None) -> bool:
     """The surest sign decides: the header, the target's length, the model's accession, and last the names."""
-    if stated is not None:
-        return stated
-    if "length" in rows:
+    # Where windows of a sequence were searched, the lengths are theirs and say nothing of the target.
+    if "length" in rows and (rows.groupby("target", observed=True)["length"].nunique() == 1).all():
+        if stated is not None:
+            return stated
         holds_model, holds_hit = ((rows[end] <= rows["length"]).all() for end in ("model_end", "start"))
         if holds_model != holds_hit:
             return bool(holds_model)

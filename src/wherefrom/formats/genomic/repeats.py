@@ -205,6 +205,7 @@ def _from_named_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
             "query": require_column(table, "query", "query name", "family_name"),
             "strand": "strand",
         }
+        numbers |= {"length": "modlen"} if find_column(table, "modlen") else {}
         scanned = True if find_column(table, "modlen") else None
         return columns.from_hits(_gather(table, texts, numbers), scanned=scanned), "Dfam hits"
     if not any(find_column(table, name) for name in _UCSC_HEADER if name != "strand"):
