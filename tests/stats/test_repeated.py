@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from wherefrom.stats.linear import fit_linear
-from wherefrom.stats.moderated import moderate
-from wherefrom.stats.repeated import consensus_correlation, fit_blocked, fit_repeated
+from wherefrom.stats.linear import consensus_correlation, fit_linear, fit_repeated
+from wherefrom.stats.moderation import moderate
 
 SUBJECTS = np.repeat(np.arange(10), [1, 2, 6, 3, 2, 5, 1, 2, 4, 2])
 GROUP, VISIT = SUBJECTS >= 5, np.arange(len(SUBJECTS)) % 2
@@ -48,7 +47,7 @@ def test_the_fit_equals_dense_matrix_algebra():
 def test_blocks_equal_a_column_for_each_subject():
     values, weights = study(50, [0.5], True)
     values[0], values[1, VISIT == 1] = np.nan, np.nan
-    ours = fit_blocked(values, DESIGN, CONTRASTS, SUBJECTS, weights)
+    ours = fit_linear(values, DESIGN, CONTRASTS, weights, subjects=SUBJECTS)
     wide = fit_linear(values, np.hstack([DESIGN, np.eye(10)[SUBJECTS]]), np.eye(13)[2:3], weights)
     assert np.isnan(ours.estimates[:, 0]).all()
     np.testing.assert_allclose(ours.estimates[:, 1], wide.estimates[:, 0])

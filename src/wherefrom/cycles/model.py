@@ -11,9 +11,8 @@ from wherefrom.core.types import Floats
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, indicators, residual_squares, span
 from wherefrom.cycles.detection.quality import Quality
-from wherefrom.stats.linear import LinearFit, fit_linear, mean_square
-from wherefrom.stats.moderated import ModeratedFit, moderate
-from wherefrom.stats.repeated import consensus_correlation, fit_repeated
+from wherefrom.stats.linear import LinearFit, consensus_correlation, fit_linear, fit_repeated, mean_square
+from wherefrom.stats.moderation import ModeratedFit, moderate
 
 # Fitted to fewer genes, a trend in the prior follows each gene's own variance and overstates the evidence.
 FEWEST_FOR_TREND = 100

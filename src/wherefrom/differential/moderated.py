@@ -10,8 +10,7 @@ from wherefrom.differential.hypotheses import Hypothesis
 from wherefrom.differential.preparation import Prepared
 from wherefrom.differential.subjects import Subjects
 from wherefrom.stats.linear import RANK_TOLERANCE, fit_linear
-from wherefrom.stats.moderated import Columns, moderate
-from wherefrom.stats.moderation import Moderation
+from wherefrom.stats.moderation import Columns, Moderation, moderate
 
 
 @dataclass(frozen=True)

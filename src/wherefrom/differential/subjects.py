@@ -12,8 +12,7 @@ from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Floats, Integers
 from wherefrom.differential.design import Design
 from wherefrom.differential.hypotheses import Hypothesis
-from wherefrom.stats.linear import LinearFit, estimable, orthonormal_basis
-from wherefrom.stats.repeated import fit_blocked, fit_repeated
+from wherefrom.stats.linear import LinearFit, estimable, fit_linear, fit_repeated, orthonormal_basis
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,9 @@ class Subjects:
             codes = codes[np.unique(self.units, return_index=True)[1]]
             values, design = _unit_means(values, self.units), _unit_means(design.T, self.units).T
             weights = None if weights is None else 1 / _unit_means(1 / weights, self.units)
-        return (fit_blocked if self.as_block else fit_repeated)(values, design, contrasts, codes, weights)
+        if self.as_block:
+            return fit_linear(values, design, contrasts, weights, subjects=codes)
+        return fit_repeated(values, design, contrasts, codes, weights)
 
     @property
     def averaged(self) -> bool:

@@ -1,4 +1,4 @@
-"""Empirical Bayes moderation of per-gene variances.
+"""Empirical Bayes moderation of per-gene variances, and the t and F tests that use them.
 
 True variances are taken to follow a scaled inverse chi-square prior, so observed ones follow a scaled F distribution
 (Smyth 2004). The scale may follow a trend in expression (Law 2014), and the robust fit keeps outlying variances from
@@ -7,21 +7,25 @@ weakening the prior for all other genes (Phipson 2016).
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy import special
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Flags, Floats
+from wherefrom.stats.fdr import benjamini_hochberg
+from wherefrom.stats.linear import LinearFit
 from wherefrom.stats.smoothing import lowess, natural_spline_basis
 
-WINSORISED_BELOW, WINSORISED_ABOVE = 0.05, 0.10
+CONFIDENCE = 0.95
+WINSORISED = 0.05, 0.90  # the quantiles at which the robust fit clips
 ROBUST_TREND_SPAN = 0.4
 # Variances are raised to this share of their median, so that an exact zero has a logarithm.
 VARIANCE_FLOOR = 1e-5
 ROBUST_VARIANCE_FLOOR = 1e-12
 SMALLEST_TAIL, UNLIMITED_DF = 1e-300, 1e9
+_NODES, _WIDTHS = np.polynomial.legendre.leggauss(32)
+Columns = dict[str, Floats]  # each with a value per gene
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,65 @@ class Moderation:
     df: Floats
     prior_variance: Floats
     prior_df: Floats
+
+
+@dataclass(frozen=True)
+class ModeratedFit:
+    """`between` moderates the variance between subjects, if the fit has a random effect."""
+
+    fit: LinearFit
+    moderation: Moderation
+    between: Moderation | None
+
+    def t_test(self, contrast: int = 0) -> Columns:
+        fold, unscaled = self.fit.estimates[:, contrast], self.fit.covariance[:, contrast, contrast]
+        unscaled = np.where(np.isnan(fold), np.nan, unscaled)
+        share = self.fit.between.covariance[:, contrast, contrast] / unscaled if self.fit.between else unscaled * 0
+        variance, df = (column[:, 0] for column in self._variance(share[:, None]))
+        error = np.sqrt(unscaled * variance)
+        p = 2 * special.stdtr(df, -np.abs(fold / error))
+        distinct, which = np.unique(df, return_inverse=True)
+        margin = special.stdtrit(distinct, (1 + CONFIDENCE) / 2)[which] * error
+        columns = {"log2_fold": fold, "t": fold / error, "p": p, "q": benjamini_hochberg(p)}
+        return columns | {"lower": fold - margin, "upper": fold + margin, "df": df}
+
+    def f_test(self, contrasts: slice = slice(None)) -> Columns:
+        """That all of some linearly independent contrasts are zero."""
+        f, df = self.f_statistic(contrasts)
+        p = special.fdtrc(self.fit.estimates[:, contrasts].shape[1], df, f)
+        return {"f": f, "p": p, "q": benjamini_hochberg(p), "df": df}
+
+    def f_statistic(self, contrasts: slice) -> tuple[Floats, Floats]:
+        """F, and the degrees of freedom of its denominator."""
+        estimates, covariance = self.fit.estimates[:, contrasts], self.fit.covariance[:, contrasts, contrasts]
+        known, rank = np.asarray(~np.isnan(estimates).any(axis=1)), estimates.shape[1]
+        if len(covariance) == len(known):
+            covariance = np.where(known[:, None, None], covariance, np.eye(rank))
+        whiten, shares = np.linalg.inv(np.linalg.cholesky(covariance)), np.zeros(estimates.shape)
+        if self.fit.between:
+            shares, axes = np.linalg.eigh(whiten @ self.fit.between.covariance[:, contrasts, contrasts] @ whiten.mT)
+            whiten = axes.mT @ whiten
+        variances, dfs = self._variance(shares)
+        f = ((whiten @ estimates[:, :, None])[:, :, 0] ** 2 / variances).mean(axis=1)
+        return f, 1 / (1 / dfs).mean(axis=1) if self.between else dfs[:, 0]
+
+    def _variance(self, shares: Floats) -> tuple[Floats, Floats]:
+        """The variance and Satterthwaite's df of contrasts that lie between subjects by these shares."""
+        within, within_df = self.moderation.variance[:, None], self.moderation.df[:, None]
+        if self.between is None:
+            return within, within_df
+        between, between_df = self.between.variance[:, None], self.between.df[:, None]
+        # A share passes 1 where a contrast leans on the subjects with the most samples.
+        excess, shares = np.maximum(shares - 1, 0) * np.maximum(between - within, 0), shares.clip(0, 1)
+        within, between = (1 - shares) * within, shares * between + excess
+        return within + between, (within + between) ** 2 / (within**2 / within_df + between**2 / between_df)
+
+
+def moderate(fit: LinearFit, *, trend: Floats | None = None, robust: bool = False) -> ModeratedFit:
+    """`trend` is each gene's mean expression, if the priors are to follow it."""
+    stratum = fit.between
+    between = squeeze_variances(stratum.variance, stratum.df, trend=trend, robust=robust) if stratum else None
+    return ModeratedFit(fit, squeeze_variances(fit.variance, fit.df, trend=trend, robust=robust), between)
 
 
 def squeeze_variances(
@@ -86,7 +149,10 @@ def _prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) ->
         return np.full(len(variance), observed[0]), 0.0
     distinct_df, genes = np.unique(df, return_counts=True)
     logs = np.log(observed) - _log_chi_square_bias(distinct_df)[np.searchsorted(distinct_df, df)]
-    basis = np.ones((len(variance), 1)) if trend is None else _trend_basis(trend, usable)
+    basis: Floats = np.ones((len(variance), 1))
+    if trend is not None:
+        knots = min(2 + (len(logs) >= 6) + (len(logs) >= 30), len(np.unique(trend[usable])))
+        basis = natural_spline_basis(trend, np.quantile(trend[usable], np.linspace(0, 1, knots)))
     coefficients, _, rank, _ = np.linalg.lstsq(basis[usable], logs)
     centre = basis @ coefficients
     sampling_spread = np.average(special.polygamma(1, distinct_df / 2), weights=genes)
@@ -97,12 +163,6 @@ def _prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) ->
     bounds = 2 / excess, 2 / excess + 2 / excess**0.5
     prior_df = _root_of_falling(lambda guess: special.polygamma(1, guess / 2) - excess, *bounds)
     return np.exp(centre + _log_chi_square_bias(prior_df)), prior_df
-
-
-def _trend_basis(trend: Floats, usable: Flags) -> Floats:
-    genes = usable.sum()
-    knots = min(2 + int(genes >= 6) + int(genes >= 30), len(np.unique(trend[usable])))
-    return natural_spline_basis(trend, np.quantile(trend[usable], np.linspace(0, 1, knots)))
 
 
 def _robust_prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | None) -> tuple[Floats, Floats]:
@@ -118,7 +178,7 @@ def _robust_prior(variance: Floats, df: Floats, usable: Flags, trend: Floats | N
     else:
         centre = np.interp(trend, *lowess(trend[usable], logs, ROBUST_TREND_SPAN))
     residuals = logs - centre[usable]
-    winsorised = np.clip(residuals, *np.quantile(residuals, [WINSORISED_BELOW, 1 - WINSORISED_ABOVE]))
+    winsorised = np.clip(residuals, *np.quantile(residuals, WINSORISED))
     spread = winsorised.var(ddof=1)
     if spread <= _winsorised_moments(top_df, np.inf)[1]:
         common_df = np.inf
@@ -153,21 +213,11 @@ def _at_common_df(ratio: Floats, df: Floats, top_df: float, prior_df: float) -> 
     return moved
 
 
-@cache
-def _quadrature() -> tuple[Floats, Floats]:
-    return np.polynomial.legendre.leggauss(64)
-
-
 def _winsorised_moments(df: float, prior_df: float) -> tuple[float, float]:
-    """Mean and variance of a winsorised log F."""
-    prior_df = min(prior_df, UNLIMITED_DF)
-    low, high = np.log(special.fdtri(df, prior_df, [WINSORISED_BELOW, 1 - WINSORISED_ABOVE]))
-    nodes, widths = _quadrature()
-    between = low + (high - low) * (nodes + 1) / 2
-    log_density = df / 2 * between - (df + prior_df) / 2 * np.log1p(df / prior_df * np.exp(between))
-    inside = widths * np.exp(log_density - log_density.max())
-    inside *= (1 - WINSORISED_BELOW - WINSORISED_ABOVE) / inside.sum()
-    logs, probabilities = np.append(between, [low, high]), np.append(inside, [WINSORISED_BELOW, WINSORISED_ABOVE])
+    """Mean and variance of a winsorised log F, by quadrature of its quantiles."""
+    low, high = WINSORISED
+    logs = np.log(special.fdtri(df, min(prior_df, UNLIMITED_DF), [low, high, *np.interp(_NODES, [-1, 1], WINSORISED)]))
+    probabilities = np.append([low, 1 - high], _WIDTHS * (high - low) / 2)
     mean = probabilities @ logs
     return float(mean), float(probabilities @ (logs - mean) ** 2)
 

@@ -1,7 +1,5 @@
 """Smooth curves through a scatter of points."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from wherefrom.core.types import Floats
@@ -27,16 +25,24 @@ def lowess(x: Floats, y: Floats, span: float) -> tuple[Floats, Floats]:
     """
     order = np.argsort(x)
     x, y = x[order], y[order]
-    size = min(len(x), max(2, int(span * len(x) + 1e-7)))
-    anchors = _anchors(x)
-    windows = list(_windows(x, anchors, size))
+    step, corners = ANCHOR_SPACING * (x[-1] - x[0]), [x[0]]
+    while (last := corners[-1]) < x[-1]:
+        corners.append(x[max(x.searchsorted(last, "right"), x.searchsorted(last + step, "right") - 1)])
+    anchors, size = np.array(corners), min(len(x), max(2, int(span * len(x) + 1e-7)))
+    # A window slides right while the point it would gain is nearer than the one it would lose.
+    starts = np.searchsorted((x[: len(x) - size] + x[size:]) / 2, anchors)
+    radii = np.maximum(anchors - x[starts], x[starts + size - 1] - anchors)
+    windows = [_window(x, anchor, radius) for anchor, radius in zip(anchors, radii, strict=True)]
     centred = x - x.mean()
     powers, trust = np.array([np.ones_like(x), centred, centred**2, y, centred * y]), np.ones_like(y)
     for _ in range(ROBUSTNESS_ROUNDS + 1):
         trusted = powers * trust
-        sums = np.array([trusted[:, rows] @ nearness for rows, nearness in windows])
-        curve = _local_lines(sums.T, anchors - x.mean(), x[-1] - x[0])
-        curve = np.where(np.isnan(curve), y[np.searchsorted(x, anchors)], curve)
+        sums = np.array([trusted[:, rows] @ nearness for rows, nearness in windows]).T
+        with np.errstate(invalid="ignore", divide="ignore"):
+            centre, square, level, product = sums[1:] / sums[0]
+            spread = square - centre**2  # where the points are too close to give a slope, the line is level
+            slope = np.where(spread > (NEGLIGIBLE * np.ptp(anchors)) ** 2, (product - centre * level) / spread, 0)
+        curve = np.where(sums[0] > 0, level + slope * (anchors - x.mean() - centre), y[np.searchsorted(x, anchors)])
         miss = np.abs(y - np.interp(x, anchors, curve))
         limit = 6 * np.median(miss)
         if limit <= 1e-7 * miss.mean():
@@ -46,36 +52,11 @@ def lowess(x: Floats, y: Floats, span: float) -> tuple[Floats, Floats]:
     return anchors, curve
 
 
-def _anchors(x: Floats) -> Floats:
-    step, anchors = ANCHOR_SPACING * (x[-1] - x[0]), [x[0]]
-    while (anchor := anchors[-1]) < x[-1]:
-        anchors.append(x[max(x.searchsorted(anchor, "right"), x.searchsorted(anchor + step, "right") - 1)])
-    return np.array(anchors)
-
-
-def _windows(x: Floats, anchors: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
-    """For each anchor, the points that count towards its line, and their weights."""
-    # A window slides right while the point it would gain is nearer than the one it would lose.
-    starts = np.searchsorted((x[: len(x) - size] + x[size:]) / 2, anchors)
-    radii = np.maximum(anchors - x[starts], x[starts + size - 1] - anchors)
-    reaches = np.outer([1 - NEGLIGIBLE, NEGLIGIBLE], radii)
-    edges = *x.searchsorted(anchors - reaches), *x.searchsorted(anchors + reaches[::-1], "right")
-    for anchor, radius, (first, near, far, last) in zip(anchors, radii, np.transpose(edges).tolist(), strict=True):
-        distance = np.abs(x[first:last] - anchor)
-        distance *= 1 / (radius or 1.0)
-        closeness = 1 - np.square(distance) * distance
-        closeness[near - first : far - first] = 1
-        closeness *= np.square(closeness)
-        yield slice(first, last), closeness
-
-
-def _local_lines(sums: Floats, anchors: Floats, x_range: float) -> Floats:
-    """From weighted sums of 1, x, x², y and xy: each line's height at its anchor, or NaN if nothing has weight.
-
-    Where the points are too close to give a slope, the line is level.
-    """
-    with np.errstate(invalid="ignore", divide="ignore"):
-        centre, square, level, product = sums[1:] / sums[0]
-        spread = square - centre**2
-        slope = np.where(spread > (NEGLIGIBLE * x_range) ** 2, (product - centre * level) / spread, 0)
-    return np.asarray(level + slope * (anchors - centre))
+def _window(x: Floats, anchor: float, radius: float) -> tuple[slice, Floats]:
+    """The points that count towards an anchor's line, and their tricube weights."""
+    reach = (1 - NEGLIGIBLE) * radius
+    rows = slice(x.searchsorted(anchor - reach), x.searchsorted(anchor + reach, "right"))
+    distance = np.abs(x[rows] - anchor)
+    distance *= 1 / (radius or 1.0)
+    closeness = 1 - np.square(distance) * distance
+    return rows, closeness * np.square(closeness)

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from wherefrom.core.types import Flags, Floats
 from wherefrom.cycles.calls import Cutoff, with_q
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.stats.moderated import CONFIDENCE
+from wherefrom.stats.moderation import CONFIDENCE
 
 CHANGES = ("gained", "lost", "shifted", "stronger", "weaker", "changed", "same", "unclear", "no rhythm")
 

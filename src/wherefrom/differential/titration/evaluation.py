@@ -9,7 +9,7 @@ from wherefrom.core.types import Flags, Floats
 from wherefrom.differential.preparation import Prepared, keep_genes
 from wherefrom.differential.titration.crossings import FEWEST_POINTS, Crossing
 from wherefrom.stats.linear import fit_linear
-from wherefrom.stats.moderated import moderate
+from wherefrom.stats.moderation import moderate
 
 RNAS = ("A", "B", "C", "D")
 RESPONSE_LEVEL = 0.75

@@ -5,7 +5,7 @@ import pandas as pd
 
 from wherefrom.populations.within.groups import Groups
 from wherefrom.stats.fdr import benjamini_hochberg
-from wherefrom.stats.moderated import CONFIDENCE
+from wherefrom.stats.moderation import CONFIDENCE
 
 
 def share_tests(groups: Groups, fdr: float) -> pd.DataFrame:
