@@ -58,11 +58,8 @@ class LociResult(Result):
 
     def files(self) -> dict[str, Callable[[Path], object]]:
         from wherefrom.formats.genomic.locus_files import write_bed, write_gtf
-        from wherefrom.formats.tables.long_tables import write_long_table
 
         writers: dict[str, Callable[[Path], object]] = {
-            "loci.tsv": partial(write_long_table, self.loci),
-            "fragments.tsv": partial(write_long_table, self.fragments),
             "loci.gtf": partial(write_gtf, self.loci, self.exons),
             "loci.bed": partial(write_bed, self.loci, self.exons),
         }

@@ -1,9 +1,7 @@
 """`offtargets`: every place in a genome where given probes could bind."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +14,6 @@ from wherefrom.core.run import note, recording
 from wherefrom.core.sequences import pack
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.oligos import ProbeSource, read_probe_list
-from wherefrom.formats.tables.long_tables import write_long_table
 from wherefrom.inputs.genomes import Paths, load_reference, read_outside
 from wherefrom.probes.design.audit import CATEGORIES, Columns, audit, stacked
 from wherefrom.probes.design.layout import distinct
@@ -52,9 +49,6 @@ class OfftargetsResult(Result):
         found = ("at least " if summary["incomplete_probes"] else "") + counted(summary["sites"], "site")
         probes = counted(summary["probes"], "probe")
         return f"Found {found} within two edits of {probes}, and {summary['distant_sites']:,} more distant: {verdicts}."
-
-    def files(self) -> dict[str, Callable[[Path], object]]:
-        return {f"{name}.tsv": partial(write_long_table, getattr(self, name)) for name in ("sites", "distant_sites")}
 
     def page(self) -> Page:
         from wherefrom.report.offtargets import offtargets_page

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from wherefrom.core.digits import float_rows
-from wherefrom.core.threads import blocks
-from wherefrom.core.types import Integers
+from wherefrom.core.threads import blocks, thread_imap
+from wherefrom.core.types import Floats
 
-_CELLS_PER_BLOCK = 1_000_000
-_FLOATS_PER_PIECE = 8000  # few enough for the processor's cache
+DIGITS = 8
+_CELLS_PER_BLOCK, _FEWEST_ROWS = 200_000, 500
+_EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 # A bare sign is a strand and a signed number is a number; anything else that starts this way would be run.
 _FORMULA = re.compile(r"[=@]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$)")
 _NEEDS_CARE = re.compile(r'\0[=@]|\0[+-][^\0]|[\t\r\n"]')
@@ -33,51 +35,66 @@ def write_tsv(table: pd.DataFrame, path: Path, *, header: bool = True) -> None:
     """Write a table, led by its index if that has a name. Missing values are empty cells."""
     if any(name is not None for name in table.index.names):
         table = table.reset_index(allow_duplicates=True)
-    with path.open("w", encoding="utf-8", newline="") as stream:
+    pieces = blocks(len(table), max(_FEWEST_ROWS, _CELLS_PER_BLOCK // max(table.shape[1], 1)))
+
+    def text(rows: slice) -> pa.Buffer:
+        return as_lines(joined(*_parts(table.iloc[rows]), separator="\t"))
+
+    with path.open("wb") as stream:
         if header:
-            stream.write("\t".join(_cell(str(name)) for name in table.columns) + "\n")
-        for rows in blocks(len(table), max(1000, _CELLS_PER_BLOCK // max(table.shape[1], 1))):
-            stream.write("\n".join(map("\t".join, zip(*_parts(table.iloc[rows]), strict=True))) + "\n")
+            stream.write(("\t".join(_cell(str(name)) for name in table.columns) + "\n").encode())
+        stream.writelines(thread_imap(text, pieces if table.size else []))
 
 
-def _parts(table: pd.DataFrame) -> Iterator[list[str]]:
-    """The rows as text, a column at a time, except that neighbouring columns of floats come joined."""
-    dtypes = list(table.dtypes)
-    for are_floats, run in itertools.groupby(range(len(dtypes)), lambda position: dtypes[position].kind == "f"):
-        positions = list(run)
+def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
+    """Each row's parts end to end. A plain string is the same in every row, and a gap is empty."""
+    texts = (part if isinstance(part, str) else part.cast(pa.string()) for part in parts)
+    return pc.binary_join_element_wise(*texts, separator, null_handling="replace")
+
+
+def as_lines(rows: pa.Array) -> pa.Buffer:
+    """Arrow holds its strings end to end, so the lines of a file are their bytes as they stand."""
+    lines = joined(rows, "\n")
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+
+
+def _parts(table: pd.DataFrame) -> Iterator[pa.Array]:
+    """The rows a column at a time, except that neighbouring columns of floats come joined."""
+    for are_floats, run in itertools.groupby(enumerate(table.dtypes), lambda column: column[1].kind == "f"):
+        columns = table.iloc[:, [position for position, _ in run]]
         if are_floats:
-            values = table.iloc[:, positions[0] : positions[-1] + 1].to_numpy(dtype=float, na_value=np.nan)
-            pieces = blocks(len(values), max(_FLOATS_PER_PIECE // len(positions), 1))
-            yield [row for piece in pieces for row in float_rows(np.ascontiguousarray(values[piece]))]
+            values = _rounded(columns.to_numpy(dtype=float, na_value=np.nan).ravel())
+            texts = pa.array(values, from_pandas=True).cast(pa.string()).fill_null("")
+            yield pc.binary_join(pa.ListArray.from_arrays(np.arange(len(table) + 1) * columns.shape[1], texts), "\t")
         else:
-            yield from (_texts(table.iloc[:, position]) for position in positions)
+            yield from (_cells(column) for _, column in columns.items())
 
 
-def _texts(column: pd.Series) -> list[str]:
-    if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string":
-        return _escaped(column.tolist())
-    codes, texts = cell_texts(column)
-    return list(np.array(texts, dtype=object)[codes].tolist())
-
-
-def cell_texts(column: pd.Series) -> tuple[Integers, list[str]]:
-    """Each distinct value as it is written, and each cell's place among them. A gap is -1: the last, empty text."""
-    kind = column.dtype.kind
+def _cells(column: pd.Series) -> pa.Array:
+    if column.dtype.kind in "iu":
+        return pa.array(column)
+    if column.dtype.kind == "b":
+        return pc.if_else(pa.array(column), "TRUE", "FALSE")
     codes, distinct = pd.factorize(column)
-    if kind == "f":
-        texts = float_rows(distinct.to_numpy(dtype=float)[:, None])
-    elif kind == "b":
-        texts = ["TRUE" if flag else "FALSE" for flag in distinct]
-    else:
-        texts = list(map(str, distinct.tolist()))
-    return codes, [*(texts if kind in "fiub" else _escaped(texts)), ""]
+    return pa.array(_escaped(list(map(str, distinct.tolist()))), pa.string()).take(pa.array(codes, mask=codes < 0))
+
+
+def _rounded(values: Floats) -> Floats:
+    """The floats nearest to `DIGITS` significant digits, which Arrow then writes with no more than those."""
+    sizes = np.abs(values, out=np.ones(len(values)), where=np.isfinite(values) & (values != 0))
+    places = DIGITS - 1 - np.floor(np.log10(sizes)).astype(int)
+    scale = _EXACT_POWERS.take(places, mode="clip")
+    rounded = np.rint(values * scale) / scale
+    extreme = (places < 0) | (places >= len(_EXACT_POWERS))
+    rounded[extreme] = [float(f"{value:.{DIGITS}g}") for value in values[extreme].tolist()]
+    return np.asarray(rounded)
 
 
 def _escaped(texts: list[str]) -> list[str]:
-    joined = "\0" + "\0".join(texts)
+    text = "\0" + "\0".join(texts)
     # A plain search for each mark is far quicker than the pattern, and nearly always enough.
-    if any(mark in joined for mark in '=@+-\t\r\n"') and _NEEDS_CARE.search(joined):
-        return [_cell(text) for text in texts]
+    if any(mark in text for mark in '=@+-\t\r\n"') and _NEEDS_CARE.search(text):
+        return list(map(_cell, texts))
     return texts
 
 

@@ -11,8 +11,6 @@ from tests.probes.design.reference import mutated, packed, random_bases, write_f
 from wherefrom.core.errors import InputError
 from wherefrom.core.sequences import decode, pack, reverse_complement, reverse_complement_words, unpack
 from wherefrom.core.threads import using_threads
-from wherefrom.core.tsv import write_tsv
-from wherefrom.formats.tables import long_tables
 from wherefrom.probes.search.hits import find_hits
 from wherefrom.probes.search.seeds import Tolerance
 
@@ -235,24 +233,6 @@ def test_repeats_share_the_rows(tmp_path, monkeypatch):
     verdicts = search(tmp_path, probes, {"c": probes["a"] * 300 + probes["b"] * 500 + probes["c"]}).probes
     assert verdicts["sites"].tolist() == [300, 400, 1, 0]
     assert verdicts["complete"].tolist() == [True, False, True, True]
-
-
-def test_a_long_table_is_written_as_any_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(long_tables, "_ROWS_PER_BLOCK", 300)
-    rng, rows = np.random.default_rng(0), 1000
-    floats = np.append(10 ** rng.uniform(-4, 7, rows - 7), [1, 100, 0.5, 1e-4, 1e7, 9.999999999, 0.099999999999])
-    columns = {
-        "text": rng.choice(np.array(["=SUM(A1)", "+", "é\t", "", None]), rows),
-        "whole": rng.integers(10 ** rng.integers(12, size=rows)),
-        "signed": rng.integers(-5, 5, rows, np.int8),
-        "flag": rng.random(rows) < 0.5,
-        "double": floats,
-        "single": floats.astype(np.float32),
-        "odd": rng.choice([np.nan, 0, -1.5, 1e-9, 3e12], rows),
-    }
-    long_tables.write_long_table(pd.DataFrame(columns), tmp_path / "long.tsv")
-    write_tsv(pd.DataFrame(columns), tmp_path / "plain.tsv")
-    assert (tmp_path / "long.tsv").read_bytes() == (tmp_path / "plain.tsv").read_bytes()
 
 
 def test_a_packed_genome_gives_back_its_bases():

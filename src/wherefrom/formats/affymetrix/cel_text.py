@@ -2,14 +2,18 @@
 
 import io
 import re
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Floats
-from wherefrom.formats.tables.text_columns import NEWLINE, Words, eight_digits, positions_of
+from wherefrom.formats.tables.text_columns import NEWLINE, positions_of
 
+# Eight bytes of text as one number, the first byte lowest, so that one operation deals with all eight.
+Words = NDArray[Any]  # uint64, which NumPy's annotations lose in arithmetic
 _LINES_AT_ONCE = 1 << 15
 _CELL = np.dtype([("x", np.uint32), ("y", np.uint32), ("mean", float)])
 _CELL_LINE = re.compile(rb"\s*(\d{1,9})\s+(\d{1,9})\s+\d+(?:\.\d*)?(?:[eE][+-]?\d+)?\s")
@@ -56,7 +60,10 @@ def _tenths(words: Words) -> Words | None:
     words ^= 0x3000_1E00_0000_0000  # and zero.
     if np.bitwise_or.reduce(words + 0x7076_7F76_7676_7676 | words, axis=None) & 0x8080_8080_8080_8080:
         return None  # Some byte was above what its place allows.
-    return eight_digits(words << 24 >> 8 | words >> 48 << 56)
+    # Neighbouring digits are joined in twos, fours, and then eights.
+    words = ((words << 24 >> 8 | words >> 48 << 56) * (10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF
+    words = (words * (100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF
+    return np.asarray(words * (10_000 << 32 | 1) >> 32)
 
 
 def _in_any_form(content: bytes, start: int, end: int, columns: int, rows: int) -> Floats | None:

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from wherefrom.core.threads import blocks, thread_imap
+from wherefrom.core.tsv import as_lines, joined
 from wherefrom.core.types import Integers
-from wherefrom.formats.tables.text_columns import TextColumn, joined, listed
 
 _LOCI_PER_BLOCK = 10_000
-_LABELS = ("chrom", "strand", "family", "structure", "repertoire")
+_LABELS = ("locus", "chrom", "strand", "family", "structure", "repertoire")
 
 
 def write_gtf(loci: pd.DataFrame, exons: pd.DataFrame, path: Path) -> None:
@@ -28,9 +30,9 @@ def _write(
     loci: pd.DataFrame,
     exons: pd.DataFrame,
     path: Path,
-    as_lines: Callable[[pd.DataFrame, pd.DataFrame, Integers], TextColumn],
+    rows: Callable[[pd.DataFrame, pd.DataFrame, Integers], pa.Array],
 ) -> None:
-    """`as_lines` gets some loci, their exons, and the bounds of each locus's exons among these."""
+    """`rows` gets some loci, their exons, and the bounds of each locus's exons among these."""
     bounds = np.searchsorted(exons["locus"].to_numpy(), np.arange(len(loci) + 1))
     pieces = (
         (loci.iloc[block], exons.iloc[cuts[0] : cuts[-1]], cuts - cuts[0])
@@ -38,13 +40,11 @@ def _write(
         for cuts in [bounds[block.start : block.stop + 1]]
     )
     with path.open("wb") as stream:
-        for lines in thread_imap(lambda piece: as_lines(*piece), pieces):
-            stream.write(lines.data.data)
+        stream.writelines(thread_imap(lambda piece: as_lines(rows(*piece)), pieces))
 
 
-def _gtf_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> TextColumn:
-    name = TextColumn.of_texts(loci["locus"].tolist())
-    chrom, strand, family, structure, repertoire = (TextColumn.of_labels(loci[label]) for label in _LABELS)
+def _gtf_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> pa.Array:
+    name, chrom, strand, family, structure, repertoire = (_texts(loci[label]) for label in _LABELS)
     described = joined(
         "\t.\t", strand, '\t.\tgene_id "', name, '"; transcript_id "', name, '"; locus "', name,
         '"; family "', family, '"; structure "', structure, '"; repertoire "', repertoire, '";',
@@ -53,22 +53,22 @@ def _gtf_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> Tex
     start, end = (np.insert(exons[edge].to_numpy(), bounds[:-1], loci[edge].to_numpy()) for edge in ("start", "end"))
     codes, regions = pd.factorize(exons["region"])
     region = np.insert(codes + 1, bounds[:-1], 0)  # 0 on a gene line
-    kind = TextColumn.of_texts(["\twherefrom\tgene\t", "\twherefrom\texon\t"])[np.sign(region)]
-    ending = TextColumn.of_texts(["\n", *(f' region "{label}";\n' for label in regions)])[region]
-    first, last = TextColumn.of_numbers(start + 1), TextColumn.of_numbers(end)
-    return joined(chrom[locus], kind, first, "\t", last, described[locus], ending)
+    kind = pa.array(["\twherefrom\tgene\t", "\twherefrom\texon\t"]).take(np.sign(region))
+    ending = pa.array(["", *(f' region "{label}";' for label in regions)]).take(region)
+    return joined(chrom.take(locus), kind, pa.array(start + 1), "\t", pa.array(end), described.take(locus), ending)
 
 
-def _bed_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> TextColumn:
-    name = TextColumn.of_texts(loci["locus"].tolist())
-    chrom, strand, family, structure, repertoire = (TextColumn.of_labels(loci[label]) for label in _LABELS)
-    start, end = (TextColumn.of_numbers(loci[edge].to_numpy()) for edge in ("start", "end"))
-    count, exon_start = np.diff(bounds), exons["start"].to_numpy()
-    sizes = listed(TextColumn.of_numbers(exons["end"].to_numpy() - exon_start), bounds)
-    offsets = listed(TextColumn.of_numbers(exon_start - np.repeat(loci["start"].to_numpy(), count)), bounds)
-    regions = listed(TextColumn.of_labels(exons["region"]), bounds)
-    span = joined("\t", start, "\t", end, "\t")
-    return joined(
-        chrom, span, name, "\t0\t", strand, span, "0\t", TextColumn.of_numbers(count), "\t", sizes, "\t", offsets,
-        "\t", family, "\t", structure, "\t", repertoire, "\t", regions, "\n",
-    )  # fmt: skip
+def _bed_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> pa.Array:
+    name, chrom, strand, family, structure, repertoire = (_texts(loci[label]) for label in _LABELS)
+    start, end, count = pa.array(loci["start"]), pa.array(loci["end"]), np.diff(bounds)
+    sizes, offsets = exons["end"] - exons["start"], exons["start"] - np.repeat(loci["start"].to_numpy(), count)
+    sizes, offsets, regions = (
+        pc.binary_join(pa.ListArray.from_arrays(bounds, _texts(items)), ",")
+        for items in (sizes, offsets, exons["region"])
+    )
+    bed12 = chrom, start, end, name, "0", strand, start, end, "0", pa.array(count), sizes, offsets
+    return joined(*bed12, family, structure, repertoire, regions, separator="\t")
+
+
+def _texts(column: pd.Series) -> pa.Array:
+    return pa.table([column], ["cells"])[0].cast(pa.string()).combine_chunks()

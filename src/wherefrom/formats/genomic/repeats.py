@@ -148,7 +148,7 @@ def _blocks(path: PathLike, layout: _Layout) -> Iterator[tuple[TextColumn, Integ
             lines = TextColumn.of_lines(text if b"\n" in text else text.replace(b"\r", b"\n"))
             numbers = np.arange(read + 1, read + 1 + len(lines))
             read += len(lines)
-            shape, examples = lines.distinct(by_shape=True)
+            shape, examples = lines.shapes()
             rows = np.array([bool(is_row(line)) for line in examples])[shape]
             if layout is not _CROSS_MATCH:
                 below_top = np.logical_or.accumulate(rows) | started
@@ -176,7 +176,7 @@ def _cross_match_as_out(line: str) -> str:
 def _parse(layout: _Layout, block: tuple[TextColumn, Integers]) -> pd.DataFrame:
     lines, numbers = block
     if layout is _CROSS_MATCH:
-        lines = TextColumn.of_texts(map(_cross_match_as_out, lines.texts()))
+        lines = TextColumn.of_lines("\n".join(map(_cross_match_as_out, lines.texts())).encode())
     fields = (lines.fields if layout.tabbed else lines.words)(layout.fields)
     named = dict(zip(layout.fields.values(), fields, strict=True))
     attributes = named.pop("attributes", None)

@@ -7,7 +7,7 @@ from wherefrom.core.jit import kernel
 from wherefrom.core.types import Integers
 
 Bytes = NDArray[np.uint8]
-SPACE, ZERO = b" 0"
+SPACE = ord(" ")
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
@@ -26,7 +26,7 @@ def split_words(starts: Integers, ends: Integers, data: Bytes, edges: Integers) 
 
 
 @kernel
-def hashes(starts: Integers, ends: Integers, data: Bytes, symbols: Bytes, found: NDArray[np.uint64]) -> None:
+def shape_hashes(starts: Integers, ends: Integers, data: Bytes, symbols: Bytes, found: NDArray[np.uint64]) -> None:
     """The 64-bit FNV-1a hash of each text. A run of bytes with the same non-zero `symbols` counts as that symbol."""
     for text in range(len(starts)):
         value, previous = _FNV_BASIS, 0
@@ -39,25 +39,3 @@ def hashes(starts: Integers, ends: Integers, data: Bytes, symbols: Bytes, found:
                 value = (value ^ symbol) * _FNV_PRIME
             previous = symbol
         found[text] = value
-
-
-@kernel
-def write_whole_numbers(numbers: Integers, data: Bytes, starts: Integers, ends: Integers) -> None:
-    """Write each number, none negative, so that its digits stop at its end, and note where they start."""
-    for text in range(len(numbers)):
-        value, place = np.uint64(numbers[text]), ends[text]
-        while value or place == ends[text]:
-            place -= 1
-            data[np.uint64(place)] = np.uint64(ZERO) + value % np.uint64(10)
-            value //= np.uint64(10)
-        starts[text] = place
-
-
-@kernel
-def append(starts: Integers, ends: Integers, data: Bytes, target: Bytes, cursors: Integers) -> None:
-    """Copy each text to its cursor in `target`, and move the cursor past it."""
-    for text in range(len(starts)):
-        source, cursor, size = np.uint64(starts[text]), np.uint64(cursors[text]), ends[text] - starts[text]
-        for step in range(np.uint64(size)):
-            target[cursor + step] = data[source + step]
-        cursors[text] += size
