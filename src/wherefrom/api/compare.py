@@ -13,11 +13,10 @@ import pandas as pd
 from wherefrom.api.models import load_model
 from wherefrom.core.composition import Composition
 from wherefrom.core.errors import OptionError, counted, listing
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import Scale, symbol_column
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.core.sides import Sides
-from wherefrom.core.symbols import symbol_column
 from wherefrom.core.tsv import write_tsv
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
 from wherefrom.differential.calls import Thresholds

@@ -1,5 +1,6 @@
 """An expression table, its scale, and depth normalisation."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError
+from wherefrom.core.samples import name_key
 from wherefrom.core.types import Floats
 
 Scale = Literal["counts", "linear", "log2"]
 SCALES: tuple[Scale, ...] = ("counts", "linear", "log2")
 
+_SYMBOLS = re.compile(r"(gene|hgnc|mgi)?symbols?|(external)?genename")
 _LARGEST_LOG2 = 40
 _SAMPLED_VALUES = 500_000
 
@@ -25,6 +28,10 @@ class Expression:
     annotation: pd.DataFrame  # the table's other columns, such as symbols, by gene
     sample_info: pd.DataFrame  # what the file says of its samples (GEO, h5ad), by sample
     is_tpm: bool = False
+
+
+def symbol_column(table: pd.DataFrame) -> str | None:
+    return next((name for name in table.columns if _SYMBOLS.fullmatch(name_key(name))), None)
 
 
 def infer_scale(values: Floats) -> Scale | None:

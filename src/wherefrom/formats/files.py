@@ -122,6 +122,22 @@ def _encoding(lines: bytes, path: PathLike) -> str:
     return encoding
 
 
+def refuse_larger(path: PathLike, megabytes: int, kind: str, advice: str = "") -> None:
+    """The limit applies to the unpacked content, of which a compressed file's size says little."""
+    limit, size = megabytes * 10**6, existing_file(path).stat().st_size
+    if size > limit or holds_more(path, b"", limit):
+        raise InputError(f"{path} is too large. {kind} may hold {megabytes:,} MB, unpacked. {advice}".rstrip())
+
+
+def holds_more(path: PathLike, mark: bytes, most: int) -> bool:
+    """Whether the unpacked content has more than `most` of a byte, or of all bytes if `mark` is empty."""
+    count = 0
+    with open_binary(path) as stream:
+        while count <= most and (block := stream.read(1 << 18)):
+            count += block.count(mark) if mark else len(block)
+    return count > most
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -13,8 +13,7 @@ from wherefrom.core.progress import progress
 from wherefrom.core.run import note, recorded_checksum
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, checksum, existing_file
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.files import PathLike, checksum, existing_file, refuse_larger
 from wherefrom.inputs import work_folder as work
 from wherefrom.probes.search.genome import Genome, pack_genome
 

@@ -20,11 +20,10 @@ from wherefrom.enrichment.regulators.regulons import MotifRules, find_regulons
 from wherefrom.enrichment.sets.overlap import SetRules, by_gene, call_sets, enrich_lists
 from wherefrom.enrichment.species_check import database_species, guess_species
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike
+from wherefrom.formats.files import PathLike, refuse_larger
 from wherefrom.formats.genes.motifs import read_jaspar, read_motif_factors
 from wherefrom.formats.genes.rankings import open_rankings
 from wherefrom.formats.genes.targets import read_known_targets
-from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs.gene_lists import Query, match_query
 

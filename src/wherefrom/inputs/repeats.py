@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from wherefrom.formats.fasta import is_fasta
-from wherefrom.formats.files import PathLike
+from wherefrom.formats.files import PathLike, refuse_larger
 from wherefrom.formats.genomic.prototypes import read_features, read_profiles, read_prototypes
 from wherefrom.formats.genomic.regions import read_regions
 from wherefrom.formats.genomic.repeats import read_repeats
-from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.loci.queries import RepeatQuery, make_queries
 from wherefrom.loci.routes import RepeatAnnotation

@@ -12,10 +12,9 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import is_fasta, read_fasta
-from wherefrom.formats.files import PathLike
+from wherefrom.formats.files import PathLike, refuse_larger
 from wherefrom.formats.genomic.gff import LABELS
 from wherefrom.formats.genomic.regions import frame_regions, is_region_table, read_regions
-from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import read_table
 from wherefrom.formats.tables.workbooks import split_workbook
 from wherefrom.inputs.genomes import ReferenceGenome

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wherefrom.arrays.quality import principal_components
-from wherefrom.core.symbols import symbol_column
+from wherefrom.core.expression import symbol_column
 from wherefrom.core.types import Flags
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG
 from wherefrom.differential.calls import Thresholds, fold_column

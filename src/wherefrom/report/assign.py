@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import counted, listing
+from wherefrom.core.expression import symbol_column
 from wherefrom.core.options import as_list
-from wherefrom.core.symbols import symbol_column
 from wherefrom.core.version import VERSION
 from wherefrom.plots.assign import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
 from wherefrom.populations.assign.analysis import SIGNIFICANCE

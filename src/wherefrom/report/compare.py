@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.symbols import symbol_column
+from wherefrom.core.expression import symbol_column
 from wherefrom.core.version import VERSION
 from wherefrom.differential.calls import Thresholds, fold_column
 from wherefrom.differential.comparison import Comparison

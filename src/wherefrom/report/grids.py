@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.symbols import symbol_column
+from wherefrom.core.expression import symbol_column
 from wherefrom.report.packing import packed_column, script_json
 from wherefrom.report.page import Link, Table
 

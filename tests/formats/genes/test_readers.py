@@ -13,6 +13,7 @@ from tests.enrichment.readable import random_rankings
 from wherefrom import InputError
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
+from wherefrom.formats.files import refuse_larger
 from wherefrom.formats.genes.gene_lists import lists_in
 from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.go import read_gaf, read_obo
@@ -21,7 +22,6 @@ from wherefrom.formats.genes.motifs import read_jaspar, read_motif_factors
 from wherefrom.formats.genes.rankings import open_rankings, write_rankings
 from wherefrom.formats.genes.targets import read_known_targets
 from wherefrom.formats.genes.term_tables import column_sets
-from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.set_collections import load_go
 

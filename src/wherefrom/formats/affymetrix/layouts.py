@@ -13,8 +13,7 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.formats.affymetrix import cdf, pgf, rda
 from wherefrom.formats.affymetrix.binary import naming, read_at_most
-from wherefrom.formats.files import PathLike, open_binary, plain_name
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.files import PathLike, open_binary, plain_name, refuse_larger
 
 MAX_LAYOUT_MEGABYTES = 1024
 USUAL_LAYOUT_BYTES = 1 << 27  # Only a larger file is measured before it is read.

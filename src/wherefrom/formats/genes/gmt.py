@@ -7,9 +7,8 @@ import re
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import GeneSets, term_table
 from wherefrom.core.run import note
-from wherefrom.formats.files import PathLike, open_text, plain_name
+from wherefrom.formats.files import PathLike, open_text, plain_name, refuse_larger
 from wherefrom.formats.genes.id_tables import kind_of_ids
-from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import MISSING
 
 LARGEST_GMT_MB = 300

@@ -10,9 +10,8 @@ import pandas as pd
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.run import note
-from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.files import PathLike, open_text, refuse_larger
 from wherefrom.formats.genes.term_tables import top_lines
-from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.table import (
     MISSING,
     TableSource,

@@ -7,8 +7,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats
-from wherefrom.formats.files import PathLike, open_text
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.files import PathLike, open_text, refuse_larger
 from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table, require_column, source_of
 
 WIDEST_MOTIF = 60

@@ -11,8 +11,7 @@ from wherefrom.core.errors import InputError, require
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.rankings import Rankings
 from wherefrom.core.types import Integers
-from wherefrom.formats.files import PathLike, existing_file, open_binary, plain_name
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.files import PathLike, existing_file, open_binary, plain_name, refuse_larger
 from wherefrom.formats.tables.numbers import parse_numbers
 from wherefrom.formats.tables.table import read_table
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError
 from wherefrom.formats.fasta import is_fasta, read_fasta
-from wherefrom.formats.files import PathLike
-from wherefrom.formats.sizes import holds_more, refuse_larger
+from wherefrom.formats.files import PathLike, holds_more, refuse_larger
 from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, require_column, source_of
 
 ProbeSource: TypeAlias = TableSource | Mapping[str, str] | pd.Series | list[str] | tuple[str, ...]

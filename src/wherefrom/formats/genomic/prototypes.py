@@ -8,11 +8,10 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, require
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.files import PathLike, open_text, refuse_larger
 from wherefrom.formats.genomic.gff import feature_attributes
 from wherefrom.formats.genomic.regions import read_gff_lines
 from wherefrom.formats.genomic.repeat_families import name_and_class
-from wherefrom.formats.sizes import refuse_larger
 
 LARGEST_PROTOTYPES_MB, LARGEST_PROFILES_MB, LARGEST_FEATURES_MB = 20, 2_000, 100
 FEATURE_COLUMNS = ["prototype", "kind", "start", "end", "strand", "name"]

@@ -10,9 +10,8 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.samples import name_key
-from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.files import PathLike, holds_more, open_text
 from wherefrom.formats.genomic.gff import LABELS, gather_loci, parse_feature
-from wherefrom.formats.sizes import holds_more
 from wherefrom.formats.tables.table import find_column
 
 COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "line")

@@ -7,8 +7,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.files import PathLike, refuse_larger
 from wherefrom.formats.tables.table import TableSource, read_table, source_of
 
 LARGEST_LIBRARY_MB, MOST_FAMILIES = 2_000, 100_000

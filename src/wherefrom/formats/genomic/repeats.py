@@ -16,9 +16,8 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.threads import thread_imap
 from wherefrom.core.types import Integers
-from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.files import PathLike, open_text, refuse_larger
 from wherefrom.formats.genomic import repeat_columns as columns
-from wherefrom.formats.sizes import refuse_larger
 from wherefrom.formats.tables.numbers import parse_numbers
 from wherefrom.formats.tables.table import (
     TableSource,

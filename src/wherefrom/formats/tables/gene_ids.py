@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import counted, listing
+from wherefrom.core.expression import symbol_column
 from wherefrom.core.frames import relabelled
 from wherefrom.core.run import left_out, note, record_symbols
 from wherefrom.core.samples import name_words
-from wherefrom.core.symbols import symbol_column
 from wherefrom.core.types import Flags
 
 _MONTH = r"(?:mar|sep|sept|dec|oct|nov|feb|apr)"

@@ -12,8 +12,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import note
-from wherefrom.formats.files import PathLike, open_text
-from wherefrom.formats.sizes import refuse_larger
+from wherefrom.formats.files import PathLike, open_text, refuse_larger
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
 from wherefrom.formats.tables.table import MAX_BYTES, parse_table, require_column
 

@@ -107,7 +107,7 @@ class TextColumn:
             return np.array(bare._arrow(gaps=bare.starts == bare.ends).cast(pa.float64()))
         except pa.ArrowInvalid:
             labels = bare.labels()
-            return np.asarray(pd.to_numeric(labels.categories, errors="coerce"), dtype=float)[labels.codes]
+            return np.asarray(pd.to_numeric(labels.categories, errors="coerce")[labels.codes], dtype=float)
 
     def whole_numbers(self, what: str) -> Integers:
         """For the cells of a file's lines. The message speaks of "it", and the caller adds the file's name."""
