@@ -20,7 +20,7 @@ from timing import Timing, benchmark, parser, print_header, print_row, time_comm
 
 import wherefrom
 import wherefrom.core.scratch
-from wherefrom.arrays.summaries import METHODS
+from wherefrom.api.summarize import METHODS
 from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.simulate.arrays import Fault, simulate_arrays, simulate_expression
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wherefrom.arrays.detection import AboveBackground
+from wherefrom.arrays.controls import AboveBackground
 from wherefrom.arrays.mas5 import PRESENT_BELOW
 from wherefrom.core.chips import NO_CELL, Layout
 
@@ -14,7 +14,9 @@ def p_values(probes, controls):
     own, others = np.split(cells, [len(probes)])
     parts = list(names), list(names), np.append(starts, len(own)), own, np.full(len(own), NO_CELL)
     layout = Layout((), len(cells), 1, *parts, probes["gc"].to_numpy(), others, controls["gc"].to_numpy())
-    return AboveBackground(layout, 1).prepare(np.append(probes["intensity"], controls["intensity"]).astype(float))
+    detector = AboveBackground(layout, 1)
+    detector.add(0, np.append(probes["intensity"], controls["intensity"]).astype(float))
+    return detector.p_values[:, 0]
 
 
 @pytest.mark.parametrize(("size", "per_gc"), [(3, 12), (6, 100)])

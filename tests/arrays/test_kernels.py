@@ -1,16 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 from tests.arrays import reference
-from wherefrom.arrays import li_wong, li_wong_kernels, mas5, order_kernels
-from wherefrom.arrays.background import density_mode, expected_signal, fit_convolution
-from wherefrom.arrays.invariant_set import Baseline, smoothing_spline
-from wherefrom.arrays.median_polish import polish
+from wherefrom.arrays import invariant_set, li_wong, mas5
 from wherefrom.arrays.probe_model import fit_probesets
 from wherefrom.arrays.probesets import ProbeMatrix, medians
+from wherefrom.arrays.rma import density_mode, expected_signal, fit_convolution, polish
 from wherefrom.core.chips import Layout
 from wherefrom.stats.quantiles import quantile_normalise, rank
 
@@ -20,12 +16,6 @@ SIZES = [3, 4, 11, 30]
 def chip(columns, rows, starts, pm, mm):
     names = [f"set{number}" for number in range(len(starts) - 1)]
     return Layout((), columns, rows, names, names, np.array(starts), pm, mm)
-
-
-@given(st.lists(st.integers(-5, 5) | st.floats(-1e3, 1e3), min_size=1, max_size=80), st.floats(0, 1))
-def test_selection_equals_sorting(values, share):
-    values = np.array(values, float)
-    assert order_kernels.quantile(values.copy(), len(values), share) == pytest.approx(np.quantile(values, share))
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 128, 129, 300])
@@ -40,9 +30,7 @@ def test_probesets_of_mixed_sizes_keep_their_own_values():
     for array, row in enumerate(values):
         matrix.write(array, row)
     np.testing.assert_array_equal(matrix.read(1), values[1])
-    sums = np.empty((5, 2))
-    for stack, fitted in matrix.map(lambda tables: tables.sum(axis=2), "Summing"):
-        sums[stack.probesets] = fitted
+    sums = matrix.fit(lambda tables, _: tables.sum(axis=2), "Summing")
     np.testing.assert_array_equal(sums.T, np.add.reduceat(values, layout.starts[:-1], axis=1))
 
 
@@ -133,15 +121,14 @@ def test_li_wong_leaves_out_planted_outliers(fault):
 def test_single_outliers_are_high_and_alone():
     residuals = np.random.default_rng(0).uniform(-1, 1, (12, 16))
     residuals[1, 2], residuals[3, 4], residuals[5, :3] = 9, -9, 9
-    singles = np.zeros(residuals.shape, bool)
-    li_wong_kernels.mark_singles(residuals, 2.0, 1.5, singles, np.empty(residuals.size))
+    (singles,) = li_wong.single_outliers(residuals[None], np.array([12]), np.array([16]))
     assert np.argwhere(singles).tolist() == [[1, 2]]
 
 
 def test_the_smoothing_spline_follows_a_curve_and_not_its_noise():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 6, 3000).round(2)
-    points, fitted = smoothing_spline(x, np.sin(x) + rng.normal(0, 0.2, len(x)))
+    points, fitted = invariant_set.smoothing_spline(x, np.sin(x) + rng.normal(0, 0.2, len(x)))
     assert np.abs(fitted - np.sin(points)).mean() < 0.015
 
 
@@ -150,7 +137,7 @@ def test_invariant_set_undoes_a_curved_response_despite_changed_probes():
     baseline = rng.lognormal(5.5, 1, 20_000)
     changed = rng.random(len(baseline)) < 0.1
     scanned = 3 * (baseline * np.where(changed, 4, 1)) ** 0.9
-    error = np.log2(Baseline(baseline).normalise(scanned) / baseline)
+    error = np.log2(invariant_set.normalised(scanned, baseline, invariant_set.ranks(baseline)) / baseline)
     assert abs(np.median(error[~changed])) < 0.2
     assert np.median(error[changed]) == pytest.approx(2, abs=0.2)
 

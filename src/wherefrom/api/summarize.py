@@ -9,23 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.arrays import matching
-from wherefrom.arrays.background import CONTROL_PERCENTILE
-from wherefrom.arrays.controls import SERIES
-from wherefrom.arrays.detection import AboveBackground
-from wherefrom.arrays.mas5 import CALLS, PRESENT_BELOW, TARGET, detection_calls
-from wherefrom.arrays.quality import ArrayQuality, Scan, Survey
-from wherefrom.arrays.summaries import METHODS, RmaSummariser, Summariser, summariser
-from wherefrom.arrays.verdicts import FEWEST_ARRAYS, judge, series_on_chip, spiked_series
-from wherefrom.core.chips import Layout
+from wherefrom.arrays.controls import CONTROL_PERCENTILE, AboveBackground, control_background, gc_background
+from wherefrom.arrays.li_wong import LiWong
+from wherefrom.arrays.mas5 import PRESENT_BELOW, TARGET, Mas5, detection_calls
+from wherefrom.arrays.matching import check_layout, where_to_find
+from wherefrom.arrays.quality import ArrayQuality, Survey
+from wherefrom.arrays.rma import Rma
+from wherefrom.arrays.verdicts import FEWEST_ARRAYS
+from wherefrom.core.chips import CelHeader, Layout
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
-from wherefrom.core.progress import progress
 from wherefrom.core.run import note, recording
-from wherefrom.core.threads import thread_imap
+from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats
 from wherefrom.formats.affymetrix.binary import naming
-from wherefrom.formats.affymetrix.cel import CelHeader
 from wherefrom.formats.affymetrix.cel_sources import CelSource, cel_sources, common_header
 from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.formats.files import PathLike
@@ -34,6 +31,13 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 MAX_ARRAYS, MAX_SIGNALS = 10_000, 500_000_000
+METHODS = {
+    "rma": "RMA",
+    "rma-controls": "RMA on a control-probe background",
+    "rma-gc": "RMA on a GC-matched background",
+    "li-wong": "Li-Wong",
+    "mas5": "MAS5",
+}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -71,7 +75,7 @@ class SummarizeResult(Result):
     def page(self) -> Page:
         from wherefrom.report.summarize import summarize_page
 
-        return summarize_page(self.summary, self.run.options, self.qc, self.quality)
+        return summarize_page(self.summary, self.run.options, self.quality)
 
 
 def summarize(
@@ -125,46 +129,70 @@ def summarize(
         header, names = common_header(sources), [source.sample for source in sources]
         chip = _matching_layout(layout, header, sources[0], trust_layout)
         _check_table_size(len(chip.probesets), len(names))
-        chosen = summariser(method, chip, names, controls=controls, percentile=percentile, target=target)
-        has_background = method != "mas5" and chip.antigenomic is not None and chip.gc is not None
-        detector = AboveBackground(chip, len(names)) if has_background else None
-        quality = _read_arrays(sources, header, chosen, detector, qc)
-        result = chosen.finish()
+        chosen = _summariser(method, chip, names, controls, percentile, target)
+        chip = chosen.layout
+        detector: Mas5 | AboveBackground | None = chosen if isinstance(chosen, Mas5) else None
+        if not detector and chip.antigenomic is not None and chip.gc is not None:
+            detector = AboveBackground(chip, len(names))
+        standard = survey = None
+        if qc:
+            standard = chosen if method == "rma" and isinstance(chosen, Rma) else Rma(chip, len(names))
+            survey = Survey(standard, names)
 
-        index = pd.Index(chosen.layout.probesets, name="probeset")
+        def read(array: int) -> None:
+            cells = sources[array].intensities(header)
+            with naming(sources[array].label):
+                if np.ptp(cells.take(chip.pm)) == 0:
+                    raise InputError("all its probes have the same intensity")
+                for taker in dict.fromkeys([chosen, detector, standard, survey]):
+                    if taker:
+                        taker.add(array, cells)
 
         def table(values: Floats) -> pd.DataFrame:
-            return pd.DataFrame(values, index=index, columns=names, copy=False)
+            return pd.DataFrame(values, index=probesets.index, columns=names, copy=False)
 
+        thread_map(read, range(len(names)), label="Reading arrays")
+        probesets = pd.DataFrame({"probes": chip.sizes}, index=pd.Index(chip.probesets, name="probeset"))
+        expression, quality = chosen.expression(), survey.assess() if survey else None
         summary: dict[str, Any] = {
             "method": method,
-            "scale": result.scale,
+            "scale": "log2" if isinstance(chosen, Rma) else "linear",
             "chip_type": header.chip_type,
             "arrays": len(names),
-            "probesets": len(index),
-            "detection": "background probes" if detector else "mismatch probes" if method == "mas5" else None,
+            "probesets": len(probesets),
+            "detection": "mismatch probes" if method == "mas5" else "background probes" if detector else None,
         }
-        p_values, measures = detector.p_values if detector else result.detection_p, dict(result.measures)
-        if p_values is not None:
-            measures["present"] = (p_values < PRESENT_BELOW).mean(axis=0)
-        verdicts = None
         if quality:
-            verdicts = judge(quality).join(quality.measures).assign(**measures)
-            summary |= {kind: verdicts.index[verdicts["verdict"] == kind].tolist() for kind in ("distrust", "check")}
-            _note_unspiked(quality.measures)
-        model = quality.model if quality else None
+            if isinstance(chosen, Mas5):
+                quality.qc["scale_factor"] = chosen.scale_factors
+            if detector:
+                quality.qc["present"] = (detector.p_values < PRESENT_BELOW).mean(axis=0)
+            summary |= {kind: list(quality.qc.index[quality.qc["verdict"] == kind]) for kind in ("distrust", "check")}
         return SummarizeResult(
             run=run,
             summary=summary,
-            expression=table(result.expression),
-            probesets=pd.DataFrame({"probes": chosen.layout.sizes}, index=index),
-            detection=None if p_values is None else _calls(p_values, index, names),
-            detection_p=None if p_values is None else table(p_values),
-            nuse=table(model.nuse) if model else None,
-            rle=table(model.rle) if model else None,
-            qc=verdicts,
+            expression=table(expression),
+            probesets=probesets,
+            detection=detection_calls(table(detector.p_values)) if detector else None,
+            detection_p=table(detector.p_values) if detector else None,
+            nuse=table(quality.fit.nuse) if quality and quality.fit else None,
+            rle=table(quality.fit.rle) if quality and quality.fit else None,
+            qc=quality.qc if quality else None,
             quality=quality,
         )
+
+
+def _summariser(
+    method: str, layout: Layout, names: list[str], controls: Sequence[str], percentile: float, target: float
+) -> Rma | LiWong | Mas5:
+    """Each is given the arrays with `add`, from any thread, and then asked for their `expression`."""
+    if method == "mas5":
+        return Mas5(layout, len(names), target)
+    if method == "li-wong":
+        return LiWong(layout, names)
+    if method == "rma-controls":
+        return Rma(layout, len(names), control_background(layout, controls, percentile))
+    return Rma(layout, len(names), gc_background(layout) if method == "rma-gc" else None)
 
 
 def _check_options(method: str, controls: Sequence[str], percentile: float, target: float) -> None:
@@ -190,69 +218,11 @@ def _check_table_size(probesets: int, arrays: int) -> None:
 
 
 def _matching_layout(paths: list[PathLike], header: CelHeader, first: CelSource, trusted: bool) -> Layout:
-    advice = matching.where_to_find(header.chip_type)
+    advice = where_to_find(header.chip_type)
     if not paths:
         raise InputError(f"These are scans of {header}. Give the chip's layout with --layout. {advice}")
     if missing := [path for path in paths if not os.path.lexists(path)]:
         raise InputError(f"The layout {listing(missing)} does not exist. {advice}")
     layout = read_layout(paths)
-    matching.check_size(layout, header.chip_type, header.columns, header.rows, first.label)
-    if not matching.names_agree(layout, header.chip_type):
-        if trusted:
-            note(f"{layout.file} was taken on trust as the layout of {header}.")
-        else:
-            matching.check_unnamed(layout, header.chip_type, first.intensities(header), first.label)
+    check_layout(layout, header, first.label, lambda: first.intensities(header), trusted)
     return layout
-
-
-def _read_arrays(
-    sources: list[CelSource], header: CelHeader, chosen: Summariser, detector: AboveBackground | None, qc: bool
-) -> ArrayQuality | None:
-    """Pass each file once through the summary and, for quality, through standard RMA as well."""
-    takers: list[Summariser | AboveBackground] = [chosen, detector] if detector else [chosen]
-    survey = standard = None
-    if qc:
-        survey = Survey(chosen.layout)
-        if isinstance(chosen, RmaSummariser) and chosen.is_standard:
-            standard = chosen
-        else:
-            standard = RmaSummariser(chosen.layout, len(sources))
-            takers.append(standard)
-
-    def read(source: CelSource) -> tuple[list[Any], Scan | None]:
-        cells = source.intensities(header)
-        with naming(source.label):
-            if np.ptp(cells.take(chosen.layout.pm)) == 0:
-                raise InputError("all its probes have the same intensity")
-            return [taker.prepare(cells) for taker in takers], survey.scan(cells) if survey else None
-
-    scans = []
-    with progress("Reading arrays", len(sources)) as advance:
-        for array, (prepared, scan) in enumerate(thread_imap(read, sources)):
-            for taker, part in zip(takers, prepared, strict=True):
-                taker.add(array, part)
-            scans += [scan] if scan else []
-            advance(1)
-    if survey is None or standard is None:
-        return None
-    return survey.assess([source.sample for source in sources], scans, standard.normalised)
-
-
-def _calls(p_values: Floats, index: pd.Index, names: list[str]) -> pd.DataFrame:
-    """Categories take a byte a call, where strings would take more than the signals do."""
-    codes = detection_calls(p_values).T
-    return pd.DataFrame(
-        {name: pd.Categorical.from_codes(column, CALLS) for name, column in zip(names, codes, strict=True)}, index=index
-    )
-
-
-def _note_unspiked(measures: pd.DataFrame) -> None:
-    spiked, on_chip = spiked_series(measures), series_on_chip(measures)
-    if absent := [series for series in SERIES if series not in on_chip]:
-        note(f"The layout names no {' or '.join(absent)} controls, so none were checked.")
-    for series, genes in on_chip.items():
-        if series not in spiked:
-            note(
-                f"The {series} controls ({', '.join(genes)}) do not rise on most arrays: they were not spiked, or "
-                "failed throughout. No array was judged by them."
-            )

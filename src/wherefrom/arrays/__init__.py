@@ -1,1 +1,1 @@
-"""Expression arrays, from intensities to differential expression."""
+"""Expression arrays, from the intensities of their cells to expression and a verdict on each."""

@@ -5,42 +5,32 @@ import math
 import numpy as np
 
 from wherefrom.core.errors import InputError
-from wherefrom.core.types import Floats, Integers
+from wherefrom.core.types import Floats
 from wherefrom.stats.quantiles import rank
 
 # The allowed difference in relative rank, for the dimmest and the brightest probes.
 DIM_TOLERANCE, BRIGHT_TOLERANCE = 0.003, 0.007
 FIRST_SLACK, TIGHTENING, SETTLED = 10.0, 0.9, 50
-FEWEST_POINTS = 4
-ORDER = 4
+ORDER = 4  # a cubic
 
 
-class Baseline:
-    def __init__(self, intensities: Floats) -> None:
-        self._intensities, self._ranks = intensities, _ranks(intensities)
-
-    def normalise(self, intensities: Floats) -> Floats:
-        kept = invariant_probes(_ranks(intensities), self._ranks)
-        baseline, fitted = smoothing_spline(self._intensities[kept], intensities[kept])
-        order = np.argsort(fitted, kind="stable")
-        return np.interp(intensities, fitted[order], baseline[order])
-
-
-def _ranks(values: Floats) -> Floats:
-    return rank(values).double_ranks / 2 + 1
-
-
-def invariant_probes(ranks: Floats, baseline_ranks: Floats) -> Integers:
-    """Drop probes whose rank moved, under a tolerance that tightens until few more are lost."""
-    kept, distance, middle = np.arange(len(ranks)), np.abs(ranks - baseline_ranks), (ranks + baseline_ranks) / 2
-    slack = FIRST_SLACK
+def normalised(intensities: Floats, baseline: Floats, baseline_ranks: Floats) -> Floats:
+    """Probes whose rank moved are dropped, under a tolerance that tightens until few more are lost."""
+    own_ranks, kept, slack = ranks(intensities), np.arange(len(intensities)), FIRST_SLACK
+    distance, middle = np.abs(own_ranks - baseline_ranks), (own_ranks + baseline_ranks) / 2
     while True:
-        count = len(kept)
-        steady = distance < (slack * BRIGHT_TOLERANCE - DIM_TOLERANCE) * middle + slack * DIM_TOLERANCE * count
+        steady = distance < (slack * BRIGHT_TOLERANCE - DIM_TOLERANCE) * middle + slack * DIM_TOLERANCE * len(kept)
         kept, distance, middle = kept[steady], distance[steady], middle[steady]
-        if count - len(kept) <= SETTLED:
-            return kept
+        if len(steady) - len(kept) <= SETTLED:
+            break
         slack *= TIGHTENING if slack > 1 else 1
+    levels, fitted = smoothing_spline(baseline[kept], intensities[kept])
+    order = np.argsort(fitted, kind="stable")
+    return np.interp(intensities, fitted[order], levels[order])
+
+
+def ranks(values: Floats) -> Floats:
+    return rank(values).double_ranks / 2 + 1
 
 
 def smoothing_spline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -50,7 +40,7 @@ def smoothing_spline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     from scipy.optimize import minimize_scalar
 
     points, point_of, counts = np.unique(x, return_inverse=True, return_counts=True)
-    if len(points) < FEWEST_POINTS:
+    if len(points) < ORDER:
         raise InputError("too few of its probes keep their rank on the baseline array to normalise it")
     means = np.bincount(point_of, y) / counts
     scaled = (points - points[0]) / (points[-1] - points[0])

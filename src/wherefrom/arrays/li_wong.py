@@ -1,50 +1,138 @@
-"""Li and Wong's model-based expression index: intensity = expression × probe sensitivity, on perfect matches."""
+"""Li and Wong's model-based expression index: intensity = expression θ × probe sensitivity φ, on perfect matches.
+
+The fit leaves out three kinds of outlier: single values, arrays and probes.
+"""
 
 import numpy as np
 
-from wherefrom.arrays.invariant_set import Baseline
-from wherefrom.arrays.probesets import ProbeMatrix
+from wherefrom.arrays.invariant_set import normalised, ranks
+from wherefrom.arrays.probesets import ProbeMatrix, Stack, medians
+from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
 from wherefrom.core.threads import thread_map
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Flags, Floats, Integers
 
-FEWEST_ARRAYS = 2
-
-
-def normalise_to_baseline(intensities: ProbeMatrix, names: list[str]) -> str:
-    """Normalise every array in place to the one of middling brightness, and return that one's name."""
-    means = [intensities.read(array).mean(dtype=float) for array in range(intensities.arrays)]
-    chosen = int(np.argsort(means, kind="stable")[(len(means) - 1) // 2])
-    baseline = Baseline(intensities.read(chosen).astype(float))
-
-    def normalise(array: int) -> None:
-        try:
-            normalised = baseline.normalise(intensities.read(array).astype(float))
-        except InputError as error:
-            raise InputError(f"Li-Wong cannot use {names[array]}: {error} ({names[chosen]}).") from None
-        intensities.write(array, normalised)
-
-    thread_map(normalise, [array for array in range(len(names)) if array != chosen], label="Normalising")
-    return names[chosen]
+TOLERANCE, FIT_ROUNDS, OUTLIER_STEPS = 1e-6, 50, 50
+# An outlier is this many times the typical error, or holds this share of the sum of squared effects.
+OUTLYING, DOMINANT = 3.0, 0.8
+TYPICAL_RESIDUAL = 0.9
+# With more single outliers than this, it is the array or the probe that is at fault.
+MOST_SINGLES = 0.14
+FEWEST_KEPT = 3
 
 
-def fit_probesets(values: Floats) -> tuple[Floats, int]:
-    """From probesets × arrays × probes: the expression on each array, and the number of fits that did not settle."""
-    from wherefrom.arrays.li_wong_kernels import fit_tables
+class LiWong:
+    def __init__(self, layout: Layout, names: list[str]) -> None:
+        if len(names) < 2:
+            raise InputError(
+                "Li-Wong learns each probe's sensitivity across arrays and needs at least 2. "
+                "The method mas5 works on a single array."
+            )
+        self.layout, self._names, self._means = layout, names, np.empty(len(names))
+        self._intensities = ProbeMatrix(layout, len(names), np.float32)
 
-    if values.shape[2] == 1:
-        return values[:, :, 0], 0
-    expression = np.zeros(values.shape[:2])
-    return expression, fit_tables(np.ascontiguousarray(values, float), expression)
+    def add(self, array: int, cells: Floats) -> None:
+        pm = cells[self.layout.pm].astype(np.float32)
+        self._intensities.write(array, pm)
+        self._means[array] = pm.mean(dtype=float)
+
+    def expression(self) -> Floats:
+        names, intensities, unsettled = self._names, self._intensities, np.zeros(len(self.layout.probesets), bool)
+        middle = int(np.argsort(self._means, kind="stable")[(len(names) - 1) // 2])
+        baseline = intensities.read(middle).astype(float)
+        baseline_ranks = ranks(baseline)
+
+        def normalise(array: int) -> None:
+            try:
+                values = normalised(intensities.read(array).astype(float), baseline, baseline_ranks)
+            except InputError as error:
+                raise InputError(f"Li-Wong cannot use {names[array]}: {error} ({names[middle]}).") from None
+            intensities.write(array, values)
+
+        def fit(values: Floats, stack: Stack) -> Floats:
+            theta, unsettled[stack.probesets] = fit_probesets(np.ascontiguousarray(values, float))
+            return theta
+
+        thread_map(normalise, [array for array in range(len(names)) if array != middle], label="Normalising")
+        note(f"The arrays were normalised to {names[middle]}, whose brightness is the median.")
+        expression = intensities.fit(fit, "Li-Wong model")
+        if count := int(unsettled.sum()):
+            note(f"Li-Wong's outlier search did not settle for {counted(count, 'probeset')}; the last fit is given.")
+        return expression
 
 
-def expression_indexes(intensities: ProbeMatrix) -> Floats:
-    """Linear expression, probesets × arrays."""
-    expression, unsettled = np.empty((len(intensities.layout.probesets), intensities.arrays)), 0
-    for stack, (fitted, failures) in intensities.map(fit_probesets, "Li-Wong model"):
-        expression[stack.probesets] = fitted
-        unsettled += failures
-    if unsettled:
-        note(f"Li-Wong's outlier search did not settle for {counted(unsettled, 'probeset')}; the last fit is given.")
-    return expression
+def fit_probesets(observed: Floats) -> tuple[Floats, Flags]:
+    """From probesets × arrays × probes: θ on each array, and whether the search for outliers failed to settle.
+
+    Each kind of outlier is sought in turn, until none changes.
+    """
+    count, rows, columns = observed.shape
+    if columns == 1:
+        return observed[:, :, 0], np.zeros(count, bool)
+    theta, phi, residuals = np.zeros((count, rows)), np.zeros((count, columns)), np.empty(observed.shape)
+    arrays, probes = np.ones(theta.shape, bool), np.ones(phi.shape, bool)  # those that are no outliers
+    singles, last_singles = np.zeros((2, *observed.shape), bool)
+    arrays_changed, probes_changed, singles_changed = np.ones((3, count), bool)
+    failed, live = np.zeros(count, bool), np.arange(count)
+    for step in range(OUTLIER_STEPS):
+        kind = ("singles", "arrays", "probes")[step % 3]
+        if kind != "arrays":
+            stale = live[(probes_changed if kind == "singles" else arrays_changed)[live]]
+            tables = np.where(singles[stale], theta[stale, :, None] * phi[stale, None], observed[stale])
+            theta[stale], phi[stale], diverged = _alternate(tables, arrays[stale], probes[stale])
+            residuals[stale] = tables - theta[stale, :, None] * phi[stale, None]
+            failed[stale[diverged]] = True
+        if kind == "singles":
+            singles[live] = single_outliers(residuals[live], arrays[live].sum(axis=1), probes[live].sum(axis=1))
+        elif kind == "arrays":
+            sound = _sound_rows(residuals[live], theta[live], probes[live])
+            arrays_changed[live], arrays[live] = (sound != arrays[live]).any(axis=1), sound
+            singles[live] &= sound[:, :, None]
+        else:
+            sound = _sound_rows(residuals[live].mT, phi[live], arrays[live])
+            probes_changed[live], probes[live] = (sound != probes[live]).any(axis=1), sound
+            singles[live] &= sound[:, None]
+        singles_changed[live] = (singles[live] != last_singles[live]).any(axis=(1, 2))
+        if kind == "singles":
+            last_singles[live] = singles[live]
+        else:
+            failed[live] |= sound.sum(axis=1) < FEWEST_KEPT
+        changing = arrays_changed | probes_changed | singles_changed
+        if not len(live := np.flatnonzero(changing & ~failed)):
+            break
+    return theta, changing | failed
+
+
+def _alternate(tables: Floats, arrays: Flags, probes: Flags) -> tuple[Floats, Floats, Integers]:
+    """Least squares on these arrays and probes: θ, φ with a mean square of 1, and the tables that did not converge."""
+    theta, phi, live = np.ones(arrays.shape), np.empty(probes.shape), np.arange(len(tables))
+    weights, shares = theta, probes / probes.sum(axis=1, keepdims=True)
+    for round_ in range(FIT_ROUNDS):
+        sums = (weights[:, None] @ tables)[:, 0]
+        sums /= np.sqrt(np.vecdot(sums * shares, sums))[:, None].clip(np.finfo(float).tiny)
+        levels = (tables @ (sums * shares)[:, :, None])[:, :, 0]
+        moving = (np.abs(levels - theta[live]) * arrays > TOLERANCE).any(axis=1) | (round_ < 2)
+        theta[live], phi[live], weights = levels, sums, levels * arrays
+        if not moving.all():
+            live, tables, arrays, shares, weights = (part[moving] for part in (live, tables, arrays, shares, weights))
+        if not len(live):
+            break
+    return theta, phi, live
+
+
+def single_outliers(residuals: Floats, arrays: Integers, probes: Integers) -> Flags:
+    """Values far above the model, such as dust, unless their array or probe has many of the number in use."""
+    sizes = np.sort(np.abs(residuals).reshape(len(residuals), -1))
+    below, share = divmod(TYPICAL_RESIDUAL * (sizes.shape[1] - 1), 1)
+    typical = (1 - share) * sizes[:, int(below)] + share * sizes[:, int(below) + 1]
+    high = residuals > OUTLYING * typical[:, None, None]
+    high &= high.sum(axis=2, keepdims=True) <= MOST_SINGLES * probes[:, None, None]
+    return np.asarray(high & (high.sum(axis=1, keepdims=True) <= MOST_SINGLES * arrays[:, None, None]))
+
+
+def _sound_rows(residuals: Floats, effects: Floats, columns: Flags) -> Flags:
+    """The rows of each table that neither fit badly in these columns nor dominate the fit."""
+    errors = np.sqrt(residuals**2 @ columns[:, :, None])[:, :, 0]
+    dominant = effects**2 > DOMINANT * np.vecdot(effects, effects)[:, None]
+    return np.asarray((errors <= OUTLYING * medians(errors)) & ~dominant)

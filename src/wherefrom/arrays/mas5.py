@@ -1,9 +1,9 @@
 """MAS5 signals and detection calls, with the constants of Affymetrix's Statistical Algorithms Description Document."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from wherefrom.arrays.probesets import medians, stacks
 from wherefrom.core.chips import NO_CELL, Layout
@@ -18,51 +18,39 @@ CONTRAST_TAU, SCALE_TAU, LEAST_SIGNAL = 0.03, 10.0, 2.0**-20
 TRIMMED_SHARE, TARGET = 0.02, 500.0
 DETECTION_TAU, SATURATION = 0.015, 46000.0
 PRESENT_BELOW, MARGINAL_BELOW = 0.04, 0.06
-CALLS = ("P", "M", "A")
-_STACKED_PROBES = 1 << 15
+_BLOCK_PROBES = 1 << 15
 _MIRRORS = [np.s_[::down, ::across] for down in (1, -1) for across in (1, -1)]
 
 
-@dataclass(frozen=True)
-class Mas5Array:
-    signal: Floats
-    detection_p: Floats
-    scale_factor: float
-
-
-def paired_probes(layout: Layout) -> Layout:
-    """The part of a layout that MAS5 can use."""
-    paired = layout.mm != NO_CELL
-    if paired.mean() < 0.5:
-        raise InputError(
-            f"MAS5 needs a mismatch partner for each probe, and {1 - paired.mean():.0%} of this chip's probes have "
-            "none. Use the method rma."
-        )
-    if paired.all():
-        return layout
-    note(f"Left out {counted(int((~paired).sum()), 'probe')} without the mismatch partner that MAS5 needs.")
-    return layout.only(paired)
-
-
 class Mas5:
-    """Treats each array on its own."""
+    """Treats each array on its own, with the probes of the layout that have a mismatch partner."""
 
-    def __init__(self, layout: Layout, target: float = TARGET) -> None:
-        self._zones, self._target, self._probesets = Zones(layout), target, len(layout.probesets)
-        self._stacks = [
-            (stack.probesets, layout.pm[stack.probes], layout.mm[stack.probes])
-            for stack in stacks(layout, _STACKED_PROBES)
-        ]
+    def __init__(self, layout: Layout, arrays: int, target: float) -> None:
+        paired = layout.mm != NO_CELL
+        if paired.mean() < 0.5:
+            raise InputError(
+                f"MAS5 needs a mismatch partner for each probe, and {1 - paired.mean():.0%} of this chip's probes have "
+                "none. Use the method rma."
+            )
+        if not paired.all():
+            note(f"Left out {counted(int((~paired).sum()), 'probe')} without the mismatch partner that MAS5 needs.")
+            layout = layout.only(paired)
+        self.layout, self._zones, self._target = layout, Zones(layout), target
+        self._stacks = [(rows, layout.pm[probes], layout.mm[probes]) for rows, probes in stacks(layout, _BLOCK_PROBES)]
+        self._signals, self.scale_factors = np.empty((arrays, len(layout.probesets))), np.empty(arrays)
+        self.p_values = np.empty(self._signals.shape, np.float32).T
 
-    def __call__(self, cells: Floats) -> Mas5Array:
-        corrected = self._zones.subtract(cells)
-        signal, p_values = np.empty((2, self._probesets))
+    def add(self, array: int, cells: Floats) -> None:
+        corrected, signal = self._zones.subtract(cells), self._signals[array]
         for probesets, pm, mm in self._stacks:
             signal[probesets] = signals(corrected.take(pm), corrected.take(mm))
-            p_values[probesets] = detection_p_values(cells.take(pm), cells.take(mm))
+            self.p_values[probesets, array] = detection_p_values(cells.take(pm), cells.take(mm))
         trimmed = math.floor(TRIMMED_SHARE * len(signal))
-        factor = self._target / float(np.sort(signal)[trimmed : len(signal) - trimmed].mean())
-        return Mas5Array(signal * factor, p_values, factor)
+        self.scale_factors[array] = self._target / np.sort(signal)[trimmed : len(signal) - trimmed].mean()
+        signal *= self.scale_factors[array]
+
+    def expression(self) -> Floats:
+        return self._signals.T
 
 
 class Zones:
@@ -72,9 +60,9 @@ class Zones:
         self._shape = rows, columns = layout.rows, layout.columns
         used = np.zeros(rows * columns, bool)
         used[layout.pm] = used[layout.mm] = True
-        cells, used = np.arange(rows * columns).reshape(self._shape), used.reshape(self._shape)
-        zones = [(down, across) for down in _strips(rows) for across in _strips(columns)]
-        members = [cells[zone][used[zone]] for zone in zones]
+        down, across = (((np.arange(side) + 1) * ZONES_PER_SIDE - 1) // side for side in self._shape)
+        zones = np.where(used, np.add.outer(ZONES_PER_SIDE * down, across).ravel(), -1)
+        members = [np.flatnonzero(zones == zone) for zone in range(ZONES_PER_SIDE**2)]
         # A custom layout may leave part of the chip unused.
         self._members = {number: cells for number, cells in enumerate(members) if len(cells) >= 2}
         if not self._members:
@@ -82,7 +70,7 @@ class Zones:
         # The zones lie symmetrically, so the distances in one quarter of the chip serve for the other three.
         distances = (_squared_distances(rows) + SMOOTHING)[:, None, :, None] + _squared_distances(columns)[:, None]
         self._nearness = np.reciprocal(distances, out=distances)
-        self._total = self._blend(np.isin(range(len(zones)), list(self._members)).astype(float))
+        self._total = self._blend(np.array([len(cells) >= 2 for cells in members], float))
 
     def subtract(self, cells: Floats) -> Floats:
         """The cells less their background, kept above its noise."""
@@ -100,13 +88,6 @@ class Zones:
         for mirror, quarter in zip(_MIRRORS, quarters, strict=True):
             image[mirror][: quarter.shape[0], : quarter.shape[1]] = quarter
         return image.ravel()
-
-
-def _strips(length: int) -> list[slice]:
-    return [
-        slice(strip * length // ZONES_PER_SIDE, (strip + 1) * length // ZONES_PER_SIDE)
-        for strip in range(ZONES_PER_SIDE)
-    ]
 
 
 def _squared_distances(length: int) -> Floats:
@@ -162,6 +143,7 @@ def _signed_ranks(scores: Floats, count: Integers) -> tuple[Floats, Floats]:
     return np.vecdot(ranks, positive), ties
 
 
-def detection_calls(p_values: Floats) -> Integers:
-    """Positions in `CALLS`."""
-    return (p_values >= PRESENT_BELOW).astype(np.int8) + (p_values >= MARGINAL_BELOW)
+def detection_calls(p_values: pd.DataFrame) -> pd.DataFrame:
+    """Categories take a byte a call, where strings would take more than the signals do."""
+    codes = (p_values >= PRESENT_BELOW).astype(np.int8) + (p_values >= MARGINAL_BELOW)
+    return codes.apply(pd.Categorical.from_codes, categories=["P", "M", "A"])

@@ -4,46 +4,29 @@ The effects of a table's longer side are eliminated, so each round solves a syst
 the cost is linear in the number of arrays, and in the size of a probeset.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from wherefrom.arrays.probesets import medians
-from wherefrom.arrays.quantiles import QuantileNormalised
-from wherefrom.core.types import Floats
+from wherefrom.arrays.probesets import Stack, medians
+from wherefrom.arrays.rma import Rma
+from wherefrom.core.types import Floats, Integers
 
 ROUNDS, TOLERANCE, HUBER, NORMAL_MAD, EXACT_FIT = 20, 1e-4, 1.345, 0.6745, 1e-10
 
 
-@dataclass(frozen=True)
-class ProbeModel:
-    nuse: Floats  # Probesets × arrays. NaN where a probeset leaves no residual, as with a single probe.
-    rle: Floats
-    baseline: Floats  # The fitted log2 intensity of each probe on a typical array.
+def fit_probe_model(rma: Rma) -> tuple[Floats, Floats, Floats]:
+    """NUSE and RLE as probesets × arrays, and the fitted log2 intensity of each probe on a typical array.
 
+    NUSE is NaN where a probeset leaves no residual, as with a single probe.
+    """
+    nuse, baseline = np.empty((len(rma.layout.probesets), rma.ranks.arrays), np.float32), np.empty(len(rma.layout.pm))
 
-@dataclass(frozen=True)
-class _TwoWayFit:
-    """Each field has an entry for each table. The effects of the rows sum to zero."""
-
-    by_row: Floats
-    by_column: Floats
-    residuals: Floats
-    weights: Floats
-    factor: Floats  # The Cholesky factor of the equations for `by_row`.
-
-
-def fit_probe_model(normalised: QuantileNormalised) -> ProbeModel:
-    ranks, target = normalised.ranks, normalised.log2_target
-    shape = len(ranks.layout.probesets), ranks.arrays
-    model = ProbeModel(np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(len(ranks.layout.pm)))
-    fits = ranks.map(lambda block: fit_probesets(target.take(block)), "Probe-level model")
-    for stack, (levels, errors, probe_effects) in fits:
+    def relative_levels(ranks: Integers, stack: Stack) -> Floats:
+        levels, errors, probe_effects = fit_probesets(rma.log2_target.take(ranks))
         typical = medians(levels)
-        model.rle[stack.probesets] = levels - typical
-        model.nuse[stack.probesets] = errors / medians(errors)
-        model.baseline[stack.probes] = probe_effects + typical
-    return model
+        nuse[stack.probesets], baseline[stack.probes] = errors / medians(errors), probe_effects + typical
+        return levels - typical
+
+    return nuse, rma.ranks.fit(relative_levels, "Probe-level model", np.float32), baseline
 
 
 def fit_probesets(values: Floats) -> tuple[Floats, Floats, Floats]:
@@ -52,43 +35,37 @@ def fit_probesets(values: Floats) -> tuple[Floats, Floats, Floats]:
     An array's level is its effect plus the mean probe effect. NUSE is a ratio, so the residual scale drops out.
     """
     _, arrays, probes = values.shape
-    fit = _huber_fit(np.ascontiguousarray(values if arrays < probes else values.mT))
-    totals = fit.weights.sum(axis=1, keepdims=True)
-    shares = fit.weights / totals
+    tables = np.ascontiguousarray(values if arrays < probes else values.mT)
+    by_row, by_column, residuals, weights, factor = _huber_fit(tables)
+    totals = weights.sum(axis=1, keepdims=True)
     if arrays < probes:
-        offset = fit.by_column.mean(axis=1, keepdims=True)
-        levels, probe_effects = fit.by_row + offset, fit.by_column - offset
-        own, contrasts = (1 / totals).mean(axis=2) / probes, np.eye(arrays) - shares.mean(axis=2, keepdims=True)
+        offset = by_column.mean(axis=1, keepdims=True)
+        levels, probe_effects = by_row + offset, by_column - offset
+        own, contrasts = (1 / totals).mean(axis=2) / probes, np.eye(arrays) - (weights / totals).mean(2, keepdims=True)
     else:
-        levels, probe_effects = fit.by_column, fit.by_row
-        own, contrasts = 1 / totals[:, 0], 1 / probes - shares
-    errors = np.sqrt(own + _variances(contrasts, fit.factor))
-    errors[np.einsum("trc,trc->t", fit.residuals, fit.residuals) < EXACT_FIT**2] = np.nan
+        levels, probe_effects = by_column, by_row
+        own, contrasts = 1 / totals[:, 0], 1 / probes - weights / totals
+    for row in range(factor.shape[1]):  # Forward substitution, after which a contrast's variance is its squared length.
+        contrasts[:, row] -= (factor[:, None, row, :row] @ contrasts[:, :row])[:, 0]
+        contrasts[:, row] /= factor[:, row, row, None]
+    errors = np.sqrt(own + np.einsum("trc,trc->tc", contrasts, contrasts))
+    errors[np.einsum("trc,trc->t", residuals, residuals) < EXACT_FIT**2] = np.nan
     return levels, errors, probe_effects
 
 
-def _huber_fit(tables: Floats) -> _TwoWayFit:
-    """Refit each table with weights from its last residuals, until those settle."""
+def _huber_fit(tables: Floats) -> tuple[Floats, ...]:
+    """Refit each table with weights from its last residuals, until those settle. Returns `fit` as `refit` has it."""
     from wherefrom.arrays.probe_model_kernels import refit
 
     count, rows, columns = tables.shape
-    by_row, by_column, factor = np.empty((count, rows)), np.empty((count, columns)), np.empty((count, rows, rows))
-    residuals, weights, sizes = np.zeros(tables.shape), np.empty(tables.shape), np.empty(tables.shape)
-    changes, fit = np.empty(count), (by_row, by_column, residuals, weights, factor, *np.empty((2, columns)))
-    unsettled, limits = np.arange(count), np.ones(count)
+    residuals, weights, sizes = np.zeros((3, *tables.shape))
+    fit = np.empty((count, rows)), np.empty((count, columns)), residuals, weights, np.empty((count, rows, rows))
+    live, limits, changes = np.arange(count), np.ones(count), np.empty(count)
     for _ in range(ROUNDS + 1):
-        refit(tables, unsettled, limits, fit, sizes, changes)
-        scales = medians(sizes[: len(unsettled)].reshape(len(unsettled), -1), overwrite=True)[:, 0] / NORMAL_MAD
-        moving = (changes[: len(unsettled)] >= TOLERANCE**2) & (scales >= EXACT_FIT)
-        unsettled, limits = unsettled[moving], HUBER * scales[moving]
-        if not len(unsettled):
+        refit(tables, live, limits, fit, sizes, changes)
+        scales = medians(sizes[: len(live)].reshape(len(live), -1))[:, 0] / NORMAL_MAD
+        moving = (changes[: len(live)] >= TOLERANCE**2) & (scales >= EXACT_FIT)
+        live, limits = live[moving], HUBER * scales[moving]
+        if not len(live):
             break
-    return _TwoWayFit(by_row, by_column, residuals, weights, factor)
-
-
-def _variances(contrasts: Floats, factor: Floats) -> Floats:
-    """The unscaled variance of each column of contrasts of the row effects, by forward substitution in place."""
-    for row in range(factor.shape[1]):
-        contrasts[:, row] -= (factor[:, None, row, :row] @ contrasts[:, :row])[:, 0]
-        contrasts[:, row] /= factor[:, row, row, None]
-    return np.asarray(np.einsum("trc,trc->tc", contrasts, contrasts))
+    return fit

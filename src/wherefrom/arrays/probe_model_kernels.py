@@ -1,6 +1,8 @@
-"""One round of the probe-level model's Huber fit."""
+"""One round of the probe-level model's Huber fit. In NumPy, the fit to 60 arrays takes twice as long."""
 
 import math
+
+import numpy as np
 
 from wherefrom.core.jit import kernel
 from wherefrom.core.types import Floats, Integers
@@ -13,10 +15,12 @@ def refit(
     """Fit row and column effects to the `chosen` tables, giving less weight where the last residual passed a limit.
 
     `limits` has an entry for each chosen table. So do `sizes`, which receives the new residuals without their signs,
-    and `changes`, their relative squared change. `fit` has the arrays of a two-way fit, then two rows of work space.
+    and `changes`, their relative squared change. `fit` has every table's row effects, column effects, residuals and
+    weights, and the Cholesky factor of the equations for its row effects.
     """
     _, rows, columns = tables.shape
-    by_row, by_column, residuals, weights, factor, inverse_totals, shares = fit
+    by_row, by_column, residuals, weights, factor = fit
+    inverse_totals, shares = np.empty(columns), np.empty(columns)
     for place in range(len(chosen)):
         table, limit = chosen[place], limits[place]
         for column in range(columns):
@@ -61,10 +65,8 @@ def refit(
         for row in range(rows):
             effect = by_row[table, row]
             for column in range(columns):
-                last, new = (
-                    residuals[table, row, column],
-                    tables[table, row, column] - effect - by_column[table, column],
-                )
+                last = residuals[table, row, column]
+                new = tables[table, row, column] - effect - by_column[table, column]
                 change += (new - last) * (new - last)
                 before += last * last
                 residuals[table, row, column] = new

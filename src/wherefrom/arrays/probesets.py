@@ -1,26 +1,22 @@
 """Probesets of one size stacked into a block, so that NumPy can work on all of them at once."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from wherefrom.core.chips import Layout
-from wherefrom.core.progress import progress
 from wherefrom.core.scratch import ScratchMatrix
-from wherefrom.core.threads import blocks, thread_imap
+from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats, Integers
 
-Outcome = TypeVar("Outcome")
 # A block should stay in the processor's cache, yet be worth a read from disk for each array.
 BLOCK_VALUES, LEAST_BLOCK_PROBES = 1 << 17, 512
 _LONGEST_SORTED = 128  # beyond this, selection is quicker
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(NamedTuple):
     probesets: Integers
     probes: Integers  # Probesets × their positions in the layout's `pm`.
 
@@ -53,24 +49,22 @@ class ProbeMatrix:
         values[self._order] = stored
         return values
 
-    def map(self, fit: Callable[[NDArray[Any]], Outcome], label: str) -> Iterator[tuple[Stack, Outcome]]:
-        """Yield each stack with the `fit` of its values, which are probesets × arrays × probes."""
+    def fit(self, model: Callable[[NDArray[Any], Stack], Floats], label: str, dtype: DTypeLike = float) -> Floats:
+        """Probesets × arrays, from a `model` that is given each stack's values as probesets × arrays × probes."""
+        fitted = np.empty((len(self.layout.probesets), self.arrays), dtype)
         edges = np.cumsum([0, *(stack.probes.size for stack in self._stacks)]).tolist()
 
-        def fit_stack(number: int) -> tuple[Stack, Outcome]:
+        def fit_stack(number: int) -> None:
             stack, values = self._stacks[number], self._stored.block(edges[number], edges[number + 1])
-            return stack, fit(values.reshape(self.arrays, *stack.probes.shape).swapaxes(0, 1))
+            fitted[stack.probesets] = model(values.reshape(self.arrays, *stack.probes.shape).swapaxes(0, 1), stack)
 
-        with progress(label, len(self._order)) as advance:
-            for stack, outcome in thread_imap(fit_stack, range(len(self._stacks))):
-                yield stack, outcome
-                advance(stack.probes.size)
+        thread_map(fit_stack, range(len(self._stacks)), label=label)
+        return fitted
 
 
-def medians(values: Floats, axis: int = -1, *, overwrite: bool = False) -> Floats:
+def medians(values: Floats, axis: int = -1) -> Floats:
     """`np.median` with the axis kept, several times faster on short runs of values. NaN counts as the largest."""
-    count, work = values.shape[axis], values.swapaxes(axis, -1)
-    work = work if overwrite else work.copy()
+    count, work = values.shape[axis], values.swapaxes(axis, -1).copy()
     if count <= _LONGEST_SORTED:
         work.sort()
         lower = work[..., (count - 1) // 2]

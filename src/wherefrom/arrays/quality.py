@@ -2,20 +2,21 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.arrays.controls import SpikedControls
-from wherefrom.arrays.probe_model import ProbeModel, fit_probe_model
-from wherefrom.arrays.quantiles import QuantileNormalised
-from wherefrom.core.chips import Layout
+from wherefrom.arrays.controls import spiked_controls
+from wherefrom.arrays.probe_model import fit_probe_model
+from wherefrom.arrays.probesets import medians
+from wherefrom.arrays.rma import Rma
+from wherefrom.arrays.verdicts import MAD_TO_DEVIATION, judge
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats
 
 LOG2_EDGES = np.linspace(0, 17, 137)
-MAD_TO_DEVIATION = 1.4826
 MOST_TILES_PER_SIDE, PROBES_PER_TILE = 80, 16
 # A tile is blemished when its mean residual, in log2, is this large and this many standard errors from zero.
 BLEMISH_SIZE, BLEMISH_ERRORS = 0.3, 3.5
@@ -26,110 +27,81 @@ PATTERN_PROBES, SHARED_PATTERN = 4000, 0.5
 
 
 @dataclass(frozen=True)
-class Scan:
-    """What is kept of one array's raw intensities."""
+class ProbeFit:
+    """What the probe-level model shows. Everything is in the order of the arrays."""
 
-    measures: dict[str, float]
-    density: Floats
-    image: Floats
-    fingerprint: bytes
-
-
-@dataclass(frozen=True)
-class Residuals:
-    """What is kept of the part of one array that the probe-level model does not explain."""
-
-    image: Floats
-    blemished: float  # The share of probes in blemishes.
-    pattern: Floats  # A regular sample of probes' residuals, less their tile's mean.
+    nuse: Floats  # Probesets × arrays.
+    rle: Floats
+    nuse_boxes: Floats  # Arrays × `BOX_QUANTILES`.
+    rle_boxes: Floats
+    images: Floats  # Of residuals.
+    explained: tuple[float, float]  # The share of variance on pc1 and pc2.
 
 
 @dataclass(frozen=True)
 class ArrayQuality:
-    """Everything is in the order of the arrays. What needs a second array is None without one."""
-
-    measures: pd.DataFrame
-    copies: dict[str, str]  # Each array that repeats an earlier one, with that one.
+    qc: pd.DataFrame  # Each array's verdict and measures.
     densities: Floats  # Of log2 intensity, between `LOG2_EDGES`.
-    images: list[Floats]
-    model: ProbeModel | None = None
-    residual_images: list[Floats] | None = None
-    nuse_boxes: Floats | None = None  # Arrays × `BOX_QUANTILES`.
-    rle_boxes: Floats | None = None
-    explained: tuple[float, float] | None = None  # The share of variance on pc1 and pc2.
-    lookalikes: dict[str, str] = field(default_factory=dict)  # Each array with one that shares its residuals.
+    images: Floats
+    fit: ProbeFit | None  # None for a single array.
 
 
 class Survey:
-    def __init__(self, layout: Layout) -> None:
-        self._layout, self._controls = layout, SpikedControls(layout)
-        area = layout.columns * layout.rows
+    """Keeps a little of each array's raw intensities. `rma` must be given the same arrays."""
+
+    def __init__(self, rma: Rma, names: list[str]) -> None:
+        layout = rma.layout
+        self._rma, self._names, self._controls = rma, names, spiked_controls(layout)
         side = max(
             math.ceil(max(layout.columns, layout.rows) / MOST_TILES_PER_SIDE),
-            round(math.sqrt(PROBES_PER_TILE * area / len(layout.pm))),
+            round(math.sqrt(PROBES_PER_TILE * layout.columns * layout.rows / len(layout.pm))),
         )
         self._shape = math.ceil(layout.rows / side), math.ceil(layout.columns / side)
         self._tiles = layout.pm % layout.columns // side + self._shape[1] * (layout.pm // layout.columns // side)
         self._counts = np.bincount(self._tiles, minlength=math.prod(self._shape))
+        self._scans: list[Any] = [None] * len(names)
 
-    def scan(self, cells: Floats) -> Scan:
-        pm = cells[self._layout.pm]
+    def add(self, array: int, cells: Floats) -> None:
+        pm = cells[self._rma.layout.pm]
         logged = np.log2(np.maximum(pm, 1))
-        ordered = np.sort(logged)
-        median = _middle(ordered)
-        measures = {"median": median, "mad": MAD_TO_DEVIATION * _middle(np.sort(np.abs(ordered - median)))}
-        density = np.diff(np.searchsorted(ordered, LOG2_EDGES)) / np.diff(LOG2_EDGES) / len(pm)
+        (median,) = medians(logged)
+        measures = {"median": median, "mad": MAD_TO_DEVIATION * medians(np.abs(logged - median))[0]}
+        for gene, strands in self._controls.items():
+            measures[gene] = math.log2(max(1.0, *(float(np.median(cells[members])) for members in strands)))
+        density = np.histogram(logged, LOG2_EDGES)[0] / np.diff(LOG2_EDGES) / len(pm)
         # Text files hold one decimal, so the same scan in another format has the same fingerprint.
         fingerprint = hashlib.sha256(np.rint(10 * pm).astype(np.uint32).data).digest()
-        return Scan(measures | self._controls.levels(cells), density, self._tile_means(logged), fingerprint)
+        self._scans[array] = measures, density, self._tile_means(logged), fingerprint
 
-    def assess(self, names: list[str], scans: list[Scan], normalised: QuantileNormalised) -> ArrayQuality:
-        measures = pd.DataFrame([scan.measures for scan in scans], index=pd.Index(names, name="sample"))
-        first: dict[bytes, str] = {}
-        originals = {name: first.setdefault(scan.fingerprint, name) for name, scan in zip(names, scans, strict=True)}
-        copies = {name: original for name, original in originals.items() if original != name}
-        densities, images = np.array([scan.density for scan in scans]), [scan.image for scan in scans]
-        if len(names) < 2:
-            return ArrayQuality(measures, copies, densities, images)
+    def assess(self) -> ArrayQuality:
+        names, (raw, densities, images, fingerprints) = self._names, zip(*self._scans, strict=True)
+        measures, fit, lookalikes = pd.DataFrame(raw, index=pd.Index(names, name="sample")), None, {}
+        originals = [names[fingerprints.index(fingerprint)] for fingerprint in fingerprints]
+        copies = {name: original for name, original in zip(names, originals, strict=True) if original != name}
+        if len(names) > 1:
+            nuse, rle, baseline = fit_probe_model(self._rma)
+            parts = thread_map(lambda array: self._residuals(array, rle, baseline), range(len(names)), label="Images")
+            residual_images, blemished, patterns = map(np.array, zip(*parts, strict=True))
+            scores, explained = principal_components(rle)
+            fit = ProbeFit(nuse, rle, _boxes(nuse), _boxes(rle), residual_images, explained)
+            fitted = pd.DataFrame(index=measures.index)
+            for name, boxes in (("nuse", fit.nuse_boxes), ("rle", fit.rle_boxes)):
+                fitted[f"{name}_median"], fitted[f"{name}_iqr"] = boxes[:, 2], boxes[:, 3] - boxes[:, 1]
+            measures = fitted.assign(blemished=blemished).join(measures).assign(pc1=scores[:, 0], pc2=scores[:, 1])
+            lookalikes = _lookalikes(pd.DataFrame(patterns, names).drop(index=list(copies)))
+        return ArrayQuality(judge(measures, copies, lookalikes), np.array(densities), np.array(images), fit)
 
-        model = fit_probe_model(normalised)
-        nuse, rle = _boxes(model.nuse), _boxes(model.rle)
-        residuals = thread_map(
-            lambda array: self._residuals(array, normalised, model), range(len(names)), label="Images"
-        )
-        scores, explained = principal_components(model.rle)
-        fitted = {
-            "nuse_median": nuse[:, 2],
-            "nuse_iqr": nuse[:, 3] - nuse[:, 1],
-            "rle_median": rle[:, 2],
-            "rle_iqr": rle[:, 3] - rle[:, 1],
-            "blemished": [array.blemished for array in residuals],
-        }
-        measures = pd.DataFrame(fitted, index=measures.index).join(measures).assign(pc1=scores[:, 0], pc2=scores[:, 1])
-        patterns = {name: array.pattern for name, array in zip(names, residuals, strict=True) if name not in copies}
-        return ArrayQuality(
-            measures,
-            copies,
-            densities,
-            images,
-            model=model,
-            residual_images=[array.image for array in residuals],
-            nuse_boxes=nuse,
-            rle_boxes=rle,
-            explained=explained,
-            lookalikes=_lookalikes(patterns),
-        )
-
-    def _residuals(self, array: int, normalised: QuantileNormalised, model: ProbeModel) -> Residuals:
-        fitted = model.baseline + np.repeat(model.rle[:, array], self._layout.sizes)
-        residuals = normalised.log2_target.take(normalised.ranks.read(array)) - fitted
+    def _residuals(self, array: int, rle: Floats, baseline: Floats) -> tuple[Floats, float, Floats]:
+        """Their image, the share of probes in blemishes, and a regular sample of them less their tile's mean."""
+        fitted = baseline + np.repeat(rle[:, array], self._rma.layout.sizes)
+        residuals = self._rma.log2_target.take(self._rma.ranks.read(array)) - fitted
         image = self._tile_means(residuals)
         # Spread within tiles, so that a large blemish does not hide itself by raising the error.
         local = residuals - image.ravel()[self._tiles]
         error = local.std() / np.sqrt(np.maximum(self._counts, 1))
         blemished = np.abs(image.ravel()) > np.maximum(BLEMISH_SIZE, BLEMISH_ERRORS * error)
         pattern = local[:: math.ceil(len(local) / PATTERN_PROBES)].astype(np.float32)
-        return Residuals(image, float(self._counts[blemished].sum() / len(residuals)), pattern)
+        return image, self._counts[blemished].sum() / len(residuals), pattern
 
     def _tile_means(self, values: Floats) -> Floats:
         """NaN where a tile has no probe."""
@@ -150,17 +122,11 @@ def principal_components(rle: Floats) -> tuple[Floats, tuple[float, float]]:
     return scores, (float(shares[0]), float(shares[1]))
 
 
-def _lookalikes(patterns: dict[str, Floats]) -> dict[str, str]:
+def _lookalikes(patterns: pd.DataFrame) -> dict[str, str]:
     """Noise does not repeat from one array to the next, but the mark of a tissue or a protocol on each probe does."""
-    names, directions = list(patterns), np.array(list(patterns.values()))
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True).clip(min=1e-6)
-    likeness = directions @ directions.T
-    np.fill_diagonal(likeness, 0)
-    return {name: names[row.argmax()] for name, row in zip(names, likeness, strict=True) if row.max() > SHARED_PATTERN}
-
-
-def _middle(ordered: Floats) -> float:
-    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    directions = patterns / np.linalg.norm(patterns, axis=1, keepdims=True).clip(min=1e-6)
+    likeness = (directions @ directions.T).mask(np.eye(len(patterns), dtype=bool), 0)
+    return dict(likeness.idxmax()[likeness.max() > SHARED_PATTERN])
 
 
 def _boxes(values: Floats) -> Floats:

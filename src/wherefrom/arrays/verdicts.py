@@ -1,15 +1,14 @@
 """Which arrays to distrust, and why. Each array is judged against the others in its batch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.arrays.controls import SERIES
-from wherefrom.arrays.quality import MAD_TO_DEVIATION, ArrayQuality
+from wherefrom.core.run import note
 
-FEWEST_ARRAYS = 3
+FEWEST_ARRAYS, MAD_TO_DEVIATION = 3, 1.4826
 # Where there are two limits, the first calls for a look and the second for distrust.
 NUSE_LIMITS = 1.05, 1.10
 BLEMISH_LIMITS = 0.05, 0.15
@@ -20,35 +19,66 @@ BRIGHTNESS_LIMIT, ROBUST_DEVIATIONS = 1.0, 3.5
 LEAST_RISE, CLEAR_STEP = 1.0, 0.5
 
 
-@dataclass(frozen=True)
-class Finding:
-    reason: str
-    grave: bool = False
-    biological: bool = False  # A sound array of a very different sample would show it too.
+def judge(measures: pd.DataFrame, copies: dict[str, str], lookalikes: dict[str, str]) -> pd.DataFrame:
+    """The measures, led by a verdict (good, check, distrust, or unjudged in too small a batch) and its reasons.
 
-
-def judge(quality: ArrayQuality) -> pd.DataFrame:
-    """Each array's verdict (good, check, distrust, or unjudged in too small a batch) and the reasons for it."""
-    measures, copies = quality.measures, quality.copies
-    distinct = measures.drop(index=list(copies))
-    typical = distinct.median()
-    spread = MAD_TO_DEVIATION * (distinct - typical).abs().median()
-    comparable, spiked = len(distinct) >= FEWEST_ARRAYS, spiked_series(measures)
+    `copies` has each array that repeats an earlier one, and `lookalikes` each that shares another's residuals.
+    """
+    distinct, spiked, on_chip = measures.drop(index=list(copies)), spiked_series(measures), series_on_chip(measures)
+    if absent := [series for series in SERIES if series not in on_chip]:
+        note(f"The layout names no {' or '.join(absent)} controls, so none were checked.")
+    for series, genes in on_chip.items():
+        if series not in spiked:
+            note(
+                f"The {series} controls ({', '.join(genes)}) do not rise on most arrays: they were not spiked, or "
+                "failed throughout. No array was judged by them."
+            )
+    typical, comparable = distinct.median(), len(distinct) >= FEWEST_ARRAYS
+    far = ROBUST_DEVIATIONS * MAD_TO_DEVIATION * (distinct - typical).abs().median()
     rows = []
     for name, array in measures.iterrows():
-        findings = [Finding(f"it is the same scan as {copies[name]}", grave=True)] if name in copies else []
-        lookalike = quality.lookalikes.get(name)
+        found = [(f"it is the same scan as {copies[name]}", "grave")] if name in copies else []
         if comparable:
-            findings += [*_nuse(array, lookalike), *_fit(array, typical, spread), *_intensity(array, typical, spread)]
-            findings += [finding for series in spiked for finding in _controls(series, array, typical)]
-        technical = any(not finding.biological for finding in findings)
-        corroborated = technical and lookalike is None and array.get("nuse_median", 0) > NUSE_LIMITS[0]
-        if corroborated or any(finding.grave for finding in findings):
-            verdict = "distrust"
-        else:
-            verdict = "check" if findings else "good" if comparable else "unjudged"
-        rows.append((verdict, "; ".join(finding.reason for finding in findings)))
-    return pd.DataFrame(rows, index=measures.index, columns=["verdict", "reasons"])
+            found += _findings(array, typical, far, spiked, lookalikes.get(name))
+        kinds = {kind for _, kind in found}
+        corroborated = "technical" in kinds and name not in lookalikes and array["nuse_median"] > NUSE_LIMITS[0]
+        mild = "check" if found else "good" if comparable else "unjudged"
+        rows.append(("distrust" if corroborated or "grave" in kinds else mild, "; ".join(text for text, _ in found)))
+    return pd.DataFrame(rows, index=measures.index, columns=["verdict", "reasons"]).join(measures)
+
+
+def _findings(
+    array: pd.Series, typical: pd.Series, far: pd.Series, spiked: dict[str, list[str]], lookalike: str | None
+) -> Iterator[tuple[str, str]]:
+    """Each with its kind: grave, technical, or biological if a sound array of a very different sample would show it."""
+    if (nuse := array["nuse_median"]) > NUSE_LIMITS[0]:
+        reason = f"its probes disagree within probesets (median NUSE {nuse:.3f}, limit {NUSE_LIMITS[0]})"
+        if lookalike is not None:
+            reason += f", but in the same way as those of {lookalike}, which suggests another kind of sample or batch"
+        yield reason, "grave" if nuse > NUSE_LIMITS[1] and lookalike is None else "biological"
+    if (share := array["blemished"]) > BLEMISH_LIMITS[0]:
+        yield f"{share:.0%} of its surface is blemished", "grave" if share > BLEMISH_LIMITS[1] else "technical"
+    if abs(array["rle_median"]) > RLE_MEDIAN_LIMIT:
+        yield f"most probesets are shifted one way (median RLE {array['rle_median']:+.2f})", "biological"
+    own, usual = array["rle_iqr"], typical["rle_iqr"]
+    if own > max(RLE_SPREAD_RATIO * usual, usual + far["rle_iqr"]):
+        reason = f"its expression is far from the others' (RLE interquartile range {own:.2f} against {usual:.2f})"
+        yield reason, "biological"
+    shift = array["median"] - typical["median"]
+    if abs(shift) > max(BRIGHTNESS_LIMIT, far["median"]):
+        yield f"it is {2 ** abs(shift):.1f} times {'brighter' if shift > 0 else 'dimmer'} than the others", "technical"
+    own, usual = array["mad"], typical["mad"]
+    if own < min(MAD_RATIO_LIMITS[0] * usual, usual - far["mad"]):
+        reason = f"little signal rises above its background (MAD {own:.2f} against {usual:.2f})"
+        yield reason, "grave" if own < MAD_RATIO_LIMITS[1] * usual else "technical"
+    for series, genes in spiked.items():
+        steps, usual = np.diff(array[genes]), np.diff(typical[genes])
+        if steps.sum() < usual.sum() / 3:
+            rise = f"{genes[-1]} is {2 ** steps.sum():.1f} times {genes[0]}, against {2 ** usual.sum():.1f}"
+            reason = f"its {series} controls do not rise with the amount spiked ({rise})"
+            yield reason, "grave" if series == "hybridisation" else "technical"
+        elif ((steps < 0) & (usual > CLEAR_STEP)).any():
+            yield f"its {series} controls are out of order (expected {' < '.join(genes)})", "technical"
 
 
 def worst_first(qc: pd.DataFrame) -> list[int]:
@@ -63,59 +93,7 @@ def series_on_chip(measures: pd.DataFrame) -> dict[str, list[str]]:
     return {series: genes for series, genes in present.items() if len(genes) > 1}
 
 
-def spiked_series(measures: pd.DataFrame) -> list[str]:
+def spiked_series(measures: pd.DataFrame) -> dict[str, list[str]]:
     """The control series that rise with the amount spiked on the typical array."""
-    return [
-        series
-        for series, genes in series_on_chip(measures).items()
-        if (measures[genes[-1]] - measures[genes[0]]).median() >= LEAST_RISE
-    ]
-
-
-def _nuse(array: pd.Series, lookalike: str | None) -> Iterator[Finding]:
-    nuse = array["nuse_median"]
-    if nuse > NUSE_LIMITS[0]:
-        reason = f"its probes disagree within probesets (median NUSE {nuse:.3f}, limit {NUSE_LIMITS[0]})"
-        if lookalike is not None:
-            reason += f", but in the same way as those of {lookalike}, which suggests another kind of sample or batch"
-        yield Finding(reason, grave=nuse > NUSE_LIMITS[1] and lookalike is None, biological=True)
-
-
-def _fit(array: pd.Series, typical: pd.Series, spread: pd.Series) -> Iterator[Finding]:
-    if array["blemished"] > BLEMISH_LIMITS[0]:
-        yield Finding(
-            f"{array['blemished']:.0%} of its surface is blemished", grave=array["blemished"] > BLEMISH_LIMITS[1]
-        )
-    if abs(array["rle_median"]) > RLE_MEDIAN_LIMIT:
-        yield Finding(f"most probesets are shifted one way (median RLE {array['rle_median']:+.2f})", biological=True)
-    usual = typical["rle_iqr"]
-    if array["rle_iqr"] > max(RLE_SPREAD_RATIO * usual, usual + ROBUST_DEVIATIONS * spread["rle_iqr"]):
-        yield Finding(
-            f"its expression is far from the others' (RLE interquartile range {array['rle_iqr']:.2f} "
-            f"against {usual:.2f})",
-            biological=True,
-        )
-
-
-def _intensity(array: pd.Series, typical: pd.Series, spread: pd.Series) -> Iterator[Finding]:
-    shift = array["median"] - typical["median"]
-    if abs(shift) > max(BRIGHTNESS_LIMIT, ROBUST_DEVIATIONS * spread["median"]):
-        yield Finding(f"it is {2 ** abs(shift):.1f} times {'brighter' if shift > 0 else 'dimmer'} than the others")
-    if array["mad"] < min(MAD_RATIO_LIMITS[0] * typical["mad"], typical["mad"] - ROBUST_DEVIATIONS * spread["mad"]):
-        yield Finding(
-            f"little signal rises above its background (MAD {array['mad']:.2f} against {typical['mad']:.2f})",
-            grave=array["mad"] < MAD_RATIO_LIMITS[1] * typical["mad"],
-        )
-
-
-def _controls(series: str, array: pd.Series, typical: pd.Series) -> Iterator[Finding]:
-    genes = [gene for gene in SERIES[series] if gene in array]
-    steps, usual = np.diff(array[genes]), np.diff(typical[genes])
-    if steps.sum() < usual.sum() / 3:
-        yield Finding(
-            f"its {series} controls do not rise with the amount spiked ({genes[-1]} is {2 ** steps.sum():.1f} times "
-            f"{genes[0]}, against {2 ** usual.sum():.1f})",
-            grave=series == "hybridisation",
-        )
-    elif ((steps < 0) & (usual > CLEAR_STEP)).any():
-        yield Finding(f"its {series} controls are out of order (expected {' < '.join(genes)})")
+    on_chip = series_on_chip(measures).items()
+    return {name: genes for name, genes in on_chip if (measures[genes[-1]] - measures[genes[0]]).median() >= LEAST_RISE}

@@ -23,6 +23,23 @@ def check_chip_size(columns: int, rows: int) -> None:
 
 
 @dataclass(frozen=True)
+class CelHeader:
+    chip_type: str  # Empty if the file does not say.
+    columns: int
+    rows: int
+
+    def __post_init__(self) -> None:
+        check_chip_size(self.columns, self.rows)
+
+    def __str__(self) -> str:
+        return f"{self.chip_type or 'an unnamed chip'} ({self.columns} × {self.rows} cells)"
+
+    @property
+    def cells(self) -> int:
+        return self.columns * self.rows
+
+
+@dataclass(frozen=True)
 class Layout:
     """Probes in probeset order. A cell's index is x + columns * y, and probeset i owns starts[i]:starts[i + 1]."""
 

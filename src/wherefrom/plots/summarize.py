@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from wherefrom.arrays.quality import LOG2_EDGES
 from wherefrom.arrays.verdicts import worst_first
 from wherefrom.core.types import Floats
 from wherefrom.plots.labels import name_points, shorten_middle
@@ -60,11 +61,11 @@ def scatter(qc: pd.DataFrame, x: str, y: str, x_label: str, y_label: str) -> Fig
     return figure
 
 
-def densities(qc: pd.DataFrame, edges: Floats, heights: Floats) -> Figure:
+def densities(qc: pd.DataFrame, heights: Floats) -> Figure:
     figure, axes = new_figure()
     used = np.flatnonzero(heights.max(axis=0) > 1e-3)
     shown = slice(max(used[0] - 1, 0), used[-1] + 2) if len(used) else slice(None)
-    _curves(axes, qc, ((edges[:-1] + edges[1:]) / 2)[shown], heights[:, shown])
+    _curves(axes, qc, ((LOG2_EDGES[:-1] + LOG2_EDGES[1:]) / 2)[shown], heights[:, shown])
     axes.set(xlabel="Raw perfect-match intensity (log2)", ylabel="Density", ylim=(0, None))
     _legend(figure, qc)
     return figure
@@ -81,12 +82,12 @@ def controls(qc: pd.DataFrame, series: Mapping[str, Sequence[str]]) -> Figure:
     return figure
 
 
-def chip_images(qc: pd.DataFrame, images: Sequence[Floats], *, residuals: bool) -> Figure:
+def chip_images(qc: pd.DataFrame, images: Floats, *, residuals: bool = False) -> Figure:
     """All on one pair of axes, which is many times quicker to draw than a pair for each."""
     columns = min(len(images), IMAGES_PER_ROW)
     rows = math.ceil(len(images) / columns)
     figure, axes = new_figure(size=(1.35 * columns + 0.9, 1.6 * rows + 0.2))
-    low, high = (-RESIDUAL_RANGE, RESIDUAL_RANGE) if residuals else np.nanquantile(np.array(images), [0.01, 0.99])
+    low, high = (-RESIDUAL_RANGE, RESIDUAL_RANGE) if residuals else np.nanquantile(images, [0.01, 0.99])
     # Each chip has a square of side 1, with room beside it and for its name above.
     (height, width), across, down = np.divide(images[0].shape, max(images[0].shape)), 1.08, 1.28
     for place, ((name, verdict), image) in enumerate(zip(qc["verdict"].items(), images, strict=True)):

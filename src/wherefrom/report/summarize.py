@@ -1,24 +1,20 @@
 """The report of `summarize`."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from wherefrom.arrays.background import FLOOR
-from wherefrom.arrays.detection import CORRELATION
-from wherefrom.arrays.quality import LOG2_EDGES, PCA_PROBESETS, ArrayQuality
-from wherefrom.arrays.verdicts import (
-    BLEMISH_LIMITS,
-    NUSE_LIMITS,
-    RLE_SPREAD_RATIO,
-    series_on_chip,
-    spiked_series,
-    worst_first,
-)
+from wherefrom.arrays import verdicts
+from wherefrom.arrays.controls import CORRELATION
+from wherefrom.arrays.quality import PCA_PROBESETS, ArrayQuality
+from wherefrom.arrays.rma import FLOOR
+from wherefrom.arrays.verdicts import BLEMISH_LIMITS, NUSE_LIMITS, RLE_SPREAD_RATIO
 from wherefrom.core.errors import counted
+from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
-from wherefrom.report.page import Block, Page, Plot, Section, Table
+from wherefrom.report.page import Page, Plot, Section, Table
 
 TITLE = "Array summary and quality"
 MOST_CAUTIONS, MOST_IMAGES = 6, 24
@@ -50,16 +46,18 @@ _DETECTION = (
 )
 
 
-def summarize_page(
-    summary: Mapping[str, Any], options: Mapping[str, Any], qc: pd.DataFrame | None, quality: ArrayQuality | None
-) -> Page:
-    methods = _methods(summary, options)
-    if qc is None or quality is None:
+def summarize_page(summary: Mapping[str, Any], options: Mapping[str, Any], quality: ArrayQuality | None) -> Page:
+    controls = ", ".join(as_list(options["controls"])) or "tryptophan"
+    how = _METHODS[summary["method"]].format(**{**options, "controls": controls})
+    arrays = counted(summary["arrays"], f"{summary['chip_type']} array".strip())
+    methods = f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}."
+    methods += _DETECTION * (summary["detection"] == "background probes")
+    if quality is None:
         text = "The values are in expression.tsv. Run again without --no-qc to learn whether any array is poor."
         return Page(TITLE, [Section("Expression", [text])], methods)
-    worst = qc.iloc[worst_first(qc)]
+    worst = quality.qc.iloc[verdicts.worst_first(quality.qc)]
     cautions = [
-        f"{'Distrust' if array['verdict'] == 'distrust' else 'Check'} {name}: {array['reasons']}."
+        f"{array['verdict'].capitalize()} {name}: {array['reasons']}."
         for name, array in worst[worst["reasons"] != ""].iterrows()
     ]
     if len(cautions) > MOST_CAUTIONS:
@@ -71,23 +69,14 @@ def summarize_page(
         "distrusted for its NUSE if it has no replicate here."
     )
     shown = worst.filter(["verdict", "nuse_median", "rle_iqr", "blemished", "median", "mad", "present", "reasons"])
-    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv", key=_KEY)]), *_figures(qc, quality)]
-    return Page(TITLE, sections, methods + _quality_methods(qc), cautions)
-
-
-def _methods(summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    named = options["controls"]
-    controls = (named if isinstance(named, str) else ", ".join(named)) or "tryptophan"
-    how = _METHODS[summary["method"]].format(**{**options, "controls": controls})
-    arrays = counted(summary["arrays"], f"{summary['chip_type']} array".strip())
-    calls = _DETECTION * (summary["detection"] == "background probes")
-    return f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}.{calls}"
+    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv", key=_KEY)]), *_figures(quality)]
+    return Page(TITLE, sections, methods + _quality_methods(quality.qc), cautions)
 
 
 def _quality_methods(qc: pd.DataFrame) -> str:
     if (qc["verdict"] == "unjudged").any():
         return " The arrays were too few to be judged against each other."
-    spiked = spiked_series(qc)
+    spiked = verdicts.spiked_series(qc)
     controls = f", as well as by the spiked {' and '.join(spiked)} controls" if spiked else ""
     return (
         " Quality was assessed by NUSE and RLE from a robust probe-level model, by its residuals across each chip, "
@@ -95,75 +84,54 @@ def _quality_methods(qc: pd.DataFrame) -> str:
     )
 
 
-def _figures(qc: pd.DataFrame, quality: ArrayQuality) -> list[Section]:
+def _figures(quality: ArrayQuality) -> list[Section]:
     from wherefrom.plots import summarize as plots
 
-    raw: list[Block] = [
-        Plot(
-            "intensities",
-            lambda: plots.densities(qc, LOG2_EDGES, quality.densities),
-            "A curve for each array, before any correction. Normalisation removes a shift, but not a different shape.",
-        ),
+    qc, fit, chosen = quality.qc, quality.fit, verdicts.worst_first(quality.qc)[:MOST_IMAGES]
+    which = f"The worst {len(chosen)} of {len(qc):,} arrays. " if len(chosen) < len(qc) else ""
+    caption = f"{which}Raw intensity, averaged in small tiles. Patterns that every chip shares come from the layout."
+    images = [Plot("images", partial(plots.chip_images, qc.iloc[chosen], quality.images[chosen]), caption)]
+    caption = "A curve for each array, before any correction. Normalisation removes a shift, but not a different shape."
+    raw = [
+        Plot("intensities", partial(plots.densities, qc, quality.densities), caption),
         Plot(
             "mad-median",
-            lambda: plots.scatter(qc, "median", "mad", "Median raw intensity (log2)", "MAD of raw intensity (log2)"),
+            partial(plots.scatter, qc, "median", "mad", "Median raw intensity (log2)", "MAD of raw intensity (log2)"),
             "Brightness against spread. A failed labelling lies at the lower left, a high background at the lower "
             "right.",
         ),
     ]
-    if series := series_on_chip(qc):
+    if series := verdicts.series_on_chip(qc):
         caption = (
             "A line for each array, which should rise. Hybridisation controls test hybridisation, washing and "
             "staining; amplification (poly-A) controls test the preparation of the sample."
         )
-        raw.append(Plot("controls", lambda: plots.controls(qc, series), caption))
-    sections = [Section("Raw intensities", raw), Section("Chip images", _images(qc, quality))]
-    nuse, rle, explained = quality.nuse_boxes, quality.rle_boxes, quality.explained
-    if nuse is None or rle is None or explained is None:
-        return sections
-    fit = [
-        Plot(
-            "nuse",
-            lambda: plots.boxes(qc, nuse, "NUSE", 1, NUSE_LIMITS[0]),
-            "Normalised unscaled standard error: how uncertain each probeset is on this array, relative to the "
-            "others. The median should stay under the dashed line. Whiskers span 5% to 95% of probesets.",
-        ),
-        Plot(
-            "rle",
-            lambda: plots.boxes(qc, rle, "RLE (log2)", 0),
-            "Relative log expression: each probeset's distance from its median across arrays. Boxes should be "
-            "centred on zero and of similar height.",
-        ),
-        Plot(
-            "pca",
-            lambda: plots.scatter(qc, "pc1", "pc2", f"PC1 ({explained[0]:.0%})", f"PC2 ({explained[1]:.0%})"),
-            f"Principal components of the most variable probesets (up to {PCA_PROBESETS:,}). Replicates should lie "
-            "together; one among another group may be mislabelled.",
-        ),
-    ]
-    return [Section("Agreement between arrays", fit), *sections]
-
-
-def _images(qc: pd.DataFrame, quality: ArrayQuality) -> list[Block]:
-    from wherefrom.plots.summarize import chip_images
-
-    chosen = worst_first(qc)[:MOST_IMAGES]
-    which = f"The worst {len(chosen)} of {len(qc):,} arrays. " if len(chosen) < len(qc) else ""
-    blocks: list[Block] = []
-    if residuals := quality.residual_images:
-        blocks.append(
-            Plot(
-                "residual-images",
-                lambda: chip_images(qc.iloc[chosen], [residuals[array] for array in chosen], residuals=True),
-                f"{which}What the probe-level model does not explain. A sound chip is evenly pale; bubbles, scratches "
-                "and uneven washing show as red or blue patches.",
-            )
-        )
-    blocks.append(
-        Plot(
-            "images",
-            lambda: chip_images(qc.iloc[chosen], [quality.images[array] for array in chosen], residuals=False),
-            f"{which}Raw intensity, averaged in small tiles. Patterns that every chip shares come from the layout.",
-        )
+        raw.append(Plot("controls", partial(plots.controls, qc, series), caption))
+    if fit is None:
+        return [Section("Raw intensities", raw), Section("Chip images", images)]
+    residuals = Plot(
+        "residual-images",
+        partial(plots.chip_images, qc.iloc[chosen], fit.images[chosen], residuals=True),
+        f"{which}What the probe-level model does not explain. A sound chip is evenly pale; bubbles, scratches "
+        "and uneven washing show as red or blue patches.",
     )
-    return blocks
+    nuse = Plot(
+        "nuse",
+        partial(plots.boxes, qc, fit.nuse_boxes, "NUSE", 1, NUSE_LIMITS[0]),
+        "Normalised unscaled standard error: how uncertain each probeset is on this array, relative to the "
+        "others. The median should stay under the dashed line. Whiskers span 5% to 95% of probesets.",
+    )
+    rle = Plot(
+        "rle",
+        partial(plots.boxes, qc, fit.rle_boxes, "RLE (log2)", 0),
+        "Relative log expression: each probeset's distance from its median across arrays. Boxes should be "
+        "centred on zero and of similar height.",
+    )
+    pca = Plot(
+        "pca",
+        partial(plots.scatter, qc, "pc1", "pc2", f"PC1 ({fit.explained[0]:.0%})", f"PC2 ({fit.explained[1]:.0%})"),
+        f"Principal components of the most variable probesets (up to {PCA_PROBESETS:,}). Replicates should lie "
+        "together; one among another group may be mislabelled.",
+    )
+    agreement = Section("Agreement between arrays", [nuse, rle, pca])
+    return [agreement, Section("Raw intensities", raw), Section("Chip images", [residuals, *images])]

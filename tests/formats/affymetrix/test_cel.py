@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from tests.formats.affymetrix.damage import damaged
 from wherefrom import InputError
-from wherefrom.formats.affymetrix.cel import CelHeader, parse_header, parse_intensities
+from wherefrom.core.chips import CelHeader
+from wherefrom.formats.affymetrix.cel import parse_header, parse_intensities
 from wherefrom.formats.affymetrix.cel_sources import _unpack, cel_sources, common_header
 from wherefrom.simulate.chip_files import write_cel
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from tests.formats.affymetrix.damage import damaged
 from wherefrom import InputError
-from wherefrom.arrays.background import FLOOR, gc_background
+from wherefrom.arrays.controls import gc_background
 from wherefrom.arrays.matching import names_agree
+from wherefrom.arrays.rma import FLOOR, subtracted
 from wherefrom.core.chips import NO_CELL, Layout
 from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.simulate.chip_files import write_cdf
@@ -165,5 +166,6 @@ def test_library_faults_are_explained(tmp_path, changed, message):
 def test_the_gc_background_is_the_median_of_the_nearest_count(tmp_path):
     cells = np.full(20, 5000.0)
     cells[[15, 16, 17, 19]] = 10, 20, 90, 200
-    corrected = gc_background(read_layout([write_library(tmp_path)]))(cells)
-    np.testing.assert_allclose(corrected.ordered, [FLOOR * 200, 4800, 4800, 4980, 4980], atol=0.1)
+    layout = read_layout([write_library(tmp_path)])
+    corrected = subtracted(cells[layout.pm], gc_background(layout)(cells))
+    np.testing.assert_allclose(np.sort(corrected), [FLOOR * 200, 4800, 4800, 4980, 4980], atol=0.1)

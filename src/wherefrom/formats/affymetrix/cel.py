@@ -5,11 +5,10 @@ Messages say what is wrong with "it"; the caller adds the file's name.
 
 import codecs
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
-from wherefrom.core.chips import MAX_INTENSITY, check_chip_size
+from wherefrom.core.chips import MAX_INTENSITY, CelHeader, check_chip_size
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats
 from wherefrom.formats.affymetrix.binary import Cursor
@@ -24,26 +23,9 @@ HEADER_BYTES = 1 << 18
 SHORTEST_TEXT_LINE, LONGEST_TEXT_LINE = 6, 64
 
 
-@dataclass(frozen=True)
-class CelHeader:
-    chip_type: str  # Empty if the file does not say.
-    columns: int
-    rows: int
-
-    def __post_init__(self) -> None:
-        check_chip_size(self.columns, self.rows)
-
-    def __str__(self) -> str:
-        return f"{self.chip_type or 'an unnamed chip'} ({self.columns} × {self.rows} cells)"
-
-    @property
-    def cells(self) -> int:
-        return self.columns * self.rows
-
-    @property
-    def largest_file(self) -> int:
-        """More bytes than any CEL file of this chip can hold."""
-        return 4 * HEADER_BYTES + LONGEST_TEXT_LINE * self.cells
+def largest_file(header: CelHeader) -> int:
+    """More bytes than any CEL file of this chip can hold."""
+    return 4 * HEADER_BYTES + LONGEST_TEXT_LINE * header.cells
 
 
 def parse_header(start: bytes) -> CelHeader:

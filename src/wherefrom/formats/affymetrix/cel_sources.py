@@ -12,12 +12,13 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from wherefrom.core.chips import CelHeader
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
 from wherefrom.formats.affymetrix.binary import CHUNK_BYTES, naming, read_at_most
-from wherefrom.formats.affymetrix.cel import HEADER_BYTES, CelHeader, parse_header, parse_intensities
+from wherefrom.formats.affymetrix.cel import HEADER_BYTES, largest_file, parse_header, parse_intensities
 from wherefrom.formats.files import PathLike, decompressed, existing_file, open_binary, plain_name
 
 ARCHIVE_ENDINGS = (".tar", ".tgz", ".zip")
@@ -41,7 +42,7 @@ class CelSource:
 
     def intensities(self, header: CelHeader) -> Floats:
         with self.open() as stream:
-            content = read_at_most(stream, header.largest_file)
+            content = read_at_most(stream, largest_file(header))
         with naming(self.label):
             if content is None:
                 raise InputError(f"it is damaged: it is far larger than a scan of {header} can be")
