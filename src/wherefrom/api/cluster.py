@@ -8,7 +8,6 @@ import pandas as pd
 from wherefrom.core.errors import counted
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import recording
-from wherefrom.core.types import Floats
 from wherefrom.cycles.clustering.analysis import SURE, cluster_study
 from wherefrom.cycles.clustering.clusters import ClusterOptions
 from wherefrom.cycles.study import TimeCourse
@@ -35,7 +34,6 @@ class ClusterResult(Result):
     unclustered: pd.DataFrame
     background: pd.DataFrame
     study: TimeCourse
-    modelled: Floats  # genes × time points as they were clustered, in the order of `study`
 
     @property
     def answer(self) -> str:
@@ -54,7 +52,7 @@ class ClusterResult(Result):
     def page(self) -> Page:
         from wherefrom.report.cluster import cluster_page
 
-        return cluster_page(self.study, self.modelled, self.tables(), self.summary)
+        return cluster_page(self.study, self.tables(), self.summary)
 
 
 def cluster(
@@ -111,18 +109,10 @@ def cluster(
         3
     """
     with recording("cluster", locals()) as run:
-        options = ClusterOptions(k, k_range, method, restarts, seed)
+        options = ClusterOptions(k, k_range, standardize, method, restarts, seed)
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
         study = as_study(data, sheet, DesignOptions(time, subject, condition, covariates, tested=False))
         chosen, background = chosen_genes(genes, study)
-        found = cluster_study(
-            study.take(chosen), options, standardize=standardize, classes=classes, unfiltered=genes is None
-        )
-        return ClusterResult(
-            run=run,
-            summary=found.summary | {"scale": data.scale},
-            **found.tables,
-            background=pd.DataFrame({"gene": background}),
-            study=found.study,
-            modelled=found.modelled,
-        )
+        study, tables, summary = cluster_study(study.take(chosen), options, classes=classes, unfiltered=genes is None)
+        tables["background"] = pd.DataFrame({"gene": background})
+        return ClusterResult(run=run, summary=summary | {"scale": data.scale}, study=study, **tables)

@@ -1,4 +1,4 @@
-"""Replicated time courses reduced to what the mixture needs: a mean and a sum of squares per gene and time point."""
+"""Replicated time courses reduced to a mean and a sum of squares for each gene and time point."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.stats.linear import mean_square
 
 # A course whose time points differ by less than this share of its level is constant but for rounding.
 ROUNDING = 1e-10
@@ -26,29 +27,49 @@ class Courses:
     def take(self, genes: Integers | Flags) -> "Courses":
         return Courses(self.means[genes], self.squares[genes], self.replicates[genes], self.shapes)
 
+    @cached_property
+    def seen(self) -> Flags:
+        return self.replicates > 0
+
     @property
     def observed(self) -> Floats:
-        """The means, with NaN where nothing was measured."""
-        return np.where(self.replicates > 0, self.means, np.nan)
+        return np.where(self.seen, self.means, np.nan)
+
+    @property
+    def df(self) -> Floats:
+        return np.maximum(self.replicates - 1, 0).astype(float)
+
+    @property
+    def noise(self) -> Floats:
+        """Each gene's variance between replicates, pooled over time points; NaN where it has none."""
+        return mean_square(self.squares.sum(axis=1), self.df.sum(axis=1))
 
     @cached_property
-    def cells(self) -> tuple[Integers, Integers, Integers]:
-        """Number the distinct (time point, replicates) pairs: each entry's cell, each cell's time and replicates."""
-        width = int(self.replicates.max()) + 1
-        keys = self.replicates + width * np.arange(self.means.shape[1])
-        present = np.bincount(keys.ravel()) > 0
-        times, replicates = np.divmod(np.flatnonzero(present), width)
-        return (np.cumsum(present) - 1)[keys], times, replicates
+    def level(self) -> Floats:
+        """Each gene's mean over its time points, as a column."""
+        return np.asarray(self.means.sum(axis=1) / np.maximum(self.seen.sum(axis=1), 1))[:, None]
 
     @cached_property
-    def usual_replicates(self) -> Floats:
-        return np.asarray(self.replicates.mean(axis=0))
+    def amplitude(self) -> Floats:
+        """The standard deviation of each gene's time points, as a column; 0 if it is constant."""
+        squares = np.sum(self.seen * (self.means - self.level) ** 2, axis=1)
+        amplitude = np.sqrt(squares / np.maximum(self.seen.sum(axis=1) - 1, 1))[:, None]
+        return np.where(amplitude > ROUNDING * np.abs(self.level), amplitude, 0)
+
+    def standardized(self) -> "Courses":
+        """Shapes alone: level 0 and amplitude 1. A constant course has no shape and becomes unobserved."""
+        replicates = self.replicates * (self.amplitude > 0)
+        scale = np.divide(1, self.amplitude, out=np.zeros_like(self.means), where=replicates > 0)
+        return Courses((self.means - self.level) * scale, self.squares * scale**2, replicates, shapes=True)
+
+    @cached_property
+    def average(self) -> Floats:
+        """The course of the average gene."""
+        return np.asarray(self.means.sum(axis=0) / np.maximum(self.seen.sum(axis=0), 1))
 
     @cached_property
     def filled(self) -> Floats:
-        """The means, with the average gene's in the gaps."""
-        average = self.means.sum(axis=0) / np.maximum((self.replicates > 0).sum(axis=0), 1)
-        return np.where(self.replicates > 0, self.means, average)
+        return np.where(self.seen, self.means, self.average)
 
     @cached_property
     def variance(self) -> float:
@@ -56,43 +77,19 @@ class Courses:
         return float(self.filled.var(axis=0).mean() + self.squares.sum() / max(self.replicates.sum(), 1)) or 1.0
 
     @cached_property
-    def level_and_amplitude(self) -> tuple[Floats, Floats]:
-        """Each gene's mean over its time points and their standard deviation, as columns."""
-        seen = self.replicates > 0
-        times = seen.sum(axis=1, keepdims=True)
-        level = self.means.sum(axis=1, keepdims=True) / np.maximum(times, 1)
-        squares = np.sum(seen * (self.means - level) ** 2, axis=1, keepdims=True)
-        return level, np.sqrt(squares / np.maximum(times - 1, 1))
+    def cells(self) -> tuple[Integers, Integers]:
+        """The distinct pairs of a time point and a number of replicates. Means in one cell are equally precise."""
+        width = self.replicates.max() + 1
+        keys = self.replicates + width * np.arange(self.means.shape[1])
+        return np.divmod(np.flatnonzero(np.bincount(keys[self.seen])), width)
 
-    @property
-    def varying(self) -> Flags:
-        level, amplitude = self.level_and_amplitude
-        return np.asarray(amplitude > ROUNDING * np.abs(level)).ravel()
-
-    @property
-    def noisy(self) -> Flags:
-        """Genes whose time points differ by less than twice the variance that their replicates would give."""
-        df = np.maximum(self.replicates - 1, 0).sum(axis=1)
-        error = self.squares.sum(axis=1) / np.maximum(df, 1) / np.maximum(self.replicates.mean(axis=1), 1)
-        return np.asarray(self.level_and_amplitude[1].ravel() ** 2 < 2 * error)
-
-    def standardized(self) -> "Courses":
-        """Shapes alone: level 0 and amplitude 1. A constant course has no shape and becomes unobserved."""
-        level, amplitude = self.level_and_amplitude
-        replicates = self.replicates * self.varying[:, None]
-        scale = np.divide(replicates > 0, amplitude, out=np.zeros_like(self.means), where=replicates > 0)
-        return Courses((self.means - level) * scale, self.squares * scale**2, replicates, shapes=True)
-
-    def unstandardize(self, shapes: Floats) -> Floats:
-        """Give standardised courses these genes' level and amplitude again."""
-        level, amplitude = self.level_and_amplitude
-        return level + amplitude * shapes
-
-    def canonical_order(self) -> Integers:
-        """An order of genes that depends on their values alone, so that shuffling rows cannot change a fit."""
-        keys = [np.sum(part, axis=1) for part in (self.squares, np.sin(self.means), self.means**2)]
-        # Rounding hides the order of summation; sin() tells apart standardised courses, whose squares sum alike.
-        return np.lexsort([*self.means.T, *(key.astype(np.float32) for key in keys)])
+    @cached_property
+    def moments(self) -> Floats:
+        """4 × cells × genes: 1, the mean less the average, its square and the sum of squares; 0 outside a cell."""
+        times, counts = self.cells
+        inside = self.replicates.T[times] == counts[:, None]
+        means = inside * (self.means - self.average).T[times]
+        return np.array([inside, means, means**2, inside * self.squares.T[times]])
 
 
 def summarize_courses(values: Floats, time: Integers) -> Courses:
@@ -105,3 +102,9 @@ def summarize_courses(values: Floats, time: Integers) -> Courses:
     np.subtract(deviations, means @ membership.T, out=deviations, where=seen)
     squares = np.square(deviations, out=deviations) @ membership
     return Courses(means, squares, replicates.astype(np.int64))
+
+
+def unit_shapes(courses: Floats) -> Floats:
+    """Courses scaled so that the dot product of two is their correlation."""
+    shapes = courses - courses.mean(axis=1, keepdims=True)
+    return np.asarray(shapes / np.maximum(np.linalg.norm(shapes, axis=1, keepdims=True), 1e-300))

@@ -71,9 +71,7 @@ class NegativeBinomial:
 def mean_and_replicate_variance(values: Floats, time: Integers) -> tuple[Floats, Floats]:
     """Each gene's mean, and its variance pooled within time points; NaN where it has no replicates."""
     courses = summarize_courses(values, time)
-    df = np.maximum(courses.replicates - 1, 0).sum(axis=1)
-    variance = np.divide(courses.squares.sum(axis=1), df, out=np.full(len(df), np.nan), where=df > 0)
-    return courses.level_and_amplitude[0].ravel(), variance
+    return courses.level.ravel(), courses.noise
 
 
 def fit_two_component(values: Floats, time: Integers) -> TwoComponent:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import counted
-from wherefrom.core.types import Floats
 from wherefrom.core.version import VERSION
 from wherefrom.cycles.clustering.search import FOLDS
+from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.plots import cluster as plots
 from wherefrom.plots.time_courses import heat_map
@@ -54,13 +54,13 @@ def _methods(study: TimeCourse, summary: Mapping[str, Any]) -> str:
     )
 
 
-def cluster_page(
-    study: TimeCourse, courses: Floats, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]
-) -> Page:
+def cluster_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
     clusters, overview, profiles, selection = (
         tables[name] for name in ("clusters", "overview", "profiles", "selection")
     )
     member, design = clusters["cluster"].reindex(study.genes).to_numpy(), study.design
+    given = summarize_courses(study.values, design.group)
+    courses = (given.standardized() if summary["standardized"] else given).observed
     y_label = "Standardised expression" if summary["standardized"] else study.scale_label
     shading = " The asynchronous period is shaded." if design.late.any() else ""
     panels = Plot(

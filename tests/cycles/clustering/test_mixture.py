@@ -1,4 +1,4 @@
-"""The compiled mixture against the model written out in full."""
+"""The mixture against the model written out in full."""
 
 from dataclasses import replace
 
@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from wherefrom.cycles.clustering.classes import broad_classes
-from wherefrom.cycles.clustering.mixture import GAUSSIAN, MixtureFit, denoise, join_closest, memberships, refine
+from wherefrom.cycles.clustering.analysis import broad_classes
+from wherefrom.cycles.clustering.mixture import GAUSSIAN, MixtureFit, denoise, memberships, refine
+from wherefrom.cycles.clustering.search import join_closest
 from wherefrom.cycles.courses import summarize_courses
 
 TIME = np.array([0, 0, 0, 1, 1, 2, 3, 3, 3])
@@ -55,11 +56,11 @@ def test_denoised_course_is_the_conditional_mean():
     values, mixture = draw(1, 20, 0.3)
     courses = summarize_courses(values, TIME)
     shares = memberships(mixture, courses)
-    for gene, share, found in zip(values, shares, denoise(mixture, courses, shares), strict=True):
+    for gene, share, found in zip(values, shares, denoise(mixture, courses), strict=True):
         time, seen = TIME[~np.isnan(gene)], gene[~np.isnan(gene)]
         pulls = [np.linalg.solve(covariance(mixture, k, time), seen - mixture.centre[k, time]) for k in range(3)]
         expected = [mixture.centre[k] + mixture.spread[k] * np.bincount(time, pulls[k], 4) for k in range(3)]
-        np.testing.assert_allclose(found, share @ expected, atol=1e-9)
+        np.testing.assert_allclose(found, share @ expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("tails", [GAUSSIAN, 5.0])

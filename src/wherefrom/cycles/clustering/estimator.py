@@ -11,7 +11,7 @@ from wherefrom.core.errors import InputError, OptionError
 from wherefrom.core.threads import using_threads
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.clustering.clusters import Clustering, ClusterOptions, cluster_courses
-from wherefrom.cycles.clustering.mixture import MixtureFit, denoise, memberships, refine
+from wherefrom.cycles.clustering.mixture import refine
 from wherefrom.cycles.courses import Courses, summarize_courses
 from wherefrom.cycles.times import order_times
 
@@ -65,22 +65,18 @@ class ReplicateMixture:
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fit to the genes × samples matrix `X`. `y` is ignored."""
-        values = _matrix(X)
-        labels = [str(time) for time in (range(values.shape[1]) if self.times is None else self.times)]
-        self._time = np.array(order_times(labels)[0])
-        courses = self._courses(values)[1]
-        ranged = isinstance(self.n_clusters, tuple | list)
-        size: dict[str, Any] = {"k_range" if ranged else "k": self.n_clusters}
+        labels = [str(time) for time in (range(np.atleast_2d(X).shape[1]) if self.times is None else self.times)]
+        time, size = np.array(order_times(labels)[0]), self.n_clusters
+        k, k_range = (None, size) if isinstance(size, tuple | list) else (size, None)
         seed = int(np.random.default_rng().integers(2**32)) if self.random_state is None else self.random_state
-        options = ClusterOptions(**size, method=self.method, restarts=self.n_init, seed=seed, validate=False)
+        options = ClusterOptions(k, k_range, self.standardize, self.method, self.n_init, seed)
+        courses = _courses(X, time)
         with using_threads(None if self.n_jobs == -1 else self.n_jobs):
-            usable = courses.take(np.flatnonzero(courses.replicates.any(axis=1)))
-            fit = cluster_courses(usable, options)
-        self.clustering_, self.n_clusters_, self.n_features_in_ = fit, len(fit), values.shape[1]
-        self.times_ = [labels[first] for first in np.unique(self._time, return_index=True)[1]]
-        self.weights_, self.selection_ = fit.weights, fit.selection
-        self.means_, self.cluster_variances_, self.replicate_variances_ = fit.centre, fit.spread, fit.noise
-        self.labels_ = self.predict(values)
+            fit = cluster_courses(courses, options, np.unique(time), validate=False)
+        self._time, self.clustering_, self.n_clusters_, self.n_features_in_ = time, fit, len(fit), len(time)
+        self.times_ = [labels[first] for first in np.unique(time, return_index=True)[1]]
+        self.weights_, self.selection_, self.labels_ = fit.weights, fit.selection, fit.assign(courses)
+        self.means_, self.cluster_variances_, self.replicate_variances_ = fit.parameters()
         return self
 
     def fit_predict(self, X: ArrayLike, y: object = None) -> Integers:
@@ -88,32 +84,25 @@ class ReplicateMixture:
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Genes × clusters membership probabilities."""
-        shares = memberships(self._mixture, self._courses(X)[1])
-        return self.clustering_.combine(shares)
+        return self._fitted.probabilities(_courses(X, self._time))
 
     def predict(self, X: ArrayLike) -> Integers:
         """Each gene's cluster, numbered as in `labels_`."""
-        return self._fitted.assign(self._courses(X)[1])
+        return self._fitted.assign(_courses(X, self._time))
 
     def transform(self, X: ArrayLike) -> Floats:
         """Genes × time points denoised courses, on the scale of `X`."""
-        mixture, (given, modelled) = self._mixture, self._courses(X)
-        denoised = denoise(mixture, modelled, memberships(mixture, modelled))
-        return given.unstandardize(denoised) if self.standardize else denoised
+        return self._fitted.denoised(_courses(X, self._time))
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean log-likelihood per gene."""
-        mixture, courses = self._mixture, self._courses(X)[1]
-        return refine(mixture, courses, rounds=0).likelihood / len(courses)
+        courses = self._fitted.options.modelled(_courses(X, self._time))
+        return refine(self._fitted.mixture, courses, rounds=0).likelihood / len(courses)
 
     def bic(self, X: ArrayLike) -> float:
         """The Bayesian information criterion; lower is better."""
-        mixture, courses = self._mixture, self._courses(X)[1]
-        return refine(mixture, courses, rounds=0).bic(courses)
-
-    @property
-    def _mixture(self) -> MixtureFit:
-        return self._fitted.mixture
+        courses = self._fitted.options.modelled(_courses(X, self._time))
+        return refine(self._fitted.mixture, courses, rounds=0).bic(courses)
 
     @property
     def _fitted(self) -> Clustering:
@@ -121,17 +110,11 @@ class ReplicateMixture:
             raise OptionError("This ReplicateMixture is not fitted yet. Call fit first.")
         return self.clustering_
 
-    def _courses(self, X: ArrayLike) -> tuple[Courses, Courses]:
-        """The courses as given, and as the model sees them."""
-        values = _matrix(X)
-        if values.shape[1] != len(self._time):
-            raise InputError(f"X has {values.shape[1]} columns, but there are {len(self._time)} times, one per column.")
-        courses = summarize_courses(values, self._time)
-        return courses, courses.standardized() if self.standardize else courses
 
-
-def _matrix(X: ArrayLike) -> Floats:
+def _courses(X: ArrayLike, time: Integers) -> Courses:
     values = np.asarray(X, dtype=float)
     if values.ndim != 2 or not values.size or np.isinf(values).any():
         raise InputError("X must be a genes × samples matrix of finite numbers, with NaN for missing ones.")
-    return values
+    if values.shape[1] != len(time):
+        raise InputError(f"X has {values.shape[1]} columns, but there are {len(time)} times, one per column.")
+    return summarize_courses(values, time)
