@@ -14,12 +14,11 @@ from installed import has_data, has_module
 from timing import Peers, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
-from wherefrom.core.gene_sets import Catalogue
-from wherefrom.core.rankings import Rankings
+from wherefrom.core.gene_sets import Catalogue, Rankings
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.genes.rankings import write_rankings
-from wherefrom.inputs.gene_lists import ListOptions, load_query
-from wherefrom.inputs.set_collections import SetSources, load_collections
+from wherefrom.inputs.gene_lists import load_lists
+from wherefrom.inputs.set_collections import load_go, within_namespaces
 
 PEERS = Path(__file__).with_name("enrichment_peers.py")
 GENES, TESTED = 22_284, 14_000
@@ -51,9 +50,7 @@ def time_peer(python: str, name: str, *arguments: object) -> Peers:
 def ranked(data: Path, scratch: Path, peer: str, namespace: str) -> None:
     """The peer is handed the propagated sets; we read and propagate GO ourselves."""
     ranking = data / "mhg/human_foxa2ko.rnk"
-    (sets,), *_ = load_collections(
-        SetSources(**go_files(data), namespace=namespace), load_query(ranking, ListOptions())
-    )
+    (sets,) = within_namespaces([load_go(*go_files(data).values(), [], load_lists(ranking))], [namespace])
     names = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
     members = np.split(names, np.flatnonzero(np.diff(sets.term_rows)) + 1)
     (scratch / "go.gmt").write_text("".join("\t".join([str(n), "", *genes]) + "\n" for n, genes in enumerate(members)))

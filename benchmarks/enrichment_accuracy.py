@@ -7,12 +7,11 @@ import pandas as pd
 from timing import parser
 
 import wherefrom
-from wherefrom.core.gene_sets import GeneLists
 from wherefrom.core.sequences import encode
-from wherefrom.enrichment.identifiers import match_ids
+from wherefrom.enrichment.lists import GeneLists
 from wherefrom.enrichment.regulators.promoters import rank_promoters
 from wherefrom.enrichment.regulators.recovery import recover
-from wherefrom.enrichment.sets.overlap import SetRules, call_sets, enrich_lists
+from wherefrom.enrichment.sets.analysis import SetRules, enrich_collections
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.genes.motifs import read_jaspar
 from wherefrom.formats.genes.term_tables import column_sets
@@ -55,7 +54,7 @@ def fly(data: Path, rng: np.random.Generator) -> None:
     for motif, genes in zip(chosen, lists, strict=True):
         found = recover(ranks[genes], total)
         shares = (counts[motif] + 0.25) / (counts[motif] + 0.25).sum(axis=1, keepdims=True)
-        place, q = (found.auc > found.auc[motif]).sum(), benjamini_hochberg(found.p)[motif]
+        place, q = (found.auc > found.auc[motif]).sum(), benjamini_hochberg(found.p.to_numpy())[motif]
         rows.append(((shares * np.log2(4 * shares)).sum(), place == 0, place < 5, q <= 0.05, found.nes[motif] >= 4))
     table = pd.DataFrame(rows, columns=["bits", "first", "in top 5", "q ≤ 0.05", "NES ≥ 4"])
     print(f"\nOne site in 50 of 100 genes, among {total:,} promoters and {len(motifs)} motifs:")
@@ -80,21 +79,14 @@ def human(data: Path, rng: np.random.Generator) -> None:
 def whole_runs(data: Path, rng: np.random.Generator) -> None:
     """Twelve random lists a run, against GO, chromosomes and biotypes, with depletion for the last two."""
     genes = pd.read_csv(data / "mhg/human_foxa2ko.rnk", sep="\t")["ID"].to_numpy()
-    go, _ = load_go(data / "go/go-basic_2022-07-01.export.obo.gz", data / "go/human_2022-09.export.gaf.gz")
+    files = data / "go/go-basic_2022-07-01.export.obo.gz", data / "go/human_2022-09.export.gaf.gz"
+    go = load_go(*files, [], GeneLists({}))
     features = read_table(data / "genes/annotables_grch38.tsv.gz")
     collections = {"GO": go} | {column: column_sets(features, "symbol", column) for column in ("chr", "biotype")}
-    matches = {name: match_ids(list(genes), sets.catalogue) for name, sets in collections.items()}
     runs, noisy = 100, []
     for _ in range(runs):
         drawn = {str(number): pd.Series(0.0, rng.choice(genes, 300, replace=False)) for number in range(12)}
-        lists = GeneLists(drawn, list(genes))
-        tests = [
-            enrich_lists(lists, matches[name], sets, SetRules(max_size=2000 if sets.is_go else None)).assign(
-                collection=name
-            )
-            for name, sets in collections.items()
-        ]
-        table = call_sets(pd.concat(tests, ignore_index=True), 0.05, both_tails=["chr", "biotype"])
+        table, _ = enrich_collections(GeneLists(drawn, list(genes)), collections, SetRules())
         depleted = (table["q_under"] <= 0.05) & (table["collection"] != "GO")
         noisy.append([(table["q_within"] <= 0.05).any(), (table["called"] | depleted).any()])
     within, across = np.sum(noisy, axis=0)

@@ -5,7 +5,6 @@ import wherefrom
 from wherefrom import InputError
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.enrichment.identifiers import locate, match_ids
-from wherefrom.enrichment.species_check import Guess
 from wherefrom.inputs.gene_lists import mapping_table
 
 MOUSE = ["Sycp3", "Stra8", "Mybl1", "Rec8", "Dmc1", "Spo11"]
@@ -56,10 +55,9 @@ def test_another_species_is_refused_with_the_way_on(ids, database, reason):
 
 
 def test_a_declared_species_overrules_case_but_not_taxon():
-    human, mouse = (Guess(frozenset([name]), name, "--species") for name in ("human", "mouse"))
-    assert len(match_ids(MOUSE, HUMAN_DATABASE, declared=human).known) == 6
+    assert len(match_ids(MOUSE, HUMAN_DATABASE, species="human").known) == 6
     with pytest.raises(InputError, match="look mouse"):
-        match_ids(HUMAN, HUMAN_DATABASE, declared=mouse)
+        match_ids(HUMAN, HUMAN_DATABASE, species="mouse")
 
 
 def test_an_orthologue_table_is_followed_and_nothing_else():
@@ -79,7 +77,7 @@ def test_probesets_count_as_one_gene_each():
         probe=["1_at", "2_at", "3_at", "4_at", "5_at"], symbol=["REC8", "MIR1 /// DMC1 /// TP53", "NEW", "NEW", "---"]
     )
     matches = match_ids([f"{n}_at" for n in range(1, 6)], HUMAN_DATABASE, probes)
-    assert [matches.gene(f"{n}_at") for n in range(1, 6)] == ["REC8", "DMC1", "NEW", "NEW", "5_at"]
+    assert [matches.genes[f"{n}_at"] for n in range(1, 6)] == ["REC8", "DMC1", "NEW", "NEW", "5_at"]
     assert locate(["New", "Absent"], ["1_at", "3_at", "4_at"], probes) == {"New": ["3_at", "4_at"]}
 
 

@@ -13,7 +13,7 @@ from wherefrom import InputError
         ("formats.genes.go.LARGEST_GAF_MB", "one species"),
         ("formats.genes.gmt.LARGEST_GMT_MB", "A GMT file may hold"),
         ("formats.genes.gene_lists.MOST_LISTS", "makes 3 lists"),
-        ("enrichment.families.MOST_TESTS", "fewer lists"),
+        ("enrichment.calls.MOST_TESTS", "fewer lists"),
         ("formats.genes.motifs.LARGEST_JASPAR_MB", "motifs may hold"),
         ("inputs.regulator_evidence.LARGEST_PROMOTERS_MB", "not a genome"),
         ("inputs.regulator_evidence.MOST_BUILT_RANKS", "fewer motifs"),

@@ -5,12 +5,10 @@ from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 from tests.enrichment import readable
-from wherefrom.enrichment.families import across_families
-from wherefrom.enrichment.folding import fold_motifs, fold_terms
-from wherefrom.enrichment.hypergeometric import ease_score, lower_tail, upper_tail
+from wherefrom.enrichment.calls import across_families, fold
+from wherefrom.enrichment.hypergeometric import ease_score, lower_tail, ranked_test, upper_tail
 from wherefrom.enrichment.regulators.promoters import find_sites, rank_promoters, total_odds
 from wherefrom.enrichment.regulators.recovery import area_tail, rank_within, recover, recovery_envelope
-from wherefrom.enrichment.sets.ranked import ranked_test
 from wherefrom.enrichment.timecourse import PATTERNS, classify
 from wherefrom.stats.fdr import benjamini_hochberg
 
@@ -79,15 +77,15 @@ def test_genes_that_rank_high_for_every_motif_give_no_calls():
     ranks = np.array([rng.choice(1200, 150, replace=False) for _ in range(1000)]).T
     ranks[:60, 0] = np.arange(60)
     found = recover(ranks, 4000)
-    assert (benjamini_hochberg(found.p_random) <= 0.05).mean() > 0.5
-    assert np.flatnonzero(benjamini_hochberg(found.p) <= 0.05).tolist() == [0]
+    assert (benjamini_hochberg(found.p_random.to_numpy()) <= 0.05).mean() > 0.5
+    assert np.flatnonzero(benjamini_hochberg(found.p.to_numpy()) <= 0.05).tolist() == [0]
 
 
 def test_envelope_equals_that_of_the_curves():
     ranks = readable.random_rankings(np.random.default_rng(0), 200, 50)[:20]
     curves = readable.recovery_curves(ranks, 120)
     assert np.allclose(recovery_envelope(ranks, 120), [curves.mean(axis=0), curves.std(axis=0)])
-    assert recover(ranks, 200, 0.1).auc == pytest.approx(curves[:, :19].sum(axis=1) / (20 * 20))
+    assert recover(ranks, 200, 0.1).auc.tolist() == pytest.approx(curves[:, :19].sum(axis=1) / (20 * 20))
 
 
 @pytest.mark.parametrize("dropped", [False, True])
@@ -126,13 +124,13 @@ def test_a_gc_rich_list_does_not_recover_a_gc_rich_motif():
 
 def test_folding_keeps_terms_with_their_own_genes_apart():
     spans = {"best": range(20), "child": range(8), "other": range(18, 40), "everything": range(200)}
-    assert fold_terms(spans) == ["best", "best", "other", "everything"]
+    assert fold(spans) == ["best", "best", "other", "everything"]
 
 
 def test_motifs_fold_only_if_they_share_more_targets_than_chance_gives():
     targets = {"best": range(60), "echo": range(20, 65), "unrelated": [n for n in range(100) if n % 5], "few": range(5)}
-    assert fold_motifs(targets, 100) == ["best", "best", "unrelated", "best"]
-    assert fold_motifs({"all": range(8), "again": range(8)}, 8) == ["all", "all"]
+    assert fold(targets, 100) == ["best", "best", "unrelated", "best"]
+    assert fold({"all": range(8), "again": range(8)}, 8) == ["all", "all"]
 
 
 @given(st.lists(st.tuples(st.floats(1e-4, 1), st.integers(0, 4)), min_size=1, max_size=25))

@@ -14,7 +14,7 @@ from wherefrom.cycles.study import TimeCourse
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.expression import load_study
-from wherefrom.inputs.gene_sources import GeneSource
+from wherefrom.inputs.gene_lists import GeneSource
 from wherefrom.inputs.time_courses import as_study, chosen_genes
 from wherefrom.inputs.time_design import DesignOptions
 from wherefrom.report.page import Page

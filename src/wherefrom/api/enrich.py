@@ -1,24 +1,31 @@
 """`enrich`: what the genes of each list have in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.expression import Scale
+from wherefrom.core.options import as_list
 from wherefrom.core.run import recording
-from wherefrom.enrichment.sets.collections import enrich_collections, strongest_depletion
-from wherefrom.enrichment.sets.overlap import SetRules
+from wherefrom.enrichment.sets.analysis import SetRules, enrich_collections, strongest_depletion
 from wherefrom.enrichment.timecourse import Timecourse, follow_set
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.tables.expression import ExpressionSource
-from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.gene_lists import ListOptions, Query, load_query, match_query
-from wherefrom.inputs.gene_sources import GeneSource
-from wherefrom.inputs.set_collections import SetSource, SetSources, load_collections
-from wherefrom.inputs.timed_expression import ExpressionOptions, load_timed
+from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.inputs.gene_lists import GeneSource, load_lists, mapping_table
+from wherefrom.inputs.set_collections import (
+    SetSource,
+    feature_sets,
+    fetched_go,
+    given_sets,
+    labelled,
+    load_go,
+    within_namespaces,
+)
+from wherefrom.inputs.timed_expression import load_timed
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
@@ -151,39 +158,47 @@ def enrich(
         ['spermatogonial']
     """
     with recording("enrich", locals()) as run:
-        if method not in ("hypergeometric", "ease") or universe not in (None, "annotated", "all"):
-            raise OptionError("The method is hypergeometric or ease, and the universe is annotated or all.")
+        rules = SetRules(min_size, max_size, universe, method, top, fdr)
         if follow and expression is None:
             raise OptionError("--follow needs --expression.")
-        annotated_only = None if universe is None else universe == "annotated"
-        rules = SetRules(min_size, max_size, annotated_only, method == "ease", top, fdr)
-        sources = SetSources(
-            sets, ontology, annotations, species, gene_table, columns, namespace, exclude_evidence, bool(annotated_only)
-        )
-        measured = ExpressionOptions(expression, samples, time, scale, transcripts, layer)
-
-        query = load_query(genes, ListOptions(ranked, rank_by, top, background, mapping, species))
-        collections, query, release = load_collections(sources, query)
-        catalogues = {each.catalogue.source: each.catalogue for each in collections}
-        matches, tables = zip(*(match_query(query, catalogue) for catalogue in catalogues.values()), strict=True)
-        identifiers = pd.concat(tables, ignore_index=True)
-        enrichment = enrich_collections(query.lists, collections, dict(zip(catalogues, matches, strict=True)), rules)
-        timed = load_timed(measured, query)
-        followed = follow_set(timed, collections, follow, query.lists.background, query.species) if timed else None
-        summary = _summary(enrichment, identifiers, query) | {"fdr": fdr, "go_release": release}
-        summary |= {"method": "minimum hypergeometric" if query.lists.ranked else method, "top": top}
-        summary["columns"] = [each.label for each in collections if each.kind == "column"]
-    return EnrichResult(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)
-
-
-def _summary(enrichment: pd.DataFrame, identifiers: pd.DataFrame, query: Query) -> dict[str, Any]:
-    called = enrichment[enrichment["called"]]
-    return {
+        if (ontology is None) != (annotations is None):
+            raise OptionError("GO needs both --ontology and --annotations.")
+        if as_list(columns) and gene_table is None:
+            raise OptionError("--column needs --gene-table.")
+        lists = load_lists(genes, ranked, rank_by, top, background, mapping, species)
+        collections = given_sets(sets, lists)
+        if species and not collections and ontology is None:
+            ontology, annotations = fetched_go(species, required=gene_table is None)
+        if ontology is not None and annotations is not None:
+            # A ranking's default universe is every gene that GO lists, even with no data.
+            no_data = ["ND"] if universe == "annotated" or not lists.ranked else []
+            collections.insert(0, load_go(ontology, annotations, [*as_list(exclude_evidence), *no_data], lists))
+        elif exclude_evidence:
+            raise OptionError("--exclude-evidence applies to GO annotations only.")
+        if namespace:
+            collections = within_namespaces(collections, as_list(namespace))
+        if gene_table is not None:
+            table = read_table(gene_table, name="the gene table")
+            collections += feature_sets(table, as_list(columns), lists, required=not collections)
+            lists = replace(lists, tables=[*lists.tables, mapping_table(table)])
+        if not collections:
+            raise OptionError("Give sets to test: --sets, --ontology with --annotations, --species or --gene-table.")
+        timed = load_timed(expression, samples, time, genes, lists, scale=scale, transcripts=transcripts, layer=layer)
+        by_label = labelled(collections)
+        enrichment, identifiers = enrich_collections(lists, by_label, rules)
+        followed = follow_set(timed, collections, follow, lists) if timed else None
+    summary = {
         "lists": enrichment["list"].nunique(),
         "terms": len(enrichment.drop_duplicates(["collection", "term"])),
-        "called": len(called),
-        "groups": int((called["group"] == called["term"]).sum()),
-        "has_background": bool(query.lists.background) or query.lists.ranked,
+        "called": int(enrichment["called"].sum()),
+        "groups": int((enrichment["group"] == enrichment["term"]).sum()),
+        "has_background": bool(lists.background) or lists.ranked,
         "universe": enrichment.groupby("collection")["universe"].max().to_dict(),
         "matched_share": (identifiers["gene"] != "").groupby(identifiers["database"]).mean().to_dict(),
+        "fdr": fdr,
+        "go_release": collections[0].release,
+        "method": "minimum hypergeometric" if lists.ranked else method,
+        "top": top,
+        "columns": [label for label, each in by_label.items() if each.column],
     }
+    return EnrichResult(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)

@@ -2,6 +2,7 @@
 
 import contextvars
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,11 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, require
 from wherefrom.core.run import note, record_input, recording
-from wherefrom.core.species import find_species
+from wherefrom.enrichment.species import find_species
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genes.go import read_gaf, read_obo
-from wherefrom.inputs.go_cache import cached_files
-from wherefrom.report.page import Page
+from wherefrom.inputs.set_collections import cached_files
+from wherefrom.report.page import Page, Section, Table
 from wherefrom.report.result import Result
 
 ONTOLOGY_URL = "https://purl.obolibrary.org/obo/go/go-basic.obo"
@@ -33,11 +34,8 @@ class FetchResult(Result):
         return f"GO {self.summary['go_release']} and its {self.summary['species']} annotations are in the cache."
 
     def page(self) -> Page:
-        from wherefrom.report.page import Page, Section, Table
-
-        methods = (
-            f"The Gene Ontology (release {self.summary['go_release']}) and its annotations came from the GO Consortium."
-        )
+        release = self.summary["go_release"]
+        methods = f"The Gene Ontology (release {release}) and its annotations came from the GO Consortium."
         return Page("Gene Ontology files", [Section("Files", [Table(self.cached)])], methods)
 
 
@@ -71,46 +69,36 @@ def fetch(
     with recording("fetch", locals()) as run:
         ontology, annotations = paths = cached_files(species, cache)
         if update or not all(path.is_file() for path in paths):
-            urls = (ONTOLOGY_URL, ANNOTATIONS_URL + annotations.name)
-            _refresh(
-                {
-                    path: f"{mirror.rstrip('/')}/{path.name}" if mirror else url
-                    for path, url in zip(paths, urls, strict=True)
-                }
-            )
+            folder = mirror and mirror.rstrip("/") + "/"
+            urls = folder + ontology.name if folder else ONTOLOGY_URL, (folder or ANNOTATIONS_URL) + annotations.name
+            _refresh(paths, urls)
         else:
             note("Both files are in the cache already. --update downloads the current release.")
         if cache is not None:
             note(f"For `enrich --species` to find these files, set WHEREFROM_CACHE to {cache}.")
         record_input(annotations)
-        summary = {"species": find_species(species).name, "go_release": read_obo(ontology).release}
+        summary = {"species": find_species(species).name, "go_release": read_obo(ontology)[2]}
     cached = pd.DataFrame({"path": map(str, paths), "bytes": [path.stat().st_size for path in paths]})
     return FetchResult(run=run, summary=summary, ontology=ontology, annotations=annotations, cached=cached)
 
 
-def _refresh(urls: dict[Path, str]) -> None:
-    folder = next(iter(urls)).parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".download-", dir=folder) as scratch:
-        arrived = [_download(url, Path(scratch), path.name) for path, url in urls.items()]
-        # A release has no fixed checksum, so reading the files is the check. They are not yet inputs of the run.
-        try:
-            contextvars.Context().run(read_obo, arrived[0])
-            contextvars.Context().run(read_gaf, arrived[1])
-        except InputError as error:
-            raise InputError(f"The server did not send whole GO files; the cache is unchanged. {error}") from error
-        for path in arrived:
-            path.replace(folder / path.name)
-
-
-def _download(url: str, folder: Path, name: str) -> Path:
-    pooch = require("pooch", extra="fetch")
-    note(f"Downloading {url}")
-    try:
-        pooch.HTTPDownloader(chunk_size=1 << 18, timeout=60)(url, str(folder / name), None)
-    except OSError as error:
-        raise InputError(
-            f"Could not download {url} ({error}). Without a connection, copy the two files from another machine and "
-            "give them to `enrich` with --ontology and --annotations."
-        ) from error
-    return folder / name
+def _refresh(paths: tuple[Path, Path], urls: tuple[str, str]) -> None:
+    download = require("pooch", extra="fetch").HTTPDownloader(chunk_size=1 << 18, timeout=60)
+    readers: list[Callable[[Path], object]] = [read_obo, read_gaf]
+    paths[0].parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=paths[0].parent) as scratch:
+        for path, url, read in zip(paths, urls, readers, strict=True):
+            note(f"Downloading {url}")
+            try:
+                download(url, str(Path(scratch, path.name)), None)
+                # A release has no fixed checksum, so reading the file is the check. It is not yet an input of the run.
+                contextvars.Context().run(read, Path(scratch, path.name))
+            except OSError as error:
+                raise InputError(
+                    f"Could not download {url} ({error}). Without a connection, copy the two files from another "
+                    "machine and give them to `enrich` with --ontology and --annotations."
+                ) from error
+            except InputError as error:
+                raise InputError(f"The server did not send whole GO files; the cache is unchanged. {error}") from error
+        for path in paths:
+            Path(scratch, path.name).replace(path)

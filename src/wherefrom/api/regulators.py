@@ -4,31 +4,33 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
-from wherefrom.core.rankings import Rankings
+from wherefrom.core.gene_sets import Catalogue, Rankings
 from wherefrom.core.run import recording
-from wherefrom.enrichment.regulators.factors import ScoredMotifs, explained_shares, factor_network, motif_table
-from wherefrom.enrichment.regulators.network import Network, leading_links
-from wherefrom.enrichment.regulators.regulons import PAPER_NES, MotifRules
+from wherefrom.enrichment.lists import match_lists, top_genes
+from wherefrom.enrichment.regulators.network import factor_network, leading_links
+from wherefrom.enrichment.regulators.promoters import rank_promoters, target_sites
+from wherefrom.enrichment.regulators.regulons import PAPER_NES, MotifRules, find_regulons, known_regulons
 from wherefrom.enrichment.regulators.signs import Profiles
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genes.networks import write_network
-from wherefrom.formats.genes.rankings import write_rankings
+from wherefrom.formats.genes.motifs import read_jaspar
+from wherefrom.formats.genes.networks import read_known_targets, write_network
+from wherefrom.formats.genes.rankings import open_rankings, write_rankings
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.gene_lists import ListOptions, load_query
-from wherefrom.inputs.gene_sources import GeneSource
-from wherefrom.inputs.regulator_evidence import MotifSources, score_motifs
-from wherefrom.inputs.timed_expression import ExpressionOptions, load_timed
+from wherefrom.inputs.gene_lists import GeneSource, load_lists
+from wherefrom.inputs.regulator_evidence import load_binders, load_promoters
+from wherefrom.inputs.timed_expression import load_timed
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 _FEWEST_SAMPLES = 4
+_SAVED_RANKINGS = "promoters.genes_vs_motifs.rankings.feather"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -81,12 +83,8 @@ class RegulatorsResult(Result):
         return regulators_page(self.tables(), self.curves, self.profiles, self.summary, self.caveat)
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        files: dict[str, Callable[[Path], object]] = {
-            "network.graphml": partial(write_network, self.network, self.caveat)
-        }
-        if self.built is not None:
-            files["promoters.genes_vs_motifs.rankings.feather"] = partial(write_rankings, self.built)
-        return files
+        saved = {_SAVED_RANKINGS: partial(write_rankings, self.built)} if self.built else {}
+        return {"network.graphml": partial(write_network, self.network, self.caveat), **saved}
 
 
 def regulators(
@@ -167,39 +165,52 @@ def regulators(
     with recording("regulators", locals()) as run:
         if method not in ("calibrated", "paper"):
             raise OptionError("The method is calibrated or paper.")
+        if (promoters is None) != (motifs is None):
+            raise OptionError("--promoters and --motifs go together.")
+        if sum(source is not None for source in (rankings, promoters, targets)) != 1:
+            raise OptionError("Give one source of evidence: --rankings, --promoters with --motifs, or --targets.")
+        if targets is not None and motif_factors is not None:
+            raise OptionError("--targets names its factors already. Leave out --motif-factors.")
         if save_rankings and promoters is None:
             raise OptionError("--save-rankings saves the rankings built from --promoters.")
-        sources = MotifSources(rankings, promoters, motifs, motif_factors, targets, confidence)
         rules = MotifRules(fdr, PAPER_NES if nes is None and method == "paper" else nes, top_share, max_rank)
-        measured = ExpressionOptions(expression, samples, time, scale, transcripts, layer)
-
-        query = load_query(genes, ListOptions(ranked, rank_by, top, background, mapping, species))
-        if timed := load_timed(measured, query):
-            if timed.values.shape[1] < _FEWEST_SAMPLES:
-                raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
-            query = replace(query, tables=timed.tables)
-        scored = score_motifs(query, sources, rules, seed)
-        table = motif_table(scored)
-        network, profiles = factor_network(scored, table, timed, query.tables, similar=similar_motifs)
-    return RegulatorsResult(
-        run=run, summary=_summary(scored, network, rules), motifs=table, targets=scored.targets, network=network.links,
-        factors=network.factors, explained=explained_shares(scored, network), identifiers=scored.identifiers,
-        sites=scored.sites, curves=scored.curves, profiles=profiles, built=scored.built if save_rankings else None,
-    )  # fmt: skip
-
-
-def _summary(scored: ScoredMotifs, network: Network, rules: MotifRules) -> dict[str, Any]:
-    listed = {gene for genes in scored.lists.values() for gene in genes}
-    return {
-        **scored.facts,
-        "rule": f"a false discovery rate of {rules.fdr:g}" if rules.nes is None else f"NES ≥ {rules.nes:g}",
-        "top_share": rules.top_share,
-        "max_rank": rules.max_rank,
-        "lists": len(scored.lists),
-        "motifs": scored.motifs["motif"].nunique(),
-        "called": int(scored.motifs["called"].sum()),
+        lists = load_lists(genes, ranked, rank_by, top, background, mapping, species)
+        lists = top_genes(lists, top) if lists.ranked else lists
+        timed = load_timed(expression, samples, time, genes, lists, scale=scale, transcripts=transcripts, layer=layer)
+        if timed and timed.values.shape[1] < _FEWEST_SAMPLES:
+            raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
+        lists = replace(lists, tables=timed.tables) if timed else lists
+        if promoters is not None and motifs is not None:
+            counts, binders = read_jaspar(motifs)
+            sequences = load_promoters(promoters, len(counts))
+            catalogue = Catalogue(str(promoters), list(sequences))
+            match_lists(lists, catalogue)  # so that ids that do not fit are refused before the long part
+            ranks = rank_promoters(list(sequences.values()), counts, seed)
+            database = Rankings(catalogue, list(counts), ranks.__getitem__)
+        elif rankings is not None:
+            database, binders = open_rankings(rankings), None
+        if targets is not None:
+            found = known_regulons(lists, read_known_targets(targets, confidence), rules)
+        else:
+            binders = binders if motif_factors is None else load_binders(motif_factors, database)
+            found = find_regulons(lists, database, binders, rules)
+        table = found.table()
+        network = factor_network(found, table, timed, lists.tables, similar_motifs)
+        sites = None if promoters is None else target_sites(found.targets, sequences, counts)
+    summary = found.facts | {
+        "rule": f"a false discovery rate of {fdr:g}" if rules.nes is None else f"NES ≥ {rules.nes:g}",
+        "top_share": top_share,
+        "max_rank": max_rank,
+        "lists": len(network.explained),
+        "motifs": table["motif"].nunique(),
+        "called": int(table["called"].sum()),
         "factors": int((network.factors["status"] == "kept").sum()),
         "links": len(network.links),
-        "matched_share": float((scored.identifiers["gene"] != "").mean()),
-        "explained_share": network.targets["gene"].nunique() / len(listed),
+        "matched_share": float((found.identifiers["gene"] != "").mean()),
+        "explained_share": network.explained_share,
     }
+    return RegulatorsResult(
+        run=run, summary=summary, motifs=table, targets=found.targets, network=network.links, factors=network.factors,
+        explained=network.explained, identifiers=found.identifiers, sites=sites, curves=found.curves,
+        profiles=network.profiles, built=database if save_rankings else None,
+    )  # fmt: skip

@@ -1,16 +1,16 @@
-"""Named sets of genes, and the gene lists that are tested against them."""
+"""Named sets of genes, and rankings of genes."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import listing
 from wherefrom.core.run import note
-from wherefrom.core.types import Integers
+from wherefrom.core.types import Flags, Integers
 
 _FLY_GENE = re.compile(r"CG\d{4,5}")
 
@@ -28,68 +28,46 @@ class Catalogue:
 
 @dataclass(frozen=True)
 class GeneSets:
-    """Sets as distinct (term, gene) pairs of row numbers, sorted by term.
-
-    `terms` has the columns term, name and namespace. `kind` is "ontology", "sets" or "column".
-    """
+    """Sets as distinct (term, gene) pairs of row numbers, sorted by term."""
 
     catalogue: Catalogue
-    terms: pd.DataFrame
+    terms: pd.DataFrame  # term, name, namespace
     term_rows: Integers
     gene_rows: Integers
-    kind: str = "sets"
-
-    @property
-    def is_go(self) -> bool:
-        return self.kind == "ontology" or bool(self.terms["term"].str.startswith("GO:").all())
-
-    @property
-    def label(self) -> str:
-        """GO, the gene table's column, or the file's name without its suffixes."""
-        if self.kind == "column":
-            return str(self.terms["namespace"].iloc[0])
-        return (
-            "GO" if self.kind == "ontology" else Path(re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", self.catalogue.source)).stem
-        )
+    column: str | None = None  # of a gene table, if its values are the sets
+    release: str | None = None  # of an ontology, if its terms are the sets
 
     @classmethod
     def from_pairs(
-        cls, catalogue: Catalogue, terms: pd.DataFrame, term_rows: Integers, gene_rows: Integers, kind: str = "sets"
+        cls, catalogue: Catalogue, terms: pd.DataFrame, term_rows: Integers, gene_rows: Integers
     ) -> "GeneSets":
         width = max(len(catalogue.genes), 1)
         keys = np.sort(term_rows.astype(np.int64) * width + gene_rows)
-        keys = keys[np.diff(keys, prepend=-1) > 0]
-        return cls(catalogue, terms.reset_index(drop=True), keys // width, keys % width, kind)
+        return cls(catalogue, terms, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], width))
 
     @classmethod
-    def from_members(cls, source: str, terms: pd.DataFrame, members: Iterable[Iterable[str]]) -> "GeneSets":
-        names: list[str] = []
-        ends = [0]
-        for genes in members:
-            names.extend(genes)
-            ends.append(len(names))
-        gene_rows, distinct = pd.factorize(np.array(names, dtype=object))
+    def from_members(cls, source: str, terms: pd.DataFrame, members: Iterable[list[str]]) -> "GeneSets":
+        members = list(members)
+        gene_rows, distinct = pd.factorize(np.fromiter(chain.from_iterable(members), object))
         merged_rows, genes = pd.factorize(np.array(merge_cases(list(distinct), source), dtype=object))
-        term_rows = np.repeat(np.arange(len(terms)), np.diff(ends))
+        term_rows = np.repeat(np.arange(len(terms)), list(map(len, members)))
         return cls.from_pairs(Catalogue(source, list(genes)), terms, term_rows, merged_rows[gene_rows])
+
+    def only(self, kept: Flags) -> "GeneSets":
+        """The sets of the terms that are flagged."""
+        pairs = kept[self.term_rows]
+        term_rows = (np.cumsum(kept) - 1)[self.term_rows[pairs]]
+        return replace(self, terms=self.terms[kept], term_rows=term_rows, gene_rows=self.gene_rows[pairs])
 
 
 @dataclass(frozen=True)
-class GeneLists:
-    """The lists to explain. Each is a series indexed by id; a smaller value ranks higher and equal values tie.
+class Rankings:
+    """`read` takes rows of the catalogue and gives their zero-based ranks (genes × motifs), loading no others."""
 
-    `background` holds every id that could have been listed, or is None when that is not known.
-    """
-
-    lists: dict[str, pd.Series]
-    background: list[str] | None = None
-    ranked: bool = False
-
-    def listed(self) -> list[str]:
-        return list(dict.fromkeys(name for order in self.lists.values() for name in order.index.tolist()))
-
-    def ids(self) -> list[str]:
-        return list(dict.fromkeys([*self.listed(), *(self.background or [])]))
+    catalogue: Catalogue
+    motifs: list[str]
+    read: Callable[[Integers], Integers]
+    describe: Callable[[], dict[str, object]] | None = None  # a file's size, and a checksum of what was read
 
 
 def term_table(terms: Iterable[str], names: Iterable[str] | None = None, namespace: object = "") -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Tail probabilities of the overlap between a list and a set.
+"""Tail probabilities of the overlap between a set and a list, or the top of a ranking.
 
 SciPy's `hypergeom.sf` takes some 35 times as long for the 8,000 sets of one list, and a run may have 2,000 lists.
 """
@@ -7,11 +7,14 @@ import math
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats, Integers
 
 SMALLEST_P = float(np.finfo(np.float64).tiny)
+_SETS_PER_TASK = 256
 
 
 @lru_cache(maxsize=4)
@@ -64,3 +67,28 @@ def _falling_sum(hits: Integers, universe: int, size: Integers, drawn: int) -> F
         going = term > 1e-17 * total[live]
         live, term, k, members = live[going], term[going], k[going] + 1, members[going]
     return total
+
+
+def ranked_test(order: Floats, members: Integers, sizes: Integers, top: int | None = None) -> pd.DataFrame:
+    """Test each set against a ranking (small `order` first); `members` holds the sets' gene rows end to end.
+
+    Returns statistic, p, and the best prefix as `list_size` genes holding `hits` members.
+    """
+    from wherefrom.enrichment.ranked_kernels import minimum_hypergeometric
+
+    # The length of the shortest prefix that holds each gene. A prefix never splits tied genes.
+    prefixes = np.searchsorted(np.sort(order), order, side="right")
+    cuts = np.unique(prefixes[prefixes <= (top or len(order))])
+    offsets = np.repeat(np.arange(len(sizes)) * (len(order) + 1), sizes)
+    entries = np.sort(offsets + prefixes[members]) - offsets
+    starts, table, out = np.append(0, np.cumsum(sizes)), log_factorials(len(order)), np.zeros((len(sizes), 4))
+
+    def run(first: int) -> None:
+        last = first + _SETS_PER_TASK
+        minimum_hypergeometric(table, cuts, entries, starts[first : last + 1], out[first:last])
+
+    if len(cuts):
+        thread_map(run, range(0, len(sizes), _SETS_PER_TASK), label="Testing sets")
+    statistic, p = np.maximum(np.exp(out[:, :2]), SMALLEST_P).T
+    drawn, hits = out[:, 2:].astype(int).T
+    return pd.DataFrame({"p": p, "statistic": statistic, "hits": hits, "list_size": drawn})

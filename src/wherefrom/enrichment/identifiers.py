@@ -1,7 +1,8 @@
 """Matching a user's ids to a database's genes, directly or through a mapping table."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,7 +11,7 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.numbers import MISSING
 from wherefrom.core.run import note
-from wherefrom.enrichment.species_check import Guess, database_species, disagree, guess_species
+from wherefrom.enrichment.species import Guess, database_species, disagree, guess_species
 
 _VERSIONED = re.compile(r"((?:ENS[A-Z]*|[NX][MR]_|FB[A-Z]{2}|AT[1-5CM]G)\d{5,})\.\d+(?:_\d+)?(?:_PAR_Y)?")
 _AS_DECIMAL = re.compile(r"(\d+)\.0")  # an Entrez id from a column with gaps
@@ -18,6 +19,7 @@ _REPEAT = re.compile(r" \(\d+\)$")  # the expression reader's mark on a second r
 _SEVERAL = re.compile(r"\s*(?:///|[;|])\s*")
 _SAMPLED = 2000
 _NO_ID = MISSING | {"---", "-"}
+Finder = Callable[[str], str | None]
 
 
 def loose_key(name: str) -> str:
@@ -27,79 +29,57 @@ def loose_key(name: str) -> str:
     return versioned[1] if versioned else key
 
 
-class Lookup:
+def _finder(values: Mapping[str, str]) -> Finder:
     """Finds a name as it is spelled, else by its loose key. Fly's dl and Dl are two genes, so DL is neither."""
-
-    def __init__(self, values: Mapping[str, str]) -> None:
-        self._exact = values
-        self._loose: dict[str, str | None] = {}
-        for name, value in values.items():
-            if self._loose.setdefault(key := loose_key(name), value) != value:
-                self._loose[key] = None
-
-    @classmethod
-    def of(cls, names: Iterable[str]) -> "Lookup":
-        return cls({name: name for name in names})
-
-    def get(self, name: str) -> str | None:
-        return self._exact.get(name) or self._exact.get(_REPEAT.sub("", name)) or self._loose.get(loose_key(name))
+    loose: dict[str, str | None] = {}
+    for name, value in values.items():
+        if loose.setdefault(key := loose_key(name), value) != value:
+            loose[key] = None
+    return lambda name: values.get(name) or values.get(_REPEAT.sub("", name)) or loose.get(loose_key(name))
 
 
 @dataclass(frozen=True)
 class Matches:
-    """`known` leads from ids to the database's genes. `others` names the rest, so that synonyms count once."""
-
-    known: dict[str, str]
-    others: dict[str, str]
-    mapped: frozenset[str] = frozenset()  # the ids that were found only in a mapping table
-
-    def gene(self, name: str) -> str:
-        return self.known.get(name) or self.others.get(name, name)
+    known: dict[str, str]  # from ids to the database's genes
+    genes: dict[str, str]  # the same, with a name for each other id too, so that synonyms count once
+    mapped: set[str]  # the ids that were found only in a mapping table
 
 
 def match_ids(
-    ids: Sequence[str], catalogue: Catalogue, tables: Sequence[pd.DataFrame] = (), declared: Guess | None = None
+    ids: Sequence[str], catalogue: Catalogue, tables: Sequence[pd.DataFrame] = (), species: str | None = None
 ) -> Matches:
-    """Match ids, or say why none can be. `declared` is the species that the user says they belong to."""
-    lookup = Lookup({**catalogue.ids, **{gene: gene for gene in catalogue.genes}})
-    theirs, ours = database_species(catalogue), declared or guess_species(ids)
-    direct = _find(ids, lookup, catalogue)
-    foreign = disagree(ours, theirs, len(direct) / len(ids)) and not (declared and theirs and not theirs.firm)
+    """Match ids, or say why none can be. `species` is the one that the user says they belong to."""
+    find = _finder({**catalogue.ids, **{gene: gene for gene in catalogue.genes}})
+    direct = {name: gene for name in ids if (gene := find(name))}
+    if catalogue.synonyms and len(direct) < len(ids):
+        # If the gene is listed under its own name as well, the synonym is some other gene's name.
+        synonym, present = _finder(catalogue.synonyms), set(direct.values())
+        direct = {name: gene for name in ids if (gene := synonym(name)) and gene not in present} | direct
+    ours = Guess(frozenset([species]), species, "--species") if species else guess_species(ids)
+    theirs = database_species(catalogue)
+    foreign = disagree(ours, theirs, len(direct) / len(ids)) and not (species and theirs and not theirs.firm)
     direct = {} if foreign else direct
-    routes = (_through(ids, table, lookup, theirs, direct) for table in tables if len(direct) < len(ids))
-    mapped = next((route for route in routes if route.known), Matches({}, {}))
-    if ours and theirs and foreign and not mapped.known:
+    routes = (_through(ids, table, find, theirs, direct) for table in tables if len(direct) < len(ids))
+    mapped, aliases = next((route for route in routes if route[0]), ({}, {}))
+    if ours and theirs and foreign and not mapped:
         raise InputError(
             f"The genes look {ours.label} ({ours.reason}), but {catalogue.source} is {theirs.label} ({theirs.reason})."
             " Use a database for the genes' species, or give a table of orthologues with --mapping."
-            + ("" if declared else " If both are one species, name it with --species.")
+            + ("" if species else " If both are one species, name it with --species.")
         )
-    if not direct and not mapped.known:
+    if not direct and not mapped:
         raise InputError(_no_match(ids, catalogue))
-    if len(mapped.known) > len(direct):
+    if len(mapped) > len(direct):
         # Numbered probes that the table leaves out would otherwise pass for Entrez ids.
-        direct = {name: gene for name, gene in direct.items() if name not in mapped.known and not name.isdigit()}
-    known = {**mapped.known, **direct}
-    spellings: dict[str, str] = {}
-    taken = set(catalogue.genes)
-    others = {}
-    for name in ids:
-        if name not in known:
-            other = mapped.others.get(name, name)
-            # An id of another species can spell the name of a gene that it is not.
-            others[name] = spellings.setdefault(loose_key(other), f"{other} (unmatched)" if other in taken else other)
-    return Matches(known, others, frozenset(mapped.others.keys() - direct.keys()))
+        direct = {name: gene for name, gene in direct.items() if name not in mapped and not name.isdigit()}
+    known, taken, spellings = mapped | direct, set(catalogue.genes), dict[str, str]()
 
+    def unmatched(name: str) -> str:
+        # An id of another species can spell the name of a gene that it is not.
+        return spellings.setdefault(loose_key(name), f"{name} (unmatched)" if name in taken else name)
 
-def _find(ids: Sequence[str], lookup: Lookup, catalogue: Catalogue) -> dict[str, str]:
-    found = {name: gene for name in ids if (gene := lookup.get(name))}
-    if catalogue.synonyms and len(found) < len(ids):
-        # If the gene is listed under its own name as well, the synonym is some other gene's name.
-        synonyms, present = Lookup(catalogue.synonyms), set(found.values())
-        found |= {
-            name: gene for name in ids if name not in found and (gene := synonyms.get(name)) and gene not in present
-        }
-    return found
+    genes = {name: known.get(name) or unmatched(aliases.get(name, name)) for name in ids}
+    return Matches(known, genes, aliases.keys() - direct.keys())
 
 
 def best_column(table: pd.DataFrame, ids: Sequence[str]) -> str | None:
@@ -135,56 +115,50 @@ def locate(names: Sequence[str], ids: Sequence[str], tables: Sequence[pd.DataFra
 
 
 def _through(
-    ids: Sequence[str], mapping: pd.DataFrame, lookup: Lookup, theirs: Guess | None, direct: Mapping[str, str]
-) -> Matches:
-    """Map by the column that holds the ids and the one that holds the most genes of the database."""
+    ids: Sequence[str], mapping: pd.DataFrame, find: Finder, theirs: Guess | None, direct: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Each id's gene, and its first name whether known or not, in the column that holds most genes of the database."""
     source = best_column(mapping, ids)
     if source is None:
-        return Matches({}, {})
-    spelled = Lookup.of(mapping[source].tolist())
-    rows = {name: row for name in ids if (row := spelled.get(name))}
-    used = mapping[mapping[source].isin(set(rows.values()))]
-    settled = used[source].map(
-        {rows[name]: gene for name, gene in direct.items() if name in rows and not name.isdigit()}
-    )
+        return {}, {}
+    spelled = _finder({cell: cell for cell in mapping[source].tolist()})
+    keys = {name: key for name in ids if (key := spelled(name))}
+    used = mapping[mapping[source].isin(set(keys.values()))].set_index(source)
+    settled = {keys[name]: gene for name, gene in direct.items() if name in keys and not name.isdigit()}
     scores = {
-        column: found
-        for column in mapping.columns.drop(source)
-        if (found := _genes_in(used[column], lookup, theirs, len(rows)))
-        and not _contradicts(used[column], settled, lookup)
+        column: count
+        for column, cells in used.items()
+        if (count := _genes_in(cells, find, theirs, len(keys))) and not _contradicts(cells, settled, find)
     }
     if not scores:
-        return Matches({}, {})
-    target = max(scores, key=scores.__getitem__)
-    candidates: dict[str, list[str]] = {}
-    for key, cell in zip(used[source].tolist(), used[target].tolist(), strict=True):
-        candidates.setdefault(key, []).extend(value for value in _SEVERAL.split(cell) if value not in _NO_ID)
-    genes = {name: list(dict.fromkeys(filter(None, map(lookup.get, candidates[row])))) for name, row in rows.items()}
-    known = {name: found[0] for name, found in genes.items() if found}
-    if len(known) > len(direct):
+        return {}, {}
+    target, names = max(scores, key=scores.__getitem__), defaultdict[str, list[str]](list)
+    for key, cell in used[target].items():
+        names[key] += [value for value in _SEVERAL.split(cell) if value not in _NO_ID]
+    genes = {name: found for name, key in keys.items() if (found := list(filter(None, map(find, names[key]))))}
+    if len(genes) > len(direct):
         note(f"Mapped ids from the column {source} to the column {target} of {mapping.attrs.get('source')}.")
-        if several := [name for name, found in genes.items() if len(found) > 1]:
-            note(
-                f"{counted(len(several), 'id')} led to several genes ({listing(several, 3)}); each counts as the first."
-            )
-    return Matches(known, {name: candidates[row][0] for name, row in rows.items() if candidates[row]})
+        if many := [name for name, found in genes.items() if len(set(found)) > 1]:
+            note(f"{counted(len(many), 'id')} led to several genes ({listing(many, 3)}); each counts as the first.")
+    aliases = {name: names[key][0] for name, key in keys.items() if names[key]}
+    return {name: found[0] for name, found in genes.items()}, aliases
 
 
-def _genes_in(column: pd.Series, lookup: Lookup, theirs: Guess | None, ids: int) -> int:
+def _genes_in(column: pd.Series, find: Finder, theirs: Guess | None, ids: int) -> int:
     """How many of a sample of the column's values are the database's genes; none if they are another species'."""
     values = [_SEVERAL.split(value)[0] for value in column.unique()[:_SAMPLED].tolist() if value not in _NO_ID]
-    found = sum(map(bool, map(lookup.get, values)))
+    found = sum(map(bool, map(find, values)))
     # A column of few values, such as biotypes, holds no ids even if one of them spells a gene.
     if not found or len(values) < min(ids / 20, 500) or disagree(guess_species(values), theirs, found / len(values)):
         return 0
     return found
 
 
-def _contradicts(column: pd.Series, settled: pd.Series, lookup: Lookup) -> bool:
+def _contradicts(column: pd.Series, settled: Mapping[str, str], find: Finder) -> bool:
     """A column that leads the ids known already to other genes names their neighbours or partners, not them."""
-    pairs = zip(column[settled.notna()].head(_SAMPLED), settled.dropna(), strict=False)
-    same = [found == gene for cell, gene in pairs if (found := lookup.get(_SEVERAL.split(cell)[0]))]
-    return len(same) >= max(3, len(column.head(_SAMPLED)) / 10) and sum(same) < len(same) / 4
+    cells = column[column.index.isin(settled)].head(_SAMPLED)
+    same = [found == settled[key] for key, cell in cells.items() if (found := find(_SEVERAL.split(cell)[0]))]
+    return len(same) >= max(3, min(len(column), _SAMPLED) / 10) and sum(same) < len(same) / 4
 
 
 def _no_match(ids: Sequence[str], catalogue: Catalogue) -> str:

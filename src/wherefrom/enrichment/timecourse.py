@@ -1,5 +1,6 @@
 """A set's expression over time, against all other genes: Ball et al.'s view of X-linked genes (their Fig. 3)."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from wherefrom.core.gene_sets import GeneSets
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.enrichment.identifiers import match_ids
-from wherefrom.enrichment.species_check import Guess
+from wherefrom.enrichment.lists import GeneLists
 
 PATTERNS = ("decreasing", "transient", "increasing", "dip", "flat")
 SMALLEST_CHANGE = 0.5  # log2
@@ -65,13 +66,7 @@ def classify(means: Floats) -> np.ndarray:
     return np.select(tests, [PATTERNS.index(name) for name in ("flat", "transient", "dip", "increasing")], 0)
 
 
-def follow_set(
-    timed: TimedExpression,
-    collections: list[GeneSets],
-    wanted: str | None,
-    background: list[str] | None,
-    species: Guess | None,
-) -> Timecourse:
+def follow_set(timed: TimedExpression, collections: list[GeneSets], wanted: str | None, lists: GeneLists) -> Timecourse:
     """The set named `wanted`, or else the X chromosome, against the other expressed genes of the background."""
     if timed.times is None:
         raise InputError(
@@ -80,32 +75,25 @@ def follow_set(
         )
     sets, row = _find_term(collections, wanted)
     means = mean_by_time(timed.values, timed.times).dropna().rename_axis(columns=timed.times.name)
-    matches = match_ids(means.index.tolist(), sets.catalogue, timed.tables, species)
-    tested = set(map(matches.gene, background or means.index))
-    usable = [matches.gene(name) in tested and (name in matches.known or sets.kind != "column") for name in means.index]
+    matches = match_ids(means.index.tolist(), sets.catalogue, timed.tables, lists.species)
+    genes, values = means.index.map(matches.genes), means.to_numpy()
+    usable = genes.isin([matches.genes.get(name, name) for name in lists.background or means.index])
+    usable &= means.index.isin(matches.known) | (sets.column is None)
     # Genes that never reach 1 TPM or CPM would pile up at no change and hide the others.
-    values = means.to_numpy()
-    means = means[np.array(usable) & (np.ptp(values, axis=1) > 0) & ((values.max(axis=1) >= 1) | (values.min() < 0))]
-    members = {sets.catalogue.genes[gene] for gene in sets.gene_rows[sets.term_rows == row]}
-    inside = np.array([matches.gene(name) in members for name in means.index], dtype=bool)
+    usable &= (np.ptp(values, axis=1) > 0) & ((values.max(axis=1) >= 1) | (values.min() < 0))
+    inside = genes[usable].isin([sets.catalogue.genes[gene] for gene in sets.gene_rows[sets.term_rows == row]])
     name = sets.terms["name"].iloc[row]
     if inside.all() or not inside.any():
         raise InputError(f"The expression table needs genes both in and outside {name} to compare them.")
     note(f"Followed {counted(int(inside.sum()), 'expressed gene')} of {name}, against {(~inside).sum():,} others.")
-    return Timecourse(name, means, inside)
+    return Timecourse(name, means[usable], inside)
 
 
 def _find_term(collections: list[GeneSets], wanted: str | None) -> tuple[GeneSets, int]:
+    pattern = re.escape(wanted) if wanted else "(chr|seq)[^=]*=(chr)?x"
     for sets in collections:
-        terms, names = sets.terms["term"].str.lower(), sets.terms["name"].str.lower()
-        found = (
-            (terms == wanted.lower()) | (names == wanted.lower())
-            if wanted
-            else terms.str.fullmatch(r"(chr|seq)[^=]*=(chr)?x")
-        )
-        if found.any():
-            return sets, int(found.to_numpy().argmax())
+        for column in ("term", "name"):
+            if (found := sets.terms[column].str.fullmatch(pattern, case=False)).any():
+                return sets, int(found.argmax())
     cause = f"There is no set named {wanted}." if wanted else "No set is the X chromosome."
-    raise InputError(
-        f"{cause} Give --follow a set to plot over time, such as {listing(collections[-1].terms['term'][:2])}."
-    )
+    raise InputError(f"{cause} Give --follow a set to plot over time, such as {listing(sets.terms['term'][:2])}.")

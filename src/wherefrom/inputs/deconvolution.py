@@ -12,7 +12,7 @@ from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names
 from wherefrom.enrichment.identifiers import loose_key, match_ids
-from wherefrom.enrichment.species_check import disagree, guess_species
+from wherefrom.enrichment.species import disagree, guess_species
 from wherefrom.formats.tables.composition import read_composition
 from wherefrom.formats.tables.matrices import Matrix
 from wherefrom.formats.tables.table import TableSource, read_table

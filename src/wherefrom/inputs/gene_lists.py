@@ -1,67 +1,108 @@
-"""What `enrich` and `regulators` share: loading the lists and matching their ids."""
+"""Gene lists as callers give them: a file, a table, another command's result, or any of Python's collections."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from numbers import Real
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.gene_sets import Catalogue, GeneLists
-from wherefrom.core.run import left_out, note
-from wherefrom.core.species import find_species
-from wherefrom.enrichment.identifiers import Matches, match_ids
-from wherefrom.enrichment.species_check import Guess
+from wherefrom.core.errors import InputError, OptionError, counted
+from wherefrom.core.findings import Findings
+from wherefrom.core.options import as_list
+from wherefrom.core.run import note
+from wherefrom.enrichment.lists import GeneLists
+from wherefrom.enrichment.species import find_species
 from wherefrom.formats.affymetrix.symbols import read_chip_table
 from wherefrom.formats.files import plain_name
-from wherefrom.formats.genes.gene_lists import called_rows, lists_in, refuse_too_many_lists
+from wherefrom.formats.genes.gene_lists import called_rows, lists_in
 from wherefrom.formats.genes.gmt import read_gmt
-from wherefrom.formats.genes.id_tables import holds_ids
+from wherefrom.formats.genes.id_tables import holds_ids, read_id_table
 from wherefrom.formats.tables.gene_ids import joined_symbols
 from wherefrom.formats.tables.numbers import looks_numeric
 from wherefrom.formats.tables.table import TableSource, source_of
-from wherefrom.inputs.gene_sources import GeneSource, id_table
-from wherefrom.inputs.upstream_lists import Upstream, find_upstream
+from wherefrom.inputs.upstream_lists import find_upstream
+
+GeneSource: TypeAlias = TableSource | Findings | pd.Series | Mapping[str, Iterable[str] | float] | Iterable[str]
+# A series of text with this many genes to each value names their groups, and is not a column of ids.
+_GENES_PER_GROUP = 5
 
 
-@dataclass(frozen=True)
-class ListOptions:
-    """How `enrich` and `regulators` are told to read their genes."""
-
-    ranked: bool = False
-    rank_by: str | None = None
-    top: int | None = None
-    background: GeneSource | None = None
-    mapping: TableSource | None = None
-    species: str | None = None
-
-
-@dataclass(frozen=True)
-class Query:
-    """The lists, with what came along with them."""
-
-    lists: GeneLists
-    tables: list[pd.DataFrame]  # tables that may map their ids, the user's own first
-    upstream: Upstream | None = None
-    species: Guess | None = None
-    top: int | None = None
-
-
-def load_query(genes: GeneSource, options: ListOptions) -> Query:
-    name = find_species(options.species).name if options.species else None
-    upstream, ranked = find_upstream(genes, options.rank_by), options.ranked or bool(options.rank_by)
-    query = _from_upstream(upstream, ranked) if upstream else _from_list(genes, ranked, options.rank_by)
-    if options.top is not None and (not query.lists.ranked or options.top < 1):
+def load_lists(
+    genes: GeneSource,
+    ranked: bool = False,
+    rank_by: str | None = None,
+    top: int | None = None,
+    background: GeneSource | None = None,
+    mapping: TableSource | None = None,
+    species: str | None = None,
+) -> GeneLists:
+    species = find_species(species).name if species else None
+    suffix = Path(plain_name(genes)).suffix.lower() if isinstance(genes, str | os.PathLike) else ""
+    if suffix == ".rnk" and not (ranked or rank_by):
+        note(f"Took {genes} to be a ranked list, from its name.")
+    ranked = ranked or bool(rank_by) or suffix == ".rnk"
+    if top is not None and (not ranked or top < 1):
         raise OptionError("--top needs a ranked list, and must be at least 1.")
-    lists, tables = query.lists, query.tables
-    if options.background is not None:
-        earlier = find_upstream(options.background)
-        tested = earlier.tested() if earlier else id_table(options.background)
-        lists, tables = replace(lists, background=tested.iloc[:, 0].unique().tolist()), [*id_columns(tested), *tables]
-    if options.mapping is not None:
-        tables = [mapping_table(read_chip_table(options.mapping, "the mapping table")), *tables]
-    return Query(lists, tables, upstream, Guess(frozenset([name]), name, "--species") if name else None, options.top)
+    if suffix == ".gmt" and ranked:
+        raise OptionError("The lists in a GMT file have no order. Leave out --ranked.")
+    tested = None
+    if upstream := find_upstream(genes, rank_by):
+        lists, table = upstream.lists(ranked), upstream.tested()
+        tested, taken = table.iloc[:, 0].tolist(), counted(len(lists), "list")
+        note(f"Took {taken} from `{upstream.command}`, against the {len(tested):,} genes it tested.")
+    else:
+        table = _gmt_table(str(genes)) if suffix == ".gmt" else id_table(genes)
+        called = None if ranked else called_rows(table)
+        if called is not None:
+            tested = table.iloc[:, 0].tolist()
+            note(f"Took the {called.sum():,} called genes of {source_of(table)}, out of {len(table):,}.")
+        lists = lists_in(table if called is None else table[called], ranked=ranked, rank_by=rank_by)
+        if not any(map(len, lists.values())):
+            raise InputError(f"{source_of(table)} holds no genes that can be used.")
+    tables = id_columns(table)
+    if background is not None:
+        table = earlier.tested() if (earlier := find_upstream(background)) else id_table(background)
+        tested, tables = table.iloc[:, 0].unique().tolist(), id_columns(table) + tables
+    if mapping is not None:
+        tables.insert(0, mapping_table(read_chip_table(mapping, "the mapping table")))
+    return GeneLists(lists, tested, ranked, tables, species)
+
+
+def _gmt_table(path: str) -> pd.DataFrame:
+    sets = read_gmt(path)
+    genes = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
+    return read_id_table(pd.DataFrame({"gene": genes, "list": sets.terms["term"].to_numpy()[sets.term_rows]}))
+
+
+def id_table(genes: GeneSource) -> pd.DataFrame:
+    """A table whose first column holds the ids. A result goes through `find_upstream` instead."""
+    return read_id_table(genes if isinstance(genes, str | os.PathLike | pd.DataFrame) else _frame(genes))
+
+
+def _frame(genes: Any) -> pd.DataFrame:
+    if isinstance(genes, Mapping):
+        if all(isinstance(value, Real) for value in genes.values()):
+            return pd.DataFrame({"gene": list(genes), "score": list(genes.values())})
+        lists = [_frame(members).assign(list=name) for name, members in genes.items()]
+        return pd.concat([table for table in lists if len(table)] or lists, ignore_index=True)
+    if isinstance(genes, pd.Series) and (column := _meaning_of_values(genes)):
+        return pd.DataFrame({"gene": genes.index, column: genes.to_numpy()})
+    return pd.DataFrame({"gene": sorted(genes) if isinstance(genes, set | frozenset) else as_list(genes)}, dtype=object)
+
+
+def _meaning_of_values(series: pd.Series) -> str | None:
+    """What a series says of the genes in its index; None if its values are the genes."""
+    by_row_number = series.index.dtype.kind in "iu" and series.index.name is None
+    if series.dtype.kind == "b":
+        return "called"
+    if series.dtype.kind in "fiu":
+        # Whole numbers beside a table's row numbers are Entrez ids, which those row numbers would pass for too.
+        return None if by_row_number and (series.dropna() % 1 == 0).all() else str(series.name or "score")
+    named = series[series.astype(str) != ""].dropna()
+    return "list" if not by_row_number and 0 < _GENES_PER_GROUP * named.nunique() <= len(named) else None
 
 
 def mapping_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -70,28 +111,6 @@ def mapping_table(table: pd.DataFrame) -> pd.DataFrame:
     mapping = pd.DataFrame(np.vstack([table.columns.to_numpy(), table.to_numpy()]), columns=names, dtype=object)
     mapping.attrs["source"] = source_of(table)
     return mapping
-
-
-def _from_list(genes: GeneSource, ranked: bool, rank_by: str | None) -> Query:
-    suffix = Path(plain_name(genes)).suffix.lower() if isinstance(genes, str | os.PathLike) else ""
-    if suffix == ".gmt" and isinstance(genes, str | os.PathLike):
-        if ranked:
-            raise OptionError("The lists in a GMT file have no order. Leave out --ranked.")
-        sets = read_gmt(genes)
-        refuse_too_many_lists(len(sets.terms), f"{genes} holds")
-        names = np.array(sets.catalogue.genes, dtype=object)[sets.gene_rows]
-        genes = pd.DataFrame({"gene": names, "list": sets.terms["term"].to_numpy()[sets.term_rows]})
-    if suffix == ".rnk" and not ranked:
-        note(f"Took {genes} to be a ranked list, from its name.")
-        ranked = True
-    table = id_table(genes)
-    called = None if ranked else called_rows(table)
-    if called is not None:
-        note(f"Took the {called.sum():,} called genes of {source_of(table)}, out of {len(table):,}.")
-    lists = lists_in(table if called is None else table[called], ranked=ranked, rank_by=rank_by)
-    if not any(map(len, lists.values())):
-        raise InputError(f"{source_of(table)} holds no genes that can be used.")
-    return Query(GeneLists(lists, None if called is None else table.iloc[:, 0].tolist(), ranked), id_columns(table))
 
 
 def id_columns(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -105,48 +124,3 @@ def id_columns(table: pd.DataFrame) -> list[pd.DataFrame]:
         if at and (not looks_numeric(cells) or holds_ids(name, cells)) and cells.nunique() > len(table) / 10
     ]
     return [mapping_table(table.iloc[:, [0, *varied]])] if varied else []
-
-
-def _from_upstream(upstream: Upstream, ranked: bool) -> Query:
-    lists, tested = upstream.lists(ranked), upstream.tested()
-    note(f"Took {counted(len(lists), 'list')} from `{upstream.command}`, against the {len(tested):,} genes it tested.")
-    return Query(GeneLists(lists, tested.iloc[:, 0].tolist(), ranked), id_columns(tested))
-
-
-def match_query(query: Query, catalogue: Catalogue) -> tuple[Matches, pd.DataFrame]:
-    """Match the lists and their background, say what share matched, and tabulate the listed ids."""
-    lists, listed = query.lists, query.lists.listed()
-    matches = match_ids(lists.ids(), catalogue, query.tables, query.species)
-    found = sum(name in matches.known for name in listed)
-    text = f"Matched {found:,} of {counted(len(listed), 'listed id')} ({found / len(listed):.0%})"
-    if lists.background:
-        share = sum(name in matches.known for name in lists.background) / len(lists.background)
-        text += f" and {share:.0%} of the background"
-        _check_background(listed, lists.background, matches)
-    note(f"{text} to {catalogue.source}.")
-    if merged := len(listed) - len(set(map(matches.gene, listed))):
-        best = ", at its best rank" if lists.ranked else ""
-        note(f"{counted(merged, 'listed id')} named a gene that another id names too. Each gene counts once{best}.")
-    left_out((name for name in listed if name not in matches.known), f"not found in {Path(catalogue.source).name}")
-    table = pd.DataFrame({"id": listed, "gene": [matches.known.get(name, "") for name in listed]})
-    return matches, table.assign(database=catalogue.source)
-
-
-def _check_background(listed: list[str], background: list[str], matches: Matches) -> None:
-    tested = set(map(matches.gene, background))
-    outside = [name for name in listed if matches.gene(name) not in tested]
-    if len(outside) > len(listed) / 2:
-        raise InputError(
-            f"{len(outside):,} of the {len(listed):,} listed ids ({listing(outside, 3)}) are not in the background "
-            f"({listing(background, 3)}). The background must hold every gene tested, the listed ones included."
-        )
-    if outside:
-        note(f"Left out {counted(len(outside), 'listed id')} not in the background: {listing(outside, 3)}.")
-        left_out(outside, "not in the background")
-    rest = set(background) - set(listed)
-    covered = sum(name in matches.mapped or name in matches.known for name in rest)
-    if len(matches.mapped.intersection(listed)) > len(listed) / 2 and covered < len(rest) / 5:
-        raise InputError(
-            "The listed ids can be mapped but those of the background cannot, so everything would look enriched. "
-            "Give --mapping a table of all the genes tested."
-        )

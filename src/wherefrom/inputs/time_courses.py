@@ -21,7 +21,7 @@ from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.formats.genes.gene_lists import called_rows
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, find_column, source_of
-from wherefrom.inputs.gene_sources import GeneSource, id_table
+from wherefrom.inputs.gene_lists import GeneSource, id_table
 from wherefrom.inputs.time_design import DesignOptions, time_design
 from wherefrom.inputs.upstream_lists import find_upstream
 from wherefrom.stats.copies import first_copies

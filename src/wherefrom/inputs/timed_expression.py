@@ -1,54 +1,49 @@
 """Expression with each sample's time, for following gene sets and signing regulators' links."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, listing
-from wherefrom.core.expression import Scale, log2_values
+from wherefrom.core.expression import log2_values
 from wherefrom.core.run import note
 from wherefrom.cycles.times import order_times
+from wherefrom.enrichment.lists import GeneLists
 from wherefrom.enrichment.timecourse import TimedExpression
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.expression import load_expression, load_study
-from wherefrom.inputs.gene_lists import Query, id_columns
+from wherefrom.inputs.gene_lists import id_columns
 from wherefrom.inputs.sheets import typed_sheet
+from wherefrom.inputs.upstream_lists import find_upstream
 
 _TIME_OF_DAY = re.compile(r"(?i)(?<![a-z])(zt|zeitgeber|circadian|ct ?0)(?![a-z])")
 
 
-@dataclass(frozen=True)
-class ExpressionOptions:
-    expression: ExpressionSource | None
-    samples: TableSource | None = None
-    time: str | None = None
-    scale: Scale | None = None
-    transcripts: TableSource | None = None
-    layer: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.expression is None and (self.time or self.layer or not (self.samples is self.transcripts is None)):
+def load_timed(
+    expression: ExpressionSource | None,
+    samples: TableSource | None,
+    time: str | None,
+    genes: object,
+    lists: GeneLists,
+    **reading: Any,
+) -> TimedExpression | None:
+    """Expression, with times from the given sheet, or else from the sheet of the run that listed the `genes`."""
+    if expression is None:
+        if time or reading["layer"] or not (samples is reading["transcripts"] is None):
             raise OptionError("--samples, --time, --transcripts and --layer need --expression.")
-
-
-def load_timed(options: ExpressionOptions, query: Query) -> TimedExpression | None:
-    """Expression, with times from the given sheet, or else from the sheet of the run that made the lists."""
-    if options.expression is None:
         return None
-    upstream = query.upstream
-    samples = upstream.sheet() if upstream and options.samples is None else options.samples
-    reading: dict[str, Any] = {"scale": options.scale, "transcripts": options.transcripts, "layer": options.layer}
+    upstream = find_upstream(genes)
+    samples = upstream.tables.get("samples") if upstream and samples is None else samples
     if samples is None:
-        loaded = load_expression(options.expression, **reading, prefer_counts=False)
+        loaded = load_expression(expression, **reading, prefer_counts=False)
         frame = loaded.sample_info.astype(str)
     else:
-        loaded, frame = load_study(options.expression, samples, **reading, prefer_counts=False)
-    tables = [*query.tables, *id_columns(read_table(loaded.annotation.rename_axis("id"), name="the expression table"))]
-    values, sheet = log2_values(loaded), typed_sheet(frame, time=options.time)
+        loaded, frame = load_study(expression, samples, **reading, prefer_counts=False)
+    tables = [*lists.tables, *id_columns(read_table(loaded.annotation.rename_axis("id"), name="the expression table"))]
+    values, sheet = log2_values(loaded), typed_sheet(frame, time=time)
     labels = sheet.role("time")
     words = [*values.columns, *([] if labels is None else [labels.name, *labels])]
     turns_back = bool(upstream and upstream.facts.get("cycle_length")) or bool(_TIME_OF_DAY.search(" ".join(words)))

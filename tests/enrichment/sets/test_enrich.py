@@ -8,7 +8,7 @@ from scipy.stats import hypergeom
 import wherefrom
 from tests.enrichment.conftest import write_result
 from wherefrom import InputError, OptionError
-from wherefrom.inputs.gene_lists import ListOptions, load_query
+from wherefrom.inputs.gene_lists import load_lists
 from wherefrom.simulate.testis import simulate_testis
 
 
@@ -52,10 +52,7 @@ def test_the_other_commands_folders(study, tmp_path, command_name, ranked):
 
 
 def upstream_lists(folder, **options):
-    return {
-        name: order.sort_values().index.tolist()
-        for name, order in load_query(folder, ListOptions(**options)).lists.lists.items()
-    }
+    return {name: order.sort_values().index.tolist() for name, order in load_lists(folder, **options).lists.items()}
 
 
 def test_rhythmic_genes_are_listed_by_condition_and_peak(tmp_path):

@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 
 from tests.enrichment.readable import random_rankings
 from wherefrom import InputError
-from wherefrom.core.gene_sets import Catalogue
-from wherefrom.core.rankings import Rankings
+from wherefrom.core.gene_sets import Catalogue, Rankings
+from wherefrom.enrichment.lists import GeneLists
 from wherefrom.formats.files import refuse_larger
 from wherefrom.formats.genes.gene_lists import lists_in
 from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.go import read_gaf, read_obo
 from wherefrom.formats.genes.id_tables import read_id_table
-from wherefrom.formats.genes.motifs import read_jaspar, read_motif_factors
+from wherefrom.formats.genes.motifs import read_jaspar
+from wherefrom.formats.genes.networks import read_known_targets, read_motif_factors
 from wherefrom.formats.genes.rankings import open_rankings, write_rankings
-from wherefrom.formats.genes.targets import read_known_targets
 from wherefrom.formats.genes.term_tables import column_sets
 from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.set_collections import load_go
@@ -180,24 +180,24 @@ def test_go_qualifiers_empty_ids_alternative_ids_and_obsolete_terms(saved):
         gaf_line("", "GO:5", accession="P1"), gaf_line("", "GO:5", accession=""), gaf_line("F", "GO:5", accession=""),
         gaf_line("G", "GO:5", evidence="IEA"), gaf_line("NA", "GO:1"), gaf_line("", "GO:5", accession="idB"),
     ]  # fmt: skip
-    sets, release = load_go(saved(OBO, "go.obo"), saved("\n".join(["!gaf-version: 2.2", *lines])), ["iea"])
+    sets = load_go(saved(OBO, "go.obo"), saved("\n".join(["!gaf-version: 2.2", *lines])), ["iea"], GeneLists({}))
     assert members(sets) == {"GO:1": {*"ABC", "NA"}, "GO:2": {*"ABC"}, "GO:3": {*"AC"}, "GO:5": {"P1", "F", "B"}}
-    assert (release, sets.catalogue.taxon, sets.catalogue.ids["DB:second"]) == ("2020-01-01", 9606, "A")
+    assert (sets.release, sets.catalogue.taxon, sets.catalogue.ids["DB:second"]) == ("2020-01-01", 9606, "A")
 
 
 def test_annotations_saved_with_every_text_quoted(saved):
     rows = [gaf_line("A", "GO:3").split("\t"), gaf_line("B", "GO:5").split("\t")]
     quoted = io.StringIO()
     csv.writer(quoted, delimiter="\t", quoting=csv.QUOTE_ALL).writerows(rows)
-    annotations = read_gaf(saved(quoted.getvalue()))
-    assert (annotations.pairs["term"].tolist(), list(annotations.catalogue.genes)) == (["GO:3", "GO:5"], ["A", "B"])
+    pairs, catalogue = read_gaf(saved(quoted.getvalue()))
+    assert (pairs["term"].tolist(), catalogue.genes) == (["GO:3", "GO:5"], ["A", "B"])
 
 
 @given(st.lists(st.sets(st.integers(0, 5), max_size=2), min_size=6, max_size=6), st.integers(0, 5), ENDINGS)
 def test_propagation_reaches_every_ancestor_even_through_cycles(saved, parents, start, ending):
     lines = [line for at, up in enumerate(parents) for line in ("[Term]", f"id: T:{at}", *(f"is_a: T:{n}" for n in up))]
     annotations = [gaf_line("A", f"T:{start}"), gaf_line("B", "T:0")]
-    sets, _ = load_go(saved(ending.join(lines), "go.obo"), saved(ending.join(annotations)))
+    sets = load_go(saved(ending.join(lines), "go.obo"), saved(ending.join(annotations)), [], GeneLists({}))
     for gene, reached in (("A", {start}), ("B", {0})):
         for _ in parents:
             reached = reached.union(*(parents[term] for term in reached))

@@ -8,10 +8,10 @@ import wherefrom
 from tests.formats.genes.test_readers import OBO, gaf_line, members
 from wherefrom import InputError
 from wherefrom.formats.genes.gmt import read_gmt
-from wherefrom.formats.genes.targets import read_known_targets
+from wherefrom.formats.genes.networks import read_known_targets
 from wherefrom.formats.genes.term_tables import column_sets
-from wherefrom.inputs.gene_lists import ListOptions, load_query
-from wherefrom.inputs.set_collections import SetSources, load_collections
+from wherefrom.inputs.gene_lists import load_lists
+from wherefrom.inputs.set_collections import given_sets, load_go
 
 RNG = np.random.default_rng(0)
 GENES = ["".join(RNG.choice(list("BCDGHKLMNT"), 4)) + str(number) for number in range(40)]
@@ -33,7 +33,7 @@ def saved(tmp_path):
 
 
 def lists(path, **options):
-    found = load_query(path, ListOptions(**options)).lists.lists
+    found = load_lists(path, **options).lists
     return {name: order.sort_values(kind="stable").index.tolist() for name, order in found.items()}
 
 
@@ -78,7 +78,7 @@ def test_a_whole_table_is_no_list_whatever_its_p_values_are_called(saved):
 @pytest.mark.parametrize("word", ["Inf", "inf", "Infinity"])
 def test_infinite_scores_tie_at_the_ends(saved, word):
     path = saved(f"A1\t{word}\nB1\t-{word}\nC1\t2.5\nD1\t{word}\nE1\tNA\n", "scores.rnk")
-    order = load_query(path, ListOptions()).lists.lists["genes"]
+    order = load_lists(path).lists["genes"]
     assert order.rank().to_dict() == {"A1": 1.5, "B1": 4, "C1": 3, "D1": 1.5}
 
 
@@ -155,10 +155,6 @@ def test_a_list_of_sure_genes_is_not_refused_for_its_large_complement_of_p(saved
     assert lists(saved({"gene": GENES, "1-p": 1 - P / 100})) == {"genes": GENES}
 
 
-def collection(**sources):
-    return members(load_collections(SetSources(**sources), load_query(["A", "B"], ListOptions()))[0][0])
-
-
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -171,7 +167,7 @@ def collection(**sources):
     ],
 )
 def test_sets_as_pairs_or_columns(saved, name, text):
-    assert collection(sets=saved(text, name)) == {"x": {"A", "B"}, "y": {"B"}}
+    assert members(given_sets(saved(text, name), load_lists(["A", "B"]))[0]) == {"x": {"A", "B"}, "y": {"B"}}
 
 
 @pytest.mark.parametrize(
@@ -189,7 +185,7 @@ def test_sets_as_pairs_or_columns(saved, name, text):
     ids=["biomart", "topgo", "wego", "term first", "uniprot", "gene2go", "gaf"],
 )
 def test_go_annotations_in_any_layout(saved, text):
-    found = collection(ontology=saved(OBO, "go.obo"), annotations=saved(text))
+    found = members(load_go(saved(OBO, "go.obo"), saved(text), ["ND"], load_lists(["A", "B"])))
     assert found == {"GO:1": {"A", "B"}, "GO:2": {"A", "B"}, "GO:3": {"A"}, "GO:5": {"B"}}
 
 
@@ -258,6 +254,5 @@ SETS = {"x": GENES[:8], "y": GENES[6:16], "z": GENES[14:20]}
     ids=["a column for each set", "unknown headings", "descriptions in capitals"],
 )
 def test_words_beside_the_sets_are_no_genes(saved, name, text):
-    query = load_query(GENES[:9], ListOptions())
-    sets = load_collections(SetSources(sets=saved(text, name)), query)[0][0]
+    (sets,) = given_sets(saved(text, name), load_lists(GENES[:9]))
     assert members(sets) == {term: set(genes) for term, genes in SETS.items()}

@@ -25,7 +25,7 @@ def _other_strand(odds: Floats) -> Floats:
     return odds[::-1, [3, 2, 1, 0, UNKNOWN]]
 
 
-def join(sequences: Sequence[Codes], gap: int) -> tuple[Codes, Integers]:
+def _joined(sequences: Sequence[Codes], gap: int) -> tuple[Codes, Integers]:
     """The sequences end to end, each followed by `gap` unknown bases, and where each starts."""
     spacer = np.full(gap, UNKNOWN, np.uint8)
     starts = np.cumsum([0, *(len(sequence) + gap for sequence in sequences)])
@@ -34,7 +34,7 @@ def join(sequences: Sequence[Codes], gap: int) -> tuple[Codes, Integers]:
 
 def find_sites(sequences: Sequence[Codes], counts: Floats, threshold: float = SITE_THRESHOLD) -> pd.DataFrame:
     """Windows on either strand whose log2 odds reach a share of the motif's best: sequence, start, strand, score."""
-    codes, starts = join(sequences, len(counts))
+    codes, starts = _joined(sequences, len(counts))
     forward = odds_matrix(counts)
     found = []
     for strand, odds in (("+", forward), ("-", _other_strand(forward))):
@@ -45,10 +45,18 @@ def find_sites(sequences: Sequence[Codes], counts: Floats, threshold: float = SI
             scores += column.take(codes[offset : offset + len(scores)])
         at = np.flatnonzero(scores >= threshold * weights.max(axis=1).sum())
         rows = np.searchsorted(starts, at, side="right") - 1
-        found.append(
-            pd.DataFrame({"sequence": rows, "start": at - starts[rows], "strand": strand, "score": scores[at]})
-        )
+        sites = {"sequence": rows, "start": at - starts[rows], "strand": strand, "score": scores[at]}
+        found.append(pd.DataFrame(sites))
     return pd.concat(found).sort_values(["sequence", "start"], kind="stable", ignore_index=True)
+
+
+def target_sites(targets: pd.DataFrame, promoters: Mapping[str, Codes], counts: Mapping[str, Floats]) -> pd.DataFrame:
+    """Where each called motif sits in its targets' promoters."""
+    rows = []
+    for motif, genes in targets[targets["called"]].groupby("motif", sort=False)["gene"].unique().items():
+        for at, start, strand, score in find_sites([promoters[gene] for gene in genes], counts[motif]).to_numpy():
+            rows.append((motif, genes[at], start, start + len(counts[motif]), strand, score))
+    return pd.DataFrame(rows, columns=["motif", "gene", "start", "end", "strand", "score"])
 
 
 def total_odds(sequences: Sequence[Codes], motifs: Sequence[Floats], background: Floats) -> Floats:
@@ -56,7 +64,7 @@ def total_odds(sequences: Sequence[Codes], motifs: Sequence[Floats], background:
     from wherefrom.enrichment.regulators.motif_kernels import WORD, summed_odds
 
     parts = np.array([max(-(-len(counts) // WORD), 2) for counts in motifs])
-    codes, starts = join(sequences, WORD * int(parts.max()))
+    codes, starts = _joined(sequences, WORD * int(parts.max()))
     words = np.zeros(len(codes), np.uint16)
     for offset in range(WORD):
         words = words * np.uint16(5) + np.pad(codes[offset:], (0, offset), constant_values=UNKNOWN)

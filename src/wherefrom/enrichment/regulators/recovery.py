@@ -1,9 +1,9 @@
 """Motif recovery: how early a list's genes appear in each motif's ranking of all genes (Janky et al. 2014)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats, Integers
@@ -15,19 +15,11 @@ MOTIFS_PER_TASK = 2048
 _RANKS_PER_TASK = 50_000
 
 
-@dataclass(frozen=True)
-class MotifRecovery:
-    """One value per motif. `p_random` is against random lists; `p` also allows for what all motifs share."""
+def recover(ranks: Integers, total: int, top_share: float = 0.03) -> pd.DataFrame:
+    """Score zero-based `ranks` (listed genes × motifs) from rankings of `total` genes.
 
-    auc: Floats
-    nes: Floats
-    p_random: Floats
-    p: Floats
-    cutoff: int
-
-
-def recover(ranks: Integers, total: int, top_share: float = 0.03) -> MotifRecovery:
-    """Score zero-based `ranks` (listed genes × motifs) from rankings of `total` genes."""
+    `p_random` is against random lists; `p` also allows for what all motifs share.
+    """
     cutoff = round(top_share * total)
     areas = np.zeros(ranks.shape[1], np.int64)
     for gene in ranks:
@@ -35,7 +27,7 @@ def recover(ranks: Integers, total: int, top_share: float = 0.03) -> MotifRecove
     auc = areas / (cutoff * len(ranks))
     nes = (auc - auc.mean()) / auc.std() if np.ptp(areas) else np.zeros(len(auc))
     p_random = area_tail(len(ranks), total, cutoff, int(areas.max()))[areas]
-    return MotifRecovery(auc, nes, p_random, against_other_motifs(p_random), cutoff)
+    return pd.DataFrame({"auc": auc, "nes": nes, "p": against_other_motifs(p_random), "p_random": p_random})
 
 
 def area_tail(drawn: int, total: int, cutoff: int, largest: int) -> Floats:
@@ -100,12 +92,6 @@ def recovery_envelope(ranks: Integers, depth: int) -> tuple[Floats, Floats]:
     return mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
 
 
-def leading_edge(ranks: Integers, threshold: Floats) -> int | None:
-    """The rank at which one motif's curve most exceeds the threshold, or None if it never does."""
-    excess = recovery_curve(ranks, len(threshold)) - threshold
-    return int(excess.argmax()) if excess.max() > 0 else None
-
-
 def rank_within(ranks: Integers, total: int, parts: Iterable[Integers], *, dropped: bool) -> Integers:
     """Rank genes again within a background, given part by part as the ranks of its genes or of the `dropped`."""
     from wherefrom.enrichment.regulators.motif_kernels import mark_ranks
@@ -115,17 +101,13 @@ def rank_within(ranks: Integers, total: int, parts: Iterable[Integers], *, dropp
         mark_ranks(np.ascontiguousarray(part, dtype=np.int32), marks)
 
     def again(motifs: slice) -> Integers:
-        own = ranks[:, motifs].astype(np.int32)
-        before = _marked_before(own, marks[motifs])
-        return (own - before if dropped else before).astype(ranks.dtype)
+        own, bits = ranks[:, motifs].astype(np.int32), marks[motifs]
+        # The marks before a rank are those of the earlier words of its motif's row, and the lower bits of its own.
+        counts = np.bitwise_count(bits)
+        earlier = counts.cumsum(axis=1, dtype=np.int32) - counts
+        words = (own >> 6) + np.arange(0, bits.size, bits.shape[1])
+        lower = (np.uint64(1) << (own & 63).astype(np.uint64)) - np.uint64(1)
+        before = earlier.take(words) + np.bitwise_count(bits.take(words) & lower)
+        return np.asarray(own - before if dropped else before, ranks.dtype)
 
     return np.hstack(thread_map(again, blocks(len(marks), _RANKS_PER_TASK // len(ranks) + 1)))
-
-
-def _marked_before(ranks: Integers, marks: Integers) -> Integers:
-    """How many of its motif's marks come before each rank. `marks` holds a row of bits for each motif."""
-    counts = np.bitwise_count(marks)
-    earlier = counts.cumsum(axis=1, dtype=np.int32) - counts
-    words = (ranks >> 6) + np.arange(0, marks.size, marks.shape[1])
-    lower = (np.uint64(1) << (ranks & 63).astype(np.uint64)) - np.uint64(1)
-    return np.asarray(earlier.take(words) + np.bitwise_count(marks.take(words) & lower))

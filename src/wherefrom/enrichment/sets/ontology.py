@@ -24,21 +24,18 @@ def propagate(
     """
     rows = {term: row for row, term in enumerate(terms["term"].tolist())}
     codes, used = pd.factorize(annotations["term"])
-    moved = np.array([term not in rows and renamed.get(term) in rows for term in used])
-    direct = np.array([rows.get(term, rows.get(renamed.get(term, ""), -1)) for term in used])
-    known = direct[codes] >= 0
+    live = np.array([rows.get(term, rows.get(renamed.get(term, ""), -1)) for term in used])
+    known = live[codes] >= 0
     if not known.any():
         raise InputError(
             f"No term of {catalogue.source} (such as {used[0]}) is in the ontology. Do the files belong together?"
         )
-    if moved.any():
-        note(f"Moved {counted(int(moved[codes].sum()), 'annotation')} from alternative or replaced ids to live terms.")
-    if not known.all():
-        note(
-            f"Left out {counted(int((~known).sum()), 'annotation')} to terms that are obsolete or not in the ontology."
-        )
+    if moved := int((known & ~used.isin(rows)[codes]).sum()):
+        note(f"Moved {counted(moved, 'annotation')} from alternative or replaced ids to live terms.")
+    if unknown := int((~known).sum()):
+        note(f"Left out {counted(unknown, 'annotation')} to terms that are obsolete or not in the ontology.")
     parents = [[rows[parent] for parent in listed if parent in rows] for listed in terms["parents"].tolist()]
-    lineages = _lineages(parents, direct.tolist())
+    lineages = _lineages(parents, live.tolist())
     lengths = np.array([len(lineage) for lineage in lineages])
     ancestors = np.fromiter(chain.from_iterable(lineages), np.int64, lengths.sum())
     counts = lengths[codes]
@@ -50,7 +47,7 @@ def propagate(
     offsets = np.repeat(np.cumsum(lengths)[codes] - np.cumsum(counts), counts)
     term_rows = ancestors[offsets + np.arange(len(offsets))]
     gene_rows = np.repeat(annotations["gene"].to_numpy(), counts)
-    return GeneSets.from_pairs(catalogue, terms.drop(columns="parents"), term_rows, gene_rows, "ontology")
+    return GeneSets.from_pairs(catalogue, terms.drop(columns="parents"), term_rows, gene_rows)
 
 
 def _lineages(parents: list[list[int]], terms: list[int]) -> list[set[int]]:
@@ -58,18 +55,14 @@ def _lineages(parents: list[list[int]], terms: list[int]) -> list[set[int]]:
     done: dict[int, set[int]] = {-1: set()}
     total = 0
     for term in terms:
-        if term in done:
-            continue
-        lineage, waiting = {term}, list(parents[term])
+        lineage, waiting = set(), [term]
         while waiting:
-            parent = waiting.pop()
-            if parent in lineage:
-                continue
-            if parent in done:
-                lineage |= done[parent]
-            else:
-                lineage.add(parent)
-                waiting += parents[parent]
+            step = waiting.pop()
+            if step in done:
+                lineage |= done[step]
+            elif step not in lineage:
+                lineage.add(step)
+                waiting += parents[step]
         done[term] = lineage
         if (total := total + len(lineage)) > MOST_ANCESTORS:
             raise InputError(

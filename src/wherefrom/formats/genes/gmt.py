@@ -48,7 +48,7 @@ def read_gmt(path: PathLike) -> GeneSets:
     if repeated := [term for term, own in lines_of.items() if len(own) > 1]:
         note(f"Merged the lines of {path} that share a name: {listing(repeated)}.")
     names, namespaces = zip(*(_name_and_namespace(*own[0][:2]) for own in lines_of.values()), strict=True)
-    members = (filter(None, itertools.chain(*(row[2:] for row in own))) for own in lines_of.values())
+    members = (list(filter(None, itertools.chain(*(row[2:] for row in own)))) for own in lines_of.values())
     return GeneSets.from_members(str(path), term_table(lines_of, names, namespaces), members)
 
 

@@ -1,4 +1,4 @@
-"""Motifs as JASPAR count matrices, and tables that name the factors that bind them."""
+"""Motifs as JASPAR count matrices."""
 
 import re
 
@@ -8,7 +8,6 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.types import Floats
 from wherefrom.formats.files import PathLike, open_text, refuse_larger
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table, require_column, source_of
 
 WIDEST_MOTIF = 60
 LARGEST_JASPAR_MB = 50
@@ -59,19 +58,3 @@ def _counts(lines: list[str], place: str) -> Floats:
         raise InputError(f"{place} is {len(counts)} bases wide. The limit is {WIDEST_MOTIF}.")
     # Frequencies would drown in the pseudocount, so they stand for a hundred sites.
     return counts * 100 if np.allclose(counts.sum(axis=1), 1, atol=0.02) else counts
-
-
-def read_motif_factors(source: TableSource) -> pd.DataFrame:
-    """Rows of motif, factor and evidence (direct, orthology or similarity), best evidence first."""
-    table = read_table(source, name="the table of motifs' factors")
-    motif = require_column(table, "motif", "motif_id")
-    factor = require_column(table, "factor", "tf", "gene_name", "gene")
-    described = find_column(table, "evidence", "annotationSource", "description")
-    evidence = table[described].str.lower() if described else pd.Series("", table.index)
-    grade = np.select([evidence.str.contains("similar"), evidence.str.contains("ortholog")], [2, 1], 0)
-    links = pd.DataFrame({"motif": table[motif], "factor": table[factor], "evidence": grade})
-    links = links[~links["factor"].isin(MISSING)].sort_values("evidence", kind="stable")
-    links = links.drop_duplicates(["motif", "factor"])
-    links["evidence"] = np.array(["direct", "orthology", "similarity"])[links["evidence"]]
-    links.attrs["source"] = source_of(table)
-    return links

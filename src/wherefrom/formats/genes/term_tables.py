@@ -2,36 +2,37 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.gene_sets import Catalogue, GeneSets, term_table
+from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, natural_order, one_spelling
 from wherefrom.formats.files import PathLike, open_text, plain_name
 from wherefrom.formats.genes.id_tables import has_a_list_in_each_column, names_ids
-from wherefrom.formats.tables.table import MISSING, TableSource, is_text_file, read_headerless, read_table, source_of
+from wherefrom.formats.tables.table import MISSING, TableSource, find_column, is_text_file, read_headerless, read_table
 
-# Headings of the column that names a row's set, the surest first, and of one that describes it.
+IdFinder = Callable[[pd.DataFrame], str]  # which of a table's columns holds the gene ids
+# Headings of the column that names a row's set, the surest first.
 _TERM = ("gsname", "term", "termid", "goid", "gotermaccession", "geneset", "setname", "set", "pathwayid", "pathway",
          "source", "go", "goterm", "ont", "category", "signature", "celltype", "module", "cluster", "list")  # fmt: skip
-_TERM_NAME = ("termname", "gotermname", "pathwayname", "description", "name")
 _ACCESSIONS = re.compile(r"[A-Za-z]+:\w+( +[A-Za-z]+:\w+)+")
 
 
 def column_sets(table: pd.DataFrame, id_column: str, column: str) -> GeneSets:
     """A set for each value of a column, named like `biotype=lncRNA`. A cell may hold several."""
-    rows = table[~table[id_column].isin(MISSING)]
+    rows, source = table[~table[id_column].isin(MISSING)], table.attrs.get("source", "the table")
     if rows.empty:
-        raise InputError(f"{source_of(table)} has no gene ids in its column {id_column}.")
+        raise InputError(f"{source} has no gene ids in its column {id_column}.")
     gene_rows, genes = pd.factorize(rows[id_column])
     values = one_spelling(_one_a_row(pd.Series(rows[column].to_numpy(), gene_rows, dtype=object)))
     labels = natural_order(values.unique())
     terms = term_table([f"{column}={label}" for label in labels], [f"{column} {label}" for label in labels], column)
-    catalogue = Catalogue(source_of(table), list(genes))
-    return GeneSets.from_pairs(
-        catalogue, terms, pd.Index(labels).get_indexer(values), values.index.to_numpy(), "column"
-    )
+    pairs = pd.Index(labels).get_indexer(values), values.index.to_numpy()
+    return replace(GeneSets.from_pairs(Catalogue(source, list(genes)), terms, *pairs), column=column)
 
 
 def _one_a_row(cells: pd.Series) -> pd.Series:
@@ -76,33 +77,31 @@ def top_lines(path: PathLike) -> list[str]:
     return [line for line in lines[:-1] or lines if line.strip() and not line.startswith("#")][:200]
 
 
-def read_term_table(source: TableSource) -> tuple[pd.DataFrame, str | None]:
-    """The table, and its column of terms if a header names one."""
-    table = read_table(source, name="the table of sets")
-    keys = {name_key(column): column for column in table.columns}
-    term = next((keys[key] for key in _TERM if key in keys), None)
-    if term or isinstance(source, pd.DataFrame) or any(map(names_ids, table.columns)):
-        return table.loc[:, ~table.columns.duplicated()], term
-    if has_a_list_in_each_column(table):
-        return table.melt(var_name="set", value_name="gene"), "set"
+def read_term_table(source: TableSource, name: str, find_ids: IdFinder) -> GeneSets:
+    """A set for each term, or for each column. A cell may hold several terms, or several genes."""
+    table = read_table(source, name=name)
+    named = table.loc[:, ~table.columns.duplicated()]
     # In pairs the terms recur, and so a first row of words that never do is a header.
     recurs = any(2 * cells.nunique() < len(cells) for _, cells in table.items())
-    if recurs and not table.isin(list(table.columns)).any(axis=None) and not re.search(r"\d", "".join(table.columns)):
-        return table, None
-    return read_headerless(source), None
-
-
-def paired_sets(table: pd.DataFrame, gene: str, term: str) -> GeneSets:
-    """A set for each term. A cell may hold several terms, or several genes."""
-    table = table.reset_index(drop=True)
+    if find_column(named, *_TERM) or isinstance(source, pd.DataFrame) or any(map(names_ids, table.columns)):
+        table = named
+    elif has_a_list_in_each_column(table):
+        table = table.melt(var_name="set", value_name="gene")
+    elif not recurs or table.isin(list(table.columns)).any(axis=None) or re.search(r"\d", "".join(table.columns)):
+        table = read_headerless(source)
+    table, term = table.reset_index(drop=True), find_column(table, *_TERM)
+    if table.shape[1] < 2 or (term is None and table.shape[1] > 3):
+        raise InputError(f"{name} is neither a GMT file nor a table with the columns gene and term.")
+    gene = find_ids(table.drop(columns=term or []))
+    term = term or table.columns.drop(gene)[0]
+    note(f"Read {name} as pairs of a gene ({gene}) and a set ({term}).")
     pairs = _one_a_row(table[term]).to_frame("term").join(_one_a_row(table[gene]).rename("gene"), how="inner")
     if pairs.empty:
-        raise InputError(f"{source_of(table)} has no row with both a gene and a term.")
+        raise InputError(f"{name} has no row with both a gene and a term.")
     members = pairs.groupby("term", sort=False)["gene"].agg(list)
-    keys = {name_key(column): column for column in table.columns.drop([gene, term])}
-    names = members.index.to_series()
-    if described := next((keys[key] for key in _TERM_NAME if key in keys), None):
+    names, others = members.index.to_series(), table.drop(columns=[gene, term])
+    if described := find_column(others, "term_name", "go_term_name", "pathway_name", "description", "name"):
         stated = table.drop_duplicates([term, described]).set_index(term)[described]
         # One that differs within a term describes the gene.
         names = stated.reindex(members.index).replace("", None).fillna(names) if stated.index.is_unique else names
-    return GeneSets.from_members(source_of(table), term_table(members.index, names), members)
+    return GeneSets.from_members(name, term_table(members.index, names), members)

@@ -1,4 +1,4 @@
-"""Telling a list's species from its ids, so that it is not tested against another species' database.
+"""The known species, and telling a list's from its ids, so that it is not tested against another's database.
 
 A high match rate proves nothing: in capitals, 88% of mouse symbols are human symbols too.
 """
@@ -7,9 +7,34 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wherefrom.core.errors import OptionError
 from wherefrom.core.gene_sets import Catalogue
-from wherefrom.core.species import SPECIES
 
+
+@dataclass(frozen=True)
+class Species:
+    name: str
+    latin: str
+    taxa: tuple[int, ...]
+    id_pattern: str
+    go_file: str
+
+
+SPECIES = (
+    Species("human", "Homo sapiens", (9606,), r"ENS[GTP]\d{6}|HGNC:\d", "HUMAN-uniprot"),
+    Species("mouse", "Mus musculus", (10090,), r"ENSMUS[GTP]\d|MGI:\d", "MOUSE-mod"),
+    Species("rat", "Rattus norvegicus", (10116,), r"ENSRNO[GTP]\d|RGD:\d", "RAT-mod"),
+    Species("zebrafish", "Danio rerio", (7955,), r"ENSDAR[GTP]\d|ZDB-GENE", "DANRE-mod"),
+    Species("fly", "Drosophila melanogaster", (7227,), r"FB(GN|TR)\d", "DROME-mod"),
+    Species("worm", "Caenorhabditis elegans", (6239,), r"WBGENE\d", "CAEEL-mod"),
+    Species("yeast", "Saccharomyces cerevisiae", (559292, 4932), r"Y[A-P][LR]\d{3}[WC]", "YEAST-mod"),
+    Species("pombe", "Schizosaccharomyces pombe", (284812, 4896), r"SP[ABC][CP]\w+\.\d", "SCHPO-mod"),
+    Species("arabidopsis", "Arabidopsis thaliana", (3702,), r"AT[1-5CM]G\d{5}", "ARATH-mod"),
+    Species("chicken", "Gallus gallus", (9031,), r"ENSGAL[GTP]\d", "CHICK-uniprot"),
+    Species("cow", "Bos taurus", (9913,), r"ENSBTA[GTP]\d", "BOVIN-uniprot"),
+    Species("dog", "Canis lupus familiaris", (9615,), r"ENSCAF[GTP]\d", "CANLF-uniprot"),
+    Species("pig", "Sus scrofa", (9823,), r"ENSSSC[GTP]\d", "PIG-uniprot"),
+)
 # Families of symbols that only one nomenclature uses, whatever their case.
 _TELLTALES = {
     ("mouse",): re.compile(r"\w\d{5,}\w\d\dRIK|GM\d{3,5}|TRP53|OLFR\d+|H2-\w+"),
@@ -32,6 +57,15 @@ class Guess:
     label: str
     reason: str
     firm: bool = True
+
+
+def find_species(name: str) -> Species:
+    """Look a species up by its common name, Latin name or taxon number."""
+    wanted = name.strip().lower().replace("_", " ")
+    for species in SPECIES:
+        if wanted in (species.name, species.latin.lower(), *map(str, species.taxa)):
+            return species
+    raise OptionError(f"Unknown species {name!r}. Choose from: {', '.join(species.name for species in SPECIES)}.")
 
 
 def guess_species(names: Sequence[str]) -> Guess | None:
@@ -81,6 +115,4 @@ def disagree(genes: Guess | None, database: Guess | None, share_matched: float) 
     """Whether the genes cannot be the database's. Capitals alone may be anyone's symbols, upper-cased."""
     if not genes or not database or genes.species & database.species:
         return False
-    if not genes.firm and genes.species == _IN_CAPITALS:
-        return share_matched < 0.9
-    return True
+    return genes.firm or genes.species != _IN_CAPITALS or share_matched < 0.9
