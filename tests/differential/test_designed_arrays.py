@@ -11,7 +11,7 @@ import wherefrom
 from wherefrom import InputError, OptionError
 from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode, pack, reverse_complement
-from wherefrom.inputs.designed_arrays import load_designed_array
+from wherefrom.inputs.annotations import DesignedArray, outputs_of
 from wherefrom.probes.design.paralog_kernels import closest_tiles
 from wherefrom.probes.design.paralogs import leaked_signal
 
@@ -126,9 +126,9 @@ def test_a_genome_given_by_a_relative_path_is_found_again_only_if_unchanged(tmp_
         (folder / "run.json").write_text(json.dumps(record))
     monkeypatch.chdir(tmp_path)
     loci = design.loci.set_index("locus")
-    assert load_designed_array(folder, loci, None, pd.DataFrame()).genome == genome
+    assert DesignedArray(outputs_of("design", folder), loci, None).genome == genome
     genome.write_text(f">chr1\n{bases[::-1]}\n")
-    assert load_designed_array(folder, loci, None, pd.DataFrame()).genome is None
+    assert DesignedArray(outputs_of("design", folder), loci, None).genome is None
 
 
 def test_closest_tiles_equal_a_plain_search():

@@ -1,44 +1,44 @@
 """`wherefrom.compare`: differential expression by gene, and by locus and repeat family."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from wherefrom.api.models import load_model
-from wherefrom.core.composition import Composition
+from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.errors import OptionError, counted, listing
-from wherefrom.core.expression import Scale, symbol_column
+from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
-from wherefrom.core.sides import Sides
 from wherefrom.core.tsv import write_tsv
-from wherefrom.differential.artefacts import NORMALISATION, PARALOG, drift_cautions, without_artefacts
-from wherefrom.differential.calls import Thresholds
-from wherefrom.differential.comparison import Comparison, ModelOptions, compare_genes, plan_comparison
-from wherefrom.differential.hypotheses import file_label
-from wherefrom.differential.loci import Overlap, as_bed, locus_tests
+from wherefrom.differential.artefacts import NORMALISATION, PARALOG, without_artefacts
+from wherefrom.differential.comparison import Comparison, compare_genes
+from wherefrom.differential.hypotheses import file_label, pose
+from wherefrom.differential.loci import (
+    Overlap,
+    as_bed,
+    collapse_to_loci,
+    locus_summary,
+    overlap_regions,
+    tally_families,
+)
 from wherefrom.differential.preparation import Normalization
-from wherefrom.differential.questions import Question
 from wherefrom.differential.sides import two_sided
 from wherefrom.formats.files import PathLike
+from wherefrom.formats.genomic.regions import read_regions
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.annotations import AnnotationOptions, load_row_annotation
+from wherefrom.inputs.annotations import annotate_rows, normalization_for, summary_method
 from wherefrom.inputs.composition import CompositionSource, Merges, load_composition
-from wherefrom.inputs.designed_arrays import DesignedArray, normalization_for
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
+from wherefrom.populations.within.analysis import MixedComparison, compare_mixtures
+from wherefrom.probes.design.paralogs import leaked_signal
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
-
-if TYPE_CHECKING:
-    from wherefrom.populations.within.analysis import MixedComparison
 
 DESIGNED_MIN_FOLD = 2  # as in Becker et al. 2017
 _RESERVED = ["gene", "locus", "explained_by", "paralog"]  # not taken from the expression table's own columns
@@ -101,6 +101,7 @@ class CompareResult(Result):
         from wherefrom.report.compare import compare_page
 
         page = compare_page(self.comparison, self.tables(), self.summary["rows"], self.overlap, self.named_loci)
+        page = replace(page, cautions=self.cautions)
         if self.mixed is None:
             return page
         from wherefrom.report.within import with_composition
@@ -190,79 +191,63 @@ def compare(
     """
     with recording("compare", locals()) as run:
         thresholds = Thresholds(fdr, 1 if min_fold is None else min_fold, min_intensity)
-        options = ModelOptions(normalization_for(expression, normalize), min_count, trend, robust)
-        known = load_row_annotation(AnnotationOptions(annotation, genome, regions, as_list(locus)), expression)
-        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
-        typed = typed_sheet(sheet, subject=subject, time="none", condition="none", batch="none")
-        plan = plan_comparison(typed, Question(design, contrast, combine, term, within, subject))
         if merge and composition is None:
             raise OptionError("--merge joins populations, so it needs --composition.")
-        names, sides = list(plan.design.variables.index), [] if composition is None else two_sided(plan)
-        cells = None if composition is None else load_composition(composition, names, merge=merge)
+        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
+        typed = typed_sheet(sheet, subject=subject, time="none", condition="none", batch="none")
+        model, hypotheses = pose(typed, design, contrast, combine, term, within)
+        if subject and model.parsed.subject not in (None, typed.roles.get("subject")):
+            raise OptionError(f"The design has (1|{model.parsed.subject}), but --subject is {subject}. Keep one.")
+        cells = None if composition is None else load_composition(composition, list(model.variables.index), merge=merge)
+        known = annotate_rows(data.values.index, annotation, genome, as_list(locus), regions is not None)
         described = data.annotation.loc[:, ~data.annotation.columns.duplicated()]
-        described = described.drop(columns=_RESERVED, errors="ignore").assign(**known.columns(data.values.index))
-        if known.array and min_fold is None and all(map(plan.design.is_label, plan.hypotheses[0].variables)):
+        described = described.drop(columns=_RESERVED, errors="ignore").assign(**known.columns)
+        if known.array and min_fold is None and all(map(model.is_label, hypotheses[0].variables)):
             thresholds = replace(thresholds, min_fold=DESIGNED_MIN_FOLD)
-        comparison = compare_genes(data, plan, options, thresholds)
-        comparison = _screened(comparison, known.array) if known.array else comparison
-        comparison, mixed = (comparison, None) if cells is None else _with_causes(comparison, cells, sides)
-        for caution in comparison.cautions:
+
+        normalize = normalization_for(expression, normalize)
+        comparison = compare_genes(data, typed, model, hypotheses, thresholds, normalize, min_count, trend, robust)
+        if array := known.array:
+            average, binding = "mean" if summary_method(expression) == "li-wong" else "median", load_model()
+            comparison = without_artefacts(
+                comparison,
+                array.controls,
+                lambda gains, asked: leaked_signal(array.probes, gains, asked, array.sequences, binding, average),
+            )
+        summary, tables = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables
+        cautions, mixed = [*comparison.cautions, *(array.cautions if array else ())], None
+        if cells is not None:
+            mixed = compare_mixtures(comparison.prepared.values, cells, list(two_sided(comparison)), thresholds)
+            tables = {name: mixed.with_causes(name, table) for name, table in tables.items()}
+            summary["composition"], cautions = mixed.summary(), mixed.cautions + cautions
+        for caution in cautions:
             note(caution)
         tables = {
             name: table.join(described.drop(columns=table.columns, errors="ignore")) if described.shape[1] else table
-            for name, table in comparison.tables.items()
+            for name, table in tables.items()
         }
-        differential = tables.pop(plan.hypotheses[0].name)
-        by_locus = None if known.loci is None else locus_tests(differential, known.loci, known.regions, fdr)
-        if by_locus and (untested := [name for name in known.named if name not in by_locus.loci.index]):
-            note(f"The heat map lacks {listing(untested)}, for want of values to test.")
-        summary = comparison.summary() | {"scale": data.scale, "rows": known.row}
-        summary |= {"composition": mixed.summary()} if mixed else {}
+        differential, loci, families, overlap = tables.pop(hypotheses[0].name), None, None, None
+        if known.loci is not None:
+            loci = collapse_to_loci(differential, known.loci, fdr)
+            if regions is not None:
+                loci["shared_bases"], overlap = overlap_regions(loci, read_regions(regions))
+            families = tally_families(loci)
+            summary |= locus_summary(loci, families, overlap, fdr)
+            if untested := [name for name in known.named if name not in loci.index]:
+                note(f"The heat map lacks {listing(untested)}, for want of values to test.")
         return CompareResult(
             run=run,
-            summary=summary | (by_locus.summary(fdr) if by_locus else {}),
+            summary=summary,
             differential=differential,
             contrasts=tables,
-            samples=sheet.loc[plan.design.variables.index].rename_axis("sample"),
-            loci=by_locus.loci if by_locus else None,
-            families=by_locus.families if by_locus else None,
-            overlap=by_locus.overlap if by_locus else None,
+            samples=sheet.loc[model.variables.index].rename_axis("sample"),
+            loci=loci,
+            families=families,
+            overlap=overlap,
             comparison=comparison,
-            cautions=list(dict.fromkeys(comparison.cautions)),
+            cautions=list(dict.fromkeys(cautions)),
             named_loci=known.named,
             shares=mixed.table("shares") if mixed else None,
-            within=_named(mixed.table("within"), described) if mixed else None,
+            within=mixed.table("within", described) if mixed else None,
             mixed=mixed,
         )
-
-
-def _with_causes(
-    comparison: Comparison, cells: Composition, sides: Sequence[Sides]
-) -> tuple[Comparison, MixedComparison]:
-    from wherefrom.populations.within.analysis import compare_mixtures
-    from wherefrom.populations.within.calls import WithinRules
-
-    tests, limits = [(each, comparison.tables[each.test]) for each in sides], comparison.thresholds
-    rules = WithinRules(limits.fdr, limits.min_fold, limits.min_intensity)
-    mixed = compare_mixtures(comparison.prepared.values, cells, tests, rules)
-    tables = {name: mixed.with_causes(name, table) for name, table in comparison.tables.items()}
-    return replace(comparison, tables=tables, cautions=[*mixed.cautions, *comparison.cautions]), mixed
-
-
-def _named(within: pd.DataFrame, described: pd.DataFrame) -> pd.DataFrame:
-    symbols = symbol_column(described)
-    return within.assign(**{symbols: described[symbols].reindex(within.index).to_numpy()}) if symbols else within
-
-
-def _screened(comparison: Comparison, array: DesignedArray) -> Comparison:
-    tables = {
-        name: without_artefacts(table, array.controls, partial(array.leaked_signal, load_model()))
-        for name, table in comparison.tables.items()
-    }
-    cautions = drift_cautions(next(iter(tables.values())), array.controls, comparison.thresholds.fdr)
-    if array.genome is None:
-        cautions.append(
-            "The design's genome was not found, so every locus was taken to be a close paralog of its whole family, "
-            "and only each family's strongest changes are called. Give it with --genome."
-        )
-    return replace(comparison, tables=tables, cautions=[*comparison.cautions, *cautions])

@@ -6,19 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import listing
+from wherefrom.core.errors import InputError, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.differential.preparation import Normalization
-from wherefrom.differential.titration import evaluation
 from wherefrom.differential.titration.agreement import agreements, fold_changes
-from wherefrom.differential.titration.platforms import TitrationOptions, measure_platforms, overall
-from wherefrom.differential.titration.samples import label_cautions
-from wherefrom.differential.titration.strata import by_stratum, choose_splits
+from wherefrom.differential.titration.measures import (
+    Measured,
+    TitrationOptions,
+    label_cautions,
+    measure,
+    note_inequalities,
+)
+from wherefrom.differential.titration.performance import FEWEST_PROBESETS, evaluate, overall
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.platforms import PlatformSource, load_platforms, platform_sources
+from wherefrom.inputs.annotations import normalization_for
+from wherefrom.inputs.expression import load_study
+from wherefrom.inputs.platforms import annotated_probesets, named_platforms, with_sizes
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
@@ -62,8 +68,8 @@ def _ratio(ratio: float) -> str:
 
 def _verdict(measures: Mapping[str, float], mixed_c: float, mixed_d: float) -> str:
     text = "" if np.isnan(measures["median_cv"]) else f"The median CV of replicates is {measures['median_cv']:.1%}. "
-    if measures["probesets"] < evaluation.FEWEST_PROBESETS:
-        text += f"It takes {evaluation.FEWEST_PROBESETS} probesets to measure the titration response."
+    if measures["probesets"] < FEWEST_PROBESETS:
+        text += f"It takes {FEWEST_PROBESETS} probesets to measure the titration response."
     elif np.isnan(measures["ratio_75"]):
         text += "At no difference between A and B do 75% of probesets titrate in order."
     else:
@@ -134,16 +140,27 @@ def titration(
     """
     with recording("titration", locals()) as run:
         options = TitrationOptions(column, mixtures, max_p, min_fold, min_intensity, min_count)
-        other_samples = samples if versus_samples is None else versus_samples
-        sources = platform_sources(
-            PlatformSource(expression, samples, scale, layer),
-            PlatformSource(versus, other_samples, versus_scale, scale_option="--versus-scale"),
-            as_list(names),
-        )
-        platforms = measure_platforms(load_platforms(sources, annotation, transcripts, normalize), options)
-        splits = choose_splits(platforms, as_list(by))
-        performance = by_stratum(platforms, splits, lambda rows: pd.DataFrame([evaluation.performance(rows)]))
-        folds = fold_changes({name: measured.probesets for name, measured in platforms.items()})
+        known, annotated = annotated_probesets(annotation), annotation is None
+        platforms: dict[str, Measured] = {}
+        for name, source in named_platforms(expression, versus, as_list(names)).items():
+            is_versus = bool(platforms) and not isinstance(expression, Mapping)
+            try:
+                if is_versus:
+                    own_samples = samples if versus_samples is None else versus_samples
+                    data, sheet = load_study(source, own_samples, scale=versus_scale, transcripts=transcripts)
+                else:
+                    data, sheet = load_study(source, samples, scale=scale, transcripts=transcripts, layer=layer)
+            except InputError as error:
+                raise InputError(str(error).replace("--scale", "--versus-scale" if is_versus else "--scale")) from error
+            annotated = annotated or bool(data.values.index.isin(known.index).any())
+            labels = with_sizes(known.reindex(data.values.index), source)
+            platforms[name] = measure(data, sheet, labels, normalization_for(source, normalize), options)
+        if not annotated:
+            raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
+        note_inequalities(platforms)
+        probesets = {name: measured.probesets for name, measured in platforms.items()}
+        performance, repeatability, response = evaluate(probesets, as_list(by))
+        folds = fold_changes(probesets)
         agreement = agreements(folds)
         cautions = [text for name, measured in platforms.items() for text in label_cautions(name, measured.samples)]
         for caution in cautions:
@@ -153,9 +170,9 @@ def titration(
             run=run,
             summary={**settings, "platforms": overall(performance, mixtures)},
             performance=performance,
-            repeatability=by_stratum(platforms, splits, evaluation.cv_curve),
-            response=by_stratum(platforms, splits, evaluation.response_curve),
-            probesets=_stacked({name: measured.probesets for name, measured in platforms.items()}, "probeset"),
+            repeatability=repeatability,
+            response=response,
+            probesets=_stacked(probesets, "probeset"),
             samples=_stacked({name: measured.samples for name, measured in platforms.items()}, "sample"),
             agreement=agreement,
             fold_changes=None if agreement is None else _stacked(folds, "gene"),

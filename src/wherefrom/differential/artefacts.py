@@ -1,12 +1,13 @@
 """Changes on a designed array that need no change of the locus itself: a paralog's signal, or normalisation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.types import Flags, Floats
-from wherefrom.differential.calls import fold_column
+from wherefrom.differential.comparison import Comparison, fold_column
 
 NORMALISATION, PARALOG = "normalisation", "paralog"
 # Controls are few and dim, so a probeset is allowed a multiple of their drift, and more for each doubling above them.
@@ -18,11 +19,23 @@ _NEARBY = 1.0  # log2; controls this much brighter than a probeset still speak f
 LeakedSignal = Callable[[pd.Series, pd.Index], pd.DataFrame]
 
 
-def without_artefacts(tests: pd.DataFrame, controls: pd.Index, leaked_signal: LeakedSignal) -> pd.DataFrame:
-    """Withdraw each call whose confidence interval reaches what artefacts could give, and say which in `explained_by`.
+def without_artefacts(comparison: Comparison, controls: pd.Index, leaked_signal: LeakedSignal) -> Comparison:
+    """`controls` are probesets with no target in any sample. Whatever moves them is not expression."""
+    tables = {name: _screened(tests, controls, leaked_signal) for name, tests in comparison.tables.items()}
+    main = tables[comparison.hypotheses[0].name]
+    drift = (
+        main.loc[main.index.isin(controls) & (main["q"] <= comparison.thresholds.fdr), fold_column(main)].abs().max()
+    )
+    cautions = [
+        f"Antigenomic controls, which have no target, move up to {2**drift:.1f}-fold. Normalisation does "
+        "this when much of an array's signal changes. Calls allow for it, but fold changes may be off by as much, "
+        "and real changes in the controls' direction may be missed. Steady genes on the array would prevent it."
+    ] * bool(drift > _NOTABLE_DRIFT)
+    return replace(comparison, tables=tables, cautions=[*comparison.cautions, *cautions])
 
-    `controls` are probesets with no target in any sample. Whatever moves them is not expression.
-    """
+
+def _screened(tests: pd.DataFrame, controls: pd.Index, leaked_signal: LeakedSignal) -> pd.DataFrame:
+    """Withdraw each call whose interval reaches what artefacts could give, and say which in `explained_by`."""
     fold, is_control = tests[fold_column(tests)], tests.index.isin(controls)
     least = fold.abs() - ((tests["upper"] - fold) if "upper" in tests else 0)
     explained_by, paralog = (pd.Series("", tests.index, dtype=object) for _ in range(2))
@@ -47,17 +60,6 @@ def without_artefacts(tests: pd.DataFrame, controls: pd.Index, leaked_signal: Le
     table.insert(table.columns.get_loc("called") + 1, "explained_by", explained_by)
     table.insert(table.columns.get_loc("called") + 2, "paralog", paralog)
     return table
-
-
-def drift_cautions(tests: pd.DataFrame, controls: pd.Index, fdr: float) -> list[str]:
-    moved = tests.loc[tests.index.isin(controls) & (tests["q"] <= fdr), fold_column(tests)].abs()
-    if not (moved > _NOTABLE_DRIFT).any():
-        return []
-    return [
-        f"Antigenomic controls, which have no target, move up to {2 ** moved.max():.1f}-fold. Normalisation does "
-        "this when much of an array's signal changes. Calls allow for it, but fold changes may be off by as much, "
-        "and real changes in the controls' direction may be missed. Steady genes on the array would prevent it."
-    ]
 
 
 def _drift(mean: pd.Series, fold: pd.Series, is_control: Flags, ceilings: pd.Series) -> Floats:

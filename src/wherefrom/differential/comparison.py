@@ -1,123 +1,153 @@
-"""A whole comparison of one expression table."""
+"""A whole comparison of one expression table: moderated tests of each hypothesis, gene by gene, and their calls."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Expression
 from wherefrom.core.run import left_out, note
 from wherefrom.core.sheet import Sheet
-from wherefrom.differential.calls import Thresholds, brightest_median, with_calls
+from wherefrom.core.types import Flags, Floats
 from wherefrom.differential.design import Design
-from wherefrom.differential.diagnosis import check_design, copy_cautions, ignored_batches, members
+from wherefrom.differential.diagnosis import check_design, copy_cautions, ignored_batches, shift_cautions
 from wherefrom.differential.hypotheses import Hypothesis
-from wherefrom.differential.moderated import ModeratedTests, moderated_tests
 from wherefrom.differential.preparation import Normalization, Prepared, prepare
-from wherefrom.differential.questions import Question, pose
 from wherefrom.differential.subjects import Subjects, plan_subjects
+from wherefrom.stats.linear import RANK_TOLERANCE, fit_linear, gene_blocks, with_blocks
+from wherefrom.stats.moderation import Columns, ModeratedFit, moderate
 
-ONE_SIDED_SHIFT = 0.3  # log2
-MANY_GENES, FEWEST_FOR_TREND = 1000, 100
-
-
-@dataclass(frozen=True)
-class ModelOptions:
-    normalize: Normalization = "auto"
-    min_count: float = 10
-    trend: bool | None = None
-    robust: bool = True
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What is to be tested, once the samples are known to support it. The main hypothesis comes first."""
-
-    design: Design
-    hypotheses: Sequence[Hypothesis]
-    subjects: Subjects | None
-    cautions: Sequence[str]
+FEWEST_FOR_TREND = 100
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`tables` holds each hypothesis's results by its name, the main one first."""
-
-    tables: dict[str, pd.DataFrame]
-    prepared: Prepared
     design: Design
-    hypotheses: Sequence[Hypothesis]
+    hypotheses: Sequence[Hypothesis]  # the main one first
     subjects: Subjects | None
-    tests: ModeratedTests
+    prepared: Prepared
     thresholds: Thresholds
-    trend: bool
-    robust: bool
+    tables: dict[str, pd.DataFrame]  # by hypothesis
+    variances: Columns  # each gene's `mean`, and its `residual` and `prior` variance
+    model: dict[str, Any]  # how it was fitted, for the summary
     cautions: Sequence[str]
 
     def summary(self) -> dict[str, Any]:
         (name, main), *others = self.tables.items()
-        summary = {
-            "test": name,
-            "design": self.design.formula,
-            "samples": len(self.design.matrix),
-            "trend": self.trend,
-            "robust": self.robust,
-            "residual_df": self.tests.residual_df.max(),
-            "prior_df": self.tests.moderation.prior_df.max(),
-            **_tally(main),
-        }
-        if subjects := self.subjects:
-            summary["subject"] = {
-                "column": subjects.column,
-                "subjects": int(subjects.codes.max() + 1),
-                "model": "block" if subjects.as_block else "random",
-                "averaged": subjects.averaged,
-                "correlation": self.tests.correlation,
-            }
-        return summary | ({"contrasts": {name: _tally(table) for name, table in others}} if others else {})
+        summary = {"test": name, "design": self.design.formula, "samples": len(self.design.matrix)}
+        contrasts = {"contrasts": {name: _tally(table) for name, table in others}} if others else {}
+        return summary | self.model | _tally(main) | contrasts
 
 
-def plan_comparison(sheet: Sheet, question: Question) -> Plan:
-    design, hypotheses = pose(sheet, question)
+def compare_genes(
+    expression: Expression,
+    sheet: Sheet,
+    design: Design,
+    hypotheses: Sequence[Hypothesis],
+    thresholds: Thresholds,
+    normalize: Normalization,
+    min_count: float,
+    trend: bool | None,
+    robust: bool,
+) -> Comparison:
     cautions = [text for hypothesis in hypotheses[::-1] for text in check_design(design, hypothesis)]
-    subjects = plan_subjects(design, hypotheses, sheet)
-    others = sheet.labels.drop(columns=[subjects.column] if subjects else [])
-    return Plan(design, hypotheses, subjects, cautions + ignored_batches(design, hypotheses[0], others))
-
-
-def compare_genes(expression: Expression, plan: Plan, options: ModelOptions, thresholds: Thresholds) -> Comparison:
-    design, hypotheses, subjects = plan.design, plan.hypotheses, plan.subjects
+    subjects = plan_subjects(design, hypotheses[0], sheet)
+    cautions += ignored_batches(design, hypotheses[0], sheet.labels.drop(columns=subjects.column if subjects else []))
     if not expression.values.columns.equals(design.variables.index):
         expression = replace(expression, values=expression.values[design.variables.index])
-    matrix = subjects.widened(design.matrix) if subjects else design.matrix
-    prepared = prepare(expression, matrix, normalize=options.normalize, min_count=options.min_count)
-    trend, robust = _trend_helps(prepared) if options.trend is None else options.trend, options.robust
-    tests = moderated_tests(prepared, design.matrix, hypotheses, subjects, trend=trend, robust=robust)
+    cautions += copy_cautions(expression.values)
+    matrix = with_blocks(design.matrix, subjects.codes) if subjects and subjects.as_block else design.matrix
+    prepared = prepare(expression, matrix, normalize=normalize, min_count=min_count)
+    values, genes = prepared.values.to_numpy(), prepared.values.index.rename("gene")
+    if trend is None:
+        # Weights already follow intensity, and a curve through few genes follows their noise and shrinks the p-values.
+        trend = prepared.weights is None and len(genes) >= FEWEST_FOR_TREND
+        if prepared.weights is None and not trend:
+            note(f"With under {FEWEST_FOR_TREND} genes, variability was not fitted to intensity (--trend does that).")
+
+    bases, mean = [_independent_rows(hypothesis.rows) for hypothesis in hypotheses], values.mean(axis=1)
+    mean[np.isnan(mean)] = np.nanmean(values[np.isnan(mean)], axis=1)
+    fit = (subjects.fit if subjects else fit_linear)(values, design.matrix, np.vstack(bases), prepared.weights)
+    tests = moderate(fit, trend=mean if trend else None, robust=robust)
+    # With a random effect, the variances shown are those of the stratum that the main test leans on most.
+    residuals, prior = (fit.variance, fit.df), tests.moderation
+    if fit.between and tests.between and np.median(fit.between.covariance[:, 0, 0] - fit.covariance[:, 0, 0] / 2) > 0:
+        residuals, prior = (fit.between.variance, fit.between.df), tests.between
+    variances = {"mean": mean, "residual": residuals[0], "prior": prior.prior_variance}
+    model = {"trend": trend, "robust": robust, "residual_df": residuals[1].max(), "prior_df": prior.prior_df.max()}
     if subjects:
-        asked = design.parsed.subject or subjects.column in design.variables
-        note(subjects.describe(tests.correlation) + ("" if asked else " --subject none takes samples as independent."))
-    values, genes, tables = prepared.values.to_numpy(), prepared.values.index.rename("gene"), {}
-    for hypothesis, columns in zip(hypotheses, tests.columns, strict=True):
-        levels = {"mean": tests.mean, "intensity": brightest_median(values, members(design, hypothesis).values())}
-        tables[hypothesis.name] = tested = with_calls(columns | levels, genes, thresholds)
+        subjects = replace(subjects, correlation=fit.between.correlation if fit.between else None)
+        model["subject"], asked = subjects.summary(), design.parsed.subject or subjects.column in design.variables
+        note(str(subjects) + ("" if asked else " --subject none takes samples as independent."))
+
+    tables, start = {}, 0
+    for hypothesis, basis in zip(hypotheses, bases, strict=True):
+        columns, start = _test(tests, hypothesis, basis, start), start + len(basis)
+        columns |= {"mean": mean, "intensity": _brightest_median(values, hypothesis.groups.values())}
+        tables[hypothesis.name] = tested = _with_calls(columns, genes, thresholds)
         if tested.empty:
             raise InputError(f"No gene has values in all the groups of {hypothesis.name}.")
         if untested := len(values) - len(tested):
             note(f"Left out {counted(untested, 'gene')} with too many missing values to test {hypothesis.name}.")
             left_out(genes.difference(tested.index), f"too many missing values to test {hypothesis.name}")
-    cautions = [*plan.cautions, *copy_cautions(expression.values), *_shift_cautions(tables)]
-    return Comparison(tables, prepared, design, hypotheses, subjects, tests, thresholds, trend, robust, cautions)
+        cautions += shift_cautions(hypothesis.name, tested)
+    return Comparison(design, hypotheses, subjects, prepared, thresholds, tables, variances, model, cautions)
 
 
-def _trend_helps(prepared: Prepared) -> bool:
-    """Weights already follow intensity, and a curve through few genes follows their noise and shrinks the p-values."""
-    if prepared.weights is None and len(prepared.values) < FEWEST_FOR_TREND:
-        note(f"With under {FEWEST_FOR_TREND} genes, variability was not fitted to intensity (--trend does that).")
-        return False
-    return prepared.weights is None
+def fold_column(table: Container[str]) -> str:
+    """An F test has no one fold change, so its largest stands in."""
+    return "log2_fold" if "log2_fold" in table else "largest_log2_fold"
+
+
+def _independent_rows(rows: Floats) -> Floats:
+    """The first row where that spans them all, else an orthonormal basis."""
+    _, singular, directions = np.linalg.svd(rows, full_matrices=False)
+    rank = np.sum(singular > RANK_TOLERANCE * singular[0])
+    return rows[:1] if rank == 1 else directions[:rank]
+
+
+def _test(tests: ModeratedFit, hypothesis: Hypothesis, basis: Floats, start: int) -> Columns:
+    """One degree of freedom gets a fold change and t, and more get an F. The fit has the `basis` from `start` on."""
+    if len(basis) == 1:
+        return tests.t_test(start)
+    own = slice(start, start + len(basis))
+    folds = tests.fit.estimates[:, own] @ basis @ hypothesis.rows.T
+    # The values of one variable are all set against the first, so their differences count too.
+    largest = folds.max(axis=1, initial=0) - folds.min(axis=1, initial=0) if hypothesis.weights else abs(folds).max(1)
+    return {"largest_log2_fold": largest} | tests.f_test(own)
+
+
+def _brightest_median(values: Floats, groups: Iterable[Flags]) -> Floats:
+    """The median of each group's replicates, in the group where it is highest: a gene may be off in the others."""
+    brightest = np.full(len(values), np.nan)
+    for samples in filter(len, map(np.flatnonzero, groups)):
+        for rows in gene_blocks(values):
+            ordered = values[rows][:, samples].copy(order="C")
+            ordered.sort()  # gaps sort last
+            median = (ordered[:, (len(samples) - 1) // 2] + ordered[:, len(samples) // 2]) / 2
+            gappy = np.flatnonzero(np.isnan(ordered[:, -1]))
+            present = np.isfinite(ordered[gappy]).sum(axis=1)
+            median[gappy] = (ordered[gappy, (present - 1) // 2] + ordered[gappy, present // 2]) / 2
+            brightest[rows] = np.fmax(brightest[rows], median)
+    return brightest
+
+
+def _with_calls(tests: Columns, genes: pd.Index, thresholds: Thresholds) -> pd.DataFrame:
+    """The genes that could be tested, most significant first. `tests` has an `intensity` column in log2."""
+    called = (tests["q"] <= thresholds.fdr) & (np.abs(tests[fold_column(tests)]) >= np.log2(thresholds.min_fold))
+    if thresholds.min_intensity:
+        called &= tests["intensity"] >= np.log2(thresholds.min_intensity)
+    order = np.argsort(p := tests["p"])
+    if (np.diff(p[order]) == 0).any():
+        order = np.lexsort([-np.abs(tests["t" if "t" in tests else "f"]), p])
+    order = order[: np.count_nonzero(~np.isnan(p))]
+    table = pd.DataFrame({name: column[order] for name, column in tests.items()}, genes[order], copy=False)
+    table.insert(table.columns.get_loc("q") + 1, "called", called[order])
+    return table
 
 
 def _tally(table: pd.DataFrame) -> dict[str, int]:
@@ -126,18 +156,3 @@ def _tally(table: pd.DataFrame) -> dict[str, int]:
         folds = table["log2_fold"][table["called"]]
         tally |= {"up": int(np.sum(folds > 0)), "down": int(np.sum(folds < 0))}
     return tally
-
-
-def _shift_cautions(tables: dict[str, pd.DataFrame]) -> list[str]:
-    """A difference in brightness between groups does not show among replicates, but moves every gene."""
-    shifts = {
-        name: table["log2_fold"].median()
-        for name, table in tables.items()
-        if "log2_fold" in table and len(table) >= MANY_GENES
-    }
-    return [
-        f"In {name} the typical gene moves {2 ** abs(shift):.2f}-fold {'up' if shift > 0 else 'down'}. Unless most "
-        "genes really change, the samples are not normalised and most calls are false: try --normalize quantile."
-        for name, shift in shifts.items()
-        if np.abs(shift) > ONE_SIDED_SHIFT
-    ]

@@ -6,30 +6,23 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import names_a_batch
-from wherefrom.core.types import Flags
 from wherefrom.differential.design import Design
 from wherefrom.differential.hypotheses import Hypothesis
 from wherefrom.stats.copies import first_copies
-from wherefrom.stats.linear import estimable, orthonormal_basis
+from wherefrom.stats.linear import estimable, orthonormal_basis, with_blocks
 
 _LISTED_LEVELS = 4
-
-
-def members(design: Design, hypothesis: Hypothesis) -> dict[str, Flags]:
-    """The samples of each compared group, by its description. A test of a number alone has one group."""
-    groups = {}
-    for labels in filter(None, hypothesis.cells):
-        matches = [(design.variables[name] == label).to_numpy() for name, label in labels.items()]
-        groups[" and ".join(f"{name} {label}" for name, label in labels.items())] = np.all(matches, axis=0)
-    return groups or {"all samples": np.ones(len(design.matrix), bool)}
+ONE_SIDED_SHIFT, MANY_GENES = 0.3, 1000  # log2
 
 
 def check_design(design: Design, hypothesis: Hypothesis) -> list[str]:
     """Refuse a test that the samples cannot support; return cautions about one that they barely do."""
-    _require_baseline(design)
+    basis, _ = orthonormal_basis(design.matrix)
+    if not np.allclose(basis @ basis.sum(axis=0), 1):  # a slope would take up each gene's level, and all be called
+        raise OptionError(f'The design "{design.formula}" gives genes no baseline level. Remove its 0 or -1.')
     if not hypothesis.rows.any():
         raise InputError(f'The design "{design.formula}" gives every sample the same {hypothesis.variables[0]}.')
-    sizes = {group: int(samples.sum()) for group, samples in members(design, hypothesis).items()}
+    sizes = {group: int(samples.sum()) for group, samples in hypothesis.groups.items()}
     if not estimable(design.matrix, hypothesis.rows).all():
         if empty := [group for group, size in sizes.items() if not size]:
             raise InputError(
@@ -37,24 +30,16 @@ def check_design(design: Design, hypothesis: Hypothesis) -> list[str]:
                 "Choose a level that has both sides with --within, or join the terms with + in place of *."
             )
         raise InputError(_confounding(design, hypothesis))
-    samples, rank = orthonormal_basis(design.matrix)[0].shape
+    samples, rank = basis.shape
     if rank == samples:
         raise InputError(_no_replicates(design))
     if rank < design.matrix.shape[1]:
         note(f'Some terms of "{design.formula}" repeat what others say. This does not affect the test.')
-    if not (single := [group for group, size in sizes.items() if size == 1]):
-        return []
+    single = [group for group, size in sizes.items() if size == 1]
     return [
         f"There are no replicates of {listing(single)}. Variability is borrowed from the other groups, and a fault "
         "in a lone sample cannot be told from a real difference."
-    ]
-
-
-def _require_baseline(design: Design) -> None:
-    """Without one, a slope takes up each gene's level of expression and every gene is called."""
-    basis, _ = orthonormal_basis(design.matrix)
-    if not np.allclose(basis @ basis.sum(axis=0), 1):
-        raise OptionError(f'The design "{design.formula}" gives genes no baseline level. Remove its 0 or -1.')
+    ] * bool(single)
 
 
 def copy_cautions(values: pd.DataFrame) -> list[str]:
@@ -68,6 +53,15 @@ def copy_cautions(values: pd.DataFrame) -> list[str]:
     ]
 
 
+def shift_cautions(name: str, tests: pd.DataFrame) -> list[str]:
+    """A difference in brightness between groups does not show among replicates, but moves every gene."""
+    shift = tests["log2_fold"].median() if "log2_fold" in tests and len(tests) >= MANY_GENES else 0
+    return [
+        f"In {name} the typical gene moves {2 ** abs(shift):.2f}-fold {'up' if shift > 0 else 'down'}. Unless most "
+        "genes really change, the samples are not normalised and most calls are false: try --normalize quantile."
+    ] * bool(abs(shift) > ONE_SIDED_SHIFT)
+
+
 def ignored_batches(design: Design, hypothesis: Hypothesis, sheet: pd.DataFrame) -> list[str]:
     """Cautions about sheet columns, such as batch or donor, that the design leaves out."""
     cautions = []
@@ -75,9 +69,7 @@ def ignored_batches(design: Design, hypothesis: Hypothesis, sheet: pd.DataFrame)
     for name in sheet.columns.difference(design.variables.columns):
         if not names_a_batch(name) or not 1 < sheet[name].nunique() < len(sheet):
             continue
-        widened = np.column_stack([design.matrix, pd.get_dummies(sheet[name]).to_numpy(dtype=float)])
-        rows = np.pad(hypothesis.rows, [(0, 0), (0, sheet[name].nunique())])
-        if estimable(widened, rows).all():
+        if estimable(with_blocks(design.matrix, sheet[name]), hypothesis.rows).all():
             note(f"The design leaves out {name}. If samples with the same {name} are related, add it.")
         else:
             cautions.append(
@@ -88,46 +80,32 @@ def ignored_batches(design: Design, hypothesis: Hypothesis, sheet: pd.DataFrame)
 
 
 def _confounding(design: Design, hypothesis: Hypothesis) -> str:
-    tested = ":".join(hypothesis.variables)
+    def estimable_without(name: str) -> bool:
+        kept = [column for names, columns in design.terms.items() if name not in names for column in columns]
+        return bool(kept) and bool(estimable(design.matrix[:, kept], hypothesis.rows[:, kept]).all())
+
+    tested, groups = ":".join(hypothesis.variables), hypothesis.groups
     others = [name for name in design.variables if name not in hypothesis.variables]
-    culprits = [name for name in others if _estimable_without(design, hypothesis, name)]
-    if not culprits:
-        culprits = others or list(hypothesis.variables[1:])
-    evidence = _crossing(design, hypothesis, culprits[0]) if culprits else ""
-    nested = bool(culprits) and design.is_label(culprits[0]) and len(design.levels(culprits[0])) > len(hypothesis.cells)
-    return (
-        f"{tested} is confounded with {listing(culprits)}{evidence}. The data cannot tell their effects apart, so "
-        f"{hypothesis.name} cannot be tested. Leaving {listing(culprits[:1])} out of the design would run, but would "
-        f"credit its effect to {tested}. Only samples that cross the two can separate them."
-        + (f" If {culprits[0]} names the subjects of each group, write (1|{culprits[0]})." if nested else "")
-    )
-
-
-def _estimable_without(design: Design, hypothesis: Hypothesis, name: str) -> bool:
-    kept = [column for names, columns in design.terms.items() if name not in names for column in columns]
-    return bool(kept) and bool(estimable(design.matrix[:, kept], hypothesis.rows[:, kept]).all())
-
-
-def _crossing(design: Design, hypothesis: Hypothesis, culprit: str) -> str:
-    """Such as ': group A has batch 1; group B has batch 2'."""
-    groups = members(design, hypothesis)
-    if len(groups) == 1:
-        return ""
-    return ": " + "; ".join(
+    culprits = list(filter(estimable_without, others)) or others or hypothesis.variables[-1:]
+    culprit = culprits[0]
+    evidence = ": " + "; ".join(
         f"{group} has only {culprit} {listing(design.variables[culprit][samples].unique(), _LISTED_LEVELS)}"
         for group, samples in list(groups.items())[:_LISTED_LEVELS]
     )
+    nested = design.is_label(culprit) and len(design.levels(culprit)) > len(groups)
+    return (
+        f"{tested} is confounded with {listing(culprits)}{evidence * (len(groups) > 1)}. The data cannot tell their "
+        f"effects apart, so {hypothesis.name} cannot be tested. Leaving {culprit} out of the design would run, but "
+        f"would credit its effect to {tested}. Only samples that cross the two can separate them."
+    ) + f" If {culprit} names the subjects of each group, write (1|{culprit})." * nested
 
 
 def _no_replicates(design: Design) -> str:
     samples = len(design.matrix)
-    unique = [name for name in design.variables if design.is_label(name) and len(design.levels(name)) == samples]
-    if unique:
+    cause = f'The design "{design.formula}" has as many effects as there are samples ({samples})'
+    if unique := [name for name in design.variables if design.is_label(name) and design.variables[name].is_unique]:
         cause = f"Each {unique[0]} has a single sample"
-    else:
-        cause = f'The design "{design.formula}" has as many effects as there are samples ({samples})'
-    remedy = "Add replicates" + (" or drop a term" if len(design.terms) > 2 else "")
     return (
         f"{cause}: with no replicates among the {counted(samples, 'sample')}, there is no measure of chance "
-        f"variation and no p-value can be given. {remedy}."
+        f"variation and no p-value can be given. Add replicates{' or drop a term' * (len(design.terms) > 2)}."
     )

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,52 +89,41 @@ class _BoundedOperators(DefaultOperatorResolver):  # type: ignore[misc]
         operators = list(super().operators)
         for operator in operators:
             if operator.symbol in ("*", ":", "/", "**"):
-                operator.to_terms = _bounded(operator.symbol, operator.to_terms)
+                operator.to_terms = partial(_expanded, operator.symbol, operator.to_terms)
         return operators
 
 
-def _bounded(symbol: str, expand: Any) -> Callable[..., Any]:
-    def bounded(left: Any, right: Any, context: Any) -> Any:
-        power = min(int(str(next(iter(right)))), MAX_DEGREE) if symbol == "**" else 0
-        products = max(len(left), 2) ** power if power else len(left) * len(right)
-        if products > MAX_PRODUCTS or len(terms := expand(left, right, context=context)) > MAX_TERMS:
-            raise OptionError(f"The design has too many terms to expand; the most is {MAX_TERMS:,}.")
-        return terms
-
-    return bounded
+def _expanded(symbol: str, expand: Any, left: Any, right: Any, context: Any) -> Any:
+    power = min(int(str(next(iter(right)))), MAX_DEGREE) if symbol == "**" else 0
+    products = max(len(left), 2) ** power if power else len(left) * len(right)
+    if products > MAX_PRODUCTS or len(terms := expand(left, right, context=context)) > MAX_TERMS:
+        raise OptionError(f"The design has too many terms to expand; the most is {MAX_TERMS:,}.")
+    return terms
 
 
 def _is_bounded(call: str) -> bool:
-    """Whether a factor is arithmetic on columns by known functions, which takes no time."""
     try:
-        _check(ast.parse(call, mode="eval").body)
+        return _is_arithmetic(ast.parse(call, mode="eval").body)
     except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError):
         return False
-    return True
 
 
-def _check(node: ast.AST) -> None:
-    operands = list(ast.iter_child_nodes(node))
-    if isinstance(node, ast.Call):
-        name = ast.unparse(node.func)
-        operands = [*node.args, *(keyword.value for keyword in node.keywords)]
-        if name in _BASES:
-            named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in node.keywords}
-            sizes = [*map(ast.literal_eval, node.args[1:]), named.get("df"), named.get("degree")]
-            if any(isinstance(size, int | float) and size > MAX_DEGREE for size in sizes):
-                raise ValueError(name)
-            operands = list(node.args[:1])
-        elif name not in _ELEMENTWISE and not isinstance(getattr(np, name.removeprefix("np."), None), np.ufunc):
-            raise ValueError(name)
-    elif isinstance(node, ast.Constant):
-        float(node.value + 0)  # type: ignore[operator,arg-type]
-    elif isinstance(node, ast.Name) or ast.unparse(node) == "np.pi":
-        return
-    elif not isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare) or isinstance(operands[1], ast.LShift):
-        raise ValueError(node)
-    elif isinstance(operands[1], ast.Pow) and not re.search(rf"{_STAND_IN.pattern}|pi", ast.unparse(node)):
-        # Python would work out a power of whole numbers to its last digit.
-        math.pow(*(ast.literal_eval(ast.unparse(side)) for side in operands[::2]))
-    for operand in operands:
-        if isinstance(operand, ast.expr):
-            _check(operand)
+def _is_arithmetic(node: ast.AST) -> bool:
+    """On columns and numbers, by known functions, which takes no time."""
+    match node:
+        case ast.Call(function, [column, *sizes], keywords) if ast.unparse(function) in _BASES:
+            named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords}
+            settings = [*map(ast.literal_eval, sizes), named.get("df"), named.get("degree")]
+            return _is_arithmetic(column) and all(n <= MAX_DEGREE for n in settings if isinstance(n, int | float))
+        case ast.Call(function, arguments, keywords):
+            name = ast.unparse(function)
+            known = name in _ELEMENTWISE or isinstance(getattr(np, name.removeprefix("np."), None), np.ufunc)
+            return known and all(map(_is_arithmetic, [*arguments, *(keyword.value for keyword in keywords)]))
+        case ast.BinOp(base, ast.Pow(), power) if not re.search(rf"{_STAND_IN.pattern}|pi", ast.unparse(node)):
+            # Python would work out a power of whole numbers to its last digit.
+            return math.isfinite(math.pow(ast.literal_eval(base), ast.literal_eval(power)))
+        case ast.BinOp() | ast.UnaryOp() | ast.Compare():
+            return all(map(_is_arithmetic, ast.iter_child_nodes(node)))
+        case ast.Constant(int() | float()) | ast.Name() | ast.operator() | ast.unaryop() | ast.cmpop():
+            return not isinstance(node, ast.LShift)
+    return ast.unparse(node) == "np.pi"

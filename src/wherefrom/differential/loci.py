@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.intervals import covered_before, on_axis, union
 from wherefrom.core.run import note
 from wherefrom.core.sequences import match_chromosomes
-from wherefrom.core.types import Floats, Integers
-from wherefrom.differential.calls import fold_column
+from wherefrom.core.types import Integers
+from wherefrom.differential.comparison import fold_column
 from wherefrom.stats.fdr import benjamini_hochberg
 
 NOT_REPEATS = ("gene", "lncrna", "outside")
@@ -33,27 +34,15 @@ class Overlap:
     shared_bases: int
 
 
-@dataclass(frozen=True)
-class LocusTests:
-    loci: pd.DataFrame
-    families: pd.DataFrame | None
-    overlap: Overlap | None
-
-    def summary(self, fdr: float) -> dict[str, Any]:
-        loci = self.loci
-        summary: dict[str, Any] = {"loci": len(loci), "called_loci": int(loci["called"].sum())}
-        if "explained_by" in loci:
-            summary["explained_loci"] = loci["explained_by"][loci["explained_by"] != ""].value_counts().to_dict()
-        if self.families is not None:
-            summary["enriched_families"] = list(self.families.index[self.families["q"] <= fdr])
-        return summary | ({"overlap": asdict(self.overlap)} if self.overlap else {})
-
-
-def locus_tests(probesets: pd.DataFrame, loci: pd.DataFrame, regions: pd.DataFrame | None, fdr: float) -> LocusTests:
-    table, overlap = collapse_to_loci(probesets, loci, fdr), None
-    if regions is not None:
-        table["shared_bases"], overlap = overlap_regions(table, regions)
-    return LocusTests(table, tally_families(table), overlap)
+def locus_summary(
+    loci: pd.DataFrame, families: pd.DataFrame | None, overlap: Overlap | None, fdr: float
+) -> dict[str, Any]:
+    summary: dict[str, Any] = {"loci": len(loci), "called_loci": int(loci["called"].sum())}
+    if "explained_by" in loci:
+        summary["explained_loci"] = loci["explained_by"][loci["explained_by"] != ""].value_counts().to_dict()
+    if families is not None:
+        summary["enriched_families"] = list(families.index[families["q"] <= fdr])
+    return summary | ({"overlap": asdict(overlap)} if overlap else {})
 
 
 def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) -> pd.DataFrame:
@@ -84,20 +73,10 @@ def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) ->
     return table.join(loci).rename_axis("locus").sort_values(["called", "p"], ascending=[False, True], kind="stable")
 
 
-def binomial_tail(successes: Integers | int, trials: int, chance: Floats | float) -> Floats:
-    """The probability of at least this many successes."""
-    from scipy.special import bdtrc
-
-    return np.asarray(bdtrc(np.asarray(successes) - 1, trials, chance))
-
-
 def tally_families(loci: pd.DataFrame) -> pd.DataFrame | None:
     """Whether each repeat family has more of the called loci than its share of the array."""
-    if "family" not in loci:
-        return None
-    repeats = loci[loci["family"] != ""]
-    if "repertoire" in loci:
-        repeats = repeats[~repeats["repertoire"].str.casefold().isin(NOT_REPEATS)]
+    labels = loci.reindex(columns=["family", "repertoire"], fill_value="")
+    repeats = loci[(labels["family"] != "") & ~labels["repertoire"].str.casefold().isin(NOT_REPEATS)]
     if repeats.empty:
         return None
     families = repeats.groupby("family")
@@ -109,9 +88,9 @@ def tally_families(loci: pd.DataFrame) -> pd.DataFrame | None:
     share = table["loci"].to_numpy() / len(repeats)
     table["share_called"] = called / table["loci"]
     table["expected"] = calls * share
-    table["p"] = binomial_tail(called, calls, share)
+    table["p"] = bdtrc(called - 1, calls, share)  # the chance of as many or more
     table["q"] = benjamini_hochberg(table["p"].to_numpy())
-    table["p_by_probesets"] = binomial_tail(called, calls, table["probesets"].to_numpy() / table["probesets"].sum())
+    table["p_by_probesets"] = bdtrc(called - 1, calls, table["probesets"].to_numpy() / table["probesets"].sum())
     return table.sort_values(["p", "called_loci"], ascending=[True, False], kind="stable")
 
 
@@ -131,7 +110,7 @@ def overlap_regions(loci: pd.DataFrame, regions: pd.DataFrame) -> tuple[Integers
         called_loci=calls,
         shared_loci=shared,
         expected=expected,
-        p=float(binomial_tail(shared, calls, expected / max(calls, 1))),
+        p=float(bdtrc(shared - 1, calls, expected / max(calls, 1))),
         regions=len(merged[0]),
         shared_regions=int(np.count_nonzero(_covered(merged, called_spans))),
         called_bases=int(np.sum(called_spans[1] - called_spans[0])),

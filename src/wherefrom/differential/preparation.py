@@ -57,12 +57,12 @@ def prepare(expression: Expression, design: Floats, *, normalize: Normalization,
     return Prepared(logs, None, "log2 expression", "Expression was quantile-normalised and analysed on the log2 scale.")
 
 
-def keep_genes(values: pd.DataFrame, kept: Flags, reason: str) -> pd.DataFrame:
+def keep_genes(values: pd.DataFrame, kept: Flags, reason: str, noun: str = "gene") -> pd.DataFrame:
     if not kept.any():
-        raise InputError(f"Nothing is left to test: every gene has {reason}.")
+        raise InputError(f"Nothing is left to test: every {noun} has {reason}.")
     if kept.all():
         return values
-    note(f"Left out {counted(int(np.sum(~kept)), 'gene')} with {reason}.")
+    note(f"Left out {counted(int(np.sum(~kept)), noun)} with {reason}.")
     left_out(values.index[~kept], reason)
     return values[kept]
 

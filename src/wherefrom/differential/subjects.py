@@ -1,7 +1,7 @@
 """How a comparison allows for subjects that gave several samples."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Floats, Integers
 from wherefrom.differential.design import Design
 from wherefrom.differential.hypotheses import Hypothesis
-from wherefrom.stats.linear import LinearFit, estimable, fit_linear, fit_repeated, orthonormal_basis
+from wherefrom.stats.linear import LinearFit, estimable, fit_linear, fit_repeated, orthonormal_basis, with_blocks
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,7 @@ class Subjects:
     codes: Integers  # by sample
     units: Integers
     as_block: bool
-
-    def widened(self, design: Floats) -> Floats:
-        """The design with any blocks written out."""
-        return np.hstack([design, _indicators(self.codes)]) if self.as_block else design
+    correlation: float | None = None  # within a subject, once a random effect is fitted
 
     def fit(self, values: Floats, design: Floats, contrasts: Floats, weights: Floats | None) -> LinearFit:
         codes = self.codes
@@ -46,18 +43,23 @@ class Subjects:
     def averaged(self) -> bool:
         return bool(self.units.max() + 1 < len(self.units))
 
-    def describe(self, correlation: float | None) -> str:
+    def summary(self) -> dict[str, Any]:
+        model = "block" if self.as_block else "random"
+        summary = {"column": self.column, "subjects": int(self.codes.max() + 1), "model": model}
+        return summary | {"averaged": self.averaged, "correlation": self.correlation}
+
+    def __str__(self) -> str:
         name, count = self.column, f"{counted(len(self.codes), 'sample')} from {self.codes.max() + 1:,} subjects"
         text = f"Samples of one {name} under the same conditions were averaged. " * self.averaged
         if self.as_block:
             return text + f"Comparisons were made within each {name}, as a block ({count})."
-        estimate = "" if correlation is None else f"; typical correlation within one {correlation:.2f}"
+        estimate = "" if self.correlation is None else f"; typical correlation within one {self.correlation:.2f}"
         return text + f"Each {name} was given a random effect ({count}{estimate})."
 
 
-def plan_subjects(design: Design, hypotheses: Sequence[Hypothesis], sheet: Sheet) -> Subjects | None:
+def plan_subjects(design: Design, hypothesis: Hypothesis, sheet: Sheet) -> Subjects | None:
     """The formula's random effect, or else the sheet's subject: a block if every test lies within every subject."""
-    column, tested = design.parsed.subject or sheet.roles.get("subject"), list(hypotheses[0].variables)
+    column, tested = design.parsed.subject or sheet.roles.get("subject"), list(hypothesis.variables)
     if design.parsed.subject in design.variables:
         raise OptionError(f"The design has {column} both as a term and as a random effect. Keep one of them.")
     if column is None or column in tested or any(column in term and len(term) > 1 for term in design.terms):
@@ -71,15 +73,15 @@ def plan_subjects(design: Design, hypotheses: Sequence[Hypothesis], sheet: Sheet
     units = _numbered(design.variables[list(dict.fromkeys(tested + conditions))], codes)
     if units.max() == codes.max() or column != sheet.roles.get("subject"):  # a batch's samples are true replicates
         units = np.arange(len(codes))
-    first = np.unique(units, return_index=True)[1]
-    matrix = _unit_means(design.matrix.T, units).T
-    blocked, rows = np.hstack([matrix, _indicators(codes[first])]), hypotheses[0].rows
-    within = estimable(blocked, np.pad(rows, [(0, 0), (0, codes.max() + 1)])).all()
+    matrix, blocked = (
+        _unit_means(columns.T, units).T for columns in (design.matrix, with_blocks(design.matrix, codes))
+    )
+    within = estimable(blocked, hypothesis.rows).all()
     rank, blocked_rank = (orthonormal_basis(columns)[1].shape[1] for columns in (matrix, blocked))
-    if not estimable(matrix, rows).all() or rank == len(matrix) or (rank == blocked_rank and not within):
+    if not estimable(matrix, hypothesis.rows).all() or rank == len(matrix) or (rank == blocked_rank and not within):
         raise InputError(
             f"Each compared group rests on a single {column}, whose samples are repeats and not replicates, so "
-            f"{hypotheses[0].name} cannot be told from a difference between one {column} and another. To ask only "
+            f"{hypothesis.name} cannot be told from a difference between one {column} and another. To ask only "
             "about these very subjects, give --subject none and no random effect."
         )
     cells = pd.Series(_numbered(design.variables[tested], codes)).groupby(codes).nunique()
@@ -92,11 +94,7 @@ def _numbered(variables: pd.DataFrame, codes: Integers) -> Integers:
     return np.asarray(variables.groupby([codes, *variables.columns], observed=True, sort=False).ngroup())
 
 
-def _indicators(codes: Integers) -> Floats:
-    return np.asarray(codes[:, None] == np.arange(codes.max() + 1), dtype=float)
-
-
 def _unit_means(values: Floats, units: Integers) -> Floats:
-    present, members = ~np.isnan(values), _indicators(units)
+    present, members = ~np.isnan(values), np.eye(units.max() + 1)[units]
     counts = present @ members
     return np.asarray(np.where(present, values, 0) @ members / np.where(counts > 0, counts, np.nan))

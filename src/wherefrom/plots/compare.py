@@ -9,11 +9,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wherefrom.arrays.quality import principal_components
+from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.expression import symbol_column
 from wherefrom.core.types import Flags
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG
-from wherefrom.differential.calls import Thresholds, fold_column
-from wherefrom.differential.comparison import Comparison
+from wherefrom.differential.comparison import Comparison, fold_column
 from wherefrom.differential.loci import Overlap
 from wherefrom.plots.labels import name_points, shorten_middle
 from wherefrom.plots.links import link_points, link_ticks
@@ -79,9 +79,9 @@ def model_checks(comparison: Comparison) -> Figure:
     left.stairs(*np.histogram(p, 20, (0, 1)), fill=True, color=GREY)
     left.axhline(len(p) / 20, color=INK, linewidth=0.8, linestyle=":")
     left.set(xlabel="p", ylabel="Genes", title="p-values", xlim=(0, 1))
-    tests, order = comparison.tests, np.argsort(comparison.tests.mean)
-    dots(right, tests.mean, tests.variance**0.25, GREY, 2, alpha=0.6)
-    right.plot(tests.mean[order], tests.moderation.prior_variance[order] ** 0.25, color=BLUE, label="prior")
+    genes = pd.DataFrame(comparison.variances).sort_values("mean")
+    dots(right, genes["mean"], genes["residual"] ** 0.25, GREY, 2, alpha=0.6)
+    right.plot(genes["mean"], genes["prior"] ** 0.25, color=BLUE, label="prior")
     right.set(xlabel=f"Mean {comparison.prepared.unit}", ylabel="√ residual standard deviation", title="Variability")
     right.legend(loc="upper right")
     return figure

@@ -1,6 +1,5 @@
 """Figures of a platform evaluation. Each takes its curves as tables by label."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wherefrom.differential.titration.agreement import paired
-from wherefrom.differential.titration.evaluation import CV_LIMIT, FEWEST_PROBESETS, RESPONSE_LEVEL
+from wherefrom.differential.titration.performance import CV_LIMIT, FEWEST_PROBESETS, RESPONSE_LEVEL
 from wherefrom.plots.compare import dots
-from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, shorten
+from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, new_panels, shorten
 
 MOST_PAIRS = 6
 _LISTS = (GREY, "in neither list"), (ORANGE, "in one, or opposed"), (BLUE, "in both")
@@ -39,7 +38,9 @@ def evaluation_panels(
         left.plot(cv["intensity_from"] + 0.5, 100 * cv["median_cv"], **style)
         curve = _pooled(response[response[label] == name])
         middle.plot(curve["log2_fold"], 100 * curve["monotone"], **style)
-        _mixture_ranges(right, performance.iloc[index], 0.7 * (index + 0.5) / len(names) - 0.35, style)
+        places, row = np.arange(2) + 0.7 * (index + 0.5) / len(names) - 0.35, performance.iloc[index]
+        right.vlines(places, row[["beta_C_lower", "beta_D_lower"]], row[["beta_C_upper", "beta_D_upper"]], color=colour)
+        right.plot(places, row[["beta_C", "beta_D"]], **style | {"markersize": 5, "linestyle": ""})
     if left.get_ylim()[1] > 100 * CV_LIMIT:
         left.axhline(100 * CV_LIMIT, **_GUIDE)
     left.set(xlabel="log2 intensity", ylabel="Median CV (%)", title="Repeatability", ylim=(0, None))
@@ -67,20 +68,11 @@ def _pooled(curve: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(points, columns=["log2_fold", "monotone"], dtype=float).sort_values("log2_fold")
 
 
-def _mixture_ranges(axes: Any, measures: pd.Series, offset: float, style: dict[str, Any]) -> None:
-    for position, name in enumerate(("beta_C", "beta_D")):
-        axes.vlines(position + offset, measures[f"{name}_lower"], measures[f"{name}_upper"], color=style["color"])
-        axes.plot(position + offset, measures[name], **{**style, "markersize": 5})
-
-
 def agreement_panels(agreement: pd.DataFrame, folds: Mapping[str, pd.DataFrame]) -> Figure:
     shown = agreement.head(MOST_PAIRS)
     columns = min(len(shown), 3)
-    rows = math.ceil(len(shown) / columns)
-    figure, grid = new_figure(rows, columns, size=(max(3 * columns, 4.5), 3.1 * rows + 0.5), squeeze=False)
-    for axes in grid.flat[len(shown) :]:
-        axes.remove()
-    for axes, pair in zip(grid.flat, shown.to_dict("records"), strict=False):
+    figure, panels = new_panels(len(shown), columns, max(3 * columns, 4.5), 3.2)
+    for axes, pair in zip(panels, shown.to_dict("records"), strict=True):
         genes = paired(folds[pair["first"]], folds[pair["second"]])
         lists = genes["differential_first"].astype(int) + genes["differential_second"]
         lists[(lists == 2) & (genes["log2_fold_first"] * genes["log2_fold_second"] < 0)] = 1
@@ -90,5 +82,5 @@ def agreement_panels(agreement: pd.DataFrame, folds: Mapping[str, pd.DataFrame])
         axes.axline((0, 0), slope=1, **_GUIDE)
         axes.set(title=f"R² = {pair['r2']:.2f}, {pair['genes']:,} genes")
         axes.set(xlabel=f"log2(B/A), {shorten(pair['first'])}", ylabel=f"log2(B/A), {shorten(pair['second'])}")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=2.5)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=2.5)
     return figure

@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.expression import symbol_column
 from wherefrom.core.version import VERSION
-from wherefrom.differential.calls import Thresholds, fold_column
-from wherefrom.differential.comparison import Comparison
-from wherefrom.differential.diagnosis import members
+from wherefrom.differential.comparison import Comparison, fold_column
 from wherefrom.differential.loci import Overlap
 from wherefrom.plots import compare as plots
 from wherefrom.report.charts import scatter_chart
@@ -40,8 +39,7 @@ def compare_page(
     if overlap and overlap.called_loci:
         sections.append(_overlap(overlap))
     sections.append(_checks(comparison, tables["samples"]))
-    cautions = list(dict.fromkeys(comparison.cautions))
-    return Page("Differential expression", sections, _methods(comparison, tables, row, overlap), cautions)
+    return Page("Differential expression", sections, _methods(comparison, tables, row, overlap))
 
 
 def _genes(comparison: Comparison, table: pd.DataFrame, title: str, chart: Chart) -> Section:
@@ -123,7 +121,7 @@ def _heat_map(comparison: Comparison, loci: pd.DataFrame, row: str, named: Seque
     values = comparison.prepared.values.loc[shown["best_probeset"]].set_axis(shown.index)
     column = comparison.design.variables[comparison.hypotheses[0].variables[0]].reset_index(drop=True)
     order = column.sort_values(kind="stable").index.to_numpy()
-    groups = [(name, flags[order]) for name, flags in members(comparison.design, comparison.hypotheses[0]).items()]
+    groups = [(name, flags[order]) for name, flags in comparison.hypotheses[0].groups.items()]
     groups.sort(key=lambda group: int(group[1].argmax()))
     caption = f"The {'named' if named else 'called'} loci in each sample"
     caption += f" (the first {len(shown)} of {len(chosen):,})" * (len(shown) < len(chosen))
@@ -165,7 +163,7 @@ def _overlap(overlap: Overlap) -> Section:
 
 
 def _checks(comparison: Comparison, samples: pd.DataFrame) -> Section:
-    values, groups = comparison.prepared.values, members(comparison.design, comparison.hypotheses[0])
+    values, groups = comparison.prepared.values, comparison.hypotheses[0].groups
     model = Plot(
         "model",
         partial(plots.model_checks, comparison),
@@ -181,25 +179,22 @@ def _checks(comparison: Comparison, samples: pd.DataFrame) -> Section:
 
 
 def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], row: str, overlap: Overlap | None) -> str:
-    design, prior_df = comparison.design, comparison.tests.moderation.prior_df.max()
-    prior = ", following a trend in mean expression" * comparison.trend
-    prior += ", fitted robustly (Phipson et al. 2016)" * comparison.robust
+    design, model, subjects = comparison.design, comparison.model, comparison.subjects
+    prior = "unlimited" if np.isinf(model["prior_df"]) else f"{model['prior_df']:.1f}"
+    prior += " degrees of freedom" + ", following a trend in mean expression" * model["trend"]
+    prior += ", fitted robustly (Phipson et al. 2016)" * model["robust"]
     sentences = [
-        comparison.prepared.method,
-        f"With wherefrom {VERSION}, a linear model ({design.formula}) was fitted to each gene over "
-        f"{len(design.matrix)} samples, and {comparison.hypotheses[0].name} was tested by moderated "
-        f"{'t' if 't' in tables['differential'] else 'F'} (Smyth 2004). The prior variance had "
-        f"{'unlimited' if np.isinf(prior_df) else f'{prior_df:.1f}'} degrees of freedom{prior}.",
-        f"Genes were called at {comparison.thresholds}, with q from the Benjamini-Hochberg procedure.",
+        f"{comparison.prepared.method} With wherefrom {VERSION}, a linear model ({design.formula}) was fitted to each "
+        f"gene over {len(design.matrix)} samples, and {comparison.hypotheses[0].name} was tested by moderated "
+        f"{'t' if 't' in tables['differential'] else 'F'} (Smyth 2004). The prior variance had {prior}.",
+        *([str(subjects)] if subjects else []),
     ]
-    if comparison.subjects:
-        sentences.insert(2, comparison.subjects.describe(comparison.tests.correlation))
-    if comparison.tests.correlation is not None:
-        sentences.insert(
-            3,
+    if subjects and subjects.correlation is not None:
+        sentences.append(
             "Effects were estimated by generalised least squares at that correlation (Smyth et al. 2005), and each "
-            "gene's variances within and between subjects were moderated separately.",
+            "gene's variances within and between subjects were moderated separately."
         )
+    sentences.append(f"Genes were called at {comparison.thresholds}, with q from the Benjamini-Hochberg procedure.")
     if "explained_by" in tables["differential"]:
         sentences.append(
             "A call was withdrawn if its change could be due to the drift of antigenomic controls together with "

@@ -11,7 +11,7 @@ import pandas as pd
 from wherefrom.core.errors import listing
 from wherefrom.core.version import VERSION
 from wherefrom.differential.hypotheses import file_label
-from wherefrom.differential.titration.evaluation import CV_LIMIT
+from wherefrom.differential.titration.performance import CV_LIMIT
 from wherefrom.plots.titration import agreement_panels, evaluation_panels
 from wherefrom.report.page import Block, Page, Plot, Section, Table
 

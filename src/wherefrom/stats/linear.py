@@ -62,8 +62,14 @@ def orthonormal_basis(design: Floats) -> tuple[Floats, Floats]:
     return left[:, kept], right[kept].T / singular[kept] / lengths[:, None]
 
 
+def with_blocks(design: Floats, labels: Any) -> Floats:
+    """The design with a further column for each of the samples' labels."""
+    return np.hstack([design, np.asarray(labels)[:, None] == np.unique(labels)])
+
+
 def estimable(design: Floats, contrasts: Floats) -> Flags:
-    """Whether the design determines each row of `contrasts`."""
+    """Whether the design determines each row of `contrasts`, which may stop short of its last columns."""
+    contrasts = np.pad(contrasts, [(0, 0), (0, design.shape[1] - contrasts.shape[1])])
     basis, to_basis = orthonormal_basis(design)
     lengths = _column_lengths(design)
     missed = (contrasts - contrasts @ to_basis @ basis.T @ design) / lengths

@@ -5,9 +5,7 @@ from scipy.optimize import isotonic_regression
 
 import wherefrom
 from wherefrom import InputError, OptionError
-from wherefrom.differential.titration.crossings import Crossing
-from wherefrom.differential.titration.evaluation import mrna_ratio
-from wherefrom.differential.titration.strata import in_classes
+from wherefrom.differential.titration.performance import Crossing, in_classes, mrna_ratio
 from wherefrom.simulate.comparisons import simulate_titration
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.composition import Composition
+from wherefrom.core.contrasts import Sides, Thresholds
+from wherefrom.core.expression import symbol_column
 from wherefrom.core.run import note
-from wherefrom.core.sides import Sides
 from wherefrom.core.types import Flags
 from wherefrom.populations.assign.evidence import permutation_p, with_total
 from wherefrom.populations.mixing.fit import training_genes
@@ -20,7 +21,6 @@ from wherefrom.populations.within.calls import (
     REGULATION,
     UNCLEAR,
     TissueChanges,
-    WithinRules,
     gene_causes,
     overall_causes,
     population_changes,
@@ -63,12 +63,15 @@ class MixedComparison:
     def cautions(self) -> list[str]:
         return list(dict.fromkeys(text for each in self.contrasts.values() for text in each.cautions))
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, described: pd.DataFrame | None = None) -> pd.DataFrame:
         """`shares` or `within`, with a column for the contrast if there are several."""
         tables = [getattr(each, name).copy() for each in self.contrasts.values()]
         for contrast, table in zip(self.contrasts, tables if len(tables) > 1 else (), strict=False):
             table.insert(0, "contrast", contrast)
-        return pd.concat(tables)
+        table = pd.concat(tables)
+        if described is not None and (symbols := symbol_column(described)):
+            table[symbols] = described[symbols].reindex(table.index).to_numpy()
+        return table
 
     def with_causes(self, name: str, tests: pd.DataFrame) -> pd.DataFrame:
         """The table of the test `name`, with its causes after its calls. An F test's are those of its contrasts."""
@@ -92,14 +95,14 @@ class MixedComparison:
 def compare_mixtures(
     values: pd.DataFrame,
     composition: Composition,
-    tests: Sequence[tuple[Sides, pd.DataFrame]],
-    rules: WithinRules,
+    contrasts: Sequence[Sides],
+    rules: Thresholds,
 ) -> MixedComparison:
     """`values` is genes × samples in log2. Each contrast comes with its table of tests in the whole tissue."""
     check_limits(*composition.shares.shape)
     # The fit's rounding then does not depend on the order of the table's columns.
     ordered = replace(composition, shares=composition.shares.sort_index(axis=1))
-    found = {sides.name: _contrast(values, ordered, sides, table, rules) for sides, table in tests}
+    found = {sides.name: _contrast(values, ordered, sides, sides.tests, rules) for sides in contrasts}
     names = composition.shares.columns.rename("population")
     return MixedComparison(
         composition, {name: replace(each, shares=each.shares.loc[names]) for name, each in found.items()}
@@ -107,7 +110,7 @@ def compare_mixtures(
 
 
 def _contrast(
-    values: pd.DataFrame, composition: Composition, sides: Sides, tests: pd.DataFrame, rules: WithinRules
+    values: pd.DataFrame, composition: Composition, sides: Sides, tests: pd.DataFrame, rules: Thresholds
 ) -> ContrastCauses:
     groups, genes = contrast_groups(values, composition, sides), values.index.rename("gene")
     shares, differs = share_tests(groups, rules.fdr), genes.isin(tests.index[tests["called"]])

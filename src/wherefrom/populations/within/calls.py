@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.within.fit import Changes
 from wherefrom.populations.within.likelihood import LOG_FOLD_SDS, LOG_FOLDS, SUPPLIES
@@ -16,13 +17,6 @@ COMPOSITION, REGULATION, BOTH, UNCLEAR = CAUSES = ("composition", "regulation", 
 NEGLIGIBLE = np.log(1.2)  # a change under this counts as none
 LARGEST_ERROR = 3  # of one call, in multiples of the false discovery rate
 _RESOLUTION = 1e-6  # of probabilities that were summed in single precision
-
-
-@dataclass(frozen=True)
-class WithinRules:
-    fdr: float
-    min_fold: float
-    min_intensity: float
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,7 @@ def q_values(errors: Floats) -> Floats:
     return np.maximum(from_error_probabilities(errors.ravel()).reshape(errors.shape), errors / LARGEST_ERROR)
 
 
-def population_changes(changes: Changes, judged: Flags, span: float, rules: WithinRules) -> dict[str, np.ndarray]:
+def population_changes(changes: Changes, judged: Flags, span: float, rules: Thresholds) -> dict[str, np.ndarray]:
     """Columns of genes × populations. A population that hardly expresses a gene has no fold."""
     probabilities, sums, squares = np.moveaxis(changes.moments, 3, 0)
     errors = np.maximum(1 - changes.changed, _RESOLUTION)
@@ -72,7 +66,7 @@ def _quantiles(levels: Sequence[float], weights: Floats, means: Floats, sds: Flo
     return found
 
 
-def gene_causes(changes: Changes, tissue: TissueChanges, span: float, rules: WithinRules) -> dict[str, np.ndarray]:
+def gene_causes(changes: Changes, tissue: TissueChanges, span: float, rules: Thresholds) -> dict[str, np.ndarray]:
     """Either cause needs evidence of its own: finding no regulation does not make it composition."""
     mean, square = changes.from_shares.T
     shift, observed, likely_unchanged = mean / span / np.log(2), tissue.log2_fold, changes.unchanged > 0.5

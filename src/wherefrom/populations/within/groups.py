@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.composition import Composition
+from wherefrom.core.contrasts import Sides
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.sides import Sides
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.mixing.noise import contrasts
 from wherefrom.populations.mixing.shares import counted_shares, regression_calibration

@@ -1,0 +1,40 @@
+"""What a comparison of whole tissue shares with one of its populations: the thresholds, and a contrast's two sides."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from wherefrom.core.errors import OptionError
+from wherefrom.core.types import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    fdr: float = 0.05
+    min_fold: float = 1
+    min_intensity: float = 0  # on the linear scale
+
+    def __post_init__(self) -> None:
+        if not 0 < self.fdr < 1:
+            raise OptionError("--fdr must lie between 0 and 1, such as 0.05.")
+        if not self.min_fold >= 1:
+            raise OptionError("--min-fold is a ratio in either direction, not a logarithm: give 1 or more, such as 2.")
+        if not self.min_intensity >= 0:
+            raise OptionError("--min-intensity is on the linear scale, so it cannot be negative.")
+
+    def __str__(self) -> str:
+        rules = [f"q ≤ {self.fdr:g}"]
+        rules += [f"fold change ≥ {self.min_fold:g}"] if self.min_fold > 1 else []
+        rules += [f"intensity ≥ {self.min_intensity:g}"] if self.min_intensity else []
+        return ", ".join(rules)
+
+
+@dataclass(frozen=True)
+class Sides:
+    name: str
+    test: str  # the hypothesis that it is, or is a part of
+    tests: pd.DataFrame  # of that hypothesis, in the whole tissue
+    position: pd.Series  # by sample: 0 on the reference side and 1 on the other, or a number in the contrast's units
+    labels: pd.Series  # by sample: its level, or for a number whether it is above the median
+    covariates: Floats  # samples × columns: the rest of the design
+    subjects: Integers | None
