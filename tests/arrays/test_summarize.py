@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import wherefrom
+from tests.formats.affymetrix.writers import write_cdf, write_cel
 from wherefrom import InputError, OptionError
 from wherefrom.core import scratch
 from wherefrom.core.chips import NO_CELL
 from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
-from wherefrom.simulate.chip_files import write_cdf, write_cel
 
 METHODS = ["rma", "rma-controls", "li-wong", "mas5"]
 

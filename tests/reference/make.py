@@ -1,6 +1,6 @@
 """Write small simulated inputs, and what limma and affy make of them, so that the tests need no R.
 
-Run `python tests/reference/make.py` with R's limma, edgeR, statmod, affy and makecdfenv installed.
+Run `python -m tests.reference.make` with R's limma, edgeR, statmod, affy and makecdfenv installed.
 """
 
 import gzip
@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tests.formats.affymetrix.writers import write_cdf, write_cel
 from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
-from wherefrom.simulate.chip_files import write_cdf, write_cel
 from wherefrom.simulate.comparisons import simulate_comparison
 
 HERE, GENES = Path(__file__).parent, 250

@@ -9,8 +9,6 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.types import Flags, Integers
 
 NO_CELL = -1
-# Scanners report 16 bits; the margin allows for files that were rescaled afterwards.
-MAX_INTENSITY = 1e7
 # The largest expression chips have 2,680 × 2,572 cells.
 MAX_SIDE = 4096
 

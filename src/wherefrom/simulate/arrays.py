@@ -1,5 +1,6 @@
 """Simulated Affymetrix arrays: an expression table becomes a layout and one scan for each sample."""
 
+import gzip
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import pandas as pd
 
 from wherefrom.core.chips import Layout
 from wherefrom.core.types import Floats
-from wherefrom.simulate.chip_files import CelFormat, write_cdf, write_cel
+from wherefrom.simulate.chip_files import binary_cdf, write_scans
 
 Fault = Literal["bubble", "noisy", "dim", "no-spikes"]
 CHIP_TYPE = "Simulated-1"
@@ -38,13 +39,11 @@ class SimulatedArrays:
     layout: Layout
     images: dict[str, Floats]  # By sample, each of shape (rows, columns).
 
-    def write(self, folder: Path, *, form: CelFormat = "binary") -> tuple[Path, Path]:
+    def write(self, folder: Path) -> tuple[Path, Path]:
         """Write gzipped CEL files and their CDF. Returns the folder of CEL files and the path of the CDF."""
-        scans, chip_type = folder / "cel", self.layout.chip_types[0]
-        scans.mkdir(parents=True, exist_ok=True)
-        for sample, image in self.images.items():
-            write_cel(scans / f"{sample}.CEL.gz", image, chip_type, form=form)
-        return scans, write_cdf(folder / f"{chip_type}.CDF.gz", self.layout, form="binary")
+        scans, cdf = write_scans(folder, self.images, CHIP_TYPE), folder / f"{CHIP_TYPE}.CDF.gz"
+        cdf.write_bytes(gzip.compress(binary_cdf(self.layout), 1, mtime=0))
+        return scans, cdf
 
 
 def simulate_arrays(

@@ -1,189 +1,60 @@
-"""Writers of CEL and CDF files, for simulated arrays. A path that ends in .gz is compressed."""
+"""Binary CEL and CDF files, for simulated arrays."""
 
+import gzip
 import struct
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from xopen import xopen
 
-from wherefrom.core.chips import NO_CELL, Layout
+from wherefrom.core.chips import Layout
 from wherefrom.core.types import Floats
+from wherefrom.formats.affymetrix import cdf, cel
 
-CelFormat = Literal["text", "binary", "command-console"]
 PIXELS = 16
-TEXT_CDF_COLUMNS = "X Y PROBE FEAT QUAL EXPOS POS CBASE PBASE TBASE ATOM INDEX CODONIND CODON REGIONTYPE REGION"
 
 
-def write_cel(path: Path, image: Floats, chip_type: str, *, form: CelFormat = "binary") -> Path:
-    """Write intensities of shape (rows, columns): image[y, x] is the cell of index x + columns * y."""
-    encode = {"text": _text_cel, "binary": _binary_cel, "command-console": _command_console_cel}[form]
-    return _write(path, encode(image, chip_type))
+def write_scans(folder: Path, images: Mapping[str, Floats], chip_type: str) -> Path:
+    """Write a gzipped CEL file for each sample, and return the subfolder that holds them."""
+    (folder / "cel").mkdir(parents=True, exist_ok=True)
+    for sample, image in images.items():
+        (folder / "cel" / f"{sample}.CEL.gz").write_bytes(gzip.compress(binary_cel(image, chip_type), 1, mtime=0))
+    return folder / "cel"
 
 
-def write_cdf(path: Path, layout: Layout, *, form: Literal["text", "binary"] = "text", version: int = 1) -> Path:
-    """`version` is that of the binary form, from 1 to 4."""
-    return _write(path, _text_cdf(layout) if form == "text" else _binary_cdf(layout, version))
-
-
-def _write(path: Path, content: bytes) -> Path:
-    with xopen(path, "wb", compresslevel=1, threads=0) as file:
-        file.write(content)
-    return path
-
-
-def _corners(image: Floats) -> dict[str, tuple[int, int]]:
-    rows, columns = image.shape
-    return {"UL": (0, 0), "UR": (columns, 0), "LR": (columns, rows), "LL": (0, rows)}
-
-
-def _dat_header(chip_type: str) -> str:
-    return f"[0..65535]  simulated: \x14  \x14 {chip_type}.1sq \x14 6"
-
-
-def _scan_settings(image: Floats, chip_type: str) -> str:
+def scan_settings(image: Floats, chip_type: str) -> str:
     rows, columns = image.shape
     return (
         f"Cols={columns}\nRows={rows}\nTotalX={columns}\nTotalY={rows}\nOffsetX=0\nOffsetY=0\n"
-        + "".join(f"GridCorner{corner}={x} {y}\n" for corner, (x, y) in _corners(image).items())
-        + f"DatHeader={_dat_header(chip_type)}\nAlgorithm=Percentile\nAlgorithmParameters=Percentile:75\n"
+        f"GridCornerUL=0 0\nGridCornerUR={columns} 0\nGridCornerLR={columns} {rows}\nGridCornerLL=0 {rows}\n"
+        f"DatHeader=[0..65535]  simulated: \x14  \x14 {chip_type}.1sq \x14 6\n"
+        "Algorithm=Percentile\nAlgorithmParameters=Percentile:75\n"
     )
 
 
-def _text_cel(image: Floats, chip_type: str) -> bytes:
-    cells = "".join(
-        f"{x:3}\t{y:3}\t{value:.1f}\t0.0\t{PIXELS:3}\n"
-        for y, row in enumerate(image.tolist())
-        for x, value in enumerate(row)
-    )
-    text = (
-        f"[CEL]\nVersion=3\n\n[HEADER]\n{_scan_settings(image, chip_type)}\n"
-        f"[INTENSITY]\nNumberCells={image.size}\nCellHeader=X\tY\tMEAN\tSTDV\tNPIXELS\n{cells}\n"
-        "[MASKS]\nNumberCells=0\nCellHeader=X\tY\n\n[OUTLIERS]\nNumberCells=0\nCellHeader=X\tY\n\n"
-        "[MODIFIED]\nNumberCells=0\nCellHeader=X\tY\tORIGMEAN\n"
-    )
-    return text.replace("\n", "\r\n").encode()
-
-
-def _binary_cel(image: Floats, chip_type: str) -> bytes:
-    rows, columns = image.shape
-    cells = np.zeros(image.size, [("mean", "<f4"), ("deviation", "<f4"), ("pixels", "<i2")])
+def binary_cel(image: Floats, chip_type: str) -> bytes:
+    """image[y, x] is the cell of index x + columns * y."""
+    cells = np.zeros(image.size, cel.BINARY_CELL)
     cells["mean"], cells["pixels"] = image.ravel(), PIXELS
-    texts = (_scan_settings(image, chip_type).encode(), b"Percentile", b"Percentile:75")
-    return b"".join(
-        [
-            struct.pack("<5i", 64, 4, rows, columns, image.size),
-            *(struct.pack("<i", len(text)) + text for text in texts),
-            struct.pack("<4i", 2, 0, 0, 0),
-            cells.tobytes(),
-        ]
-    )
+    head = cel.BINARY_MAGIC + struct.pack("<3i", *image.shape, image.size)
+    for text in (scan_settings(image, chip_type).encode(), b"Percentile", b"Percentile:75"):
+        head += struct.pack("<i", len(text)) + text
+    return head + struct.pack("<4i", 2, 0, 0, 0) + cells.tobytes()
 
 
-def _narrow(value: bytes) -> bytes:
-    return struct.pack(">i", len(value)) + value
-
-
-def _wide(text: str) -> bytes:
-    return struct.pack(">i", len(text)) + text.encode("utf-16-be")
-
-
-def _command_console_header(kind: bytes, texts: dict[str, str], numbers: dict[str, int], parent: bytes = b"") -> bytes:
-    parameters = [(name, text.encode("utf-16-be"), "text/plain") for name, text in texts.items()]
-    parameters += [(name, struct.pack(">i12x", value), "text/x-calvin-integer-32") for name, value in numbers.items()]
-    return b"".join(
-        [
-            _narrow(b"affymetrix-calvin-" + kind) + _narrow(b"simulated") + _wide("") + _wide("en-US"),
-            struct.pack(">i", len(parameters)),
-            *(_wide(f"affymetrix-{name}") + _narrow(value) + _wide(mime) for name, value, mime in parameters),
-            struct.pack(">i", bool(parent)) + parent,
-        ]
-    )
-
-
-def _command_console_cel(image: Floats, chip_type: str) -> bytes:
-    rows, columns = image.shape
-    scan = _command_console_header(b"scan-acquisition", {"dat-header": _dat_header(chip_type), "scan-date": ""}, {})
-    texts = {"array-type": chip_type, "algorithm-name": "Percentile"}
-    numbers = {"cel-rows": rows, "cel-cols": columns}
-    for corner, (x, y) in _corners(image).items():
-        numbers |= {f"algorithm-param-Grid{corner}X": x, f"algorithm-param-Grid{corner}Y": y}
-    header = _command_console_header(b"intensity", texts, numbers, scan)
-    content = struct.pack(">BBiI", 59, 1, 1, 10 + len(header)) + header
-    no_cells = np.zeros((0, 2), ">i2")
-    datasets = {
-        "Intensity": image.astype(">f4").reshape(-1, 1),
-        "StdDev": np.zeros((image.size, 1), ">f4"),
-        "Pixel": np.full((image.size, 1), PIXELS, ">i2"),
-        "Outlier": no_cells,
-        "Mask": no_cells,
-    }
-    group = _wide("Default Group")
-    content += struct.pack(">IIi", 0, len(content) + 12 + len(group), len(datasets)) + group
-    for name, values in datasets.items():
-        titles = [name] if len(values) else ["X", "Y"]
-        column_type = struct.pack(">bi", 6 if values.dtype.kind == "f" else 2, values.itemsize)
-        description = _wide(name) + struct.pack(">iI", 0, len(titles))
-        description += b"".join(_wide(title) + column_type for title in titles) + struct.pack(">I", len(values))
-        first = len(content) + 8 + len(description)
-        content += struct.pack(">II", first, first + values.nbytes) + description + values.tobytes()
-    return content
-
-
-def _cells(layout: Layout, probeset: int) -> list[tuple[int, int, int, str]]:
-    """Atom, x, y and probe base of each cell. The target base is always A, so T marks a perfect match."""
-    probes = slice(layout.starts[probeset], layout.starts[probeset + 1])
-    return [
-        (atom, cell % layout.columns, cell // layout.columns, base)
-        for atom, pair in enumerate(zip(layout.pm[probes].tolist(), layout.mm[probes].tolist(), strict=True))
-        for cell, base in zip(pair, "TA", strict=True)
-        if cell != NO_CELL
+def binary_cdf(layout: Layout) -> bytes:
+    """Version 1, for probesets of one size whose every probe has a mismatch partner."""
+    count, atoms, names = len(layout.probesets), int(layout.sizes[0]), [name.encode() for name in layout.probesets]
+    cells = np.zeros((count, atoms, 2), cdf.BINARY_CELL)
+    cells["Y"], cells["X"] = np.divmod(np.column_stack([layout.pm, layout.mm]).reshape(cells.shape), layout.columns)
+    cells["ATOM"] = cells["position"] = np.arange(atoms)[:, None]
+    cells["PBASE"], cells["TBASE"] = list(b"TA"), ord("A")
+    units = [
+        struct.pack("<HBiiiiB", 1, 1, atoms, 1, 2 * atoms, unit, 2)
+        + struct.pack("<iiBBii64s", atoms, 2 * atoms, 2, 1, 0, 0, name)
+        + cells[unit].tobytes()
+        for unit, name in enumerate(names)
     ]
-
-
-def _text_cdf(layout: Layout) -> bytes:
-    count, cell_header = len(layout.probesets), TEXT_CDF_COLUMNS.replace(" ", "\t")
-    parts = [
-        f"[CDF]\nVersion=GC3.0\n\n[Chip]\nName={layout.chip_types[0]}\nRows={layout.rows}\nCols={layout.columns}\n"
-        f"NumberOfUnits={count}\nMaxUnit={count}\nNumQCUnits=0\nChipReference=\n"
-    ]
-    for unit, (name, atoms) in enumerate(zip(layout.probesets, layout.sizes.tolist(), strict=True), 1):
-        cells = _cells(layout, unit - 1)
-        sizes = f"NumAtoms={atoms}\nNumCells={len(cells)}\n"
-        parts.append(
-            f"\n[Unit{unit}]\nName=NONE\nDirection=1\n{sizes}UnitNumber={unit}\nUnitType=3\nNumberBlocks=1\n\n"
-            f"[Unit{unit}_Block1]\nName={name}\nBlockNumber=1\n{sizes}StartPosition=0\nStopPosition={atoms - 1}\n"
-            f"CellHeader={cell_header}\n"
-        )
-        parts.extend(
-            f"Cell{number}={x}\t{y}\tN\tcontrol\t{name}\t{atom}\t13\tA\t{base}\tA\t{atom}\t{x + layout.columns * y}"
-            "\t-1\t-1\t99\t\n"
-            for number, (atom, x, y, base) in enumerate(cells, 1)
-        )
-    return "".join(parts).replace("\n", "\r\n").encode()
-
-
-def _binary_cdf(layout: Layout, version: int) -> bytes:
-    # Version 2 adds wobble and allele to a block, and length and group to a cell; version 3, channel and replication.
-    block_tail = struct.pack("<HH", 0, 0) * (version >= 2) + struct.pack("BB", 0, 0) * (version >= 3)
-    cell_tail = struct.pack("<HH", 25, 0) * (version >= 2)
-    units = []
-    for unit, (name, atoms) in enumerate(zip(layout.probesets, layout.sizes.tolist(), strict=True)):
-        cells = _cells(layout, unit)
-        per_atom = len(cells) // atoms
-        units.append(
-            struct.pack("<HBiiiiB", 1, 1, atoms, 1, len(cells), unit, per_atom)
-            + struct.pack("<iiBBii64s", atoms, len(cells), per_atom, 1, 0, 0, name.encode())
-            + block_tail
-            + b"".join(
-                struct.pack("<iHHicc", atom, x, y, atom, base.encode(), b"A") + cell_tail for atom, x, y, base in cells
-            )
-        )
-    head = struct.pack("<ii", 67, version)
-    if version == 4:
-        chip_type = layout.chip_types[0].encode()
-        head += struct.pack("<i4s32sBi", 4, b"guid", b"", 1, len(chip_type)) + chip_type
-    head += struct.pack("<HHiii", layout.columns, layout.rows, len(units), 0, 0)
-    head += b"".join(struct.pack("64s", name.encode()) for name in layout.probesets)
-    positions = len(head) + 4 * len(units) + np.cumsum([0, *map(len, units[:-1])])
-    return head + struct.pack(f"<{len(units)}i", *positions) + b"".join(units)
+    head = cdf.BINARY_MAGIC + struct.pack("<iHHiii", 1, layout.columns, layout.rows, count, 0, 0)
+    positions = len(head) + (cdf.NAME_BYTES + 4) * count + len(units[0]) * np.arange(count)
+    return head + np.array(names, f"S{cdf.NAME_BYTES}").tobytes() + positions.astype("<i4").tobytes() + b"".join(units)

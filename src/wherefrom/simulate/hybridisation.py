@@ -14,7 +14,7 @@ from wherefrom.probes.design.bench import chip_name, chip_side
 from wherefrom.probes.model.duplexes import tile_words
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.simulate.arrays import CONTROLS, scan_chip
-from wherefrom.simulate.chip_files import write_cel
+from wherefrom.simulate.chip_files import write_scans
 
 MOST_MISMATCHES = 6
 # The model's ratios include background. On the brightest U95A probesets, where there is little, a mismatch costs
@@ -31,12 +31,9 @@ class SimulatedHybridisation:
 
     def write(self, folder: Path | str) -> tuple[Path, Path]:
         """Write gzipped CEL files and the sample sheet. Returns the folder of CEL files and the sheet's path."""
-        folder = Path(folder)
-        (folder / "cel").mkdir(parents=True, exist_ok=True)
-        for sample, image in self.images.items():
-            write_cel(folder / "cel" / f"{sample}.CEL.gz", image, self.chip_type)
-        write_tsv(self.samples, folder / "samples.tsv")
-        return folder / "cel", folder / "samples.tsv"
+        scans, sheet = write_scans(Path(folder), self.images, self.chip_type), Path(folder) / "samples.tsv"
+        write_tsv(self.samples, sheet)
+        return scans, sheet
 
 
 def simulate_hybridisation(

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.formats.affymetrix.damage import damaged
+from tests.formats.affymetrix.writers import write_cel
 from wherefrom import InputError
 from wherefrom.core.chips import CelHeader
 from wherefrom.formats.affymetrix.cel import parse_header, parse_intensities
 from wherefrom.formats.affymetrix.cel_sources import _unpack, cel_sources, common_header
-from wherefrom.simulate.chip_files import write_cel
 
 FORMS = ("text", "binary", "command-console")
 IMAGE = np.arange(35.0).reshape(5, 7) * 10.5
@@ -53,7 +53,7 @@ def test_any_oblong_chip_reads_back(tmp_path, form, rows, columns, seed):
 
 @pytest.mark.parametrize("shape", [(2, 1164), (1164, 2)])
 def test_scanners_text_takes_the_quick_way_at_any_width(tmp_path, monkeypatch, shape):
-    monkeypatch.setattr("wherefrom.formats.affymetrix.cel_text._in_any_form", None)
+    monkeypatch.setattr("wherefrom.formats.affymetrix.cel.TextColumn", None)
     image = np.geomspace(0.1, 99999.9, 2 * 1164).round(1)
     content = write_cel(tmp_path / "a.CEL", image.reshape(shape), "Long", form="text").read_bytes()
     np.testing.assert_array_equal(parse_intensities(content), image)
@@ -107,6 +107,7 @@ def test_every_truncation_is_noticed(contents, form):
 @given(st.sampled_from(FORMS), st.data())
 def test_damage_gives_a_message_or_sane_values(contents, form, data):
     content = data.draw(damaged(contents[form]))
+    parse_intensities(contents["text"].replace(b"\t", b" "))  # loads the kernel, which is not to be traced
     tracemalloc.start()
     try:
         values = parse_intensities(content)

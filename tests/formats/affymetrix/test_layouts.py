@@ -6,13 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.formats.affymetrix.damage import damaged
+from tests.formats.affymetrix.writers import write_cdf
 from wherefrom import InputError
 from wherefrom.arrays.controls import gc_background
 from wherefrom.arrays.matching import names_agree
 from wherefrom.arrays.rma import FLOOR, subtracted
 from wherefrom.core.chips import NO_CELL, Layout
 from wherefrom.formats.affymetrix.layouts import read_layout
-from wherefrom.simulate.chip_files import write_cdf
+from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
+from wherefrom.simulate.chip_files import binary_cdf
 
 NAMES = ["a_at", "007"]
 SMALL = Layout(("Small",), 5, 4, NAMES, NAMES, np.array([0, 2, 3]), np.array([1, 13, 4]), np.array([6, 18, NO_CELL]))
@@ -54,6 +56,11 @@ def test_cdf_reads_back(tmp_path, form, version):
     assert layout.chip_types == (("Small",) if form == "text" or version == 4 else ())
     for field in ("columns", "rows", "probesets", "starts", "pm", "mm"):
         np.testing.assert_array_equal(getattr(layout, field), getattr(SMALL, field))
+
+
+def test_a_simulated_study_has_the_plainest_binary_cdf(tmp_path):
+    layout = simulate_arrays(simulate_expression(5, 1)).layout
+    assert binary_cdf(layout) == write_cdf(tmp_path / "a.cdf", layout, form="binary").read_bytes()
 
 
 def test_a_later_binary_cdf_is_refused(tmp_path):

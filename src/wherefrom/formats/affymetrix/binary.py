@@ -3,11 +3,9 @@
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any
 
 from wherefrom.core.errors import InputError
-
-CHUNK_BYTES = 16 << 20
 
 
 @contextmanager
@@ -17,17 +15,6 @@ def naming(file: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"Cannot use {file}: {error}.") from None
-
-
-def read_at_most(stream: BinaryIO, limit: int) -> bytes | None:
-    """All of a stream, or None if it runs past `limit`. Memory follows what is there, not what is promised."""
-    chunks, size = [], 0
-    while chunk := stream.read(min(CHUNK_BYTES, limit + 1)):
-        size += len(chunk)
-        if size > limit:
-            return None
-        chunks.append(chunk)
-    return b"".join(chunks)
 
 
 class Cursor:

@@ -2,14 +2,14 @@
 
 import re
 import struct
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from wherefrom.core.chips import NO_CELL, Layout, check_chip_size
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
-from wherefrom.core.types import Flags, Integers
+from wherefrom.core.types import Integers
 from wherefrom.formats.affymetrix.binary import Cursor
 from wherefrom.formats.tables.text_columns import TextColumn
 
@@ -18,30 +18,11 @@ NAME_BYTES = 64
 UNIT_HEADER = struct.Struct("<H5xI9x")  # Its type and its number of blocks.
 # Unknown, expression and expression control units. The two formats number the types differently.
 BINARY_EXPRESSION_UNITS, TEXT_EXPRESSION_UNITS = (0, 1, 7), (0, 3, 10)
-BINARY_CELL = {"names": ["atom", "x", "y", "probe", "target"], "formats": ["<u4", "<u2", "<u2", "u1", "u1"]}
-BINARY_CELL_OFFSETS = [0, 4, 6, 12, 13]
-# By format version: the bytes that follow a block's name, and the size of a cell.
-BINARY_SIZES = {1: (0, 14), 2: (4, 18), 3: (6, 18), 4: (6, 18)}
-TEXT_COLUMNS = ("X", "Y", "ATOM", "PBASE", "TBASE")
-
-
-@dataclass(frozen=True)
-class _Cells:
-    """Every cell of the expression blocks, in block order. An atom is a probe with its mismatch partner."""
-
-    block: Integers
-    atom: Integers
-    x: Integers
-    y: Integers
-    probe_base: Integers
-    target_base: Integers
-
-    @property
-    def perfect(self) -> Flags:
-        """A probe is a perfect match where its central base pairs with the target's."""
-        complement = np.zeros(256, np.uint8)
-        complement[list(b"acgtACGT")] = list(b"tgcatgca")
-        return np.asarray(complement.take(self.probe_base) == self.target_base | 32)
+# An atom is a probe with its mismatch partner. The bases are the central ones of probe and target.
+COLUMNS = ("X", "Y", "ATOM", "PBASE", "TBASE")
+BINARY_CELL = [("ATOM", "<u4"), ("X", "<u2"), ("Y", "<u2"), ("position", "<u4"), ("PBASE", "u1"), ("TBASE", "u1")]
+# By format version: the bytes that follow a block's name, and those that follow a cell.
+BINARY_SIZES = {1: (0, 0), 2: (4, 4), 3: (6, 4), 4: (6, 4)}
 
 
 def parse_cdf(content: bytes) -> Layout:
@@ -61,7 +42,8 @@ def _binary_layout(cursor: Cursor) -> Layout:
     cursor.string()  # The reference sequence of a resequencing chip.
     unit_names = cursor.take(NAME_BYTES * units)
     cursor.skip(4 * control_units)
-    after_name, cell_bytes = BINARY_SIZES[version]
+    after_name, after_cell = BINARY_SIZES[version]
+    record = np.dtype([*BINARY_CELL, ("rest", f"V{after_cell}")])
     block_header, content = struct.Struct(f"<4xI10x{NAME_BYTES}s{after_name}x"), cursor.content
     names, blocks, others = [], [], 0
     starts, position = np.frombuffer(cursor.take(4 * units), "<u4").tolist(), cursor.position
@@ -76,16 +58,13 @@ def _binary_layout(cursor: Cursor) -> Layout:
                 cell_count, name = block_header.unpack_from(content, position)
                 names.append(_name(name) or _name(unit_names[NAME_BYTES * unit : NAME_BYTES * (unit + 1)]))
                 first_cell = position + block_header.size
-                position = first_cell + cell_count * cell_bytes
+                position = first_cell + cell_count * record.itemsize
                 blocks.append(content[first_cell:position])
     except struct.error:
         raise InputError("it is truncated or damaged: a probeset runs past its end") from None
     cursor.skip(position - cursor.position)
-    record = np.dtype({**BINARY_CELL, "offsets": BINARY_CELL_OFFSETS, "itemsize": cell_bytes})  # type: ignore[call-overload]
-    cells = np.frombuffer(b"".join(blocks), record)
-    block = np.repeat(np.arange(len(blocks)), [len(cells) // cell_bytes for cells in blocks])
-    atom, x, y = (cells[field].astype(np.int64) for field in ("atom", "x", "y"))
-    return _layout(chip_types, columns, rows, names, _Cells(block, atom, x, y, cells["probe"], cells["target"]), others)
+    block = np.repeat(np.arange(len(blocks)), [len(cells) // record.itemsize for cells in blocks])
+    return _layout(chip_types, columns, rows, names, block, np.frombuffer(b"".join(blocks), record), others)
 
 
 def _name(padded: bytes) -> str:
@@ -127,29 +106,34 @@ def _text_layout(content: bytes) -> Layout:
     if (np.bincount(block, minlength=len(blocks)) != setting("NumCells", blocks).whole_numbers("NumCells")).any():
         raise InputError("it is truncated or damaged: a probeset holds other than its stated number of cells")
     titles = setting("CellHeader", blocks[:1]).texts()[0].rstrip().split("\t")
-    if not set(TEXT_COLUMNS) <= set(titles):
-        raise InputError(f"it is damaged: its cells lack one of the columns {', '.join(TEXT_COLUMNS)}")
+    if not set(COLUMNS) <= set(titles):
+        raise InputError(f"it is damaged: its cells lack one of the columns {', '.join(COLUMNS)}")
     (values,) = cells.fields([1], separator=ord("="))
-    rows_of_cells = TextColumn(cells.data, values.starts, cells.ends)
-    fields = dict(zip(TEXT_COLUMNS, rows_of_cells.fields(map(titles.index, TEXT_COLUMNS)), strict=True))
-    x, y, atom = (fields[title].whole_numbers(title) for title in ("X", "Y", "ATOM"))
-    bases = fields["PBASE"].letters(), fields["TBASE"].letters()
+    fields = TextColumn(cells.data, values.starts, cells.ends).fields(map(titles.index, COLUMNS))
+    table = {
+        title: field.letters() if "BASE" in title else field.whole_numbers(title)
+        for title, field in zip(COLUMNS, fields, strict=True)
+    }
     names = [name.partition("\t")[0].strip() for name in setting("Name", blocks).texts()]
-    return _layout(chip_types, columns, rows, names, _Cells(block, atom, x, y, *bases), int((~expressing).sum()))
+    return _layout(chip_types, columns, rows, names, block, table, int((~expressing).sum()))
 
 
 def _layout(
-    chip_types: tuple[str, ...], columns: int, rows: int, names: list[str], cells: _Cells, others: int
+    chip_types: tuple[str, ...], columns: int, rows: int, names: list[str], block: Integers, cells: Any, others: int
 ) -> Layout:
+    """`cells` has the `COLUMNS` of every cell in the expression blocks, and `block` its place among their `names`."""
+    x, y, atom, probe_base, target_base = (cells[title].astype(np.int64) for title in COLUMNS)
     check_chip_size(columns, rows)
-    if (cells.x >= columns).any() or (cells.y >= rows).any():
+    if (x >= columns).any() or (y >= rows).any():
         raise InputError(f"it is damaged: it places probes outside its {columns} × {rows} cells")
-    perfect = cells.perfect
+    complement = np.zeros(256, np.uint8)
+    complement[list(b"acgtACGT")] = list(b"tgcatgca")
+    perfect = complement.take(probe_base) == target_base | 32
     if not perfect.any():
         raise InputError("it describes no expression probesets")
     if others:
         note(f"Left out {counted(others, 'unit')} of the layout meant for something other than expression.")
-    index, key = cells.x + columns * cells.y, cells.block << 32 | cells.atom & 0xFFFFFFFF
+    index, key = x + columns * y, block << 32 | atom & 0xFFFFFFFF
     pm, mm = (kind[np.argsort(key[kind], kind="stable")] for kind in map(np.flatnonzero, (perfect, ~perfect)))
     partners, wanted, offered = np.full(len(pm), NO_CELL), key[pm], key[mm]
     if np.array_equal(wanted, offered):
@@ -157,5 +141,5 @@ def _layout(
     elif len(mm):
         nearest = np.searchsorted(offered, wanted).clip(max=len(mm) - 1)
         partners = np.where(offered[nearest] == wanted, index[mm[nearest]], NO_CELL)
-    starts = np.searchsorted(cells.block[pm], np.arange(len(names) + 1))
+    starts = np.searchsorted(block[pm], np.arange(len(names) + 1))
     return Layout(chip_types, columns, rows, names, names, starts, index[pm], partners)

@@ -7,21 +7,22 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from wherefrom.core.chips import CelHeader
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
-from wherefrom.formats.affymetrix.binary import CHUNK_BYTES, naming, read_at_most
-from wherefrom.formats.affymetrix.cel import HEADER_BYTES, largest_file, parse_header, parse_intensities
+from wherefrom.formats.affymetrix.binary import naming
+from wherefrom.formats.affymetrix.cel import HEADER_BYTES, parse_header, parse_intensities
 from wherefrom.formats.files import PathLike, decompressed, existing_file, open_binary, plain_name
 
 ARCHIVE_ENDINGS = (".tar", ".tgz", ".zip")
+LONGEST_TEXT_LINE, CHUNK_BYTES = 64, 16 << 20
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,14 @@ class CelSource:
             return parse_header(start)
 
     def intensities(self, header: CelHeader) -> Floats:
+        chunks: list[bytes] = []
         with self.open() as stream:
-            content = read_at_most(stream, largest_file(header))
+            while chunk := stream.read(CHUNK_BYTES):
+                chunks.append(chunk)
+                if sum(map(len, chunks)) > 4 * HEADER_BYTES + LONGEST_TEXT_LINE * header.cells:
+                    raise InputError(f"{self.label} is damaged: it is far larger than a scan of {header} can be.")
         with naming(self.label):
-            if content is None:
-                raise InputError(f"it is damaged: it is far larger than a scan of {header} can be")
-            return parse_intensities(content)
+            return parse_intensities(b"".join(chunks))
 
 
 @contextmanager
@@ -66,11 +69,11 @@ def cel_sources(paths: Sequence[PathLike]) -> Iterator[list[CelSource]]:
 def common_header(sources: Sequence[CelSource]) -> CelHeader:
     """The chip that all the files are scans of. Only their headers are read, so a mixture is refused at once."""
     chips: dict[CelHeader, list[str]] = {}
-    spellings: dict[tuple[str, int, int], CelHeader] = {}
+    spellings: dict[str, str] = {}
     for source in sources:
         header = source.header()
-        header = spellings.setdefault((header.chip_type.casefold(), header.columns, header.rows), header)
-        chips.setdefault(header, []).append(source.label)
+        spelling = spellings.setdefault(header.chip_type.casefold(), header.chip_type)
+        chips.setdefault(replace(header, chip_type=spelling), []).append(source.label)
     named = [header for header in chips if header.chip_type]
     if len(named) > 1 or len({(header.columns, header.rows) for header in chips}) > 1:
         kinds = [f"{header}: {listing(labels, 2)}" for header, labels in chips.items()]
@@ -85,16 +88,22 @@ def _sources_at(path: Path, stack: ExitStack) -> list[CelSource]:
     if path.is_dir():
         found = [CelSource(file.name, str(file), partial(open_binary, file)) for file in _files_in(path)]
     elif _is_archive(path.name):
-        try:
-            found = _zip_members(path, stack) if path.suffix.lower() == ".zip" else _tar_members(path, stack)
-        except (tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
-            raise InputError(f"{path} is truncated, damaged or not an archive ({error}).".replace("\n", " ")) from error
+        found = _members(path, stack)
     elif re.search(r"(?i)\.(chp|exp)$", plain_name(path)):
         note(f"Passed over {path.name}, which is not a CEL file.")
         return []
     else:
         return [CelSource(path.name, str(path), partial(open_binary, path))]
-    return _cels_among(found, path)
+    by_label = {source.label: source for source in found if not source.file_name.startswith(".")}
+    ordered = [by_label[label] for label in natural_order(sorted(by_label))]
+    cels = [source for source in ordered if _is_cel(source.file_name)]
+    others = [source.file_name for source in ordered if not _is_cel(source.file_name)]
+    if not cels:
+        advice = " Give the archive itself." if any(map(_is_archive, others)) else ""
+        raise InputError(f"{path} holds no CEL files{f', only {listing(others, 3)}' if others else ''}.{advice}")
+    if others:
+        note(f"Passed over {counted(len(others), 'other file')} in {path}: {listing(others, 4)}.")
+    return cels
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -115,38 +124,42 @@ def _is_archive(name: str) -> bool:
     return plain_name(name).lower().endswith(ARCHIVE_ENDINGS)
 
 
-def _cels_among(found: list[CelSource], place: Path) -> list[CelSource]:
-    by_label = {source.label: source for source in found if not source.file_name.startswith(".")}
-    ordered = [by_label[label] for label in natural_order(sorted(by_label))]
-    cels = [source for source in ordered if _is_cel(source.file_name)]
-    others = [source.file_name for source in ordered if not _is_cel(source.file_name)]
-    if not cels:
-        advice = " Give the archive itself." if any(map(_is_archive, others)) else ""
-        raise InputError(f"{place} holds no CEL files{f', only {listing(others, 3)}' if others else ''}.{advice}")
-    if others:
-        note(f"Passed over {counted(len(others), 'other file')} in {place}: {listing(others, 4)}.")
-    return cels
-
-
-def _zip_members(path: Path, stack: ExitStack) -> list[CelSource]:
-    archive = stack.enter_context(zipfile.ZipFile(existing_file(path)))
-
+def _members(path: Path, stack: ExitStack) -> list[CelSource]:
     @contextmanager
-    def open_member(member: zipfile.ZipInfo, label: str) -> Iterator[BinaryIO]:
+    def open_member(name: str) -> Iterator[BinaryIO]:
         try:
-            with archive.open(member) as stored, decompressed(stored, label) as stream:
+            with stored[name]() as raw, decompressed(raw, f"{name} in {path}") as stream:
                 yield stream
         except (zipfile.BadZipFile, RuntimeError) as error:  # The second is for encryption and rare compressions.
-            raise InputError(f"{label} cannot be read ({error}).") from error
+            raise InputError(f"{name} in {path} cannot be read ({error}).") from error
 
-    members = [(member, f"{member.filename} in {path}") for member in archive.infolist() if not member.is_dir()]
-    return [
-        CelSource(PurePosixPath(member.filename).name, label, partial(open_member, member, label))
-        for member, label in members
-    ]
+    stored: dict[str, Callable[[], AbstractContextManager[IO[bytes]]]]
+    try:
+        if path.suffix.lower() == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(existing_file(path)))
+            stored = {name: partial(archive.open, name) for name in archive.namelist() if not name.endswith("/")}
+        else:
+            plain = existing_file(path)
+            if path.suffix.lower() != ".tar":  # Members are read in any order, which a compressed stream forbids.
+                plain = _unpack(path, Path(stack.enter_context(tempfile.TemporaryDirectory())) / "arrays.tar")
+            with plain.open("rb") as file, tarfile.open(fileobj=file, mode="r:") as tar:
+                stored = {member.name: partial(_tar_member, plain, member) for member in tar if member.isfile()}
+                file.seek(tar.offset)  # A download cut between two members would otherwise pass for a smaller study.
+                if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                    raise tarfile.ReadError("it has no end mark")
+    except (tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
+        raise InputError(f"{path} is truncated, damaged or not an archive ({error}).".replace("\n", " ")) from error
+    return [CelSource(PurePosixPath(name).name, f"{name} in {path}", partial(open_member, name)) for name in stored]
 
 
-def _unpack(path: Path, target: Path) -> None:
+@contextmanager
+def _tar_member(path: Path, member: tarfile.TarInfo) -> Iterator[IO[bytes]]:
+    with tarfile.open(path, "r:") as archive:  # Threads cannot share one.
+        yield tarfile.ExFileObject(archive, member)
+
+
+def _unpack(path: Path, target: Path) -> Path:
+    target.touch()
     with open_binary(path) as stream:
         while chunk := stream.read(CHUNK_BYTES):
             try:
@@ -157,29 +170,4 @@ def _unpack(path: Path, target: Path) -> None:
                     f"{path} cannot be unpacked in {tempfile.gettempdir()} ({error.strerror}). "
                     "Set TMPDIR to a folder with more room, or give the plain tar file."
                 ) from error
-
-
-def _tar_members(path: Path, stack: ExitStack) -> list[CelSource]:
-    plain = existing_file(path)
-    if path.suffix.lower() != ".tar":
-        # Members are read in any order, which a compressed stream does not allow.
-        plain = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "arrays.tar"
-        plain.touch()
-        _unpack(path, plain)
-    with tarfile.open(plain, "r:") as archive:
-        members = [(member, f"{member.name} in {path}") for member in archive if member.isfile()]
-        # A download cut between two members would otherwise pass for a smaller study.
-        with plain.open("rb") as file:
-            file.seek(archive.offset)
-            if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise tarfile.ReadError("it has no end mark")
-
-    @contextmanager
-    def open_member(member: tarfile.TarInfo, label: str) -> Iterator[BinaryIO]:
-        with tarfile.open(plain, "r:") as archive, decompressed(tarfile.ExFileObject(archive, member), label) as stream:
-            yield stream
-
-    return [
-        CelSource(PurePosixPath(member.name).name, label, partial(open_member, member, label))
-        for member, label in members
-    ]
+    return target

@@ -12,7 +12,7 @@ from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.formats.affymetrix import cdf, pgf, rda
-from wherefrom.formats.affymetrix.binary import naming, read_at_most
+from wherefrom.formats.affymetrix.binary import naming
 from wherefrom.formats.files import PathLike, open_binary, plain_name, refuse_larger
 
 MAX_LAYOUT_MEGABYTES = 1024
@@ -57,26 +57,34 @@ def layout_files(paths: Sequence[PathLike]) -> dict[str, Path]:
 
 def read_layout(paths: Sequence[PathLike]) -> Layout:
     files = layout_files(paths)
+    kind, path = next(iter(files.items()))
     if "pgf" in files:
-        return replace(_read_library(files), file=str(files["pgf"]))
-    ((kind, path),) = files.items()
-    content = _content(path)
-    with naming(path):
-        return replace(_checked(cdf.parse_cdf(content) if kind == "cdf" else rda.parse_rda(content)), file=str(path))
+        layout, path = _read_library(files), files["pgf"]
+    else:
+        content = _content(path)
+        with naming(path):
+            layout = cdf.parse_cdf(content) if kind == "cdf" else rda.parse_rda(content)
+    if empty := int((layout.sizes == 0).sum()):
+        note(f"Left out {counted(empty, 'probeset')} without a perfect-match probe.")
+        layout = layout.only(np.ones(len(layout.pm), bool))
+    if repeated := [name for name, count in Counter(layout.probesets).items() if count > 1]:
+        raise InputError(f"Cannot use {path}: it gives more than one probeset the name {listing(map(repr, repeated))}.")
+    return replace(layout, file=str(path))
 
 
 def _read_library(paths: dict[str, Path]) -> Layout:
     files = {kind: pgf.LibraryFile(_content(path)) for kind, path in paths.items()}
-    for kind in files:
-        with naming(paths[kind]):
-            _check_same_chip(files[kind], files["pgf"])
+    for kind, file in files.items():
+        own, chips = file.chip_types, files["pgf"].chip_types
+        if own and chips and not set(own) & set(chips):
+            raise InputError(f"Cannot use {paths[kind]}: it is for the chip {own[0]}, and the PGF file for {chips[0]}.")
     with naming(paths["clf"]):
-        chip = pgf.parse_clf(files["clf"])
+        columns, rows, cell_of = pgf.parse_clf(files["clf"])
     with naming(paths["pgf"]):
-        layout = pgf.parse_pgf(files["pgf"], chip)
+        layout = pgf.parse_pgf(files["pgf"], columns, rows, cell_of)
     if "bgp" in files:
         with naming(paths["bgp"]):
-            layout = pgf.with_background(layout, files["bgp"], chip)
+            layout = pgf.with_background(layout, files["bgp"], cell_of)
     if "mps" in files:
         with naming(paths["mps"]):
             return pgf.with_groups(layout, files["mps"], files["pgf"])
@@ -85,31 +93,15 @@ def _read_library(paths: dict[str, Path]) -> Layout:
             f"Each probeset of the PGF file is summarised on its own. For whole genes, give "
             f"{' or '.join(path.name for path in groups[:3])} as a further layout file."
         )
-    with naming(paths["pgf"]):
-        return _checked(layout)
-
-
-def _check_same_chip(file: pgf.LibraryFile, probesets: pgf.LibraryFile) -> None:
-    if file.chip_types and probesets.chip_types and not set(file.chip_types) & set(probesets.chip_types):
-        raise InputError(f"it is for the chip {file.chip_types[0]}, and the PGF file for {probesets.chip_types[0]}")
-
-
-def _checked(layout: Layout) -> Layout:
-    if empty := int((layout.sizes == 0).sum()):
-        note(f"Left out {counted(empty, 'probeset')} without a perfect-match probe.")
-        layout = layout.only(np.ones(len(layout.pm), bool))
-    if repeated := [name for name, count in Counter(layout.probesets).items() if count > 1]:
-        raise InputError(f"it gives more than one probeset the name {listing(map(repr, repeated))}")
     return layout
 
 
 def _content(path: Path) -> bytes:
     with open_binary(path) as stream:
-        content = read_at_most(stream, USUAL_LAYOUT_BYTES)
-    if content is None:
-        refuse_larger(path, MAX_LAYOUT_MEGABYTES, "A layout file")
-        with open_binary(path) as stream:
-            content = stream.read()
+        content = stream.read(USUAL_LAYOUT_BYTES)
+        if len(content) == USUAL_LAYOUT_BYTES:
+            refuse_larger(path, MAX_LAYOUT_MEGABYTES, "A layout file")
+            content += stream.read()
     if content.startswith(cdf.BINARY_MAGIC) or b"\n" in content:
         return content
     return content.replace(b"\r", b"\n")

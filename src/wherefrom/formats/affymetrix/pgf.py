@@ -3,9 +3,10 @@
 Messages say what is wrong with "it"; the caller adds the file's name.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from wherefrom.core.chips import NO_CELL, Layout, check_chip_size
 from wherefrom.core.errors import InputError, counted
@@ -26,6 +27,7 @@ class LibraryFile:
         for line in lines.starting(b"#%").texts():
             key, _, value = line.rstrip().partition("=")
             self.settings.setdefault(key, []).append(value)
+        self.chip_types = tuple(self.settings.get("chip_type", ()))
         self.titles = [self.settings.get(f"header{level}", [""])[0].split("\t") for level in range(3)]
         self.levels: list[TextColumn] = []
         for level in range(3):
@@ -34,10 +36,6 @@ class LibraryFile:
             lines = lines[first == ord("\t")]
         if "header0" not in self.settings and len(self.levels[0]):
             self.titles[0], self.levels[0] = self.levels[0][:1].texts()[0].rstrip().split("\t"), self.levels[0][1:]
-
-    @property
-    def chip_types(self) -> tuple[str, ...]:
-        return tuple(self.settings.get("chip_type", ()))
 
     def setting(self, key: str) -> str:
         """A file that the vendor's tools joined from two keeps their settings as file0_key and file1_key."""
@@ -48,109 +46,88 @@ class LibraryFile:
             raise InputError(f"it has no column {title}")
         return self.levels[level].fields([self.titles[level].index(title)])[0]
 
-    def number_column(self, title: str, level: int = 0) -> Integers:
+    def numbers(self, title: str, level: int = 0) -> Integers:
         return self.column(title, level).whole_numbers(title)
 
-    def words(self, title: str) -> list[str]:
+    def words(self, title: str, *, required: bool = True) -> list[str]:
+        if not required and title not in self.titles[0]:
+            return [""] * len(self.levels[0])
         return list(map(str.strip, self.column(title).texts()))
 
-    def word_column(self, title: str) -> list[str]:
-        return self.words(title) if title in self.titles[0] else [""] * len(self.levels[0])
 
-    def gc_counts(self, level: int) -> Integers:
-        return self.number_column("gc_count", level).clip(max=MAX_PROBE_LENGTH)
-
-
-@dataclass(frozen=True)
-class CellMap:
-    """A CLF file. Probe ids run through the cells in order from `first_id`, or are listed one by one."""
-
-    columns: int
-    rows: int
-    first_id: int
-    x_fastest: bool
-    listed: tuple[Integers, Integers] | None  # Sorted probe ids and their cells.
-
-    def cells(self, probes: Integers) -> Integers:
-        if self.listed:
-            ids, cells = self.listed
-            nearest = np.searchsorted(ids, probes).clip(max=len(ids) - 1)
-            known, found = ids[nearest] == probes, cells[nearest]
-        else:
-            step = probes - self.first_id
-            known = (step >= 0) & (step < self.columns * self.rows)
-            found = step if self.x_fastest else step // self.rows + self.columns * (step % self.rows)
-        if not known.all():
-            raise InputError(
-                f"the CLF file has no cell for {counted(int((~known).sum()), 'probe')} of it, such as "
-                f"{probes[~known][0]}; the two files are not for the same chip"
-            )
-        return np.asarray(found)
-
-
-def parse_clf(file: LibraryFile) -> CellMap:
+def parse_clf(file: LibraryFile) -> tuple[int, int, pd.Series]:
+    """The chip's columns and rows, and the cell of each probe id. The ids run through the cells, or are listed."""
     try:
         columns, rows = int(file.setting("cols")), int(file.setting("rows"))
-        first_id = int(np.int32(file.settings.get("sequential", ["-1"])[0]))
+        first = int(np.int32(file.settings.get("sequential", ["-1"])[0]))
     except (ValueError, OverflowError):
         raise InputError("it is damaged: #%rows, #%cols or #%sequential is missing or not a number") from None
     check_chip_size(columns, rows)
-    if first_id >= 0 and file.setting("order") in ("col_major", "row_major"):
+    if first >= 0 and file.setting("order") in ("col_major", "row_major"):
         x_fastest = file.setting("order") == "col_major"
         # "Row major" can be read both ways, so the listed cells have the last word.
         file.levels[0] = file.levels[0][:2]
-        if len(file.levels[0]) == 2 and file.number_column("probe_id").tolist() == [first_id, first_id + 1]:
-            x_fastest = file.number_column("x")[1] == 1
-        return CellMap(columns, rows, first_id, bool(x_fastest), None)
-    ids, x, y = (file.number_column(title) for title in ("probe_id", "x", "y"))
+        if len(file.levels[0]) == 2 and file.numbers("probe_id").tolist() == [first, first + 1]:
+            x_fastest = file.numbers("x")[1] == 1
+        cells = np.arange(rows * columns).reshape(rows, columns).ravel("C" if x_fastest else "F")
+        return columns, rows, pd.Series(cells, range(first, first + len(cells)), copy=False)
+    ids, x, y = (file.numbers(title) for title in ("probe_id", "x", "y"))
     if not len(ids) or x.max() >= columns or y.max() >= rows:
         raise InputError(f"it is damaged: it lists no cells, or some outside its {columns} × {rows}")
-    order = np.argsort(ids, kind="stable")
-    return CellMap(columns, rows, 0, True, (ids[order], (x + columns * y)[order]))
+    ids, firsts = np.unique(ids, return_index=True)
+    return columns, rows, pd.Series((x + columns * y)[firsts], ids)
 
 
-def parse_pgf(file: LibraryFile, chip: CellMap) -> Layout:
+def _cells(cell_of: pd.Series, probes: Integers) -> Integers:
+    places = cell_of.index.get_indexer(probes)
+    if len(unknown := probes[places < 0]):
+        raise InputError(
+            f"the CLF file has no cell for {counted(len(unknown), 'probe')} of it, such as {unknown[0]}; "
+            "the two files are not for the same chip"
+        )
+    return np.asarray(cell_of.to_numpy()[places])
+
+
+def parse_pgf(file: LibraryFile, columns: int, rows: int, cell_of: pd.Series) -> Layout:
     """Probesets without a perfect-match probe stay in, empty, so that they line up with the file's ids."""
     probesets, atoms, probes = (lines.starts for lines in file.levels)
     if not (len(probesets) and len(atoms) and len(probes) and probesets[0] < atoms[0] < probes[0]):
         raise InputError("it is truncated or damaged: it does not list probesets, atoms and probes")
-    if probes[-1] < max(atoms[-1], probesets[-1]) or _last_line_is_cut(file):
+    first, last = (line.rstrip().split("\t") for line in file.levels[2][np.array([0, -1])].texts())
+    is_cut = file.levels[2].ends[-1] == file.size and (len(last) < len(first) or len(last[-1]) < len(first[-1]))
+    if is_cut or probes[-1] < max(atoms[-1], probesets[-1]):
         raise InputError("it is truncated: its last probeset is unfinished")
     kinds = file.column("type", 2)
     pm, mm = (np.searchsorted(kinds.starts, kinds.starting(kind).starts - len(kind)) for kind in (b"pm", b"mm"))
     if not len(pm):
         raise InputError("it lists no perfect-match probes")
-    cells, atom = chip.cells(file.number_column("probe_id", 2)), np.searchsorted(atoms, probes)
+    cells, atom = _cells(cell_of, file.numbers("probe_id", 2)), np.searchsorted(atoms, probes)
     partners = np.full(len(atoms) + 1, NO_CELL)
     partners[atom[mm]] = cells[mm]
-    gc = file.gc_counts(2)[pm] if "gc_count" in file.titles[2] else None
+    gc = file.numbers("gc_count", 2)[pm].clip(max=MAX_PROBE_LENGTH) if "gc_count" in file.titles[2] else None
     starts = np.append(np.searchsorted(probes[pm], probesets), len(pm))
     names, aliases = _probeset_names(file)
-    layout = Layout(file.chip_types, chip.columns, chip.rows, names, aliases, starts, cells[pm], partners[atom[pm]], gc)
-    antigenomic = layout.probes_of(i for i, kind in enumerate(file.word_column("type")) if "antigenomic" in kind)
+    layout = Layout(file.chip_types, columns, rows, names, aliases, starts, cells[pm], partners[atom[pm]], gc)
+    types = file.words("type", required=False)
+    antigenomic = layout.probes_of(index for index, kind in enumerate(types) if "antigenomic" in kind)
     if gc is None or not len(antigenomic):
         return layout
     return replace(layout, antigenomic=layout.pm[antigenomic], antigenomic_gc=gc[antigenomic])
 
 
-def _last_line_is_cut(file: LibraryFile) -> bool:
-    first, last = (line.rstrip().split("\t") for line in file.levels[2][np.array([0, -1])].texts())
-    unended = file.levels[2].ends[-1] == file.size
-    return bool(unended and (len(last) < len(first) or len(last[-1]) < len(first[-1])))
-
-
 def _probeset_names(file: LibraryFile) -> tuple[list[str], list[str]]:
     """Exon and Gene ST chips are annotated by probeset id; other chips by name, where names are distinct."""
     ids = file.words("probeset_id")
-    aliases = [name or number for name, number in zip(file.word_column("probeset_name"), ids, strict=True)]
+    aliases = [name or number for name, number in zip(file.words("probeset_name", required=False), ids, strict=True)]
     by_id = any("st" in chip_type.split("-") for chip_type in file.chip_types) or len(set(aliases)) < len(aliases)
     return ids if by_id else aliases, aliases
 
 
-def with_background(layout: Layout, bgp: LibraryFile, chip: CellMap) -> Layout:
+def with_background(layout: Layout, bgp: LibraryFile, cell_of: pd.Series) -> Layout:
     if not len(bgp.levels[0]):
         raise InputError("it lists no probes")
-    return replace(layout, antigenomic=chip.cells(bgp.number_column("probe_id")), antigenomic_gc=bgp.gc_counts(0))
+    cells, gc = _cells(cell_of, bgp.numbers("probe_id")), bgp.numbers("gc_count").clip(max=MAX_PROBE_LENGTH)
+    return replace(layout, antigenomic=cells, antigenomic_gc=gc)
 
 
 def with_groups(layout: Layout, mps: LibraryFile, pgf: LibraryFile) -> Layout:
