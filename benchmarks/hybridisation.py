@@ -17,7 +17,7 @@ from wherefrom.core.threads import thread_count, using_threads
 from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Integers
 from wherefrom.formats.tables.hybridisations import read_intensities
-from wherefrom.inputs.order_sheet import bench_files
+from wherefrom.inputs.order_sheet import layout_files
 from wherefrom.probes.design.bench import control_candidates, order_sheet
 from wherefrom.probes.training import published
 from wherefrom.probes.training.measurements import Measurements, measurements
@@ -104,9 +104,9 @@ def bench_output(folder: Path, count: int) -> None:
     probes = pd.DataFrame({**names, "sequence": sequences, "orientation": "sense"})
 
     def write() -> None:
-        bench = bench_files(order_sheet(probes, control_candidates(25, 0), None, 0))
-        write_tsv(bench.tables["order"], folder / "order.tsv")
-        for name, writer in bench.files.items():
+        order = order_sheet(probes, control_candidates(25, 0), None, 0)
+        write_tsv(order, folder / "order.tsv")
+        for name, writer in layout_files(order).items():
             writer(folder / name)
 
     print_row(f"order sheet and layout, {count:,} probes", library=time_call(write))

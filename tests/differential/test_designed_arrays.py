@@ -12,8 +12,8 @@ from wherefrom import InputError, OptionError
 from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode, pack, reverse_complement
 from wherefrom.inputs.annotations import DesignedArray, outputs_of
-from wherefrom.probes.design.paralog_kernels import closest_tiles
 from wherefrom.probes.design.paralogs import leaked_signal
+from wherefrom.probes.search.align_kernels import find_closest
 
 CONTRAST = ("group", "B", "A")
 SAMPLES = pd.DataFrame({"sample": [f"s{number}" for number in range(8)], "group": list("AAAABBBB")})
@@ -135,6 +135,8 @@ def test_closest_tiles_equal_a_plain_search():
     rng = np.random.default_rng(0)
     probes, tiles = ([random_bases(rng, 25) for _ in range(count)] for count in (30, 200))
     distances = np.array([[sum(map(str.__ne__, probe, tile)) for tile in tiles] for probe in probes])
-    sites, mismatches = closest_tiles(pack(probes, 25), pack(tiles, 25))
+    closest = np.empty(30, np.int64)
+    find_closest(pack(probes, 25), pack(tiles, 25), closest)
+    mismatches, sites = np.divmod(closest, 1 << 32)
     assert mismatches.tolist() == distances.min(axis=1).tolist()
-    assert sites.tolist() == pack(tiles, 25)[distances.argmin(axis=1)].tolist()
+    assert sites.tolist() == distances.argmin(axis=1).tolist()

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import astuple, dataclass
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,27 +15,22 @@ from numpy.typing import NDArray
 from wherefrom.api.models import load_model
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
-from wherefrom.core.progress import Advance
 from wherefrom.core.run import note, recording
-from wherefrom.core.sequences import pack
+from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genomic.probe_files import write_probe_bed, write_probe_fasta
+from wherefrom.formats.genomic.oligos import write_probe_fasta
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.batches import Workers, connected, run_batches
-from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, read_outside
-from wherefrom.inputs.order_sheet import Bench, bench_files, read_controls
-from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
-from wherefrom.inputs.work_folder import Arrays, digest, kept
-from wherefrom.probes.design.batch import Batch, design_batch
-from wherefrom.probes.design.bench import control_candidates, order_sheet
-from wherefrom.probes.design.layout import TargetLayout
-from wherefrom.probes.design.outcomes import Outcomes, joined
+from wherefrom.inputs.batches import connected
+from wherefrom.inputs.genomes import Paths
+from wherefrom.inputs.order_sheet import antigenomic_probes, layout_files, read_controls
+from wherefrom.inputs.targets import TargetSource, load_targets
+from wherefrom.inputs.work_folder import digest
+from wherefrom.probes.design.batch import design_batch
+from wherefrom.probes.design.bench import order_sheet
 from wherefrom.probes.design.rules import ProbeRules
-from wherefrom.probes.design.tables import MARGINS, DesignTables, tabulate
-from wherefrom.probes.design.targets import LocusIndex
+from wherefrom.probes.design.tables import tabulate
 from wherefrom.probes.model.hybridisation import HybridisationModel
-from wherefrom.probes.search.genome import Genome
-from wherefrom.probes.search.hits import find_hits
+from wherefrom.probes.targets import TargetLayout, coverage, coverage_remarks
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
@@ -47,8 +40,6 @@ if TYPE_CHECKING:
 
 # Each batch reads the whole genome, so a larger genome wants larger batches; memory sets the upper limit.
 _GENOME_BASES_PER_TILE, _SMALLEST_BATCH, _LARGEST_BATCH = 150, 2_500_000, 16_000_000
-# The last release to change which probes a batch gives. Batches saved since then are still good.
-_PROBES_AS_OF = "0.3.0"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -60,32 +51,24 @@ class DesignResult(Result):
     regions: pd.DataFrame
     loci: pd.DataFrame
     families: pd.DataFrame
+    order: pd.DataFrame | None = None  # with `controls`, if there are any probes
+    controls: pd.DataFrame | None = None
     maps: NDArray[np.int8]
-    bench: Bench
     shown: Sequence[str] = ()
 
     @property
     def answer(self) -> str:
         summary = self.summary
-        loci, designed, narrow = summary["loci"], summary["loci_designed"], summary["loci_by_margin"]["narrow"]
+        loci, designed = summary["loci"], summary["loci_designed"]
         text = f"{designed:,} of {counted(loci, 'locus', 'loci')} ({designed / loci:.1%})"
         text += f" {'has' if designed == 1 else 'have'} a probeset"
         text += f": {counted(summary['probesets'], 'probeset')} of {summary['probes']:,} probes." if designed else "."
-        if narrow:
-            text += f" For {counted(narrow, 'locus', 'loci')} the margin over paralogs is narrow."
-        if summary["reasons"]:
-            text += f" Where there is none, the commonest reason is: {next(iter(summary['reasons']))}."
-        return text
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | self.bench.tables
+        return text + coverage_remarks(summary)
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        return {
-            "probes.fa": partial(write_probe_fasta, self.probes),
-            "probes.bed": partial(write_probe_bed, self.probes),
-            **self.bench.files,
-        }
+        bed = self.probes[["chrom", "start", "end", "probe"]].assign(score=0, strand=self.probes["strand"])
+        fasta = partial(write_probe_fasta, self.probes)
+        return {"probes.fa": fasta, "probes.bed": partial(write_tsv, bed, header=False), **layout_files(self.order)}
 
     def plot_locus(self, locus: str) -> Figure:
         """A map of any locus: where its usable candidates lie on each strand, and the probes that were chosen."""
@@ -93,15 +76,12 @@ class DesignResult(Result):
 
         if not (self.regions["locus"] == locus).any():
             raise OptionError(f"The design has no locus named {locus!r} in the genome.")
-        return locus_plot(self._design(), locus).figure()
+        return locus_plot(self.tables(), self.maps, locus).figure()
 
     def page(self) -> Page:
         from wherefrom.report.design import design_page
 
-        return design_page(self._design(), self.summary, self.shown)
-
-    def _design(self) -> DesignTables:
-        return DesignTables(self.probes, self.probesets, self.regions, self.loci, self.families, self.maps)
+        return design_page(self.tables(), self.maps, self.summary, self.shown)
 
 
 def design(
@@ -159,28 +139,46 @@ def design(
         >>> folder.cleanup()
     """
     options = {name: value for name, value in locals().items() if name not in ("work", "scheduler")}
-    with recording("design", options) as run, ExitStack() as stack:
+    with recording("design", options) as run, connected(scheduler, work, threads) as workers:
         rules = ProbeRules(load_model(model), length, step, strand, max_ratio)
         if batch is not None and batch < 1:
             raise OptionError("A batch must hold at least one tile.")
-        given, added, own_controls = read_targets(targets), read_outside(outside), read_controls(controls)
-        workers = stack.enter_context(connected(scheduler, work, threads))
-        reference = load_reference(genome, list(dict.fromkeys([*given.outside, *added])), workers.folder)
-        layout = place_targets(given, reference, added)
-        shown = as_list(show)
+        own_controls, shown = read_controls(controls), as_list(show)
+        reference, layout = load_targets(targets, genome, outside, workers.folder)
         _check_loci(layout, strand, shown)
-        reference.store()
-        outcomes = _run(_batches(layout, reference, step, batch), rules, layout.index, reference, workers)
-        tables, order = tabulate(outcomes, layout, reference.genome, length), None
-        if len(tables.probes):
-            order = order_sheet(tables.probes, _antigenomic(reference, length, seed), own_controls, seed)
-        summary = _summary(tables, rules, reference) | {"genome": str(Path(genome).absolute())}
-        return DesignResult(run=run, summary=summary, bench=bench_files(order), shown=shown, **vars(tables))
+        bases, settings = (
+            reference.genome.size,
+            {"length": length, "step": step, "strand": strand, "max_ratio": max_ratio},
+        )
+        tiles = batch or min(max(bases // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
+        task = partial(design_batch, rules, layout.targets)
+        job = digest(rules.model.fingerprint, settings, *astuple(layout.targets))
+        outcomes = workers.run(task, job, layout.targets.split(tiles * step), reference, "Designing probesets")
+        tables = tabulate(outcomes, layout, reference.genome, rules)
+        if len(tables["probes"]):
+            order = order_sheet(tables["probes"], antigenomic_probes(reference, length, seed), own_controls, seed)
+            tables |= {"order": order, "controls": order[order["role"] != "design"].drop(columns="orientation")}
+        probesets = tables["probesets"]
+        summary = coverage(tables["loci"]) | {
+            "loci_by_orientation": probesets.groupby("orientation")["locus"].nunique().to_dict(),
+            "probesets": len(probesets),
+            "narrow_probesets": int((probesets["margin"] == "narrow").sum()),
+            "probes": len(tables["probes"]),
+            "specific_probes": int(probesets["specific_probes"].sum()),
+            "genome_bases": bases,
+            "most_sites": rules.most_sites(bases),
+            "threshold": rules.model.threshold,
+            "chemistry": rules.model.chemistry,
+            "model": rules.model.description,
+            **settings,
+            "genome": str(Path(genome).absolute()),
+        }
+        return DesignResult(run=run, summary=summary, maps=outcomes["maps"], shown=shown, **tables)
 
 
 def _check_loci(layout: TargetLayout, strand: str, shown: list[str]) -> None:
-    loci = layout.loci.iloc[layout.regions["locus"].unique()]
-    if unknown := sorted(set(shown) - set(loci["locus"] if shown else ())):
+    loci = layout.loci.iloc[np.unique(layout.targets.loci)]
+    if unknown := sorted(set(shown) - set(loci["locus"])):
         raise OptionError(
             f"There is no locus named {listing(unknown)} to show. The first are {listing(loci['locus'])}."
         )
@@ -189,54 +187,3 @@ def _check_loci(layout: TargetLayout, strand: str, shown: list[str]) -> None:
         if strand != "both":
             raise InputError(f"There is no {strand} strand for {named}. Give their strands, or design both.")
         note(f"For {named}, sense means the plus strand.")
-
-
-def _batches(layout: TargetLayout, reference: ReferenceGenome, step: int, tiles: int | None) -> list[Batch]:
-    tiles = tiles or min(max(reference.genome.size // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
-    parts = layout.targets.split(tiles * step)
-    return [Batch(layout.targets[part], part.start) for part in parts]
-
-
-def _run(
-    batches: list[Batch], rules: ProbeRules, loci: LocusIndex, reference: ReferenceGenome, workers: Workers
-) -> Outcomes:
-    settings = list(vars(rules).values())[1:]
-    common = digest(_PROBES_AS_OF, reference.key, rules.model.fingerprint, *settings, *astuple(loci))
-    keyed = {digest(common, *astuple(batch.targets), batch.first_region): batch for batch in batches}
-    done = run_batches(partial(_run_batch, rules, loci), keyed, reference, workers, "Designing probesets")
-    return joined([Outcomes(*(arrays[field] for field in Outcomes._fields)) for arrays in done])
-
-
-def _run_batch(rules: ProbeRules, loci: LocusIndex, genome: Genome, batch: Batch, advance: Advance) -> Arrays:
-    return design_batch(genome, batch, rules, loci, advance)._asdict()
-
-
-def _antigenomic(reference: ReferenceGenome, length: int, seed: int) -> list[str]:
-    """The random probes with no site within two edits. They serve every design on this genome."""
-    words = pack(candidates := control_candidates(length, seed), length)
-    name = f"controls-{digest(reference.key, length, words)}"
-    sites = kept(reference.folder, name, lambda: find_hits(reference.genome, words, length, limit=1).counts())
-    return list(compress(candidates, sites == 0))
-
-
-def _summary(tables: DesignTables, rules: ProbeRules, reference: ReferenceGenome) -> dict[str, Any]:
-    loci = tables.loci
-    return {
-        "loci": len(loci),
-        "loci_designed": int((loci["probesets"] > 0).sum()),
-        "loci_by_margin": {margin: int((loci["margin"] == margin).sum()) for margin in MARGINS},
-        "loci_by_orientation": {
-            orientation: int(own.nunique()) for orientation, own in tables.probesets.groupby("orientation")["locus"]
-        },
-        "reasons": loci.loc[loci["probesets"] == 0, "reason"].value_counts().to_dict(),
-        "probesets": len(tables.probesets),
-        "narrow_probesets": int((tables.probesets["margin"] == "narrow").sum()),
-        "probes": len(tables.probes),
-        "specific_probes": int(tables.probesets["specific_probes"].sum()),
-        "genome_bases": reference.genome.size,
-        "most_sites": rules.most_sites(reference.genome.size),
-        "threshold": rules.model.threshold,
-        "chemistry": rules.model.chemistry,
-        "model": rules.model.description,
-        **{name: getattr(rules, name) for name in ("length", "step", "strand", "max_ratio")},
-    }

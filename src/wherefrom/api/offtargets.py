@@ -1,31 +1,25 @@
 """`offtargets`: every place in a genome where given probes could bind."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from wherefrom.api.models import load_model
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.progress import progress
 from wherefrom.core.run import note, recording
-from wherefrom.core.sequences import pack
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.oligos import ProbeSource, read_probe_list
 from wherefrom.inputs.genomes import Paths, load_reference, read_outside
-from wherefrom.probes.design.audit import CATEGORIES, Columns, audit, stacked
-from wherefrom.probes.design.layout import distinct
+from wherefrom.probes.design.audit import CATEGORIES, audit, searchable
 from wherefrom.probes.design.rules import ProbeRules
 from wherefrom.probes.model.hybridisation import HybridisationModel
-from wherefrom.probes.model.weights import LONGEST, SHORTEST
-from wherefrom.probes.search.genome import Genome
+from wherefrom.probes.targets import distinct
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 _MOST_SITES = 2_000_000_000
-_VERDICT_COLUMNS = "category affinity sites perfect_sites cross_reactions worst_ratio complete distant_sites background"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -39,7 +33,7 @@ class OfftargetsResult(Result):
     sites: pd.DataFrame
     distant_sites: pd.DataFrame
     probes: pd.DataFrame
-    probesets: pd.DataFrame | None
+    probesets: pd.DataFrame | None = None
 
     @property
     def answer(self) -> str:
@@ -106,23 +100,15 @@ def offtargets(
         if max_sites is not None and not 1 <= max_sites <= _MOST_SITES:
             raise OptionError(f"The most sites to list for a probe must be 1 to {_MOST_SITES:,}.")
         table = _read_probes(probes)
-        lengths = _searchable_lengths(table)
+        sequences = searchable(table)
         reference = load_reference(genome, read_outside(outside), work)
         reference.store()
-        verdicts, listed = _audit_by_length(table["sequence"], lengths, reference.genome, rules, max_sites)
-        table = table.join(verdicts).fillna({"category": CATEGORIES[-1]})
-        if len(cut := table["probe"][verdicts.index[~verdicts["complete"].to_numpy(bool)]]):
+        tables = audit(reference.genome, table, sequences, rules, max_sites)
+        table = tables["probes"]
+        if len(cut := table["probe"][~table["complete"].fillna(True)]):
             note(f"Not all sites of {counted(len(cut), 'probe')} are listed: {listing(cut)}. See --max-sites.")
-        sites, distant = (
-            _site_table(
-                {name: values[rows] for name, values in listed.items()}, table["probe"], reference.genome, rules
-            )
-            for rows in (~listed["distant"], listed["distant"])
-        )
         summary = {
-            "probes": len(table),
-            "sites": len(sites),
-            "distant_sites": len(distant),
+            **{name: len(tables[name]) for name in ("probes", "sites", "distant_sites")},
             "categories": {name: int((table["category"] == name).sum()) for name in CATEGORIES},
             "incomplete_probes": len(cut),
             "genome_bases": reference.genome.size,
@@ -130,9 +116,7 @@ def offtargets(
             "max_ratio": max_ratio,
             "model": rules.model.description,
         }
-        return OfftargetsResult(
-            run=run, summary=summary, sites=sites, distant_sites=distant, probes=table, probesets=_probesets(table)
-        )
+        return OfftargetsResult(run=run, summary=summary, **tables)
 
 
 def _read_probes(source: ProbeSource | Result) -> pd.DataFrame:
@@ -148,66 +132,3 @@ def _read_probes(source: ProbeSource | Result) -> pd.DataFrame:
         note(f"Probes that share a name were numbered: {listing(table['probe'][again].unique())}.")
         return table.assign(probe=distinct(table["probe"]))
     return table
-
-
-def _probesets(probes: pd.DataFrame) -> pd.DataFrame | None:
-    if "probeset" not in probes:
-        return None
-    counts = pd.DataFrame({"probes": 1} | {name: probes["category"] == name for name in CATEGORIES})
-    return counts.groupby(probes["probeset"], sort=False).sum().reset_index()
-
-
-def _searchable_lengths(table: pd.DataFrame) -> pd.Series:
-    lengths = table["sequence"].str.len()
-    faults = {
-        f"not {SHORTEST} to {LONGEST} bases long": ~lengths.between(SHORTEST, LONGEST),
-        "with letters other than A, C, G, T and U": table["sequence"].str.contains("[^ACGT]"),
-    }
-    problems = [
-        f"{counted(rows.sum(), 'probe')} {fault} ({listing(table['probe'][rows], 3)})"
-        for fault, rows in faults.items()
-        if rows.any()
-    ]
-    usable = ~np.logical_or.reduce(list(faults.values()))
-    if not usable.any():
-        raise InputError(f"No probe can be searched: {listing(problems)}.")
-    if problems:
-        note(f"Not searched: {listing(problems)}.")
-    return lengths[usable]
-
-
-def _audit_by_length(
-    sequences: pd.Series, lengths: pd.Series, genome: Genome, rules: ProbeRules, max_sites: int | None
-) -> tuple[pd.DataFrame, Columns]:
-    verdicts, sites = [], []
-    with progress("Searching the genome", lengths.nunique()) as advance:
-        for length in sorted(lengths.unique().tolist()):
-            rows = lengths.index[lengths == length].to_numpy()
-            words = pack(sequences[rows].tolist(), length)
-            own, found = audit(genome, words, replace(rules, length=length), max_sites, advance)
-            verdicts.append(pd.DataFrame(own, rows))
-            sites.append(found | {"probe": rows[found["probe"]]})
-    listed = stacked(sites)
-    if len(sites) > 1:
-        order = np.argsort(listed["probe"], kind="stable")
-        listed = {name: values[order] for name, values in listed.items()}
-    # These types keep whole numbers whole beside the empty cells of probes that were not searched.
-    types = dict.fromkeys(("sites", "distant_sites", "perfect_sites", "cross_reactions"), "Int64") | {
-        "complete": "boolean"
-    }
-    return pd.concat(verdicts).astype(types)[_VERDICT_COLUMNS.split()], listed
-
-
-def _site_table(sites: Columns, names: pd.Series, genome: Genome, rules: ProbeRules) -> pd.DataFrame:
-    columns = {
-        "probe": pd.Index(names).take(sites["probe"]),
-        "chrom": pd.Index(genome.names).take(sites["record"]),
-        "start": sites["start"],
-        "end": sites["end"],
-        "strand": pd.Index(["+", "-"]).take(sites["reverse"].view(np.int8)),
-        **{name: sites[name] for name in ("mismatches", "gaps", "affinity")},
-        "stable": sites["affinity"] >= rules.model.threshold,
-        "ratio": sites["ratio"],
-        "stretch": sites["stretch"],
-    }
-    return pd.DataFrame(columns, copy=False)

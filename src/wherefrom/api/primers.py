@@ -1,31 +1,31 @@
 """`primers`: qPCR primer pairs that amplify one locus alone, and the audit of given pairs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
-from wherefrom.core.types import Flags
+from wherefrom.core.threads import blocks
 from wherefrom.formats.fasta import fasta_text
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.primer_pairs import read_pairs
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.batches import Workers, connected
 from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, read_outside
-from wherefrom.inputs.primer_batches import audit_in_batches, design_in_batches
-from wherefrom.inputs.targets import TargetSource, place_targets, read_targets
-from wherefrom.probes.design.layout import TargetLayout, distinct
-from wherefrom.probes.primers.audit import VERDICTS, audit_tables
-from wherefrom.probes.primers.batch import whole_loci
-from wherefrom.probes.primers.rules import LONGEST, MARGINS, PrimerRules
-from wherefrom.probes.primers.tables import locus_table, order_sheet, pair_table
+from wherefrom.inputs.targets import TargetSource, load_targets
+from wherefrom.inputs.work_folder import digest
+from wherefrom.probes.primers.audit import PAIRS_AT_ONCE, VERDICTS, audit_pairs, audit_tables
+from wherefrom.probes.primers.batch import BATCH_BASES, design_pairs
+from wherefrom.probes.primers.rules import LONGEST, PrimerRules
+from wherefrom.probes.primers.tables import design_tables
 from wherefrom.probes.primers.thermodynamics import Reaction
+from wherefrom.probes.targets import TargetLayout, coverage, coverage_remarks, distinct
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
@@ -47,18 +47,10 @@ class PrimersResult(Result):
             (_, specific), *others = summary["verdicts"].items()
             text = f"{specific:,} of {counted(summary['pairs'], 'pair')} {'is' if specific == 1 else 'are'} specific."
             return text + "".join(f" {name.capitalize()}: {count:,}." for name, count in others if count)
-        designed, narrow = summary["loci_designed"], summary["loci_by_margin"]["narrow"]
-        text = f"{designed:,} of {counted(summary['loci'], 'locus', 'loci')} {'has' if designed == 1 else 'have'} a "
-        text += (
-            f"specific primer pair: {counted(summary['pairs'], 'pair')} in all."
-            if designed
-            else "specific primer pair."
-        )
-        if narrow:
-            text += f" For {counted(narrow, 'locus', 'loci')} the margin over paralogs is narrow."
-        if summary["reasons"]:
-            text += f" Where there is none, the commonest reason is: {next(iter(summary['reasons']))}."
-        return text
+        designed, loci = summary["loci_designed"], counted(summary["loci"], "locus", "loci")
+        text = f"{designed:,} of {loci} {'has' if designed == 1 else 'have'} a specific primer pair"
+        text += f": {counted(summary['pairs'], 'pair')} in all." if designed else "."
+        return text + coverage_remarks(summary)
 
     def alignment(self, pair: str) -> str:
         """A pair's nearest miss, drawn as text."""
@@ -149,59 +141,42 @@ def primers(
             raise OptionError("Give the targets and then the genome, or the genome and pairs to --audit.")
         if audit is not None and as_list(locus):
             raise OptionError("--locus picks targets to design for. In an audit, give the pairs a column named locus.")
-        own = None if audit is None else read_pairs(audit)
-        given, added = None if targets is None else read_targets(targets), read_outside(outside)
-        reference = load_reference(
-            genome, list(dict.fromkeys([*(given.outside if given else ()), *added])), workers.folder
-        )
-        layout = place_targets(given, reference, added) if given else None
-        wanted = _wanted(layout, as_list(locus)) if layout else None
-        reference.store()
-        if own is None and layout and wanted is not None:
-            tables, summary = _design(layout, wanted, rules, batch, reference, workers)
+        given, layout = None if audit is None else read_pairs(audit), None
+        if targets is None:
+            reference = load_reference(genome, read_outside(outside), workers.folder)
         else:
-            tables, summary = _audit(own, layout, rules, reference, workers)
+            reference, layout = load_targets(targets, genome, outside, workers.folder)
+        if given is None and layout:
+            tables, summary = _design(layout, as_list(locus), rules, batch or BATCH_BASES, reference, workers)
+        else:
+            tables, summary = _audit(given, layout, rules, reference, workers)
         summary |= {"genome_bases": reference.genome.size, "tm": tm, "amplicon": list(amplicon), **asdict(reaction)}
         return PrimersResult(run=run, summary=summary, **tables)
 
 
-def _wanted(layout: TargetLayout, names: list[str]) -> Flags:
-    known = layout.loci["locus"]
-    if unknown := sorted(set(names) - set(known.iloc[layout.regions["locus"]])):
-        raise OptionError(f"No target in the genome is named {listing(unknown)}. The first are {listing(known)}.")
-    return np.asarray(known.isin(names) | (not names))
-
-
 def _design(
-    layout: TargetLayout,
-    wanted: Flags,
-    rules: PrimerRules,
-    batch: int | None,
-    reference: ReferenceGenome,
-    workers: Workers,
+    layout: TargetLayout, names: list[str], rules: PrimerRules, batch: int, reference: ReferenceGenome, workers: Workers
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    targets, numbers = whole_loci(layout, wanted)
-    outcome = design_in_batches(targets, rules, batch, reference, workers)
-    outcome["pairs"]["locus"] = numbers[outcome["pairs"]["locus"]]
-    pairs = pair_table(reference.genome, layout, outcome["pairs"], rules.reaction)
-    loci = locus_table(reference.genome, layout, numbers, outcome, pairs)[wanted].reset_index(drop=True)
-    return {"primers": pairs, "loci": loci, "order": order_sheet(pairs)}, {
-        "loci": len(loci),
-        "loci_designed": int((loci["pairs"] > 0).sum()),
-        "loci_by_margin": {margin: int((loci["margin"] == margin).sum()) for margin in MARGINS},
-        "reasons": loci.loc[loci["pairs"] == 0, "reason"].value_counts().to_dict(),
-        "pairs": len(pairs),
-    }
+    known = layout.loci["locus"]
+    if unknown := sorted(set(names) - set(known[layout.targets.loci])):
+        raise OptionError(f"No target in the genome is named {listing(unknown)}. The first are {listing(known)}.")
+    wanted = known.isin(names).to_numpy() | (not names)
+    loci = layout.whole_loci(wanted)
+    task, job = partial(design_pairs, rules, loci), digest(rules, *astuple(loci))
+    outcome = workers.run(task, job, loci.split(batch), reference, "Designing primers")
+    tables = design_tables(reference.genome, layout, loci.loci, outcome, rules.reaction)
+    tables["loci"] = tables["loci"][wanted].reset_index(drop=True)
+    return tables, coverage(tables["loci"]) | {"pairs": len(tables["primers"])}
 
 
 def _audit(
     pairs: pd.DataFrame, layout: TargetLayout | None, rules: PrimerRules, reference: ReferenceGenome, workers: Workers
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    pairs = pairs.assign(pair=distinct(pairs["pair"]))
-    if (long := pairs[["forward", "reverse"]].map(len).max(axis=1) > LONGEST).any():
-        note(
-            f"Only the last {LONGEST} bases of the longer primers of {listing(pairs['pair'][long])} were searched for."
-        )
-    audit, products = audit_tables(reference.genome, layout, pairs, audit_in_batches(pairs, reference, workers), rules)
-    verdicts = {verdict: int((audit["verdict"] == verdict).sum()) for verdict in VERDICTS}
-    return {"audit": audit, "products": products}, {"pairs": len(audit), "verdicts": verdicts}
+    pairs, texts = pairs.assign(pair=distinct(pairs["pair"])), pairs[["forward", "reverse"]].to_numpy().tolist()
+    if long := [name for name, both in zip(pairs["pair"], texts, strict=True) if max(map(len, both)) > LONGEST]:
+        note(f"Only the last {LONGEST} bases of the longer primers of {listing(long)} were searched for.")
+    task, batches = partial(audit_pairs, texts), blocks(len(texts), PAIRS_AT_ONCE)
+    found = workers.run(task, digest(texts), batches, reference, "Auditing primers")
+    tables = audit_tables(reference.genome, layout, pairs, found, rules)
+    verdicts = {verdict: int((tables["audit"]["verdict"] == verdict).sum()) for verdict in VERDICTS}
+    return tables, {"pairs": len(pairs), "verdicts": verdicts}

@@ -21,6 +21,13 @@ def run_starts(*keys: Integers) -> Flags:
     return first
 
 
+def ranges(first: Integers, stop: Integers) -> tuple[Integers, Integers]:
+    """The numbers of every `range(first, stop)` in turn: the row that each comes from, and the number."""
+    count = np.maximum(stop - first, 0)
+    row = np.repeat(np.arange(len(first)), count)
+    return row, np.arange(len(row)) + np.repeat(first - (np.cumsum(count) - count), count)
+
+
 def union(start: Integers, end: Integers) -> tuple[Integers, Integers]:
     """Sorted, disjoint intervals that cover the same bases."""
     start, end = np.sort(start), np.sort(end)
@@ -42,9 +49,7 @@ def intersect(
 ) -> tuple[Integers, Integers, Integers, Integers]:
     """Every overlap of an interval with one of the sorted, disjoint others: both indices, its start and its end."""
     first = np.searchsorted(other_end, start, side="right")
-    count = np.maximum(np.searchsorted(other_start, end, side="left") - first, 0)
-    row = np.repeat(np.arange(len(start)), count)
-    other = np.arange(len(row)) + np.repeat(first - (np.cumsum(count) - count), count)
+    row, other = ranges(first, np.searchsorted(other_start, end, side="left"))
     return row, other, np.maximum(start[row], other_start[other]), np.minimum(end[row], other_end[other])
 
 

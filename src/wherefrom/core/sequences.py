@@ -45,6 +45,10 @@ def reverse_complement(sequence: str) -> str:
     return sequence.translate(_COMPLEMENTS)[::-1]
 
 
+def reverse_complement_codes(codes: Codes) -> Codes:
+    return np.where(codes == UNKNOWN, codes, 3 - codes)[::-1]
+
+
 def pack(sequences: Sequence[str], length: int) -> Words:
     """One word for each sequence of `length` bases (at most 32, all ACGT), its first base in the highest used bits."""
     codes = encode("".join(sequences)).reshape(len(sequences), length)

@@ -45,7 +45,7 @@ def read_outside(paths: Paths) -> list[Record]:
 
 
 def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | None) -> ReferenceGenome:
-    path = existing_file(genome)
+    path, extra = existing_file(genome), list(dict.fromkeys(extra))
     if path.stat().st_size > _MOST_BYTES:
         raise _too_large(path)
     home = None if folder is None else Path(folder).absolute()

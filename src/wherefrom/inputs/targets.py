@@ -1,7 +1,6 @@
 """A design's targets in any form, checked against the genome and cut into regions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -17,10 +16,11 @@ from wherefrom.formats.genomic.gff import LABELS
 from wherefrom.formats.genomic.regions import frame_regions, is_region_table, read_regions
 from wherefrom.formats.tables.table import read_table
 from wherefrom.formats.tables.workbooks import split_workbook
-from wherefrom.inputs.genomes import ReferenceGenome
+from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, read_outside
 from wherefrom.loci.repertoires import spelled_like
-from wherefrom.probes.design.layout import TargetLayout, lay_out
 from wherefrom.probes.search.genome import Genome
+from wherefrom.probes.search.locate import LEAST_SHARE, locate
+from wherefrom.probes.targets import TargetLayout, lay_out
 
 
 @runtime_checkable
@@ -39,23 +39,35 @@ TargetSource: TypeAlias = PathLike | pd.DataFrame | LocusDatabase
 LARGEST_FASTA_MB = 500
 
 
-@dataclass(frozen=True)
-class GivenTargets:
+def load_targets(
+    source: TargetSource, fasta: PathLike, outside: Paths, folder: PathLike | None
+) -> tuple[ReferenceGenome, TargetLayout]:
+    """Each of the `outside` sequences that no target lies in becomes a target too."""
+    (given, brought), added = read_targets(source), read_outside(outside)
+    reference = load_reference(fasta, brought + added, folder)
+    if isinstance(given, list):
+        rows = _located(given, reference.genome)
+    else:
+        chroms = spelled_like(given["chrom"], reference.genome.names, "the targets", "the genome")
+        rows = given.assign(chrom=chroms.astype(object))
+    targeted = set(rows["chrom"].unique())
+    whole = [(record.name, 0, len(record.letters), "+", record.name) for record in added if record.name not in targeted]
+    if whole:
+        extra = pd.DataFrame(whole, columns=["chrom", "start", "end", "strand", "locus"]).assign(repertoire="outside")
+        rows = pd.concat([rows, frame_regions(extra)], ignore_index=True)
+    return reference, lay_out(rows, reference.genome)
+
+
+def read_targets(source: TargetSource) -> tuple[pd.DataFrame | list[Record], list[Record]]:
     """Regions as `read_regions` gives them, or sequences; and the outside sequences that came with them."""
-
-    targets: pd.DataFrame | list[Record]
-    outside: list[Record]
-
-
-def read_targets(source: TargetSource) -> GivenTargets:
     if isinstance(source, pd.DataFrame):
-        return GivenTargets(frame_regions(source), [])
+        return frame_regions(source), []
     if isinstance(source, LocusDatabase):
         loci = source.loci.drop(columns=["start", "end"]).iloc[source.exons["locus"]].reset_index(drop=True)
         exons = source.exons[["start", "end", "region"]].reset_index(drop=True)
-        return GivenTargets(frame_regions(loci.assign(**exons)), list(source.outside))
+        return frame_regions(loci.assign(**exons)), list(source.outside)
     if split_workbook(source):
-        return GivenTargets(frame_regions(read_table(source)), [])
+        return frame_regions(read_table(source)), []
     path = Path(source)
     if path.is_dir():
         if not (path / "loci.gtf").is_file():
@@ -63,32 +75,14 @@ def read_targets(source: TargetSource) -> GivenTargets:
         path /= "loci.gtf"
     if is_fasta(path):
         refuse_larger(path, LARGEST_FASTA_MB, "A FASTA file of targets", "The targets come first, then the genome.")
-        return GivenTargets(list(read_fasta(path)), [])
+        return list(read_fasta(path)), []
     regions = frame_regions(read_table(path)) if is_region_table(path) else read_regions(path)
     beside = path.with_name("outside.fa")
     from_loci = beside.is_file() and (regions["repertoire"] != "").any()
-    return GivenTargets(regions, list(read_fasta(beside)) if from_loci else [])
-
-
-def place_targets(given: GivenTargets, reference: ReferenceGenome, added: list[Record]) -> TargetLayout:
-    """Each of the `added` sequences that no target lies in becomes a target too."""
-    genome = reference.genome
-    if isinstance(given.targets, list):
-        rows = _located(given.targets, genome)
-    else:
-        chroms = spelled_like(given.targets["chrom"], genome.names, "the targets", "the genome")
-        rows = given.targets.assign(chrom=chroms.astype(object))
-    targeted = set(rows["chrom"].unique())
-    whole = [(record.name, 0, len(record.letters), "+", record.name) for record in added if record.name not in targeted]
-    if whole:
-        extra = pd.DataFrame(whole, columns=["chrom", "start", "end", "strand", "locus"]).assign(repertoire="outside")
-        rows = pd.concat([rows, frame_regions(extra)], ignore_index=True)
-    return lay_out(rows, genome)
+    return regions, list(read_fasta(beside)) if from_loci else []
 
 
 def _located(sequences: list[Record], genome: Genome) -> pd.DataFrame:
-    from wherefrom.probes.search.locate import LEAST_SHARE, locate
-
     places = list(zip(sequences, locate(genome, sequences), strict=True))
     found = [(sequence.name, place) for sequence, place in places if place]
     hint = "A sequence that is not part of the genome, such as a virus, is given with --outside."

@@ -45,16 +45,6 @@ def load_arrays(folder: Path, name: str) -> Arrays | None:
     return None
 
 
-def kept(folder: Path | None, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-    """An array from the folder, or else computed and saved there."""
-    if folder and (stored := load_arrays(folder, name)):
-        return stored["values"]
-    values = compute()
-    if folder:
-        save_arrays(folder, name, {"values": values})
-    return values
-
-
 def count(folder: Path, kind: str) -> int:
     return len(list(folder.glob(f"{_PREFIX}{kind}-*.npz")))
 

@@ -1,5 +1,8 @@
 """Figures of `design`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap, Normalize
@@ -21,13 +24,13 @@ STATES = (
     ("too weak", GREY),
     ("unknown bases", INK),
 )
-_MARGINS = {"clear": BLUE, "partial": SKY, "narrow": ORANGE}
+MARGIN_COLOURS = {"clear": BLUE, "partial": SKY, "narrow": ORANGE}
 
 
 def family_coverage(families: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(7.5, 1.2 + 0.24 * len(families)))
     rows, left = np.arange(len(families)), np.zeros(len(families))
-    for margin, colour in _MARGINS.items():
+    for margin, colour in MARGIN_COLOURS.items():
         share = (families[margin] / families["loci"]).to_numpy()
         axes.barh(rows, share, left=left, color=colour, label=f"{margin} margin")
         left = left + share
@@ -69,10 +72,10 @@ def locus_map(regions: pd.DataFrame, maps: NDArray[np.int8], probes: pd.DataFram
     return figure
 
 
-def probe_quality(probes: pd.DataFrame, threshold: float, max_ratio: float) -> Figure:
+def probe_quality(probes: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
     """Histograms of the probes' own affinities, and of their worst off-targets."""
     figure, (left, right) = new_figure(1, 2, size=(8, 2.9))
-    affinity = probes["affinity"].dropna().to_numpy(float)
+    affinity, threshold = probes["affinity"].dropna().to_numpy(float), summary["threshold"]
     low, high = min(affinity.min(), threshold or np.inf), max(affinity.max(), threshold)
     left.hist(affinity, np.geomspace(low / 1.1, high * 1.1, 41), color=BLUE)
     left.set(xscale="log", xlabel="Affinity for the probe's own site", ylabel="Probes")
@@ -81,7 +84,7 @@ def probe_quality(probes: pd.DataFrame, threshold: float, max_ratio: float) -> F
     right.hist(np.minimum(ratios, 1), np.linspace(0, 1, 41), color=ORANGE)
     right.set(xlabel="Worst off-target's affinity over the probe's own", ylabel="Probes", xlim=(0, 1.02))
     right.set_title(f"{len(ratios):,} of {len(affinity):,} probes have an off-target")
-    marks = {"threshold": threshold, "largest ratio": max_ratio}
+    marks = {"threshold": threshold, "largest ratio": summary["max_ratio"]}
     for axes, (label, value) in zip((left, right), marks.items(), strict=True):
         axes.axvline(value, color=INK, linestyle="--", linewidth=0.8, label=label)
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -6,10 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from wherefrom.plots.design import MARGIN_COLOURS
 from wherefrom.plots.links import link_ticks
-from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, SKY, new_figure, shorten
+from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, new_figure, shorten
 
-_MARGINS = {"clear": BLUE, "partial": SKY, "narrow": ORANGE}
 _VERDICTS = {"specific": BLUE, "not specific": RED, "other locus": ORANGE, "no product": INK, "undecided": GREY}
 
 
@@ -21,20 +21,20 @@ def amplicon_map(loci: pd.DataFrame, pairs: pd.DataFrame) -> Figure:
     drawn = pairs.merge(loci[["locus", "start", "end"]].assign(row=rows), on="locus", suffixes=("", "_locus"))
     left = np.where(drawn["strand"] == "-", drawn["end_locus"] - drawn["end"], drawn["start"] - drawn["start_locus"])
     best = (drawn["rank"] == 1).to_numpy()
-    colours = drawn["margin"].map(_MARGINS).tolist()
+    colours = drawn["margin"].map(MARGIN_COLOURS).tolist()
     axes.barh(drawn["row"] + 0.33 * ~best, drawn["length"], np.where(best, 0.42, 0.15), left=left, color=colours)
     axes.set_yticks(rows, [shorten(name, 34) for name in loci["locus"]])
     link_ticks(axes, "y", "locus", loci["locus"])
     axes.set(xlim=(0, None), ylim=(len(loci) - 0.3, -0.6), xlabel="Bases from the locus's 5′ end")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    handles = [Patch(color=colour, label=f"{margin} margin") for margin, colour in _MARGINS.items()]
+    handles = [Patch(color=colour, label=f"{margin} margin") for margin, colour in MARGIN_COLOURS.items()]
     figure.legend(handles=handles, loc="outside upper right", ncols=3)
     return figure
 
 
 def miss_distances(best: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(6.5, 2.8))
-    for margin, colour in _MARGINS.items():
+    for margin, colour in MARGIN_COLOURS.items():
         if len(counts := best.loc[best["margin"] == margin, "miss_distance"].dropna().astype(int).value_counts()):
             axes.bar(counts.index, counts, color=colour, label=f"{margin} margin")
     axes.set(xlabel="Distance of the best pair's nearest miss", ylabel="Loci", xlim=(3, None))

@@ -1,18 +1,21 @@
 """The report of `design`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.plots import design as plots
 from wherefrom.probes.design.rules import SPACING, WINDOW, describe_off_targets
-from wherefrom.probes.design.tables import DesignTables
 from wherefrom.report.offtargets import ratio_key
 from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
+
+_Tables = Mapping[str, pd.DataFrame]
 
 _FAMILIES_DRAWN = 30
 _MAPPED_REGIONS = 16_000  # rows of `regions` whose maps fit in the page
@@ -28,42 +31,34 @@ _MAP_CAPTION = (
 )
 
 
-def design_page(design: DesignTables, summary: Mapping[str, Any], shown: Sequence[str]) -> Page:
-    families = design.families
-    coverage = Plot(
-        "coverage",
-        lambda: plots.family_coverage(families.head(_FAMILIES_DRAWN)),
-        "Loci with a probeset"
-        + f", in the {_FAMILIES_DRAWN} largest families" * (len(families) > _FAMILIES_DRAWN)
-        + ".",
-        table="loci",
-    )
+def design_page(tables: _Tables, maps: NDArray[np.int8], summary: Mapping[str, Any], shown: Sequence[str]) -> Page:
+    families, loci, probes = tables["families"], tables["loci"], tables["probes"]
+    which = f", in the {_FAMILIES_DRAWN} largest families" if len(families) > _FAMILIES_DRAWN else ""
+    draw = partial(plots.family_coverage, families.head(_FAMILIES_DRAWN))
+    coverage = Plot("coverage", draw, f"Loci with a probeset{which}.", table="loci")
     sections = [
         Section("Coverage by family", [coverage, _MARGINS, Table(families, "families.tsv")]),
-        Section("Loci", _locus_blocks(design, shown)),
+        Section("Loci", _locus_blocks(tables, maps, shown)),
     ]
     if summary["reasons"]:
         reasons = pd.DataFrame(summary["reasons"].items(), columns=["reason", "loci"])
-        failed = design.loci.loc[design.loci["probesets"] == 0, ["locus", "reason", "blocked_by"]]
+        failed = loci.loc[loci["probesets"] == 0, ["locus", "reason", "blocked_by"]]
         sections.append(Section("Loci without a probeset", [Table(reasons), Table(failed, "loci.tsv")]))
-    if len(design.probes):
-        quality = Plot(
-            "probes",
-            lambda: plots.probe_quality(design.probes, summary["threshold"], summary["max_ratio"]),
-            "The chosen probes. probes.tsv gives the worst off-target of each, and order.tsv is the order sheet.",
-        )
-        probes = design.probes.filter(_PROBE_COLUMNS)
-        sections.append(Section("Probes", [quality, Table(probes, "probes.tsv", key=ratio_key(summary["max_ratio"]))]))
+    if len(probes):
+        caption = "The chosen probes. probes.tsv gives the worst off-target of each, and order.tsv is the order sheet."
+        quality = Plot("probes", partial(plots.probe_quality, probes, summary), caption)
+        table = Table(probes[_PROBE_COLUMNS], "probes.tsv", key=ratio_key(summary["max_ratio"]))
+        sections.append(Section("Probes", [quality, table]))
     return Page("Probe design", sections, _methods(summary), _cautions(summary))
 
 
-def locus_plot(design: DesignTables, locus: str, name: str = "map") -> Plot:
-    rows, probes = (design.regions["locus"] == locus).to_numpy(), design.probes[design.probes["locus"] == locus]
-    return Plot(name, lambda: plots.locus_map(design.regions[rows], design.maps[rows], probes), _MAP_CAPTION)
+def locus_plot(tables: _Tables, maps: NDArray[np.int8], locus: str, name: str = "map") -> Plot:
+    regions, probes = (tables[name][tables[name]["locus"] == locus] for name in ("regions", "probes"))
+    return Plot(name, partial(plots.locus_map, regions, maps[regions.index], probes), _MAP_CAPTION)
 
 
-def _locus_blocks(design: DesignTables, shown: Sequence[str]) -> list[Block]:
-    loci = design.loci[design.loci["regions"] > 0]
+def _locus_blocks(tables: _Tables, maps: NDArray[np.int8], shown: Sequence[str]) -> list[Block]:
+    loci = tables["loci"][tables["loci"]["regions"] > 0]
     loci = loci.iloc[np.argsort(~loci["locus"].isin(shown).to_numpy(), kind="stable")]
     mapped = loci[2 * loci["regions"].cumsum() <= _MAPPED_REGIONS]
     text = f"Choose a locus to see its map. {_MAP_CAPTION}"
@@ -71,24 +66,24 @@ def _locus_blocks(design: DesignTables, shown: Sequence[str]) -> list[Block]:
         text += f" The first {len(mapped):,} loci have a map here; name others with --show."
     columns = ["locus", "family", "chrom", "start", "strand", "probesets", "margin", "reason"]
     table = loci[[column for column in columns if (loci[column] != "").any()]]
-    drawn = [locus_plot(design, locus, f"map-{number}") for number, locus in enumerate(shown, 1)]
-    return [text, Table(table, "loci.tsv", _map_chart(design, mapped["locus"])), *drawn]
+    drawn = [locus_plot(tables, maps, locus, f"map-{number}") for number, locus in enumerate(shown, 1)]
+    return [text, Table(table, "loci.tsv", _map_chart(tables, maps, mapped["locus"])), *drawn]
 
 
-def _map_chart(design: DesignTables, names: pd.Series) -> Chart:
+def _map_chart(tables: _Tables, maps: NDArray[np.int8], names: pd.Series) -> Chart:
     """For each locus, its regions as name, orientation, start, end, states, probes and what stood in the way."""
-    rows = design.regions["locus"].isin(names).to_numpy()
+    rows = tables["regions"]["locus"].isin(names).to_numpy()
     probes: dict[str, list[int]] = {}
-    chosen = design.probes.loc[design.probes["locus"].isin(names), ["probeset", "start", "cross_reactions"]]
+    chosen = tables["probes"].loc[tables["probes"]["locus"].isin(names), ["probeset", "start", "cross_reactions"]]
     for probeset, start, cross in chosen.itertuples(index=False):
         probes.setdefault(probeset, []).append(2 * start + (cross > 0))
     loci: dict[str, list[list[object]]] = {name: [] for name in names}
-    for region, states in zip(design.regions[rows].itertuples(), design.maps[rows], strict=True):
+    for region, states in zip(tables["regions"][rows].itertuples(), maps[rows], strict=True):
         own = [int(code - 2 * region.start) for code in probes.get(region.probeset, [])]
         obstacle = region.reason + f" (blocked by {region.blocked_by})" * bool(region.blocked_by)
         track = (states + ord("0")).tobytes().decode()
         loci[region.locus].append([region.region, region.orientation, region.start, region.end, track, own, obstacle])
-    length = len(design.probes["sequence"].iloc[0]) if len(design.probes) else 0
+    length = len(tables["probes"]["sequence"].iloc[0]) if len(tables["probes"]) else 0
     return Chart("locus_map", {"loci": list(loci.values()), "states": plots.STATES, "length": length})
 
 

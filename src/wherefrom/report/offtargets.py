@@ -12,6 +12,7 @@ from wherefrom.plots.offtargets import site_counts
 from wherefrom.probes.design.rules import MOST_SITES, describe_off_targets
 from wherefrom.report.page import Link, Page, Plot, Section, Table
 
+_SITES = {"sites": "Sites within two edits", "distant_sites": "More distant sites"}
 _CATEGORIES = (
     "One perfect site of each probe is taken to be the intended one. A specific probe cross-reacts with no other site, "
     "a cross-hybridizing one with one or two, and a non-specific one with more. A weak probe does not reach the "
@@ -26,43 +27,24 @@ def ratio_key(max_ratio: float) -> dict[str, str]:
 def offtargets_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
     probes, probesets = tables["probes"], tables.get("probesets")
     counts = Plot("sites", lambda: site_counts(probes["sites"]), "Probes by their number of sites.")
-    quality = Plot(
-        "affinity",
-        lambda: probe_quality(probes, summary["threshold"], summary["max_ratio"]),
-        "A ratio of 1 is a second perfect site, or one that binds as well.",
-    )
+    caption = "A ratio of 1 is a second perfect site, or one that binds as well."
+    quality = Plot("affinity", lambda: probe_quality(probes, summary), caption)
     ranked = probes.sort_values(["cross_reactions", "worst_ratio"], ascending=False, kind="stable")
-    shown = ranked.drop(columns=["sequence", "complete"], errors="ignore")
-    links = [Link(name, "probe", on=name) for name in ("sites", "distant_sites") if len(tables[name])]
-    sections = [
-        Section(
-            "Probes",
-            [
-                _CATEGORIES,
-                counts,
-                quality,
-                Table(shown, "probes.tsv", links=links, key=ratio_key(summary["max_ratio"])),
-            ],
-        ),
-        *(
-            Section(title, [Table(tables[name], f"{name}.tsv") if len(tables[name]) else "No probe has one."])
-            for name, title in (("sites", "Sites within two edits"), ("distant_sites", "More distant sites"))
-        ),
-    ]
+    links = [Link(name, "probe", on=name) for name in _SITES if len(tables[name])]
+    shown, key = ranked.drop(columns=["sequence", "complete"]), ratio_key(summary["max_ratio"])
+    sections = [Section("Probes", [_CATEGORIES, counts, quality, Table(shown, "probes.tsv", links=links, key=key)])]
     if probesets is not None:
-        worst_first = probesets.sort_values(["non-specific", "cross-hybridizing"], ascending=False, kind="stable")
-        sections.insert(
-            1, Section("Probesets", [Table(worst_first, "probesets.tsv", links=[Link("probes", "probeset")])])
-        )
+        ranked = probesets.sort_values(["non-specific", "cross-hybridizing"], ascending=False, kind="stable")
+        sections.append(Section("Probesets", [Table(ranked, "probesets.tsv", links=[Link("probes", "probeset")])]))
+    for name, title in _SITES.items():
+        sites = Table(tables[name], f"{name}.tsv") if len(tables[name]) else "No probe has one."
+        sections.append(Section(title, [sites]))
     cautions = []
     if incomplete := summary["incomplete_probes"]:
         cautions.append(f"Only some sites of {counted(incomplete, 'repetitive probe')} are listed and counted.")
-    return Page("Off-target sites", sections, _methods(summary), cautions)
-
-
-def _methods(summary: Mapping[str, Any]) -> str:
-    return (
+    methods = (
         f"With wherefrom {VERSION}, probes were searched against both strands of {summary['genome_bases']:,} bases. "
         f"{summary['model']} {describe_off_targets(summary['max_ratio'])} "
         f"Probes with {MOST_SITES} more sites than chance could give were non-specific."
     )
+    return Page("Off-target sites", sections, methods, cautions)

@@ -7,16 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.sequences import encode, pack, reverse_complement
+from wherefrom.core.sequences import pack, reverse_complement
 from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats
 from wherefrom.probes.design.bench import chip_name, chip_side
-from wherefrom.probes.model.duplexes import tile_words
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.simulate.arrays import CONTROLS, scan_chip
 from wherefrom.simulate.chip_files import write_scans
 
-MOST_MISMATCHES = 6
 # The model's ratios include background. On the brightest U95A probesets, where there is little, a mismatch costs
 # this many times more (in logs).
 SPECIFIC_STRINGENCY = 1.7
@@ -105,13 +103,8 @@ def simulate_hybridisation(
 
 def _binding(sequences: list[str], transcript: str, model: HybridisationModel) -> Floats:
     """Each probe's signal from one unit of the transcript; about 1 for a typical perfect match."""
-    from wherefrom.probes.design.paralog_kernels import closest_tiles
+    from wherefrom.probes.design.paralogs import closest_shares
 
-    length, count = len(sequences[0]), len(sequences)
-    probes, (tiles, clean) = pack(sequences, length), tile_words(encode(transcript), length)
-    if not clean.any():
-        return np.zeros(count)
-    sites, mismatches = closest_tiles(probes, tiles[clean])
-    perfect = model.perfect(probes, length)
-    share = (model.sites(probes, sites, length) / perfect) ** SPECIFIC_STRINGENCY
-    return np.asarray(perfect / np.median(perfect) * share * (mismatches <= MOST_MISMATCHES))
+    probes, length = pack(sequences, len(sequences[0])), len(sequences[0])
+    perfect, share = model.perfect(probes, length), closest_shares(probes, length, transcript, model)
+    return np.asarray(perfect / np.median(perfect) * share**SPECIFIC_STRINGENCY)

@@ -108,7 +108,7 @@ def test_in_a_repeat_track_each_copy_is_a_locus(saved):
     ],
 )
 def test_targets_are_read_by_their_headings(saved, text):
-    assert read_targets(saved(text)).targets.iloc[0, :5].tolist() == ["c", 5, 9, "-", "x"]
+    assert read_targets(saved(text))[0].iloc[0, :5].tolist() == ["c", 5, 9, "-", "x"]
 
 
 def test_probes_are_read_as_people_list_them(saved):

@@ -78,7 +78,6 @@ def ungapped_sites(probe, text, tolerance):
         found = (~equal).sum(axis=1) <= tolerance.mismatches
         if 0 < tolerance.stretch <= len(query):
             found |= sliding_window_view(equal, tolerance.stretch, axis=1).all(axis=2).any(axis=1)
-        found &= (equal if reverse else equal[:, ::-1])[:, : tolerance.exact_end].all(axis=1)
         yield from ((bool(reverse), start) for start in found.nonzero()[0])
 
 

@@ -12,8 +12,7 @@ import pytest
 import wherefrom
 from tests.probes.design.reference import write_fasta
 from wherefrom.api import design
-from wherefrom.inputs import genomes
-from wherefrom.probes import cluster
+from wherefrom.inputs import batches, genomes
 
 BATCH = 1500
 # Processes kill themselves at a set point. A kill from outside comes too late whenever the test is kept waiting.
@@ -42,7 +41,7 @@ def run(family, folder, **options):
 
 def die_once(marker):
     """On a worker: the first one to start a batch is killed in it."""
-    using_threads = cluster.using_threads
+    using_threads = batches.using_threads
 
     def start(threads):
         with suppress(FileExistsError):
@@ -50,7 +49,7 @@ def die_once(marker):
             os.kill(os.getpid(), signal.SIGKILL)
         return using_threads(threads)
 
-    cluster.using_threads = start
+    batches.using_threads = start
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +61,7 @@ def expected(family, tmp_path_factory):
 def calls(monkeypatch):
     """The batches that this process designs."""
     seen, design_batch = [], design.design_batch
-    monkeypatch.setattr(design, "design_batch", lambda *given: seen.append(given[1]) or design_batch(*given))
+    monkeypatch.setattr(design, "design_batch", lambda *given: seen.append(given[3]) or design_batch(*given))
     return seen
 
 
@@ -100,7 +99,7 @@ def test_stored_work_is_reused_unless_damaged(family, expected, calls, monkeypat
 
 def test_batches_chosen_by_older_rules_are_left_aside(family, expected, calls, monkeypatch, caplog, tmp_path):
     with monkeypatch.context() as older:
-        older.setattr(design, "_PROBES_AS_OF", "0.1.0")
+        older.setattr(batches, "_RULES_AS_OF", "0.1.0")
         run(family, tmp_path / "old", work=tmp_path / "work")
     saved = len(calls)
     monkeypatch.setattr(genomes, "pack_genome", None)

@@ -9,7 +9,7 @@ from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode, reverse_complement
 from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.formats.fasta import fasta_text
-from wherefrom.inputs.order_sheet import bench_files, read_controls
+from wherefrom.inputs.order_sheet import layout_files, read_controls
 from wherefrom.probes.design.bench import control_candidates, order_sheet
 from wherefrom.simulate.arrays import CONTROLS
 from wherefrom.simulate.hybridisation import simulate_hybridisation
@@ -97,8 +97,8 @@ def test_expressed_loci_are_found_and_their_silent_paralogs_are_not(array, tmp_p
 
 
 def test_a_genome_that_matches_everything_leaves_no_background_file(array):
-    bench = bench_files(order_sheet(array[0].probes, [], None, 0))
-    assert set(bench.files) == {"array.pgf", "array.clf"} and bench.tables["controls"].empty
+    order = order_sheet(array[0].probes, [], None, 0)
+    assert set(layout_files(order)) == {"array.pgf", "array.clf"} and set(order["role"]) == {"design"}
 
 
 def test_a_control_cannot_join_a_designed_probeset(array):

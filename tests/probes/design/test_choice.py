@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from tests.probes.design import reference
-from wherefrom.probes.design.choice import Candidates, best_specific, better_mixed, may_reach
+from wherefrom.probes.design.choice import Shortlist, best_specific, better_mixed, may_reach
 from wherefrom.probes.design.rules import ProbeRules
 
 RULES = ProbeRules(model=None)
 
 
 def one_region(places, values):
-    return Candidates(places, values, np.array([0, len(places)]))
+    return Shortlist(places, values, np.array([0, len(places)]))
 
 
 def candidates(seed):

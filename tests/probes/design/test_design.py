@@ -8,7 +8,7 @@ import pytest
 import wherefrom
 from tests.probes.design.reference import mutated, random_bases, ungapped_sites, write_fasta
 from wherefrom.core.sequences import reverse_complement
-from wherefrom.probes.design import batch
+from wherefrom.probes.design import batch, choice
 from wherefrom.probes.design.rules import OFF_TARGET
 
 
@@ -168,9 +168,10 @@ def test_a_ratio_of_one_leaves_the_threshold_alone(family, designed):
 
 @pytest.mark.parametrize("long_genome", [0, 10**9])
 def test_searching_a_sample_first_changes_no_probe(family, designed, monkeypatch, long_genome):
-    monkeypatch.setattr(batch, "_LONG_GENOME", long_genome)
-    for name, value in {"_PEAKS_FROM_TILES": 0, "_CHUNK_BASES": 3000, "_HITS_AT_ONCE": 5000}.items():
-        monkeypatch.setattr(batch, name, value)
+    monkeypatch.setattr(choice, "_LONG_GENOME", long_genome)
+    monkeypatch.setattr(batch, "_CHUNK_BASES", 3000)
+    for name, value in {"_PEAKS_FROM_TILES": 0, "_HITS_AT_ONCE": 5000}.items():
+        monkeypatch.setattr(choice, name, value)
     sampled = wherefrom.design(family.bed, family.genome)
     assert (sampled.maps != designed.maps).any()
     pd.testing.assert_frame_equal(sampled.probes, designed.probes)

@@ -8,7 +8,6 @@ import wherefrom
 from tests.probes.design.reference import mutated, random_bases, write_fasta
 from tests.probes.primers.reference import places
 from wherefrom.core.sequences import reverse_complement
-from wherefrom.inputs import primer_batches
 from wherefrom.probes.primers import batch
 
 
@@ -33,7 +32,7 @@ def whole(records, *names):
 @pytest.fixture(params=["small", "large"])
 def either_job(request, monkeypatch):
     if request.param == "large":
-        monkeypatch.setattr(primer_batches, "SMALL_JOB", 0)
+        monkeypatch.setattr(batch, "SMALL_JOB", 0)
 
 
 def test_every_pair_has_one_product_and_its_true_nearest_miss(family, designed, either_job):
@@ -129,7 +128,7 @@ def test_threads_batches_resuming_and_a_cluster_change_nothing(family, either_jo
     expected = run(threads=1)
     assert run(threads=2, batch=1500, work=tmp_path / "work") == expected
     with monkeypatch.context() as patch:
-        patch.setattr(primer_batches, "design_pairs", lambda *_: pytest.fail("a stored batch was made again"))
+        patch.setattr(batch, "find_candidates", lambda *_: pytest.fail("a stored batch was made again"))
         assert run(batch=1500, work=tmp_path / "work") == expected
     assert run(batch=1500, work=tmp_path / "work", magnesium=3) != expected
     distributed = pytest.importorskip("distributed")

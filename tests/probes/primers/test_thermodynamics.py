@@ -8,8 +8,9 @@ import pytest
 
 from tests.probes.design.reference import packed, random_bases
 from wherefrom.core.sequences import decode, encode, reverse_complement
-from wherefrom.probes.primers.candidates import find_candidates, primer_bases
+from wherefrom.probes.primers.choice import find_candidates
 from wherefrom.probes.primers.rules import PrimerRules
+from wherefrom.probes.primers.sites import primer_bases
 from wherefrom.probes.primers.thermodynamics import Reaction
 
 THEIRS = pd.read_csv(Path(__file__).with_name("primer3_figures.tsv"), sep="\t")

@@ -37,7 +37,7 @@ def as_any_genome(request, monkeypatch):
     """Also search as in a long genome, with the widest keys and buffers that fill."""
     if request.param == "long":
         for name, value in {"_NARROWEST_KEY": 12, "_PLACES_AT_ONCE": 300, "_HITS_AT_ONCE": 5}.items():
-            monkeypatch.setattr(f"wherefrom.probes.search.partition.{name}", value)
+            monkeypatch.setattr(f"wherefrom.probes.search.hits.{name}", value)
         monkeypatch.setattr("wherefrom.probes.search.hits._PROBES_AT_ONCE", 200)
 
 
@@ -118,12 +118,12 @@ def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     with using_threads(3):
         apart = find_hits(genome, probes[100:130], 25, limit=8)
     assert not apart.complete.all()
-    np.testing.assert_array_equal(together.of(100, 130).packed, apart.packed)
+    np.testing.assert_array_equal(together.of(slice(100, 130)).packed, apart.packed)
 
 
 def test_threads_change_nothing_when_retired_probes_leave_few_look_ups(monkeypatch):
     for name, value in {"_PLACES_AT_ONCE": 300, "_LARGER_FROM_LOOK_UPS": 17_500}.items():
-        monkeypatch.setattr(f"wherefrom.probes.search.partition.{name}", value)
+        monkeypatch.setattr(f"wherefrom.probes.search.hits.{name}", value)
     rng = np.random.default_rng(2)
     unit = random_bases(rng, 60)
     genome = packed({"c": "".join(reference.diverged(rng, unit, 0.05) for _ in range(2000))})
@@ -153,9 +153,7 @@ def test_a_satellite_gives_each_probe_its_limit_and_no_more():
 
 
 @pytest.mark.usefixtures("as_any_genome")
-@pytest.mark.parametrize(
-    "tolerance", [*map(Tolerance, (0, 1, 5)), Tolerance(3, exact_end=2), Tolerance(4, stretch=20)], ids=str
-)
+@pytest.mark.parametrize("tolerance", [*map(Tolerance, (0, 1, 5)), Tolerance(3), Tolerance(4, stretch=20)], ids=str)
 def test_ungapped_sites_of_mixed_lengths_equal_brute_force(tolerance):
     rng = np.random.default_rng(tolerance.mismatches)
     probes = [random_bases(rng, length) for length in (18, 21, 25, 26, 32)][2 * (tolerance.stretch > 0) :]

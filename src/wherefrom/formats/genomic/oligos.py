@@ -1,7 +1,8 @@
-"""Probes, from a table or a FASTA file, the user's own or the vendor's."""
+"""Probes in a table or a FASTA file, the user's own or the vendor's."""
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
 import pandas as pd
@@ -61,6 +62,11 @@ def read_probe_list(source: ProbeSource) -> pd.DataFrame:
     names = table[name].where(table[name] != "", table[sequence]) if name else table[sequence]
     groups = {"probeset": table[probeset].tolist()} if probeset else {}
     return pd.DataFrame({"probe": names.tolist(), **groups, "sequence": tidy_sequences(table[sequence])})
+
+
+def write_probe_fasta(probes: pd.DataFrame, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(map(">{}\n{}\n".format, probes["probe"].tolist(), probes["sequence"].tolist()))
 
 
 def tidy_sequences(column: pd.Series) -> list[str]:

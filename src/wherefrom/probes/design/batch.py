@@ -1,105 +1,122 @@
-"""The design of one batch of regions: the unit of work that is saved, resumed and sent to a cluster.
+"""The design of one batch of regions: the unit of work that is saved, resumed and sent to a cluster."""
 
-The result is the one that searching every tile would give, but most tiles are never searched. A first pass over
-the genome tries the best tile of each stretch, which gives most regions a good set. Later ones try whatever might beat
-that set. All but the last stop at a few sites for each tile, which is enough to reject most repeats.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from wherefrom.core.intervals import run_starts
 from wherefrom.core.progress import Advance
 from wherefrom.core.threads import thread_map
-from wherefrom.probes.design.choice import likely_tiles, peak_tiles, promising_tiles
-from wherefrom.probes.design.outcomes import Outcomes, joined, outcomes_of
-from wherefrom.probes.design.rules import OFF_TARGET, ProbeRules
-from wherefrom.probes.design.targets import LocusIndex, Targets
-from wherefrom.probes.design.tiles import Tiles
-from wherefrom.probes.search.genome import Genome, Positions
-from wherefrom.probes.search.hits import find_hits
-from wherefrom.probes.search.seeds import Tolerance
+from wherefrom.core.types import Flags, Integers
+from wherefrom.probes.design import rules as r
+from wherefrom.probes.design.candidates import Candidates, State
+from wherefrom.probes.design.choice import best_sets, best_specific, decide, shortlist
+from wherefrom.probes.design.sites import score_sites
+from wherefrom.probes.search.genome import Genome
+from wherefrom.probes.targets import Targets
 
-_Pick = Callable[[Tiles], Positions]
-
+MAP_BINS, MOST_BLOCKERS = 80, 5
+# In the order in which a track can fail. The last is that of one with a probeset.
+REASONS = (
+    "too short for three probes",
+    "too many unknown bases",
+    "too few probes reach the affinity threshold",
+    "no probe is specific",
+    f"too few usable probes within {r.WINDOW} bases of a specific one",
+    "the usable probes cross-react with the same locus",
+    "",
+)
 _CHUNK_BASES = 200_000
-_FEW_SITES, _SAMPLED_SITES, _MORE_SITES = 8, 16, 32
-# From this many bases on, a full search of a tile costs so much more than a sample that samples choose the tiles.
-_LONG_GENOME = 500_000_000
-_MARGIN = 0.2  # of a set's score, within which tiles are searched as reserves
-_HITS_AT_ONCE = 300_000_000
-# With fewer tiles than these, searching them all is as quick as starting from the peaks, and gives fuller maps.
-_PEAKS_FROM_TILES = 100_000
-_GENOME_BASES_PER_TILE = 10_000
-# A tile with all the sites that it may have costs as much as reading this many bases.
-_GENOME_BASES_PER_REPEAT = 100_000
-
-
-@dataclass(frozen=True)
-class Batch:
-    targets: Targets
-    first_region: int
-
-
-@dataclass(frozen=True)
-class _Pass:
-    pick: _Pick
-    limit: int  # of sites for each tile
-    tolerance: Tolerance = OFF_TARGET
+_ONE_PARALOG = 2000  # unannotated sites this close are reported as one paralog
 
 
 def design_batch(
-    genome: Genome, batch: Batch, rules: ProbeRules, loci: LocusIndex, advance: Advance = lambda _: None
-) -> Outcomes:
-    """The outcomes of the batch's regions. `advance` adds up to 1."""
-    parts = batch.targets.split(_CHUNK_BASES * rules.step)
-    chunks = thread_map(lambda part: Tiles(genome, batch.targets[part], rules), parts)
-    passes = _passes(sum(len(chunk.starts) for chunk in chunks), genome.size, rules, loci)
-    for plan in passes:
-        _search(chunks, plan, lambda share: advance(share / len(passes)))
-    firsts = [batch.first_region + part.start for part in parts]
-    return joined(thread_map(lambda pair: outcomes_of(*pair, loci), zip(chunks, firsts, strict=True)))
+    rules: r.ProbeRules, targets: Targets, genome: Genome, batch: slice, advance: Advance
+) -> list[dict[str, NDArray[Any]]]:
+    """In parts: records of the `tracks` and their `maps`, and of as many `probes` and `blockers` as each has."""
+    parts = targets[batch].split(_CHUNK_BASES * rules.step)
+    parts = [slice(batch.start + part.start, batch.start + part.stop) for part in parts]
+    chunks = thread_map(lambda part: Candidates(genome, targets, part, rules), parts)
+    decide(chunks, advance)
+    return thread_map(_outcomes, chunks)
 
 
-def _passes(tiles: int, genome_bases: int, rules: ProbeRules, loci: LocusIndex) -> list[_Pass]:
-    """Each pass reads the genome, so the fewer the tiles, the fewer passes pay."""
-    promising, chance = partial(promising_tiles, loci=loci), rules.chance_sites(genome_bases)
-    sample = _Pass(promising, _FEW_SITES, replace(OFF_TARGET, sample=0))
-    last = _Pass(promising, rules.most_sites(genome_bases))
-    if tiles <= max(_PEAKS_FROM_TILES, genome_bases / _GENOME_BASES_PER_TILE):
-        return [sample, last] if tiles > genome_bases / _GENOME_BASES_PER_REPEAT else [last]
-    if genome_bases < _LONG_GENOME:
-        return [_Pass(peak_tiles, _FEW_SITES + chance), sample, _Pass(promising, _MORE_SITES + chance), last]
-    wider = replace(OFF_TARGET, sample=1)
-    return [
-        _Pass(peak_tiles, _SAMPLED_SITES, wider),
-        _Pass(partial(likely_tiles, margin=_MARGIN / 2, searched=False), _SAMPLED_SITES, wider),
-        _Pass(partial(likely_tiles, margin=_MARGIN, searched=True), _MORE_SITES + chance),
-        last,
-    ]
+def _outcomes(own: Candidates) -> dict[str, NDArray[Any]]:
+    sets = best_sets(own)[1]
+    failed = sets[:, 0] < 0
+    blockers = _blockers(own, failed)
+    tracks = _records(
+        start=own.lows,
+        end=own.highs,
+        minus=own.minus,
+        candidates=own.count(own.state < State.WEAK),
+        reason=np.where(failed, _reasons(own, own.spread(failed)), REASONS.index("")),
+        probes=(sets >= 0).sum(axis=1),
+        blockers=np.bincount(blockers["track"], minlength=len(sets)),
+    )
+    return {"tracks": tracks, "maps": _maps(own), "probes": _probes(own, sets[sets >= 0]), "blockers": blockers}
 
 
-def _search(chunks: list[Tiles], plan: _Pass, advance: Advance) -> None:
-    """Search the picked tiles, in as few passes as the memory for their hits allows."""
-    picked = thread_map(plan.pick, chunks)
-    groups = np.cumsum([len(tiles) * plan.limit for tiles in picked]) // _HITS_AT_ONCE
-    count = len(set(groups))
-    for group in np.unique(groups):
-        members = [(chunks[index], picked[index]) for index in np.flatnonzero(groups == group)]
-        _one_pass(members, plan, lambda share: advance(share / count))
+def _records(**columns: NDArray[Any]) -> NDArray[Any]:
+    return np.rec.fromarrays(list(columns.values()), [(name, values.dtype) for name, values in columns.items()])
 
 
-def _one_pass(members: list[tuple[Tiles, Positions]], plan: _Pass, advance: Advance) -> None:
-    bounds = np.cumsum([0, *(len(tiles) for _, tiles in members)]).tolist()
-    probes, first = np.concatenate([chunk.words(tiles) for chunk, tiles in members]), members[0][0]
-    hits = find_hits(
-        first.genome, probes, first.rules.length, limit=plan.limit, tolerance=plan.tolerance, advance=advance
+def _reasons(own: Candidates, failed: Flags) -> Integers:
+    """How many of the ways to fail each track gets past."""
+
+    def has_set(allowed: Flags, anchors: Flags) -> Flags:
+        """Whether three allowed candidates, with an anchor among them, lie far enough apart and close enough."""
+        worth = (anchors[failed & allowed] * 2 * r.MOST_PROBES * r.CROWDING.max()).astype(np.float32)
+        return best_specific(shortlist(own, failed & allowed)._replace(values=worth), own.rules)[0] > 0
+
+    specific = own.state == State.SPECIFIC
+    passed = [has_set(own.state < worst, failed) for worst in (State.NO_CANDIDATE, State.UNKNOWN_BASES, State.WEAK)]
+    passed += [own.count(specific) > 0, has_set(own.state <= State.CROSS_HYBRIDIZING, specific)]
+    return np.asarray(np.logical_and.accumulate(passed).sum(axis=0))
+
+
+def _maps(own: Candidates) -> NDArray[np.int8]:
+    """The most useful state in each of `MAP_BINS` equal parts of each track's span, by the candidates' middles."""
+    origins, nothing = own.lows + own.shifts - own.rules.length // 2, np.int8(State.NO_CANDIDATE)
+    edges = origins[:, None] + (own.highs - own.lows)[:, None] * np.arange(MAP_BINS + 1) // MAP_BINS
+    cuts = np.searchsorted(own.places, edges)
+    best = np.minimum.reduceat(np.append(own.state, nothing), cuts.ravel()).reshape(cuts.shape)
+    # In a short region a part may be narrower than the step; it then shows the next candidate.
+    empty = (np.diff(cuts) == 0) & (np.diff(edges) >= own.rules.step) | (cuts[:, :-1] == own.bounds[1:, None])
+    return np.where(empty, nothing, best[:, :-1])
+
+
+def _probes(own: Candidates, chosen: Integers) -> NDArray[Any]:
+    words, starts, tally = own.words(chosen), own.starts(chosen), own.tally[chosen]
+    # A probe with no off-target is aligned to its own site, and that is left out of the tables.
+    worst, reverse = np.divmod(np.where(tally["sites"] > 0, tally["worst"][:, 0], 2 * starts + own.reverse[chosen]), 2)
+    scored = score_sites(own.genome, words, worst, reverse == 1, own.rules)
+    return _records(
+        start=starts,
+        word=words,
+        affinity=own.rules.model.perfect(words, own.rules.length),
+        **{name: tally[name] for name in ("sites", "cross", "total", "near_total", "edits")},
+        worst_start=worst,
+        worst_minus=reverse == 1,
+        **{f"worst_{name}": values for name, values in scored._asdict().items()},
     )
 
-    def learn(index: int) -> None:
-        chunk, tiles = members[index]
-        chunk.learn(tiles, hits.of(bounds[index], bounds[index + 1]), plan.limit)
 
-    thread_map(learn, range(len(members)))
+def _blockers(own: Candidates, failed: Flags) -> NDArray[Any]:
+    """The paralogs of each failed track, led by those that most often are a candidate's only obstacles."""
+    crossing = own.state == State.CROSS_HYBRIDIZING
+    blocked = np.flatnonzero((crossing | (own.state == State.REJECTED)) & own.spread(failed))
+    tally = own.tally[blocked]
+    rows, ranks = np.nonzero(np.arange(r.MOST_CROSS_REACTIONS) < np.maximum(tally["cross"], 1)[:, None])
+    starts, tracks = tally["worst"][rows, ranks] >> 1, np.searchsorted(own.bounds, blocked[rows], side="right") - 1
+    loci = own.targets.locus_at(starts + own.rules.length // 2)
+    order = np.lexsort((starts, loci, tracks))
+    tracks, loci, starts, decisive = tracks[order], loci[order], starts[order], crossing[blocked[rows[order]]]
+    apart = (np.diff(starts, prepend=0) > _ONE_PARALOG) | run_starts(own.genome.locate(starts)[0])
+    firsts = np.flatnonzero(run_starts(tracks, loci) | (loci < 0) & apart)
+    ends = np.maximum.reduceat(starts, firsts) + own.rules.length
+    paralogs = _records(track=tracks[firsts], locus=loci[firsts], start=starts[firsts], end=ends)
+    sites, votes = np.diff(firsts, append=len(starts)), np.add.reduceat(decisive, firsts, dtype=int)
+    paralogs = paralogs[np.lexsort((-sites, -votes, paralogs["track"]))]
+    return paralogs[np.arange(len(paralogs)) - np.searchsorted(paralogs["track"], paralogs["track"]) < MOST_BLOCKERS]

@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.chips import MAX_SIDE
 from wherefrom.core.errors import listing
 from wherefrom.core.run import note
 from wherefrom.core.sequences import decode, encode
@@ -25,29 +26,22 @@ def order_sheet(probes: pd.DataFrame, antigenomic: list[str], controls: pd.DataF
     """
     parts = {"antigenomic": _antigenomic_probesets(antigenomic, len(probes["sequence"].iloc[0]), len(probes))}
     if controls is not None:
-        parts["control"] = _renamed_apart(controls, {*probes["probeset"].unique(), *parts["antigenomic"]["probeset"]})
-    order = _listed(probes, parts)
-    side, cells = chip_side(len(order)), scatter(len(order), seed)
+        names = controls["probeset"]
+        if (clash := names.isin({*probes["probeset"].unique(), *parts["antigenomic"]["probeset"]})).any():
+            note(f"The design already has {listing(names[clash].unique())}, so those controls end in _control.")
+        parts["control"] = controls.assign(probeset=names.where(~clash, names + "_control"))
+    added = pd.concat(part.assign(role=role) for role, part in parts.items())
+    added = added.iloc[pd.factorize(added["probeset"])[0].argsort(kind="stable")]
+    numbers = (added.groupby("probeset").cumcount() + 1).astype(str).to_numpy(object)
+    added = added.assign(probe=added["probeset"] + "_" + numbers, orientation="")
+    designed = probes[["probe", "sequence", "probeset", "orientation"]].assign(role="design")
+    order = pd.concat([designed.astype(object), added.astype(object)], ignore_index=True)
+    side, sequences = chip_side(len(order)), order["sequence"].tolist()
+    if side > MAX_SIDE:
+        note(f"No chip holds {len(order):,} probes, so no layout was written. Design one strand, or fewer loci.")
+    cells = np.random.default_rng(seed).permutation(side**2)[: len(order)]  # so that no blemish takes a probeset
+    order = order.assign(length=list(map(len, sequences)), gc_count=gc_counts(sequences))
     return order.assign(x=cells % side, y=cells // side, probe_id=cells + 1)
-
-
-def _renamed_apart(controls: pd.DataFrame, taken: set[str]) -> pd.DataFrame:
-    names = controls["probeset"]
-    if (clash := names.isin(taken)).any():
-        note(f"The design already has {listing(names[clash].unique())}, so those controls end in _control.")
-    return controls.assign(probeset=names.where(~clash, names + "_control"))
-
-
-def _listed(probes: pd.DataFrame, controls: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    parts = [probes[["probe", "sequence", "probeset", "orientation"]].assign(role="design")]
-    for role, table in controls.items():
-        numbers = table.groupby("probeset").cumcount() + 1
-        names = [f"{probeset}_{number}" for probeset, number in zip(table["probeset"], numbers, strict=True)]
-        parts.append(table.assign(probe=names, orientation="", role=role))
-    order = pd.concat([part.astype(object) for part in parts], ignore_index=True)
-    order = order.iloc[pd.factorize(order["probeset"])[0].argsort(kind="stable")].reset_index(drop=True)
-    sequences = order["sequence"].tolist()
-    return order.assign(length=list(map(len, sequences)), gc_count=gc_counts(sequences))
 
 
 def control_candidates(length: int, seed: int) -> list[str]:
@@ -86,11 +80,6 @@ def gc_counts(sequences: list[str]) -> Integers:
 def chip_side(probes: int) -> int:
     """The side of the smallest square chip that holds them."""
     return math.isqrt(probes - 1) + 1
-
-
-def scatter(probes: int, seed: int) -> Integers:
-    """A random cell for each probe, so that no blemish takes a whole probeset."""
-    return np.random.default_rng(seed).permutation(chip_side(probes) ** 2)[:probes]
 
 
 def chip_name(order: pd.DataFrame) -> str:

@@ -1,125 +1,152 @@
-"""Choosing probesets, and the tiles that must be searched before the choice is sure to be the best."""
+"""Choosing the best probesets, while searching as few tiles as possible.
+
+The result is the one that searching every tile would give. A first pass over the genome tries the best candidate of
+each stretch, which gives most tracks a good set. Later ones try whatever might beat that set. All but the last stop at
+a few sites for each tile, which is enough to reject most repeats.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from wherefrom.core.progress import Advance
+from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.design import choice_kernels
-from wherefrom.probes.design.choice_kernels import FIRST_PLACES, NOTHING, Candidates, Scratch
-from wherefrom.probes.design.rules import (
-    CROWDING,
-    FEWEST_PROBES,
-    MOST_CROSS_REACTIONS,
-    MOST_PROBES,
-    SAME_LOCUS,
-    ProbeRules,
-)
-from wherefrom.probes.design.targets import LocusIndex
-from wherefrom.probes.design.tiles import State, Tiles
+from wherefrom.probes.design import rules as r
+from wherefrom.probes.design.candidates import Candidates, State
+from wherefrom.probes.design.choice_kernels import NOTHING, Shortlist
 from wherefrom.probes.search.genome import Positions
+from wherefrom.probes.search.hits import search_groups
+from wherefrom.probes.search.seeds import Tolerance
+
+# What picks the candidates to search, the most sites to find for each, and what counts as a site.
+_Pass = tuple[Callable[[Candidates], Flags], int, Tolerance]
+
+_FEW_SITES, _SAMPLED_SITES, _MORE_SITES = 8, 16, 32
+# From this many bases on, a full search of a tile costs so much more than a sample that samples choose the tiles.
+_LONG_GENOME = 500_000_000
+_MARGIN = 0.2  # of a set's score, within which tiles are searched as reserves
+_HITS_AT_ONCE = 300_000_000
+# With fewer tiles than these, searching them all is as quick as starting from the peaks, and gives fuller maps.
+_PEAKS_FROM_TILES, _GENOME_BASES_PER_TILE = 100_000, 10_000
+# A tile with all the sites that it may have costs as much as reading this many bases.
+_GENOME_BASES_PER_REPEAT = 100_000
 
 
-def best_sets(tiles: Tiles, strand: int, loci: LocusIndex) -> tuple[Floats, Positions]:
-    """Each region's best score among the decided candidates, and the tiles of that set, padded with -1."""
-    state = tiles.state[strand]
-    specific = np.flatnonzero(state == State.SPECIFIC)
-    scores, plain = best_specific(_candidates(tiles, strand, specific), tiles.rules)
-    # A set with a cross-hybridising probe scores less than 0.
-    usable = np.flatnonzero((state <= State.CROSS_HYBRIDIZING) & tiles.spread(scores < 0))
-    paralogs = _paralogs(tiles, strand, usable, loci)
-    mixed = better_mixed(_candidates(tiles, strand, usable), paralogs, scores, tiles.rules)
-    return scores, np.where(mixed[:, :1] >= 0, np.append(usable, -1)[mixed], np.append(specific, -1)[plain])
+def decide(chunks: list[Candidates], advance: Advance) -> None:
+    """Search until no undecided candidate could improve its track's set. `advance` adds up to 1."""
+    genome, rules = chunks[0].genome, chunks[0].rules
+    passes = _passes(sum(len(chunk.tile_starts) for chunk in chunks), genome.size, rules)
+    for pick, limit, tolerance in passes:
+        groups = []
+        for chunk, picked in zip(chunks, thread_map(pick, chunks), strict=True):
+            tiles = np.bincount(chunk.tiles[picked], minlength=len(chunk.tile_starts)) > 0
+            words = genome.windows(chunk.tile_starts[tiles], rules.length)
+            groups.append((words, np.full(len(words), rules.length, np.int8), partial(chunk.learn, tiles, limit)))
+        search_groups(genome, groups, limit, tolerance, _HITS_AT_ONCE, lambda share: advance(share / len(passes)))
 
 
-def peak_tiles(tiles: Tiles) -> Positions:
-    return np.flatnonzero(tiles.peaks.any(axis=0))
+def _passes(tiles: int, genome_bases: int, rules: r.ProbeRules) -> list[_Pass]:
+    """Each pass reads the genome, so the fewer the tiles, the fewer passes pay."""
+    full, wider, chance = r.OFF_TARGET, replace(r.OFF_TARGET, sample=1), rules.chance_sites(genome_bases)
+    sample: _Pass = _promising, _FEW_SITES, replace(full, sample=0)
+    last: _Pass = _promising, rules.most_sites(genome_bases), full
+    if tiles <= max(_PEAKS_FROM_TILES, genome_bases / _GENOME_BASES_PER_TILE):
+        return [sample, last] if tiles > genome_bases / _GENOME_BASES_PER_REPEAT else [last]
+    if genome_bases < _LONG_GENOME:
+        return [
+            (lambda own: own.peaks, _FEW_SITES + chance, full),
+            sample,
+            (_promising, _MORE_SITES + chance, full),
+            last,
+        ]
+    return [
+        (lambda own: own.peaks, _SAMPLED_SITES, wider),
+        (partial(_likely, margin=_MARGIN / 2, searched=False), _SAMPLED_SITES, wider),
+        (partial(_likely, margin=_MARGIN, searched=True), _MORE_SITES + chance, full),
+        last,
+    ]
 
 
-def likely_tiles(tiles: Tiles, margin: float, searched: bool) -> Positions:
-    """The open tiles that come within a margin of their region's set, were the sites found so far all there are.
+def _likely(own: Candidates, margin: float, searched: bool) -> Flags:
+    """The open candidates that come within a margin of their track's set, were the sites found so far all there are.
 
     Either those that have been searched in part, or the others.
     """
-    likely = np.zeros(len(tiles.starts), bool)
-    for strand, state in enumerate(tiles.state):
-        usable = (state <= State.OPEN) & (tiles.tally["cross"][strand] == 0)
-        scores, _ = best_specific(_candidates(tiles, strand, np.flatnonzero(usable & tiles.searched)), tiles.rules)
-        rows = np.flatnonzero(usable & tiles.searched if searched else usable)
-        rows = rows[may_reach(_candidates(tiles, strand, rows), scores - margin, tiles.rules)]
-        likely[rows[state[rows] == State.OPEN]] = True
-    return np.flatnonzero(likely & (tiles.searched == searched))
+    usable = (own.state <= State.OPEN) & (own.tally["cross"] == 0)
+    scores, _ = best_specific(shortlist(own, usable & own.searched), own.rules)
+    likely = usable & own.searched if searched else usable
+    likely[likely] = may_reach(shortlist(own, likely), scores - margin, own.rules)
+    return np.asarray(likely & (own.state == State.OPEN) & (own.searched == searched))
 
 
-def promising_tiles(tiles: Tiles, loci: LocusIndex) -> Positions:
-    """Close the candidates that cannot improve on their region's set, and list the tiles still open."""
-    for strand, state in enumerate(tiles.state):
-        if not (unsettled := tiles.count(state == State.OPEN) > 0).any():
-            continue
-        scores, _ = best_sets(tiles, strand, loci)
-        chosen = np.flatnonzero((state <= State.OPEN) & tiles.spread(unsettled & (scores > NOTHING)))
-        promising = may_reach(_candidates(tiles, strand, chosen), scores, tiles.rules)
-        state[chosen[~promising & (state[chosen] == State.OPEN)]] = State.OUTCLASSED
-    return np.flatnonzero((tiles.state == State.OPEN).any(axis=0))
+def _promising(own: Candidates) -> Flags:
+    """Close the candidates that cannot improve on their track's set, and flag those still open."""
+    scores, _ = best_sets(own)
+    hopeless = (own.state <= State.OPEN) & own.spread((own.count(own.state == State.OPEN) > 0) & (scores > NOTHING))
+    hopeless[hopeless] = ~may_reach(shortlist(own, hopeless), scores, own.rules)
+    own.state[hopeless & (own.state == State.OPEN)] = State.OUTCLASSED
+    return np.asarray(own.state == State.OPEN)
 
 
-def best_specific(candidates: Candidates, rules: ProbeRules) -> tuple[Floats, Positions]:
-    """Each region's best score and set, padded with -1, where any candidates may be combined."""
-    places, _, bounds = candidates
-    scores, sets = np.full(len(bounds) - 1, NOTHING), np.full((len(bounds) - 1, MOST_PROBES), -1)
-    choice_kernels.choose_specific(candidates, _count_before(places, rules), rules.reach, _scratch(rules), scores, sets)
+def shortlist(own: Candidates, flags: Flags) -> Shortlist:
+    rows = np.flatnonzero(flags)
+    return Shortlist(own.places[rows], own.value[rows], np.searchsorted(rows, own.bounds))
+
+
+def best_sets(own: Candidates) -> tuple[Floats, Positions]:
+    """Each track's best score among the decided candidates, and the candidates of that set, padded with -1."""
+    specific = own.state == State.SPECIFIC
+    scores, plain = best_specific(shortlist(own, specific), own.rules)
+    # A set with a cross-hybridising probe scores less than 0.
+    usable = (own.state <= State.CROSS_HYBRIDIZING) & own.spread(scores < 0)
+    tally = own.tally[usable]
+    sites, real = tally["worst"] >> 1, np.arange(r.MOST_CROSS_REACTIONS) < tally["cross"][:, None]
+    places = np.where(real, sites + r.SAME_LOCUS * own.genome.locate(sites)[0], -1)  # records are never close
+    paralogs = np.stack([places, own.targets.locus_at(sites + own.rules.length // 2)], axis=2)
+    mixed = better_mixed(shortlist(own, usable), paralogs, scores, own.rules)
+    mixed, plain = np.append(np.flatnonzero(usable), -1)[mixed], np.append(np.flatnonzero(specific), -1)[plain]
+    return scores, np.where(mixed[:, :1] >= 0, mixed, plain)
+
+
+def best_specific(listed: Shortlist, rules: r.ProbeRules) -> tuple[Floats, Positions]:
+    """Each track's best score and set, padded with -1, where any candidates may be combined."""
+    scores, sets = np.full(len(listed.bounds) - 1, NOTHING), np.full((len(listed.bounds) - 1, r.MOST_PROBES), -1)
+    before, members = _count_before(listed.places, rules), np.empty(r.MOST_PROBES, np.int64)
+    choice_kernels.choose_specific(listed, before, rules.reach, choice_kernels.blank_tables(), members, scores, sets)
     return scores, sets
 
 
-def better_mixed(candidates: Candidates, paralogs: Positions, scores: Floats, rules: ProbeRules) -> Positions:
+def better_mixed(listed: Shortlist, paralogs: Positions, scores: Floats, rules: r.ProbeRules) -> Positions:
     """The sets with a cross-hybridising probe that beat `scores`, which are raised to theirs. The rest is -1."""
-    places, values, bounds = candidates
-    sets, crossing = np.full((len(scores), MOST_PROBES), -1), paralogs[:, 0, 0] >= 0
-    values, regions = values.astype(float), np.repeat(np.arange(len(scores)), np.diff(bounds))
-    best_crossing = np.full(len(scores), -np.inf)
-    np.maximum.at(best_crossing, regions[crossing], values[crossing])
-    most = values + best_crossing[regions] + np.maximum(values, best_crossing[regions])
-    leaders = np.flatnonzero(~crossing & (most > scores[regions]))
-    if len(leaders):
-        leaders = leaders[np.lexsort((-values[leaders], regions[leaders]))]
+    places, values, bounds = listed
+    sets, leaders = np.full((len(scores), r.MOST_PROBES), -1), np.flatnonzero(paralogs[:, 0, 0] < 0)
+    if 0 < len(leaders) < len(places):  # most designs need not compile the kernel
+        leaders = leaders[np.argsort(-values[leaders], kind="stable")]
         in_reach = np.searchsorted(places, places[leaders, None] + [-rules.reach, rules.reach + 1])
-        crowding = np.append(np.inf, CROWDING)[np.searchsorted(rules.gaps, np.arange(rules.reach + 1), side="right")]
-        leaders = np.column_stack([leaders, regions[leaders], in_reach])
-        choice_kernels.choose_mixed(places, values, paralogs, leaders, crowding, scores, sets)
-        sets[:, :FEWEST_PROBES].sort()
+        crowding = np.append(np.inf, r.CROWDING)[np.searchsorted(rules.gaps, np.arange(rules.reach + 1), side="right")]
+        leaders = np.column_stack([leaders, np.searchsorted(bounds, leaders, side="right") - 1, in_reach])
+        choice_kernels.choose_mixed(places, values.astype(float), paralogs, leaders, crowding, scores, sets)
+        sets[:, : r.FEWEST_PROBES].sort()
     return sets
 
 
-def may_reach(candidates: Candidates, scores: Floats, rules: ProbeRules) -> Flags:
-    """Whether each candidate might be in a set as good as its region's score."""
-    places, values, _ = candidates
-    promising = np.zeros(len(places), bool)
-    if len(places):
-        before = _count_before(places, rules)
-        mirrored = values[::-1].copy(), _count_before(-places[::-1], rules)
-        choice_kernels.mark_promising(candidates, before, mirrored, rules.reach, _scratch(rules), scores, promising)
+def may_reach(listed: Shortlist, scores: Floats, rules: r.ProbeRules) -> Flags:
+    """Whether each candidate might be in a set as good as its track's score."""
+    promising = np.zeros(len(listed.places), bool)
+    if len(promising):
+        before, tables = _count_before(listed.places, rules), choice_kernels.blank_tables()
+        mirrored = listed.values[::-1].copy(), _count_before(-listed.places[::-1], rules)
+        choice_kernels.mark_promising(listed, before, mirrored, rules.reach, tables, scores, promising)
     return promising
 
 
-def _candidates(tiles: Tiles, strand: int, chosen: Positions) -> Candidates:
-    return Candidates(tiles.places[chosen], tiles.value[strand, chosen], np.searchsorted(chosen, tiles.bounds))
-
-
-def _scratch(rules: ProbeRules) -> Scratch:
-    shape = FIRST_PLACES + rules.reach + 2, MOST_PROBES
-    return Scratch(np.full(shape, NOTHING), np.zeros(shape), np.zeros(shape), np.empty(MOST_PROBES, np.int64))
-
-
-def _count_before(places: Integers, rules: ProbeRules) -> Integers:
+def _count_before(places: Integers, rules: r.ProbeRules) -> Integers:
     """A row for each of the rules' gaps."""
     before = np.empty((len(rules.gaps), len(places)), np.int32)
     for gap, counts in zip(rules.gaps.tolist(), before, strict=True):
         choice_kernels.count_before(places, gap, counts)
     return before
-
-
-def _paralogs(tiles: Tiles, strand: int, candidates: Positions, loci: LocusIndex) -> Positions:
-    """The place and locus of each cross-reaction. Places in different records are never close."""
-    tally = tiles.tally[strand, candidates]
-    starts = tally["worst"] >> 1
-    places = starts + SAME_LOCUS * tiles.genome.locate(starts)[0]
-    real = np.arange(MOST_CROSS_REACTIONS) < tally["cross"][:, None]
-    return np.stack([np.where(real, places, -1), loci.at(starts + tiles.rules.length // 2)], axis=2)

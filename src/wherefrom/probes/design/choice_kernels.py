@@ -1,6 +1,6 @@
-"""The best probeset of each region, by dynamic programming within branch and bound.
+"""The best probeset of each track, by dynamic programming within branch and bound.
 
-Candidates come sorted by `places`; region i has those from bounds[i] to bounds[i + 1]. A set's score is the sum of
+Candidates come sorted by `places`; track i has those from bounds[i] to bounds[i + 1]. A set's score is the sum of
 its probes' values, less a cost for each pair of neighbours that lie close together.
 """
 
@@ -10,28 +10,27 @@ import numpy as np
 
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes.design.rules import CROWDING, FEWEST_PROBES, MOST_PROBES, SAME_LOCUS
+from wherefrom.probes.design.rules import CROWDING, FEWEST_PROBES, MOST_PROBES, SAME_LOCUS, WINDOW
+
+_Tables = tuple[Floats, Floats, Floats]
 
 NOTHING = -1e30
-FIRST_PLACES = 160  # a branch holds the sets whose first probe starts in a stretch this long
+_FIRST_PLACES = 160  # a branch holds the sets whose first probe starts in a stretch this long
 _TOLERANCE = 1e-9
 _NEAREST, _NEAR, _FAR, _FARTHEST = CROWDING.tolist()
 _ONE = np.uint64(1)
 
 
-class Candidates(NamedTuple):
+class Shortlist(NamedTuple):
     places: Integers
     values: Floats
     bounds: Integers
 
 
-class Scratch(NamedTuple):
-    """Tables of best scores, and of what earlier and later probes add to a candidate."""
-
-    best: Floats
-    leads: Floats
-    trails: Floats
-    members: Integers
+def blank_tables() -> _Tables:
+    """For `_fill`: the best scores, and what earlier and later probes add to a candidate."""
+    shape = _FIRST_PLACES + WINDOW, MOST_PROBES
+    return np.full(shape, NOTHING), np.zeros(shape), np.zeros(shape)
 
 
 @kernel(_nrt=False)
@@ -56,7 +55,7 @@ def _fill(values: Floats, before: Integers, first: int, stop: int, end: int, bes
     """Tabulate the sets of the candidates from `first` to `end` whose first probe is before `stop`.
 
     best[j, k] becomes the best score of k + 1 probes among the first j, and leads[j, k] the most that k probes before
-    candidate j add to it. Row 0 of `best` must hold `NOTHING`, and column 0 of `leads` zeros.
+    candidate j add to it.
     """
     for row in range(np.uint64(end - first)):
         index = np.uint64(first) + row
@@ -72,26 +71,26 @@ def _fill(values: Floats, before: Integers, first: int, stop: int, end: int, bes
 
 @kernel(_nrt=False)
 def choose_specific(
-    candidates: Candidates, before: Integers, reach: int, scratch: Scratch, scores: Floats, sets: Integers
+    listed: Shortlist, before: Integers, reach: int, tables: _Tables, members: Integers, scores: Floats, sets: Integers
 ) -> None:
-    """Improve each region's score and set with the best set of these candidates, which may all be combined."""
-    (places, values, bounds), (best, leads, _, members) = candidates, scratch
-    for region in range(len(scores)):
-        first, last, width = bounds[region], bounds[region + 1], FIRST_PLACES
+    """Improve each track's score and set with the best set of these candidates, which may all be combined."""
+    (places, values, bounds), (best, leads, _) = listed, tables
+    for track in range(len(scores)):
+        first, last, width = bounds[track], bounds[track + 1], _FIRST_PLACES
         while first < last:
             stop = _past(places, first, last, places[first] + width - 1)
             end = _past(places, stop, last, places[stop - 1] + reach)
             _fill(values, before, first, stop, end, best, leads)
-            size = _trace(before, first, end - first, max(scores[region], NOTHING / 2), best, leads, members)
+            size = _trace(before, first, end - first, max(scores[track], NOTHING / 2), best, leads, members)
             # A branch's sets may be a little too wide. Only if its best is both too wide and a gain is it narrowed.
             if size and places[members[size - 1]] - places[members[0]] > reach:
                 width = (places[stop - 1] - places[first] + 1) >> 1
                 continue
             if size:
-                scores[region] = best[end - first, size - 1]
+                scores[track] = best[end - first, size - 1]
                 for slot in range(MOST_PROBES):
-                    sets[region, slot] = members[slot] if slot < size else -1
-            first, width = stop, min(2 * width, FIRST_PLACES)
+                    sets[track, slot] = members[slot] if slot < size else -1
+            first, width = stop, min(2 * width, _FIRST_PLACES)
 
 
 @subroutine(_nrt=False)
@@ -117,24 +116,24 @@ def _trace(before: Integers, first: int, row: int, score: float, best: Floats, l
 
 @kernel(_nrt=False)
 def mark_promising(
-    candidates: Candidates,
+    listed: Shortlist,
     before: Integers,
     mirrored: tuple[Floats, Integers],
     reach: int,
-    scratch: Scratch,
+    tables: _Tables,
     scores: Floats,
     promising: Flags,
 ) -> None:
-    """Flag every candidate that might be in a set as good as its region's score, were all values borne out.
+    """Flag every candidate that might be in a set as good as its track's score, were all values borne out.
 
     `mirrored` has the values and `before` of the same candidates from last to first.
     """
-    (places, values, bounds), (best, leads, trails, _) = candidates, scratch
+    (places, values, bounds), (best, leads, trails) = listed, tables
     mirrored_values, mirrored_before = mirrored
-    for region in range(len(scores)):
-        first, last, wanted = bounds[region], bounds[region + 1], scores[region] - _TOLERANCE
+    for track in range(len(scores)):
+        first, last, wanted = bounds[track], bounds[track + 1], scores[track] - _TOLERANCE
         while first < last:
-            stop = _past(places, first, last, places[first] + FIRST_PLACES - 1)
+            stop = _past(places, first, last, places[first] + _FIRST_PLACES - 1)
             end = _past(places, stop, last, places[stop - 1] + reach)
             _fill(values, before, first, end, end, best, leads)
             whole = others = NOTHING
@@ -170,18 +169,18 @@ def choose_mixed(
     scores: Floats,
     sets: Integers,
 ) -> None:
-    """Improve each region's score and set with the best three probes that include both kinds.
+    """Improve each track's score and set with the best three probes that include both kinds.
 
     A cross-hybridising probe has a negative value, so no larger set that holds one can be best. A row of `leaders` has
-    a specific candidate, its region, and the range of the candidates in reach. paralogs[i, j] has the place and the
+    a specific candidate, its track, and the range of the candidates in reach. paralogs[i, j] has the place and the
     locus of candidate i's j-th cross-reaction, each -1 for none. `crowding` is the cost of each distance.
     """
     for row in range(len(leaders)):
-        one, region, first, end = leaders[row, 0], leaders[row, 1], leaders[row, 2], leaders[row, 3]
+        one, track, first, end = leaders[row, 0], leaders[row, 1], leaders[row, 2], leaders[row, 3]
         for two in range(first, end):
             # These two are taken to be the best of their kinds, so the third is no better than both.
             pair, most = values[one] + values[two], max(values[one], values[two])
-            if paralogs[two, 0, 0] < 0 or pair + most <= scores[region]:
+            if paralogs[two, 0, 0] < 0 or pair + most <= scores[track]:
                 continue
             low, high = min(places[one], places[two]), max(places[one], places[two])
             for three in range(first, end):
@@ -190,8 +189,8 @@ def choose_mixed(
                 if right - left >= len(crowding) or values[three] > most:
                     continue
                 score = pair + values[three] - crowding[middle - left] - crowding[right - middle]
-                if score > scores[region] and not _share_a_locus(paralogs, two, three):
-                    scores[region], sets[region, 0], sets[region, 1], sets[region, 2] = score, one, two, three
+                if score > scores[track] and not _share_a_locus(paralogs, two, three):
+                    scores[track], sets[track, 0], sets[track, 1], sets[track, 2] = score, one, two, three
 
 
 @subroutine(_nrt=False)

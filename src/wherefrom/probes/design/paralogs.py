@@ -10,9 +10,10 @@ from wherefrom.core.sequences import Words, encode, pack, reverse_complement
 from wherefrom.core.types import Floats
 from wherefrom.probes.model.duplexes import tile_words
 from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.search.align_kernels import find_closest
 
 MOST_MISMATCHES = 6  # beyond this, a site is no closer than unrelated sequence comes
-UNSEEN_SHARE = 0.2  # typical of a site three mismatches away, the closest that a design can miss
+UNSEEN_SHARE = 0.2  # assumed without a sequence: typical of a site three mismatches away
 SOURCES_PER_FAMILY, SOURCES_FOR_ALL = 50, 10
 # As a share of a probeset's own level. It is under 1 because one that binds many copies can outshine each of them.
 WEAKEST_SOURCE = 0.5
@@ -63,26 +64,24 @@ def _leaked_levels(
         for_all = rank < SOURCES_FOR_ALL and source.locus in sequences
         rows = np.arange(len(probes)) if for_all else relatives.get(source.family, np.zeros(0, int))
         rows = rows[(source.level > WEAKEST_SOURCE * own[rows]) & (loci[rows] != source.locus)]
-        taken = source.level * _shares(words[rows], length, sequences.get(source.locus), source.strand, model)
+        taken = np.full(len(rows), source.level * UNSEEN_SHARE)
+        if len(rows) and (plus := sequences.get(source.locus)) is not None:
+            # The model's ratios include background, so they overstate the share. That leaves room for its error.
+            transcript = reverse_complement(plus) if source.strand == "-" else plus
+            taken = source.level * closest_shares(words[rows], length, transcript, model)
         total[rows] += taken
         paralogs[rows[taken > largest[rows]]] = source.locus
         largest[rows] = np.maximum(largest[rows], taken)
     return np.maximum(total, known), paralogs
 
 
-def _shares(probes: Words, length: int, sequence: str | None, strand: str, model: HybridisationModel) -> Floats:
-    """The most that each probe takes of a transcript's signal. Without its sequence, assume close sites.
-
-    The model's ratios include background, so they overstate the share. That leaves room for the model's error.
-    """
-    if sequence is None or not len(probes):
-        return np.full(len(probes), UNSEEN_SHARE)
-    from wherefrom.probes.design.paralog_kernels import closest_tiles
-
-    tiles, clean = tile_words(encode(reverse_complement(sequence) if strand == "-" else sequence), length)
-    shares = np.zeros(len(probes))
+def closest_shares(probes: Words, length: int, transcript: str, model: HybridisationModel) -> Floats:
+    """Each probe's affinity for its closest site in a transcript, however distant, over that for its own target."""
+    (tiles, clean), shares = tile_words(encode(transcript), length), np.zeros(len(probes))
     if clean.any():
-        sites, mismatches = closest_tiles(probes, tiles[clean])
-        near = mismatches <= MOST_MISMATCHES
-        shares[near] = model.sites(probes[near], sites[near], length) / model.perfect(probes[near], length)
+        closest = np.empty(len(probes), np.int64)
+        find_closest(probes, tiles[clean], closest)
+        near = closest >> 32 <= MOST_MISMATCHES
+        sites = tiles[clean][closest[near] & 0xFFFFFFFF]
+        shares[near] = model.sites(probes[near], sites, length) / model.perfect(probes[near], length)
     return shares

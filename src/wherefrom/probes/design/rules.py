@@ -28,7 +28,8 @@ MOST_SITES = 250
 # Real sequence repeats itself far more than random text does.
 _CHANCE_FACTOR, _MOST_CHANCE_SITES = 10, 10_000
 SAME_LOCUS = 10_000  # two sites this close may lie in one element, annotated or not
-STRANDS = ("both", "sense", "antisense")
+ORIENTATIONS = ("sense", "antisense")  # a sense probe reads as its region's own strand
+STRANDS = ("both", *ORIENTATIONS)
 
 # What it costs a set to have neighbours whose starts are only `ProbeRules.gaps` apart.
 CROWDING = np.array([0.6, 0.4, 0.1, 0.0])
@@ -74,13 +75,10 @@ class ProbeRules:
     def most_sites(self, genome_bases: int) -> int:
         return MOST_SITES + self.chance_sites(genome_bases)
 
-    def cross_reacts(self, affinity: Floats, ratio: Floats, stretch: Integers) -> Flags:
-        """The paper's threshold alone would pass a weak probe whose paralog falls just under it.
-
-        A largest ratio of 1 asks for that rule all the same.
-        """
-        alike = (ratio > self.max_ratio) | (stretch >= OFF_TARGET.stretch)
-        return np.asarray((affinity >= self.model.threshold) | alike & (self.max_ratio < 1))
+    def tracks(self, regions: int) -> tuple[Integers, Flags]:
+        """Each region in each wanted orientation: its number, and whether that is antisense."""
+        antisense = [name == "antisense" for name in ORIENTATIONS if self.strand in (name, "both")]
+        return np.repeat(np.arange(regions), len(antisense)), np.tile(antisense, regions)
 
     def clean_value(self, probes: Words, affinity: Floats) -> Floats:
         """What a probe with no off-target adds to a set: 1 to 2 by signal over background, less a little for a run."""
@@ -97,11 +95,6 @@ def describe_off_targets(max_ratio: float) -> str:
         f"A site had up to {OFF_TARGET.mismatches} mismatches, a one-base gap and up to one mismatch, or {stretch}. "
         f"An off-target was taken to cross-react if its affinity reached the threshold{alike}."
     )
-
-
-def severity(ratio: Floats, crossing: Flags) -> Floats:
-    """Orders a probe's off-targets: those that cross-react, then by strength."""
-    return np.asarray(ratio.astype(float) + crossing)
 
 
 def off_target_cost(tally: NDArray[Any]) -> Floats:

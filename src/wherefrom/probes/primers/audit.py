@@ -1,6 +1,8 @@
 """What given pairs amplify, by the rules that designed ones are held to."""
 
 import re
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,55 +11,61 @@ from numpy.typing import NDArray
 
 from wherefrom.core.progress import Advance
 from wherefrom.core.sequences import pack
-from wherefrom.core.threads import thread_map
-from wherefrom.probes.design.layout import TargetLayout
 from wherefrom.probes.primers import rules as r
-from wherefrom.probes.primers.choice import PAIR
-from wherefrom.probes.primers.sites import HITS_AT_ONCE, binding_counts, find_sites, nearest_miss, products
-from wherefrom.probes.primers.tables import ROLES, figures, places, specificity
+from wherefrom.probes.primers.choice import PAIR, pair_facts
+from wherefrom.probes.primers.site_kernels import PRIMER, Primers
+from wherefrom.probes.primers.sites import HITS_AT_ONCE, TOLERANCE, products, sites_of
+from wherefrom.probes.primers.tables import ROLES, figures, specificity
 from wherefrom.probes.search.genome import Genome
+from wherefrom.probes.search.hits import Hits, search_groups
+from wherefrom.probes.targets import TargetLayout, places
 
 AUDITED_SITES, LISTED_PRODUCTS = 20_000, 1000
 PAIRS_AT_ONCE = HITS_AT_ONCE // (2 * AUDITED_SITES)
 VERDICTS = ("specific", "not specific", "other locus", "no product", "undecided")
 
 
-def audit_pairs(genome: Genome, texts: list[list[str]], advance: Advance) -> dict[str, NDArray[Any]]:
-    """For rows of forward and reverse primer: the `pairs`, their `counts` of products, whether those are `complete`,
-    and the `products`, as a pair's number and then the rows of `sites.products`."""
-    ends = [text[-r.LONGEST :] for pair in texts for text in pair]
-    words, lengths = np.concatenate([pack([text], len(text)) for text in ends]), np.array(list(map(len, ends)))
-    sites, pairs = find_sites(genome, words, lengths, AUDITED_SITES, advance), np.zeros(len(texts), PAIR)
-    pairs["words"], pairs["lengths"] = words.reshape(-1, 2), lengths.reshape(-1, 2)
+def audit_pairs(
+    texts: list[list[str]], genome: Genome, batch: slice, advance: Advance
+) -> list[dict[str, NDArray[Any]]]:
+    """For each row of forward and reverse primer: its entry of `pairs`, some `products`, their `count`, and whether
+    that is `complete`."""
+    ends = [text[-r.LONGEST :] for pair in texts[batch] for text in pair]
+    primers = np.zeros(len(ends), PRIMER)
+    primers["word"], primers["length"] = [pack([text], len(text))[0] for text in ends], list(map(len, ends))
+    groups = [(both["word"], both["length"], partial(_audit_pair, genome, both)) for both in primers.reshape(-1, 2)]
+    return search_groups(genome, groups, AUDITED_SITES, TOLERANCE, HITS_AT_ONCE + 1, advance)
 
-    def audit(number: int) -> tuple[int, NDArray[np.int64]]:
-        primers = (2 * number, 2 * number + 1)
-        found = products(sites, primers)
-        found[:, 3:] -= primers[0]
-        found = found[np.lexsort((found[:, 3] == found[:, 4], found[:, 0]))]
-        own = (int(found[0, 1]), int(found[0, 2])) if len(found) else (-r.CLEAR, -r.CLEAR)
-        pairs["miss"][number] = nearest_miss(genome, sites, primers, own)
-        pairs["edges"][number], pairs["sites"][number] = own, binding_counts(sites, primers)
-        return len(found), np.insert(found[:LISTED_PRODUCTS], 0, number, axis=1)
 
-    counts, listed = zip(*thread_map(audit, range(len(texts))), strict=True)
-    complete = sites.complete[::2] & sites.complete[1::2]
-    return {"pairs": pairs, "counts": np.array(counts), "complete": complete, "products": np.concatenate(listed)}
+def _audit_pair(genome: Genome, both: Primers, hits: Hits) -> dict[str, NDArray[Any]]:
+    sites = sites_of(genome, both["word"], both["length"], hits)
+    found = products(sites, (0, 1))
+    found = found[np.lexsort((found[:, 3] == found[:, 4], found[:, 0]))]
+    both["edge"] = found[0, 1:3] if len(found) else -r.CLEAR
+    return {
+        "pairs": np.array([(*pair_facts(genome, sites, (0, 1), both), 0)], PAIR),
+        "products": found[:LISTED_PRODUCTS].copy(),
+        "count": np.array([len(found)]),
+        "complete": np.array([sites.complete.all()]),
+    }
 
 
 def audit_tables(
-    genome: Genome, layout: TargetLayout | None, given: pd.DataFrame, found: dict[str, Any], rules: r.PrimerRules
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+    genome: Genome, layout: TargetLayout | None, given: pd.DataFrame, found: Mapping[str, Any], rules: r.PrimerRules
+) -> dict[str, pd.DataFrame]:
     """A row for each given pair (pair, forward, reverse, and the locus it is meant for), and one for each product."""
-    number, distance, _, _, left, right = found["products"].T
-    listed = places(genome, layout, found["products"][:, 2:4])
+    (distance, starts, ends, left, right), counts = found["products"].T, found["count"]
+    listed, number = (
+        places(genome, layout, starts, ends),
+        np.repeat(range(len(given)), counts.clip(max=LISTED_PRODUCTS)),
+    )
     listed.insert(0, "pair", given["pair"].to_numpy(object)[number])
     listed = listed.assign(length=listed["end"] - listed["start"], left=ROLES[left], right=ROLES[right])
     listed["distance"] = distance
     best = listed.set_axis(number).groupby(level=0).head(1).reindex(range(len(given)))
     best = best[["locus", "chrom", "start", "end", "length", "distance"]].fillna({"locus": "", "chrom": ""})
 
-    counts, meant = found["counts"], given["locus"].to_numpy(object)
+    meant = given["locus"].to_numpy(object)
     misplaced = np.isin(meant, layout.loci["locus"] if layout else []) & (best["locus"] != meant).to_numpy()
     paired = np.bincount(number, left != right, len(given)) > 0
     tests = [counts > 1, ~found["complete"], ~paired, misplaced]
@@ -68,7 +76,7 @@ def audit_tables(
         [audit, best, thermal, specificity(genome, layout, found["pairs"], np.zeros(len(given), bool))], axis=1
     )
     audit["margin"] = audit["margin"].where(np.isin(verdict, ["specific", "other locus"]), "")
-    return audit.assign(faults=_faults(audit, rules)), listed
+    return {"audit": audit.assign(faults=_faults(audit, rules)), "products": listed}
 
 
 def _faults(audit: pd.DataFrame, rules: r.PrimerRules) -> list[str]:

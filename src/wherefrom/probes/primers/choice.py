@@ -1,32 +1,29 @@
 """The best pairs of one stretch of genome, or what stands in their way."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wherefrom.core.types import Floats, Integers
+from wherefrom.core.sequences import reverse_complement_codes
+from wherefrom.core.types import Integers
 from wherefrom.probes.primers import rules as r
-from wherefrom.probes.primers.candidates import Candidates, primer_bases
-from wherefrom.probes.primers.pair_kernels import Pool, best_pair, judge_alone, most_selective
-from wherefrom.probes.primers.site_kernels import SLACK, PrimerSites
-from wherefrom.probes.primers.sites import binding_counts, nearest_miss, products
+from wherefrom.probes.primers.choice_kernels import Pool, best_lengths, best_pair, judge_alone, most_selective
+from wherefrom.probes.primers.site_kernels import PRIMER, SLACK, Primers, PrimerSites
+from wherefrom.probes.primers.sites import binding_counts, nearest_miss, primer_bases, products
 from wherefrom.probes.search.genome import Genome
 
-MOST_BLOCKERS = 10
 # Fields of two have the left primer first. `miss` is what `nearest_miss` gives.
 PAIR = np.dtype(
     [
-        ("locus", np.int64),
-        ("words", np.uint64, 2),
-        ("lengths", np.int64, 2),
-        ("edges", np.int64, 2),
-        ("sites", np.int64, 2),
-        ("miss", np.int64, 6),
-        ("penalty", np.float64),
+        ("words", "u8", 2),
+        ("lengths", "i8", 2),
+        ("edges", "i8", 2),
+        ("sites", "i8", 2),
+        ("miss", "i8", 6),
+        ("penalty", "f8"),
     ]
 )
 Pairs = NDArray[Any]
@@ -39,15 +36,24 @@ class Obstacle(IntEnum):
     TOO_SHORT, NO_PRIMERS, TOO_MANY_SITES, PARALOGS, STRUCTURE, NONE = range(6)
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     obstacle: Obstacle
-    pairs: Pairs
-    blockers: Integers  # start and end of each other product of the most selective pair
+    pairs: Pairs = np.empty(0, PAIR)
+    blockers: Integers = np.empty((0, 2), np.int64)  # start and end of each other product of the most selective pair
 
 
-def no_pairs(obstacle: Obstacle, blockers: Integers | None = None) -> Attempt:
-    return Attempt(obstacle, np.empty(0, PAIR), np.empty((0, 2), np.int64) if blockers is None else blockers)
+def find_candidates(genome: Genome, start: int, end: int, rules: r.PrimerRules) -> Primers:
+    """The best length for each 3' end: the left primers, then the right ones, each in order of `edge`."""
+    plus, sides = genome.codes(start, end), []
+    for right, codes in enumerate((plus, reverse_complement_codes(plus))):
+        codes, found = np.array(codes, np.uint8), np.zeros(len(codes), PRIMER)
+        steps = rules.reaction.steps(codes & np.uint8(3))
+        found = found[: best_lengths(codes, steps, rules.reaction.dilution, rules.tm, found)]
+        for field in ("edge", "tip"):
+            found[field] = end - found[field] if right else start + found[field]
+        found["right"] = right
+        sides.append(found.take(np.argsort(found["edge"], kind="stable")))
+    return np.concatenate(sides)
 
 
 def margins_of(pairs: Pairs) -> Integers:
@@ -55,14 +61,19 @@ def margins_of(pairs: Pairs) -> Integers:
     return np.where(pairs["miss"][:, 0] < 0, r.CLEAR, pairs["miss"][:, 0].clip(max=r.CLEAR))
 
 
-def shortlist(
-    sites: PrimerSites, primers: Candidates, first: int, rules: r.PrimerRules, count: int
-) -> Chosen | Attempt:
-    """The best pairs, or why there is none. `primers` are those of `sites` from `first` on."""
-    pool, bounds = _pool(sites, primers, first, rules)
+def shortlist(sites: PrimerSites, primers: Primers, rules: r.PrimerRules, count: int) -> tuple[Chosen, Attempt]:
+    """The best pairs, and if there is none, why."""
+    lefts, edges = np.count_nonzero(~primers["right"]), primers["edge"]
+    spans = lefts + np.searchsorted(edges[lefts:], edges[:lefts, None] + [rules.amplicon[0], rules.amplicon[1] + 1])
+    pool = Pool(primers, spans, np.arange(lefts), np.empty((len(primers), 3), np.int64), np.empty(len(primers)))
+    judge_alone(sites, pool)
+    bounds = pool.penalties[:lefts] + r.PER_DISTANCE * (r.CLEAR - pool.alone[:lefts, 2])
+    pool.order[:] = np.argsort(bounds, kind="stable")
     chosen: Chosen = []
     barred: list[tuple[int, int]] = []
-    left, right, penalty = best = best_pair(sites, pool, bounds, _rows([]), _rows([]))
+    left, right, penalty = best_pair(sites, pool, bounds, _rows([]), _rows([]))
+    if left < 0:
+        return chosen, _blocked(sites, pool)
     # Hairpins and dimers are slow to find, so only a pair that is about to be taken is folded.
     while left >= 0:
         both = primers[["word", "length"]][[left, right]].tolist()
@@ -75,17 +86,7 @@ def shortlist(
             if len(chosen) == count:
                 break
         left, right, penalty = best_pair(sites, pool, bounds, _rows([pair[:2] for pair in chosen]), _rows(barred))
-    return chosen or (no_pairs(Obstacle.STRUCTURE) if best[0] >= 0 else _blocked(sites, pool))
-
-
-def _pool(sites: PrimerSites, primers: Candidates, first: int, rules: r.PrimerRules) -> tuple[Pool, Floats]:
-    """Also gives the first `bounds` for `best_pair`."""
-    lefts, edges = np.count_nonzero(~primers["right"]), primers["edge"]
-    spans = lefts + np.searchsorted(edges[lefts:], edges[:lefts, None] + [rules.amplicon[0], rules.amplicon[1] + 1])
-    pool = Pool(primers, first, spans, np.arange(lefts), np.empty((len(primers), 3), np.int64), np.empty(len(primers)))
-    judge_alone(sites, pool)
-    bounds = pool.penalties[:lefts] + r.PER_DISTANCE * (r.CLEAR - pool.alone[:lefts, 2])
-    return pool._replace(order=np.argsort(bounds, kind="stable")), bounds
+    return chosen, Attempt(Obstacle.NONE if chosen else Obstacle.STRUCTURE)
 
 
 def _rows(pairs: list[tuple[int, int]]) -> Integers:
@@ -105,19 +106,22 @@ def _folds(rules: r.PrimerRules, *primers: tuple[int, int]) -> bool:
 def _blocked(sites: PrimerSites, pool: Pool) -> Attempt:
     left, right = most_selective(sites, pool)
     if left < 0:
-        crowded = np.diff(pool.spans).any() and not sites.complete[pool.first : pool.first + len(pool.primers)].all()
-        return no_pairs(Obstacle.TOO_MANY_SITES if crowded else Obstacle.NO_PRIMERS)
-    places, own = products(sites, (pool.first + left, pool.first + right))[:, 1:3], pool.primers["edge"][[left, right]]
-    return no_pairs(Obstacle.PARALOGS, places[(np.abs(places - own) > SLACK).any(axis=1)])
+        crowded = np.diff(pool.spans).any() and not sites.complete.all()
+        return Attempt(Obstacle.TOO_MANY_SITES if crowded else Obstacle.NO_PRIMERS)
+    places, own = products(sites, (left, right))[:, 1:3], pool.primers["edge"][[left, right]]
+    return Attempt(Obstacle.PARALOGS, blockers=places[(np.abs(places - own) > SLACK).any(axis=1)])
 
 
-def choose_pairs(genome: Genome, sites: PrimerSites, primers: Candidates, first: int, rules: r.PrimerRules) -> Attempt:
+def choose_pairs(genome: Genome, sites: PrimerSites, primers: Primers, rules: r.PrimerRules) -> Attempt:
     """The shortlist, each pair with its nearest miss."""
-    chosen, rows = shortlist(sites, primers, first, rules, rules.pairs), []
-    if isinstance(chosen, Attempt):
-        return chosen
-    for left, right, penalty in chosen:
-        both, numbers = primers[[left, right]], (first + left, first + right)
-        miss = nearest_miss(genome, sites, numbers, tuple(both["edge"].tolist()))
-        rows.append((0, both["word"], both["length"], both["edge"], binding_counts(sites, numbers), miss, penalty))
-    return Attempt(Obstacle.NONE, np.array(rows, PAIR), np.empty((0, 2), np.int64))
+    chosen, attempt = shortlist(sites, primers, rules, rules.pairs)
+    rows = [
+        (*pair_facts(genome, sites, (left, right), primers[[left, right]]), penalty) for left, right, penalty in chosen
+    ]
+    return attempt._replace(pairs=np.array(rows, PAIR))
+
+
+def pair_facts(genome: Genome, sites: PrimerSites, pair: tuple[int, int], both: Primers) -> tuple[Any, ...]:
+    """A row of `PAIR` up to its penalty."""
+    miss = nearest_miss(genome, sites, pair, tuple(both["edge"].tolist()))
+    return both["word"], both["length"], both["edge"], binding_counts(sites, pair), miss

@@ -1,6 +1,6 @@
 """How well a primer binds a site. Both are read from the primer's 3' end, in a word's highest bits."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,8 @@ from wherefrom.core.sequences import Words
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.primers.rules import CLEAR, EXACT_END, LONGEST_PRODUCT, MISMATCHES, SHORTEST_PRODUCT
 from wherefrom.probes.search.align_kernels import GAP_MARGIN
-from wherefrom.probes.search.bit_kernels import HEAD, ONE, TWO, Bits, differences, popcount, prefetch
-from wherefrom.probes.search.genome import Positions
-from wherefrom.probes.search.index_kernels import START_BITS
+from wherefrom.probes.search.bit_kernels import HEAD, TWO, Bits, differences, popcount, prefetch, window
+from wherefrom.probes.search.genome import START_BITS, Positions
 
 # A place is a position on the genome's axis with its record's number above it, so that records lie far apart.
 RECORD_SHIFT = START_BITS + 1
@@ -21,6 +20,20 @@ FAR = 99  # more than any distance
 SLACK = 2  # sites this near each other are one, aligned in two ways
 _GAP, _END, _NEAR_END = 2, HEAD[EXACT_END], HEAD[GAP_MARGIN]
 _SWAPS = np.array([[width, (2**64 - 1) // (2**width + 1)] for width in (2, 4, 8, 16, 32)], np.uint64)
+
+PRIMER = np.dtype(
+    [
+        ("word", np.uint64),  # 5' to 3'
+        ("length", np.int64),
+        ("edge", np.int64),  # the 5' end on the genome's axis: where an amplicon starts, or ends
+        ("tip", np.int64),  # the 3' end
+        ("right", np.bool_),  # it reads as the minus strand, and so ends an amplicon
+        ("tm", np.float64),
+        ("penalty", np.float64),
+    ],
+    align=True,
+)
+Primers = NDArray[Any]
 
 
 class PrimerSites(NamedTuple):
@@ -39,8 +52,7 @@ class PrimerSites(NamedTuple):
 def _site(words: Words, edge: int, length: int, right: bool) -> Bits:
     """What faces the primer whose 5' end is at `edge`, as it compares with the primer's reverse complement."""
     start = edge - length if right else edge + length - 32
-    index, shift = np.uint64(start >> 5), np.uint64(2 * (start & 31))
-    text = words[index] << shift | words[index + ONE] >> ONE >> np.uint64(63) - shift
+    text = window(words, np.uint64(start >> 5), np.uint64(2 * (start & 31)))
     if right:
         return text
     for level in range(len(_SWAPS)):

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from wherefrom.core.sequences import decode, encode, reverse_complement
 from wherefrom.core.types import Flags, Integers
-from wherefrom.probes.design.layout import TargetLayout
-from wherefrom.probes.primers.candidates import primer_bases
+from wherefrom.probes.primers.batch import MOST_BLOCKERS
 from wherefrom.probes.primers.choice import Obstacle, Pairs, margins_of
 from wherefrom.probes.primers.rules import MARGINS, MOST_SITES
-from wherefrom.probes.primers.sites import site_text
+from wherefrom.probes.primers.sites import primer_bases, site_text
 from wherefrom.probes.primers.thermodynamics import Reaction
 from wherefrom.probes.search.genome import Genome
+from wherefrom.probes.targets import NOT_IN_GENOME, TargetLayout, places
 
 ROLES = np.array(["forward", "reverse"], object)
 _REASONS = {
@@ -27,18 +27,6 @@ _REASONS = {
     Obstacle.NONE: "",
 }
 _FIGURES = ["forward_tm", "reverse_tm", "forward_gc", "reverse_gc", "hairpin_tm", "dimer_dg", "end_dimer_dg"]
-
-
-def places(genome: Genome, layout: TargetLayout | None, edges: Integers) -> pd.DataFrame:
-    """Rows of start and end on the genome's axis as locus, chrom, start and end. A start of -1 is no place."""
-    known, middle = edges[:, 0] >= 0, edges.sum(axis=1) // 2
-    records = genome.locate(middle)[0]
-    names = np.append(layout.loci["locus"].to_numpy(object), "")[layout.index.at(middle)] if layout else ""
-    start, end = (pd.Series(edge - genome.starts[records], dtype="Int64").where(known) for edge in edges.T)
-    chrom = np.where(known, np.array(genome.names, object)[records], "")
-    return pd.DataFrame(
-        {"locus": np.where(known, names, "").astype(object), "chrom": chrom, "start": start, "end": end}
-    )
 
 
 def spelled(found: pd.DataFrame) -> list[str]:
@@ -62,7 +50,7 @@ def figures(forward: Sequence[str], reverse: Sequence[str], reaction: Reaction) 
 def specificity(genome: Genome, layout: TargetLayout | None, pairs: Pairs, minus: Flags) -> pd.DataFrame:
     """The sites and nearest miss of each pair. Where `minus` is set, its second primer is the forward one."""
     distance, edges, primers, count = np.split(pairs["miss"], [1, 3, 5], axis=1)
-    miss, known, rows = places(genome, layout, edges), distance[:, 0] >= 0, np.arange(len(pairs))
+    miss, known, rows = places(genome, layout, *edges.T), distance[:, 0] >= 0, np.arange(len(pairs))
     columns = {f"{role}_sites": pairs["sites"][rows, minus ^ side] for side, role in enumerate(ROLES)} | {
         "margin": np.select([margins_of(pairs) >= least for least in MARGINS.values()], list(MARGINS), ""),
         "near_misses": count[:, 0],
@@ -78,15 +66,17 @@ def specificity(genome: Genome, layout: TargetLayout | None, pairs: Pairs, minus
     return pd.DataFrame(columns)
 
 
-def pair_table(genome: Genome, layout: TargetLayout, pairs: Pairs, reaction: Reaction) -> pd.DataFrame:
-    """The forward primer reads as its locus does. `pairs` give their loci as rows of the layout's."""
-    loci = layout.loci.iloc[pairs["locus"]].reset_index(drop=True)
+def _pair_table(
+    genome: Genome, layout: TargetLayout, pairs: Pairs, numbers: Integers, reaction: Reaction
+) -> pd.DataFrame:
+    """The forward primer reads as its locus does. `numbers` are those of the pairs' loci."""
+    loci = layout.loci.iloc[numbers].reset_index(drop=True)
     minus, rows = (loci["strand"] == "-").to_numpy(), np.arange(len(pairs))
     table = loci[["locus"]].astype(object)
     for side, role in enumerate(ROLES):
         primers = zip(*(pairs[field][rows, minus ^ side] for field in ("words", "lengths")), strict=True)
         table[role] = pd.Series([decode(primer_bases(*primer)) for primer in primers], dtype=object)
-    table = table.join(places(genome, None, pairs["edges"]).drop(columns="locus").astype({"start": int, "end": int}))
+    table = table.join(places(genome, None, *pairs["edges"].T).drop(columns="locus").astype({"start": int, "end": int}))
     rank = table.groupby("locus").cumcount() + 1
     names = [f"{locus}_{number}" for locus, number in zip(table["locus"], rank, strict=True)]
     table = table.assign(strand=np.where(minus, "-", "+"), pair=names, rank=rank, length=table["end"] - table["start"])
@@ -97,26 +87,35 @@ def pair_table(genome: Genome, layout: TargetLayout, pairs: Pairs, reaction: Rea
     )
 
 
-def locus_table(
-    genome: Genome, layout: TargetLayout, numbers: Integers, outcome: Mapping[str, NDArray[Any]], pairs: pd.DataFrame
-) -> pd.DataFrame:
-    """A row for each of the layout's loci. `outcome` is what `design_pairs` gave for those with these `numbers`."""
-    loci = layout.loci[["locus", "chrom", "start", "end", "strand", "family"]].copy()
-    best = pairs[pairs["rank"] == 1].set_index("locus")
-    loci["pairs"] = loci["locus"].map(pairs["locus"].value_counts()).fillna(0).astype(int)
-    loci["margin"] = loci["locus"].map(best["margin"].to_dict()).astype(object).fillna("")
-    reasons = pd.Series([_REASONS[obstacle] for obstacle in outcome["obstacles"]], numbers, object)
-    loci["reason"] = reasons.reindex(loci.index, fill_value="not in the genome")
-    loci["other_products"] = pd.Series(outcome["others"], numbers, "Int64").where(outcome["others"] > 0)
-    rows, _ = listed = np.nonzero(outcome["blockers"][:, :, 0] >= 0)
-    blockers, owners = places(genome, layout, outcome["blockers"][listed]), numbers[rows]
-    named = (blockers["locus"] != "") & (blockers["locus"] != loci["locus"].to_numpy()[owners])
+def design_tables(
+    genome: Genome, layout: TargetLayout, numbers: Integers, outcome: Mapping[str, NDArray[Any]], reaction: Reaction
+) -> dict[str, pd.DataFrame]:
+    """From what `design_pairs` gave for the loci with these numbers. The table `loci` has all of the layout's."""
+    obstacles, counts, others = outcome["loci"].T
+    pairs = _pair_table(genome, layout, outcome["pairs"], np.repeat(numbers, counts), reaction)
+    blockers, owners = (
+        places(genome, layout, *outcome["blockers"].T),
+        np.repeat(numbers, others.clip(max=MOST_BLOCKERS)),
+    )
+    named = (blockers["locus"] != "") & (blockers["locus"] != layout.names(owners))
     names = pd.Series(np.where(named, blockers["locus"], spelled(blockers)), dtype=object)
-    blocked_by = names.groupby(owners).agg(lambda own: "; ".join(own.unique()))
-    return loci.assign(blocked_by=blocked_by.reindex(loci.index, fill_value=""))
+    columns = {
+        "pairs": (pd.Series(counts, numbers), 0),
+        "margin": (pairs["margin"][pairs["rank"] == 1].set_axis(numbers[counts > 0]), ""),
+        "reason": (pd.Series([_REASONS[obstacle] for obstacle in obstacles], numbers, object), NOT_IN_GENOME),
+        "other_products": (pd.Series(others, numbers, "Int64")[others > 0], pd.NA),
+        "blocked_by": (names.groupby(owners).agg(lambda own: "; ".join(own.unique())), ""),
+    }
+    loci = layout.loci[["locus", "chrom", "start", "end", "strand", "family"]].assign(
+        **{
+            name: values.reindex(layout.loci.index, fill_value=otherwise)
+            for name, (values, otherwise) in columns.items()
+        }
+    )
+    return {"primers": pairs, "loci": loci, "order": _order_sheet(pairs)}
 
 
-def order_sheet(pairs: pd.DataFrame) -> pd.DataFrame:
+def _order_sheet(pairs: pd.DataFrame) -> pd.DataFrame:
     """A row for each oligo, beginning with the two columns that vendors' forms take."""
     parts = [
         pd.DataFrame({"name": [f"{pair}_{role[0].upper()}" for pair in pairs["pair"]], "sequence": pairs[role]}).assign(

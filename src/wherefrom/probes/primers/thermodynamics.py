@@ -8,17 +8,10 @@ import numpy as np
 
 from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import Codes
-from wherefrom.probes.primers.energies import (
-    BODY_KELVIN,
-    DUPLEX_ENDS,
-    GAS_CONSTANT,
-    KELVIN,
-    STACKED,
-    SYMMETRY,
-    Energies,
-)
+from wherefrom.probes.primers import energies as e
+from wherefrom.probes.primers.fold_kernels import fold
 
-_PAIRED = STACKED[:, range(4), range(3, -1, -1)]
+_PAIRED = e.STACKED[:, range(4), range(3, -1, -1)]
 
 
 @dataclass(frozen=True)
@@ -44,39 +37,35 @@ class Reaction:
         """The entropy that each step of a helix loses to less than 1 M sodium (SantaLucia 1998)."""
         return 0.368j * math.log(self._sodium)
 
-    def steps(self, bases: Codes) -> Energies:
+    def steps(self, bases: Codes) -> e.Energies:
         """The energy between each base and the next, in a perfect duplex."""
         return np.asarray(_PAIRED[bases[:-1], bases[1:]] + self.salt)
 
     @property
     def dilution(self) -> complex:
         """The entropy that two different strands lose in meeting, when half of them have."""
-        return 1j * GAS_CONSTANT * math.log(self.primer * 1e-9 / 4)
+        return 1j * e.GAS_CONSTANT * math.log(self.primer * 1e-9 / 4)
 
     def melting_temperature(self, bases: Codes) -> float:
-        energy = self.steps(bases).sum() + DUPLEX_ENDS[bases[0]] + DUPLEX_ENDS[bases[-1]] + self.dilution
+        energy = self.steps(bases).sum() + e.DUPLEX_ENDS[bases[0]] + e.DUPLEX_ENDS[bases[-1]] + self.dilution
         if (bases + bases[::-1] == 3).all():  # it is its own complement
-            energy += SYMMETRY + 1j * GAS_CONSTANT * math.log(4)
-        return float(1000 * energy.real / energy.imag - KELVIN)
+            energy += e.SYMMETRY + 1j * e.GAS_CONSTANT * math.log(4)
+        return float(1000 * energy.real / energy.imag - e.KELVIN)
 
     def hairpin(self, bases: Codes, least: float = 0) -> float:
         """°C at which the last hairpin melts; `least` if none holds above that."""
-        from wherefrom.probes.primers.fold_kernels import fold
-
-        kelvin = KELVIN + least
+        kelvin = e.KELVIN + least
         # Whatever is still stable where one hairpin melts, melts higher.
         while _free(energy := fold(bases, 0, self.salt, kelvin)[0], kelvin) < -1e-9 and energy.imag < 0:
             kelvin = 1000 * energy.real / energy.imag
-        return round(kelvin - KELVIN, 6)
+        return round(kelvin - e.KELVIN, 6)
 
     def dimer(self, one: Codes, other: Codes) -> tuple[float, float]:
         """ΔG at 37 °C (kcal/mol, at most 0) of the most stable dimer, and of the most stable that pairs a 3' end."""
-        from wherefrom.probes.primers.fold_kernels import fold
-
         orders = [(one, other)] if one is other else [(one, other), (other, one)]
-        folds = [fold(np.concatenate(strands), len(strands[0]), self.salt, BODY_KELVIN) for strands in orders]
+        folds = [fold(np.concatenate(strands), len(strands[0]), self.salt, e.BODY_KELVIN) for strands in orders]
         return min(_free(folds[0][0]), 0), min(*(_free(at_end) for _, at_end in folds), 0)
 
 
-def _free(energy: complex, kelvin: float = BODY_KELVIN) -> float:
+def _free(energy: complex, kelvin: float = e.BODY_KELVIN) -> float:
     return energy.real - kelvin * energy.imag / 1000

@@ -1,40 +1,18 @@
 """Alignment of a query at one place. `shift` is the site's length less the query's: 0, or ±1 with a gap."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
-from wherefrom.probes.model.weights import UNPAIRED
-from wherefrom.probes.search.bit_kernels import (
-    EACH_BASE,
-    HEAD,
-    ONE,
-    THREE,
-    TWO,
-    ZERO,
-    Bits,
-    differences,
-    popcount,
-    prefetch,
-)
-from wherefrom.probes.search.genome import Positions
+from wherefrom.probes.search.bit_kernels import EACH_BASE, HEAD, ONE, TWO, Bits, differences, popcount, prefetch, window
+from wherefrom.probes.search.genome import Positions, Text
 
 GAP_MARGIN = 5  # aligned bases on each side of a gap
 # Alignments within two edits rank by twice their edits, plus one for a gap.
 DISTANT = 6
-_UNPAIRED, _AHEAD = np.uint64(UNPAIRED), 8
+_AHEAD = 8
 _FARTHEST = 35  # no alignment or rival of it reaches this far past its start
-
-
-class Text(NamedTuple):
-    """The arrays of a `Genome`, as kernels take them."""
-
-    words: Words
-    unknown: Positions
-    edges: Positions
 
 
 @subroutine(_nrt=False)
@@ -59,8 +37,7 @@ def _surroundings(unknown: Positions, edges: Positions, start: int) -> tuple[int
 @subroutine(_nrt=False)
 def _facing(words: Words, unknown: Positions, run: int, query: Bits, start: int) -> Bits:
     """The 32 bases at `start`, with those in the unknown runs from `run` on turned into mismatches."""
-    index, shift = np.uint64(start >> 5), np.uint64(2 * (start & 31))
-    text = words[index] << shift | words[index + ONE] >> ONE >> (np.uint64(63) - shift)
+    text = window(words, np.uint64(start >> 5), np.uint64(2 * (start & 31)))
     while run < len(unknown) and unknown[run] < start + 32:
         bases = HEAD[min(max(unknown[run + 1] - start, 0), 32)] & ~HEAD[max(unknown[run] - start, 0)]
         text = text & ~bases | ~query & bases
@@ -132,20 +109,30 @@ def align_sites(
 ) -> None:
     """Align each query at its start, with a gap if that is allowed and gives a site within two edits.
 
-    `aligned` gets the site's bases as they face the query's. The rows of `outcomes` get the gap and the extra base
-    (see `Duplexes`), and the longest stretch that matches without the gap.
+    `aligned` gets the site's bases as they face the query's. The rows of `outcomes` get the shift, the gap,
+    the site's base at the gap, and the longest stretch that matches without the gap.
     """
     spare = np.uint64(64 - 2 * length)
     for row in range(len(starts)):
         prefetch(text.words, starts[min(row + _AHEAD, len(starts) - 1)] >> 5)
         query, start = queries[row] << spare, starts[row]
         run = _surroundings(text.unknown, text.edges, start)[0]
-        site, extra = _facing(text.words, text.unknown, run, query, start), ZERO
-        outcomes[2, row] = longest_stretch(differences(query, site), length)
+        site = _facing(text.words, text.unknown, run, query, start)
+        outcomes[3, row] = longest_stretch(differences(query, site), length)
         _, shift, gap = near_alignment(text, query, length, start) if gaps else (DISTANT, 0, -1)
+        outcomes[0, row], outcomes[1, row], outcomes[2, row] = shift, gap, np.int64(site) >> 62 - 2 * max(gap, 0) & 3
         if shift:
-            extra = site >> np.uint64(62 - 2 * gap) & THREE if shift > 0 else _UNPAIRED
             before, after = HEAD[gap], ~HEAD[gap + (shift < 0)]
             tail = _facing(text.words, text.unknown, run, query, start + shift)
             site = site & before | query & ~before & ~after | tail & after
-        aligned[row], outcomes[0, row], outcomes[1, row] = site >> spare, gap, extra
+        aligned[row] = site >> spare
+
+
+@kernel(_nrt=False)
+def find_closest(probes: Words, tiles: Words, closest: Positions) -> None:
+    """For each probe, its fewest mismatches with any tile, and in the lower 32 bits the first such tile."""
+    for row in range(len(probes)):
+        least = 64 << 32  # one integer for both, so that the loop is a plain minimum and vectorises
+        for column in range(len(tiles)):
+            least = min(least, popcount(differences(probes[row], tiles[column])) << 32 | column)
+        closest[row] = least

@@ -9,12 +9,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from wherefrom.core.jit import subroutine
+from wherefrom.core.sequences import Words
 
 # numba turns a mix of signed and unsigned integers into floats or signed ones, so constants are unsigned too.
 Bits = Any
 ZERO, ONE, TWO, THREE = (np.uint64(value) for value in range(4))
 EACH_BASE = np.uint64(0x5555555555555555)
-LANES, WORD_LANES = 16, 8  # in a vector of 32-bit and of 64-bit integers
+LAST_BASE = np.uint64(62)  # bits before it in a window
+LANES = 16  # in a vector of 32-bit integers
 # HEAD[n] masks the first n bases.
 HEAD = np.array([2**64 - 4 ** (32 - bases) for bases in range(33)], np.uint64)
 
@@ -68,38 +70,10 @@ def close_lanes(_context: Any, texts: Any, first: Any, one: Any, other: Any, mas
     return types.uint64(texts, first, one, other, mask, most), build
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def keep_lanes(_context: Any, columns: Any, first: Any, target: Any) -> Any:
-    """Of `WORD_LANES` rows of some uint64 columns, move to `target` those whose first column is not 0, and count them.
-
-    As many rows are overwritten as are read. The compiler's own form of this branches on every lane without AVX-512.
-    """
-
-    def build(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        word = ir.IntType(64)
-        vector = ir.VectorType(word, WORD_LANES)
-        arrays = cgutils.unpack_tuple(builder, values[0])
-        starts = [context.make_array(columns.dtype)(context, builder, array).data for array in arrays]
-
-        def lanes_at(start: Any, row: Any) -> Any:
-            return builder.bitcast(builder.gep(start, [row]), vector.as_pointer())
-
-        loaded = [builder.load(lanes_at(start, values[1]), align=8) for start in starts]
-        kept = builder.icmp_unsigned("!=", loaded[0], vector(None))
-        if "+avx512f" in context.codegen().magic_tuple()[2]:
-            signature = ir.FunctionType(vector, [vector, vector, kept.type])
-            compress = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx512.mask.compress.v8i64")
-            for start, lanes in zip(starts, loaded, strict=True):
-                builder.store(builder.call(compress, [lanes, lanes, kept]), lanes_at(start, values[2]), align=8)
-            return builder.ctpop(builder.zext(builder.bitcast(kept, ir.IntType(WORD_LANES)), word))
-        row = values[2]
-        for lane in map(word, range(WORD_LANES)):
-            for start, lanes in zip(starts, loaded, strict=True):
-                builder.store(builder.extract_element(lanes, lane), builder.gep(start, [row]))
-            row = builder.add(row, builder.zext(builder.extract_element(kept, lane), word))
-        return builder.sub(row, values[2])
-
-    return types.uint64(columns, types.uint64, types.uint64), build
+@subroutine(_nrt=False, inline="always")
+def window(words: Words, word: Bits, ahead: Bits) -> Bits:
+    """The 32 bases that begin `ahead` bits into a word."""
+    return words[word] << ahead | words[word + ONE] >> TWO >> LAST_BASE - ahead
 
 
 @subroutine

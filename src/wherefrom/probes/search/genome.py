@@ -1,8 +1,9 @@
 """A genome at two bits a base, its records laid end to end on one axis."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,18 @@ Positions = NDArray[np.int64]
 
 # Unknown bases before, between and after the records, so that no site spans two and no kernel reads past the end.
 MARGIN = 32
-_SLAB = 1 << 20
+START_BITS = 36  # hold any position on the axis
+_SLAB = 1 << 20  # bases packed at once, which fit the processor's cache
 _BASES_PER_WORD = 32
+_UNPACKED = (np.arange(256)[:, None] >> [6, 4, 2, 0] & 3).astype(np.uint8).view(np.uint32).ravel()
+
+
+class Text(NamedTuple):
+    """The arrays of a `Genome`, as kernels take them."""
+
+    words: Words
+    unknown: Positions
+    edges: Positions  # start, end, start, end, ... of the records
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +49,8 @@ class Genome:
         return int(np.diff(self.unknown)[::2].sum()) - margins
 
     @cached_property
-    def edges(self) -> Positions:
-        """Start, end, start, end, ... of the records."""
-        return np.column_stack([self.starts, self.starts + self.lengths]).ravel()
+    def text(self) -> Text:
+        return Text(self.words, self.unknown, np.column_stack([self.starts, self.starts + self.lengths]).ravel())
 
     def locate(self, positions: Positions) -> tuple[Positions, Positions]:
         """The record of each position on the axis, and the position within it."""
@@ -63,49 +73,29 @@ class Genome:
         return codes
 
 
-_UNPACKED = (np.arange(256)[:, None] >> [6, 4, 2, 0] & 3).astype(np.uint8).view(np.uint32).ravel()
-
-
 def pack_genome(records: Iterable[Record]) -> Genome:
-    names: list[str] = []
-    sizes: list[int] = []
+    names, sizes, edges = [], [], []
+    words, waiting = bytearray(), bytearray()
 
-    def pieces() -> Iterator[bytes]:
-        for record in records:
-            names.append(record.name)
-            sizes.append(len(record.letters))
-            yield from (b"N" * MARGIN, record.letters)
-        yield b"N" * 3 * MARGIN
+    def add(letters: bytes, last: bool = False) -> None:
+        waiting.extend(letters)
+        while len(waiting) >= (1 if last else _SLAB):
+            codes, first = encode(bytes(waiting[:_SLAB])).copy(), 4 * len(words)
+            del waiting[:_SLAB]
+            if UNKNOWN in codes:
+                unknown = codes == UNKNOWN
+                edges.append(first + np.flatnonzero(np.diff(unknown, prepend=False, append=False)))
+                codes[unknown] = np.random.default_rng(first // _SLAB).integers(4, size=unknown.sum(), dtype=np.uint8)
+            # The multiplication gathers the codes in four bytes into the highest one.
+            packed = (codes.view("<u4") * np.uint32(0x40100401) >> np.uint32(24)).astype(np.uint8)
+            words.extend(packed.view(">u8").astype(np.uint64).data)
 
-    words, edges = bytearray(), []
-    for index, slab in enumerate(_slabs(pieces())):
-        codes = encode(slab)
-        if UNKNOWN in codes:
-            unknown = codes == UNKNOWN
-            edges.append(index * _SLAB + np.flatnonzero(np.diff(unknown, prepend=False, append=False)))
-            codes = codes.copy()
-            codes[unknown] = np.random.default_rng(index).integers(4, size=np.count_nonzero(unknown), dtype=np.uint8)
-        words += _pack(codes).data
+    for record in records:
+        names.append(record.name)
+        sizes.append(len(record.letters))
+        add(b"N" * MARGIN)
+        add(record.letters)
+    add(b"N" * (3 * MARGIN + -len(waiting) % _BASES_PER_WORD), last=True)
     lengths = np.array(sizes, np.int64)
     starts = np.cumsum(lengths + MARGIN) - lengths
     return Genome(names, starts, lengths, np.frombuffer(words, np.uint64), np.concatenate(edges))
-
-
-def _slabs(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Recut letters into slabs that fit the processor's cache; the last is filled up to a whole word."""
-    waiting, size = [], 0
-    for piece in pieces:
-        waiting.append(piece)
-        size += len(piece)
-        if size >= _SLAB:
-            slab = b"".join(waiting)
-            whole = size - size % _SLAB
-            yield from (slab[start : start + _SLAB] for start in range(0, whole, _SLAB))
-            waiting, size = [slab[whole:]], size - whole
-    yield b"".join(waiting) + b"N" * (-size % _BASES_PER_WORD)
-
-
-def _pack(codes: Codes) -> Words:
-    # The multiplication gathers the codes in four bytes into the highest one.
-    packed = (codes.view("<u4") * np.uint32(0x40100401) >> np.uint32(24)).astype(np.uint8)
-    return np.asarray(packed.view(">u8"), np.uint64)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode
+from wherefrom.core.sequences import Codes, Record, encode, reverse_complement_codes
 from wherefrom.probes.search.genome import Genome, Positions, pack_genome
-from wherefrom.probes.search.hits import Hits, find_hits
+from wherefrom.probes.search.hits import Hits, find_hits, runs_of
 from wherefrom.probes.search.seeds import EXACT
 
 LEAST_SHARE = 0.9  # of a sequence that must match
@@ -37,15 +37,12 @@ def locate(genome: Genome, sequences: Sequence[Record]) -> list[Placement | None
     anchors = np.concatenate([start + own for start, own in zip(packed.starts, offsets, strict=True)])
     limit = max(_HIT_BUDGET // max(len(anchors), 1), _FEWEST_HITS)
     hits = find_hits(genome, packed.windows(anchors, _ANCHOR), _ANCHOR, limit=limit, tolerance=EXACT)
-    bounds = np.cumsum([0, *map(len, offsets)]).tolist()
-    return [
-        _place(genome, encode(sequence.letters), own, hits.of(first, stop))
-        for sequence, own, first, stop in zip(sequences, offsets, bounds, bounds[1:], strict=False)
-    ]
+    each = zip(sequences, offsets, runs_of(map(len, offsets)), strict=True)
+    return [_place(genome, encode(sequence.letters), own, hits.of(run)) for sequence, own, run in each]
 
 
 def _place(genome: Genome, codes: Codes, offsets: Positions, hits: Hits) -> Placement | None:
-    strands = codes, np.where(codes == UNKNOWN, codes, 3 - codes)[::-1]
+    strands = codes, reverse_complement_codes(codes)
     runs: tuple[list[Positions], list[Positions]] = [], []
     whole = []
     for diagonal, reverse in _best_diagonals(len(codes), offsets, hits):

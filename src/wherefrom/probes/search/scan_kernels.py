@@ -1,4 +1,7 @@
-"""Looking seeds up in the index of one partition, and aligning the places where a flank fits."""
+"""The search of one partition: the places in the genome, and the variants of seeds, that begin with the same bases.
+
+The places are collected and sorted into a passing index. The seeds are looked up in it, and aligned where a flank fits.
+"""
 
 from typing import NamedTuple
 
@@ -8,10 +11,14 @@ from numpy.typing import NDArray
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.core.types import Integers
-from wherefrom.probes.search.align_kernels import DISTANT, Text, longest_stretch, near_alignment, ungapped
+from wherefrom.probes.search.align_kernels import DISTANT, longest_stretch, near_alignment, ungapped
 from wherefrom.probes.search.bit_kernels import (
+    EACH_BASE,
     LANES,
+    LAST_BASE,
     ONE,
+    THREE,
+    TWO,
     ZERO,
     Bits,
     close_lanes,
@@ -19,21 +26,36 @@ from wherefrom.probes.search.bit_kernels import (
     popcount,
     prefetch,
     trailing_zeros,
+    window,
 )
-from wherefrom.probes.search.genome import MARGIN, Positions
-from wherefrom.probes.search.index_kernels import POSITION, PREFIX, START_BITS, Index
+from wherefrom.probes.search.genome import MARGIN, START_BITS, Positions, Text
 from wherefrom.probes.search.seeds import BLOCK, Seeds
 
+Counts = NDArray[np.uint32]
 Room = NDArray[np.int32]  # how many more sites each seed of each probe may collect
 
-_LANES, _AT_ONCE, _BLOCKS = np.uint64(LANES), np.uint64(2 * LANES), 4 ** (BLOCK - PREFIX)
+PREFIX = 3  # bases that name a partition; `collect` is written for three
+STRETCH_WORDS, _BINS, _BLOCKS = 512, 256, 4 ** (BLOCK - PREFIX)
+_POSITION, _KEY_SHIFT = np.uint64((1 << START_BITS) - 1), np.uint64(START_BITS)
+_FOUR, _FIVE, _IN_WORD, _HALF, _WORD = map(np.uint64, (4, 5, 31, 32, 64))
+_STRETCH, _AHEAD, _CACHE_LINE, _LANES, _AT_ONCE = map(np.uint64, (STRETCH_WORDS, 32, 8, LANES, 2 * LANES))
+
+
+class Index(NamedTuple):
+    """Bucket k has the entries from bounds[k] to bounds[k + 1]."""
+
+    found: Words  # the rest of a key, then its position. `before` and `after` may share its memory
+    places: Words  # each of those, followed by its flanks: the 16 bases before the key, and the 16 after
+    bounds: Counts
+    rows: Counts  # of each entry in `places`
+    before: Counts
+    after: Counts
 
 
 class Queries(NamedTuple):
     """Queries 2i and 2i + 1 are probe i and its reverse complement."""
 
     words: Words  # beginning in the highest bits
-    fixed: Words  # the bases that must match
     lengths: Integers  # of each probe
     mismatches: int
     stretch: int
@@ -46,10 +68,79 @@ class Sweep(NamedTuple):
 
     prefix: int
     block_shift: int  # brings a key to the number of its block
+    enough: int  # a call stops at the first seed after this many hits
     cursor: Integers  # the step (a block and a variant) at which to go on, and the seed
     hits: Positions
-    enough: int  # a call stops at the first seed after this many hits
     waiting: Positions  # rows of an entry, a seed, and whether it may have a gap
+
+
+@kernel(_nrt=False)
+def collect(
+    words: Words, first: Bits, prefix: Bits, width: Bits, wanted: NDArray[np.uint8], found: Words, scratch: Words
+) -> tuple[Bits, Bits]:
+    """Note the places with wanted keys from word `first` on, until `found` is full: the next word, and how many."""
+    one, two, three = (prefix >> _FOUR) * EACH_BASE, (prefix >> TWO & THREE) * EACH_BASE, (prefix & THREE) * EACH_BASE
+    matches, numbers, last_key = scratch[0], scratch[1], np.uint64(len(wanted) - 1)
+    end, size = np.uint64(len(words) - 2), ZERO
+    while first < end and size + _HALF * _STRETCH < np.uint64(len(found)):
+        stretch, count = min(end - first, _STRETCH), ZERO
+        for row in range(stretch):  # on its own, so that the compiler vectorises it
+            word = first + row
+            wrong = words[word] ^ one | window(words, word, TWO) ^ two | window(words, word, _FOUR) ^ three
+            matches[row] = ~(wrong | wrong >> ONE) & EACH_BASE
+        # Here and below, every row is written and only some are counted. A branch could not be predicted.
+        for row in range(stretch):
+            bits = matches[row]
+            matches[count], numbers[count], count = bits, first + row, count + np.uint64(bits != ZERO)
+        while count:  # each round takes one match from every word that has any left
+            left = ZERO
+            for row in range(count):
+                word, rest = numbers[row], matches[row] & matches[row] - ONE
+                prefetch(words, word + _STRETCH)
+                ahead = LAST_BASE - trailing_zeros(matches[row])
+                key = window(words, word, ahead) >> _WORD - TWO * width & last_key
+                found[size], size = key << _KEY_SHIFT | word << _FIVE | ahead >> ONE, size + np.uint64(wanted[key])
+                matches[left], numbers[left], left = rest, word, left + np.uint64(rest != ZERO)
+            count = left
+        first += stretch
+    return first, size
+
+
+@kernel(_nrt=False)
+def sort_by_key(words: Words, width: Bits, index: Index, size: Bits, scratch: Words) -> None:
+    """A stable counting sort in two steps, each of which writes to few enough places for the cache to hold them.
+
+    The first sorts into bins by four bases, and adds the flanks. `bounds` starts as zeros.
+    """
+    found, places, bounds, rows, before, after = index
+    ends, bin_shift = scratch[0], _KEY_SHIFT + TWO * (width - THREE - _FOUR)
+    ends[: _BINS + 1] = 0
+    for row in range(size):
+        ends[(found[row] >> bin_shift) + ONE] += TWO
+    for number in range(_BINS):
+        ends[number + 1] += ends[number]
+    for row in range(size):
+        prefetch(words, (found[min(row + _AHEAD, size - ONE)] & _POSITION) >> _FIVE)
+        place = found[row]
+        word, ahead, slot = (place & _POSITION) >> _FIVE, TWO * (place & _IN_WORD), ends[place >> bin_shift]
+        earlier, text = window(words, word - ONE, ahead), window(words, word, ahead)
+        prefetch(places, slot + _CACHE_LINE)
+        places[slot], places[slot + ONE] = place, earlier << _HALF | text << TWO * width >> _HALF
+        ends[place >> bin_shift] = slot + TWO
+    start, keys = ZERO, ONE << bin_shift - _KEY_SHIFT
+    for number in range(np.uint64(_BINS)):
+        for slot in range(start, ends[number], TWO):
+            bounds[(places[slot] >> _KEY_SHIFT) + ONE] += ONE
+            for entries in (rows, before, after):
+                prefetch(entries, np.uint64(slot) >> ONE)
+        entry = start >> ONE
+        for key in range(number * keys + ONE, (number + ONE) * keys + ONE):
+            bounds[key], entry = entry, entry + bounds[key]
+        for slot in range(start, ends[number], TWO):
+            key, flanks = (places[slot] >> _KEY_SHIFT) + ONE, places[slot + ONE]
+            entry = np.uint64(bounds[key])
+            rows[entry], before[entry], after[entry], bounds[key] = slot, flanks >> _HALF, flanks, entry + ONE
+        start = ends[number]
 
 
 @subroutine(_nrt=False)
@@ -84,7 +175,6 @@ def _is_site(text: Text, queries: Queries, query: int, start: int, shift: int, f
     if shift:
         return False
     found = popcount(bits) <= queries.mismatches or 0 < queries.stretch <= longest_stretch(bits, length)
-    found &= bits & queries.fixed[query] == ZERO
     for option in (-1, 1):
         if found and gapped:  # it may be the end of a gapped site
             found = near_alignment(text, word, length, start - option)[1] != option
@@ -102,7 +192,7 @@ def _align_waiting(
         prefetch(index.places, waiting[turn, 0])
     for turn in range(count):
         seed = seeds.rows[waiting[turn, 1]]
-        waiting[turn, 0] = np.int64(index.places[waiting[turn, 0]] & POSITION) - seed["offset"]
+        waiting[turn, 0] = np.int64(index.places[waiting[turn, 0]] & _POSITION) - seed["offset"]
         prefetch(text.words, waiting[turn, 0] >> 5)
         prefetch(queries.words, seed["query"])
     for turn in range(count):

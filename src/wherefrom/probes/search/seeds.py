@@ -30,7 +30,6 @@ class Tolerance:
     mismatches: int  # without a gap: up to 5
     gaps: bool = False  # also one gap of one base, with up to one mismatch. It needs 2 or more `mismatches`
     stretch: int = 0  # also any place where this many bases in a row match: 16 or more, or 0 for none
-    exact_end: int = 0  # no mismatch in this many bases at the query's 3' end. Not with `gaps`
     sample: int | None = None  # allow a key this many mismatches and no gap: quick, but it finds only some sites
 
 

@@ -1,14 +1,15 @@
-"""Every pair of a stretch's primers, judged by their lists of sites."""
+"""The best primer for each 3' end in a stretch, and every pair of those, judged by their lists of sites."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from wherefrom.core.jit import kernel, subroutine
+from wherefrom.core.sequences import UNKNOWN, Codes
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes.primers import rules as r
-from wherefrom.probes.primers.candidates import Candidates
-from wherefrom.probes.primers.site_kernels import FAR, POSITION, SLACK, PrimerSites
+from wherefrom.probes.primers.energies import DUPLEX_ENDS, KELVIN, Energies
+from wherefrom.probes.primers.site_kernels import FAR, POSITION, SLACK, Primers, PrimerSites
 
 # A primer with no listed site opposite its partner's has four mismatches there, or more; this is their usual distance.
 _UNLISTED = 6
@@ -16,14 +17,39 @@ _UNBOUNDED = 1 << 30
 
 
 class Pool(NamedTuple):
-    """The candidates of one stretch, which are the primers of `sites` from `first` on."""
+    """The candidates of one stretch, which are the primers of `sites`."""
 
-    primers: Candidates
-    first: int
+    primers: Primers
     spans: Integers  # for each left primer, the first and the end of the right ones at an amplicon's distance
     order: Integers  # of the left primers, the most promising first
     alone: Integers  # what `_meet` gives for each primer with itself
     penalties: Floats  # of each primer; infinite if it cannot be used
+
+
+@kernel(_nrt=False)
+def best_lengths(codes: Codes, steps: Energies, dilution: complex, target: float, found: Primers) -> int:
+    """Fill in and count the candidates, with their places on this strand. `steps` lie between its bases."""
+    size, earliest, run = 0, 0, 0
+    for end in range(1, len(codes) + 1):
+        run = run + 1 if end > 1 and codes[end - 1] == codes[end - 2] else 1
+        if codes[end - 1] == UNKNOWN or run > r.LONGEST_RUN:
+            earliest = end if codes[end - 1] == UNKNOWN else end - r.LONGEST_RUN
+        energy, word, gc, sticky, least = dilution + DUPLEX_ENDS[codes[end - 1] & 3], 0, 0, False, np.inf
+        for length in range(1, min(end - earliest, r.LONGEST) + 1):
+            base = codes[end - length]
+            energy += steps[end - length] if length > 1 else 0
+            word, gc = word | base << 2 * (length - 1), gc + ((base ^ base >> 1) & 1)
+            sticky |= length == 5 and gc >= 4
+            if length >= r.SHORTEST and r.LEAST_GC <= gc / length <= r.MOST_GC:
+                whole = energy + DUPLEX_ENDS[base]
+                tm = 1000 * whole.real / whole.imag - KELVIN
+                penalty = abs(tm - target) + r.PER_BASE * (length - r.SHORTEST) + r.PER_GC * abs(gc / length - 0.5)
+                if abs(tm - target) <= r.TM_TOLERANCE and penalty < least:
+                    least, row = penalty, found[size]
+                    row["word"], row["length"], row["edge"], row["tip"] = word, length, end - length, end
+                    row["tm"], row["penalty"] = tm, penalty + r.PER_STICKY_END * sticky
+        size += least < np.inf
+    return size
 
 
 @subroutine(_nrt=False, forceinline=True)
@@ -49,9 +75,8 @@ def _meet(sites: PrimerSites, left: int, right: int, own: tuple[int, int], most:
 @kernel(_nrt=False)
 def judge_alone(sites: PrimerSites, pool: Pool) -> None:
     """Fill in `alone` and `penalties`."""
-    for index in range(len(pool.primers)):
-        number, primer = pool.first + index, pool.primers[index]
-        pool.penalties[index] = np.inf
+    for number in range(len(pool.primers)):
+        primer, pool.penalties[number] = pool.primers[number], np.inf
         if sites.complete[number]:
             binding, nearest = 0, FAR
             for row in range(sites.bounds[2 * number], sites.bounds[2 * number + 2]):
@@ -59,9 +84,9 @@ def judge_alone(sites: PrimerSites, pool: Pool) -> None:
                 if abs((sites.places[row] & POSITION) - primer["edge"]) > SLACK:
                     nearest = min(nearest, sites.distances[row])
             products, misses, least = _meet(sites, number, number, (-FAR, -FAR), r.MOST_SITES)
-            pool.alone[index, 0], pool.alone[index, 1] = products, misses
-            pool.alone[index, 2] = min(least, nearest + _UNLISTED)
-            pool.penalties[index] = primer["penalty"] + r.PER_SITE_DOUBLING * np.log2(max(binding, 1))
+            pool.alone[number, 0], pool.alone[number, 1] = products, misses
+            pool.alone[number, 2] = min(least, nearest + _UNLISTED)
+            pool.penalties[number] = primer["penalty"] + r.PER_SITE_DOUBLING * np.log2(max(binding, 1))
 
 
 @subroutine(_nrt=False, forceinline=True)
@@ -79,7 +104,7 @@ def _judge_pair(sites: PrimerSites, pool: Pool, left: int, right: int, most: int
     for starter, ender in ((left, right), (right, left)):
         if products > most:
             return _UNBOUNDED, np.inf
-        more = _meet(sites, pool.first + starter, pool.first + ender, (one["edge"], other["edge"]), most - products)
+        more = _meet(sites, starter, ender, (one["edge"], other["edge"]), most - products)
         products, misses, least = products + more[0], misses + more[1], min(least, more[2])
     if products > most:
         return _UNBOUNDED, np.inf
@@ -99,7 +124,7 @@ def most_selective(sites: PrimerSites, pool: Pool) -> tuple[int, int]:
 
 
 @subroutine(_nrt=False)
-def _for_sameness(primers: Candidates, left: int, right: int, taken: Integers, barred: Integers) -> float:
+def _for_sameness(primers: Primers, left: int, right: int, taken: Integers, barred: Integers) -> float:
     penalty = 0.0
     for row in range(len(barred)):
         penalty += np.inf if barred[row, 0] == left and barred[row, 1] == right else 0
