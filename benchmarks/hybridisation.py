@@ -15,7 +15,7 @@ from wherefrom.api.models import load_model
 from wherefrom.core.sequences import Words, unpack
 from wherefrom.core.threads import thread_count, using_threads
 from wherefrom.core.tsv import write_tsv
-from wherefrom.core.types import Integers
+from wherefrom.core.types import Floats, Integers
 from wherefrom.formats.tables.hybridisations import read_intensities
 from wherefrom.inputs.order_sheet import layout_files
 from wherefrom.probes.design.bench import control_candidates, order_sheet
@@ -39,28 +39,28 @@ def lasso(table: pd.DataFrame) -> None:
     data = measurements(probes, intensities.to_numpy())
     folds = assign_folds(data, 0)
     with using_threads(None):
-        fit = published.fit_published(data, "RNA", folds)
+        _, held_out, tried = published.fit_published(data, "RNA", folds)
         ours = time_call(lambda: published.fit_published(data, "RNA", folds))
-        peers = {"scikit-learn LassoCV": lasso_cv(data, folds, fit)} if find_spec("sklearn") else {}
+        peers = (
+            {"scikit-learn LassoCV": lasso_cv(data, folds, held_out, tried["penalty"])} if find_spec("sklearn") else {}
+        )
     print_row(f"published PEHM, 10-fold LASSO, {len(data):,} probes", library=ours, session_peers=peers)
 
 
-def lasso_cv(data: Measurements, folds: Integers, fit: published.PublishedFit) -> Timing:
+def lasso_cv(data: Measurements, folds: Integers, held_out: Floats, penalties: pd.Series) -> Timing:
     """The peer gets our matrix, penalties and folds, and our final θ, so it skips the alternation."""
     from sklearn.linear_model import LassoCV
     from sklearn.model_selection import PredefinedSplit
 
     design = published._Design(data, "RNA")
     path = published._Path(published._levelled(data), design, folds >= 0)
-    path.affinities = fit.held_out
+    path.affinities = held_out
     response, weights = path.regression()
     # Weighted and centred beforehand: with its own intercept, scikit-learn loses the sparsity and takes far longer.
     roots = np.sqrt(weights * len(weights))
     matrix = design.matrix[:, 1:].multiply(roots[:, None]).tocsc()
     centred = roots * (response - weights @ response)
-    peer = LassoCV(
-        alphas=fit.penalties, cv=PredefinedSplit(folds), fit_intercept=False, tol=1e-3, n_jobs=thread_count()
-    )
+    peer = LassoCV(alphas=penalties, cv=PredefinedSplit(folds), fit_intercept=False, tol=1e-3, n_jobs=thread_count())
     return time_call(lambda: peer.fit(matrix, centred))
 
 

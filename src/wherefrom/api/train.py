@@ -138,11 +138,9 @@ def train(
         folds = assign_folds(data, seed)
         if not folds.any():
             raise InputError("The probesets share their targets, so none is left to test the model on.")
-        weights, published, predictions = fit_and_validate(data, folds, method, chemistry, seed)
-        arrays = counted(intensities.shape[1], "array")
-        model = HybridisationModel(
-            weights, 0, chemistry, f"{len(data):,} probes of {len(names):,} probesets on {arrays}"
-        )
+        weights, lasso, predictions = fit_and_validate(data, folds, method, chemistry, seed)
+        training = f"{len(data):,} probes of {len(names):,} probesets on {counted(intensities.shape[1], 'array')}"
+        model = HybridisationModel(weights, 0, chemistry, training)
         affinities = model.affinity(data.duplexes).astype(float)
         threshold, basis, curve = thresholds.choose_threshold(model, data, affinities, levels, load_model())
         model = replace(model, threshold=threshold)
@@ -165,9 +163,7 @@ def train(
             validation=pd.DataFrame([{"model": name, **outcome.scores()} for name, outcome in predictions.items()]),
             effects=edit_effects(model, data.duplexes),
             theta=pd.DataFrame(data.expression(affinities), pd.Index(names, name="probeset"), intensities.columns),
-            lasso=pd.DataFrame(
-                {"penalty": published.penalties, "selected": published.selected, "error": published.errors}
-            ),
+            lasso=lasso,
             background=curve,
             predictions=predictions,
             cautions=training_cautions(model, data, predictions, basis),

@@ -66,7 +66,7 @@ def unpack(words: Words, length: int) -> list[str]:
     return [text[start : start + length] for start in range(0, len(text), length)]
 
 
-def reverse_complement_words(words: Words, length: int) -> Words:
+def reverse_complement_words(words: Words, length: Any) -> Words:
     turned: Any = (~words).byteswap()
     for width, low in ((np.uint64(4), np.uint64(0x0F0F0F0F0F0F0F0F)), (np.uint64(2), np.uint64(0x3333333333333333))):
         turned = (turned & low) << width | turned >> width & low

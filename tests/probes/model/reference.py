@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 
+from wherefrom.probes.model.hybridisation import LEAST_COST, LEAST_SHARE, REACH
 from wherefrom.probes.model.thermodynamics import STACKS
-from wherefrom.probes.model.weights import LEAST_COST, LEAST_SHARE, REACH, SHAPES, table
+from wherefrom.probes.model.weights import SHAPES, table
 
 PAIRS = {"AT", "TA", "CG", "GC"}
 

@@ -15,7 +15,7 @@ from wherefrom.formats.tables.hybridisations import read_intensities
 from wherefrom.probes.model import thermodynamics
 from wherefrom.probes.model.duplexes import parse_duplexes
 from wherefrom.probes.model.hybridisation import HybridisationModel
-from wherefrom.probes.model.weights import assemble
+from wherefrom.probes.model.weights import UNITS, assemble
 from wherefrom.probes.training import extended, threshold
 from wherefrom.probes.training.extended import fit_extended
 from wherefrom.probes.training.lasso_kernels import descend
@@ -101,7 +101,7 @@ def test_the_extended_gradient_and_tables_agree_with_its_loss(study):
     slope = (problem.loss(point + 1e-3 * direction)[0] - problem.loss(point - 1e-3 * direction)[0]) / 2e-3
     assert gradient @ direction == pytest.approx(slope, rel=1e-2)
 
-    point[-extended.UNITS * 2 + 1 :: 2] /= 5  # little tolerance, so that no edit falls to its least cost
+    point[-UNITS * 2 + 1 :: 2] /= 5  # little tolerance, so that no edit falls to its least cost
     errors = np.log(HybridisationModel(problem.weights(point), 0, "RNA", "").affinity(data.duplexes)) - data.logs
     loss = 2 * problem.loss(point)[0] - point @ point
     assert problem.decorrelate(errors) @ errors == pytest.approx(loss, rel=1e-2)
@@ -112,11 +112,11 @@ def test_the_published_form_finds_a_pentamer_in_its_region():
         return 1 + 2 * sum(probe[start : start + 5] == "ACGTC" for start in range(7))
 
     data = as_measurements(perfect_table(100, 30, signal))
-    fit = fit_published(data, "RNA", assign_folds(data, 0))
+    weights, _, lasso = fit_published(data, "RNA", assign_folds(data, 0))
     probes = ["A" * start + "ACGTC" + "A" * (20 - start) for start in (3, 10)] + ["A" * 25]
-    early, late, without = HybridisationModel(fit.weights, 0, "RNA", "").affinity(parse_duplexes(probes, probes))
+    early, late, without = HybridisationModel(weights, 0, "RNA", "").affinity(parse_duplexes(probes, probes))
     assert (early / without, late / without) == pytest.approx((3, 1), rel=0.15)
-    assert fit.selected[fit.errors.argmin()] < 100
+    assert lasso["selected"][lasso["error"].idxmin()] < 100
 
 
 def test_the_published_form_learns_mismatched_and_gapped_pentamers():
@@ -130,7 +130,7 @@ def test_the_published_form_learns_mismatched_and_gapped_pentamers():
             )
     table = pd.DataFrame(rows, columns=["probeset", "probe", "target", "kept", "array"])
     data = as_measurements(table)
-    model = HybridisationModel(fit_published(data, "RNA", assign_folds(data, 0)).weights, 0, "RNA", "")
+    model = HybridisationModel(fit_published(data, "RNA", assign_folds(data, 0))[0], 0, "RNA", "")
     np.testing.assert_allclose(np.exp(-losses(model, table[:40])), table["kept"][:40], atol=0.04)
 
 

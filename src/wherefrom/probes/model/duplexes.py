@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wherefrom.core.errors import InputError, counted
-from wherefrom.core.sequences import UNKNOWN, Codes, Words, encode
+from wherefrom.core.sequences import UNKNOWN, Codes, Words, encode, reverse_complement_words
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.model.weights import LONGEST, NO_GAP, SHORTEST, UNPAIRED
@@ -63,11 +63,9 @@ class Duplexes:
     def perfect(self) -> Flags:
         return np.asarray((self.probes == self.sites) & ~self.gapped)
 
-    def columns(self) -> tuple[Integers, Integers, Integers, Integers, Integers]:
+    def columns(self) -> tuple[Integers, ...]:
         """The fields in the one set of types that the kernels are compiled for."""
-        probes, sites = (np.array(column, np.uint64).view(np.int64) for column in (self.probes, self.sites))
-        lengths, gaps, extras = (np.array(column, np.int64) for column in (self.lengths, self.gaps, self.extras))
-        return probes, sites, lengths, gaps, extras
+        return tuple(part.astype(np.int64) for part in (self.probes, self.sites, self.lengths, self.gaps, self.extras))
 
 
 def _differing_bases(changed: Any) -> Integers:
@@ -115,24 +113,17 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str], lines: Any = N
     without_gap = np.arange(LONGEST) + (np.arange(LONGEST) >= column[:, None])
     for codes in (probe_codes, site_codes):
         codes[rows, :LONGEST] = np.take_along_axis(codes[rows], without_gap, axis=1)
-    duplexes = Duplexes(
-        _words(probe_codes, lengths), _words(site_codes, lengths), lengths.astype(np.int8), gaps, extras
-    )
+    words = _words(probe_codes, lengths), _words(site_codes, lengths)
+    duplexes = Duplexes(*words, lengths.astype(np.int8), gaps, extras)
 
-    distant = duplexes.mismatches > lengths // 3
-    misread = distant.copy()
-    misread[distant] = _match_another_way(probe_codes[distant], site_codes[distant], lengths[distant])
+    backwards = reverse_complement_words(duplexes.sites, lengths)
+    complement = ~np.uint64(0) >> (2 * (LONGEST - lengths)).astype(np.uint64)
+    other_ways = duplexes.sites ^ complement, backwards, backwards ^ complement
+    closest = np.min([_differing_bases(duplexes.probes ^ site) for site in other_ways], axis=0)
+    # 2 of 18 bases or 4 of 25: one unrelated pair in ten million comes that close.
+    misread = (duplexes.mismatches > lengths // 3) & (closest <= (lengths - 12) // 3)
     refuse(misread, "the target is the probe's complement or reverse. Write it as its perfect probe would read")
     return duplexes
-
-
-def _match_another_way(probes: Integers, sites: Integers, widths: Integers) -> Flags:
-    """Whether a site is closer to its probe than chance allows, once it is complemented, reversed or both."""
-    mirrored = widths.astype(np.int8)[:, None] - 1 - np.arange(_WIDTH, dtype=np.int8)
-    backwards = np.take_along_axis(sites, mirrored.clip(0), axis=1)
-    mismatches = [((probes != other) & (mirrored >= 0)).sum(axis=1) for other in (3 - sites, backwards, 3 - backwards)]
-    # 2 of 18 bases or 4 of 25: one unrelated pair in ten million comes that close.
-    return np.asarray(np.min(mismatches, axis=0) <= (widths - 12) // 3)
 
 
 def _grid(texts: Sequence[str]) -> Codes:

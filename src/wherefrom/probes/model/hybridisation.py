@@ -5,25 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import Words
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Floats, Integers
 from wherefrom.probes.model.duplexes import Duplexes
-from wherefrom.probes.model.weights import (
-    FRAME,
-    LEAST_COST,
-    LEAST_SHARE,
-    LONGEST,
-    NO_GAP,
-    REACH,
-    SHAPES,
-    SHORTEST,
-    UNITS,
-    Weights,
-    table,
-)
+from wherefrom.probes.model.weights import FRAME, LONGEST, NO_GAP, SHAPES, UNITS, Weights, table
 
+# An additive model can sum to less than nothing.
+LEAST_SHARE = 0.01
+# Any edit takes at least this from log affinity, times its exposure.
+LEAST_COST = 0.1
+# Log affinity levels off this far either side of the middle: background hides weak probes, and strong ones saturate.
+REACH = 2.5
 CHEMISTRIES = ("RNA", "DNA")
 FORMS = ("extended", "published")
 _CACHED_PROBES, _CACHED_SITES = 8192, 32_768
@@ -58,7 +51,7 @@ class HybridisationModel:
         return f"<HybridisationModel: {self.form} form, {self.chemistry} targets, threshold {self.threshold:.4g}>"
 
     def perfect(self, words: Words, length: int) -> Floats:
-        return np.asarray(self._own_targets(words, _checked(length))[0])
+        return np.asarray(self._own_targets(words, length)[0])
 
     def sites(
         self, probes: Words, sites: Words, length: int, gaps: Integers | None = None, extras: Integers | None = None
@@ -67,7 +60,7 @@ class HybridisationModel:
         count = len(probes)
         gaps = np.full(count, NO_GAP, np.int8) if gaps is None else gaps
         extras = np.zeros(count, np.int8) if extras is None else extras
-        return self.affinity(Duplexes(probes, sites, np.full(count, _checked(length), np.int8), gaps, extras))
+        return self.affinity(Duplexes(probes, sites, np.full(count, length, np.int8), gaps, extras))
 
     def affinity(self, duplexes: Duplexes) -> Floats:
         return self.affinity_and_perfect(duplexes)[0]
@@ -88,13 +81,12 @@ class HybridisationModel:
         return affinities, perfect
 
     def _after_edits(self, duplexes: Duplexes, perfect: Floats, tolerances: Floats) -> Floats:
-        from wherefrom.probes.model.edit_kernels import add_variants, sum_edits
+        from wherefrom.probes.model.edit_kernels import CELLS_PER_EDIT, sum_edits
 
-        columns, lengths = duplexes.columns(), duplexes.lengths.astype(np.float32)
+        lengths, cells = duplexes.lengths.astype(np.float32), np.empty((1, CELLS_PER_EDIT * (LONGEST + 1)), np.int32)
         change, exposure, edits, gap_exposure = sums = np.empty((4, len(duplexes)), np.float32)
-        sum_edits(*columns, self.weights, sums)
+        sum_edits(duplexes.columns(), self.weights, self.form == "published", cells, sums)
         if self.form == "published":
-            add_variants(*columns, self.weights, change)
             loss = np.minimum(change, 0) * np.exp(table(self.weights, "per_base") * (lengths - FRAME))
             return np.asarray(np.maximum(perfect + loss, LEAST_SHARE * perfect))
         # Tolerance was measured on one edit. Carried past two, it would let some probes bind anything.
@@ -132,9 +124,3 @@ def levelled(values: Floats) -> tuple[Floats, Floats]:
     damping += 1
     np.divide(1, np.sqrt(damping, out=damping), out=damping)
     return values * damping, damping
-
-
-def _checked(length: int) -> int:
-    if not SHORTEST <= length <= LONGEST:
-        raise OptionError(f"Probes must be {SHORTEST} to {LONGEST} bases long, not {length}.")
-    return int(length)

@@ -3,11 +3,9 @@
 Free energies are in kcal/mol at 37 °C. Rows and columns run A, C, G, T.
 """
 
-import itertools
-
 import numpy as np
 
-from wherefrom.core.types import Floats
+from wherefrom.core.types import Floats, Integers
 from wherefrom.probes.model.weights import FRAME, LONGEST, PROBE_BULGE, SHAPES, TARGET_BULGE
 
 # Stacks by the probe's two bases, 5' to 3', on a DNA target (SantaLucia and Hicks 2004) or RNA (Sugimoto et al. 1995).
@@ -47,9 +45,12 @@ def exposure() -> Floats:
 
 def edit_costs(chemistry: str) -> Floats:
     """The free energy lost to each edit of the `edits` table, weighted by its position."""
-    costs = np.zeros(SHAPES["edits"][1:])
-    for before, base, after in itertools.product(range(4), repeat=3):
-        costs[before, base, after] = _costs_in_context(STACKS[chemistry], before, base, after)
+    before, base, after, kind = np.indices(SHAPES["edits"][1:])
+    stacks, letter = STACKS[chemistry], kind % 4
+    broken = -stacks[before, base] - stacks[base, after]
+    mismatch = broken + _MISMATCH_STACKS[before, base, 3 - letter] + _MISMATCH_STACKS[3 - after, 3 - letter, base]
+    unpaired = broken + stacks[before, after] + _bulge(before, base, after)
+    costs = np.select([kind < TARGET_BULGE, kind < PROBE_BULGE], [mismatch, _bulge(before, letter, base)], unpaired)
     placed = exposure().reshape(-1, 1, 1, 1, 1) * costs
     # A terminal base has one neighbour.
     placed[0] = placed[0].mean(axis=0, keepdims=True)
@@ -57,20 +58,9 @@ def edit_costs(chemistry: str) -> Floats:
     return np.asarray(placed)
 
 
-def _costs_in_context(stacks: Floats, before: int, base: int, after: int) -> Floats:
-    costs = np.zeros(PROBE_BULGE + 1)
-    broken = -stacks[before, base] - stacks[base, after]
-    for letter in range(4):
-        facing = 3 - letter
-        costs[letter] = broken + _MISMATCH_STACKS[before, base, facing] + _MISMATCH_STACKS[3 - after, facing, base]
-        costs[TARGET_BULGE + letter] = _bulge(before, letter, base)
-    costs[PROBE_BULGE] = broken + stacks[before, after] + _bulge(before, base, after)
-    return costs
-
-
-def _bulge(before: int, base: int, after: int) -> float:
+def _bulge(before: Integers, base: Integers, after: Integers) -> Floats:
     places = 1 + (before == base) + (after == base)  # a bulge in a run can sit at any of its bases
-    return float(_BULGE_LOOP + _WEAK_CLOSURE[before] + _WEAK_CLOSURE[after] - _RT * np.log(places))
+    return np.asarray(_BULGE_LOOP + _WEAK_CLOSURE[before] + _WEAK_CLOSURE[after] - _RT * np.log(places))
 
 
 def interaction_refunds() -> Floats:

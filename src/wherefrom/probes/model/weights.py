@@ -20,14 +20,7 @@ UNITS = 8
 TARGET_BULGE, PROBE_BULGE, KINDS = 4, 8, 9
 NO_GAP, UNPAIRED = -1, 4
 # The variants of one pentamer: 15 with a mismatch, 90 with two, and 5 for each direction of gap.
-DOUBLE_VARIANTS, GAP_VARIANTS, VARIANTS = 15, 105, 115
-
-# An additive model can sum to less than nothing.
-LEAST_SHARE = 0.01
-# Any edit takes at least this from log affinity, times its exposure.
-LEAST_COST = 0.1
-# Log affinity levels off this far either side of the middle: background hides weak probes, and strong ones saturate.
-REACH = 2.5
+GAP_VARIANTS, VARIANTS = 105, 115
 
 # STRETCH[n, i] is where item i of n lies in the frame.
 _items = np.arange(LONGEST + 1)
@@ -53,6 +46,11 @@ SHAPES = {
     "interactions": (FRAME, LONGEST),  # position of an edit, distance to the next
     "variants": (REGIONS, 1024, VARIANTS),
 }
+# The region of each cell of `pentamers`; the places of the two edits in each of `interactions`, and their regions.
+PENTAMER_REGIONS = np.indices(SHAPES["pentamers"])[0] * REGIONS // WINDOWS
+FIRST_EDIT, DISTANCE = np.indices(SHAPES["interactions"])
+SECOND_EDIT = np.minimum(FIRST_EDIT + DISTANCE, FRAME - 1)
+REGION_PAIRS = FIRST_EDIT * REGIONS // FRAME * REGIONS + SECOND_EDIT * REGIONS // FRAME
 _ends = np.cumsum([math.prod(shape) for shape in SHAPES.values()]).tolist()
 STARTS = dict(zip(SHAPES, [0, *_ends[:-1]], strict=True))
 SIZE = _ends[-1]

@@ -10,19 +10,9 @@ from scipy import sparse
 
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
-from wherefrom.probes.model.weights import DIMER_STRETCH, FRAME, SHORTEST, SIZE, WINDOW_STRETCH, WINDOWS
+from wherefrom.probes.model.weights import FRAME, SHORTEST, SIZE, WINDOW_STRETCH, WINDOWS, assemble
 
 Matrix = Any  # a scipy.sparse array
-_RUN = 4
-
-
-@dataclass(frozen=True)
-class Features:
-    pentamers: Matrix
-    dimer_runs: Matrix  # probes × the runs of a few dimers that occur
-    run_dimers: Matrix  # those runs × dimers
-    hairpins: Floats
-    edits: Matrix
 
 
 @dataclass(frozen=True)
@@ -49,22 +39,20 @@ class Measurements:
         return np.asarray(np.log(np.maximum(self.intensities, floor)).mean(axis=1))
 
     @cached_property
-    def features(self) -> Features:
-        from wherefrom.probes.model.affinity_kernels import hairpins
-        from wherefrom.probes.model.edit_kernels import CELLS_PER_EDIT, list_cells
+    def pentamers(self) -> Matrix:
+        """Probes × the cells of the `pentamers` table."""
+        cells, share = word_cells(self.duplexes, 5, WINDOW_STRETCH)
+        return indicators(cells, WINDOWS * 1024, share)
 
-        pairs, folding = self.duplexes, np.empty(len(self), np.float32)
-        for length in np.unique(pairs.lengths).tolist():
-            folding[pairs.lengths == length] = hairpins(pairs.probes[pairs.lengths == length], length)
+    @cached_property
+    def edits(self) -> Matrix:
+        """Probes × the cells of the flat weights, for edits, their interactions and the pentamers over them."""
+        from wherefrom.probes.model.edit_kernels import CELLS_PER_EDIT, sum_edits
+
+        pairs = self.duplexes
         cells = np.full((len(self), CELLS_PER_EDIT * (pairs.mismatches + pairs.gapped).max() + 1), -1, np.int32)
-        list_cells(*pairs.columns(), cells)
-        pentamers, pentamer_share = _word_cells(pairs, 5, WINDOW_STRETCH)
-        return Features(
-            indicators(pentamers, WINDOWS * 1024, pentamer_share),
-            *_dimer_runs(pairs),
-            folding,
-            indicators(cells, SIZE),
-        )
+        sum_edits(pairs.columns(), assemble(), True, cells, np.empty((4, len(self)), np.float32))
+        return indicators(cells, SIZE)
 
     @cached_property
     def spread_intensities(self) -> Matrix:
@@ -75,14 +63,10 @@ class Measurements:
         matrix.data = self.intensities.astype(float).ravel()
         return matrix
 
-    @cached_property
-    def _spread_transposed(self) -> Matrix:
-        return self.spread_intensities.T
-
     def expression(self, affinities: Floats, rows: Flags | None = None) -> Floats:
         """θ for each probeset and array, by regressing the intensities of `rows` on their affinities."""
         used = affinities if rows is None else affinities * rows
-        products = (self._spread_transposed @ used).reshape(-1, self.intensities.shape[1])
+        products = (self.spread_intensities.T @ used).reshape(-1, self.intensities.shape[1])
         return np.asarray(products / np.bincount(self.probesets, used**2)[:, None])
 
 
@@ -95,7 +79,7 @@ def measurements(probes: pd.DataFrame, intensities: Floats) -> Measurements:
     return Measurements(duplexes, probesets, starts.groupby([probesets, starts]).ngroup().to_numpy(), intensities)
 
 
-def _word_cells(duplexes: Duplexes, size: int, stretch: Integers) -> tuple[Integers, Floats]:
+def word_cells(duplexes: Duplexes, size: int, stretch: Integers) -> tuple[Integers, Floats]:
     """The cells that `table_sums` reads in a table of words by place, padded with -1, and each probe's factor."""
     words, places = duplexes.lengths.astype(int) - size + 1, FRAME - size + 1
     remaining = words[:, None] - 1 - np.arange(words.max())
@@ -104,23 +88,21 @@ def _word_cells(duplexes: Duplexes, size: int, stretch: Integers) -> tuple[Integ
     return np.where(remaining >= 0, cells, -1), places / words
 
 
-def _dimer_runs(duplexes: Duplexes) -> tuple[Matrix, Matrix]:
-    """Two factors of probes × dimer cells. Probes share runs, so these hold far fewer entries than their product."""
-    cells, share = _word_cells(duplexes, 2, DIMER_STRETCH)
-    runs = np.pad(cells.astype(np.int16), [(0, 0), (0, -cells.shape[1] % _RUN)], constant_values=-1)
-    codes, distinct = pd.factorize(np.ascontiguousarray(runs).view(np.int64).ravel())
-    return (
-        indicators(codes.reshape(len(cells), -1), len(distinct), share),
-        indicators(distinct.view(np.int16).reshape(-1, _RUN), (FRAME - 1) * 16),
-    )
-
-
 def indicators(cells: Integers, columns: int, values: Any = 1.0) -> Matrix:
     """A sparse matrix with each row's value in the columns that `cells` lists for it; -1 lists none."""
     counts = (cells >= 0).sum(axis=1)
     data = np.repeat(np.broadcast_to(np.asarray(values, float), len(cells)), counts)
     starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
     return sparse.csr_array((data, cells[cells >= 0].astype(np.int32), starts), shape=(len(cells), columns))
+
+
+def shared(*terms: tuple[Any, Any]) -> Matrix:
+    """Cells × coefficients. A term names the coefficient that each cell uses (-1 for none), and its factor."""
+    blocks = []
+    for labels, factor in terms:
+        cells, values = (array.ravel() for array in np.broadcast_arrays(labels, factor))
+        blocks.append(indicators(cells[:, None], cells.max() + 1, values))
+    return sparse.hstack(blocks, format="csr")
 
 
 def group_means(values: Floats, groups: Integers) -> Floats:

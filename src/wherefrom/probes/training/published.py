@@ -4,19 +4,21 @@ A mismatched or gapped pentamer's coefficient is its perfect pentamer's, plus a 
 plus a departure. The LASSO shrinks the departure, so a variant that training never saw keeps the prior.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from wherefrom.core.progress import progress
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.model import thermodynamics
-from wherefrom.probes.model.weights import FRAME, LEAST_SHARE, LONGEST, REGIONS, SHAPES, STARTS, Weights, assemble
-from wherefrom.probes.training.measurements import Measurements, group_means, root_mean_square
-from wherefrom.probes.training.sharing import interaction_labels, pentamer_regions, shared
+from wherefrom.probes.model import weights as tables
+from wherefrom.probes.model.hybridisation import LEAST_SHARE
+from wherefrom.probes.model.weights import FRAME, LONGEST, SHAPES, STARTS, Weights, assemble
+from wherefrom.probes.training.measurements import Measurements, group_means, root_mean_square, shared
 
 PENALTIES = np.geomspace(1, 1e-4, 25)  # as shares of the least that selects nothing
 PATIENCE = 2
@@ -24,30 +26,20 @@ TOLERANCE = 1e-5
 FEWEST_EDITS_TO_SCALE_PRIOR = 30
 
 
-@dataclass(frozen=True)
-class PublishedFit:
-    weights: Weights
-    held_out: Floats  # each probe's affinity from the fold that never saw its probeset
-    penalties: Floats
-    errors: Floats  # cross-validated, as a share of the error with nothing selected
-    selected: Integers
-
-
 class _Design:
     """Columns: intercept, the prior, perfect pentamers, interactions, and the variant pentamers that occur."""
 
     def __init__(self, data: Measurements, chemistry: str) -> None:
-        edits = data.features.edits
-        self.prior = _additive_prior(chemistry)
-        self.pentamers = shared((pentamer_regions() * 1024 + np.arange(1024), 1))
-        distance, regions = interaction_labels()
+        edits, self.prior = data.edits, _additive_prior(chemistry)
+        self.pentamers = shared((tables.PENTAMER_REGIONS * 1024 + np.arange(1024), 1))
+        distance, regions = tables.DISTANCE, tables.REGION_PAIRS
         self.interactions = shared((distance, 1), (regions, 1), (regions * LONGEST + distance, 1))
         self.variants = STARTS["variants"] + np.flatnonzero(np.bincount(edits.indices)[STARTS["variants"] :])
-        self.scales_prior = (~data.duplexes.perfect).sum() >= FEWEST_EDITS_TO_SCALE_PRIOR
+        scales_prior = (~data.duplexes.perfect).sum() >= FEWEST_EDITS_TO_SCALE_PRIOR
         prior = edits[:, STARTS["edits"] : STARTS["variants"]] @ self.prior
         blocks = [
-            np.column_stack([np.ones(len(data)) + prior, prior * self.scales_prior]),
-            data.features.pentamers @ self.pentamers,
+            np.column_stack([np.ones(len(data)) + prior, prior * scales_prior]),
+            data.pentamers @ self.pentamers,
             edits[:, STARTS["interactions"] : STARTS["variants"]] @ self.interactions,
             edits[:, self.variants],
         ]
@@ -66,7 +58,7 @@ class _Design:
             additive=1,
             intercept=intercept,
             per_base=thermodynamics.LOG_PER_BASE,
-            pentamers=pentamers.reshape(REGIONS, 1024)[pentamer_regions()[:, 0]],
+            pentamers=self.pentamers @ pentamers,
             edits=single,
             interactions=double + self.interactions @ interactions,
         )
@@ -78,8 +70,7 @@ def _additive_prior(chemistry: str) -> Floats:
     """The share of affinity that each edit takes, and what a pair gives back because shares multiply."""
     logs = -thermodynamics.LOG_PER_KCAL * thermodynamics.edit_costs(chemistry)
     typical = logs.reshape(FRAME, -1).mean(axis=1)
-    first, distance = np.indices(SHAPES["interactions"])
-    one, other = typical[first], typical[np.minimum(first + distance, FRAME - 1)]
+    one, other = typical[tables.FIRST_EDIT], typical[tables.SECOND_EDIT]
     refund = thermodynamics.LOG_PER_KCAL * thermodynamics.interaction_refunds()
     pairs = np.expm1(one + other + refund) - np.expm1(one) - np.expm1(other)
     return np.concatenate([np.expm1(logs).ravel(), pairs.ravel()])
@@ -128,8 +119,9 @@ def _squared_error(data: Measurements, affinities: Floats) -> float:
     return max(float(np.einsum("ij,ij", data.intensities, data.intensities) - explained), np.finfo(float).tiny)
 
 
-def fit_published(data: Measurements, chemistry: str, folds: Integers) -> PublishedFit:
-    """The penalty is the one with the least error over `folds`, which keep each probeset whole."""
+def fit_published(data: Measurements, chemistry: str, folds: Integers) -> tuple[Weights, Floats, pd.DataFrame]:
+    """The weights at the penalty with the least error over `folds`, each probe's affinity from the fit that never
+    saw its fold, and the cross-validation, with errors as a share of that with nothing selected."""
     design, levelled = _Design(data, chemistry), _levelled(data)
     paths = [_Path(levelled, design, folds != fold) for fold in range(folds.max() + 1)]
     whole = _Path(levelled, design, np.ones(len(data), bool))
@@ -151,4 +143,5 @@ def fit_published(data: Measurements, chemistry: str, folds: Integers) -> Publis
             elif len(errors) - np.argmin(errors) > PATIENCE:
                 break
             advance(1)
-    return PublishedFit(*best, penalties[: len(errors)], np.array(errors) / errors[0], np.array(selected))
+    tried = {"penalty": penalties[: len(errors)], "selected": selected, "error": np.divide(errors, errors[0])}
+    return *best, pd.DataFrame(tried)

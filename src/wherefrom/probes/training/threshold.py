@@ -49,21 +49,9 @@ def hybridisation_threshold(curve: pd.DataFrame) -> float | None:
     return float(meets[-1]) if len(meets) else None
 
 
-def extrapolated_threshold(data: Measurements, affinities: Floats, background: Floats) -> float:
-    """Where no training probe is that weak: the affinity at which θ·φ is under background 90% of the time."""
-    theta, counts = data.expression(affinities), expressed(data, background)
-    hidden = (background / np.maximum(theta, np.finfo(np.float32).tiny))[counts]
-    return float(np.clip(np.quantile(hidden, 1 - UNDER_BACKGROUND), affinities.min() / 100, affinities.min()))
-
-
 def random_affinities(model: HybridisationModel) -> Floats:
     """Perfect-match affinities of a fixed set of random probes, by which two models' scales can be compared."""
     return model.perfect(np.random.default_rng(0).integers(4**FRAME, size=20_000, dtype=np.uint64), FRAME)
-
-
-def borrowed_threshold(model: HybridisationModel, lender: HybridisationModel) -> float:
-    """The same share of a typical perfect match as the lender's threshold is."""
-    return float(lender.threshold * np.median(random_affinities(model)) / np.median(random_affinities(lender)))
 
 
 def choose_threshold(
@@ -74,11 +62,15 @@ def choose_threshold(
     lender: HybridisationModel,
 ) -> tuple[float, str, pd.DataFrame | None]:
     """The threshold, how it was come by, and enough of the curve behind it to draw."""
-    if background is None:
-        return borrowed_threshold(model, lender), "borrowed", None
+    if background is None:  # the same share of a typical perfect match as the lender's
+        own, lent = np.median(random_affinities(model)), np.median(random_affinities(lender))
+        return float(lender.threshold * own / lent), "borrowed", None
     curve = background_curve(data, affinities, background)
     rows = np.unique(np.geomspace(1, len(curve) + 1, _CURVE_POINTS, endpoint=False).astype(int)) - 1
     shown = curve.iloc[rows].reset_index() if len(curve) else None
     if (measured := hybridisation_threshold(curve)) is not None:
         return measured, "measured", shown
-    return extrapolated_threshold(data, affinities, background), "extrapolated", shown
+    # No training probe is that weak, so take the affinity at which θ·φ would be under background that often.
+    hidden = background / np.maximum(data.expression(affinities), np.finfo(np.float32).tiny)
+    level = np.quantile(hidden[expressed(data, background)], 1 - UNDER_BACKGROUND)
+    return float(np.clip(level, affinities.min() / 100, affinities.min())), "extrapolated", shown

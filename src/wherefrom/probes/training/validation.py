@@ -6,24 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.threads import thread_map
-from wherefrom.core.types import Floats, Integers
+from wherefrom.core.threads import blocks, thread_map
+from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.model.hybridisation import HybridisationModel
-from wherefrom.probes.model.weights import Weights
+from wherefrom.probes.model.weights import FRAME, Weights
 from wherefrom.probes.training.extended import fit_extended
-from wherefrom.probes.training.measurements import Measurements, centred
-from wherefrom.probes.training.published import PublishedFit, fit_published
-from wherefrom.probes.training.simpler import bases_by_position, weighted_stacks
+from wherefrom.probes.training.measurements import Matrix, Measurements, centred, indicators
+from wherefrom.probes.training.published import fit_published
 
 FOLDS = 10
 # Folds are validated until they hold this many probesets, which fixes R² to about 0.01.
 ENOUGH_PROBESETS = 250
-LABELS = {
-    "extended": "extended PEHM",
-    "published": "published PEHM",
-    "mei": "Mei's model",
-    "zhang": "Zhang's model",
-}
+_ZHANG_ROUNDS, _RIDGE, _ROWS_PER_BLOCK = 3, 0.01, 8192
+LABELS = {"extended": "extended PEHM", "published": "published PEHM", "mei": "Mei's model", "zhang": "Zhang's model"}
 
 
 @dataclass(frozen=True)
@@ -54,20 +49,58 @@ def assign_folds(data: Measurements, seed: int) -> Integers:
 
 def fit_and_validate(
     data: Measurements, folds: Integers, form: str, chemistry: str, seed: int
-) -> tuple[Weights, PublishedFit, dict[str, Validation]]:
-    """The weights of one form from all the data, and every model's validation on the same held-out folds."""
-    published = fit_published(data, chemistry, folds)
+) -> tuple[Weights, pd.DataFrame, dict[str, Validation]]:
+    """The weights of one form from all the data, the LASSO's path, and every model's validation on the same folds."""
+    published, held_out, lasso = fit_published(data, chemistry, folds)
     count = min(folds.max() + 1, math.ceil(FOLDS * ENOUGH_PROBESETS / (data.probesets.max() + 1)))
     kept = [folds != fold for fold in range(count)] + [folds >= 0] * (form == "extended")
     extended = thread_map(lambda rows: fit_extended(data.select(rows), chemistry, seed), kept, label="Fitting")
-    affinities = {name: published.held_out.copy() for name in LABELS}
+    affinities = {name: held_out.copy() for name in LABELS}
     for used, weights in zip(kept[:count], extended, strict=False):
         affinities["extended"][~used] = HybridisationModel(weights, 0, chemistry, "").affinity(data.duplexes[~used])
-        affinities["mei"][~used] = bases_by_position(data, used)[~used]
-        affinities["zhang"][~used] = weighted_stacks(data, used)[~used]
-    held_out = data.select(folds < count)
-    validations = {name: validate(held_out, values[folds < count], seed) for name, values in affinities.items()}
-    return extended[-1] if form == "extended" else published.weights, published, validations
+        affinities["mei"][~used], affinities["zhang"][~used] = earlier_models(data, used)[:, ~used]
+    unseen = data.select(folds < count)
+    validations = {name: validate(unseen, values[folds < count], seed) for name, values in affinities.items()}
+    return extended[-1] if form == "extended" else published, lasso, validations
+
+
+def earlier_models(data: Measurements, used: Flags) -> Floats:
+    """Every probe's affinity by the two models that the paper compares with, fitted to the log intensities of `used`.
+
+    Neither knows mismatches, so a base or stack that an edit breaks is one more symbol.
+    """
+    pairs, last = data.duplexes, data.duplexes.lengths.astype(int)[:, None] - 1
+    positions = np.rint(np.linspace(0, 1, FRAME) * last).astype(int)
+    shifts = (2 * (last - positions)).astype(np.uint64)
+    bases, site = ((words[:, None] >> shifts).astype(np.int16) & 3 for words in (pairs.probes, pairs.sites))
+    broken = (bases != site) | (positions == pairs.gaps[:, None])
+
+    # Mei et al. 2003: an effect of each base at each position.
+    symbols = indicators(np.where(broken, 4, bases) + 5 * np.arange(FRAME), 5 * FRAME)
+    mei = symbols @ _regress(symbols, data, used)
+    # Zhang et al. 2003, far from saturation: stacking energies times position weights, fitted in turn.
+    stacks = np.where(broken[:, 1:] | broken[:, :-1], 16, 4 * bases[:, :-1] + bases[:, 1:])
+    by_stack = indicators(stacks, 17)
+    for _ in range(_ZHANG_ROUNDS):
+        energies = _regress(by_stack.toarray(), data, used)[stacks]
+        weights = _regress(energies, data, used)
+        by_stack.data = np.tile(weights, len(data))
+    return np.exp([mei, energies @ weights])
+
+
+def _regress(matrix: Matrix, data: Measurements, used: Flags) -> Floats:
+    """Least squares within the `used` probesets, lightly damped because the symbols at a position sum to one."""
+    weights = used / np.sqrt(np.bincount(data.probesets))[data.probesets]
+    sums = _dense(indicators(data.probesets[:, None], data.probesets.max() + 1, weights).T @ matrix)
+    within = _RIDGE * np.eye(matrix.shape[1]) - sums.T @ sums
+    for block in blocks(len(data), _ROWS_PER_BLOCK):
+        rows = _dense(matrix[block])[used[block]]
+        within += rows.T @ rows
+    return np.linalg.solve(within, matrix.T @ (used * centred(data.logs, data.probesets)))
+
+
+def _dense(matrix: Matrix) -> Floats:
+    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
 
 
 def validate(data: Measurements, affinities: Floats, seed: int) -> Validation:
