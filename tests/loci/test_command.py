@@ -63,10 +63,11 @@ def test_lncrnas_lose_their_repeats_of_any_class(tmp_path):
 
 
 def test_lncrnas_are_masked_by_lower_case_when_there_is_no_annotation(tmp_path):
-    (tmp_path / "lnc.bed").write_text("chr1\t0\t300\tLNC\t0\t+\n")
+    (tmp_path / "lnc.bed").write_text("1\t0\t300\tLNC\t0\t+\n")
     (tmp_path / "genome.fa").write_text(f">chr1\n{VIRUS[:100]}{VIRUS[100:200].lower()}{VIRUS[200:]}\n")
     result = wherefrom.loci(lncrnas=tmp_path / "lnc.bed", genome=tmp_path / "genome.fa")
     assert result.exons[["start", "end"]].to_numpy().tolist() == [[0, 100], [200, 300]]
+    assert result.loci["chrom"].tolist() == ["chr1"]
     assert result.write(tmp_path / "out").joinpath("report.html").exists()
     with pytest.raises(wherefrom.InputError, match="needs a repeat annotation"):
         wherefrom.loci(lncrnas=tmp_path / "lnc.bed")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from wherefrom.core import intervals
 from wherefrom.loci import chain_kernels as kernels
 from wherefrom.loci import seed_kernels
+from wherefrom.loci.database import components
 from wherefrom.loci.models import BODY, INTERNAL, LTR
 
 spans = st.lists(st.tuples(st.integers(0, 80), st.integers(1, 20)), min_size=1, max_size=12).map(sorted)
@@ -49,21 +50,23 @@ def test_exons_cover_the_pieces_once(pairs):
 
 @given(st.lists(st.tuples(st.integers(0, 14), st.integers(0, 14)), min_size=1))
 def test_components(links):
-    assert kernels.components(15, *np.array(links).T.copy()).tolist() == first_connected(15, links)
+    assert components(15, np.array(links).T).tolist() == pd.factorize(np.array(first_connected(15, links)))[0].tolist()
 
 
 @given(spans, st.integers(0, 99))
 def test_strongest_cover(pairs, seed):
     (start, end), rng = edges(pairs), np.random.default_rng(seed)
-    rank, kind = rng.permutation(len(start)), rng.integers(2, size=len(start))
+    score, kind = rng.integers(4, size=len(start)).astype(float), rng.integers(2, size=len(start))
     own = [set(range(first, last)) for first, last in zip(start, end, strict=True)]
     expected = [
-        min(
-            (j for j, other in enumerate(own) if kind[j] == kind[i] and 2 * len(hit & other) >= len(hit)), key=rank.item
+        max(
+            (j for j, other in enumerate(own) if kind[j] == kind[i] and 2 * len(hit & other) >= len(hit)),
+            key=score.item,
         )
         for i, hit in enumerate(own)
     ]
-    kernels.strongest_cover(start, end, rank, kind, cover := np.arange(len(start)))
+    hits = pd.DataFrame({"start": start, "end": end, "score": score, "repeat_class": kind})
+    kernels.strongest_cover(hits.to_records(False), cover := np.arange(len(start)))
     assert cover.tolist() == expected
 
 
@@ -105,8 +108,39 @@ def test_chain(seed):
     hits = pd.DataFrame({"start": start, "end": start + length // 4, "bare": np.cumsum(rng.choice([0, 0, 200], 25))})
     hits = hits.assign(first=first, last=first + length // 4, length=length, model=model, kin=model // 2)
     hits["role"] = np.array([LTR, INTERNAL, BODY])[model // 2]
-    kernels.chain(hits.to_numpy().T.copy(), np.ones(25, bool), 0, np.zeros(25, bool), root := np.arange(25))
-    assert first_connected(25, enumerate(root)) == plain_chain(list(hits.itertuples()))
+    named = hits.rename(columns={"first": "model_start", "last": "model_end", "length": "model_length"})
+    links = kernels.chain(named.assign(usable=True).to_records(False), 0, np.zeros(25, bool))
+    assert first_connected(25, links) == plain_chain(list(hits.itertuples()))
+
+
+def plain_owner(ltr, parts, pairs):
+    internals = [part for part in parts if part.role == INTERNAL]
+    before, after = [p for p in internals if p.Index < ltr.Index], [p for p in internals if p.Index > ltr.Index]
+    costs = []
+    for internal in before[-4:] + after[:4]:
+        first, second = sorted([ltr, internal])
+        gap, meet = second.start - first.end, first.model_left <= 50 and second.model_start <= 50
+        scrap = ltr.model_start + ltr.model_left >= ltr.model_length / 5
+        if second.end < first.end and not (scrap and second is ltr):
+            continue
+        if 4 * ltr.model + internal.model not in pairs:
+            costs += [(1_050, internal.Index)] * (meet and abs(gap) <= 50)
+        elif gap <= 1_000 or (meet and gap <= 25_000 and second.bare_start - first.bare_end <= 300):
+            costs.append((max(gap, 50), internal.Index))
+    return min(costs)[1] if costs else ltr.Index
+
+
+@given(st.integers(0, 10_000))
+def test_attach_ltrs(seed):
+    rng = np.random.default_rng(seed)
+    model, start = rng.integers(4, size=25), np.cumsum(rng.choice([250, 1_000, 1_040, 3_000], 25))
+    parts = pd.DataFrame({"start": start, "model": model, "role": np.where(model < 2, LTR, INTERNAL)})
+    parts["end"], parts["model_length"] = start + rng.choice([1_000, 3_000], 25), 1_000
+    parts["bare_start"] = parts["bare_end"] = np.cumsum(rng.choice([0, 0, 200], 25))
+    parts["model_start"], parts["model_left"] = rng.choice([0, 0, 300], (2, 25))
+    pairs, owner, rows = np.array([2, 6, 7]), np.arange(25), list(parts.itertuples())
+    kernels.attach_ltrs(parts.to_records(False), np.flatnonzero(model >= 2), pairs, 4, owner)
+    assert owner.tolist() == [plain_owner(row, rows, pairs) if row.role == LTR else row.Index for row in rows]
 
 
 def test_seed_matches():

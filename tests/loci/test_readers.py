@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 import wherefrom
 from tests.loci.conftest import FAMILIES, laid_out
-from wherefrom.formats.genomic.prototypes import read_features, read_prototypes
-from wherefrom.formats.genomic.repeat_families import read_families, read_library
+from wherefrom.formats.genomic.repeat_models import read_families, read_features, read_library, read_prototypes
 from wherefrom.formats.genomic.repeats import read_repeats
 
 Row = namedtuple("Row", "chrom start end strand name first last")  # one-based, as the files are
@@ -171,7 +170,7 @@ def test_family_tables(tmp_path, separator, header, counts):
         for n, own in enumerate(ltrs)
     ]
     (tmp_path / "families").write_text("".join(separator.join(line) + "\n" for line in lines))
-    members = read_families(tmp_path / "families")
+    members = pd.DataFrame(read_families(tmp_path / "families"), columns=["family", "model", "part"])
     assert members[members["part"] == "LTR"].groupby("family")["model"].agg(list).tolist() == ltrs
 
 
@@ -227,7 +226,7 @@ def test_annotation_may_come_in_several_files(tmp_path, command):
 def test_a_family_tables_header_gives_the_order_of_its_columns(tmp_path, text):
     (tmp_path / "families").write_text(text)
     for source in (tmp_path / "families", pd.read_csv(tmp_path / "families", sep="\t")):
-        assert read_families(source).to_numpy().tolist() == read_families(FAMILIES).to_numpy().tolist()
+        assert read_families(source) == read_families(FAMILIES)
 
 
 def test_swapped_family_columns_without_a_header_are_refused(tmp_path):
@@ -250,9 +249,9 @@ def test_an_unknown_family_points_to_the_family_table():
     ("limit", "name", "read"),
     [
         ("repeats.LARGEST_ANNOTATION_MB", "genome.fa.out", read_repeats),
-        ("repeat_families.LARGEST_LIBRARY_MB", "prototypes.fa", read_library),
-        ("prototypes.LARGEST_PROTOTYPES_MB", "prototypes.fa", read_prototypes),
-        ("prototypes.LARGEST_FEATURES_MB", "features.gff", read_features),
+        ("repeat_models.LARGEST_LIBRARY_MB", "prototypes.fa", read_library),
+        ("repeat_models.LARGEST_PROTOTYPES_MB", "prototypes.fa", read_prototypes),
+        ("repeat_models.LARGEST_FEATURES_MB", "features.gff", read_features),
     ],
 )
 def test_a_file_past_its_limit_is_refused(files, monkeypatch, limit, name, read):

@@ -3,7 +3,7 @@ import pytest
 
 import wherefrom
 from tests.loci.conftest import FAMILIES, laid_out
-from wherefrom.formats.genomic.repeat_families import read_library
+from wherefrom.formats.genomic.repeat_models import read_library
 from wherefrom.loci import nomenclature
 
 K, ALUS = "HERVK-int", ["AluY"] * 20

@@ -1,7 +1,7 @@
 """`loci`: the locus database, from repeat annotation, from prototypes, or from both."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -11,14 +11,14 @@ from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.options import as_list
 from wherefrom.core.run import recording
 from wherefrom.core.sequences import Record
-from wherefrom.formats.fasta import fasta_text, read_fasta
+from wherefrom.formats.fasta import fasta_text
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genomic.repeat_families import read_families, read_library
+from wherefrom.formats.genomic.locus_files import write_bed, write_gtf
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.genomes import Paths, read_outside
-from wherefrom.inputs.repeats import read_exons, read_queries, read_repeat_annotation
-from wherefrom.loci.routes import RepeatSources, find_repeats
-from wherefrom.loci.tables import count_loci, locus_tables
+from wherefrom.inputs.repeats import read_repertoires, read_sources
+from wherefrom.loci.database import count_loci, finish
+from wherefrom.loci.routes import find_repeats
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
@@ -33,7 +33,7 @@ class LociResult(Result):
     exons: pd.DataFrame
     features: pd.DataFrame | None = None
     orfs: pd.DataFrame | None = None
-    outside: Sequence[Record] = field(default=())
+    outside: Sequence[Record] = ()
 
     @property
     def answer(self) -> str:
@@ -57,8 +57,6 @@ class LociResult(Result):
         return {name: table for name, table in super().tables().items() if name != "exons"}
 
     def files(self) -> dict[str, Callable[[Path], object]]:
-        from wherefrom.formats.genomic.locus_files import write_bed, write_gtf
-
         writers: dict[str, Callable[[Path], object]] = {
             "loci.gtf": partial(write_gtf, self.loci, self.exons),
             "loci.bed": partial(write_bed, self.loci, self.exons),
@@ -130,17 +128,11 @@ def loci(
             raise OptionError("--features needs --prototypes, the sequences that it annotates.")
         if not any(map(as_list, (given, prototypes, genes, lncrnas, outside))):
             raise OptionError("Give a repeat annotation, or --genome with --prototypes.")
-        exons = {"gene": list(map(read_exons, as_list(genes))), "lncRNA": list(map(read_exons, as_list(lncrnas)))}
         records = read_outside(outside)
-        sources = RepeatSources(
-            families=None if families is None else read_families(families),
-            library=None if library is None else read_library(library),
-            queries=read_queries(prototypes, features) if prototypes else [],
-            annotation=read_repeat_annotation(given) if given else None,
-            genome=None if genome is None else partial(read_fasta, genome),
-        )
-        repeats = find_repeats(sources, as_list(classes), as_list(family), exhaustive)
-        tables = locus_tables(repeats, sources, exons, records)
-        title = sources.annotation and sources.annotation.title
-        summary = count_loci(tables, repeats) | {"annotation_format": title, "exhaustive": exhaustive}
+        sources = read_sources(given, families, library, genome, prototypes, features)
+        added = read_repertoires(sources, as_list(genes), as_list(lncrnas), records)
+        repeats, searched = find_repeats(sources, as_list(classes), as_list(family), exhaustive)
+        tables = finish([*repeats, *added])
+        summary = count_loci(tables) | searched
+        summary |= {"annotation_format": sources.annotation_format, "exhaustive": exhaustive}
         return LociResult(run=run, summary=summary, outside=records, **tables)

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from wherefrom.core.errors import InputError, listing
+from wherefrom.core.run import note
 
 Codes = NDArray[np.uint8]
 Words = NDArray[np.uint64]
@@ -81,6 +85,20 @@ def match_chromosomes(wanted: Iterable[str], available: Iterable[str]) -> dict[s
         alike.setdefault(_plain_name(name), []).append(name)
     options = {name: [name] if name in exact else alike.get(_plain_name(name), []) for name in wanted}
     return {name: found[0] for name, found in options.items() if len(found) == 1}
+
+
+def spelled_like(chroms: pd.Series, names: Sequence[str], what: str, reference: str) -> pd.Series:
+    """Sequence names as the reference spells them. Those that it lacks stay as they are."""
+    own = list(chroms.unique())
+    if not (spelling := match_chromosomes(own, names)):
+        raise InputError(
+            f"The sequences of {what} ({listing(own, 3)}) are not those of {reference} ({listing(names, 3)})."
+        )
+    if changed := [f"{name} is {other}" for name, other in spelling.items() if name != other]:
+        note(f"Sequence names in {what} were matched to those of {reference}: {listing(changed, 2)}.")
+    if absent := [name for name in own if name not in spelling]:
+        note(f"Some sequences of {what} are not in {reference}: {listing(absent)}.")
+    return chroms.map({name: spelling.get(name, name) for name in own}).astype("category")
 
 
 def _plain_name(name: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.sequences import Record
+from wherefrom.core.sequences import Record, spelled_like
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike, refuse_larger
 from wherefrom.formats.genomic.gff import LABELS
@@ -17,7 +17,6 @@ from wherefrom.formats.genomic.regions import frame_regions, is_region_table, re
 from wherefrom.formats.tables.table import read_table
 from wherefrom.formats.tables.workbooks import split_workbook
 from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, read_outside
-from wherefrom.loci.repertoires import spelled_like
 from wherefrom.probes.search.genome import Genome
 from wherefrom.probes.search.locate import LEAST_SHARE, locate
 from wherefrom.probes.targets import TargetLayout, lay_out

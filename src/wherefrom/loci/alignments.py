@@ -1,7 +1,7 @@
 """Hits with their alignments, so that a place on the query can be carried to the genome."""
 
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ class Hit:
     """
 
     chrom: str
-    minus: bool
+    strand: str
     query: int
     score: float
     columns: Integers
@@ -33,49 +33,41 @@ class Hit:
         return int(np.interp(inside, self.columns, self.places)) + int(column - inside)
 
     def in_genome(self, first: int, last: int) -> tuple[int, int]:
-        return (-last, -first) if self.minus else (first, last)
+        return (-last, -first) if self.strand == "-" else (first, last)
 
     def span(self) -> tuple[int, int]:
-        return self.in_genome(int(self.places[0]), int(self.places[-1]))
+        return self.in_genome(*self.places[[0, -1]].tolist())
 
 
-def hits_of_alignment(template: Hit, alignment: Any, column: int, place: int) -> list[Hit]:
-    """Cut one of HMMER's alignments, which starts at this column and place, at its long gaps."""
+def pieces(alignment: Any) -> list[tuple[float, Integers, Integers]]:
+    """Cut one of HMMER's alignments at its long gaps: each piece's share of the whole, its columns and its places."""
     in_query = np.frombuffer(alignment.hmm_sequence.encode(), np.uint8) != ord(".")
     in_genome = np.frombuffer(alignment.target_sequence.encode(), np.uint8) != ord("-")
     edges = np.flatnonzero(np.diff(in_query & in_genome, prepend=False, append=False))
-    columns, places = (
-        origin + np.append(0, np.cumsum(steps))[edges] for origin, steps in ((column, in_query), (place, in_genome))
-    )
-    cuts = [0, *(2 + 2 * np.flatnonzero(edges[2::2] - edges[1:-1:2] > LONGEST_GAP)), len(edges)]
-    pieces = [(columns[first:last], places[first:last]) for first, last in pairwise(cuts)]
-    total = sum(np.ptp(piece) for piece, _ in pieces)
-    return [
-        replace(template, score=template.score * np.ptp(columns) / total, columns=columns, places=places)
-        for columns, places in pieces
-        if np.ptp(columns) >= SHORTEST_PIECE
-    ]
+    columns = np.cumsum(np.append(alignment.hmm_from - 1, in_query))
+    places = np.cumsum(np.append(alignment.target_from - 1, in_genome))
+    cut = np.split(edges, 2 + 2 * np.flatnonzero(edges[2::2] - edges[1:-1:2] > LONGEST_GAP))
+    sizes = [np.ptp(columns[piece]) for piece in cut]
+    kept = [(size, piece) for size, piece in zip(sizes, cut, strict=True) if size >= SHORTEST_PIECE]
+    return [(size / sum(sizes), columns[piece], places[piece]) for size, piece in kept]
 
 
 def stitch(hits: list[Hit]) -> list[Hit]:
     """Join the hits of neighbouring tiles where they agree on their overlap."""
-    ordered = sorted(hits, key=lambda hit: (hit.chrom, hit.minus, hit.query, hit.places[0], hit.columns[0]))
+    ordered = sorted(hits, key=lambda hit: (hit.chrom, hit.strand, hit.query, hit.places[0], hit.columns[0]))
     joined: list[Hit] = []
-    for _, group in groupby(ordered, key=lambda hit: (hit.chrom, hit.minus, hit.query)):
+    for _, group in groupby(ordered, key=lambda hit: (hit.chrom, hit.strand, hit.query)):
         reachable: list[int] = []
         for hit in group:
             reachable = [index for index in reachable if joined[index].places[-1] + _SAME_DIAGONAL >= hit.places[0]]
-            earlier = next((index for index in reachable if _agree(joined[index], hit)), None)
-            if earlier is None:
+            for index in reachable:
+                if abs(joined[index].place_of(hit.columns[0]) - hit.places[0]) <= _SAME_DIAGONAL:
+                    joined[index] = _extended(joined[index], hit)
+                    break
+            else:
                 reachable.append(len(joined))
                 joined.append(hit)
-            else:
-                joined[earlier] = _extended(joined[earlier], hit)
     return joined
-
-
-def _agree(first: Hit, second: Hit) -> bool:
-    return bool(abs(first.place_of(second.columns[0]) - second.places[0]) <= _SAME_DIAGONAL)
 
 
 def _extended(first: Hit, second: Hit) -> Hit:

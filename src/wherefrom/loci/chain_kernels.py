@@ -1,8 +1,11 @@
-"""Sweeps that join hits into pieces of elements. Hits are sorted by start, and read in their own direction."""
+"""Sweeps that join hits into elements. Hits and parts are records in order of start, read in their own direction.
+
+`bare` counts the bases before a place that no repeat covers.
+"""
 
 import numpy as np
 
-from wherefrom.core.jit import kernel, subroutine
+from wherefrom.core.jit import kernel
 from wherefrom.core.types import Flags, Integers
 from wherefrom.loci.models import INTERNAL, LTR
 
@@ -11,90 +14,97 @@ UNANNOTATED = 300  # bases of such a gap that may lack annotation
 INTERNAL_REACH = 2_500  # gaps bridged whatever they hold: Telescope's distance for internal regions
 SHORT_REACH = 1_000
 TOUCHING = 10
-UNSEEN_INSERTION = 10_000  # bridged by an exact continuation when no other repeats were looked for
+JUNCTION = 50  # bases that may be missing or doubled where an LTR meets its internal region
 LOOK_BACK = 400  # hits; bounds the work in a tandem array
-CHAINED = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role"]
-
-
-@subroutine
-def _join(root: Integers, one: int, other: int) -> None:
-    while root[one] != one:
-        root[one] = root[root[one]]
-        one = root[one]
-    while root[other] != other:
-        root[other] = root[root[other]]
-        other = root[other]
-    root[max(one, other)] = min(one, other)
+NEIGHBOURS = 4  # internal regions tried on each side of an LTR
 
 
 @kernel
-def strongest_cover(start: Integers, end: Integers, rank: Integers, repeat_class: Integers, cover: Integers) -> None:
-    """Point each hit's `cover`, at first itself, to the best-ranked hit of its class that covers half of it."""
-    for left in range(len(start)):
-        right = left + 1
-        while right < len(start) and start[right] < end[left]:
-            weak, strong = (left, right) if rank[left] > rank[right] else (right, left)
-            shared = min(end[left], end[right]) - start[right]
-            sisters = repeat_class[left] == repeat_class[right] and 2 * shared >= end[weak] - start[weak]
-            if sisters and rank[strong] < rank[cover[weak]]:
-                cover[weak] = strong
-            right += 1
-
-
-@kernel
-def chain(hits: Integers, usable: Flags, unseen_insertion: int, continued: Flags, root: Integers) -> None:
-    """Point each hit's `root`, at first itself, to an earlier one of the hits that continue one another.
-
-    `hits` has the rows of `CHAINED`; `bare` counts the unannotated bases before a hit. A hit continues the one earlier
-    hit that fits it best, which is then marked `continued`; a piece of an internal region, which is often rearranged,
-    also joins the piece just before it if it gets further into the model. A gap in an internal region of up to
-    `unseen_insertion` bases counts as filled by repeats.
-    """
-    start, end, bare, model_start, model_end, model_length, model, kin, role = hits
-    for hit in range(len(start)):
-        if not usable[hit]:
-            continue
-        best, least, past_other_part, nearest_end = hit, np.inf, False, start[hit] - INTERNAL_REACH - 1
-        slack = min(max(model_length[hit] // 10, 30), 200)
-        for earlier in range(hit - 1, max(hit - LOOK_BACK, -1), -1):
-            if start[hit] - start[earlier] > 2 * LONGEST_INSERTION:
+def strongest_cover(hits: np.ndarray, cover: Integers) -> None:
+    """Point each hit's `cover`, at first itself, to the strongest hit of its class that covers half of it."""
+    for left in range(len(hits)):
+        for right in range(left + 1, len(hits)):
+            shared = min(hits[left].end, hits[right].end) - hits[right].start
+            if shared <= 0:
                 break
-            past_other_part |= usable[earlier] and role[earlier] + role[hit] == LTR + INTERNAL
-            if past_other_part and role[hit] == LTR and earlier == hit - 1:
-                break  # it follows an internal region, so what lies before that is the other LTR
-            if not usable[earlier] or kin[earlier] != kin[hit] or role[earlier] != role[hit]:
-                continue
-            gap, step = start[hit] - end[earlier], model_start[hit] - model_end[earlier]
-            advances, same = model_end[hit] > model_end[earlier], model[earlier] == model[hit]
-            onward = advances and model_start[hit] > model_start[earlier]
-            filled = gap <= LONGEST_INSERTION and bare[hit] - bare[earlier] <= UNANNOTATED
-            filled |= role[hit] == INTERNAL and gap <= unseen_insertion
-            fits = onward and abs(step) <= slack and filled
-            if same and role[hit] == INTERNAL:
-                leads_on = (onward and step >= -slack) if past_other_part else (advances or gap <= TOUCHING)
-                if leads_on and end[earlier] > nearest_end:
-                    _join(root, earlier, hit)
-                nearest_end = max(nearest_end, end[earlier])
-            elif same and not past_other_part:
-                reach = INTERNAL_REACH if model_length[hit] > INTERNAL_REACH else SHORT_REACH
-                fits |= onward and -step <= model_length[hit] // 3 and gap <= reach
-            cost = min(abs(step), 10 * slack) + max(gap, 0) / 50
-            if fits and not continued[earlier] and cost < least:
-                best, least = earlier, cost
-        continued[best] |= best != hit
-        _join(root, best, hit)
-
-
-def components(count: int, left: Integers, right: Integers) -> Integers:
-    """Label each of `count` items with the first item that the links connect it to."""
-    root = np.arange(count)
-    _connect(root, left, right)
-    return root
+            weak, strong = (left, right) if hits[left].score < hits[right].score else (right, left)
+            sisters = hits[left].repeat_class == hits[right].repeat_class
+            stronger = cover[weak] == weak or hits[strong].score > hits[cover[weak]].score
+            if sisters and stronger and 2 * shared >= hits[weak].end - hits[weak].start:
+                cover[weak] = strong
 
 
 @kernel
-def _connect(root: Integers, left: Integers, right: Integers) -> None:
-    for link in range(len(left)):
-        _join(root, left[link], right[link])
-    for item in range(len(root)):
-        root[item] = root[root[item]]
+def chain(hits: np.ndarray, unseen_insertion: int, continued: Flags) -> Integers:
+    """Rows of two hits that continue one another.
+
+    A hit continues the one earlier hit that fits it best, which is then marked `continued`; a piece of an internal
+    region, which is often rearranged, also joins the piece just before it if it gets further into the model. A gap in
+    an internal region of up to `unseen_insertion` bases counts as filled by repeats.
+    """
+    links = [(0, 0)]  # numba makes no array of an empty list
+    for number in range(len(hits)):
+        hit = hits[number]
+        if not hit.usable:
+            continue
+        best, least, past_other_part, nearest_end = -1, np.inf, False, hit.start - INTERNAL_REACH - 1
+        slack = min(max(hit.model_length // 10, 30), 200)
+        for before in range(number - 1, max(number - LOOK_BACK, -1), -1):
+            earlier = hits[before]
+            if hit.start - earlier.start > 2 * LONGEST_INSERTION:
+                break
+            past_other_part |= earlier.usable and abs(earlier.role - hit.role) == INTERNAL - LTR
+            if past_other_part and hit.role == LTR and before == number - 1:
+                break  # it follows an internal region, so what lies before that is the other LTR
+            if not earlier.usable or earlier.kin != hit.kin or earlier.role != hit.role:
+                continue
+            gap, step = hit.start - earlier.end, hit.model_start - earlier.model_end
+            advances = hit.model_end > earlier.model_end
+            onward = advances and hit.model_start > earlier.model_start
+            filled = gap <= LONGEST_INSERTION and hit.bare - earlier.bare <= UNANNOTATED
+            fits = onward and abs(step) <= slack and (filled or (hit.role == INTERNAL and gap <= unseen_insertion))
+            if earlier.model == hit.model and hit.role == INTERNAL:
+                leads_on = (onward and step >= -slack) if past_other_part else (advances or gap <= TOUCHING)
+                if leads_on and earlier.end > nearest_end:
+                    links.append((before, number))
+                nearest_end = max(nearest_end, earlier.end)
+            elif earlier.model == hit.model and not past_other_part:
+                reach = INTERNAL_REACH if hit.model_length > INTERNAL_REACH else SHORT_REACH
+                fits |= onward and -step <= hit.model_length // 3 and gap <= reach
+            cost = min(abs(step), 10 * slack) + max(gap, 0) / 50
+            if fits and not continued[before] and cost < least:
+                best, least = before, cost
+        if best >= 0:
+            continued[best] = True
+            links.append((best, number))
+    return np.array(links)
+
+
+@kernel
+def attach_ltrs(parts: np.ndarray, internals: Integers, pairs: Integers, models: int, owner: Integers) -> None:
+    """Point each LTR's `owner`, at first itself, to the nearest internal region that it may flank.
+
+    One that it is known to pair with comes first; `pairs` has these as `ltr * models + internal`, sorted. The middle
+    LTR of two proviruses in tandem goes to the first.
+    """
+    passed = 0
+    for number in range(len(parts)):
+        ltr, least = parts[number], np.inf
+        passed += ltr.role == INTERNAL
+        if ltr.role != LTR:
+            continue
+        # A whole LTR inside an internal region landed there later; a scrap of one is a rearrangement.
+        whole = 5 * (ltr.model_start + ltr.model_left) < ltr.model_length
+        for internal in internals[max(passed - NEIGHBOURS, 0) : passed + NEIGHBOURS]:
+            first, second = parts[min(number, internal)], parts[max(number, internal)]
+            gap, filled = second.start - first.end, second.bare_start - first.bare_end <= UNANNOTATED
+            nested = second.end < first.end and (whole or number < internal)
+            if nested or gap > (LONGEST_INSERTION if filled else SHORT_REACH):
+                continue
+            pair = ltr.model * models + parts[internal].model
+            paired = np.searchsorted(pairs, pair) < np.searchsorted(pairs, pair + 1)
+            ends_meet = max(first.model_left, second.model_start) <= JUNCTION
+            flanks = (ends_meet or gap <= SHORT_REACH) if paired else (ends_meet and abs(gap) <= JUNCTION)
+            cost = max(gap, JUNCTION) + (0 if paired else SHORT_REACH)
+            if flanks and cost < least:
+                owner[number], least = internal, cost

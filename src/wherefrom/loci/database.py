@@ -1,143 +1,129 @@
-"""The locus database: loci with a family and a structure, their exons, and the fragments they were made of."""
+"""The locus database: putting its parts together, naming its loci and counting them."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array, csgraph
 
-from wherefrom.core.intervals import STRIDE, disjoint_exons, run_starts, union
+from wherefrom.core.errors import InputError, counted
+from wherefrom.core.intervals import STRIDE, disjoint_exons, intersect, on_axis, run_starts, subtract
+from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
-from wherefrom.core.types import Integers
-from wherefrom.loci.models import BODY, INTERNAL, LTR, UNRESOLVED
+from wherefrom.core.types import Flags, Integers
 from wherefrom.loci.nomenclature import safe_name
-from wherefrom.loci.rebuild import Assembly
 
+# The table "loci" (chrom, strand, family, structure, repertoire, coverage, source, and any given name), and tables
+# whose `locus` is a row number in it: "exons" (start, end, region), "fragments", "features" and "orfs".
+Database = dict[str, pd.DataFrame]
 STRUCTURES = ("solo_LTR", "complete", "truncated", "unresolved")
-COMPLETE_COVERAGE = 0.9  # of its model, for an element that has no LTRs
-_REGIONS = ("5LTR", "LTR", "3LTR", "internal", "body")
+_SLIVER = 25  # too short for a probe, so no sub-region of its own
+_COLUMNS = {
+    "loci": "locus chrom start end strand family structure repertoire coverage bases fragments source",
+    "fragments": "chrom start end strand name locus region model_start model_end score best source",
+}
 
 
-@dataclass(frozen=True)
-class Database:
-    """`exons` and `fragments` refer to a locus by its row number in `loci`."""
-
-    loci: pd.DataFrame  # chrom, strand, family, structure, repertoire, coverage, source, and any given `name`
-    exons: pd.DataFrame  # locus, start, end, region
-    fragments: pd.DataFrame  # chrom, start, end, strand, name, locus, region, model_start, model_end, ...
+def components(count: int, *links: Any) -> Integers:
+    """Number the connected groups of `count` items by their first item. Each of `links` is two rows of items."""
+    left, right = np.hstack(links)
+    graph = coo_array((np.ones(len(left)), (left, right)), (count, count))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)
 
 
-def describe(fragments: pd.DataFrame, assembly: Assembly, source: str) -> Database:
-    """Label the elements of an assembly and cut them into regions."""
-    hits, models = assembly.hits, assembly.models
-    element, role, row = (hits[column].to_numpy() for column in ("element", "role", "row"))
-    leader = _leading_hits(hits)
-    side = _sides(hits, role[leader])
-    coverage = _coverage(hits, leader)
-    has_ltr = [np.bincount(element[side == end], minlength=len(leader)) > 0 for end in (-1, 1)]
-    whole = np.where(role[leader] == INTERNAL, has_ltr[0] & has_ltr[1], coverage >= COMPLETE_COVERAGE)
-    structure = np.select([role[leader] == LTR, role[leader] == UNRESOLVED, whole], [0, 3, 1], 2)
-    model = hits["model"].to_numpy()[leader]
-    loci = fragments[["chrom", "strand"]].iloc[row[leader]].reset_index(drop=True)
-    loci["family"] = pd.Categorical(models["family"].map(safe_name))[model]
-    loci["structure"] = pd.Categorical.from_codes(structure, STRUCTURES)
-    loci["repertoire"] = pd.Categorical(models["repeat_class"].map(safe_name))[model]
-    loci["coverage"], loci["source"] = coverage.round(3), pd.Categorical([source]).repeat(len(loci))
-
-    region = pd.Categorical.from_codes(np.select([role == LTR, role == INTERNAL], [side + 1, 3], 4), _REGIONS)
-    placed = fragments.take(row)
-    placed["locus"], placed["region"], placed["best"] = element, region, hits["best"].to_numpy()
-    placed["source"] = loci["source"].array[element]
-    pieces = placed.loc[hits["usable"].to_numpy(), ["locus", "start", "end", "region"]]
-    return Database(loci, disjoint_exons(pieces), placed.take(np.argsort(row, kind="stable")))
+def overlay(above: pd.DataFrame, below: pd.DataFrame) -> pd.DataFrame:
+    """Exons of both kinds. Where two of one locus overlap, that from `above` stands, and absorbs any sliver left."""
+    above_start, above_end = on_axis(above, above["locus"].to_numpy())
+    row, start, end = subtract(*on_axis(below, below["locus"].to_numpy()), above_start, above_end)
+    left = below.iloc[row].assign(start=start % STRIDE, end=end % STRIDE)
+    region = left["region"].to_numpy(object, copy=True)
+    neighbour = dict(zip([*above_start.tolist(), *above_end.tolist()], above["region"].tolist() * 2, strict=True))
+    for sliver in np.flatnonzero(end - start < _SLIVER):
+        region[sliver] = neighbour.get(start[sliver], neighbour.get(end[sliver], region[sliver]))
+    return disjoint_exons(pd.concat([above.astype({"region": object}), left.assign(region=region)]))
 
 
-def _leading_hits(hits: pd.DataFrame) -> Integers:
-    """Each element's best-scoring hit, of its internal region if it has one."""
-    score = hits["score"].to_numpy(dtype=float)
-    precedence = np.array([{INTERNAL: 3, BODY: 2, UNRESOLVED: 1, LTR: 0}[role] for role in range(4)])
-    key = (precedence[hits["role"]] + 4 * hits["best"].to_numpy()) * (np.ptp(score) + 1) + score
-    return np.asarray(pd.Series(key).groupby(hits["element"].to_numpy()).idxmax())
+def concatenate(parts: list[Database]) -> Database:
+    """Later parts are renumbered in place."""
+    tables: dict[str, list[pd.DataFrame]] = {}
+    for part in parts:
+        offset = sum(map(len, tables.get("loci", [])))
+        for name, table in part.items():
+            if name != "loci":
+                table["locus"] += offset
+            tables.setdefault(name, []).append(table)
+    return {name: own[0] if len(own) == 1 else pd.concat(own, ignore_index=True) for name, own in tables.items()}
 
 
-def _sides(hits: pd.DataFrame, element_role: Integers) -> Integers:
-    """-1 for an LTR hit before its element's internal region, 1 for one after it, and 0 for any other hit."""
-    element, middle = hits["element"].to_numpy(), (hits["start"] + hits["end"]).to_numpy() // 2
-    internal = hits.loc[(hits["role"] == INTERNAL) & hits["best"], ["element", "start", "end"]]
-    inside = internal.groupby("element").agg({"start": "min", "end": "max"})
-    start, end = inside.reindex(range(len(element_role)), fill_value=0).to_numpy()[element].T
-    flank = (hits["role"].to_numpy() == LTR) & (element_role[element] == INTERNAL)
-    return np.asarray(flank * ((middle > end).astype(np.int64) - (middle < start)))
+def combine(copies: Database, annotated: Database) -> Database:
+    """One database from both routes, in which two loci are the same if they share half the bases of either.
+
+    The prototype's annotation wins, unless its copy holds less than half of the merged locus, as the scrap of pol that
+    one family's prototype finds in another family does.
+    """
+    both = concatenate([copies, annotated])
+    loci, exons = both.pop("loci"), both.pop("exons")
+    locus, is_copy = exons["locus"].to_numpy(), np.arange(len(loci)) < len(copies["loci"])
+    bases = np.bincount(locus, exons["end"] - exons["start"])
+    links = _shared_bases(loci, exons, is_copy[locus]).sort_values("shared", ascending=False, kind="stable")
+    sides = ["copy", "annotated"]
+    same = (links[2 * links["shared"] >= bases[links[side]]].drop_duplicates(side)[sides].T for side in sides)
+    group = components(len(loci), *same)
+    copy_bases, annotated_bases = (np.bincount(group, bases * side) for side in (is_copy, ~is_copy))
+    stands = is_copy == (2 * copy_bases >= annotated_bases)[group]
+    for name, table in both.items():
+        kept = table if name == "fragments" else table[stands[table["locus"]]]
+        both[name] = kept.assign(locus=group[kept["locus"]])
+    leader = pd.Series(bases + bases.max() * stands).groupby(group).idxmax()
+    exons["locus"] = group[locus]
+    found_twice, lost = int((copy_bases * annotated_bases > 0).sum()), len(set(group[is_copy & ~stands]))
+    exception = f", except in {lost:,} of which it matches less than half" if lost else ""
+    note(f"Both routes found {counted(found_twice, 'locus', 'loci')}. The prototype's annotation stands{exception}.")
+    return both | {
+        "loci": loci.iloc[leader],
+        "exons": overlay(exons[(is_copy & stands)[locus]], exons[~is_copy[locus]]),
+    }
 
 
-def _coverage(hits: pd.DataFrame, leader: Integers) -> np.ndarray:
-    """The share of the leading model (the internal one, if any) that each element holds."""
-    element, role = hits["element"].to_numpy(), hits["role"].to_numpy()
-    counts = hits["best"].to_numpy() & (role == role[leader][element])
-    start, end = union(
-        *(element[counts] * STRIDE + hits[edge].to_numpy()[counts].clip(0) for edge in ("model_start", "model_end"))
-    )
-    held = np.bincount(start // STRIDE, weights=end - start, minlength=len(leader))
-    return np.asarray(np.minimum(held / hits["model_length"].to_numpy()[leader], 1))
+def _shared_bases(loci: pd.DataFrame, exons: pd.DataFrame, of_copy: Flags) -> pd.DataFrame:
+    """Bases on one strand that each copy shares with each annotated locus."""
+    locus, strand = exons["locus"].to_numpy(), 2 * pd.factorize(loci["chrom"])[0] + (loci["strand"] == "-").to_numpy()
+    start, end = on_axis(exons, strand[locus])
+    others = np.flatnonzero(~of_copy)[np.argsort(start[~of_copy], kind="stable")]
+    # Neighbouring loci overlap by a few bases; these go to the earlier, to make the list disjoint.
+    other_end = np.maximum.accumulate(end[others])
+    other_start = np.maximum(start[others], np.append(0, other_end[:-1]))
+    row, other, first, last = intersect(start[of_copy], end[of_copy], other_start, other_end)
+    pairs = pd.DataFrame({"copy": locus[of_copy][row], "annotated": locus[others][other], "shared": last - first})
+    return pairs.groupby(["copy", "annotated"], as_index=False).sum()
 
 
-def concatenate(databases: list[Database]) -> Database:
-    if len(databases) == 1:
-        return databases[0]
-    offsets = np.cumsum([0, *(len(database.loci) for database in databases)])
-    shifted = list(zip(databases, offsets, strict=False))
-    return Database(
-        _stack([database.loci for database in databases]),
-        _stack([database.exons.assign(locus=database.exons["locus"] + offset) for database, offset in shifted]),
-        _stack([database.fragments.assign(locus=database.fragments["locus"] + offset) for database, offset in shifted]),
-    )
-
-
-def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """`pd.concat` that keeps categorical columns categorical."""
-    frames = [frame.copy(deep=False) for frame in frames if len(frame)] or frames[:1]
-    for column in frames[0].select_dtypes("category"):
-        holders = [frame for frame in frames if column in frame]
-        labels = list(
-            dict.fromkeys(label for frame in holders for label in frame[column].astype("category").cat.categories)
-        )
-        for frame in holders:
-            frame[column] = pd.Categorical(frame[column], categories=labels)
-    return pd.concat(frames, ignore_index=True)
-
-
-def finish(database: Database) -> tuple[Database, Integers]:
-    """Give each locus its span and name, and put all in genome order. Also returns each locus's new row number."""
-    exons = database.exons
-    first = np.flatnonzero(run_starts(exons["locus"].to_numpy()))
-    start, end = exons["start"].to_numpy(), exons["end"].to_numpy()
-    loci = database.loci.assign(
-        start=start[first],
-        end=np.maximum.reduceat(end, first),
-        bases=np.add.reduceat(end - start, first),
-        fragments=np.bincount(database.fragments["locus"].to_numpy(np.int64), minlength=len(first)),
-    )
-    chrom = pd.Categorical(loci["chrom"], categories=natural_order(loci["chrom"].unique())).codes.astype(np.int64)
-    order = np.argsort((chrom * STRIDE + start[first]) * 2 + (loci["strand"] == "-").to_numpy(), kind="stable")
-    renumbered = np.empty(len(order), dtype=np.int64)
-    renumbered[order] = np.arange(len(order))
-    loci = loci.iloc[order].reset_index(drop=True)
+def finish(parts: list[Database]) -> Database:
+    """The tables as users get them: the loci in genome order, with their spans and names, and "families"."""
+    if not (parts := [part for part in parts if len(part["loci"])]):
+        raise InputError("No locus is left to write.")
+    tables = {"fragments": pd.DataFrame({"locus": range(0)})} | concatenate(parts)
+    loci, exons = tables.pop("loci"), tables.pop("exons")
+    locus, start, end = (exons[column].to_numpy() for column in ("locus", "start", "end"))
+    first = run_starts(locus)
+    loci = loci.assign(start=start[first], end=end[np.roll(first, -1)])
+    loci["bases"] = np.add.reduceat(end - start, np.flatnonzero(first))
+    loci["fragments"] = np.bincount(tables["fragments"]["locus"], minlength=len(loci))
+    chrom = pd.Categorical(loci["chrom"], categories=natural_order(loci["chrom"].unique())).codes
+    order = np.argsort(2 * on_axis(loci, chrom)[0] + (loci["strand"] == "-").to_numpy(), kind="stable")
+    loci, number = loci.iloc[order].reset_index(drop=True), np.argsort(order, kind="stable")
     loci["locus"] = _names(loci)
-    exons = exons.assign(locus=renumbered[exons["locus"]]).sort_values("locus", kind="stable", ignore_index=True)
-    fragments = database.fragments.copy(deep=False)
-    fragments["locus"] = renumbered[fragments["locus"].to_numpy(np.int64)]
-    columns = ["locus", "chrom", "start", "end", "strand", "family", "structure", "repertoire"]
-    return Database(loci[[*columns, "coverage", "bases", "fragments", "source"]], exons, fragments), renumbered
-
-
-def count_families(loci: pd.DataFrame) -> pd.DataFrame:
-    """The loci of each repeat family, in all and by structure, and their bases. The largest family comes first."""
-    counts = pd.DataFrame(
-        {"loci": 1, **{name: loci["structure"] == name for name in STRUCTURES}, "bases": loci["bases"]}
-    )
-    repeats = loci["source"] != "given"
-    families = counts[repeats].groupby([loci["family"][repeats], loci["repertoire"][repeats]], observed=True).sum()
-    table = families.reset_index().astype({"family": object, "repertoire": object})
-    return table.sort_values(["loci", "family"], ascending=[False, True], ignore_index=True)
+    for name, table in tables.items():
+        table["locus"] = loci["locus"].to_numpy()[number[table["locus"]]]
+        if name != "fragments":
+            tables[name] = table.sort_values(["chrom", "start", "end"], kind="stable", ignore_index=True)
+    tables["exons"] = exons.assign(locus=number[locus]).sort_values("locus", kind="stable", ignore_index=True)
+    tables["fragments"] = tables["fragments"].reindex(columns=_COLUMNS["fragments"].split())
+    tables["loci"] = loci = loci.reindex(columns=_COLUMNS["loci"].split())
+    if "orfs" in tables:
+        intact = tables["orfs"].query("intact").groupby("locus")["orf"].agg(",".join)
+        loci["intact_orfs"] = loci["locus"].map(intact.to_dict()).astype(object)
+    return tables | {"families": _count_families(loci[loci["source"] != "given"])}
 
 
 def _names(loci: pd.DataFrame) -> pd.Series:
@@ -146,8 +132,29 @@ def _names(loci: pd.DataFrame) -> pd.Series:
     places = zip(family, chrom, loci["start"].tolist(), strict=True)
     names = pd.Series([f"{label}_{sequence}_{start}" for label, sequence, start in places], dtype=object)
     if "name" in loci:
-        names = loci["name"].map(safe_name, na_action="ignore").astype(object).where(loci["name"].notna(), names)
+        names.update(loci["name"].dropna().map(safe_name))
     while len(set(names.tolist())) < len(names):
         repeated = names.duplicated()
         names[repeated] += "." + (names[repeated].groupby(names[repeated]).cumcount() + 2).astype(str).astype(object)
     return names
+
+
+def _count_families(loci: pd.DataFrame) -> pd.DataFrame:
+    """The loci of each family, in all and by structure, and their bases. The largest family comes first."""
+    counts = {"loci": 1, **{name: loci["structure"] == name for name in STRUCTURES}, "bases": loci["bases"]}
+    families = pd.DataFrame(counts).groupby([loci["family"], loci["repertoire"]], observed=True).sum()
+    table = families.reset_index().astype({"family": object, "repertoire": object})
+    return table.sort_values(["loci", "family"], ascending=[False, True], ignore_index=True)
+
+
+def count_loci(tables: Database) -> dict[str, Any]:
+    loci, families = tables["loci"], tables["families"]
+    return {
+        "loci": len(loci),
+        "repeat_loci": int(families["loci"].sum()),
+        "fragments": len(tables["fragments"]),
+        "families": len(families),
+        "structures": {name: int(families[name].sum()) for name in STRUCTURES},
+        "added": loci["repertoire"][loci["source"] == "given"].astype(object).value_counts(sort=False).to_dict(),
+        "loci_with_intact_orf": int(loci["intact_orfs"].notna().sum()) if "intact_orfs" in loci else None,
+    }

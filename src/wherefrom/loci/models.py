@@ -6,159 +6,123 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags
 from wherefrom.loci import nomenclature
 
-# A model is an LTR, the internal region between two LTRs, a whole element, or of the LTR class and unknown part.
-LTR, INTERNAL, BODY, UNRESOLVED = range(4)
+# A model is an LTR, of the LTR class and unknown part, a whole element, or the internal region between two LTRs.
+# An element is named after its part that comes last here.
+LTR, UNRESOLVED, BODY, INTERNAL = range(4)
 LONGEST_LTR = 1_800  # among human models: MER52A has 1,755 bases
-NO_FAMILIES = pd.DataFrame({"family": [], "model": [], "part": []}, dtype=object)
 _CLASS_ALIASES = {"line1": "l1", "line-1": "l1", "malr": "ervl-malr"}
 
+Member = tuple[str, str, str]  # of a family table: the family, a model, and whether that is "LTR" or "internal"
 
-def describe_models(
-    fragments: pd.DataFrame, families: pd.DataFrame, library: pd.DataFrame | None = None
-) -> pd.DataFrame:
+
+def describe_models(fragments: pd.DataFrame, members: list[Member], library: pd.DataFrame | None) -> pd.DataFrame:
     """The models, in the order of the categories of `fragments["name"]`.
 
-    `families` has a row (family, model, part) for each model of each family; `library` has the classification and
-    length of models by name.
+    `library` has classifications and lengths by name, for the models whose fragments do not state them.
     """
     by_name = fragments.groupby("name", observed=False)
-    models = pd.DataFrame({"classification": by_name["classification"].first().astype(object).fillna("")})
-    models.index = models.index.astype(str)
-    stated = by_name["model_length"].median().fillna(0).to_numpy()
+    labels, lengths = by_name["classification"].first().astype(str), by_name["model_length"].median()
     if library is not None:
-        known = library.reindex(models.index)
-        unstated = models["classification"] == ""
-        models.loc[unstated, "classification"] = known["classification"].fillna("")[unstated]
-        stated = np.where(stated > 0, stated, known["length"].fillna(0))
-    models["length_known"] = stated > 0
-    models["length"] = np.where(stated > 0, stated, by_name["model_end"].max().fillna(0)).astype(np.int64)
-    members = members_present(families, models)
-    _classify(models, listed=models.index.isin(members["model"]))
-    parts = dict(zip(members["model"], members["part"], strict=True))
-    models["role"] = [
-        _role(name, repeat_class, length, parts.get(name))
-        for name, repeat_class, length in zip(models.index, models["repeat_class"], models["length"], strict=True)
-    ]
-    _assign_families(models, members)
+        known = library.reindex(labels.index)
+        labels = labels.where(labels != "", known["classification"].fillna(""))
+        lengths = lengths.where(lengths > 0, known["length"])
+    models = pd.DataFrame({"length": lengths.where(lengths > 0, by_name["model_end"].max()).astype(np.int64)})
+    models = models.assign(length_known=lengths > 0).set_axis(models.index.astype(str))
+    listed = _listed(members, models["length"])
+    models = models.join(pd.DataFrame(map(_describe, listed, labels, models["length"], listed.values()), models.index))
+    if len(moved := models.index[models["overruled"]]):
+        note(f"The family table makes LTR elements of {listing(moved)}, which the annotation puts in another class.")
     return models
 
 
-def members_present(families: pd.DataFrame, models: pd.DataFrame) -> pd.DataFrame:
-    """The family table in the annotation's own spelling: Dfam drops "-int" and writes "_v" for a final "_"."""
-    spelling = {name.lower(): name for name in models.index}
-    for name, length in models["length"].items():
+def _listed(members: list[Member], lengths: pd.Series) -> dict[str, dict[str, str]]:
+    """Each model's families, with its part in them. Dfam drops "-int" and writes "_v" for a final "_"."""
+    spelling = {name.lower(): name for name in lengths.index}
+    for name, length in lengths.items():
         if name.endswith("_v"):
             spelling.setdefault(name[:-1].lower(), name)
         elif nomenclature.names_internal_region(name) or length > LONGEST_LTR:
             spelling.setdefault(f"{name.lower()}-int", name)
             spelling.setdefault(name.lower().removesuffix("-int"), name)
-    members = families.assign(model=families["model"].map(lambda name: spelling.get(name.lower()))).dropna()
-    misread = (members["part"] == "LTR") & members["model"].map(nomenclature.names_internal_region).astype(bool)
-    return members[~misread]
+    listed: dict[str, dict[str, str]] = {name: {} for name in lengths.index}
+    for family, model, part in members:
+        name = spelling.get(model.lower())
+        if name and not (part == "LTR" and nomenclature.names_internal_region(name)):
+            listed[name][family] = part
+    return listed
 
 
-def _classify(models: pd.DataFrame, listed: Flags) -> None:
-    stated = [re.sub(r"[?\s]", "", text).partition("/") for text in models["classification"]]
-    models["class_stated"] = [bool(repeat_class) for repeat_class, _, _ in stated] | listed
-    models["superfamily"] = [superfamily for _, _, superfamily in stated]
-    other_class = np.array([repeat_class.upper() not in ("", "LTR", "UNKNOWN") for repeat_class, _, _ in stated])
-    if len(moved := models.index[listed & other_class]):
-        note(f"The family table makes LTR elements of {listing(moved)}, which the annotation puts in another class.")
-    models["repeat_class"] = [
-        "LTR" if in_table or repeat_class.upper() == "LTR" else repeat_class or nomenclature.class_of(name)
-        for name, (repeat_class, _, _), in_table in zip(models.index, stated, listed, strict=True)
-    ]
+def _describe(name: str, classification: str, length: int, listed: dict[str, str]) -> dict[str, object]:
+    """An LTR that several families share keeps its own name. Models of one `kin` may continue each other."""
+    stated, _, superfamily = re.sub(r"[?\s]", "", classification).partition("/")
+    families, stem = list(listed), nomenclature.stem_of(name)
+    repeat_class = "LTR" if listed or stated.upper() == "LTR" else stated or nomenclature.class_of(name)
+    if listed:
+        role = LTR if listed[families[-1]] == "LTR" else INTERNAL
+    else:
+        role = _role_by_name(name, length) if repeat_class == "LTR" else BODY
+    family = families[0] if len(families) == 1 else nomenclature.element_of(name)
+    superfamily = superfamily or stem
+    either = (superfamily, f"{repeat_class}/{superfamily}")
+    return {
+        "repeat_class": repeat_class,
+        "class_stated": bool(stated or listed),
+        "overruled": bool(listed) and stated.upper() not in ("", "LTR", "UNKNOWN"),
+        "role": role,
+        "family": family,
+        "families": families,
+        "kin": f"family {families[0]}" if listed and role == INTERNAL else f"{repeat_class} {stem}",
+        "class_words": {word.lower() for word in (repeat_class, *either)},
+        "family_words": {word.lower() for word in (name, stem, family, *families, *either)},
+    }
 
 
-def _role(name: str, repeat_class: str, length: int, listed_part: str | None) -> int:
-    if listed_part is not None:
-        return LTR if listed_part == "LTR" else INTERNAL
-    if repeat_class != "LTR":
-        return BODY
+def _role_by_name(name: str, length: int) -> int:
     if nomenclature.names_internal_region(name):
         return INTERNAL
-    if nomenclature.names_ltr(name):
+    if "LTR" in name:
         return LTR
-    if nomenclature.is_de_novo(name):
+    if nomenclature.DE_NOVO.match(name):
         return UNRESOLVED
     return LTR if length <= LONGEST_LTR else BODY
 
 
-def _assign_families(models: pd.DataFrame, members: pd.DataFrame) -> None:
-    """An LTR that several families share keeps its own name. `kin` groups models that may continue each other."""
-    listed = members.groupby("model")["family"].agg(list).to_dict()
-    models["families"] = [tuple(dict.fromkeys(listed.get(name, ()))) for name in models.index]
-    models["family"] = [
-        families[0] if len(families) == 1 else nomenclature.element_of(name)
-        for name, families in models["families"].items()
-    ]
-    kin = [
-        f"family {families[0]}" if families and role == INTERNAL else f"{repeat_class} {nomenclature.stem_of(name)}"
-        for name, families, role, repeat_class in models[["families", "role", "repeat_class"]].itertuples()
-    ]
-    models["kin"] = pd.factorize(np.array(kin, dtype=object))[0]
-
-
 def choose_models(models: pd.DataFrame, classes: Sequence[str], families: Sequence[str]) -> Flags:
     """Which models belong to one of the classes and one of the families; an empty list asks for any."""
-    labels = [_labels(name, model) for name, model in zip(models.index, models.to_dict("records"), strict=True)]
     chosen = np.ones(len(models), dtype=bool)
     if classes and "all" not in map(str.lower, classes):
-        chosen &= _matching(classes, [broad for broad, _ in labels], "class", sorted(set(models["repeat_class"])))
+        chosen &= _matching(models, "class", classes, sorted(set(models["repeat_class"])))
     if families:
-        choices = list(dict.fromkeys(models[chosen].sort_values("length", ascending=False, kind="stable")["family"]))
+        choices = models[chosen].sort_values("length", ascending=False, kind="stable")["family"].unique()
         advice = "" if any(models["families"]) else " Names such as HML2 come from a table given with --families."
-        chosen &= _matching(families, [narrow for _, narrow in labels], "family", choices, advice)
+        chosen &= _matching(models, "family", families, choices, advice)
     if not chosen.any():
         raise InputError(f"No repeat of family {listing(families)} is in class {listing(classes)}.")
-    _note_inferred_classes(models, chosen)
     return chosen
 
 
-def with_partners(models: pd.DataFrame, chosen: Flags) -> Flags:
-    """The chosen models and those that could complete their elements: any, where no family is known."""
-    role, needed = models["role"].to_numpy(), chosen.copy()
-    of_class = (models["repeat_class"] == "LTR").to_numpy()
-    for own in (role == LTR, role != LTR):
-        families = models["families"][chosen & of_class & own].tolist()
-        shared = {family for names in families for family in names}
-        partners = np.array([not all(families) or not shared.isdisjoint(names) for names in models["families"]])
-        needed |= partners & of_class & ~own
-    return needed
-
-
-def _labels(name: str, model: dict[str, str]) -> tuple[set[str], set[str]]:
-    """The words that choose a model as a class, and as a family."""
-    stem = nomenclature.stem_of(name)
-    superfamily = model["superfamily"] or stem
-    shared = {superfamily, f"{model['repeat_class']}/{superfamily}"}
-    broad, narrow = {model["repeat_class"], *shared}, {name, stem, model["family"], *model["families"], *shared}
-    return {label.lower() for label in broad}, {label.lower() for label in narrow}
-
-
-def _matching(wanted: Sequence[str], labels: list[set[str]], kind: str, choices: list[str], advice: str = "") -> Flags:
-    found = np.zeros(len(labels), dtype=bool)
+def _matching(models: pd.DataFrame, kind: str, wanted: Sequence[str], choices: list[str], advice: str = "") -> Flags:
+    found = np.zeros(len(models), dtype=bool)
     for word in wanted:
-        spellings = {word.lower(), _CLASS_ALIASES.get(word.lower(), "")} - {""}
-        matches = np.array([not spellings.isdisjoint(known) for known in labels])
+        spellings = {word.lower(), _CLASS_ALIASES.get(word.lower())}
+        matches = np.array([bool(spellings & words) for words in models[f"{kind}_words"]])
         if not matches.any():
             raise InputError(f"No repeat is of {kind} {word}. Use --{kind} with one of {listing(choices, 12)}.{advice}")
         found |= matches
     return found
 
 
-def _note_inferred_classes(models: pd.DataFrame, chosen: Flags) -> None:
-    inferred = ~models["class_stated"].to_numpy()
-    if inferred.any():
-        note(f"The class of {counted(int(inferred.sum()), 'repeat model')} is not stated and was read from the name.")
-    unknown = models.index[inferred & ~chosen & (models["repeat_class"] == "Unknown")]
-    if len(unknown):
-        note(
-            f"Left out because the name tells no class: {listing(unknown)}. "
-            "Give the repeat library with --library, or keep everything with --class all."
-        )
+def with_partners(models: pd.DataFrame) -> pd.Series:
+    """The chosen models and those that could complete their elements: any, where no family is known."""
+    needed, of_class = models["chosen"], models["repeat_class"] == "LTR"
+    for own in (models["role"] == LTR, models["role"] != LTR):
+        families = models["families"][models["chosen"] & of_class & own].tolist()
+        shared = set().union(*families)
+        partners = np.array([not all(families) or not shared.isdisjoint(names) for names in models["families"]])
+        needed = needed | (partners & of_class & ~own)
+    return needed

@@ -19,7 +19,7 @@ _CLASS_PATTERNS = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in
 _INTERNAL_SUFFIX = re.compile(r"([-_](int|I))+(?=$|_[A-Z][A-Za-z]{1,3}$)|[-_]INT$")
 _LTR_SUFFIX = re.compile(r"[-_]LTR\w?(?=$|_[A-Z][A-Za-z]{1,3}$)")
 _PROVIRUS = re.compile(r"[HM]?ERV|HUERS|Harlequin")
-_DE_NOVO = re.compile(r"(rnd|ltr)-\d+_family-\d+|TE_\d+|DR\d{7}")
+DE_NOVO = re.compile(r"(rnd|ltr)-\d+_family-\d+|TE_\d+|DR\d{7}")  # serial numbers, which say nothing of a model
 _SUBFAMILY = re.compile(r"Alu|MIR|MST|SVA|[A-Za-z_-]+\d+")
 
 
@@ -32,15 +32,6 @@ def names_internal_region(name: str) -> bool:
     return bool(_INTERNAL_SUFFIX.search(name) or (_PROVIRUS.match(name) and "LTR" not in name))
 
 
-def names_ltr(name: str) -> bool:
-    return "LTR" in name and not _INTERNAL_SUFFIX.search(name)
-
-
-def is_de_novo(name: str) -> bool:
-    """Whether the name is a serial number, which says nothing of the model."""
-    return bool(_DE_NOVO.match(name))
-
-
 def element_of(name: str) -> str:
     """The name without the mark of its part: HERVK-int is HERVK, Gypsy-2_LTR is Gypsy-2, L1HS_3end is L1HS."""
     bare = _LTR_SUFFIX.sub("", _INTERNAL_SUFFIX.sub("", name))
@@ -50,7 +41,7 @@ def element_of(name: str) -> str:
 def stem_of(name: str) -> str:
     """What sister models share: MER41 for MER41B and MER41-int, L1 for L1PA3."""
     element = element_of(name)
-    match = None if is_de_novo(name) else _SUBFAMILY.match(element)
+    match = None if DE_NOVO.match(name) else _SUBFAMILY.match(element)
     return match.group() if match else element
 
 

@@ -1,13 +1,10 @@
 """One stretch of genome gets its best explanation, where hits read it on different strands or as different classes."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.intervals import on_axis
 from wherefrom.core.types import Floats, Integers
-from wherefrom.loci.database import Database
 
 
 def best_explanations(hits: pd.DataFrame, models: pd.DataFrame) -> Integers:
@@ -44,13 +41,3 @@ def _settle(spans: Integers, reading: Integers, score: Floats) -> Integers:
             else:
                 bases[bases < 0] = hit
     return best[best]
-
-
-def with_displaced(database: Database, hits: pd.DataFrame, best: Integers) -> Database:
-    """List the hits that gave way among the fragments of their rivals' loci. Fragments are indexed like `hits`."""
-    fragments = database.fragments
-    lost = (best != np.arange(len(hits))) & np.isin(best, fragments.index)
-    if not lost.any():
-        return database
-    rivals = fragments.loc[best[lost], ["locus", "region", "source"]].set_axis(hits.index[lost])
-    return replace(database, fragments=pd.concat([fragments, hits[lost].join(rivals).assign(best=False)]).sort_index())

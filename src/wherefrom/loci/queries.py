@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.sequences import UNKNOWN, Codes, decode, encode
+from wherefrom.core.sequences import UNKNOWN, Codes, decode, reverse_complement_codes
 from wherefrom.loci import nomenclature
 
 SHORTEST_QUERY = 50
 _WORD = 12
-_COMPLEMENT = np.array([3, 2, 1, 0, UNKNOWN], dtype=np.uint8)
 _LTR_KIND = re.compile(r"(?i)((five|three)_prime_|[53]['_ ]*)?LTR[53]?|long_terminal_repeat")
 _LTR_PART = re.compile(r"(?i)(?:[53]'?LTR_)?(U3|R|U5)(?:(?:_(?:five|three)_prime)?(?:_LTR)?_region)?")
 _CODING_KIND = re.compile(r"(?i)CDS|gene|ORF\d*|gag|pro|pol|env")
@@ -25,12 +25,11 @@ _CODING_KIND = re.compile(r"(?i)CDS|gene|ORF\d*|gag|pro|pol|env")
 class Feature:
     """A stretch of a query. A reading frame may overhang the internal region that holds it."""
 
+    kind: Literal["LTR", "LTR part", "frame", "other"]
     name: str
     start: int
     end: int
-    sub_region: bool = False
-    coding: bool = False
-    reverse: bool = False
+    strand: str = "+"
     has_start_codon: bool = False
 
 
@@ -45,42 +44,36 @@ class RepeatQuery:
     part: str = ""
 
 
-def reverse_strand(codes: Codes) -> Codes:
-    return np.asarray(_COMPLEMENT[codes[::-1]])
-
-
-def make_queries(
-    prototypes: pd.DataFrame | None, profiles: pd.DataFrame | None, features: pd.DataFrame | None
-) -> list[RepeatQuery]:
-    whole = []
-    if prototypes is not None:
-        whole += [RepeatQuery(name, label, encode(text)) for name, label, text in prototypes.to_numpy()]
-    if profiles is not None:
-        whole += [
-            RepeatQuery(name, label, np.asarray(hmm.match_emissions)[1:].argmax(axis=1).astype(np.uint8), hmm)
-            for name, label, hmm in profiles.to_numpy()
-        ]
-    if short := [query.name for query in whole if (query.consensus < UNKNOWN).sum() < SHORTEST_QUERY]:
+def make_queries(prototypes: list[RepeatQuery], features: pd.DataFrame | None) -> list[RepeatQuery]:
+    if short := [query.name for query in prototypes if (query.consensus < UNKNOWN).sum() < SHORTEST_QUERY]:
         raise InputError(f"Prototypes need at least {SHORTEST_QUERY} bases; {listing(short)} has fewer.")
-    rows = _rows_by_query(whole, features) if features is not None else {}
+    rows = {} if features is None else _rows_by_query(prototypes, features)
     queries, found = [], []
-    for query in whole:
-        annotated = replace(query, features=_features(query, rows[query.name])) if query.name in rows else query
-        ltrs = _annotated_ltrs(rows[query.name]) if query.name in rows else None
-        if ltrs is None and query.hmm is None and (ltrs := _terminal_repeats(query)):
+    for query in prototypes:
+        own = _numbered(list(_features(query, rows[query.name]))) if query.name in rows else []
+        query = replace(query, features=tuple(feature for feature in own if feature.kind != "LTR"))
+        ltrs = [slice(feature.start, feature.end) for feature in own if feature.kind == "LTR"]
+        if query.hmm is not None:
+            queries.append(query)
+        elif ltrs and ltrs[-1].start - ltrs[0].stop >= SHORTEST_QUERY:
+            queries += _split(query, ltrs[0], ltrs[-1])
+        elif repeats := _terminal_repeats(query):
+            queries += _split(query, *repeats)
             found.append(query.name)
-        queries += _split(annotated, *ltrs) if ltrs and query.hmm is None else [annotated]
+        else:
+            queries.append(query)
     if found:
         note(f"No LTRs are annotated for {listing(found)}; the direct repeats at their ends were taken as LTRs.")
-    names = pd.Index([query.name for query in queries])
-    if names.has_duplicates:
-        raise InputError(f"More than one prototype or profile is named {names[names.duplicated()][0]}.")
+    if repeated := [name for name, count in Counter(query.name for query in queries).items() if count > 1]:
+        raise InputError(f"More than one prototype or profile is named {repeated[0]}.")
     return queries
 
 
-def family_table(queries: list[RepeatQuery]) -> pd.DataFrame:
-    rows = [(query.family, query.name, query.part) for query in queries if query.part]
-    return pd.DataFrame(rows, columns=["family", "model", "part"], dtype=object)
+def as_rows(queries: list[RepeatQuery]) -> pd.DataFrame:
+    """What a row of annotation would say of each query's model."""
+    names, lengths = [query.name for query in queries], [len(query.consensus) for query in queries]
+    rows = pd.DataFrame({"name": pd.Categorical(names, names), "model_end": lengths, "model_length": lengths})
+    return rows.assign(classification=[query.classification for query in queries])
 
 
 def _rows_by_query(queries: list[RepeatQuery], features: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -106,50 +99,41 @@ def _rows_by_query(queries: list[RepeatQuery], features: pd.DataFrame) -> dict[s
     return rows
 
 
-def _features(query: RepeatQuery, rows: pd.DataFrame) -> tuple[Feature, ...]:
+def _features(query: RepeatQuery, rows: pd.DataFrame) -> Iterator[Feature]:
     """Genes stand for reading frames only where no CDS is annotated."""
-    features: list[Feature] = []
     has_cds = rows["kind"].eq("CDS").any()
     for _, kind, start, end, strand, name in rows.sort_values(["start", "end"], kind="stable").to_numpy():
         if part := _LTR_PART.fullmatch(kind) or _LTR_PART.fullmatch(name):
-            features.append(Feature(part[1].upper(), start, end, sub_region=True))
-        elif _is_ltr(kind, name) or (kind in ("gene", "mRNA", "transcript", "exon") and has_cds):
+            yield Feature("LTR part", part[1].upper(), start, end)
+        elif _LTR_KIND.fullmatch(kind) or _LTR_KIND.fullmatch(name):
+            yield Feature("LTR", name, start, end)
+        elif kind in ("gene", "mRNA", "transcript", "exon") and has_cds:
             continue
         elif _CODING_KIND.fullmatch(kind) or _CODING_KIND.fullmatch(name):
             label = nomenclature.safe_name(name or ("ORF" if kind in ("CDS", "gene") else kind))
-            codes = reverse_strand(query.consensus[start:end]) if strand == "-" else query.consensus[start:end]
-            features.append(Feature(label, start, end, True, True, strand == "-", decode(codes[:3]) == "ATG"))
+            codes = (
+                reverse_complement_codes(query.consensus[start:end]) if strand == "-" else query.consensus[start:end]
+            )
+            yield Feature("frame", label, start, end, strand.replace(".", "+"), decode(codes[:3]) == "ATG")
         elif end - start < len(query.consensus):
-            features.append(Feature(nomenclature.safe_name(name or kind), start, end))
-    return _numbered(features)
+            yield Feature("other", nomenclature.safe_name(name or kind), start, end)
 
 
-def _numbered(features: list[Feature]) -> tuple[Feature, ...]:
+def _numbered(features: list[Feature]) -> list[Feature]:
     """Reading frames of one name, such as the exons of a spliced one, become `name.1`, `name.2` and so on."""
-    total, seen = Counter(feature.name for feature in features if feature.coding), Counter[str]()
+    total, seen = Counter(feature.name for feature in features if feature.kind == "frame"), Counter[str]()
     for index, feature in enumerate(features):
-        if feature.coding and total[feature.name] > 1:
+        if feature.kind == "frame" and total[feature.name] > 1:
             seen[feature.name] += 1
             features[index] = replace(feature, name=f"{feature.name}.{seen[feature.name]}")
-    return tuple(features)
-
-
-def _is_ltr(kind: str, name: str) -> bool:
-    return not _LTR_PART.fullmatch(name) and bool(_LTR_KIND.fullmatch(kind) or _LTR_KIND.fullmatch(name))
-
-
-def _annotated_ltrs(rows: pd.DataFrame) -> tuple[slice, slice] | None:
-    spans = sorted((start, end) for _, kind, start, end, _, name in rows.to_numpy() if _is_ltr(kind, name))
-    if len(spans) < 2 or spans[-1][0] - spans[0][1] < SHORTEST_QUERY:
-        return None
-    return slice(*spans[0]), slice(*spans[-1])
+    return features
 
 
 def _terminal_repeats(query: RepeatQuery) -> tuple[slice, slice] | None:
     """The direct repeats at the two ends of a sequence that may be an LTR element, if it has them."""
     codes, length = query.consensus, len(query.consensus)
     could_be = query.classification.startswith(("LTR", "Unknown")) or not query.classification
-    if not could_be or length < 1_000 or nomenclature.names_ltr(query.name):
+    if not could_be or length < 1_000 or ("LTR" in query.name and not nomenclature.names_internal_region(query.name)):
         return None
     words = np.lib.stride_tricks.sliding_window_view(codes, _WORD) @ 5 ** np.arange(_WORD)
     head, tail = (pd.Series(part).drop_duplicates(keep=False) for part in np.split(words, [length // 2]))

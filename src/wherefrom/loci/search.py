@@ -1,159 +1,189 @@
-"""Find copies of queries in a genome: seeds pick out windows, and nhmmer aligns each tile to its own."""
+"""Find copies of queries in a genome: seeds pick out windows, and nhmmer aligns each tile of a query to its own.
+
+Tiles are short overlapping profiles. HMMER's work on a hit grows with the square of a profile's length.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wherefrom.core.errors import InputError, require
+from wherefrom.core.errors import require
 from wherefrom.core.intervals import STRIDE, intersect, union
-from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode
+from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode, reverse_complement_codes
 from wherefrom.core.threads import blocks, thread_map
-from wherefrom.core.types import Flags, Integers
+from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.loci import seed_kernels
-from wherefrom.loci.alignments import Hit, hits_of_alignment, stitch
-from wherefrom.loci.queries import RepeatQuery, reverse_strand
-from wherefrom.loci.tiles import TILE_LENGTH, Tile, as_hmm, cut_tiles
+from wherefrom.loci.alignments import Hit, pieces, stitch
+from wherefrom.loci.queries import RepeatQuery
 
 BATCH_BASES = 1 << 24  # short sequences are searched together
 SEED_BLOCK = 1 << 20
 MARGIN = 60  # bases on each side of where a tile would lie if it had no gaps
-_Sequences = dict[tuple[str, int], Codes]  # by name and offset
+TILE_LENGTH, TILE_OVERLAP = 500, 60
+# Dfam's trusted cutoff is about 30 bits for a profile of a tile's length, and falls 1.8 bits for each doubling.
+LEAST_BITS, BITS_PER_DOUBLING = 30.0, 1.8
+# A prototype's base is kept, changed by a transition, or by either transversion.
+_EMISSIONS = np.array([*(np.roll([0.70, 0.08, 0.14, 0.08], base) for base in range(4)), [0.25] * 4])
+# HMMER's order: from a match (to match, insert, delete), from an insert (match, insert), from a delete (match, delete).
+_TRANSITIONS = np.array([0.96, 0.02, 0.02, 0.25, 0.75, 0.25, 0.75])
+_TANDEM_WINDOW, _TANDEM_MATCHES, _LONGEST_PERIOD = 24, 21, 12
 
 
-@dataclass(frozen=True)
-class _Strands:
-    """Both strands of some sequences, end to end, each read from its 5' end."""
+class _Segment(NamedTuple):
+    """Bases of one strand from its 5' end, the first of which is at `place` as a `Hit` counts places."""
 
+    chrom: str
+    strand: str
+    place: int
     codes: Codes
-    starts: Integers
-    ends: Integers
-    names: list[str]  # strand 2n is the plus strand of sequence n, and 2n + 1 its minus strand
-    offsets: list[int]  # of each sequence in the one that it was cut from
+
+    def cut(self, start: int, end: int) -> "_Segment":
+        return _Segment(self.chrom, self.strand, self.place + start, self.codes[start:end])
+
+    def reversed(self) -> "_Segment":
+        return _Segment(self.chrom, "-", -self.place - len(self.codes), reverse_complement_codes(self.codes))
 
 
-@dataclass(frozen=True)
-class _Seeds:
-    tiles: list[Tile]
-    library: Codes
-    bounds: Integers
-    places: Integers
-    owner: Integers
-    starts: Integers
-    lengths: Integers
+class _Tile(NamedTuple):
+    query: int
+    offset: int
+    consensus: Codes
+    hmm: Any
+    least_bits: float
 
 
-def find_copies(
-    genome: Iterable[Record], queries: Sequence[RepeatQuery], chosen: Flags, *, exhaustive: bool = False
-) -> tuple[list[Hit], dict[str, int]]:
-    """The hits of the chosen queries, and the length of each sequence. `exhaustive` skips the seeds.
+def find_copies(genome: Iterable[Record], queries: Sequence[RepeatQuery], chosen: Flags, exhaustive: bool) -> list[Hit]:
+    """The hits of the chosen queries. `exhaustive` skips the seeds.
 
     The other queries are searched for only under those hits, which they may explain better.
     """
-    pyhmmer = require("pyhmmer", extra="hmmer")
-    seeds, rivals = (_index(queries, which) if which.any() else None for which in (chosen, ~chosen))
-    hits: list[Hit] = []
-    lengths: dict[str, int] = {}
-    for sequences in _batches(genome, lengths):
-        found = _search(sequences, seeds, pyhmmer, exhaustive)
-        hits += found + _search(_stretches(sequences, found), rivals, pyhmmer, exhaustive)
-    return hits, lengths
+    tiles = [tile for number, query in enumerate(queries) for tile in _tiles(number, query)]
+    own = _TileSearch([tile for tile in tiles if chosen[tile.query]], exhaustive)
+    rivals = None if chosen.all() else _TileSearch([tile for tile in tiles if not chosen[tile.query]], exhaustive)
+    hits = []
+    for batch in _batches(genome):
+        found = own.hits(list(batch.values()))
+        hits += found + (rivals.hits(list(_around(found, batch))) if rivals and found else [])
+    return hits
 
 
-def _search(sequences: _Sequences, seeds: _Seeds | None, pyhmmer: Any, exhaustive: bool) -> list[Hit]:
-    if not sequences or not seeds:
-        return []
-    codes, starts, lengths = _joined([strand for plus in sequences.values() for strand in (plus, reverse_strand(plus))])
-    strands = _Strands(codes, starts, starts + lengths, *map(list, zip(*sequences, strict=True)))
-    windows = [(strands.starts, strands.ends)] * len(seeds.tiles) if exhaustive else _windows(strands, seeds)
-    jobs = [(tile, *window) for tile, window in zip(seeds.tiles, windows, strict=True) if len(window[0])]
-    found = thread_map(partial(_align, strands, pyhmmer), jobs, label=f"Searching {strands.names[0]}")
-    return stitch([hit for tile_hits in found for hit in tile_hits])
-
-
-def _stretches(sequences: _Sequences, hits: list[Hit]) -> _Sequences:
-    """The bases under the hits, and a tile's length on each side."""
-    stretches = {}
-    for name, own in groupby(hits, key=lambda hit: hit.chrom):
-        starts, ends = np.array([hit.span() for hit in own]).T
-        for start, end in zip(*union((starts - TILE_LENGTH).clip(0), ends + TILE_LENGTH), strict=True):
-            stretches[name, int(start)] = sequences[name, 0][start:end]
-    return stretches
-
-
-def _batches(genome: Iterable[Record], lengths: dict[str, int]) -> Iterator[_Sequences]:
-    waiting: _Sequences = {}
-    bases = 0
+def _batches(genome: Iterable[Record]) -> Iterator[dict[str, _Segment]]:
+    batch, bases = {}, 0
     for record in genome:
-        if record.name in lengths:
-            raise InputError(f"The genome has more than one sequence named {record.name}.")
-        lengths[record.name] = len(record.letters)
         if record.letters:
-            waiting[record.name, 0] = encode(record.letters)
+            batch[record.name] = _Segment(record.name, "+", 0, encode(record.letters))
             bases += len(record.letters)
         if bases >= BATCH_BASES:
-            yield waiting
-            waiting, bases = {}, 0
-    if waiting:
-        yield waiting
+            yield batch
+            batch, bases = {}, 0
+    if batch:
+        yield batch
 
 
-def _joined(pieces: list[Codes]) -> tuple[Codes, Integers, Integers]:
-    """The pieces with an unknown base before, between and after them; their starts; their lengths."""
-    gap, lengths = np.array([UNKNOWN], dtype=np.uint8), np.array([len(piece) for piece in pieces])
-    codes = np.concatenate([gap, *(part for piece in pieces for part in (piece, gap))])
-    return codes, np.cumsum(lengths + 1) - lengths, lengths
+def _around(hits: list[Hit], batch: dict[str, _Segment]) -> Iterator[_Segment]:
+    """The bases under the hits, and a tile's length on each side."""
+    for chrom, own in groupby(hits, key=lambda hit: hit.chrom):
+        starts, ends = np.array([hit.span() for hit in own]).T
+        yield from map(batch[chrom].cut, *union((starts - TILE_LENGTH).clip(0), ends + TILE_LENGTH))
 
 
-def _index(queries: Sequence[RepeatQuery], chosen: Flags) -> _Seeds:
-    tiles = [tile for number in np.flatnonzero(chosen).tolist() for tile in cut_tiles(number, queries[number])]
-    library, starts, lengths = _joined([tile.consensus for tile in tiles])
-    bucket = seed_kernels.buckets(library)
-    places = np.argsort(bucket, kind="stable")[np.count_nonzero(bucket < 0) :].astype(np.int32)
-    sizes = np.bincount(bucket[places], minlength=1 << seed_kernels.BUCKET_BITS)
-    owner = (np.searchsorted(starts, np.arange(len(library)), side="right") - 1).clip(0).astype(np.int32)
-    return _Seeds(tiles, library, np.append(0, np.cumsum(sizes)).astype(np.int32), places, owner, starts, lengths)
+def _tiles(number: int, query: RepeatQuery) -> Iterator[_Tile]:
+    length = len(query.consensus)
+    if query.hmm is None:
+        emissions, transitions, trusted = _EMISSIONS[query.consensus], np.tile(_TRANSITIONS, (length + 1, 1)), None
+    else:
+        emissions, transitions = np.array(query.hmm.match_emissions)[1:], np.array(query.hmm.transition_probabilities)
+        trusted = query.hmm.cutoffs.trusted1
+    # Microsatellites would match all over a genome.
+    consensus, window = query.consensus.copy(), np.ones(_TANDEM_WINDOW, dtype=int)
+    for period in range(1, _LONGEST_PERIOD + 1):
+        periodic = np.convolve(query.consensus[period:] == query.consensus[:-period], window, "valid")
+        simple = np.convolve(periodic >= _TANDEM_MATCHES, np.ones(_TANDEM_WINDOW + period)) > 0
+        emissions[simple], consensus[simple] = 0.25, UNKNOWN
+    count = max(-((TILE_OVERLAP - length) // (TILE_LENGTH - TILE_OVERLAP)), 1)
+    edges = np.linspace(0, length - TILE_OVERLAP, count + 1).astype(int)
+    for start, end in zip(edges[:-1], edges[1:] + TILE_OVERLAP, strict=True):
+        bits = LEAST_BITS if trusted is None else trusted + BITS_PER_DOUBLING * np.log2(length / (end - start))
+        yield _Tile(number, start, consensus[start:end], _hmm(emissions[start:end], transitions[start : end + 1]), bits)
 
 
-def _windows(strands: _Strands, seeds: _Seeds) -> list[tuple[Integers, Integers]]:
-    """For each tile, the stretches around its seed matches."""
+def _hmm(emissions: Floats, transitions: Floats) -> Any:
+    """`transitions` lead into the first column, then out of each."""
+    pyhmmer = require("pyhmmer", extra="hmmer")
+    hmm = pyhmmer.plan7.HMM(pyhmmer.easel.Alphabet.dna(), len(emissions), "tile")
+    np.asarray(hmm.match_emissions)[:] = np.vstack([[1, 0, 0, 0], emissions])
+    np.asarray(hmm.insert_emissions)[:] = 0.25
+    steps = np.asarray(hmm.transition_probabilities)
+    steps[:] = transitions
+    steps[[0, -1], 5:] = 1, 0
+    steps[-1, :3] = 1 - steps[-1, 1], steps[-1, 1], 0
+    hmm.set_composition()
+    hmm.set_consensus()
+    # These steer only HMMER's filters. Across Dfam's calibrated profiles they depend on little but the length.
+    statistics, shift = hmm.evalue_parameters, float(np.log2(len(emissions) / 450))
+    statistics.m_mu, statistics.v_mu, statistics.f_tau = -11.6 - shift, -13.2 - shift, -5.0 - shift
+    statistics.m_lambda = statistics.v_lambda = statistics.f_lambda = 0.7
+    return hmm
 
-    def scan(block: slice) -> tuple[Integers, Integers]:
-        codes = strands.codes[block.start : block.stop + 2 * MARGIN]
-        place, other = seed_kernels.matches(codes, seeds.library, seeds.bounds, seeds.places, seeds.owner).T
-        tile = seeds.owner[other].astype(np.int64)
-        start = block.start + place - (other - seeds.starts[tile])
-        return union(tile * STRIDE + (start - MARGIN).clip(0), tile * STRIDE + start + seeds.lengths[tile] + MARGIN)
 
-    found = thread_map(scan, blocks(len(strands.codes), SEED_BLOCK), label=f"Scanning {strands.names[0]}")
-    start, end = union(*map(np.concatenate, zip(*found, strict=True)))
-    row, _, first, last = intersect(start % STRIDE, end % STRIDE, strands.starts, strands.ends)
-    cuts = np.searchsorted(start[row] // STRIDE, np.arange(1, len(seeds.starts)))
-    return list(zip(np.split(first, cuts), np.split(last, cuts), strict=True))
+class _TileSearch:
+    """Some tiles, and an index of their seeds."""
+
+    def __init__(self, tiles: list[_Tile], exhaustive: bool) -> None:
+        self.tiles, self.exhaustive = tiles, exhaustive
+        self.library, self.starts, self.ends = _joined([tile.consensus for tile in tiles])
+        bucket = seed_kernels.buckets(self.library)
+        self.places = np.argsort(bucket, kind="stable")[np.count_nonzero(bucket < 0) :].astype(np.int32)
+        sizes = np.bincount(bucket[self.places] + 1, minlength=(1 << seed_kernels.BUCKET_BITS) + 1)
+        self.bounds = np.cumsum(sizes, dtype=np.int32)
+        self.owner = np.searchsorted(self.ends, np.arange(len(self.library))).astype(np.int32)
+
+    def hits(self, plus: list[_Segment]) -> list[Hit]:
+        strands = [strand for stretch in plus for strand in (stretch, stretch.reversed())]
+        jobs = [(tile, strands) for tile in self.tiles] if self.exhaustive else self._windows(strands)
+        found = thread_map(lambda job: list(_align(*job)), jobs, label=f"Searching {plus[0].chrom}")
+        return stitch([hit for hits in found for hit in hits])
+
+    def _windows(self, strands: list[_Segment]) -> list[tuple[_Tile, list[_Segment]]]:
+        """The tiles that have seed matches, each with the stretches around these."""
+        codes, starts, ends = _joined([strand.codes for strand in strands])
+
+        def scan(block: slice) -> tuple[Integers, Integers]:
+            scanned = codes[block.start : block.stop + 2 * MARGIN]
+            place, other = seed_kernels.matches(scanned, self.library, self.bounds, self.places, self.owner).T
+            tile, shift = self.owner[other].astype(np.int64), block.start + place - other
+            first, last = (self.starts[tile] + shift - MARGIN).clip(0), self.ends[tile] + shift + MARGIN
+            return union(tile * STRIDE + first, tile * STRIDE + last)
+
+        found = thread_map(scan, blocks(len(codes), SEED_BLOCK), label=f"Scanning {strands[0].chrom}")
+        start, end = union(*np.hstack(found))
+        windows: dict[int, list[_Segment]] = {}
+        for row, strand, first, last in zip(*intersect(start % STRIDE, end % STRIDE, starts, ends), strict=True):
+            window = strands[strand].cut(first - starts[strand], last - starts[strand])
+            windows.setdefault(start[row] // STRIDE, []).append(window)
+        return [(self.tiles[tile], own) for tile, own in windows.items()]
 
 
-def _align(strands: _Strands, pyhmmer: Any, job: tuple[Tile, Integers, Integers]) -> list[Hit]:
-    tile, starts, ends = job
-    easel = pyhmmer.easel
-    alphabet = easel.Alphabet.dna()
+def _joined(sequences: list[Codes]) -> tuple[Codes, Integers, Integers]:
+    """The sequences with an unknown base before, between and after them; their starts; their ends."""
+    gap, lengths = np.array([UNKNOWN], dtype=np.uint8), np.array(list(map(len, sequences)))
+    ends = np.cumsum(lengths + 1)
+    return np.concatenate([gap, *(part for codes in sequences for part in (codes, gap))]), ends - lengths, ends
+
+
+def _align(tile: _Tile, windows: list[_Segment]) -> Iterator[Hit]:
+    from pyhmmer import easel, plan7
+
+    alphabet = tile.hmm.alphabet
     digits = np.array([alphabet.symbols.index(letter) for letter in "ACGTN"], dtype=np.uint8)
-    windows = [
-        easel.DigitalSequence(alphabet, name=str(start), sequence=digits[strands.codes[start:end]])
-        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-    ]
-    pipeline = pyhmmer.plan7.LongTargetsPipeline(alphabet, strand="watson", window_length=2 * len(tile.consensus))
-    hits = []
-    for found in pipeline.search_hmm(as_hmm(tile, pyhmmer), easel.DigitalSequenceBlock(alphabet, windows)):
+    targets = easel.DigitalSequenceBlock(alphabet)
+    for number, window in enumerate(windows):
+        targets.append(easel.DigitalSequence(alphabet, name=str(number), sequence=digits[window.codes]))
+    pipeline = plan7.LongTargetsPipeline(alphabet, strand="watson", window_length=2 * len(tile.consensus))
+    for found in pipeline.search_hmm(tile.hmm, targets):
         if found.score >= tile.least_bits and not found.duplicate:
-            alignment = found.best_domain.alignment
-            start = int(found.name) + alignment.target_from - 1
-            strand = int(np.searchsorted(strands.starts, start, side="right")) - 1
-            minus = strand % 2 == 1
-            offset = strands.offsets[strand // 2]
-            start -= strands.ends[strand] + offset if minus else strands.starts[strand] - offset
-            template = Hit(strands.names[strand // 2], minus, tile.query, found.score, starts[:0], starts[:0])
-            hits += hits_of_alignment(template, alignment, tile.offset + alignment.hmm_from - 1, start)
-    return hits
+            chrom, strand, origin, _ = windows[int(found.name)]
+            for share, columns, places in pieces(found.best_domain.alignment):
+                yield Hit(chrom, strand, tile.query, share * found.score, tile.offset + columns, origin + places)
