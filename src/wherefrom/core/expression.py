@@ -64,7 +64,7 @@ def check_scale(values: Floats, scale: Scale, source: str) -> None:
         raise InputError(f"{source} holds values up to {largest:g}, too large for log2. Use --scale linear or counts.")
     if scale == "counts" and smallest < 0:
         raise InputError(f"{source} holds negative values (down to {smallest:g}), so they are not counts.")
-    if scale == "counts" and infer_scale(values) == "log2":
+    if scale == "counts" and largest <= _LARGEST_LOG2 and infer_scale(values) == "log2":
         raise InputError(f"{source} holds fractions no larger than {largest:g}. They look like log2, not counts.")
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import SCALES, Expression, Scale, check_scale, infer_scale, sums_to_a_million
 from wherefrom.core.findings import Findings
-from wherefrom.core.frames import relabelled
 from wherefrom.core.numbers import holds_numbers, is_number
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_words, natural_order
@@ -117,7 +116,8 @@ def as_expression(
         raise InputError(f"Nothing is expressed in {listing(values.columns[silent])} of {matrix.source}. Leave it out.")
     is_tpm = scale == "linear" and (matrix.is_tpm or sums_to_a_million(array))
     sample_info = matrix.sample_info.reindex(values.columns).rename_axis("sample").drop(columns="file", errors="ignore")
-    return Expression(relabelled(values, columns=values.columns.rename(None)), scale, annotation, sample_info, is_tpm)
+    values.columns = values.columns.rename(None)
+    return Expression(values, scale, annotation, sample_info, is_tpm)
 
 
 def _refuse_without_header(matrix: Matrix, samples: Sequence[str]) -> None:
@@ -185,7 +185,7 @@ def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_ext
     values = matrix.values
     if theirs != list(columns):
         values = values.iloc[:, np.flatnonzero(used)[columns[used].get_indexer(theirs)]]
-    return replace(matrix, values=relabelled(values, columns=kept), sample_info=info)
+    return replace(matrix, values=pd.DataFrame(values.to_numpy(), values.index, kept, copy=False), sample_info=info)
 
 
 def _refuse_repeated_samples(names: pd.Index, source: str) -> None:

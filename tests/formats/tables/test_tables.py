@@ -3,6 +3,7 @@
 import csv
 import datetime
 import gzip
+import struct
 import tracemalloc
 import zipfile
 
@@ -144,8 +145,8 @@ def test_a_lower_row_limit_holds_for_files_and_frames(tmp_path):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr("wherefrom.formats.tables.rows._PIECE_CHARACTERS_PER_COLUMN", 0)
-    return lambda size: monkeypatch.setattr("wherefrom.formats.tables.rows._PIECE_CHARACTERS", size)
+    monkeypatch.setattr("wherefrom.formats.tables.table._PIECE_CHARACTERS_PER_COLUMN", 0)
+    return lambda size: monkeypatch.setattr("wherefrom.formats.tables.table._PIECE_CHARACTERS", size)
 
 
 @pytest.mark.filterwarnings("error")
@@ -252,8 +253,42 @@ def test_a_stray_cell_in_ods_is_refused_before_the_sheet_is_loaded(tmp_path):
     stray = f'<table:table-row>{gap}<table:table-cell office:value-type="float" office:value="1"/></table:table-row>'
     with zipfile.ZipFile(tmp_path / "b.ods", "w") as book:
         book.writestr("content.xml", f'<table:table ><table:table-row table:number-rows-repeated="99998"/>{stray}')
-    with pytest.raises(InputError, match="column 701 and row 100,000"):
+    with pytest.raises(InputError, match="column ZZ and row 100,000"):
         read_table(tmp_path / "b.ods")
+
+
+def xlsb(path, cells, last_row, last_column):
+    """A binary workbook of numbers, which states that it reaches so far."""
+
+    def record(kind, content=b""):
+        return bytes([kind] if kind < 128 else [kind % 128 + 128, kind // 128]) + bytes([len(content)]) + content
+
+    def text(word):
+        return struct.pack("<I", len(word)) + word.encode("utf-16-le")
+
+    rows = b"".join(
+        record(0, struct.pack("<I13x", row)) + b"".join(record(5, struct.pack("<I4xd", *cell)) for cell in own.items())
+        for row, own in cells.items()
+    )
+    sheet = record(129) + record(148, struct.pack("<4I", 0, last_row, 0, last_column)) + record(145) + rows
+    sheets = record(143) + record(156, struct.pack("<2I", 0, 1) + text("rId1") + text("Data")) + record(144)
+    link = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'.format
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("_rels/.rels", link(kind + "officeDocument", "xl/workbook.bin"))
+        book.writestr("xl/workbook.bin", record(131) + sheets + record(157, bytes(26)) + record(132))
+        book.writestr("xl/_rels/workbook.bin.rels", link(kind + "worksheet", "worksheets/sheet1.bin"))
+        book.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
+    return path
+
+
+def test_a_stray_cell_in_xlsb_is_refused_but_distant_formatting_is_not(tmp_path):
+    cells = {0: {0: 1, 1: 2.5}, 1: {0: 3, 1: 201234567890}}
+    for reach in ((1, 1), (99_999, 701)):
+        table = read_table(xlsb(tmp_path / "near.xlsb", cells, *reach), header=False)
+        assert table.to_numpy().tolist() == [["1", "2.5"], ["3", "201234567890"]]
+    with pytest.raises(InputError, match="column ZZ and row 100,000"):
+        read_table(xlsb(tmp_path / "far.xlsb", cells | {99_999: {701: 1}}, 99_999, 701))
 
 
 def test_cells_of_a_workbook_read_as_they_show(tmp_path):

@@ -33,5 +33,5 @@ def test_labels_and_shapes(texts):
 @given(TEXTS)
 def test_numbers_are_those_of_pandas(texts):
     texts = [*texts, "9" * 30, "123456789012345", "12345678", "1234x6789012", "1e3", "(-12)"]
-    bare = np.array([re.sub(r"^\((.*)\)$", r"\1", text) for text in texts], dtype=object)
+    bare = np.array([text.strip("()") for text in texts], dtype=object)
     np.testing.assert_allclose(column_of(texts).numbers(), pd.to_numeric(bare, errors="coerce"), rtol=1e-15)

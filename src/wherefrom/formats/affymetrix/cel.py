@@ -16,7 +16,7 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Floats
 from wherefrom.formats.affymetrix.binary import Cursor
-from wherefrom.formats.tables.text_columns import NEWLINE, TextColumn, positions_of
+from wherefrom.formats.tables.text_columns import NEWLINE, TextColumn
 
 BINARY_MAGIC, COMMAND_CONSOLE_MAGIC = b"\x40\0\0\0\x04\0\0\0", b"\x3b\x01"
 BINARY_CELL = np.dtype([("mean", "<f4"), ("deviation", "<f4"), ("pixels", "<i2")])
@@ -105,7 +105,7 @@ def _text_intensities(content: bytes, header: CelHeader) -> Floats:
 
 def _as_scanners_write(content: bytes, start: int, end: int, columns: int, rows: int) -> Floats | None:
     """Ten times quicker, for cells in order with lines that begin "%3d\\t%3d\\t%.1f". None for any other form."""
-    lines = positions_of(NEWLINE, np.frombuffer(content, np.uint8, end - start + 1, start - 1))[:-1]
+    lines = np.flatnonzero(np.frombuffer(content, np.uint8, end - start + 1, start - 1) == NEWLINE)[:-1]
     if len(lines) < columns * rows or lines[columns * rows - 1] + 32 > len(content) - start:
         return None
     if content[start + lines[columns * rows - 1] : end].partition(b"\n")[2].strip():

@@ -8,7 +8,6 @@ import pandas as pd
 
 from wherefrom.core.errors import counted, listing
 from wherefrom.core.expression import symbol_column
-from wherefrom.core.frames import relabelled
 from wherefrom.core.run import left_out, note, record_symbols
 from wherefrom.core.samples import name_words
 from wherefrom.core.types import Flags
@@ -58,7 +57,7 @@ def tidy_genes(values: pd.DataFrame, annotation: pd.DataFrame) -> tuple[pd.DataF
     if not keep.all():
         values, annotation = values[keep], annotation[keep]
     index = _numbered(values.index)
-    return relabelled(values, index), relabelled(annotation, index)
+    return pd.DataFrame(values.to_numpy(), index, values.columns, copy=False), annotation.set_axis(index)
 
 
 def _sample_facts(ids: list[str]) -> Flags:

@@ -3,9 +3,10 @@
 import io
 import itertools
 import os
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import TextIO, TypeAlias, TypeGuard
 
 import numpy as np
@@ -13,20 +14,19 @@ import pandas as pd
 
 from wherefrom.core import numbers
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.frames import relabelled
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
+from wherefrom.core.threads import thread_imap
 from wherefrom.core.tsv import as_typed
-from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.files import MAX_LINE_BYTES, PathLike, open_text
 from wherefrom.formats.tables.dialect import Dialect, find_dialect
-from wherefrom.formats.tables.rows import parse_rows
 from wherefrom.formats.tables.workbooks import split_workbook, workbook_text
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 MISSING = numbers.MISSING | {"None", "-", "."}  # in a column of ids, where these name nothing
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_VALUES = 3 * 10**9, 20_000_000, 1_000_000, 200_000_000
-_SAMPLED_LINES = 200
-_SAMPLED_CHARACTERS = 8_000_000
+_SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 8_000_000
+_PIECE_CHARACTERS, _PIECE_CHARACTERS_PER_COLUMN = 3_000_000, 30_000  # pandas pays for each column of each piece
 
 
 def read_table(
@@ -44,12 +44,12 @@ def read_table(
     that hold only plain numbers arrive as numbers, which is far quicker for large tables.
     """
     if isinstance(source, pd.DataFrame):
-        if len(source) > max_rows or source.size > MAX_VALUES:
-            raise _too_large(name, max_rows)
+        _refuse_oversized(name, len(source), source.shape[1], 0, max_rows)
         return _from_frame(source, name, numbers)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{name.capitalize()} must be a path or a DataFrame, not {type(source).__name__}.")
-    with _open_table(source) as stream:
+    workbook = split_workbook(source)
+    with io.StringIO(workbook_text(*workbook)) if workbook else open_text(source) as stream:
         return parse_table(stream, str(source), header=header, numbers=numbers, max_rows=max_rows)
 
 
@@ -63,20 +63,21 @@ def parse_table(
     max_rows: int = MAX_ROWS,
 ) -> pd.DataFrame:
     """`read_table` for an open, seekable stream, of which the first `lines_before` lines are not the table."""
-    _go_to_line(stream, lines_before)
-    dialect = find_dialect(_first_lines(stream, source), header=header)
+    dialect = find_dialect(_first_lines(_from_line(stream, lines_before), source), header=header)
     if dialect is None:
         raise InputError(f"{source} is empty.")
     skipped = lines_before + dialect.first_line
     if titles := [title for title in dialect.above if not title.startswith("#")]:
         note(f"Passed over {counted(len(titles), 'line')} above the table in {source}, from '{titles[0][:60]}'.")
-    _go_to_line(stream, skipped)
-    _refuse_oversized(stream, source, dialect.width, max_rows)
-    _go_to_line(stream, skipped)
+    # The table is measured before it is held, since a compressed file's size says little.
+    size = rows = 0
+    for chunk in iter(partial(_from_line(stream, skipped).read, 1 << 18), ""):
+        size, rows = size + len(chunk), rows + chunk.count("\n")
+        _refuse_oversized(source, rows, len(dialect.names), size, max_rows)
     # With semicolons, 1.234 may be a thousand and more, so every number is looked at as text first.
-    table = parse_rows(stream, source, dialect, numbers=numbers and dialect.separator != ";")
+    table = _parse_rows(_from_line(stream, skipped), source, dialect, numbers and dialect.separator != ";")
     table.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(table))
-    table = _tidy(table, _column_names(dialect), source, header)
+    table = _tidy(table, dialect.names, source, header)
     table.attrs["titles"] = "\n".join(dialect.above)
     return table
 
@@ -126,13 +127,11 @@ def first_line(source: TableSource) -> str:
         return stream.readline(10_000)
 
 
-@contextmanager
-def _open_table(path: PathLike) -> Iterator[TextIO]:
-    if workbook := split_workbook(path):
-        yield io.StringIO(workbook_text(*workbook))
-    else:
-        with open_text(path) as stream:
-            yield stream
+def _from_line(stream: TextIO, line: int) -> TextIO:
+    stream.seek(0)
+    for _ in range(line):
+        stream.readline()
+    return stream
 
 
 def _first_lines(stream: TextIO, source: str) -> list[str]:
@@ -147,34 +146,55 @@ def _first_lines(stream: TextIO, source: str) -> list[str]:
     return lines
 
 
-def _refuse_oversized(stream: TextIO, source: str, width: int, max_rows: int) -> None:
-    """Measure the rest of a table without holding it, since a compressed file's size says little."""
-    if width > MAX_COLUMNS:
-        raise _too_large(source, max_rows)
-    size = rows = 0
-    while chunk := stream.read(1 << 18):
-        size, rows = size + len(chunk), rows + chunk.count("\n")
-        if size > MAX_BYTES or rows * width > MAX_VALUES or rows > max_rows:
-            raise _too_large(source, max_rows)
+def _refuse_oversized(source: str, rows: int, columns: int, size: int, max_rows: int) -> None:
+    if rows > max_rows or columns > MAX_COLUMNS or rows * columns > MAX_VALUES or size > MAX_BYTES:
+        raise InputError(
+            f"{source} is too large. It may hold {max_rows:,} rows, {MAX_COLUMNS:,} columns, {MAX_VALUES:,} values "
+            f"and {MAX_BYTES // 10**9} GB of text."
+        )
 
 
-def _too_large(source: str, max_rows: int) -> InputError:
-    return InputError(
-        f"{source} is too large. It may hold {max_rows:,} rows, {MAX_COLUMNS:,} columns, {MAX_VALUES:,} values and "
-        f"{MAX_BYTES // 10**9} GB of text."
-    )
+def _parse_rows(stream: TextIO, source: str, dialect: Dialect, numbers: bool) -> pd.DataFrame:
+    """The rest of the stream, in pieces on all threads: a row for each line, in numbered columns."""
+    width = len(dialect.names)
+    # The second column may hold the ids, where NA is a name.
+    gaps = {column: ["", "NA", "NaN", "nan"] if column > 1 else [""] for column in range(1, width)}
+    types = {"converters": {0: str}, "na_values": gaps} if numbers else {"dtype": object, "na_filter": False}
+
+    def parse(text: str) -> pd.DataFrame:
+        # pandas would take the extra cells of a first row that is too long for an index, so a sound row goes first.
+        return pd.read_csv(
+            io.BytesIO(f"{dialect.separator.join('0' * width)}\n{text}".encode()),
+            sep=r"\s+" if dialect.separator == " " else dialect.separator,
+            names=range(width),
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            **types,
+        ).iloc[1:]
+
+    size = max(_PIECE_CHARACTERS, _PIECE_CHARACTERS_PER_COLUMN * min(width, 10_000))
+    parts: list[pd.DataFrame] = []
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            parts.extend(thread_imap(parse, _pieces(stream, size)))
+    except pd.errors.ParserError as error:
+        offset = sum(map(len, parts)) - 1
+        cause = str(error).rpartition("C error: ")[2].strip()
+        cause = re.sub(r"(?<=line )\d+|(?<=row )\d+", lambda number: str(int(number[0]) + offset), cause)
+        raise InputError(f"{source} is not a regular table. Counting from below the header: {cause}.") from error
+    return pd.concat(parts or [parse("")], ignore_index=True)
 
 
-def _go_to_line(stream: TextIO, line: int) -> None:
-    stream.seek(0)
-    for _ in range(line):
-        stream.readline()
-
-
-def _column_names(dialect: Dialect) -> list[str]:
-    names = [as_typed(" ".join(map(str.strip, name.split("\n")))) for name in dialect.names] or [""]
-    names[0] = names[0].lstrip("# ")
-    return names + [""] * (dialect.width - len(names))
+def _pieces(stream: TextIO, size: int) -> Iterator[str]:
+    """Whole lines, and never a part of a quoted cell that runs over several."""
+    while text := stream.read(size):
+        lines, beyond = [text, stream.readline()], 0
+        quotes = sum(line.count('"') for line in lines if '"' in line)
+        while quotes % 2 and beyond < MAX_LINE_BYTES and (line := stream.readline()):
+            lines.append(line)
+            quotes, beyond = quotes + line.count('"'), beyond + len(line)
+        yield "".join(lines)
 
 
 def _tidy(table: pd.DataFrame, names: list[str], source: str, header: bool) -> pd.DataFrame:
@@ -210,7 +230,8 @@ def _from_frame(frame: pd.DataFrame, name: str, numbers: bool) -> pd.DataFrame:
     holds_no_ids = numbers and all(dtype.kind in "fiu" for dtype in frame.dtypes)
     labelled = not only_numbers_rows or holds_no_ids
     names = [str(level or "") for level in frame.index.names] * labelled + [str(c).strip() for c in frame.columns]
-    table = relabelled(frame, pd.RangeIndex(1, len(frame) + 1), range(len(names) - frame.shape[1], len(names)))
+    table = frame.copy(deep=False)  # `set_axis` would copy the values in pandas 2
+    table.index, table.columns = pd.RangeIndex(1, len(frame) + 1), range(len(names) - frame.shape[1], len(names))
     # pandas 3 reads each column into its own block, and then warns of any insert into a wide table.
     with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
         for level in range(frame.index.nlevels * labelled):

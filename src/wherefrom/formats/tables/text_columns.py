@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wherefrom.core.errors import InputError
@@ -19,9 +20,8 @@ from wherefrom.core.threads import blocks
 from wherefrom.core.types import Flags, Floats, Integers
 
 Bytes = NDArray[np.uint8]
-TAB, NEWLINE, RETURN, OPEN, CLOSE = b"\t\n\r()"
-_PADDING = b"\n" * 16  # lets a few bytes be read past the start of any cell
-_BYTES_AT_ONCE, _CELLS_AT_ONCE = 1 << 20, 1 << 14
+TAB, NEWLINE, RETURN = b"\t\n\r"
+_CELLS_AT_ONCE = 1 << 14
 _SHAPE = np.zeros(256, dtype=np.uint8)
 _SHAPE[list(b"0123456789")], _SHAPE[ord(" ")] = ord("0"), ord(" ")
 
@@ -37,8 +37,8 @@ class TextColumn:
     @staticmethod
     def of_lines(content: bytes) -> TextColumn:
         content = content if content.isascii() else content.decode("utf-8-sig", "replace").encode()
-        data = np.frombuffer(bytearray().join([content, _PADDING]), np.uint8)
-        ends = positions_of(NEWLINE, data[: len(content) + (not content.endswith(b"\n"))]).astype(np.int64)
+        data = np.frombuffer(content if content.endswith(b"\n") else content + b"\n", np.uint8)
+        ends = np.flatnonzero(data == NEWLINE)
         return TextColumn(data, np.append(0, ends[:-1] + 1), ends - (data[ends - 1] == RETURN))
 
     def __len__(self) -> int:
@@ -52,7 +52,7 @@ class TextColumn:
 
     def letters(self, place: int = 0) -> Bytes:
         """The byte at a place in each cell; past its end, whatever follows."""
-        return self.data.take(self.starts + place)
+        return self.data.take(self.starts + place, mode="clip")
 
     def starting(self, prefix: bytes) -> TextColumn:
         """What follows the prefix, in the cells that have it."""
@@ -67,7 +67,7 @@ class TextColumn:
         for part in blocks(len(self), _CELLS_AT_ONCE):
             starts, ends = self.starts[part], self.ends[part]
             text = self.data[starts[0] : ends[-1]]
-            marks = np.concatenate([[-1], positions_of(separator, text), [len(text)]]) + starts[0]
+            marks = np.concatenate([[-1], np.flatnonzero(text == separator), [len(text)]]) + starts[0]
             passed = np.searchsorted(marks, starts) - 1
             for column, edge in edges.items():
                 np.minimum(marks.take(passed + column, mode="clip") + 1 if column else starts, ends, out=edge[0, part])
@@ -83,31 +83,30 @@ class TextColumn:
         split_words(self.starts, self.ends, self.data, edges)
         return [TextColumn(self.data, *edges[column]) for column in wanted]
 
-    def shapes(self) -> tuple[Integers, list[str]]:
+    def shapes(self, symbols: Bytes = _SHAPE) -> tuple[Integers, list[str]]:
         """The code of each cell's shape, and a text for each code. Those of one shape differ only within runs of
-        digits and of spaces."""
+        bytes that share a symbol, which by default are digits, and spaces."""
         from wherefrom.formats.tables.text_column_kernels import shape_hashes
 
         hashes = np.empty(len(self), np.uint64)
-        shape_hashes(self.starts, self.ends, self.data, _SHAPE, hashes)
+        shape_hashes(self.starts, self.ends, self.data, symbols, hashes)
         codes, kinds = pd.factorize(hashes)
         examples = np.empty(len(kinds), np.int64)
         examples[codes] = np.arange(len(self))
         return codes, self[examples].texts()
 
     def labels(self) -> pd.Categorical:
-        coded = self._arrow().dictionary_encode()
-        return pd.Categorical.from_codes(coded.indices, pd.Index(coded.dictionary.to_pylist(), dtype=object))
+        codes, texts = self.shapes(np.zeros_like(_SHAPE))
+        return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object))
 
     def numbers(self) -> Floats:
         """NaN for a cell that is no number. A number may stand in parentheses."""
-        enclosed = (self.letters() == OPEN) & (self.data.take(self.ends - 1) == CLOSE) & (self.ends > self.starts)
-        bare = TextColumn(self.data, self.starts + enclosed, self.ends - enclosed)
+        bare = pc.ascii_trim(self._arrow(gaps=self.starts == self.ends), "()")
         try:
-            return np.array(bare._arrow(gaps=bare.starts == bare.ends).cast(pa.float64()))
+            # Arrow is slow to fail, and quicker at whole numbers.
+            return np.array(bare.cast(pa.float64() if b"." in bytes(bare.buffers()[2]) else pa.int64()), dtype=float)
         except pa.ArrowInvalid:
-            labels = bare.labels()
-            return np.asarray(pd.to_numeric(labels.categories, errors="coerce")[labels.codes], dtype=float)
+            return np.asarray(pd.to_numeric(bare.to_numpy(zero_copy_only=False), errors="coerce"), dtype=float)
 
     def whole_numbers(self, what: str) -> Integers:
         """For the cells of a file's lines. The message speaks of "it", and the caller adds the file's name."""
@@ -123,19 +122,3 @@ class TextColumn:
         bounds[:-1:2], bounds[1::2], bounds[-1] = self.starts, self.ends, len(self.data)
         stretches = pa.LargeStringArray.from_buffers(2 * len(self), pa.py_buffer(bounds), pa.py_buffer(self.data))
         return stretches.take(pa.array(np.arange(0, 2 * len(self), 2), mask=gaps))
-
-
-def positions_of(byte: int, text: Bytes) -> NDArray[np.int32]:
-    """Where a byte occurs in a text of under 2 GB."""
-    positions = [np.empty(0, np.int32)]
-    for part in blocks(len(text), _BYTES_AT_ONCE):
-        found = text[part] == byte
-        # If it never occurs twice in eight bytes, looking at eight at a time is three times quicker.
-        eights = np.packbits(found, bitorder="little")
-        if np.count_nonzero(eights) == np.count_nonzero(found):
-            occupied = np.flatnonzero(eights != 0)
-            places = 8 * occupied.astype(np.int32) + np.bitwise_count(eights.take(occupied) - 1)
-        else:
-            places = np.flatnonzero(found).astype(np.int32)
-        positions.append(places + part.start)
-    return np.concatenate(positions)

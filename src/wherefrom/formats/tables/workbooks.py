@@ -1,25 +1,32 @@
 """Spreadsheet workbooks, read as the text that their cells show."""
 
-import csv
 import io
 import re
+import struct
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+import pyarrow as pa
+
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
 from wherefrom.formats.files import PathLike, open_binary, plain_name
 
-_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_BINARY = (".xls", ".xlsb")
+_SUFFIXES = (".xlsx", ".xlsm", ".ods", *_BINARY)
 MAX_BYTES, MAX_UNPACKED_BYTES, MAX_CELLS = 200 * 10**6, 10**9, 25_000_000
 # The column of a cell that holds something; one that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^/>]*+>')
 _LAST_ROW = re.compile(rb'.* r="[A-Z]{1,3}(\d{1,9})"[^/>]*+>', re.DOTALL)
 _GAP_BEFORE_CELL = re.compile(rb'columns-repeated="(\d{1,9})"[^>]*/>\s*<table:table-cell[^>]*value-type')
+# xlsb is a series of records: a type and a size, each in groups of seven bits, and then the content.
+_RECORD = re.compile(rb"([\x80-\xff]?[\0-\x7f])([\x80-\xff]{0,3}[\0-\x7f])")
+_ROW_RECORD, _VALUE_RECORDS, _DIMENSION_RECORD = 0, range(2, 12), 148
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -45,12 +52,12 @@ def workbook_text(path: Path, sheet: str | None) -> str:
         names = book.sheet_names if sheet is None else resolve_names([sheet], book.sheet_names, f"sheet of {path}")
         sheets = {}
         for name in names:
-            # xls has no parts to look at, and ods does not give its merged cells.
-            merged = _measure(parts[name], f"{path}#{name}") if name in parts else path.suffix.lower() == ".xls"
+            # Looking for merged cells reads an xlsx sheet a second time, and ods does not give them.
+            merged = _measure(parts[name], f"{path}#{name}") if name in parts else path.suffix.lower() in _BINARY
             loaded = book.get_sheet_by_name(name, load_merged_cells=merged)
             if loaded.height > 1:
                 sheets[name] = loaded, loaded.merged_cell_ranges if merged else []
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, struct.error, KeyError) as error:
         raise InputError(f"{path} cannot be opened as a workbook ({error}).") from error
     tables = [name for name, (loaded, _) in sheets.items() if loaded.width > 1] or list(sheets)
     if len(tables) > 1:
@@ -61,7 +68,7 @@ def workbook_text(path: Path, sheet: str | None) -> str:
 
 
 def _sheet_parts(content: bytes, path: Path) -> dict[str, zipfile.Path]:
-    """Where an xlsx file keeps each sheet. Other kinds of workbook give none."""
+    """Where an xlsx file keeps each sheet. An ods or xlsb file is measured whole, and xls cannot reach the limit."""
     if not content.startswith(b"PK"):
         return {}
     archive = zipfile.ZipFile(io.BytesIO(content))
@@ -70,8 +77,11 @@ def _sheet_parts(content: bytes, path: Path) -> dict[str, zipfile.Path]:
             f"{path} is too large: a workbook may hold {MAX_UNPACKED_BYTES // 10**9} GB unpacked, and a sheet "
             f"{MAX_CELLS:,} cells. Save the table as CSV."
         )
-    if "content.xml" in archive.namelist():
-        _measure_ods(archive.read("content.xml"), str(path))
+    for name in archive.namelist():
+        if name == "content.xml":
+            _measure_ods(archive.read(name), str(path))
+        elif re.fullmatch(r"xl/worksheets/sheet\w*\.bin", name):
+            _measure_xlsb(archive.read(name), str(path))
     if "xl/workbook.xml" not in archive.namelist():
         return {}
     book, links = (ElementTree.fromstring(archive.read(f"xl/{n}")) for n in ("workbook.xml", "_rels/workbook.xml.rels"))
@@ -97,10 +107,8 @@ def _measure(part: zipfile.Path, source: str) -> bool:
             if stated and last and row <= int(stated[2]) <= MAX_CELLS / _column_number(stated[1]):
                 continue
             columns.update(_FILLED_CELL.findall(block))
-            letters, last_row = max(columns, key=_column_number), max(last_row, row)
-            values += block.count(b"</v>")
-            if max(_column_number(letters) * last_row, values) > MAX_CELLS:
-                raise _too_far(source, f"column {letters.decode()} and row {last_row:,}" if last else "its limit")
+            last_row, values = max(last_row, row), values + block.count(b"</v>")
+            _refuse_far(source, max(map(_column_number, columns)), last_row, values)
     return merged
 
 
@@ -109,15 +117,37 @@ def _measure_ods(content: bytes, source: str) -> None:
     for sheet in content.split(b"<table:table "):
         filled = b"".join(sheet.rpartition(b"value-type")[:2])
         rows = filled.count(b"<table:table-row") + sum(map(int, re.findall(rb'rows-repeated="(\d{1,9})"', filled)))
-        if rows * (columns := max(map(int, _GAP_BEFORE_CELL.findall(filled)), default=1)) > MAX_CELLS:
-            raise _too_far(source, f"about column {columns:,} and row {rows:,}")
+        _refuse_far(source, max(map(int, _GAP_BEFORE_CELL.findall(filled)), default=0) + 1, rows)
 
 
-def _too_far(source: str, place: str) -> InputError:
-    return InputError(
-        f"{source} has cells as far as {place}. The limit for a sheet is {MAX_CELLS:,} cells, counting the empty ones "
-        "between. Delete any stray cells beyond the table, or save it as CSV."
-    )
+def _measure_xlsb(content: bytes, source: str) -> None:
+    """As in xlsx, the cells are looked at only if the stated size is too large, since formatting swells it."""
+    place = row = columns = 0
+    while record := _RECORD.match(content, place):
+        kind, size = (sum((byte & 127) << 7 * n for n, byte in enumerate(group)) for group in record.groups())
+        place = record.end() + size
+        if kind == _DIMENSION_RECORD:
+            last_row, last_column = struct.unpack_from("<4xI4xI", content, record.end())
+            if 1 < (last_row + 1) * (last_column + 1) <= MAX_CELLS:
+                return
+        elif kind == _ROW_RECORD:
+            row = struct.unpack_from("<I", content, record.end())[0] + 1
+        elif kind in _VALUE_RECORDS:
+            columns = max(columns, struct.unpack_from("<I", content, record.end())[0] + 1)
+            _refuse_far(source, columns, row)
+
+
+def _refuse_far(source: str, columns: int, rows: int, values: int = 0) -> None:
+    if max(columns * rows, values) > MAX_CELLS:
+        letters = ""
+        while columns:
+            columns, letter = divmod(columns - 1, 26)
+            letters = chr(ord("A") + letter) + letters
+        place = f"column {letters} and row {rows:,}" if rows else "its limit"
+        raise InputError(
+            f"{source} has cells as far as {place}. The limit for a sheet is {MAX_CELLS:,} cells, counting the empty "
+            "ones between. Delete any stray cells beyond the table, or save it as CSV."
+        )
 
 
 def _column_number(letters: bytes) -> int:
@@ -126,18 +156,22 @@ def _column_number(letters: bytes) -> int:
 
 def _as_text(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> str:
     top, left = sheet.start
-    rows = sheet.to_python()
+    cells = np.array(sheet.to_python(), dtype=object)
     for (first, column), (last, _) in merged:
-        if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
-    rows = [row if any(row) or row.count("") < len(row) else [] for row in rows]
-    filled = [row for row in rows if row]
-    used = [column for column in range(sheet.width) if any(row[column] != "" for row in filled)]
-    if len(used) < sheet.width:
-        rows = [row and [row[column] for column in used] for row in rows]
-    # Text is quoted, so a number's `.0` and a date's midnight can be taken off all cells at once.
-    text, quoting = io.StringIO(), csv.QUOTE_NONNUMERIC if len(used) > 1 else csv.QUOTE_MINIMAL
-    csv.writer(text, delimiter="\t", lineterminator="\f", quoting=quoting).writerows(rows)  # type: ignore[arg-type]
-    cells = text.getvalue().replace("\r", "").replace("\n", " ").replace("\f", "\n").replace(' 00:00:00"', '"')
-    return "\n" * int(top) + cells.replace(".0\t", "\t").replace(".0\n", "\n")
+        if 0 <= first - top < sheet.height and 0 <= column - left < sheet.width:
+            cells[first - top : last - top + 1, column - left] = cells[first - top, column - left]
+    filled = cells != ""
+    values = cells[filled]
+    # Arrow writes numbers several times sooner, but would give an exponent to a long one, which may be an id.
+    numbers = np.array([cell if type(cell) is float else np.inf for cell in values.tolist()])
+    short = np.abs(numbers) < 1e10
+    values[short] = pa.array(numbers[short]).cast(pa.string()).to_numpy(zero_copy_only=False)
+    values[~short] = list(map(_shown, values[~short]))
+    cells[filled] = values
+    return "\n" * int(top) + "\n".join(map("\t".join, cells[:, filled.any(axis=0)].tolist()))
+
+
+def _shown(cell: object) -> str:
+    text = f"{cell:.15g}" if isinstance(cell, float) else str(cell).removesuffix(" 00:00:00")
+    text = text.replace("\r", "").replace("\n", " ")
+    return '"' + text.replace('"', '""') + '"' if '"' in text or "\t" in text else text
