@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from tests.arrays import reference
-from wherefrom.arrays import invariant_set, li_wong, mas5
+from wherefrom.arrays import li_wong, mas5
 from wherefrom.arrays.probe_model import fit_probesets
 from wherefrom.arrays.probesets import ProbeMatrix, medians
 from wherefrom.arrays.rma import density_mode, expected_signal, fit_convolution, polish
@@ -118,6 +118,14 @@ def test_li_wong_leaves_out_planted_outliers(fault):
     np.testing.assert_allclose(fitted[0], expected, rtol=1e-6)
 
 
+def test_li_wong_fits_a_probeset_the_same_in_any_company():
+    tables = np.random.default_rng(0).lognormal(5, 1, (40, 8, 11))
+    tables[0] = 0
+    together = li_wong.fit_probesets(tables)[0]
+    np.testing.assert_array_equal(together, [li_wong.fit_probesets(table[None])[0][0] for table in tables])
+    assert not together[0].any()
+
+
 def test_single_outliers_are_high_and_alone():
     residuals = np.random.default_rng(0).uniform(-1, 1, (12, 16))
     residuals[1, 2], residuals[3, 4], residuals[5, :3] = 9, -9, 9
@@ -128,7 +136,7 @@ def test_single_outliers_are_high_and_alone():
 def test_the_smoothing_spline_follows_a_curve_and_not_its_noise():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 6, 3000).round(2)
-    points, fitted = invariant_set.smoothing_spline(x, np.sin(x) + rng.normal(0, 0.2, len(x)))
+    points, fitted = li_wong.smoothing_spline(x, np.sin(x) + rng.normal(0, 0.2, len(x)))
     assert np.abs(fitted - np.sin(points)).mean() < 0.015
 
 
@@ -137,7 +145,7 @@ def test_invariant_set_undoes_a_curved_response_despite_changed_probes():
     baseline = rng.lognormal(5.5, 1, 20_000)
     changed = rng.random(len(baseline)) < 0.1
     scanned = 3 * (baseline * np.where(changed, 4, 1)) ** 0.9
-    error = np.log2(invariant_set.normalised(scanned, baseline, invariant_set.ranks(baseline)) / baseline)
+    error = np.log2(li_wong.normalised(scanned, baseline, li_wong.ranks(baseline)) / baseline)
     assert abs(np.median(error[~changed])) < 0.2
     assert np.median(error[changed]) == pytest.approx(2, abs=0.2)
 

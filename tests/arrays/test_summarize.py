@@ -161,3 +161,19 @@ def test_a_blank_scan_is_named(study, simulated, tmp_path):
 def test_bad_options(study, options):
     with pytest.raises(OptionError):
         wherefrom.summarize(study[0], layout=study[1], **options)
+
+
+def test_mas5_leaves_out_probes_without_a_partner(study, simulated, tmp_path):
+    mm = np.where(np.arange(len(simulated.layout.mm)) < 12, NO_CELL, simulated.layout.mm)
+    layout = write_cdf(tmp_path / "a.cdf", replace(simulated.layout, mm=mm))
+    result = wherefrom.summarize(study[0], layout=layout, method="mas5")
+    assert "Left out 12 probes" in result.notes[0]
+    assert result.probesets["probes"].head(2).to_dict() == {"gene2_at": 10, "gene3_at": 11}
+    assert result.nuse.index.equals(result.expression.index)
+
+
+def test_li_wong_needs_two_arrays(study):
+    cels = sorted(study[0].iterdir())
+    assert (wherefrom.summarize(cels[:2], layout=study[1], method="li-wong", qc=False).expression > 0).all(axis=None)
+    with pytest.raises(InputError, match="at least 2"):
+        wherefrom.summarize(cels[0], layout=study[1], method="li-wong")

@@ -87,19 +87,16 @@ def affinity(
 
 def _cautions(duplexes: Duplexes, *, is_default: bool) -> list[str]:
     """Say which pairs lie outside what the model was measured on."""
-    distant = duplexes.mismatches + duplexes.gapped > 2
-    untested = {
-        "The model is built for two edits, and was extrapolated for {} with more.": distant,
-        "Pairs are scored as written, but {} would match far better with the target shifted.": duplexes[
-            distant
-        ].misaligned,
+    distant = duplexes[duplexes.mismatches + duplexes.gapped > 2]
+    counts = {
+        "The model is built for two edits, and was extrapolated for {} with more.": len(distant),
+        "Pairs are scored as written, but {} would match far better with the target shifted.": distant.misaligned.sum(),
     }
     if is_default:
-        untested["The default model saw no gaps, and scores them by nearest neighbours ({})."] = duplexes.gapped
-        untested["The default model was trained on 25-mers; the effect of length is assumed ({})."] = (
-            duplexes.lengths != FRAME
-        )
-    cautions = [text.format(counted(int(rows.sum()), "pair")) for text, rows in untested.items() if rows.any()]
+        gapped, other_lengths = duplexes.gapped.sum(), (duplexes.lengths != FRAME).sum()
+        counts["The default model saw no gaps, and scores them by nearest neighbours ({})."] = gapped
+        counts["The default model was trained on 25-mers; the effect of length is assumed ({})."] = other_lengths
+    cautions = [text.format(counted(count, "pair")) for text, count in counts.items() if count]
     for caution in cautions:
         note(caution)
     return cautions

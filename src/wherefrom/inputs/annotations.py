@@ -18,7 +18,6 @@ from wherefrom.core.sequences import reverse_complement
 from wherefrom.differential.preparation import Normalization
 from wherefrom.formats.affymetrix.probeset_annotation import (
     ProbesetAnnotation,
-    annotation_of,
     annotation_of_loci,
     read_probeset_annotation,
 )
@@ -69,11 +68,11 @@ def normalization_for(expression: object, asked: Normalization) -> Normalization
 def load_annotation(source: TableSource | Findings) -> ProbesetAnnotation:
     if of_loci := outputs_of("loci", source):
         return annotation_of_loci(of_loci.tables["loci"])
-    if not isinstance(source, Findings):
-        return read_probeset_annotation(source)
-    if source.run.command != "design":
+    if design := outputs_of("design", source):
+        return read_probeset_annotation(design.folder or design.tables["probesets"], design.tables.get("loci"))
+    if isinstance(source, Findings):
         raise OptionError(f"The annotation must be the result of `design`, not of `{source.run.command}`.")
-    return annotation_of(source.tables()["probesets"], source.tables()["loci"])
+    return read_probeset_annotation(source)
 
 
 class DesignedArray:

@@ -15,7 +15,7 @@ from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.enrichment.lists import GeneLists
 from wherefrom.enrichment.species import find_species
-from wherefrom.formats.affymetrix.symbols import read_chip_table
+from wherefrom.formats.affymetrix.probeset_annotation import read_chip_table
 from wherefrom.formats.files import plain_name
 from wherefrom.formats.genes.gene_lists import called_rows, lists_in
 from wherefrom.formats.genes.gmt import read_gmt

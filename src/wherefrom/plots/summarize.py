@@ -38,9 +38,8 @@ def boxes(qc: pd.DataFrame, quantiles: Floats, label: str, expected: float, limi
     link_points(axes, qc.index, places, quantiles[:, 2])
     axes.set(ylabel=label, xlim=(-0.7, len(qc) - 0.3))
     if len(qc) <= MOST_TICKS:
-        axes.set_xticks(
-            places, map(shorten_middle, qc.index), rotation=45, ha="right", rotation_mode="anchor", fontsize=7
-        )
+        names = map(shorten_middle, qc.index)
+        axes.set_xticks(places, names, rotation=45, ha="right", rotation_mode="anchor", fontsize=7)
     else:
         axes.set_xlabel("Arrays, in the order of qc.tsv")
         _label(axes, qc, places, quantiles[:, 4])

@@ -24,6 +24,19 @@ _THRESHOLDS = {
     "extrapolated": "The threshold was set where 90% of predicted intensities would be under background.",
     "borrowed": "The threshold was set at the same share of median perfect-match affinity as in the default model.",
 }
+_VALIDATION = (
+    "In probesets left out of the fit, expression is estimated from two thirds of the probes to predict the rest."
+)
+_KEY = {
+    "r2": "The paper's measure, on intensities; its model reached 0.61. Differences in expression raise it.",
+    "r2_log": "The same on logarithms.",
+    "r2_within": "The share of the differences between the probes of one probeset that sequence explains, which is "
+    "what matters for choosing probes. 0 is useless; the default model reaches 0.78 on its own kind of array.",
+}
+_EFFECTS = (
+    "What one edit leaves of a typical probe's affinity. Mismatches are named probe base · target base. A dot marks an "
+    "edit that the training probes contain; the others are inferred from them and from nearest-neighbour constants."
+)
 
 
 def training_page(
@@ -33,9 +46,11 @@ def training_page(
     summary: Mapping[str, Any],
     cautions: Sequence[str],
 ) -> Page:
-    folds = summary["folds"]
-    sections = [_validation(tables["validation"], predictions), _effects(tables["effects"])]
-    threshold = _THRESHOLDS[summary["threshold_basis"]]
+    folds, threshold = summary["folds"], _THRESHOLDS[summary["threshold_basis"]]
+    predicted = Plot("validation", partial(plots.predictions_figure, predictions), _VALIDATION)
+    scores = Table(tables["validation"].replace({"model": LABELS}), "validation.tsv", key=_KEY)
+    effects = Plot("effects", partial(plots.effects_figure, tables["effects"]), _EFFECTS)
+    sections = [Section("Validation", [predicted, scores]), Section("Mismatches and gaps", [effects])]
     if "background" in tables:
         figure = partial(plots.threshold_figure, tables["background"], model.threshold)
         sections.append(Section("Threshold", [Plot("threshold", figure, threshold)]))
@@ -48,34 +63,6 @@ def training_page(
     return Page("Hybridisation model", sections, methods, cautions)
 
 
-def _validation(validation: pd.DataFrame, predictions: Mapping[str, Validation]) -> Section:
-    caption = (
-        "In probesets left out of the fit, expression is estimated from two thirds of the probes to predict the rest."
-    )
-    key = {
-        "r2": "The paper's measure, on intensities; its model reached 0.61. Differences in expression raise it.",
-        "r2_log": "The same on logarithms.",
-        "r2_within": "The share of the differences between the probes of one probeset that sequence explains, which is "
-        "what matters for choosing probes. 0 is useless; the default model reaches 0.78 on its own kind of array.",
-    }
-    return Section(
-        "Validation",
-        [
-            Plot("validation", partial(plots.predictions_figure, predictions), caption),
-            Table(validation.assign(model=validation["model"].map(LABELS)), "validation.tsv", key=key),
-        ],
-    )
-
-
-def _effects(effects: pd.DataFrame) -> Section:
-    caption = (
-        "What one edit leaves of a typical probe's affinity. Mismatches are named probe base · target base. A dot "
-        "marks an edit that the training probes contain; the others are inferred from them and from "
-        "nearest-neighbour constants."
-    )
-    return Section("Mismatches and gaps", [Plot("effects", partial(plots.effects_figure, effects), caption)])
-
-
 def training_probes_page(probes: pd.DataFrame) -> Page:
     kinds = probes["kind"].value_counts(sort=False).rename_axis("kind").reset_index(name="probes")
     text = (
@@ -86,13 +73,5 @@ def training_probes_page(probes: pd.DataFrame) -> Page:
         f"Training probes were generated with wherefrom {VERSION} after Becker et al. (2017): for each perfect probe, "
         "every single mismatch, a deletion and an insertion at each inner position, and random double mismatches."
     )
-    return Page(
-        "Training probes",
-        [
-            Section(
-                "Probes",
-                [text, Table(kinds), Table(probes[["name", "kind", "probe", "target"]], "training_probes.tsv")],
-            )
-        ],
-        methods,
-    )
+    table = Table(probes[["name", "kind", "probe", "target"]], "training_probes.tsv")
+    return Page("Training probes", [Section("Probes", [text, Table(kinds), table])], methods)

@@ -1,7 +1,9 @@
-"""What is known of each probeset: `design`'s output folder, or one table with a row per probeset or probe."""
+"""What is known of each probeset: `design`'s tables, or a chip's table as the vendor (NetAffx) or GEO writes it."""
 
+import io
 import os
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +11,19 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.numbers import MISSING
-from wherefrom.core.output import read_record
 from wherefrom.core.run import note
-from wherefrom.core.samples import one_spelling
-from wherefrom.formats.affymetrix.symbols import gene_symbols, read_chip_table
+from wherefrom.core.samples import name_key, one_spelling
+from wherefrom.formats.files import PathLike, open_text
+from wherefrom.formats.tables import table as tables
 from wherefrom.formats.tables.numbers import parse_numbers
 from wherefrom.formats.tables.table import TableSource, find_column, require_column, source_of
 
+_LARGEST_PLATFORM_MB = 600
+# The surest first: at GEO, GENE may hold Entrez numbers and GENE_NAME a description.
+_SYMBOL_COLUMNS = (
+    "symbol", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol", "geneassignment", "ilmngene", "gene", "genename",
+    "externalgenename", "geneid", "orf",
+)  # fmt: skip
 _PROBESET = ("probeset", "probeset_id", "probe", "probe_id", "id")
 _LABELS = ("family", "structure", "repertoire")
 _KNOWN = {
@@ -40,12 +48,7 @@ class ProbesetAnnotation:
 
     def symbols(self, measured: pd.Index) -> pd.Series:
         """The symbols of each id. A chip's table has several kinds of id, so take the column with the most of these."""
-        table, symbols = self.rows, gene_symbols(self.rows)
-        if symbols is None:
-            raise InputError(
-                f"{source_of(table)} needs a column named locus, or one of gene symbols (numbers are none). "
-                f"It has {listing(table.columns.drop('probeset'), 12)}."
-            )
+        table, symbols = self.rows, _gene_symbols(self.rows)
         columns = ["probeset", *table.columns.drop("probeset")]
         ids = table[max(columns, key=lambda column: table[column][table[column].isin(measured)].nunique())]
         named = pd.DataFrame({"id": ids, "symbol": symbols}).drop_duplicates()
@@ -86,26 +89,15 @@ class ProbesetAnnotation:
         return table.groupby("locus", sort=False).agg({"chrom": "first", "start": "min", "end": "max", **labels})
 
 
-def design_folder(source: TableSource) -> Path | None:
-    """Any table in `design`'s folder stands for the folder."""
-    if not isinstance(source, str | os.PathLike):
-        return None
-    if (path := Path(source)).is_dir():
-        return path
-    ours = (read_record(path.parent) or {}).get("command") == "design"
-    return path.parent if ours and path.name in ("probes.tsv", "probesets.tsv", "loci.tsv") else None
-
-
-def read_probeset_annotation(source: TableSource) -> ProbesetAnnotation:
-    if folder := design_folder(source):
+def read_probeset_annotation(source: TableSource, loci: TableSource | None = None) -> ProbesetAnnotation:
+    """From a table with a row for each probeset or probe, and perhaps one of their loci; or from a folder of both."""
+    if isinstance(source, str | os.PathLike) and (folder := Path(source)).is_dir():
         name = "probesets.tsv" if (folder / "probesets.tsv").exists() else "probes.tsv"
-        return annotation_of(folder / name, folder / "loci.tsv")
-    rows = _with_probesets(_read(source))
-    return ProbesetAnnotation(rows, rows)
-
-
-def annotation_of(probesets: TableSource, loci: TableSource) -> ProbesetAnnotation:
-    return ProbesetAnnotation(_with_probesets(_read(probesets)), _read(loci))
+        source, loci = folder / name, folder / "loci.tsv"
+    rows = _read(source)
+    rows = rows.assign(probeset=rows[find_column(rows, *_PROBESET) or rows.columns[0]])
+    rows = rows[rows["probeset"] != ""]
+    return ProbesetAnnotation(rows, rows if loci is None else _read(loci))
 
 
 def annotation_of_loci(loci: TableSource) -> ProbesetAnnotation:
@@ -127,7 +119,48 @@ def _read(source: TableSource) -> pd.DataFrame:
     return table
 
 
-def _with_probesets(table: pd.DataFrame) -> pd.DataFrame:
-    column = find_column(table, *_PROBESET) or table.columns[0]
-    named = table.assign(probeset=table[column])
-    return named[named["probeset"] != ""]
+def _gene_symbols(table: pd.DataFrame) -> pd.Series:
+    """Each row's symbols, '' for none. A number is never a symbol, and nor is a sentence."""
+    columns = {name_key(name): cells for name, cells in table.items()}
+    for key in filter(columns.__contains__, _SYMBOL_COLUMNS):
+        cells = columns[key].mask(columns[key].isin([*MISSING, "---"]), "")
+        is_number = cells.str.fullmatch(r"\d[\d.\s/;,|]*")
+        is_wrong = is_number | cells.str.contains(r"\w \w")
+        if 2 * is_wrong.sum() < (cells != "").sum():
+            return cells.mask(is_number, "")
+    raise InputError(
+        f"{source_of(table)} needs a column named locus, or one of gene symbols (numbers are none). "
+        f"It has {listing(table.columns.drop('probeset'), 12)}."
+    )
+
+
+def read_chip_table(source: TableSource, name: str) -> pd.DataFrame:
+    """Any table, or the platform's in a SOFT file of GEO. Of a gene_assignment only the symbols are kept."""
+    table = _soft_table(source) if tables.is_text_file(source) else None
+    table = tables.read_table(source, name=name) if table is None else table
+    if column := find_column(table, "gene_assignment"):
+        table[column] = table[column].map(_assigned)
+    return table
+
+
+def _soft_table(path: PathLike) -> pd.DataFrame | None:
+    """Thousands of lines about the platform may come before it, and every sample's table after it."""
+    with open_text(path) as stream:
+        lines = enumerate(stream, 1)
+        preamble = takewhile(lambda numbered: numbered[1].startswith(("^", "!", "#")), lines)
+        start = next((number for number, line in preamble if line.startswith("!platform_table_begin")), 0)
+        if not start:
+            return None
+        text = io.StringIO("\n" * start)
+        text.seek(start)
+        for _, line in takewhile(lambda numbered: not numbered[1].startswith("!platform_table_end"), lines):
+            if text.write(line) and text.tell() > _LARGEST_PLATFORM_MB * 10**6:
+                raise InputError(f"{path} is too large. A platform's table may hold {_LARGEST_PLATFORM_MB} MB.")
+    return tables.parse_table(text, str(path), lines_before=start)
+
+
+def _assigned(cell: str) -> str:
+    """An ST chip lists `accession // symbol // title // band // Entrez id` for each transcript, between ///."""
+    fields = (transcript.split("//") for transcript in cell.split("///"))
+    symbols = (own[1].strip() for own in fields if len(own) > 1)
+    return " /// ".join(dict.fromkeys(symbol for symbol in symbols if symbol not in ("", "---")))
