@@ -8,10 +8,8 @@ import pandas as pd
 from wherefrom.core.errors import OptionError
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import recording
-from wherefrom.cycles.calls import Cutoff
-from wherefrom.cycles.detection.analysis import DetectionOptions, analyse
-from wherefrom.cycles.detection.recall import recall_table
-from wherefrom.cycles.detection.summary import answer_for, cautions_for, gene_tables, summary_of
+from wherefrom.cycles.detection.analysis import DetectionOptions, analyse, recall_table
+from wherefrom.cycles.detection.summary import answer_for, cautions_for
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
@@ -31,7 +29,7 @@ class CycleResult(Result):
     rhythms: pd.DataFrame | None
     samples: pd.DataFrame
     phases: pd.DataFrame | None
-    recall: pd.DataFrame | None
+    recall: pd.DataFrame | None = None
     study: TimeCourse
     cautions: Sequence[str]
 
@@ -104,26 +102,15 @@ def cycle(
         True
     """
     with recording("cycle", locals()) as run:
-        options = DetectionOptions(method, min_fold, Cutoff(fdr, p_cutoff))
+        options = DetectionOptions(method, min_fold, fdr, p_cutoff)
         if cycle_length is not None and (method != "phases" or min_fold is not None):
             raise OptionError("The method and the minimum fold belong to an asynchronous period, not a cycle length.")
         data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
         study = as_study(data, sheet, DesignOptions(time, subject, condition, covariates, reference, cycle_length))
-        measured, scale = study.annotation, data.scale
         del data  # a large table is held as few times as possible
-        study = genes_to_test(study, expression, detection)
-        found = analyse(study, options)
-        summary = summary_of(found, options.cutoff) | {"scale": scale}
-        genes, differences, rhythms = gene_tables(found)
-        return CycleResult(
-            run=run,
-            summary=summary,
-            genes=genes,
-            differences=differences,
-            rhythms=rhythms,
-            samples=found.samples,
-            phases=found.phases,
-            recall=None if known is None else recall_table(found.genes, known_rows(known, measured, found.study)),
-            study=found.study,
-            cautions=cautions_for(found, summary),
-        )
+        measured, study = study.annotation, genes_to_test(study, expression, detection)
+        study, tables, summary = analyse(study, options)
+        if known is not None:
+            tables["recall"] = recall_table(tables["genes"], known_rows(known, measured, tables["genes"].index))
+        cautions = cautions_for(study.design, tables["samples"], summary)
+        return CycleResult(run=run, summary=summary, study=study, cautions=cautions, **tables)

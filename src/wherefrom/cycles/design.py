@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.stats.linear import fit_linear, orthonormal_basis
+from wherefrom.stats.linear import orthonormal_basis
 
 PERIODS = ("synchronous", "asynchronous")
 GAP_FILLING_ROUNDS = 60
@@ -25,15 +25,16 @@ class TimeDesign:
     late: Flags  # asynchronous
     condition: Integers  # indexes `conditions`, whose first is the reference
     conditions: tuple[str, ...]
-    subject: Integers
+    subject: Integers  # followed within a condition
+    donor: Integers  # the same in every condition
     covariates: Floats
-    place: Floats | None = None  # the time as a number, where the labels give one
     curve: Floats | None = None  # functions of time that make up a course; by default each time has its own mean
+    place: Floats | None = None  # the time as a number, if there is a curve
     cycle_length: float | None = None  # if `curve` is a cosine and a sine
 
     def take(self, samples: Flags | Integers) -> "TimeDesign":
         """Times and conditions keep their numbers; groups are numbered anew."""
-        arrays = ("time", "late", "condition", "subject", "covariates", "place", "curve")
+        arrays = ("time", "late", "condition", "subject", "donor", "covariates", "place", "curve")
         return replace(self, **{name: rows[samples] for name in arrays if (rows := getattr(self, name)) is not None})
 
     @cached_property
@@ -52,6 +53,10 @@ class TimeDesign:
     @property
     def condition_labels(self) -> list[str]:
         return [self.conditions[condition] for condition in self.condition]
+
+    def columns(self) -> dict[str, list[str]]:
+        """The samples' labels, for a table."""
+        return {"time": self.time_labels} | ({"condition": self.condition_labels} if len(self.conditions) > 1 else {})
 
     @property
     def group_labels(self) -> list[str]:
@@ -79,6 +84,16 @@ class TimeDesign:
     def repeated(self) -> bool:
         """Whether some subject gave more than one sample."""
         return len(np.unique(self.subject)) < len(self.subject)
+
+    @property
+    def visit(self) -> Integers:
+        return self.donor * len(self.labels) + self.time
+
+    @property
+    def crossed(self) -> bool:
+        """Whether enough donors are in several conditions to compare those within them."""
+        subjects = len(np.unique(self.subject))
+        return subjects > max(len(np.unique(self.donor)) + 1, len(self.conditions))
 
     @property
     def subjects(self) -> Floats:
@@ -116,12 +131,12 @@ class TimeDesign:
     def _with_covariates(self, *columns: Floats) -> Floats:
         return np.column_stack([*columns, self.covariates - self.covariates.mean(axis=0)])
 
-    @property
+    @cached_property
     def full(self) -> Floats:
         """The design matrix of a gene with its own course in each condition."""
         return self._with_covariates(self.courses)
 
-    @property
+    @cached_property
     def flat(self) -> Floats:
         """That of a gene that does not change over time."""
         return self._with_covariates(np.ones(len(self.time)) if self.shared_start else indicators(self.condition))
@@ -165,10 +180,16 @@ def beyond(matrix: Floats, inner: Floats) -> Floats:
     return np.asarray(np.linalg.svd(outer - inner @ (inner.T @ outer))[0][:, : outer.shape[1] - inner.shape[1]])
 
 
-def residual_squares(values: Floats, matrix: Floats) -> tuple[Floats, Floats]:
-    """Each gene's residual sum of squares and its degrees of freedom, with missing values left out."""
-    fit = fit_linear(values, matrix, np.empty((0, matrix.shape[1])))
-    return np.nan_to_num(fit.variance) * fit.df, fit.df
+def residuals(values: Floats, matrix: Floats) -> Floats:
+    """Of genes × samples with no gaps."""
+    basis = span(matrix)
+    return np.asarray(values - values @ basis @ basis.T)
+
+
+def residual_basis(matrix: Floats, root: Floats | None = None) -> Floats:
+    """Takes genes × samples to their residuals in orthonormal coordinates. `root` is √weight by sample."""
+    weigh = np.ones((len(matrix), 1)) if root is None else root[:, None]
+    return weigh * beyond(np.eye(len(matrix)), matrix * weigh)
 
 
 def fill_gaps(values: Floats, design: TimeDesign) -> Floats:
@@ -195,8 +216,7 @@ def without_covariates(values: Floats, design: TimeDesign) -> Floats:
     root = np.sqrt(np.where(design.late, LATE_WEIGHT, 1.0))[:, None]
     centred = design.covariates - design.covariates.mean(axis=0)
     centred = centred / np.maximum(np.abs(centred).max(axis=0), 1e-300)
-    times = span(design.courses * root)
-    within = centred * root - times @ (times.T @ (centred * root))
+    within = residuals((centred * root).T, design.courses * root).T
     # The ridge only silences a covariate that does not vary within any time point.
     solver = np.linalg.solve(within.T @ within + 1e-8 * np.eye(within.shape[1]), within.T)
     return np.asarray(values - fill_gaps(values, design) * root.T @ solver.T @ centred.T)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from wherefrom.core.errors import listing
 from wherefrom.core.numbers import NumberError, is_number, read_numbers
+from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
 
-# A sheet's column of times goes by the first of these names that it has.
-TIME_COLUMNS = ("time", "time_point", "age", "dpp", "day", "days", "hour", "hours", "zt", "week", "weeks", "stage")
 _DAYS_IN = {
     r"s|secs?|seconds?": 1 / 86400,
     r"mins?|minutes?": 1 / 1440,
@@ -91,6 +91,16 @@ def order_times(labels: Sequence[str]) -> tuple[list[int], bool]:
     series = list(dict.fromkeys(name for name, _ in keys))
     ordered = sorted(set(keys), key=lambda key: (series.index(key[0]), key[1]))
     return [ordered.index(key) for key in keys], len(series) <= 1
+
+
+def time_points(labels: Sequence[str]) -> tuple[list[int], list[str]]:
+    """As `order_times`, with each time point's name, and a note if the order is only the sheet's."""
+    numbers, settled = order_times(labels)
+    names = dict(sorted(zip(numbers, labels, strict=True), reverse=True))
+    ordered = [names[number] for number in sorted(names)]
+    if not settled:
+        note(f"The labels do not give the order of the time points. Took it from the sheet: {listing(ordered, 12)}.")
+    return numbers, ordered
 
 
 def _hours(label: str) -> float | None:

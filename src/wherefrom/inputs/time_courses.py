@@ -14,9 +14,8 @@ from wherefrom.core.expression import Expression
 from wherefrom.core.findings import Findings
 from wherefrom.core.output import read_record
 from wherefrom.core.run import left_out, note
-from wherefrom.core.types import Flags, Integers
-from wherefrom.cycles.design import TimeDesign
-from wherefrom.cycles.study import TimeCourse, prepare_study, usable_genes
+from wherefrom.core.types import Flags
+from wherefrom.cycles.study import TimeCourse, averaged, prepare_study, testable
 from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.formats.genes.gene_lists import called_rows
 from wherefrom.formats.tables.expression import ExpressionSource
@@ -28,64 +27,54 @@ from wherefrom.stats.copies import first_copies
 
 
 def as_study(expression: Expression, sheet: pd.DataFrame, options: DesignOptions) -> TimeCourse:
-    study = prepare_study(expression, time_design(sheet, options))
-    if study.transform:
-        depth = "Corrected the counts for depth and applied" if expression.scale == "counts" else "Applied"
-        note(f"{depth} {study.transform}.")
-    _note_single_samples(study.design, tested=options.tested)
-    return study
-
-
-def _note_single_samples(design: TimeDesign, *, tested: bool) -> None:
+    design, merged = time_design(sheet, options)
+    study = prepare_study(expression, design, merged)
     single, labels = (design.replicates == 1) & (design.curve is None), np.array(design.group_labels, dtype=object)
-    late = design.groups.late & tested
+    late = design.groups.late & options.tested
     if single.all():
         note("No time point has replicates, so noise cannot be told from true differences, or removed.")
     elif early := list(labels[single & ~late]):
         note(f"Only one sample at time {listing(early)}: it shapes each gene's course, but says nothing of its noise.")
     if alone := list(labels[single & late]):
         note(f"Only one sample at asynchronous time {listing(alone)}: with no replicate, it is not tested.")
+    return study
 
 
 def genes_to_test(study: TimeCourse, expression: ExpressionSource, detection: TableSource | None) -> TimeCourse:
     """The genes that can be tested. `expression` is their source, beside which detection calls may lie."""
-    detection = _detection_source(expression, detection)
-    detected = None if detection is None else read_detection(detection, study.genes, study.samples)
-    study = study.take(usable_genes(study, detected))
-    _refuse_copies(study)
-    return study
-
-
-def _refuse_copies(study: TimeCourse) -> None:
-    """A copy passes for a replicate with no noise."""
+    detected = None
+    if (source := _detection_beside(expression) if detection is None else detection) is not None:
+        calls = pd.DataFrame(read_detection(source, study.genes, study.merged.index), columns=study.merged.index)
+        detected = averaged(calls, study.merged)[study.samples].to_numpy() == 1
+    study = testable(study, detected)
+    # A copy passes for a replicate with no noise.
     originals = [study.samples[first] for first in first_copies(study.raw)]
     if copies := [f"{name} of {other}" for name, other in zip(study.samples, originals, strict=True) if name != other]:
         raise InputError(f"Some samples are exact copies ({listing(copies, 3)}). Leave the copies out of the sheet.")
+    return study
 
 
-def _detection_source(expression: ExpressionSource, given: TableSource | None) -> TableSource | None:
-    """The calls given, or else those that `summarize` made with the expression."""
-    if given is None and isinstance(expression, Findings):
+def _detection_beside(expression: ExpressionSource) -> TableSource | None:
+    """The calls that `summarize` made with the expression."""
+    if isinstance(expression, Findings):
         return expression.tables().get("detection")
-    if given is not None or not isinstance(expression, str | os.PathLike):
-        return given
+    if not isinstance(expression, str | os.PathLike):
+        return None
     folder = Path(expression).parent if Path(expression).name == "expression.tsv" else Path(expression)
     return folder / "detection.tsv" if read_record(folder) and (folder / "detection.tsv").is_file() else None
 
 
-def known_rows(known: TableSource | Iterable[str], measured_genes: pd.DataFrame, study: TimeCourse) -> list[Integers]:
-    """Each known gene's rows of `study`. `measured_genes` is the annotation of all genes, tested or not."""
+def known_rows(known: TableSource | Iterable[str], measured_genes: pd.DataFrame, genes: pd.Index) -> list[list[int]]:
+    """Each known gene's places among the tested `genes`. `measured_genes` is the annotation of all genes."""
     names = list(dict.fromkeys(id_table(known).iloc[:, 0]))
-    measured, tested = rows_named(names, measured_genes), rows_named(names, study.annotation)
+    measured, tested = rows_named(names, measured_genes), rows_named(names, measured_genes.loc[genes])
     if not tested:
-        raise InputError(
-            f"None of the known genes ({listing(names, 3)}) is among those tested ({listing(study.genes, 3)})."
-        )
+        raise InputError(f"None of the known genes ({listing(names, 3)}) is among those tested ({listing(genes, 3)}).")
     if absent := [name for name in names if name not in measured]:
         note(f"Recall leaves out {counted(len(absent), 'known gene')} not in the table: {listing(absent)}.")
     if untested := [name for name in measured if name not in tested]:
         note(f"Recall leaves out {counted(len(untested), 'known gene')} not tested: {listing(untested)}.")
-    return [np.array(rows) for rows in tested.values()]
+    return list(tested.values())
 
 
 def chosen_genes(genes: GeneSource | None, study: TimeCourse) -> tuple[Flags, list[str]]:

@@ -13,10 +13,11 @@ from wherefrom.core.options import as_list
 from wherefrom.core.run import note
 from wherefrom.core.samples import covariate_matrix, name_key, natural_order, one_spelling, resolve_names
 from wherefrom.core.sheet import Sheet
-from wherefrom.core.types import Flags, Integers
+from wherefrom.core.types import Flags
 from wherefrom.cycles.design import PERIODS, TimeDesign, indicators
-from wherefrom.cycles.rhythms.sampling import refuse_aliasing, with_rhythm
-from wherefrom.cycles.times import TIME_COLUMNS, order_times, time_values
+from wherefrom.cycles.rhythms import cosine_and_sine
+from wherefrom.cycles.study import averaged
+from wherefrom.cycles.times import time_points, time_values
 from wherefrom.formats.tables.table import find_column, source_of
 from wherefrom.inputs.sheets import typed_sheet
 from wherefrom.stats.smoothing import natural_spline_basis
@@ -26,6 +27,8 @@ _CONTROL = re.compile(r"control|ctrl?|wt|wildtype|untreated|vehicle|mock|placebo
 MOST_TIME_POINTS, MOST_SAMPLES, MOST_CONDITIONS = 500, 5000, 24
 # A smooth course needs this many times in each condition, and has at most this many knots.
 FEWEST_FOR_SPLINE, MOST_KNOTS = 6, 6
+# Phases closer than this share of the cycle are one.
+SAME_PHASE = 0.01
 
 
 @dataclass(frozen=True)
@@ -46,63 +49,56 @@ def _late_samples(sheet: pd.DataFrame, *, strict: bool) -> Flags:
 
     Without `strict`, a column named period that means something else, such as light and dark, is passed over.
     """
-    spelled = {name: sum(bool(_PERIOD.fullmatch(name_key(cell))) for cell in cells) for name, cells in sheet.items()}
-    column = (
-        max(spelled, key=spelled.__getitem__)
-        if max(spelled.values(), default=0) > len(sheet) / 3
-        else find_column(sheet, "period")
-    )
-    matches = [_PERIOD.fullmatch(name_key(cell)) for cell in sheet[column]] if column else []
-    if not matches or not (strict or all(matches)):
+    spelled = sheet.map(lambda cell: bool(_PERIOD.fullmatch(name_key(cell))))
+    column = spelled.mean().idxmax() if spelled.mean().max() > 1 / 3 else find_column(sheet, "period")
+    if not column or not (strict or spelled[column].all()):
         return np.zeros(len(sheet), dtype=bool)
-    if unknown := [
-        f"{name} has '{sheet.at[name, column]}'" for name, m in zip(sheet.index, matches, strict=True) if not m
-    ]:
+    if unknown := [f"{name} has '{cell}'" for name, cell in sheet[column][~spelled[column]].items()]:
         raise InputError(f"In {source_of(sheet)}, the {column} is {' or '.join(PERIODS)}, but {listing(unknown, 3)}.")
-    late = np.array([bool(match and match[1]) for match in matches])
+    late = np.array([not name_key(cell).startswith("sync") for cell in sheet[column]])
     if late.all() and strict:
         raise InputError(f"{source_of(sheet)} has no synchronous sample, so there is no cycle to compare with.")
     return np.zeros_like(late) if late.all() else late
 
 
-def _times(sheet: pd.DataFrame, column: str, late: Flags) -> tuple[Integers, list[str]]:
-    """Number the time points, the synchronous period first, and name them."""
-    if (blank := sheet[column].isin(MISSING)).any():
-        raise InputError(f"{source_of(sheet)} gives no time for {listing(sheet.index[blank])}.")
-    written, time = np.array(sheet[column].tolist(), dtype=object), np.empty(len(sheet), dtype=np.int64)
-    labels: list[str] = []
-    for period in (~late, late):
-        numbers, settled = order_times(written[period].tolist())
-        time[period] = len(labels) + np.array(numbers, dtype=np.int64)
-        names = [min(written[period & (time == len(labels) + number)]) for number in sorted(set(numbers))]
-        if not settled:
-            note(f"The labels do not give the order of the time points. Took it from the sheet: {listing(names, 12)}.")
-        if both := [name for name in names if name in labels]:
-            note(f"Both periods have samples at time {listing(both)}. Treated them as separate time points.")
-        labels += [f"{name} (asynchronous)" if name in both else name for name in names]
-    return time, labels
-
-
-def _typed(frame: pd.DataFrame, options: DesignOptions) -> tuple[Sheet, str]:
-    """The sheet with its roles, and its column of times. A covariate that the user named has no other role."""
+def _typed(frame: pd.DataFrame, options: DesignOptions) -> Sheet:
+    """The sheet with its roles. A covariate that the user named has no other role."""
     time, conditions = options.time, as_list(options.condition)
     if options.cycle_length and not time and not find_column(frame, "time"):
         time = find_column(frame, "zt", "ct", "zeitgeber_time", "circadian_time", "clock_time", "hour", "hours")
     named = resolve_names(as_list(options.covariates), frame.columns, "sample-sheet column")
     given = {name_key(name) for name in (time, options.subject, *conditions) if name}
     free = frame.drop(columns=[name for name in named if name_key(name) not in given])
-    sheet = typed_sheet(free, time=time, subject=options.subject, condition=next(iter(conditions), None))
-    if "time" not in sheet.roles and (time := find_column(frame, *TIME_COLUMNS, "condition")):
-        sheet = typed_sheet(free, time=time, subject=options.subject, condition=next(iter(conditions), None))
-    if "time" not in sheet.roles:
-        raise InputError(
-            f"{source_of(frame)} needs a column named time, or give --time one of {listing(frame.columns, 8)}."
-        )
+    for column in (time, find_column(free, "time", "condition")):
+        sheet = typed_sheet(free, time=column, subject=options.subject, condition=next(iter(conditions), None))
+        if "time" in sheet.roles:
+            return sheet
+    choices = listing(frame.columns, 8)
+    raise InputError(f"{source_of(frame)} needs a column named time, or give --time one of {choices}.")
+
+
+def _times(frame: pd.DataFrame, sheet: Sheet, options: DesignOptions) -> TimeDesign:
+    """The design of the times alone, numbered with the synchronous period first."""
+    late = _late_samples(frame, strict=options.tested and not options.cycle_length)
+    if options.cycle_length and late.any():
+        note("With a cycle length, every sample is taken at its time, the asynchronous ones too.")
+        late[:] = False
     if name_key(column := sheet.roles["time"]) != "time":
         note(f"Took the time points from the column {column}.")
     if all(map(is_meant_as_number, sheet.labels[column])):
         sheet.quantity(column)  # stops at a typo; a word among the times, such as adult, is a time point
-    return sheet, column
+    if (blank := frame[column].isin(MISSING)).any():
+        raise InputError(f"{source_of(frame)} gives no time for {listing(frame.index[blank])}.")
+    time, each = np.zeros(len(frame), dtype=np.int64), np.arange(len(frame))
+    (time[~late], labels), (time[late], later) = (time_points(frame[column][own].tolist()) for own in (~late, late))
+    time[late] += len(labels)
+    if both := [name for name in later if name in labels]:
+        note(f"Both periods have samples at time {listing(both)}. Treated them as separate time points.")
+    labels += [f"{name} (asynchronous)" if name in both else name for name in later]
+    if not 2 <= len(labels) <= (MOST_SAMPLES if options.cycle_length else MOST_TIME_POINTS):
+        found = counted(len(labels), "time point")
+        raise InputError(f"{source_of(frame)} has {found}. From 2 to {MOST_TIME_POINTS} are needed.")
+    return TimeDesign(time, tuple(labels), late, 0 * time, ("all",), each, each, np.empty((len(time), 0)))
 
 
 def _split(design: TimeDesign, sheet: Sheet, columns: Sequence[str], reference: str | None) -> TimeDesign:
@@ -157,56 +153,88 @@ def _with_conditions(design: TimeDesign, sheet: Sheet, options: DesignOptions) -
     return split
 
 
-def _with_subjects(design: TimeDesign, sheet: Sheet) -> TimeDesign:
-    """Mouse 1 of one group need not be mouse 1 of another, so a subject is followed within each condition."""
+def _with_subjects(design: TimeDesign, sheet: Sheet) -> tuple[TimeDesign, pd.Series]:
+    """Mouse 1 of one group need not be mouse 1 of another, so a subject is followed within each condition.
+
+    Its samples of one time are no replicates, and become one. Also gives each sample's name after that.
+    """
+    merged = sheet.labels.index.to_series().rename(None)
     if (labels := sheet.role("subject")) is None:
-        return design
-    codes = pd.factorize(one_spelling(labels), sort=True)[0]
-    codes = np.where(labels == "", len(codes) + np.arange(len(codes)), codes)
-    within = replace(design, subject=codes * len(design.conditions) + design.condition)
-    design = within if within.repeated and not design.shared_start else replace(design, subject=codes)
+        return design, merged
+    donor = pd.factorize(one_spelling(labels), sort=True)[0]
+    donor = np.where(labels == "", len(donor) + np.arange(len(donor)), donor)
+    design = replace(design, subject=donor * len(design.conditions) + design.condition, donor=donor)
+    # Where one subject is all that a condition has, the findings are about that subject.
+    if len(set(design.subject)) > len(design.conditions):
+        merged = merged.groupby([design.subject, design.time]).transform(lambda names: " + ".join(sorted(names)))
+        design = design.take(~merged.duplicated().to_numpy())
+    if several := listing(merged[merged.duplicated()].unique(), 3):
+        note(f"Averaged the samples of one {labels.name} at one time ({several}). --subject none keeps them apart.")
+    if not design.repeated or design.shared_start:
+        design = replace(design, subject=design.donor)
     if design.repeated:
-        note(f"Allowed for the repeated samples of each {sheet.roles['subject']}. --subject none turns this off.")
-    return design
+        note(f"Allowed for the repeated samples of each {labels.name}. --subject none turns this off.")
+    return design, merged
 
 
-def _with_curve(design: TimeDesign, column: str, options: DesignOptions) -> TimeDesign:
-    """A rhythm if its length is given; a smooth course if most samples have no replicate; else a mean for each time."""
-    if options.cycle_length:
-        if design.place is None:
+def _with_rhythm(design: TimeDesign, column: str, length: float) -> TimeDesign:
+    """Refuse times that cannot show a cycle of this length."""
+    if (places := time_values(design.time_labels)) is None:
+        raise InputError(
+            f"A rhythm needs times that are numbers, ZT or CT, or clock times, all of one kind, but the {column} "
+            f"is {listing(design.labels, 6)}."
+        )
+    place, unit = np.array(places[0]), places[1]
+    if unit:
+        note(f"The cycle length and the peaks are in {unit}.")
+    sparse, steps = f"The sampling is too sparse for a cycle length of {length:g}", np.diff(np.unique(place))
+    # Times in another unit, such as 0400 and 0800 for a length of 24, can fold onto a cycle in a false order.
+    if unit != "hours" and steps.size and (step := steps.min()) > length:
+        raise InputError(
+            f"{sparse}: the closest times are {step:g} apart. Give the length in the sheet's unit of time, and write "
+            "clock times with a colon, as 08:00."
+        )
+    for number, name in enumerate(design.conditions):
+        phases = np.sort(place[design.condition == number] / length % 1)
+        if (gaps := np.diff(phases, append=phases[0] + 1)).max() >= 0.5 - SAME_PHASE:
+            distinct, whose = int(np.sum(gaps > SAME_PHASE)), f" of {name}" * (len(design.conditions) > 1)
+            gap = f"leave a gap of {gaps.max() * length:.3g}"
+            reason = f"fall at only {counted(distinct, 'phase')} of it" if distinct < 3 else f"{gap} in it"
             raise InputError(
-                f"A rhythm needs times that are numbers, ZT or CT, or clock times, all of one kind, but the {column} "
-                f"is {listing(design.labels, 6)}."
+                f"{sparse}: the times{whose} {reason}. A rhythm needs three phases or more, with "
+                "every gap shorter than half a cycle. Check that the length is in the sheet's unit of time, or leave "
+                "it out to test for change over time."
             )
-        return with_rhythm(design, options.cycle_length)
+    return replace(design, curve=cosine_and_sine(place, length), place=place, cycle_length=length)
+
+
+def _with_spline(design: TimeDesign) -> TimeDesign:
+    """A smooth course if most samples have no replicate; else each time keeps its own mean."""
     times = int(np.bincount(design.groups.condition).min())
-    replicated = np.mean(design.replicates[design.group] > 1) >= 0.5
-    if replicated or not options.tested or design.late.any() or design.place is None or times < FEWEST_FOR_SPLINE:
+    places = np.mean(design.replicates[design.group] > 1) < 0.5 and time_values(design.time_labels)
+    if not places or design.late.any() or times < FEWEST_FOR_SPLINE:
         return design
-    knots = np.quantile(np.unique(design.place), np.linspace(0, 1, min(MOST_KNOTS, times // 2)))
+    place = np.array(places[0])
+    knots = np.quantile(np.unique(place), np.linspace(0, 1, min(MOST_KNOTS, times // 2)))
     note(f"Most samples have no replicate, so each course was fitted as a natural spline with {len(knots)} knots.")
-    return replace(design, curve=natural_spline_basis(design.place, knots)[:, 1:])
+    return replace(design, curve=natural_spline_basis(place, knots)[:, 1:], place=place)
 
 
-def _with_covariates(design: TimeDesign, frame: pd.DataFrame, names: Sequence[str], *, asked: bool) -> TimeDesign:
+def _with_covariates(design: TimeDesign, covariates: pd.DataFrame, named: str, *, asked: bool) -> TimeDesign:
     """A batch that nobody asked for is passed over where it would leave nothing to analyse."""
-    if not names:
-        return design
-    adjusted = design.adjusted_for(covariate_matrix(frame, names).to_numpy(dtype=float))
+    adjusted = design.adjusted_for(covariates.to_numpy(dtype=float))
     before, after = design.early.time_df, adjusted.early.time_df
     spent = any(design.take(part).replicate_df and not adjusted.take(part).replicate_df for part in design.periods)
     if spent or (after < before and (design.cycle_length or not after)):
         reason = "leaves no replicates" if spent else "cannot be told apart from time"
         if asked:
-            raise InputError(f"The covariate {listing(names)} {reason}, so it cannot be allowed for.")
-        note(
-            f"Could not allow for {listing(names)}, which {reason}. A difference between batches may pass for a course."
-        )
+            raise InputError(f"The covariate {named} {reason}, so it cannot be allowed for.")
+        note(f"Could not allow for {named}, which {reason}. A difference between batches may pass for a course.")
         return design
     confounded = " Some time points differ in it throughout, and cannot be compared fairly." if after < before else ""
-    note(f"Allowed for {listing(names)}.{confounded}")
+    note(f"Allowed for {named}.{confounded}")
     if (alone := adjusted.unreplicated & ~design.unreplicated).any():
-        note(f"Check the {listing(names)} of {listing(frame.index[alone])}: it leaves no replicate to compare with.")
+        note(f"Check the {named} of {listing(covariates.index[alone])}: it leaves no replicate to compare with.")
     return adjusted
 
 
@@ -226,30 +254,19 @@ def _with_replicates(design: TimeDesign) -> TimeDesign:
     return design
 
 
-def time_design(frame: pd.DataFrame, options: DesignOptions) -> TimeDesign:
-    """The design of a sheet's samples, in its order, with a note of each column that was used."""
+def time_design(frame: pd.DataFrame, options: DesignOptions) -> tuple[TimeDesign, pd.Series]:
+    """The design in the sheet's order, with a note of each column that was used; and what `_with_subjects` merged."""
     if len(frame) > MOST_SAMPLES:
         raise InputError(f"{source_of(frame)} has {len(frame):,} samples. The limit is {MOST_SAMPLES:,}.")
     if options.cycle_length is not None and not 0 < options.cycle_length < np.inf:
         raise OptionError("The cycle length must be above 0, in the sheet's unit of time.")
-    late = _late_samples(frame, strict=options.tested and not options.cycle_length)
-    if options.cycle_length and late.any():
-        note("With a cycle length, every sample is taken at its time, the asynchronous ones too.")
-        late[:] = False
-    sheet, column = _typed(frame, options)
-    time, labels = _times(frame, column, late)
-    places = time_values(frame[column].tolist())
-    if options.cycle_length and places and places[1]:
-        note(f"The cycle length and the peaks are in {places[1]}.")
-    if options.cycle_length and places and places[1] != "hours":
-        refuse_aliasing(np.array(places[0]), options.cycle_length)
-    design = TimeDesign(time, tuple(labels), late, 0 * time, ("all",), np.arange(len(time)), np.empty((len(time), 0)))
-    design = replace(design, place=np.array(places[0]) if places else None)
-    if not 2 <= len(labels) <= (MOST_SAMPLES if options.cycle_length else MOST_TIME_POINTS):
-        found = counted(len(labels), "time point")
-        raise InputError(f"{source_of(frame)} has {found}. From 2 to {MOST_TIME_POINTS} are needed.")
-    design = _with_curve(_with_subjects(_with_conditions(design, sheet, options), sheet), column, options)
-    design = _with_replicates(design) if options.tested else design
-    batch = [sheet.roles["batch"]] if "batch" in sheet.roles else []
-    asked = options.covariates is not None
-    return _with_covariates(design, frame, as_list(options.covariates) if asked else batch, asked=asked)
+    sheet = _typed(frame, options)
+    design, merged = _with_subjects(_with_conditions(_times(frame, sheet, options), sheet, options), sheet)
+    if options.cycle_length:
+        design = _with_replicates(_with_rhythm(design, sheet.roles["time"], options.cycle_length))
+    elif options.tested:
+        design = _with_replicates(_with_spline(design))
+    if names := as_list(sheet.roles.get("batch") if options.covariates is None else options.covariates):
+        covariates = averaged(covariate_matrix(frame, names).T, merged).T
+        design = _with_covariates(design, covariates, listing(names), asked=options.covariates is not None)
+    return design, merged

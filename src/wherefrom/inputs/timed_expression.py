@@ -3,13 +3,12 @@
 import re
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.expression import log2_values
 from wherefrom.core.run import note
-from wherefrom.cycles.times import order_times
+from wherefrom.cycles.times import time_points
 from wherefrom.enrichment.lists import GeneLists
 from wherefrom.enrichment.timecourse import TimedExpression
 from wherefrom.formats.tables.expression import ExpressionSource
@@ -57,12 +56,6 @@ def load_timed(
     pooled = f", each the mean over every {sheet.roles['condition']}" if "condition" in sheet.roles else ""
     note(f"Took the times from the column {labels.name}{pooled}.")
     labels = labels[labels != ""]
-    return TimedExpression(values[labels.index], _ordered(labels), tables, turns_back)
-
-
-def _ordered(labels: pd.Series) -> pd.Series:
-    numbers, settled = order_times(labels.tolist())
-    names = labels.groupby(np.array(numbers)).first()
-    if not settled:
-        note(f"The labels do not give the order of the times. Took it from the sheet: {listing(names, 12)}.")
-    return pd.Series(pd.Categorical.from_codes(numbers, names, ordered=True), labels.index, name=labels.name)
+    numbers, names = time_points(labels.tolist())
+    times = pd.Series(pd.Categorical.from_codes(numbers, pd.Index(names), ordered=True), labels.index, name=labels.name)
+    return TimedExpression(values[labels.index], times, tables, turns_back)

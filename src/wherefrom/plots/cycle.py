@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from wherefrom.core.errors import counted
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.cycles.rhythms.sampling import cosine_and_sine
+from wherefrom.cycles.rhythms import cosine_and_sine
 from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, shorten
 from wherefrom.plots.time_courses import condition_colours
 
@@ -125,7 +125,7 @@ def gene_courses(values: Floats, genes: pd.Index, design: TimeDesign, y_label: s
     columns = min(len(genes), 3)
     rows = -(-len(genes) // columns)
     figure, grid = new_figure(rows, columns, size=(min(9, 2 + 2.6 * columns), 0.8 + 1.9 * rows), squeeze=False)
-    x = design.time if design.place is None or design.curve is None else design.place
+    x = design.time if design.place is None else design.place
     for axes, gene, own in zip(grid.flat, genes, values, strict=False):
         for number, colour in enumerate(condition_colours(design.conditions)):
             seen = (design.condition == number) & ~np.isnan(own)

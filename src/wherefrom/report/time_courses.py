@@ -12,12 +12,11 @@ def replicates_chart(study: TimeCourse, genes: pd.Index) -> Chart:
     """Plots the replicates of the gene chosen in a table. The first of `genes` are the surest to get a plot."""
     design = study.design
     periods = [PERIODS[int(late)] for late in design.late] if design.late.any() else None
-    places = design.place if design.curve is not None else None
     return scatter_chart(
         study.values[study.genes.get_indexer(genes)],
         samples=list(study.samples),
-        x={"Time": (design.time if places is None else places).tolist()},
-        x_ticks=design.labels if places is None else None,
+        x={"Time": (design.time if design.place is None else design.place).tolist()},
+        x_ticks=design.labels if design.place is None else None,
         y_label=study.scale_label,
         groups=design.condition_labels if len(design.conditions) > 1 else periods,
         join_means=True,

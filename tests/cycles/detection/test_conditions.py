@@ -168,3 +168,57 @@ def test_the_table_of_differences_chooses_the_genes_to_cluster(trial, tmp_path):
     chosen = found.write(tmp_path / "out", report=False) / "differences.tsv"
     result = cluster(trial.expression, trial.samples, genes=chosen, scale="log2")
     assert {*result.clusters.index, *result.unclustered.index} == set(found.differences.query("called").index)
+
+
+def with_duplicates(study):
+    """Every sample measured twice, in two batches."""
+    twice = pd.concat([study.samples.assign(batch=1), study.samples.assign(batch=2).rename("{}b".format)])
+    noise = np.random.default_rng(0).normal(0, 0.05, (len(study.expression), len(twice)))
+    return pd.DataFrame(np.tile(study.expression, 2) + noise, study.expression.index, twice.index), twice
+
+
+def test_samples_of_one_subject_at_one_time_are_not_replicates(trial):
+    values, sheet = with_duplicates(trial)
+    result = run(trial, values, sheet)
+    averaged = run(trial, (values[trial.samples.index] + values.iloc[:, 60:].to_numpy()) / 2)
+    np.testing.assert_allclose(result.genes["p"], averaged.genes["p"], rtol=1e-6)
+    assert np.mean(result.genes["p"][~trial.truth["changing"]] < 0.05) < 0.065
+    assert any("s001 + s001b" in text for text in result.notes)
+    assert sorted(result.samples.index) == sorted(sheet.index)
+    assert len(cluster(values[:60], sheet, scale="log2", k=2).study.samples) == 60
+
+
+def test_a_gene_must_be_detected_in_all_the_samples_that_are_averaged(trial):
+    values, sheet = with_duplicates(trial)
+    calls = pd.DataFrame("P", values.index, values.columns)
+    calls.iloc[0, 60:] = "A"
+    assert set(run(trial, values, sheet, detection=calls).genes.index) == set(values.index[1:])
+
+
+def test_the_only_subject_of_a_condition_keeps_its_replicates(trial):
+    result = run(trial, samples=trial.samples.assign(subject=trial.samples["condition"]))
+    assert len(result.study.samples) == 60
+    assert "One subject stands for" in result.cautions[0]
+
+
+@pytest.mark.parametrize("kept", [1, 0.85])
+def test_donors_in_both_conditions_are_their_own_controls(kept):
+    study, rng = simulate_trial(genes=2000, subject_sd=0.1), np.random.default_rng(0)
+    donor, step = np.arange(60) // 10, np.arange(60) % 5
+    shared = rng.normal(size=(2000, 6, 1)) + rng.normal(0, 0.5, (2000, 6, 5))
+    null = ~study.truth["changing"]
+    raised = null & (np.arange(2000) < 300)
+    values = study.expression + shared[:, donor, step] + 0.7 * np.outer(raised, study.samples["condition"] == "treated")
+    sheet = study.samples.sample(frac=kept, random_state=0)
+    paired = run(study, values, sheet.assign(subject=pd.Series(donor, study.samples.index)))
+    apart = run(study, values, sheet).differences
+    assert_found(paired.differences, study.truth["differing"], 0.4)
+    assert paired.summary["differing"] > 2 * apart["called"].sum()
+    assert (paired.differences["q_level"][raised] < 0.05).mean() > 0.9 > 0.1 > (apart["q_level"][raised] < 0.05).mean()
+    for p in (paired.genes["p"], paired.differences["p"], paired.differences["p_level"]):
+        assert np.mean(p[null & ~raised] < 0.05) < 0.07
+
+
+def test_mice_that_only_share_their_numbers_lose_nothing(trial):
+    numbered = run(trial, samples=trial.samples.assign(subject=np.arange(60) // 10)).differences
+    assert numbered["called"].sum() == pytest.approx(run(trial).summary["differing"], rel=0.03)

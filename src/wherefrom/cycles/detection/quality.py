@@ -1,11 +1,20 @@
-"""What steady genes tell about each array: its offset and its noise; and what changing genes tell of its label."""
+"""What steady genes tell about each array: its offset, noise and hidden factors; and what others tell of its label."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
-from wherefrom.cycles.design import NO_VARIANCE, TimeDesign, beyond, span, without_covariates
+from wherefrom.cycles.design import (
+    NO_VARIANCE,
+    TimeDesign,
+    beyond,
+    indicators,
+    residual_basis,
+    residuals,
+    span,
+    without_covariates,
+)
 from wherefrom.stats.factors import leading_factors
 from wherefrom.stats.moderation import squeeze_variances
 
@@ -18,7 +27,11 @@ LEAST_VARIANCE = 0.7
 POOR_NOISE = 1.6
 # An array's weight departs from 1 as far as its log variance exceeds this many standard errors.
 CLEAR_ERRORS = 3
-MOST_FACTORS = 5
+# Hidden factors may be this many, and take this share of the replicates' degrees of freedom.
+MOST_FACTORS, MOST_DF_SHARE = 5, 0.6
+# A factor's variance must be this many times that of the median direction; with this many genes per
+# degree of freedom, chance gives up to 1.5.
+STRENGTH, GENES_PER_DF = 1.7, 20
 # A sample resembles another time point if its squared distance to it is this many times less than to its own.
 CLEARLY_NEARER = 3
 MOST_TELLING_GENES = 500
@@ -38,25 +51,26 @@ def array_offsets(values: Floats, design: TimeDesign) -> Floats:
     """Each array's shift against the others, taken from ever steadier genes so that changing ones do not pull it."""
     if len(values) < GENES_TO_CENTRE:
         return np.zeros(values.shape[1])
-    # A subject's or a condition's own level would hide which genes are steady, so it is treated apart.
-    basis = span(design.flat)
-    levels = values @ basis @ basis.T
-    parts = [values - levels] + [levels - levels.mean(axis=1, keepdims=True)] * (basis.shape[1] > 1)
-    return np.asarray(np.sum([_steady_median(part) for part in parts], axis=0))
-
-
-def _steady_median(centred: Floats) -> Floats:
-    offsets = np.zeros(centred.shape[1])
-    for share in (1.0, 0.6, 0.4, 0.4):
-        scatter = np.var(centred - offsets, axis=1)
-        offsets = np.median(centred[scatter <= np.quantile(scatter, share)], axis=0)
+    # A subject's or a condition's own level would hide which genes are steady, so each stratum is treated apart.
+    strata = [design.flat, np.ones((len(design.time), 1))][: span(design.flat).shape[1]]
+    if design.crossed:
+        strata[:1] = np.hstack([design.flat, indicators(design.visit)]), design.flat, indicators(design.donor)
+    offsets, explained = np.zeros(values.shape[1]), values
+    for matrix in strata:
+        part = residuals(explained, matrix)
+        explained = explained - part
+        shift = np.zeros_like(offsets)
+        for share in (1.0, 0.6, 0.4, 0.4):
+            scatter = np.var(part - shift, axis=1)
+            shift = np.median(part[scatter <= np.quantile(scatter, share)], axis=0)
+        offsets += shift
     return offsets
 
 
 def _steady_genes(values: Floats, design: TimeDesign) -> Integers:
     """The half with the flattest synchronous course. Its own residuals play no part in choosing a gene."""
     early, values = design.early, values[:, ~design.late]
-    squares = np.sum((values @ beyond(np.eye(len(early.time)), early.full)) ** 2, axis=1)
+    squares = np.sum(residuals(values, early.full) ** 2, axis=1)
     squares[squares < NO_VARIANCE] = 0
     usual = squeeze_variances(squares / early.replicate_df, early.replicate_df, trend=values.mean(axis=1))
     change = np.sum((values @ beyond(early.full, early.flat)) ** 2, axis=1) / usual.prior_variance
@@ -91,13 +105,14 @@ def assess_arrays(values: Floats, design: TimeDesign) -> Quality:
     """Scale each array's variance until steady genes' standardised residuals are as large in it as in the others."""
     controls = _steady_genes(values, design)
     values, variance = values[controls], np.ones(len(design.time))
+    matrices = [design.take(period).full for period in design.periods]
     for _ in range(25):
-        residuals, free = np.empty_like(values), np.empty(len(variance))
-        for period in design.periods:
+        rest, free = np.empty_like(values), np.empty(len(variance))
+        for period, matrix in zip(design.periods, matrices, strict=True):
             root = variance[period] ** -0.5
-            basis, weighted = span(design.take(period).full * root[:, None]), values[:, period] * root
-            residuals[:, period], free[period] = weighted - weighted @ basis @ basis.T, 1 - np.sum(basis**2, axis=1)
-        judged, squares = free > 1e-8, residuals**2
+            rest[:, period] = residuals(values[:, period] * root, matrix * root[:, None])
+            free[period] = 1 - np.sum(span(matrix * root[:, None]) ** 2, axis=1)
+        judged, squares = free > 1e-8, rest**2
         # Every gene gets one vote, however noisy it is.
         shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
         excess = shares.sum(axis=0)[judged] / shares.sum() / (free[judged] / free.sum())
@@ -106,10 +121,30 @@ def assess_arrays(values: Floats, design: TimeDesign) -> Quality:
         variance[judged] = np.maximum(updated / np.median(updated), LEAST_VARIANCE)
         if np.allclose(variance, previous, rtol=1e-3):
             break
-    votes = residuals / np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-150)
+    votes = rest / np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-150)
     genes = _effective_genes(votes, round(free.sum()))
     noise = np.where(judged, np.sqrt(variance), np.nan)
     return Quality(noise, controls, _root_weights(variance, votes, free, genes), genes)
+
+
+def hidden_factors(values: Floats, design: TimeDesign, quality: Quality) -> Floats:
+    """Samples × factors scores of what steady genes' residuals share, such as an unrecorded batch."""
+    basis = residual_basis(design.full, quality.root_weights)
+    rest, df = values @ basis, basis.shape[1]
+    if df <= 2 or len(quality.controls) < GENES_PER_DF * df:
+        return basis[:, :0]
+    sizes = np.mean(rest[quality.controls] ** 2, axis=1, keepdims=True)
+    votes = rest[quality.controls] / np.sqrt(sizes + sizes.mean() + 1e-300)
+    variances, directions = np.linalg.eigh(votes.T @ votes)
+    count = min(MOST_FACTORS, int(MOST_DF_SHARE * df), np.sum(variances > STRENGTH * np.median(variances)))
+    others, shared = np.hsplit(directions, [df - count])
+    loadings, noise = rest @ shared, np.mean((rest @ others) ** 2, axis=1)
+    weights = 1 / (noise + np.median(noise) + values.var(axis=1))
+    # The loadings carry noise, which would shrink the scores; it is taken out of both sides of the regression.
+    error, weighted = weights @ noise, loadings.T * weights
+    moments = weighted @ (values - values.mean(axis=1, keepdims=True))
+    moments -= error * (basis @ shared).T / quality.root_weights**2
+    return np.asarray(np.linalg.solve(weighted @ loadings - error * np.eye(count), moments).T)
 
 
 def resembled_times(values: Floats, design: TimeDesign) -> list[str]:

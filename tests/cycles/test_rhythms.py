@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from wherefrom import InputError, OptionError, cycle
-from wherefrom.cycles import model
+from wherefrom.cycles.detection import change as model
 from wherefrom.simulate.courses import simulate_rhythms
 
 

@@ -1,1 +1,0 @@
-"""Rhythms of a known length, and how they differ between conditions."""
