@@ -81,6 +81,12 @@ def test_a_composition_for_given_samples_has_their_order_and_spelling():
     assert cells.cells.to_dict() == {"M3": 130, "M1": 120}
 
 
+def test_a_population_that_the_samples_lack_is_left_out_but_two_must_remain():
+    assert list(load_composition(COUNTS.assign(NK=0), NAMES).shares) == list(COUNTS)
+    with pytest.raises(InputError, match="at least two populations; these samples have B"):
+        load_composition(COUNTS[["B"]].add(1).assign(NK=0), NAMES)
+
+
 MICE = [f"m{number}" for number in range(12)]
 CELLS = pd.DataFrame(np.random.default_rng(0).integers(300, 3000, (12, 4)), MICE, ["CD4", "CD8", "B", "NK"])
 TRUE = CELLS.div(CELLS.sum(axis=1), axis=0)
@@ -150,6 +156,7 @@ def test_the_rest_of_a_parent_is_kept_and_overlapping_children_are_not():
         (flowjo({gate: OF_PARENT[gate] for gate in list(TREE)[2:]}, "Freq. of Parent"), "CD8 is a share of T"),
         (CELLS.assign(T=T + CELLS["B"][::-1].to_numpy() // 10), r"nested gates.* T \(CD4 \+ CD8\)"),
         (CELLS.assign(T=T * np.linspace(1.02, 1.1, 12) // 1)[:6], "for instance CD4 and CD8"),
+        (CELLS.set_axis(["age", "day", "dose", "RIN"], axis=1), "two populations; it has none"),
         (CELLS.rename(columns={"B": ""}), "numbers but no name"),
         (CELLS[1:].set_axis(CELLS.iloc[0], axis=1).rename_axis("m0"), "no header"),
         (long(pd.concat([CELLS] * 5).rename_axis("id"), "tally"), "tally of one Cell type twice"),

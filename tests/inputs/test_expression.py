@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from wherefrom import InputError, summarize
 from wherefrom.core.expression import infer_scale, size_factors
 from wherefrom.core.run import recording
-from wherefrom.inputs.expression import load_expression, load_study
+from wherefrom.inputs.expression import load_study
 from wherefrom.simulate.arrays import simulate_arrays
 
 BODY = "a\t10\t200\nb\t30\t400\n"
@@ -29,6 +29,10 @@ FILES = {
     "row numbers": ",gene,S1,S2\n1,a,10,200\n2,b,30,400\n",
     "htseq tallies": f"gene\tS1\tS2\n{BODY}__no_feature\t9\t9\n",
 }
+
+
+def load_expression(source, **reading):
+    return load_study(source, None, **reading)[0]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -323,6 +327,20 @@ def test_what_a_file_says_of_its_scale(tmp_path):
         np.testing.assert_allclose(loaded.values, np.log2(true + 1))
     with pytest.raises(InputError, match=r"bases 2\.72 and 2"):
         load(np.log1p(linear), "log2.csv", "# natural logs\n")
+
+
+def test_ln_in_a_name_is_never_passed_over(tmp_path):
+    linear = pd.DataFrame(np.random.default_rng(0).lognormal(5, 2, (300, 3))).rename("g{}".format).add_prefix("s")
+    natural, log2 = np.log1p(linear).to_csv(), np.log2(linear + 1)
+    for name in ("expression_ln.csv", "ln-values.csv", "tpmLn.csv"):
+        with pytest.raises(InputError, match="ln could be a lymph node or"):
+            load_expression(saved(tmp_path, natural, name))
+    np.testing.assert_allclose(load_expression(saved(tmp_path, natural, "ln_natural_log.csv")).values, log2)
+    for name, scale in (("spleen_ln.csv", "log2"), ("spleen_ln_log2.csv", None), ("kiln.csv", None), ("LN.csv", None)):
+        with recording("test", {}) as run:
+            np.testing.assert_allclose(load_expression(saved(tmp_path, log2.to_csv(), name), scale=scale).values, log2)
+        assert any("lymph node" in note for note in run.notes) == (name == "LN.csv")
+    assert load_expression(saved(tmp_path, linear.round().to_csv(), "counts_ln.csv")).scale == "counts"
 
 
 def test_counts_and_fpkm_side_by_side(tmp_path):

@@ -14,26 +14,16 @@ class Composition:
     estimated_from: frozenset[str] | None = None  # the marker genes, where the shares came from expression
     of: str = "cells"  # or "RNA", as shares from expression may be
 
-    def select(self, samples: Sequence[str]) -> "Composition":
-        cells, total = (None if part is None else part.loc[samples] for part in (self.cells, self.total))
-        return replace(self, shares=self.shares.loc[samples], cells=cells, total=total)
-
-    def renamed(self, samples: Sequence[str]) -> "Composition":
-        names = pd.Index(samples, name="sample")
-        cells, total = (None if part is None else part.set_axis(names) for part in (self.cells, self.total))
-        return replace(self, shares=self.shares.set_axis(names), cells=cells, total=total)
+    def select(self, samples: Sequence[str], *, named: Sequence[str] | None = None) -> "Composition":
+        names = pd.Index(samples if named is None else named, name="sample")
+        cells, total = (None if part is None else part[samples].set_axis(names) for part in (self.cells, self.total))
+        return replace(self, shares=self.shares.loc[samples].set_axis(names), cells=cells, total=total)
 
     def merged(self, groups: Mapping[str, Sequence[str]]) -> "Composition":
         """Add up each group's populations, under its name and in the place of its first member."""
         names = {member: name for name, members in groups.items() for member in members}
         shares = self.shares.T.groupby(lambda population: names.get(population, population), sort=False).sum().T
         return replace(self, shares=shares)
-
-    def without(self, populations: Sequence[str]) -> "Composition":
-        rest = self.shares.drop(columns=list(populations))
-        kept = rest.sum(axis=1)
-        cells, total = (None if part is None else part * kept for part in (self.cells, self.total))
-        return replace(self, shares=rest.div(kept, axis=0), cells=cells, total=total)
 
     def with_remainder(self, name: str) -> "Composition":
         """With the cells that were not measured as one more population."""

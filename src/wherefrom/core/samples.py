@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import combinations
 
@@ -87,6 +87,16 @@ def match_names(wanted: Iterable[str], available: Iterable[str], *, files: bool 
         if not left or not right:
             break
     return pairs
+
+
+def shared_samples(wanted: Collection[str], ours: str, available: Collection[str], theirs: str) -> dict[str, str]:
+    """`match_names` in the order of the wanted names, or an error that shows how the two sources spell theirs."""
+    if not (pairs := match_names(wanted, available)):
+        raise InputError(
+            f"No sample name is shared: {theirs} has {listing(available, 3)}; {ours} has {listing(wanted, 3)}. "
+            "Samples are matched by name, so use the same names in both."
+        )
+    return {name: pairs[name] for name in wanted if name in pairs}
 
 
 def _by_spelling(spelling: Callable[[str], str], left: list[str], right: list[str]) -> dict[str, str]:

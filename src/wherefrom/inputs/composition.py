@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from wherefrom.core.findings import Findings
 from wherefrom.core.options import as_list
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note
-from wherefrom.core.samples import covariate_matrix, match_names, natural_order, resolve_names
+from wherefrom.core.samples import covariate_matrix, natural_order, resolve_names, shared_samples
 from wherefrom.core.sheet import Sheet
 from wherefrom.formats.tables.composition import read_composition
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
@@ -33,16 +34,10 @@ _ORIGIN = "wherefrom.deconvolve"
 def load_composition(source: CompositionSource, samples: Sequence[str], *, merge: Merges = ()) -> Composition:
     """The composition of those of `samples` that the source has, in their order and spelling."""
     cells = _read(source, samples)
-    pairs = match_names(samples, cells.shares.index)
-    if not pairs:
-        raise InputError(
-            f"No sample name is shared. The composition has {listing(cells.shares.index, 3)}; the expression has "
-            f"{listing(samples, 3)}. Samples are matched by name, so use the same names in both."
-        )
+    pairs = shared_samples(samples, "the expression", cells.shares.index, "the composition")
     if absent := [name for name in samples if name not in pairs]:
         note(f"There is no composition for {counted(len(absent), 'sample')}: {listing(absent)}.")
-    kept = [name for name in samples if name in pairs]
-    return _seen(_merged(cells.select([pairs[name] for name in kept]).renamed(kept), merge))
+    return _merged(cells.select(list(pairs.values()), named=list(pairs)), merge)
 
 
 def load_assign_inputs(
@@ -72,7 +67,7 @@ def load_assign_inputs(
     kept = natural_order(sorted(set(names) - set(excluded)))
     data = as_expression(matrix, scale=scale, samples=kept, listed_in="the composition table", expected_extra=excluded)
     sheet = sheet_for(samples, data, in_order=list(matrix.values.columns))
-    return data, _seen(_merged(cells.select(list(data.values.columns)), merge)), sheet
+    return data, _merged(cells.select(list(data.values.columns)), merge), sheet
 
 
 def _read(source: CompositionSource, known: Sequence[str]) -> Composition:
@@ -123,12 +118,6 @@ def _as_estimate(shares: pd.DataFrame, summary: Mapping[str, Any], markers: list
     return cells
 
 
-def _seen(cells: Composition) -> Composition:
-    if unseen := list(cells.shares.columns[cells.shares.sum() == 0]):
-        note(f"Left out {listing(unseen)}: never seen in these samples.")
-    return cells.without(unseen) if unseen else cells
-
-
 def rna_contents(source: Mapping[str, float] | TableSource | None, populations: list[str]) -> dict[str, float] | None:
     if source is None:
         return None
@@ -167,6 +156,7 @@ def _named_group(group: Sequence[str] | str) -> tuple[str, Sequence[str]]:
 
 
 def _merged(cells: Composition, merge: Merges) -> Composition:
+    """With the user's merges, and without the populations that these samples lack."""
     for name, wanted in merge.items() if isinstance(merge, Mapping) else map(_named_group, as_list(merge)):
         if isinstance(wanted, str) or len(set(wanted)) < 2:
             raise OptionError(f"A merge needs two or more populations, as in --merge A,B; got {wanted!r}.")
@@ -178,7 +168,11 @@ def _merged(cells: Composition, merge: Merges) -> Composition:
         cells = cells.merged({name: members})
     if cells.shares.shape[1] < 2:
         raise OptionError("Merging must leave at least two populations.")
-    return cells
+    if unseen := list(cells.shares.columns[cells.shares.sum() == 0]):
+        note(f"Left out {listing(unseen)}: never seen in these samples.")
+    if (seen := cells.shares.drop(columns=unseen)).shape[1] < 2:
+        raise InputError(f"The composition needs at least two populations; these samples have {listing(seen)}.")
+    return replace(cells, shares=seen)
 
 
 def sheet_for(samples: TableSource | None, data: Expression, in_order: Sequence[str] | None = None) -> pd.DataFrame:
@@ -186,11 +180,7 @@ def sheet_for(samples: TableSource | None, data: Expression, in_order: Sequence[
     if samples is None:
         return data.sample_info.fillna("")
     sheet = read_sample_sheet(samples, known=names, in_order=in_order)
-    pairs = match_names(names, sheet.index)
+    pairs = shared_samples(names, "the expression", sheet.index, "the sample sheet")
     if absent := [name for name in names if name not in pairs]:
-        if not pairs:
-            raise InputError(
-                f"The sample sheet lists {listing(sheet.index, 3)}, but the samples are {listing(names, 3)}."
-            )
         note(f"The sample sheet does not list {listing(absent)}.")
     return sheet.reindex([pairs.get(name) for name in names], fill_value="").set_axis(names.rename("sample"))

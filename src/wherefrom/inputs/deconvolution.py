@@ -84,7 +84,7 @@ def _translations(
 
 def counted_shares(source: TableSource, samples: pd.Index, populations: pd.Index) -> pd.DataFrame:
     """The counted samples' shares of those populations that the reference has, under its names and the bulk's."""
-    shares = read_composition(source, known=list(samples), keep_unseen=True).shares
+    shares = read_composition(source, known=list(samples)).shares
     rows, columns = match_names(shares.index, samples), match_names(shares.columns, populations)
     if not rows:
         raise InputError(

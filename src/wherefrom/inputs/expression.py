@@ -1,5 +1,7 @@
 """Expression and its samples, loaded and matched by name: the first step of every command that reads expression."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,46 +14,46 @@ from wherefrom.core.expression import SCALES, Expression, Scale, check_scale, in
 from wherefrom.core.findings import Findings
 from wherefrom.core.numbers import holds_numbers, is_number
 from wherefrom.core.run import note
-from wherefrom.core.samples import match_names, name_words, natural_order
+from wherefrom.core.samples import match_names, name_words, natural_order, shared_samples
 from wherefrom.formats.tables.expression import ExpressionSource, read_expression
 from wherefrom.formats.tables.gene_ids import tidy_genes
 from wherefrom.formats.tables.matrices import Matrix, heads_ids
 from wherefrom.formats.tables.sample_sheets import read_sample_sheet
-from wherefrom.formats.tables.scale_marks import with_stated_scale
 from wherefrom.formats.tables.table import TableSource, source_of
 
 _MOST_SAMPLE_ROWS = 2000
+# LN alone is a lymph node, and log10 of p is no expression.
+_LOGS = {
+    math.e: r"natural.log|log1p|(?<![a-z])(log.?e(?![a-z])|ln.?(\(|tpm|cpm|[fr]pkm|counts? ?\+|transform|ratio))",
+    10: r"log.?10(?!\d|\W*(p|q|fdr)\b)|log.base.10",
+    2: r"log.?2(?!\d|\W*(fold|fc))|log.base.2",
+}
+_COUNTS, _PER_MILLION = r"(?<!ac)count|scaledtpm", r"(?<![a-z])(tpm|cpm|[fr]pkm)|million"
+_LARGEST_LOG = 30
 _NO_IDS = "{} has no gene ids: its first column is the sample {}. Save it with its row names."
 
 
 def load_study(
     expression: ExpressionSource,
-    samples: TableSource,
+    samples: TableSource | None,
     *,
     scale: Scale | None = None,
     transcripts: TableSource | None = None,
     layer: str | None = None,
     prefer_counts: bool = True,
 ) -> tuple[Expression, pd.DataFrame]:
-    """Expression and its sample sheet (text columns), holding the samples they share in the sheet's order."""
+    """Expression and its sample sheet (text columns), holding the samples they share in the sheet's order.
+
+    With no sheet the samples are the columns, and their sheet is whatever the file says of them.
+    """
     matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=prefer_counts)
+    if samples is None:
+        loaded = as_expression(matrix, scale=scale)
+        return loaded, loaded.sample_info.astype(str)
     in_order = None if Path(matrix.source).is_dir() else list(matrix.values.columns)  # a folder's files have none
     sheet = read_sample_sheet(samples, known=possible_samples(matrix), in_order=in_order)
     loaded = as_expression(matrix, scale=scale, samples=list(sheet.index), listed_in=source_of(sheet))
     return loaded, sheet.loc[loaded.values.columns]
-
-
-def load_expression(
-    expression: ExpressionSource,
-    *,
-    scale: Scale | None = None,
-    transcripts: TableSource | None = None,
-    layer: str | None = None,
-    prefer_counts: bool = True,
-) -> Expression:
-    """Expression with no sheet to match: samples are taken to be the columns."""
-    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=prefer_counts)
-    return as_expression(matrix, scale=scale)
 
 
 def read_matrix(
@@ -68,7 +70,7 @@ def read_matrix(
     counts = scale == "counts" if scale else prefer_counts
     if not isinstance(expression, Findings):
         matrix = read_expression(expression, counts=counts, transcripts=transcripts, layer=layer)
-        return matrix if scale or matrix.scale else with_stated_scale(matrix, Path(matrix.source).name)
+        return matrix if scale or matrix.scale else _with_stated_scale(matrix)
     if "expression" not in expression.tables():
         raise InputError(f"The result of `{expression.run.command}` holds no expression table.")
     matrix = read_expression(expression.tables()["expression"], counts=counts, transcripts=transcripts, layer=layer)
@@ -158,21 +160,15 @@ def _turn(matrix: Matrix, samples: Sequence[str]) -> Matrix:
 
 def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_extra: Sequence[str]) -> Matrix:
     columns = matrix.values.columns
-    pairs = match_names(samples, columns)
-    for aliases in _aliases(matrix):
-        if len(found := match_names(samples, aliases)) > len(pairs):
-            pairs = {name: aliases[alias] for name, alias in found.items()}
-    if not pairs:
-        raise InputError(
-            f"No sample name is shared. {matrix.source} has {listing(columns, 3)}; "
-            f"{listed_in} has {listing(samples, 3)}. Samples are matched by name, so use the same names in both."
-        )
+    spellings = [dict(zip(columns, columns, strict=True)), *_aliases(matrix)]
+    best = max(spellings, key=lambda names: len(match_names(samples, names)))
+    pairs = {name: best[found] for name, found in shared_samples(samples, listed_in, best, matrix.source).items()}
     absent = [name for name in samples if name not in pairs]
     if (heading := matrix.values.index.name) and match_names([heading], absent):
         raise InputError(_NO_IDS.format(matrix.source, heading))
     used = columns.isin(list(pairs.values()))
     _refuse_repeated_samples(columns[used], matrix.source)
-    kept = [name for name in samples if name in pairs]
+    kept, theirs = list(pairs), list(pairs.values())
     if respelled := [name for name in kept if pairs[name] != name]:
         example = f"'{pairs[respelled[0]]}' is '{respelled[0]}'"
         note(f"Matched {counted(len(respelled), 'sample name')} spelled differently in the two tables ({example}).")
@@ -180,7 +176,6 @@ def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_ext
         note(f"Left out {counted(len(absent), 'sample')} of {listed_in} with no expression: {listing(absent)}.")
     if len(extra := columns[~used & ~columns.isin(list(match_names(expected_extra, columns).values()))]):
         note(f"Left out {counted(len(extra), 'column')} of {matrix.source} not in {listed_in}: {listing(extra)}.")
-    theirs = [pairs[name] for name in kept]
     info = matrix.sample_info[~matrix.sample_info.index.duplicated()].reindex(theirs).set_axis(kept)
     values = matrix.values
     if theirs != list(columns):
@@ -192,6 +187,47 @@ def _refuse_repeated_samples(names: pd.Index, source: str) -> None:
     if names.has_duplicates:
         repeated = listing(names[names.duplicated()].unique())
         raise InputError(f"{source} names the sample {repeated} more than once. Give each sample its own name.")
+
+
+def _with_stated_scale(matrix: Matrix) -> Matrix:
+    """What a file's name, title or GEO description says of its values, where format and user leave the scale open."""
+    values, file_name = matrix.values.to_numpy(), Path(matrix.source).name
+    name = file_name.lower()
+    if np.isnan(values).all():
+        return matrix
+    if (largest := np.nanmax(values)) > _LARGEST_LOG:
+        # Estimated and length-scaled counts are fractions, and TPM may be rounded.
+        counts, per_million = re.search(_COUNTS, name), re.search(_PER_MILLION, name)
+        if per_million and not counts:
+            return replace(matrix, scale="linear")
+        raw = counts and not per_million and not re.search("(?<!un)norm", name) and np.nanmin(values) >= 0
+        return replace(matrix, scale="counts") if raw and not sums_to_a_million(values) else matrix
+    possible = [base for base in _LOGS if largest * math.log2(base) <= _LARGEST_LOG]
+    bases = [base for base in possible if re.search(_LOGS[base], f"{name}\n{matrix.description.lower()}")]
+    # Logs of a whole table of TPM or CPM give their base away.
+    bases = bases or [base for base in possible if np.allclose(np.nansum(base ** values[:, :5] - 1, 0), 1e6, 1e-3)]
+    if len(bases) > 1:
+        named = " and ".join(f"{base:.3g}" for base in bases)
+        raise InputError(
+            f"{matrix.source} speaks of logarithms to the bases {named}. If its values are log2, give --scale log2; "
+            "otherwise convert them to log2."
+        )
+    says_ln = math.e in possible and "ln" in name_words(file_name).split()
+    if not (bases or says_ln) or np.array_equal(values, np.rint(values), equal_nan=True):
+        return matrix
+    if not bases:
+        way_on = "If they are natural logs, put natural_log in its name"
+        if "LN" in file_name:
+            note(f"Took LN in the name of {matrix.source} for a lymph node, and not for its values' logs. {way_on}.")
+            return matrix
+        raise InputError(
+            f"In the name of {matrix.source}, ln could be a lymph node or mark its values as logs. {way_on}; "
+            "otherwise give --scale."
+        )
+    if bases == [2]:
+        return matrix if infer_scale(values) else replace(matrix, scale="log2")
+    note(f"Converted {matrix.source} to log2 from logarithms to base {bases[0]:.3g} (--scale log2 prevents this).")
+    return replace(matrix, values=matrix.values * math.log2(bases[0]), scale="log2")
 
 
 def _settle_scale(matrix: Matrix, values: pd.DataFrame, given: Scale | None) -> Scale:

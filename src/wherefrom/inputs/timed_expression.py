@@ -13,7 +13,7 @@ from wherefrom.enrichment.lists import GeneLists
 from wherefrom.enrichment.timecourse import TimedExpression
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, read_table
-from wherefrom.inputs.expression import load_expression, load_study
+from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.gene_lists import id_columns
 from wherefrom.inputs.sheets import typed_sheet
 from wherefrom.inputs.upstream_lists import find_upstream
@@ -36,11 +36,7 @@ def load_timed(
         return None
     upstream = find_upstream(genes)
     samples = upstream.tables.get("samples") if upstream and samples is None else samples
-    if samples is None:
-        loaded = load_expression(expression, **reading, prefer_counts=False)
-        frame = loaded.sample_info.astype(str)
-    else:
-        loaded, frame = load_study(expression, samples, **reading, prefer_counts=False)
+    loaded, frame = load_study(expression, samples, **reading, prefer_counts=False)
     tables = [*lists.tables, *id_columns(read_table(loaded.annotation.rename_axis("id"), name="the expression table"))]
     values, sheet = log2_values(loaded), typed_sheet(frame, time=time)
     labels = sheet.role("time")

@@ -19,9 +19,13 @@ from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.tables.numbers import parse_numbers
 from wherefrom.formats.tables.table import read_table
-from wherefrom.inputs.expression import load_expression
+from wherefrom.inputs.expression import load_study
 
 IDS = ["NA", "007", "Sept2", "a, b", 'say "x"', "1e5", "=SUM(A1)", "Actb"]
+
+
+def load_expression(source, **reading):
+    return load_study(source, None, **reading)[0]
 
 
 @given(

@@ -7,15 +7,20 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.composition import Composition
-from wherefrom.core.errors import InputError, listing
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_key, name_words, names_a_batch, one_spelling
+from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.formats.tables.gates import from_gates, without_parents
-from wherefrom.formats.tables.long_composition import read_long
 from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers, split_notes
-from wherefrom.formats.tables.sample_sheets import sample_position
-from wherefrom.formats.tables.table import TableSource, are_row_numbers, read_table, source_of
+from wherefrom.formats.tables.sample_sheets import by_sample
+from wherefrom.formats.tables.table import MISSING, TableSource, are_row_numbers, find_column, read_table, source_of
 
+# The headings of a long table, the surest first.
+_LABELS = ("population", "celltype", "type", "stage", "substage", "label", "annotation", "class", "cluster", "variable")
+_COUNTS = ("count", "counts", "n", "cells", "n_cells", "cell_count", "number", "freq", "events")
+_SHARES = ("fraction", "proportion", "share", "percent", "percentage", "pct", "frequency", "value")
+_CELL_IDS = ("barcode", "cell", "cell_id", "cell_barcode")
 _TOTAL = re.compile(r"(grand)?(total|sum|all)(of)?(cells?|counts?|counted|events|n)?|n|ncells|cells(counted)?")
 # Columns beside the populations: the sample's own facts and a deconvolution's fit, by `name_key`;
 _NOT_CELLS = re.compile(
@@ -31,28 +36,24 @@ _OUTER_GATE = re.compile(
 _ROUNDING = 1e-3  # of a sample's total
 
 
-def read_composition(source: TableSource, *, known: Sequence[str], keep_unseen: bool = False) -> Composition:
-    """`known` holds the expression table's sample names, which tell which column or row has the samples.
-
-    A population that is zero throughout is left out, unless `keep_unseen`.
-    """
+def read_composition(source: TableSource, *, known: Sequence[str]) -> Composition:
+    """`known` holds the expression table's sample names, which tell which column or row has the samples."""
     table = read_table(source, name="the composition table")
     name = source_of(table)
     if table.empty or table.shape[1] < 2:
         raise InputError(f"{name} needs sample names and the populations' counts or shares.")
-    table, position = _by_sample(table, known)
-    repeated = table.iloc[:, position].duplicated().any()
-    amounts = read_long(table, position) if repeated else None
-    if amounts is None:
-        amounts = _wide(table, position)
+    table = _sample_rows(table, known)
+    repeated = not table.iloc[:, 0].is_unique
+    amounts = _long(table) if repeated else None
+    amounts = _wide(table) if amounts is None else amounts
     for names, kind in ((amounts.index, "sample"), (amounts.columns, "population")):
         if names.has_duplicates:
             raise InputError(f"{name} names the {kind} {listing(names[names.duplicated()].unique())} twice.")
     are_scores = any("absolutescore" in name_key(column) for column in amounts)  # CIBERSORT's, which sum to anything
     amounts, in_percent = from_gates(_cells_only(amounts, name), name)
-    in_percent |= any("%" in text for text in (*amounts.columns, *table.head(50).to_numpy().ravel()))
-    in_percent |= repeated and any("%" in heading for heading in table.columns)
-    unseen = amounts.columns[(amounts == 0).all() & keep_unseen]
+    headings = table.columns if repeated else []
+    in_percent |= any("%" in text for text in (*amounts.columns, *headings, *table.head(50).to_numpy().ravel()))
+    unseen = amounts.columns[(amounts == 0).all()]
     seen = _populations_only(amounts.drop(columns=unseen), name)
     if len(names := [*seen.columns, *unseen]) < 2 or seen.empty:
         raise InputError(f"{name} needs at least two populations; it has {listing(seen.columns) or 'none'}.")
@@ -60,44 +61,105 @@ def read_composition(source: TableSource, *, known: Sequence[str], keep_unseen: 
     return _as_shares(amounts, name, None if are_scores else _whole(amounts, in_percent))
 
 
-def _by_sample(table: pd.DataFrame, known: Sequence[str]) -> tuple[pd.DataFrame, int]:
-    """The samples' rows, and the column of their names. A mean, a total or a note must not be judged as a sample."""
-    source, position = source_of(table), sample_position(table, known)
-    samples = match_names(table.iloc[:, position].unique(), known)
-    in_header = match_names(table.columns[1:], known)
-    if len(in_header) > len(samples):
-        table = table.iloc[:, int(are_row_numbers(table.iloc[:, 0]) and not looks_numeric(table.iloc[:, 1])) :]
-        turned = pd.DataFrame(table.to_numpy().T[1:], columns=table.iloc[:, 0].tolist(), dtype=object)
-        turned.insert(0, "sample", table.columns[1:], allow_duplicates=True)
-        table, position, samples = turned, 0, in_header
-        table.attrs["source"] = source
-    elif match_names(table.columns[[position]], known):
-        raise InputError(f"{source} has no header: its first row is the sample {table.columns[position]}.")
+def _sample_rows(table: pd.DataFrame, known: Sequence[str]) -> pd.DataFrame:
+    """The samples' rows, with their names first. A mean, a total or a note must not be judged as a sample."""
+    table, position = by_sample(table, known, needs_header=True)
     names = table.iloc[:, position]
-    is_sample = one_spelling(names).isin(one_spelling(names)[names.isin(list(samples))]) if samples else names != ""
+    pairs, spelled = match_names(names.unique(), known), one_spelling(names)
+    is_sample = spelled.isin(spelled[names.isin(list(pairs))].unique()) if pairs else names != ""
     if len(others := names[~is_sample].unique()):
         named = listing(other[:40] or "rows with no name" for other in others)
-        note(f"Left out of {source} what is no sample of the expression: {named}.")
-    table = table[is_sample].copy()
+        note(f"Left out of {source_of(table)} what is no sample of the expression: {named}.")
     # A cytometer names a sample by its file.
-    files = {name: sample for name, sample in samples.items() if name.lower().endswith(".fcs")}
-    table.isetitem(position, [files.get(name, name) for name in table.iloc[:, position]] if files else names[is_sample])
-    return table, position
+    files = {name: sample for name, sample in pairs.items() if name.lower().endswith(".fcs")}
+    table = table[is_sample]
+    rest = [place for place in range(are_row_numbers(table.iloc[:, 0]), table.shape[1]) if place != position]
+    table = table.iloc[:, [position, *rest]].copy()
+    table.isetitem(0, table.iloc[:, 0].replace(files))
+    return table
 
 
-def _wide(table: pd.DataFrame, position: int) -> pd.DataFrame:
-    source = source_of(table)
-    numeric = np.array([looks_numeric(cells) for _, cells in table.items()])
-    numeric[position] = False
-    if texts := [name for index, name in enumerate(table.columns) if name and not numeric[index] and index != position]:
+def _wide(table: pd.DataFrame) -> pd.DataFrame:
+    source, numeric = source_of(table), _numeric(table)
+    numeric[0] = False
+    if texts := list(filter(None, table.columns[~numeric][1:])):
         note(f"Ignored the text in {listing(texts)} of {source}. Give such columns in the sample sheet.")
-    numeric[0] &= not (position and are_row_numbers(table.iloc[:, 0]))
-    for index in np.flatnonzero(numeric & (table.columns == "")):
-        if table.iloc[:, index].ne("").mean() > 0.5:
-            raise InputError(f"Column {index + 1} of {source} has numbers but no name. Name it, or delete it.")
-        numeric[index] = False
+    for _, cells in table.loc[:, numeric & (table.columns == "")].items():
+        if cells.ne("").mean() > 0.5:
+            raise InputError(f"A column of {source} has numbers but no name ({listing(cells, 3)}). Name or delete it.")
+    numeric &= table.columns != ""
     table, _ = split_notes(table, numeric)
-    return pd.DataFrame(parse_numbers(table.loc[:, numeric]), table.iloc[:, position].tolist(), table.columns[numeric])
+    return pd.DataFrame(parse_numbers(table.loc[:, numeric]), table.iloc[:, 0].tolist(), table.columns[numeric])
+
+
+def _numeric(table: pd.DataFrame) -> Flags:
+    return np.array([looks_numeric(cells) for _, cells in table.items()], dtype=bool)
+
+
+def _long(table: pd.DataFrame) -> pd.DataFrame | None:
+    """From a row for each population of a sample, or for each cell. None if no column names populations."""
+    source, samples = source_of(table), one_spelling(table.iloc[:, 0])
+    # What is the same throughout a sample, such as its age or its total, describes the sample.
+    varies = table.set_axis(range(table.shape[1]), axis=1).groupby(samples).nunique().gt(1).mean()
+    table = table.loc[:, varies.to_numpy() >= 0.5]
+    if (label := _label_column(table, samples)) is None:
+        return None
+    if (unlabelled := table[label].isin(MISSING)).any():
+        note(f"Left out {counted(int(unlabelled.sum()), 'row')} of {source} with no {label}.")
+        table, samples = table[~unlabelled], samples[~unlabelled]
+    (rows, sample_names), (columns, populations) = pd.factorize(samples), pd.factorize(one_spelling(table[label]))
+    uses = np.unique(rows * len(populations) + columns, return_counts=True)[1]
+    others = table.drop(columns=label)
+    numeric = others.loc[:, _numeric(others)]
+    named = find_column(numeric, *_COUNTS, *_SHARES)
+    # Cells are many, and never equally many of each kind. A few repeats, or equally many, are rows of amounts.
+    like_cells = numeric.empty or (named is None and uses.mean() > 3 and np.ptp(uses) > 0)
+    if uses.max() > 1 and (like_cells or find_column(others, *_CELL_IDS)):
+        note(f"Counted the {len(table):,} rows of {source} as one cell each, by their {label}.")
+        values: Floats = np.ones(len(table))
+    else:
+        column = named or _amount_column(numeric, rows)
+        if uses.max() > 1 and name_key(column) not in map(name_key, _COUNTS):
+            raise InputError(f"{source} gives some sample's {column} of one {label} twice.")
+        if uses.max() > 1:
+            note(f"Added up the rows of {source} that share a sample and a {label}.")
+        if numeric.shape[1] > 1:
+            note(f"Took the amounts in {source} from {column}, not from {listing(numeric.columns.drop(column))}.")
+        values = parse_numbers(table[[column]])[:, 0]
+    amounts = np.zeros((len(sample_names), len(populations)))
+    np.add.at(amounts, (rows, columns), values)
+    return pd.DataFrame(amounts, sample_names.tolist(), populations.tolist())
+
+
+def _label_column(table: pd.DataFrame, samples: pd.Series) -> str | None:
+    """By its name; or else it has labels that recur in the samples, at best once in each. Clusters may be numbers."""
+    if named := find_column(table, *_LABELS):
+        return named
+    recurring = [name for name, cells in table.items() if 1.5 * cells.nunique() <= len(cells)]
+    texts = [name for name in recurring if not looks_numeric(table[name])]
+    once = [name for name in texts or recurring if not pd.MultiIndex.from_arrays([samples, table[name]]).has_duplicates]
+    if not texts:
+        once = sorted(once, key=lambda name: table[name].nunique())[:1] or [
+            n for n in recurring if "cluster" in n.lower()
+        ]
+    candidates = once or texts
+    if len(candidates) > 1 and len(table[candidates].drop_duplicates()) > table[candidates].nunique().min():
+        raise InputError(
+            f"In {source_of(table)}, {listing(candidates)} could each name the populations. Head one 'population'."
+        )
+    return str(candidates[0]) if candidates else None
+
+
+def _amount_column(numeric: pd.DataFrame, samples: Integers) -> str:
+    """The one column of numbers; or, of several that give the same shares, the counts."""
+    values = pd.DataFrame(np.column_stack([parse_numbers(numeric[[name]]) for name in numeric] or [samples * 1.0]))
+    shares = values / values.groupby(samples).transform("sum")
+    if numeric.empty or (shares.max(axis=1) - shares.min(axis=1)).max() > 0.01:
+        raise InputError(
+            f"{source_of(numeric)} needs one column of amounts, and has {listing(numeric.columns) or 'none'}. "
+            "Head the right one count, fraction or percent."
+        )
+    return str(numeric.columns[values.sum().argmax()])
 
 
 def _without(amounts: pd.DataFrame, names: list[str], source: str, reason: str) -> pd.DataFrame:
@@ -150,7 +212,7 @@ def _populations_only(amounts: pd.DataFrame, source: str) -> pd.DataFrame:
             f"{source} has a negative value, {amounts.iat[row, column]:g}, for {amounts.columns[column]} "
             f"in {amounts.index[row]}."
         )
-    if (smallest := amounts.min(axis=None)) < 0:
+    if (smallest := amounts.min().min()) < 0:
         note(f"Took values just below zero in {source} (down to {smallest:g}) as zero.")
     amounts = amounts.clip(lower=0)
     amounts = _without(amounts, list(amounts.columns[amounts.sum() == 0]), source, "never seen")

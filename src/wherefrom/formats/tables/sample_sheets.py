@@ -11,9 +11,9 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.numbers import holds_numbers
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_words, names_a_batch
-from wherefrom.formats.files import open_text, plain_name
-from wherefrom.formats.tables.classes import read_classes
+from wherefrom.formats.files import PathLike, open_text, plain_name
 from wherefrom.formats.tables.geo import is_geo, read_geo_samples
+from wherefrom.formats.tables.numbers import looks_numeric
 from wherefrom.formats.tables.table import (
     TableSource,
     are_row_numbers,
@@ -24,7 +24,9 @@ from wherefrom.formats.tables.table import (
     source_of,
 )
 
-SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "samples")
+_SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "samples")
+_ILLUMINA_DATA = re.compile(r"^\[(?:BCLConvert_)?Data\].*\n((?:[^\[\n].*\n?)+)", re.MULTILINE)
+_MOST_CHARACTERS = 10**7
 # What may differ among the lanes or runs of one sample, in the sheets of nf-core, Illumina, SRA, ENA and ArrayExpress.
 _OF_A_LANE = re.compile(
     r"\b(fastq|fq|files?|filename|path|ftp|ur[il]|md|bam|r|reads?|lanes?|unit|library|runs?|flow ?cell|barcode"
@@ -41,12 +43,11 @@ def read_sample_sheet(
     """
     names = list(known)
     if isinstance(source, str | os.PathLike) and plain_name(source).lower().endswith(".cls"):
-        return read_classes(source, in_order)
+        return _read_classes(source, in_order)
     table = _read(source)
     if table.empty:
         raise InputError(f"{source_of(table)} has a header but no rows.")
-    table = _by_sample(table, names)
-    position = sample_position(table, names)
+    table, position = by_sample(table, names, needs_header=False)
     samples, heading = table.iloc[:, position], str(table.columns[position])
     kept = [
         place
@@ -70,30 +71,53 @@ def _read(source: TableSource) -> pd.DataFrame:
         return read_geo_samples(source)
     if line.startswith("[Header]"):  # Illumina's sheet has its table in a section of its own
         with open_text(source) as stream:
-            if section := re.search(r"^\[(?:BCLConvert_)?Data\].*\n((?:[^\[\n].*\n?)+)", stream.read(10**7), re.M):
+            if section := _ILLUMINA_DATA.search(stream.read(_MOST_CHARACTERS)):
                 return parse_table(io.StringIO(section[1]), str(source))
     return read_table(source, name="the sample sheet")
 
 
-def sample_position(table: pd.DataFrame, known: Sequence[str]) -> int:
-    """The column that holds the samples' names. Numbers can match numbered samples by chance, so headings count too."""
-    headed = find_column(table, *SAMPLE_COLUMNS)
+def by_sample(table: pd.DataFrame, known: Sequence[str], *, needs_header: bool) -> tuple[pd.DataFrame, int]:
+    """A table of samples with those in its rows, and the position of the column that names them.
+
+    Samples' names in the header mean that the table is turned, or that it has no header.
+    """
+    source, headed = source_of(table), find_column(table, *_SAMPLE_COLUMNS)
     if headed and table[headed].is_unique and table[headed].isin(known).all():
-        return list(table.columns).index(headed)
-    pairs = [match_names(cells.unique()[: 2 * len(known) + 1000], known) for _, cells in table.items()]
-    most = max(map(len, pairs))
-    if not most:
-        numbered = len(pairs) > 1 and are_row_numbers(table.iloc[:, 0])
-        return list(table.columns).index(headed) if headed else int(numbered)
-    named = [_names_samples(str(heading)) for heading in table.columns]
-    likely = [named[0] or not are_row_numbers(table.iloc[:, 0]), *named[1:]]
+        return table, list(table.columns).index(headed)
+    pairs = _matches(table, known)
+    best = max(range(len(pairs)), key=lambda position: len(pairs[position]))
+    if len(match_names(table.columns[1:], known)) > len(pairs[best]):
+        note(f"{source} has its samples in columns.")
+        numbered = are_row_numbers(table.iloc[:, 0]) and not looks_numeric(table.iloc[:, 1])
+        names, *rows = table.iloc[:, int(numbered) :].T.reset_index().to_numpy().tolist()
+        table = pd.DataFrame(rows, columns=names, dtype=object)
+    elif not headed and match_names(table.columns[[best]], known):
+        if needs_header:
+            raise InputError(f"{source} has no header: its first row is the sample {table.columns[best]}.")
+        names = [f"column {position + 1}" for position in range(table.shape[1])]
+        note(f"{source} has no header, so its columns go by {listing(map(repr, names), 3)}.")
+        table = pd.DataFrame([list(table.columns), *table.to_numpy().tolist()], columns=names, dtype=object)
+    else:
+        return table, _sample_position(table, pairs)
+    table.attrs["source"] = source
+    return table, _sample_position(table, _matches(table, known))
+
+
+def _matches(table: pd.DataFrame, known: Sequence[str]) -> list[dict[str, str]]:
+    return [match_names(cells.unique()[: 2 * len(known) + 1000], known) for _, cells in table.items()]
+
+
+def _sample_position(table: pd.DataFrame, pairs: list[dict[str, str]]) -> int:
+    """The column with the most matches. Numbers can match numbered samples by chance, so headings count too."""
+    headed, numbered = find_column(table, *_SAMPLE_COLUMNS), are_row_numbers(table.iloc[:, 0])
+    if not (most := max(map(len, pairs))):
+        return list(table.columns).index(headed) if headed else int(numbered and len(pairs) > 1)
+    likely = [_names_samples(heading) or not (place or numbered) for place, heading in enumerate(table.columns)]
     has_likely = any(is_likely and 2 * len(found) >= most for is_likely, found in zip(likely, pairs, strict=True))
-
-    def evidence(position: int) -> tuple[bool, int, bool, bool]:
-        by_chance = has_likely and not likely[position] and all(map(str.isdigit, pairs[position]))
-        return not by_chance, len(pairs[position]), table.columns[position] == headed, likely[position]
-
-    ranks = [evidence(position) for position in range(len(pairs))]
+    ranks = [
+        (is_likely or not (has_likely and all(map(str.isdigit, found))), len(found), heading == headed, is_likely)
+        for heading, found, is_likely in zip(table.columns, pairs, likely, strict=True)
+    ]
     best, *rivals = (position for position, rank in enumerate(ranks) if rank == max(ranks))
     for rival in rivals:
         ours, theirs = (table.iloc[:, position].map(pairs[position]).fillna("") for position in (best, rival))
@@ -110,25 +134,6 @@ def _names_samples(heading: str) -> bool:
     of_a_group = re.search(r"\b(batch|lane|plate|rep|replicate|cage|litter|block|site|pair)\b", words)
     named = re.search(r"\b(samples?|specimen|library|name|mixture)\b", words) or names_a_batch(heading)
     return bool(named and not of_a_group)
-
-
-def _by_sample(table: pd.DataFrame, known: list[str]) -> pd.DataFrame:
-    """Samples' names in the header mean that the sheet is turned, or that it has no header."""
-    if find_column(table, *SAMPLE_COLUMNS) and set(table.iloc[:, 0]) <= set(known):
-        return table
-    if not (in_header := match_names(table.columns, known)):
-        return table
-    listed = [match_names(cells, known) for _, cells in table.items()]
-    most, source = max(listed, key=len), source_of(table)
-    whole = pd.DataFrame([list(table.columns), *table.to_numpy().tolist()], dtype=object)
-    if len(in_header) > max(len(most), 1):
-        note(f"{source} has its samples in columns.")
-        table = whole.T.iloc[1:].set_axis(whole[0].tolist(), axis=1)
-    elif table.columns[listed.index(most)] in in_header:
-        table = whole.rename(columns=lambda position: f"column {position + 1}")
-        note(f"{source} has no header, so its columns go by {listing(map(repr, table.columns), 3)}.")
-    table.attrs["source"] = source
-    return table
 
 
 def _one_row_each(sheet: pd.DataFrame, known: list[str]) -> pd.DataFrame:
@@ -148,3 +153,41 @@ def _one_row_each(sheet: pd.DataFrame, known: list[str]) -> pd.DataFrame:
     apart = f" Left out {listing(varying)}, in which they differ." if varying else ""
     note(f"{source_of(sheet)} has several rows for {listing(repeated)}. Took each sample once.{apart}")
     return sheet[~sheet.index.duplicated()].drop(columns=varying)
+
+
+def _read_classes(path: PathLike, samples: Sequence[str] | None) -> pd.DataFrame:
+    """GSEA's .cls gives each column of an expression table, in order, a class (`group`) or numeric phenotypes."""
+    if samples is None:
+        raise InputError(f"{path} names no samples, so it fits only an expression table. Give a sample sheet here.")
+    with open_text(path) as stream:
+        lines = [line.strip() for line in stream.read(_MOST_CHARACTERS).splitlines() if line.strip()]
+    if len(lines) < 3 or not lines[1].startswith("#"):
+        raise InputError(f"{path} is not a .cls file: it needs a line of sizes, '#' with the classes, and the labels.")
+    if lines[0].lower().replace(" ", "") == "#numeric":
+        columns = {name.lstrip("# "): cells.split() for name, cells in zip(lines[1::2], lines[2::2], strict=False)}
+    else:
+        columns = {"group": _class_names(" ".join(lines[2:]).split(), lines[1].lstrip("#").split(), path)}
+    for cells in columns.values():
+        if len(cells) != len(samples):
+            found = counted(len(cells), "label")
+            raise InputError(f"{path} has {found}, but the expression table has {counted(len(samples), 'sample')}.")
+    note(f"Gave the {listing(columns)} in {path} to the expression table's columns in their order.")
+    sheet = pd.DataFrame(columns, pd.Index(samples, name="sample"), dtype=object)
+    sheet.attrs["source"] = str(path)
+    return sheet
+
+
+def _class_names(labels: list[str], classes: list[str], path: PathLike) -> list[str]:
+    """GSEA gives the first class to the first label that it meets, and GenePattern gives it to the label 0."""
+    used = list(dict.fromkeys(labels))
+    if set(used) <= set(classes):
+        return labels
+    if len(used) != len(classes):
+        raise InputError(f"{path} names the classes {listing(classes)}, but its labels are {listing(used)}.")
+    if all(map(str.isdigit, used)) and used != (ordered := sorted(used, key=int)):
+        place = next(place for place, label in enumerate(used) if label != ordered[place])
+        raise InputError(
+            f"In {path}, the label {used[place]} could be {classes[place]}, by the order of first appearance, or "
+            f"{classes[ordered.index(used[place])]}, by its number. Write the classes' names in place of the numbers."
+        )
+    return [classes[used.index(label)] for label in labels]
