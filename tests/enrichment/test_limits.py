@@ -15,8 +15,8 @@ from wherefrom import InputError
         ("formats.genes.gene_lists.MOST_LISTS", "makes 3 lists"),
         ("enrichment.calls.MOST_TESTS", "fewer lists"),
         ("formats.genes.motifs.LARGEST_JASPAR_MB", "motifs may hold"),
-        ("inputs.regulator_evidence.LARGEST_PROMOTERS_MB", "not a genome"),
-        ("inputs.regulator_evidence.MOST_BUILT_RANKS", "fewer motifs"),
+        ("formats.genes.motifs.LARGEST_PROMOTERS_MB", "not a genome"),
+        ("enrichment.regulators.promoters.MOST_BUILT_RANKS", "fewer motifs"),
     ],
 )
 def test_input_past_a_limit_is_refused(study, monkeypatch, limit, message):

@@ -18,13 +18,12 @@ from wherefrom.enrichment.regulators.promoters import rank_promoters, target_sit
 from wherefrom.enrichment.regulators.regulons import PAPER_NES, MotifRules, find_regulons, known_regulons
 from wherefrom.enrichment.regulators.signs import Profiles
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genes.motifs import read_jaspar
-from wherefrom.formats.genes.networks import read_known_targets, write_network
+from wherefrom.formats.genes.motifs import read_jaspar, read_promoters
+from wherefrom.formats.genes.networks import read_known_targets, read_motif_factors, write_network
 from wherefrom.formats.genes.rankings import open_rankings, write_rankings
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.gene_lists import GeneSource, load_lists
-from wherefrom.inputs.regulator_evidence import load_binders, load_promoters
 from wherefrom.inputs.timed_expression import load_timed
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
@@ -62,12 +61,10 @@ class RegulatorsResult(Result):
             return f"None of the {counted(summary['motifs'], unit)} is enriched at {summary['rule']}."
         count, groups = called["motif"].nunique(), called["group"].nunique()
         where = f" in {called['list'].nunique()} of {summary['lists']} lists" if summary["lists"] > 1 else ""
-        found = f"{counted(count, unit)} {'is' if count == 1 else 'are'} enriched{where} at {summary['rule']}"
+        found = counted(groups, f"distinct {unit}" if groups < count else unit)
+        found += f" {'is' if groups == 1 else 'are'} enriched{where} at {summary['rule']}"
         if groups < count:
-            found = (
-                f"{counted(groups, 'distinct ' + unit)} {'is' if groups == 1 else 'are'} enriched{where} at "
-                f"{summary['rule']}, with {counted(count - groups, 'weaker one')} marking much the same genes"
-            )
+            found += f", with {counted(count - groups, 'weaker one')} marking much the same genes"
         leading = leading_links(self.network)["source"].unique()
         if not len(leading):
             return f"{found}, but no factor is left in the network: the notes say why."
@@ -180,23 +177,22 @@ def regulators(
         if timed and timed.values.shape[1] < _FEWEST_SAMPLES:
             raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
         lists = replace(lists, tables=timed.tables) if timed else lists
+        factors = None if motif_factors is None else read_motif_factors(motif_factors)
+        built = sites = None
         if promoters is not None and motifs is not None:
-            counts, binders = read_jaspar(motifs)
-            sequences = load_promoters(promoters, len(counts))
+            (counts, named), sequences = read_jaspar(motifs), read_promoters(promoters)
             catalogue = Catalogue(str(promoters), list(sequences))
             match_lists(lists, catalogue)  # so that ids that do not fit are refused before the long part
             ranks = rank_promoters(list(sequences.values()), counts, seed)
-            database = Rankings(catalogue, list(counts), ranks.__getitem__)
+            built = Rankings(catalogue, list(counts), ranks.__getitem__, factors=named)
+            found = find_regulons(lists, built, factors, rules)
+            sites = target_sites(found.targets, sequences, counts)
         elif rankings is not None:
-            database, binders = open_rankings(rankings), None
-        if targets is not None:
+            found = find_regulons(lists, open_rankings(rankings), factors, rules)
+        elif targets is not None:
             found = known_regulons(lists, read_known_targets(targets, confidence), rules)
-        else:
-            binders = binders if motif_factors is None else load_binders(motif_factors, database)
-            found = find_regulons(lists, database, binders, rules)
         table = found.table()
         network = factor_network(found, table, timed, lists.tables, similar_motifs)
-        sites = None if promoters is None else target_sites(found.targets, sequences, counts)
     summary = found.facts | {
         "rule": f"a false discovery rate of {fdr:g}" if rules.nes is None else f"NES ≥ {rules.nes:g}",
         "top_share": top_share,
@@ -212,5 +208,5 @@ def regulators(
     return RegulatorsResult(
         run=run, summary=summary, motifs=table, targets=found.targets, network=network.links, factors=network.factors,
         explained=network.explained, identifiers=found.identifiers, sites=sites, curves=found.curves,
-        profiles=network.profiles, built=database if save_rankings else None,
+        profiles=network.profiles, built=built if save_rankings else None,
     )  # fmt: skip

@@ -1,7 +1,7 @@
 """Named sets of genes, and rankings of genes."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -46,12 +46,13 @@ class GeneSets:
         return cls(catalogue, terms, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], width))
 
     @classmethod
-    def from_members(cls, source: str, terms: pd.DataFrame, members: Iterable[list[str]]) -> "GeneSets":
-        members = list(members)
+    def from_members(cls, source: str, terms: pd.DataFrame, members: Collection[list[str]]) -> "GeneSets":
+        """The members of each row of `terms`. Rows with the same term are one set."""
         gene_rows, distinct = pd.factorize(np.fromiter(chain.from_iterable(members), object))
         merged_rows, genes = pd.factorize(np.array(merge_cases(list(distinct), source), dtype=object))
-        term_rows = np.repeat(np.arange(len(terms)), list(map(len, members)))
-        return cls.from_pairs(Catalogue(source, list(genes)), terms, term_rows, merged_rows[gene_rows])
+        term_rows = np.repeat(pd.factorize(terms["term"])[0], list(map(len, members)))
+        catalogue = Catalogue(source, list(genes))
+        return cls.from_pairs(catalogue, terms.drop_duplicates("term"), term_rows, merged_rows[gene_rows])
 
     def only(self, kept: Flags) -> "GeneSets":
         """The sets of the terms that are flagged."""
@@ -67,6 +68,7 @@ class Rankings:
     catalogue: Catalogue
     motifs: list[str]
     read: Callable[[Integers], Integers]
+    factors: pd.DataFrame | None = None  # motif, factor and evidence, where the motifs' names give them
     describe: Callable[[], dict[str, object]] | None = None  # a file's size, and a checksum of what was read
 
 

@@ -46,7 +46,7 @@ def given_sets(sources: SetSource | Sequence[SetSource] | None, lists: GeneLists
             find_ids = partial(_id_column, lists)
             collections[name] = read_term_table(source, name, find_ids) if is_term_table(source) else read_gmt(source)
         elif source:
-            members = (list(map(str, as_list(genes))) for genes in source.values())
+            members = [list(map(str, as_list(genes))) for genes in source.values()]
             collections[name] = GeneSets.from_members(name, term_table(map(str, source)), members)
     return list(collections.values())
 

@@ -80,26 +80,15 @@ def network_diagram(links: pd.DataFrame, lists: list[str]) -> Figure:
     to_lists = links[links["kind"] == "list"]
     reached = [name for name in lists if name in set(to_lists["target"])]
     # A factor sits level with its lists, so that few lines cross.
-    level = (
-        to_lists["target"]
-        .map({name: at for at, name in enumerate(reached)})
-        .groupby(to_lists["source"], sort=False)
-        .mean()
-    )
+    level = to_lists["target"].map(reached.index).groupby(to_lists["source"], sort=False).mean()
     factors = level.sort_values(kind="stable").index.tolist()
     height = max(0.42 * len(factors), 0.6 * len(reached), 1.2)
     figure, axes = new_figure(size=(8.5, height + 0.5))
     axes.set(xlim=(0 if len(to_lists) < len(links) else 0.8, 8.5), ylim=(height, 0))
     axes.set_axis_off()
-    y = _boxes(axes, dict.fromkeys(factors, INK), _FACTOR_EDGES, height, 0.28)
+    y = _boxes(axes, "source", dict.fromkeys(factors, INK), height, 0.28)
     colour, tall = dict(zip(lists, colours(len(lists)), strict=True)), min(0.75 * height / len(reached), 1.1)
-    list_y = _boxes(axes, {name: colour[name] for name in reached}, _LIST_EDGES, height, tall)
-    for column, middles, (left, right), half in (
-        ("source", y, _FACTOR_EDGES, 0.14),
-        ("target", list_y, _LIST_EDGES, tall / 2),
-    ):
-        for name, middle in middles.items():
-            link_box(axes, [(left, middle - half), (right, middle + half)], column, name)
+    list_y = _boxes(axes, "target", {name: colour[name] for name in reached}, height, tall)
     for name, own in to_lists.assign(y=to_lists["source"].map(y)).sort_values("y").groupby("target"):
         ends = list_y[name] + tall * ((np.arange(len(own)) + 0.5) / len(own) - 0.5)
         for start, end, sign in zip(own["y"], ends, own["sign"], strict=True):
@@ -118,15 +107,15 @@ def network_diagram(links: pd.DataFrame, lists: list[str]) -> Figure:
     return figure
 
 
-def _boxes(
-    axes: Axes, colour: dict[str, str], edges: tuple[float, float], height: float, tall: float
-) -> dict[str, float]:
-    """Draw a column of labelled boxes, and return the height of each."""
+def _boxes(axes: Axes, column: str, colour: dict[str, str], height: float, tall: float) -> dict[str, float]:
+    """Draw the labelled boxes of the sources or the targets, and return the height of each."""
+    left, right = _FACTOR_EDGES if column == "source" else _LIST_EDGES
     y = {name: height * (at + 0.5) / len(colour) for at, name in enumerate(colour)}
     for name, middle in y.items():
-        edge: dict[str, Any] = {"edgecolor": colour[name], "linewidth": 0.8 if colour[name] == INK else 2.2}
-        axes.add_patch(Rectangle((edges[0], middle - tall / 2), edges[1] - edges[0], tall, facecolor="#F6F6F6", **edge))
-        axes.text(sum(edges) / 2, middle, shorten(name, int(12 * (edges[1] - edges[0]))), ha="center", va="center")
+        edge: dict[str, Any] = {"edgecolor": colour[name], "linewidth": 0.8 if column == "source" else 2.2}
+        axes.add_patch(Rectangle((left, middle - tall / 2), right - left, tall, facecolor="#F6F6F6", **edge))
+        axes.text((left + right) / 2, middle, shorten(name, int(12 * (right - left))), ha="center", va="center")
+        link_box(axes, [(left, middle - tall / 2), (right, middle + tall / 2)], column, name)
     return y
 
 

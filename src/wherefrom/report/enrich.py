@@ -15,9 +15,7 @@ from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Link, Page, Plot, Section, Table
 from wherefrom.report.reasons import why_not_called
 
-_PLOTTED_TERMS = 30
-_PLOTTED_VALUES = 30
-_PLOTTED_LISTS = 30
+_PLOTTED = 30  # terms, values or lists in a figure
 _ROWS_WITH_GENES = 10_000
 _KEY = {
     "fold": "Genes found over genes expected; 1 is chance. A high fold from two or three hits is weak evidence.",
@@ -36,8 +34,8 @@ def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mappi
     is_column = table["collection"].isin(summary["columns"])
     sections = []
     if not is_column.all():
-        sections.append(Section("Enriched sets", _set_blocks(table[~is_column], lists)))
-        sections.append(_all_sets(table[~is_column], lists, summary["fdr"]))
+        sets = table[~is_column].sort_values(["called", "p"], ascending=[False, True], kind="stable")
+        sections += [Section("Enriched sets", _set_blocks(sets, lists)), _all_sets(sets, lists, summary["fdr"])]
     if is_column.any():
         sections.append(Section("Gene features", _feature_blocks(table[is_column], lists, summary["fdr"])))
     if followed:
@@ -53,67 +51,49 @@ def _shown(table: pd.DataFrame, lists: list[str], *more: str) -> pd.DataFrame:
     return table[["name", *["list"] * (len(lists) > 1), "q", "fold", "hits", *more]]
 
 
-def _plotted_lists(strongest_first: pd.DataFrame, lists: list[str]) -> list[str]:
-    """As many lists as a figure can label, in their own order."""
-    if len(lists) <= _PLOTTED_LISTS:
-        return lists
-    kept = set(strongest_first["list"].unique()[:_PLOTTED_LISTS])
-    return [name for name in lists if name in kept]
-
-
-def _of(plotted: list[str], lists: list[str]) -> str:
-    return f" The strongest {len(plotted)} of {len(lists):,} lists are shown." if len(plotted) < len(lists) else ""
+def _plotted_lists(strongest_first: pd.DataFrame, lists: list[str]) -> tuple[list[str], str]:
+    """As many lists as a figure can label, in their own order, and what its caption must say of that."""
+    if len(lists) <= _PLOTTED:
+        return lists, ""
+    kept = set(strongest_first["list"].unique()[:_PLOTTED])
+    return [name for name in lists if name in kept], f" The strongest {len(kept)} of {len(lists):,} lists are shown."
 
 
 def _set_blocks(table: pd.DataFrame, lists: list[str]) -> list[Block]:
-    called = table[table["called"]]
+    called = table[table["called"]].sort_index()
     if called.empty:
         return ["No set is enriched. Those that came nearest lead the table below, and are not findings."]
     keys = ["list", "collection", "group"]
     leaders = called[called["group"] == called["term"]]
     others = called[called["group"] != called["term"]].groupby(keys)["name"].agg("; ".join)
     folded = leaders.join(others.rename("also"), on=keys).fillna({"also": ""})
-    columns = _plotted_lists(table.sort_values(["called", "p"], ascending=[False, True]), lists)
+    columns, of_lists = _plotted_lists(table, lists)
     # Every list gets its best terms in before any list gets its next best.
     turn = leaders[leaders["list"].isin(columns)].groupby("list").cumcount().sort_values(kind="stable")
-    plotted = leaders.loc[turn.index].drop_duplicates(["collection", "term"]).head(_PLOTTED_TERMS).sort_index()
-    caption = f"The leading sets, at most {_PLOTTED_TERMS}."
+    plotted = leaders.loc[turn.index].drop_duplicates(["collection", "term"]).head(_PLOTTED).sort_index()
+    caption = f"The leading sets, at most {_PLOTTED}."
     if len(lists) > 1:
         caption += " A coloured dot is enriched in that list; a grey one was tested and is not."
+    dots = partial(term_dots, table[table["list"].isin(columns)], plotted, columns)
+    shown = _shown(folded, lists, "genes", "also")
+    link = Link("sets", "folded under", within=["list"] * (len(lists) > 1))
     return [
         f"Sets that rest on much the same genes are folded under the strongest of them, which leaves "
         f"{len(leaders):,} of {counted(len(called), 'finding')}. Click a set's name for all that are folded under it.",
-        Plot(
-            "terms",
-            partial(term_dots, table[table["list"].isin(columns)], plotted, columns),
-            caption + _of(columns, lists),
-            table="sets",
-        ),
-        Table(
-            _shown(folded, lists, "genes", "also"),
-            "enrichment.tsv",
-            name="leading",
-            links=[Link("sets", "folded under", within=["list"] * (len(lists) > 1))],
-            gene_lists=["genes"],
-            key=_KEY,
-        ),
+        Plot("terms", dots, caption + of_lists, table="sets"),
+        Table(shown, "enrichment.tsv", name="leading", links=[link], gene_lists=["genes"], key=_KEY),
     ]
 
 
 def _all_sets(table: pd.DataFrame, lists: list[str], fdr: float) -> Section:
-    table = table.sort_values(["called", "p"], ascending=[False, True], kind="stable")
     called = table["called"]
     names = table[called].drop_duplicates(["collection", "term"]).set_index(["collection", "term"])["name"]
     reasons = {"no gene of the list": table["hits"] == 0, f"q above {fdr:g}": ~(table["q"] <= fdr)}
     with_genes = max(called.sum(), _ROWS_WITH_GENES)
-    shown = _shown(table, lists, "set_size", "list_size", "called").assign(
-        **{
-            "genes": table["genes"].head(with_genes),
-            "why not called": why_not_called(called, reasons, "not among annotated genes alone"),
-            "folded under": table[called].join(names.rename("leader"), on=["collection", "group"])["leader"],
-            "term": table["term"],
-        }
-    )
+    shown = _shown(table, lists, "set_size", "list_size", "called").assign(genes=table["genes"].head(with_genes))
+    shown["why not called"] = why_not_called(called, reasons, "not among annotated genes alone")
+    shown["folded under"] = table[called].join(names.rename("leader"), on=["collection", "group"])["leader"]
+    shown["term"] = table["term"]
     text = "Every test, findings first. Search for a gene to see the sets that hold it."
     if with_genes < len(table):
         text += f" Genes are listed here for the first {with_genes:,} rows, and in enrichment.tsv for all."
@@ -128,17 +108,15 @@ def _feature_blocks(table: pd.DataFrame, lists: list[str], fdr: float) -> list[B
         # After the findings come the largest values, so that scaffolds do not crowd out chromosomes.
         found = rows.loc[(rows.filter(["q", "q_under"]) <= fdr).any(axis=1), "term"]
         terms = pd.concat([found, rows.sort_values("set_size", ascending=False, kind="stable")["term"]]).unique()
-        plotted = _plotted_lists(rows, lists)
+        plotted, of_lists = _plotted_lists(rows, lists)
         rows = rows[rows["list"].isin(plotted)].set_index("term")
-        rows = rows.loc[natural_order(rows.index.intersection(terms[:_PLOTTED_VALUES]))].reset_index()
+        rows = rows.loc[natural_order(rows.index.intersection(terms[:_PLOTTED]))].reset_index()
         caption = (
             f"Each list by {column}. A triangle pointing up marks more genes than expected, and one pointing down "
             f"fewer, at a false discovery rate of {fdr:g}. Colour alone is no finding, and a large excess of one value "
             "leaves a list short of the others."
         )
-        blocks.append(
-            Plot(f"features_{number}", partial(feature_map, rows, plotted, fdr), caption + _of(plotted, lists))
-        )
+        blocks.append(Plot(f"features_{number}", partial(feature_map, rows, plotted, fdr), caption + of_lists))
     more = [column for column in ("expected", "q_under") if column in table]
     shown = _shown(strongest, lists, *more, "set_size", "list_size", "genes")
     return [*blocks, Table(shown, "enrichment.tsv", name="features", gene_lists=["genes"], key=_KEY)]

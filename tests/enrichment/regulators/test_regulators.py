@@ -54,7 +54,6 @@ def test_links_are_signed_and_flat_factors_left_out(result):
 
 
 def test_saved_rankings_and_any_threads_give_the_same_result(study, result, tmp_path):
-    pytest.importorskip("pyarrow")
     folder = result.write(tmp_path)
     assert (folder / "report.html").read_text().count("data:image/png") == 3
     edges = ElementTree.parse(folder / "network.graphml").findall(".//{*}edge")
@@ -182,3 +181,8 @@ def test_a_known_mode_signs_a_link_whatever_the_correlation(study):
 def test_a_steady_rise_keeps_its_sign_unless_the_times_are_of_day(study):
     assert delayed(study, lambda hours: np.maximum(hours, 0) / 8, 8)["sign"] == "activating"
     assert delayed(study, lambda hours: np.maximum(hours, 0) / 8, 8, labels="ZT{}")["basis"] == "possible delay"
+
+
+def test_a_motif_with_no_table_of_factors_stands_for_itself(study, result, tmp_path):
+    found = wherefrom.regulators(study.assigned, rankings=next(result.write(tmp_path, report=False).glob("*.feather")))
+    assert set(found.network["source"]) == set(found.motifs.query("called")["motif"]) != set()

@@ -285,3 +285,29 @@ def test_genes_and_sets_are_taken_as_python_holds_them(genes, options):
     sets = {"top": GENES[:10], "odd": set(GENES[1::2]), "even": GENES[::2]}
     strongest = wherefrom.enrich(genes, sets=sets, **options).enrichment.iloc[0]
     assert strongest[["term", "hits", "list_size", "universe"]].tolist() == ["top", 10, 10, 40]
+
+
+def test_each_line_of_a_gmt_file_is_a_list(tmp_path):
+    (tmp_path / "lists.gmt").write_text(
+        "".join("\t".join([f"l{at}", "na", *GENES[at : at + 8]]) + "\n" for at in (0, 9))
+    )
+    found = best(wherefrom.enrich(tmp_path / "lists.gmt", background=GENES, sets={"top": GENES[:10]}))
+    assert found["hits"].to_dict() == {"l0": 8, "l9": 1}
+
+
+def test_a_gene_counts_once_and_only_within_the_background():
+    result = wherefrom.enrich([*GENES[:6], "G0", "stray"], background=GENES, sets={"top": [*GENES[:10], "stray"]})
+    assert result.enrichment.loc[0, ["hits", "list_size", "set_size"]].tolist() == [6, 6, 10]
+    assert result.run.left_out["not in the background"] == ["stray"]
+
+
+def test_collections_of_one_name_stay_apart():
+    table = pd.DataFrame({"gene": GENES, "sets": ["a", "b"] * 20})
+    found = wherefrom.enrich(GENES[:8], background=GENES, sets={"top": GENES[:10]}, gene_table=table, columns="sets")
+    assert found.enrichment.groupby("collection")["term"].agg(set).tolist() == [{"top"}, {"sets=a", "sets=b"}]
+
+
+def test_a_folder_whose_table_has_lost_a_column(study, tmp_path):
+    folder = write_result(tmp_path / "run", "compare", differential={"gene": study.genes, "called": True})
+    with pytest.raises(InputError, match="lost its column 't'"):
+        wherefrom.enrich(folder, **study.go)

@@ -18,7 +18,7 @@ from wherefrom.formats.genes.gene_lists import lists_in
 from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.go import read_gaf, read_obo
 from wherefrom.formats.genes.id_tables import read_id_table
-from wherefrom.formats.genes.motifs import read_jaspar
+from wherefrom.formats.genes.motifs import read_jaspar, read_promoters
 from wherefrom.formats.genes.networks import read_known_targets, read_motif_factors
 from wherefrom.formats.genes.rankings import open_rankings, write_rankings
 from wherefrom.formats.genes.term_tables import column_sets
@@ -222,6 +222,11 @@ def test_nonsense_is_read_or_refused_by_name(saved, reader, text):
         assert "nonsense" in str(error)
 
 
+def test_a_genes_promoters_are_pooled_and_blank_ones_left_out(saved):
+    promoters = read_promoters(saved(">a::1:0-2(+)\nAC\n>a(-)\ngt\n>a\nAC\n>b\nNN\n"))
+    assert {name: codes.tolist() for name, codes in promoters.items()} == {"a": [0, 1, 4, 2, 3]}
+
+
 def test_motif_factors_keep_their_best_evidence(saved):
     text = (
         "#motif_id\tmotif_name\tgene_name\tdescription\n"
@@ -268,7 +273,6 @@ def test_every_layout_gives_the_same_ranks(tmp_path, layout):
 
 
 def test_scores_and_cut_files_are_refused(tmp_path):
-    pytest.importorskip("pyarrow")
     pd.DataFrame({"A": [0.5], "B": [3.2], "motifs": ["m"]}).to_feather(tmp_path / "db")
     with pytest.raises(InputError, match="scores or gaps, not ranks"):
         open_rankings(tmp_path / "db").read(np.array([0]))

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.errors import InputError
 from wherefrom.core.sequences import UNKNOWN, Codes
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats, Integers
 
+MOST_BUILT_RANKS = 500_000_000
 SITE_THRESHOLD = 0.8
 _MOTIFS_PER_TASK = 64
 _GENES_PER_STRATUM = 400
@@ -100,6 +102,11 @@ def rank_promoters(promoters: Sequence[Codes], motifs: Mapping[str, Floats], see
 
     A promoter competes only with those of like GC content, so a GC-rich list does not recover every GC-rich motif.
     """
+    if len(promoters) * len(motifs) > MOST_BUILT_RANKS:
+        raise InputError(
+            f"{len(promoters):,} promoters by {len(motifs):,} motifs is more than the limit of {MOST_BUILT_RANKS:,} "
+            "ranks. Give one promoter a gene, or fewer motifs."
+        )
     bases = np.array([np.bincount(promoter, minlength=UNKNOWN + 1)[:UNKNOWN] for promoter in promoters])
     known = np.maximum(bases.sum(axis=1), 1)
     both_strands = bases.sum(axis=0) + bases.sum(axis=0)[::-1] + 1

@@ -15,6 +15,7 @@ from wherefrom.enrichment.calls import across_families, fold, refuse_too_many_te
 from wherefrom.enrichment.lists import GeneLists, match_lists
 from wherefrom.enrichment.regulators.recovery import rank_within, recover, recovery_curve, recovery_envelope
 from wherefrom.enrichment.sets.analysis import SetRules, call_sets, score_sets
+from wherefrom.enrichment.species import database_species, guess_species
 
 PAPER_NES = 4.0
 # iRegulon's own default: a motif above it gets its leading edge even if it is not called.
@@ -71,7 +72,7 @@ def known_regulons(lists: GeneLists, known: pd.DataFrame, rules: MotifRules) -> 
     members = known.groupby("factor", sort=False)["gene"].agg(list)
     sets = GeneSets.from_members(known.attrs["source"], term_table(members.index), members)
     lists, identifiers = match_lists(lists, sets.catalogue)
-    table = call_sets(score_sets(lists, sets, SetRules(fdr=rules.fdr)).assign(collection="targets"), rules.fdr)
+    table = call_sets(score_sets(lists, sets, SetRules(fdr=rules.fdr), "targets"), rules.fdr)
     motifs = table.rename(columns={"term": "motif", "hits": "targets"}).assign(auc=np.nan, nes=np.nan)
     called, listed = motifs.loc[motifs["called"], ["motif", "list"]], _listed(lists)
     targets = called.merge(known.rename(columns={"factor": "motif"})).merge(listed).assign(called=True)
@@ -81,8 +82,9 @@ def known_regulons(lists: GeneLists, known: pd.DataFrame, rules: MotifRules) -> 
     return Regulons(motifs, targets, binders, listed, identifiers, facts)
 
 
-def find_regulons(lists: GeneLists, rankings: Rankings, binders: pd.DataFrame | None, rules: MotifRules) -> Regulons:
-    """Score every motif's ranking by how early it recovers each list."""
+def find_regulons(lists: GeneLists, rankings: Rankings, factors: pd.DataFrame | None, rules: MotifRules) -> Regulons:
+    """Score every motif's ranking by how early it recovers each list. `factors` is the user's table of them."""
+    binders = rankings.factors if factors is None else _binders(factors, rankings)
     source, known = rankings.catalogue.source, pd.Index(rankings.catalogue.genes, dtype=object)
     if known.has_duplicates:
         raise InputError(f"{source} ranks the gene {known[known.duplicated()][0]} twice.")
@@ -123,6 +125,25 @@ def find_regulons(lists: GeneLists, rankings: Rankings, binders: pd.DataFrame | 
     facts |= {"built": False, "database": rankings.describe()} if rankings.describe else {"built": True}
     scored, edge_genes = pd.concat(motifs, ignore_index=True), pd.concat(targets, ignore_index=True)
     return Regulons(scored, edge_genes, binders, listed, identifiers, facts, curves)
+
+
+def _binders(table: pd.DataFrame, rankings: Rankings) -> pd.DataFrame:
+    """The rows of a table of motifs' factors that are about the database's motifs."""
+    name, motifs = table.attrs["source"], rankings.motifs
+    named, ranked = guess_species(table["factor"].unique().tolist()), database_species(rankings.catalogue)
+    if named and ranked and named.firm and ranked.firm and not named.species & ranked.species:
+        raise InputError(
+            f"{name} names {named.label} factors ({named.reason}), but {rankings.catalogue.source} is "
+            f"{ranked.label} ({ranked.reason}). Use that species' table: hgnc is human, mgi mouse and flybase fly."
+        )
+    binders = table[table["motif"].isin(motifs)]
+    if binders.empty:
+        raise InputError(
+            f"{name} ({listing(table['motif'].unique(), 2)}) names none of the motifs ({listing(motifs, 2)}). "
+            "Use the table of the same motif collection."
+        )
+    note(f"{name} names factors for {binders['motif'].nunique():,} of the {len(motifs):,} motifs.")
+    return binders
 
 
 def _listed(lists: GeneLists) -> pd.DataFrame:

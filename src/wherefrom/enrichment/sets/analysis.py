@@ -53,12 +53,7 @@ def enrich_collections(
     matched = {source: match_lists(lists, catalogue) for source, catalogue in catalogues.items()}
     if not lists.background and not lists.ranked:
         note("No --background was given, so the lists are compared with every annotated gene, expressed or not.")
-    for_go = replace(rules, max_size=rules.max_size or max(LARGEST_GO_TERM, rules.min_size))
-    tests = []
-    for label, sets in collections.items():
-        is_go = sets.release is not None or sets.terms["term"].str.startswith("GO:").all()
-        by_gene, _ = matched[sets.catalogue.source]
-        tests.append(score_sets(by_gene, sets, for_go if is_go else rules).assign(collection=label))
+    tests = (score_sets(matched[sets.catalogue.source][0], sets, rules, label) for label, sets in collections.items())
     features = [label for label, sets in collections.items() if sets.column]
     table = call_sets(pd.concat(tests, ignore_index=True), rules.fdr, both_tails=features)
     # The values of a gene table's column are not folded.
@@ -67,11 +62,13 @@ def enrich_collections(
         table.loc[rows.index, "group"] = fold(dict(zip(rows["term"], rows["genes"].str.split(","), strict=True)))
     order = np.lexsort((table["p"], pd.Index(list(lists.lists)).get_indexer(table["list"])))
     identifiers = pd.concat([own for _, own in matched.values()], ignore_index=True)
-    return table.filter(_COLUMNS).iloc[order].reset_index(drop=True), identifiers
+    return table.loc[order, [column for column in _COLUMNS if column in table]].reset_index(drop=True), identifiers
 
 
-def score_sets(lists: GeneLists, sets: GeneSets, rules: SetRules) -> pd.DataFrame:
+def score_sets(lists: GeneLists, sets: GeneSets, rules: SetRules, label: str) -> pd.DataFrame:
     """A row of counts and p-values for each matched list and term, best first within a list."""
+    if not rules.max_size and (sets.release is not None or sets.terms["term"].str.startswith("GO:").all()):
+        rules = replace(rules, max_size=max(LARGEST_GO_TERM, rules.min_size))
     annotated, background = pd.Index(sets.catalogue.genes, dtype=object), pd.Index(lists.background or (), dtype=object)
     # A gene table speaks of all its genes: an empty cell says that the gene is not in the set.
     annotated = annotated if sets.column else annotated[np.bincount(sets.gene_rows, minlength=len(annotated)) > 0]
@@ -96,7 +93,7 @@ def score_sets(lists: GeneLists, sets: GeneSets, rules: SetRules) -> pd.DataFram
                 f"The list {name} holds every gene of its background, so nothing can stand out. "
                 "Give --ranked if it is a ranking, or else --background with all the genes that were tested."
             )
-        table = _score_list(places, tested, rules, lists.ranked).assign(list=name)
+        table = _score_list(places, tested, rules, lists.ranked).assign(list=name, collection=label)
         if is_broad and lists.background and not lists.ranked and not rules.universe:
             among, test = chosen[universe.isin(annotated)], ease_score if rules.method == "ease" else upper_tail
             table["p_annotated"] = test(table["hits"], len(among), table["set_size"], int(among.sum()))

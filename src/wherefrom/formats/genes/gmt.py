@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+from collections import Counter
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import GeneSets, term_table
@@ -13,6 +14,7 @@ from wherefrom.formats.tables.table import MISSING
 
 LARGEST_GMT_MB = 300
 GO_NAMESPACES = ("biological_process", "molecular_function", "cellular_component")
+_WORD = re.compile(r"[^\s/|]+")
 _ENRICHR_WEIGHT = re.compile(r",[\d.]+(?=\t|$)")
 
 
@@ -26,47 +28,39 @@ def read_gmt(path: PathLike) -> GeneSets:
     separator = next((mark for mark in "\t;," if any(line.count(mark) > 1 for line in lines[:20])), None)
     if separator is None:
         raise InputError(f"{path} is not a GMT file: each line needs a name, a description and genes, between tabs.")
-    rows = [_cells(line, separator) for line in lines]
+    cells = (_cells(line, separator) for line in lines)
     if plain_name(path).lower().endswith(".gmx"):
-        rows = [[*column, ""] for column in itertools.zip_longest(*rows, fillvalue="") if any(column)]
+        cells = ([*column, ""] for column in itertools.zip_longest(*cells, fillvalue="") if any(column))
+    rows = [(row[0], row[1], list(filter(None, row[2:]))) for row in cells]
     first_genes = _genes_in_second_place(rows)
-    if undescribed := [row for row in rows if row[1] in first_genes]:
+    if undescribed := [f"{cell} in {term}" for term, cell, _ in rows if cell in first_genes]:
         note(
             f"{path} has no description in {len(undescribed):,} of its {counted(len(rows), 'set')}, where the genes "
-            f"start right after the name: {listing((f'{row[1]} in {row[0]}' for row in undescribed), 3)}."
+            f"start right after the name: {listing(undescribed, 3)}."
         )
-    for row in undescribed:
-        row.insert(1, "")
-    if empty := [row[0] for row in rows if not any(row[2:])]:
+    rows = [(term, "", [cell, *genes]) if cell in first_genes else (term, cell, genes) for term, cell, genes in rows]
+    if empty := [term for term, _, genes in rows if not genes]:
         note(f"Left out {counted(len(empty), 'line')} of {path} with no genes: {listing(empty, 3)}.")
-    lines_of: dict[str, list[list[str]]] = {}
-    for row in rows:
-        if any(row[2:]):
-            lines_of.setdefault(row[0], []).append(row)
-    if not lines_of:
+    if len(empty) == len(rows):
         raise InputError(f"{path} holds no genes. In a GMT file they start in the third column.")
-    if repeated := [term for term, own in lines_of.items() if len(own) > 1]:
+    terms, descriptions, members = zip(*(row for row in rows if row[2]), strict=True)
+    if repeated := [term for term, count in Counter(terms).items() if count > 1]:
         note(f"Merged the lines of {path} that share a name: {listing(repeated)}.")
-    names, namespaces = zip(*(_name_and_namespace(*own[0][:2]) for own in lines_of.values()), strict=True)
-    members = (list(filter(None, itertools.chain(*(row[2:] for row in own)))) for own in lines_of.values())
-    return GeneSets.from_members(str(path), term_table(lines_of, names, namespaces), members)
+    names, namespaces = zip(*map(_name_and_namespace, terms, descriptions), strict=True)
+    return GeneSets.from_members(str(path), term_table(terms, names, namespaces), members)
 
 
-def _genes_in_second_place(rows: list[list[str]]) -> set[str]:
+def _genes_in_second_place(rows: list[tuple[str, str, list[str]]]) -> set[str]:
     """The cells in a description's place that are written like genes, and recur in other sets as genes do."""
-    words = [row for row in rows if row[1] not in MISSING and not re.search(r"[\s/|]", row[1])]
+    words = [row for row in rows if row[1] not in MISSING and _WORD.fullmatch(row[1])]
     if not words:
         return set()
-    thirds, later = {gene for row in rows for gene in row[2:3]} - {""}, {gene for row in rows for gene in row[3:]}
-    shapes = set(map(_shape, thirds | later - {""}))
+    thirds, later = {genes[0] for *_, genes in rows if genes}, {gene for *_, genes in rows for gene in genes[1:]}
+    shapes = set(map(_shape, thirds | later))
     alike = [row for row in words if _shape(row[1]) in shapes]
     # Descriptions often repeat a part of the name, or count the genes. A first gene does so only now and then.
-    seconds = [
-        cell
-        for term, cell, *genes in alike
-        if cell not in (term, *re.split(r"[\W_]", term), str(sum(map(bool, genes))))
-    ]
-    seconds = [row[1] for row in alike] if 2 * len(seconds) > len(alike) else seconds
+    seconds = [cell for term, cell, genes in alike if cell not in (term, *re.split(r"[\W_]", term), str(len(genes)))]
+    seconds = [cell for _, cell, _ in alike] if 2 * len(seconds) > len(alike) else seconds
     distinct = set(seconds)
     found, expected = distinct & later, len(distinct) * len(thirds & later) / max(len(thirds), 1)
     if found or expected >= 3:
@@ -74,7 +68,7 @@ def _genes_in_second_place(rows: list[list[str]]) -> set[str]:
     # Where sets share no genes, a description shows by being repeated, a lone word, or another kind of id.
     is_repeated = len(distinct) < 0.7 * len(seconds)
     is_word = len(seconds) == 1 and seconds[0].isalpha()
-    is_other_kind = len(seconds) >= 3 and kind_of_ids(seconds) != kind_of_ids(list(thirds | later - {""}))
+    is_other_kind = len(seconds) >= 3 and kind_of_ids(seconds) != kind_of_ids(sorted(thirds | later))
     return set() if is_repeated or is_word or is_other_kind else distinct
 
 
@@ -90,9 +84,10 @@ def _cells(line: str, separator: str) -> list[str]:
     if '"' in line:
         return [*map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True))), ""]
     # A large file has millions of genes, and nearly always only the first two cells need trimming.
-    term, description, genes = [*line.split(separator, 2), "", ""][:3]
-    cells = genes.split(separator)
-    return [term.strip(), description.strip(), *(map(str.strip, cells) if " " in genes else cells)]
+    cells = f"{line}{separator}".split(separator)
+    trimmed = len(cells) if " " in line[len(cells[0]) + len(cells[1]) + 1 :] else 2
+    cells[:trimmed] = map(str.strip, cells[:trimmed])
+    return cells
 
 
 def _name_and_namespace(term: str, description: str) -> tuple[str, str]:

@@ -64,13 +64,8 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
     """A table whose first column is its gene ids. It may have no header, or be one line of ids."""
     table = read_table(source, name="the gene list")
     name = source_of(table)
-    if not isinstance(source, pd.DataFrame) and not any(map(names_ids, table.columns)):
-        if table.shape[1] > 1 and len(table) > 2 and any(_starts_with_heading(cells) for _, cells in table.items()):
-            note(f"Took the row under {listing(filter(None, table.columns), 3)} to be the header of {name}.")
-            table = table.iloc[1:].set_axis(table.iloc[0].tolist(), axis=1)
-        else:
-            table = _unnamed(table, source)
-    table = _stacked(table)
+    is_headed = isinstance(source, pd.DataFrame) or any(map(names_ids, table.columns))
+    table = _stacked(table if is_headed else _with_header(table, source))
     first = _id_position(table)
     if groups := [name for name in table.columns[:first] if name_key(name) in _LEADING_LIST_COLUMNS]:
         table = table if find_column(table, *LIST_COLUMNS) else table.rename(columns={groups[0]: "list"})
@@ -104,44 +99,43 @@ def _stacked(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(own.assign(list=labels[at] or f"column {at + 1}") for at, own in zip(starts, blocks, strict=True))
 
 
-def _starts_with_heading(cells: pd.Series) -> bool:
-    """A word like `gene` that recurs in its column is a value, and Ids is a gene."""
-    return names_ids(first := cells.iloc[0]) and first != "Ids" and bool((cells == first).sum() == 1)
-
-
-def _unnamed(table: pd.DataFrame, source: TableSource) -> pd.DataFrame:
+def _with_header(table: pd.DataFrame, source: TableSource) -> pd.DataFrame:
     """A file whose first row names no column of ids. That row is genes too, unless something marks it as a header."""
-    name, first_row = source_of(table), [str(cell) for cell in table.columns]
-    if table.empty and not any(is_number(cell) or INFINITE.fullmatch(cell) for cell in first_row[1:]):
+    name, first_row = source_of(table), table.columns.tolist()
+    if table.empty and not any(map(_is_score, first_row[1:])):
         return pd.DataFrame({"gene": first_row}, dtype=object)
-    if table.shape[1] > 1 and len(table):
-        lists = table.iloc[:, 1:] if not first_row[0] and _numbers_rows(table.iloc[:, 0]) else table
-        if has_a_list_in_each_column(lists):
-            if "" in lists.columns:
-                raise InputError(f"{name} seems to have a list in each column, but its first row does not name all.")
-            melted = lists.melt(var_name="list", value_name="gene")[["gene", "list"]]
-            return melted[melted["gene"] != ""]
-        if _has_header(table):
-            note(f"Took the gene ids of {name} from its column '{first_row[_id_position(table)]}'.")
-            return table
-        note(f"{name} has no header, so its first row, {first_row[0]}, is taken as a gene.")
+    if table.empty or table.shape[1] == 1:
+        return read_headerless(source)
+    # A word like `gene` that recurs in its column is a value, and Ids is a gene.
+    headed = [cells for _, cells in table.items() if names_ids(cells.iloc[0]) and cells.iloc[0] != "Ids"]
+    if len(table) > 2 and any((cells == cells.iloc[0]).sum() == 1 for cells in headed):
+        note(f"Took the row under {listing(filter(None, first_row), 3)} to be the header of {name}.")
+        return table.iloc[1:].set_axis(table.iloc[0].tolist(), axis=1)
+    lists = table.iloc[:, 1:] if not first_row[0] and _numbers_rows(table.iloc[:, 0]) else table
+    if has_a_list_in_each_column(lists):
+        if "" in lists.columns:
+            raise InputError(f"{name} seems to have a list in each column, but its first row does not name all.")
+        melted = lists.melt(var_name="list", value_name="gene")[["gene", "list"]]
+        return melted[melted["gene"] != ""]
+    if not first_row[0] or any(_is_heading(word, cells) for word, cells in table.items()):
+        note(f"Took the gene ids of {name} from its column '{first_row[_id_position(table)]}'.")
+        return table
+    note(f"{name} has no header, so its first row, {first_row[0]}, is taken as a gene.")
     return read_headerless(source)
 
 
-def _has_header(table: pd.DataFrame) -> bool:
-    """A word above numbers or accessions is a heading, and so is an empty corner or a column name that we know."""
-    for position, (heading, cells) in enumerate(table.items()):
-        if name_key(heading) in (*LIST_COLUMNS, "called", "direction") or not (position or heading):
-            return True
-        if is_gap(heading) or INFINITE.fullmatch(heading) or is_number(heading):
-            continue
-        top = [cell for cell in cells.iloc[:_SAMPLED] if cell not in MISSING]
-        is_accession = len(top) > 2 and all(re.search(r"\d{4}", cell) for cell in top)
-        if (holds_scores(cells) and heading.upper() not in ("X", "Y", "MT")) or (
-            is_accession and not _DIGITS.search(heading)
-        ):
-            return True
-    return False
+def _is_heading(word: str, cells: pd.Series) -> bool:
+    """A word above numbers or accessions is a heading, and so is a column name that we know."""
+    if is_gap(word) or _is_score(word):
+        return False
+    top = [cell for cell in cells.iloc[:_SAMPLED] if cell not in MISSING]
+    above_accessions = len(top) > 2 and all(re.search(r"\d{4}", cell) for cell in top) and not _DIGITS.search(word)
+    above_scores = holds_scores(cells) and word.upper() not in ("X", "Y", "MT")  # which are chromosomes
+    return above_scores or above_accessions or name_key(word) in (*LIST_COLUMNS, "called", "direction")
+
+
+def _is_score(cell: str) -> bool:
+    return is_number(cell) or bool(INFINITE.fullmatch(cell))
 
 
 def has_a_list_in_each_column(table: pd.DataFrame) -> bool:
@@ -167,26 +161,21 @@ def _numbers_rows(cells: pd.Series) -> bool:
 
 def _id_position(table: pd.DataFrame) -> int:
     """The first column named like ids, or else simply the first; but not one of row numbers or of the lists' names."""
-    headings, positions = list(map(name_key, table.columns)), range(table.shape[1])
-    if headings[0] == "x":  # R's name for an empty corner
-        headings[0] = ""
+    headings, columns = list(map(name_key, table.columns)), [cells for _, cells in table.items()]
+    first, has_corner = columns[0], headings[0] in ("", "x")  # X is R's name for an empty corner
 
     def is_usable(at: int) -> bool:
-        cells = table.iloc[:, at]
-        return headings[at] not in LIST_COLUMNS and not (at < table.shape[1] - 1 and _numbers_rows(cells))
+        return headings[at] not in LIST_COLUMNS and not (at < len(columns) - 1 and _numbers_rows(columns[at]))
 
-    named = next((at for at in positions if holds_ids(headings[at], table.iloc[:, at]) and is_usable(at)), None)
-    if named is None:
-        usable = list(filter(is_usable, positions))
-        names = [at for at in usable if not holds_scores(table.iloc[:, at])]
-        # Leading numbers are Entrez ids, unless they are fractions, or row numbers with gaps and ids beside them.
-        top = table.iloc[:_SAMPLED, names[0] if names else 0].tolist()
-        are_row_names = not headings[0] and 2 * len(set(top)) > len(top) and kind_of_ids(top)
-        return 0 if not names or (0 in usable and holds_ids("id", table.iloc[:, 0]) and not are_row_names) else names[0]
-    # R's row names are the ids, unless they are row numbers or a copy that it made unique, as in Seurat's markers.
-    first = table.iloc[:, 0]
-    is_copy = not headings[0] and (looks_numeric(first) or (first == table.iloc[:, named]).mean() > 0.1)
-    return named if headings[0] or is_copy else 0
+    named = next((at for at, cells in enumerate(columns) if holds_ids(headings[at], cells) and is_usable(at)), None)
+    if named is not None:
+        # R's row names are the ids, unless they are row numbers or a copy that it made unique, as in Seurat's markers.
+        return 0 if has_corner and not looks_numeric(first) and (first == columns[named]).mean() <= 0.1 else named
+    text = next((at for at, cells in enumerate(columns) if is_usable(at) and not holds_scores(cells)), 0)
+    # Leading numbers are Entrez ids, unless they are fractions, or row numbers with gaps and ids beside them.
+    top = columns[text].iloc[:_SAMPLED].tolist()
+    are_row_numbers = has_corner and 2 * len(set(top)) > len(top) and kind_of_ids(top)
+    return 0 if is_usable(0) and holds_ids("id", first) and not are_row_numbers else text
 
 
 def _heading_rows(cells: list[str]) -> int:

@@ -1,16 +1,19 @@
-"""Motifs as JASPAR count matrices."""
+"""What rankings are built from: motifs as JASPAR count matrices, and promoters as FASTA."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import left_out, note
+from wherefrom.core.sequences import UNKNOWN, Codes, encode
 from wherefrom.core.types import Floats
+from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, open_text, refuse_larger
 
-WIDEST_MOTIF = 60
-LARGEST_JASPAR_MB = 50
+WIDEST_MOTIF, LONGEST_PROMOTER = 60, 100_000
+LARGEST_JASPAR_MB, LARGEST_PROMOTERS_MB = 50, 1000
 
 
 def read_jaspar(path: PathLike) -> tuple[dict[str, Floats], pd.DataFrame]:
@@ -58,3 +61,24 @@ def _counts(lines: list[str], place: str) -> Floats:
         raise InputError(f"{place} is {len(counts)} bases wide. The limit is {WIDEST_MOTIF}.")
     # Frequencies would drown in the pseudocount, so they stand for a hundred sites.
     return counts * 100 if np.allclose(counts.sum(axis=1), 1, atol=0.02) else counts
+
+
+def read_promoters(path: PathLike) -> dict[str, Codes]:
+    """One sequence a gene. `bedtools getfasta` appends ::coordinates and a strand to the name, which are dropped."""
+    refuse_larger(path, LARGEST_PROMOTERS_MB, "A file of promoters", "Give promoters, not a genome.")
+    parts: dict[str, dict[bytes, None]] = {}
+    for record in read_fasta(path):
+        if len(record.letters) > LONGEST_PROMOTER:
+            raise InputError(f"{path}: {record.name} is over {LONGEST_PROMOTER:,} bases. Give promoters, not a genome.")
+        name = record.name.split("::")[0].removesuffix("(+)").removesuffix("(-)")
+        parts.setdefault(name, {})[record.letters.upper()] = None
+    if repeated := [name for name, sequences in parts.items() if len(sequences) > 1]:
+        note(f"Pooled the promoters of {counted(len(repeated), 'gene')} with several ({listing(repeated, 3)}).")
+    pooled = {name: encode(b"N".join(sequences)) for name, sequences in parts.items()}
+    promoters = {name: codes for name, codes in pooled.items() if (codes < UNKNOWN).any()}
+    if blank := [name for name in pooled if name not in promoters]:
+        note(f"Left out {counted(len(blank), 'promoter')} with no known bases: {listing(blank, 3)}.")
+        left_out(blank, "a promoter with no known bases")
+    if not promoters:
+        raise InputError(f"{path} holds no sequence.")
+    return promoters
