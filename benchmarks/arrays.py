@@ -19,7 +19,7 @@ from installed import has_data, has_r_packages
 from timing import Timing, benchmark, parser, print_header, print_row, time_command, time_process
 
 import wherefrom
-import wherefrom.core.scratch
+import wherefrom.arrays.probesets
 from wherefrom.api.summarize import METHODS
 from wherefrom.formats.affymetrix.layouts import read_layout
 from wherefrom.simulate.arrays import Fault, simulate_arrays, simulate_expression
@@ -87,7 +87,7 @@ def many_arrays(scratch, real, layout):
         folder = batch(scratch, real, count)
         timing = time_command("summarize", folder, "--layout", layout, "-o", scratch / "out")
         print_row(f"`summarize`, RMA with NUSE and RLE, {count:,} arrays", with_report=timing)
-    wherefrom.core.scratch.MEMORY_LIMIT = 1 << 40
+    wherefrom.arrays.probesets.MEMORY_LIMIT = 1 << 40
     wherefrom.summarize(folder, layout=layout, qc=False).write(scratch / "in-memory", report=False)
     same = filecmp.cmp(scratch / "out/expression.tsv", scratch / "in-memory/expression.tsv", shallow=False)
     print(f"\nexpression.tsv is {'identical to' if same else 'NOT the same as'} that of a run held in memory.")

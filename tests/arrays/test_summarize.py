@@ -9,7 +9,6 @@ import pytest
 import wherefrom
 from tests.formats.affymetrix.writers import write_cdf, write_cel
 from wherefrom import InputError, OptionError
-from wherefrom.core import scratch
 from wherefrom.core.chips import NO_CELL
 from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
 
@@ -31,6 +30,7 @@ def test_each_method_recovers_planted_changes(tmp_path, method):
 
 def test_detection_tells_silent_from_expressed(study, truth):
     result = wherefrom.summarize(study[0], layout=study[1], method="mas5", target=100)
+    assert set(map(str, result.detection.dtypes)) == {"category"}
     present = (result.detection.loc[truth.index] == "P").to_numpy()
     assert present[truth > 200].mean() > 0.97
     assert present[truth == 0].mean() < 0.08
@@ -41,7 +41,7 @@ def test_detection_tells_silent_from_expressed(study, truth):
 @pytest.mark.parametrize("method", METHODS)
 def test_disk_and_threads_do_not_change_the_result(study, monkeypatch, method):
     in_memory = wherefrom.summarize(study[0], layout=study[1], method=method, threads=1)
-    monkeypatch.setattr(scratch, "MEMORY_LIMIT", 0)
+    monkeypatch.setattr("wherefrom.arrays.probesets.MEMORY_LIMIT", 0)
     monkeypatch.setattr("wherefrom.arrays.probesets.BLOCK_VALUES", 0)
     on_disk = wherefrom.summarize(study[0], layout=study[1], method=method, threads=3)
     for name, table in in_memory.tables().items():

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -54,24 +55,14 @@ def save_model(model: HybridisationModel, path: Path) -> None:
 
 
 def _read(path: Path) -> HybridisationModel:
-    not_a_model = InputError(f"{path} is not a hybridisation model, or is damaged. Give the {MODEL_FILE} of `train`.")
-    try:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
-            version = int(stored["format_version"])
-            if version == FORMAT_VERSION:
-                # Models from before 0.3.0 lack plain_gaps, which is then 0.
-                names = [name for name in SHAPES if name in stored or name != "plain_gaps"]
-                tables = {name: stored[name].reshape(SHAPES[name]) for name in names}
-                facts = float(stored["threshold"]), str(stored["chemistry"]), str(stored["training"])
-                model = HybridisationModel(assemble(**tables), *facts)
-    except _UNREADABLE as error:
-        raise not_a_model from error
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has model format {version}; this wherefrom reads format {FORMAT_VERSION}. Upgrade wherefrom."
-        )
-    if version < FORMAT_VERSION:
-        raise not_a_model
-    if not (np.isfinite(model.weights).all() and 0 <= model.threshold < np.inf and model.chemistry in CHEMISTRIES):
-        raise not_a_model
-    return model
+    fault = f"is not a hybridisation model, or is damaged. Give the {MODEL_FILE} of `train`"
+    with suppress(*_UNREADABLE), path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
+        if (version := int(stored["format_version"])) > FORMAT_VERSION:
+            fault = f"has model format {version}; this wherefrom reads format {FORMAT_VERSION}. Upgrade wherefrom"
+        elif version == FORMAT_VERSION:
+            # Models from before 0.3.0 lack plain_gaps, which is then 0.
+            weights = assemble(**{name: stored[name] for name in SHAPES if name in stored or name != "plain_gaps"})
+            threshold, chemistry = float(stored["threshold"]), str(stored["chemistry"])
+            if np.isfinite(weights).all() and 0 <= threshold < np.inf and chemistry in CHEMISTRIES:
+                return HybridisationModel(weights, threshold, chemistry, str(stored["training"]))
+    raise InputError(f"{path} {fault}.")
