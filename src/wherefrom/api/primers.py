@@ -21,7 +21,7 @@ from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, rea
 from wherefrom.inputs.targets import TargetSource, load_targets
 from wherefrom.inputs.work_folder import digest
 from wherefrom.probes.primers.audit import PAIRS_AT_ONCE, VERDICTS, audit_pairs, audit_tables
-from wherefrom.probes.primers.batch import BATCH_BASES, design_pairs
+from wherefrom.probes.primers.choice import BATCH_BASES, design_pairs
 from wherefrom.probes.primers.rules import LONGEST, PrimerRules
 from wherefrom.probes.primers.tables import design_tables
 from wherefrom.probes.primers.thermodynamics import Reaction

@@ -1,9 +1,12 @@
-"""The `design` command."""
+"""The `design` command, and the options that `offtargets` and `primers` share with it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import click
 
 from wherefrom.cli.common import PATH, analysis, choice, list_option
-from wherefrom.cli.resuming import resumable, scheduler_option, work_option
 
 model_option = click.option("--model", type=PATH, help="The model.npz of `train`.  [default: the shipped model]")
 ratio_option = click.option(
@@ -13,6 +16,30 @@ ratio_option = click.option(
     help="An off-target cross-reacts if it is stable, has 20 matching bases in a row, or binds more than this share as "
     "well as the probe's own site. With 1, only stability counts, as in the paper.",
 )
+work_option = click.option(
+    "--work",
+    type=PATH,
+    help="Folder that keeps the packed genome and finished batches.  [default: beside the output, until the run ends]",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the batches on this Dask scheduler's workers."
+)
+
+
+def resumable(command: click.Command) -> click.Command:
+    """Without --work, keep the work beside the output, and remove it once the result is written."""
+    run: Callable[..., None] = command.callback  # type: ignore[assignment]
+
+    def callback(*, output: Path, work: Path | None, **options: Any) -> None:
+        temporary = output / f"{command.name}.work" if output.is_dir() else Path(f"{output}.work")
+        run(output=output, work=work or temporary, **options)
+        if work is None:
+            from wherefrom.inputs.work_folder import clear
+
+            clear(temporary)
+
+    command.callback = callback
+    return command
 
 
 @resumable

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from wherefrom.cli.common import PATH, analysis, list_option
-from wherefrom.cli.resuming import resumable, scheduler_option, work_option
+from wherefrom.cli.design import resumable, scheduler_option, work_option
 
 
 def _targets_and_genome(context: click.Context, _argument: click.Parameter, files: tuple[Path, ...]) -> None:

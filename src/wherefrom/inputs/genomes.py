@@ -20,6 +20,7 @@ from wherefrom.probes.search.genome import Genome, pack_genome
 Paths = PathLike | Sequence[PathLike]
 MOST_BASES, LARGEST_OUTSIDE_MB = 60_000_000_000, 1000
 _MOST_BYTES = 64_000_000_000  # with line ends and headers
+_TOO_LARGE = f"is too large. A genome may have {MOST_BASES // 10**9} Gb."
 _GZIP_RATIO = 3.3
 _MASKED_SHARE, _MASKED_RUNS_PER_BASE = 0.1, 1e-4
 _ALTERNATE = re.compile(r"_(alt|fix|hap\d+|PATCH)$|^CHR_HSCHR")
@@ -47,7 +48,7 @@ def read_outside(paths: Paths) -> list[Record]:
 def load_reference(genome: PathLike, extra: list[Record], folder: PathLike | None) -> ReferenceGenome:
     path, extra = existing_file(genome), list(dict.fromkeys(extra))
     if path.stat().st_size > _MOST_BYTES:
-        raise _too_large(path)
+        raise InputError(f"{path} {_TOO_LARGE}")
     home = None if folder is None else Path(folder).absolute()
     if home and home.is_file():
         raise InputError(f"{folder} is a file. The work folder must be a folder.")
@@ -85,11 +86,7 @@ def _records(path: Path, extra: list[Record]) -> Iterator[Record]:
     with progress("Reading the genome", expected) as advance:
         for record in read_fasta(path):
             if (bases := bases + len(record.letters)) > MOST_BASES:
-                raise _too_large(path)
+                raise InputError(f"{path} {_TOO_LARGE}")
             yield record
             advance(len(record.letters))
     yield from extra
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(f"{path} is too large. A genome may have {MOST_BASES // 10**9} Gb.")

@@ -1,13 +1,13 @@
 """A design's targets in any form, checked against the genome and cut into regions."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.findings import Findings
 from wherefrom.core.run import note
 from wherefrom.core.sequences import Record, spelled_like
 from wherefrom.formats.fasta import is_fasta, read_fasta
@@ -21,20 +21,7 @@ from wherefrom.probes.search.genome import Genome
 from wherefrom.probes.search.locate import LEAST_SHARE, locate
 from wherefrom.probes.targets import TargetLayout, lay_out
 
-
-@runtime_checkable
-class LocusDatabase(Protocol):
-    """The result of `loci`."""
-
-    @property
-    def loci(self) -> pd.DataFrame: ...
-    @property
-    def exons(self) -> pd.DataFrame: ...
-    @property
-    def outside(self) -> Sequence[Record]: ...
-
-
-TargetSource: TypeAlias = PathLike | pd.DataFrame | LocusDatabase
+TargetSource: TypeAlias = PathLike | pd.DataFrame | Findings
 LARGEST_FASTA_MB = 500
 
 
@@ -61,10 +48,13 @@ def read_targets(source: TargetSource) -> tuple[pd.DataFrame | list[Record], lis
     """Regions as `read_regions` gives them, or sequences; and the outside sequences that came with them."""
     if isinstance(source, pd.DataFrame):
         return frame_regions(source), []
-    if isinstance(source, LocusDatabase):
-        loci = source.loci.drop(columns=["start", "end"]).iloc[source.exons["locus"]].reset_index(drop=True)
-        exons = source.exons[["start", "end", "region"]].reset_index(drop=True)
-        return frame_regions(loci.assign(**exons)), list(source.outside)
+    if isinstance(source, Findings):
+        if source.run.command != "loci":
+            raise InputError(f"The targets must be the result of `loci`, not of `{source.run.command}`.")
+        database: Any = source
+        loci = database.loci.drop(columns=["start", "end"]).iloc[database.exons["locus"]].reset_index(drop=True)
+        exons = database.exons[["start", "end", "region"]].reset_index(drop=True)
+        return frame_regions(loci.assign(**exons)), list(database.outside)
     if split_workbook(source):
         return frame_regions(read_table(source)), []
     path = Path(source)

@@ -9,7 +9,7 @@ import os
 import uuid
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 _PREFIX = "wherefrom-"
 _DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 
-Arrays = Mapping[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]
 
 
 def digest(*parts: object) -> str:
@@ -33,9 +33,8 @@ def digest(*parts: object) -> str:
     return summed.hexdigest()[:24]
 
 
-def save_arrays(folder: Path, name: str, arrays: Arrays) -> None:
-    contents: dict[str, Any] = {"format_version": FORMAT_VERSION, **arrays}
-    _write(folder / f"{_PREFIX}{name}.npz", lambda stream: np.savez(stream, **contents))
+def save_arrays(folder: Path, name: str, arrays: dict[str, Any]) -> None:
+    _write(folder / f"{_PREFIX}{name}.npz", lambda stream: np.savez(stream, format_version=FORMAT_VERSION, **arrays))
 
 
 def load_arrays(folder: Path, name: str) -> Arrays | None:

@@ -60,7 +60,7 @@ def test_the_layout_reads_back_as_the_order_sheet(array):
 
 def test_antigenomic_probes_span_gc_and_have_no_site(array, tmp_path):
     design, folder, _ = array
-    antigenomic = design.tables()["controls"].query("role == 'antigenomic'")
+    antigenomic = design.controls.query("role == 'antigenomic'")
     assert antigenomic["gc_count"].value_counts().to_dict() == dict.fromkeys(range(3, 26), 12)
     probes = [*zip(antigenomic["probe"], antigenomic["sequence"], strict=True), ("planted", PLANTED)]
     (tmp_path / "probes.fa").write_text(fasta_text(probes))

@@ -85,6 +85,15 @@ def test_one_specific_probe_is_no_probeset_when_the_rest_share_a_paralog(tmp_pat
     assert probes["worst_chrom"].tolist()[:2] == ["left", "right"]
 
 
+def test_a_specific_probe_too_far_from_two_others_is_no_probeset(tmp_path):
+    rng = np.random.default_rng(3)
+    own, shared = "GCAGTCGCATGGCTACGGTCAGCGT", random_bases(rng, 150)
+    result = one_locus(tmp_path, own + "N" * 400 + shared, {"twin": shared})
+    assert result.loci["reason"][0] == "too few usable probes within 400 bases of a specific one"
+    assert result.order is None
+    assert one_locus(tmp_path, "ATATAAATTAAATAAATTATAAATA" * 3, {}).loci["reason"][0].startswith("too few probes reach")
+
+
 def test_the_stretch_with_the_widest_margin_is_chosen_not_the_first(tmp_path):
     rng = np.random.default_rng(4)
     sequence = random_bases(rng, 1500)

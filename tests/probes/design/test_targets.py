@@ -137,3 +137,17 @@ def test_input_past_a_limit_is_refused(family, tmp_path, monkeypatch, limit, mes
     command = wherefrom.offtargets if "oligos" in limit else wherefrom.design
     with pytest.raises(InputError, match=message):
         command(family.bed if "regions" in limit else fasta, family.genome, outside=fasta)
+
+
+def test_another_commands_result_is_no_targets(family, designed):
+    with pytest.raises(InputError, match="result of `loci`, not of `design`"):
+        wherefrom.design(designed, family.genome)
+
+
+def test_haplotypes_and_identical_copies_are_pointed_out(tmp_path):
+    sequence = random_bases(np.random.default_rng(3), 200)
+    genome = write_fasta(tmp_path / "genome.fa", {"chr1": f"TT{sequence}TT", "chr1_alt": sequence})
+    result = wherefrom.design(write_fasta(tmp_path / "targets.fa", {"twice": sequence}), genome)
+    assert "1 alternate haplotype (chr1_alt)" in result.notes[0]
+    assert "identical copies of twice" in result.notes[1]
+    assert result.loci.loc[0, ["chrom", "start", "blocked_by"]].tolist() == ["chr1", 2, "chr1_alt:0-200"]

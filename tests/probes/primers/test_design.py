@@ -8,7 +8,7 @@ import wherefrom
 from tests.probes.design.reference import mutated, random_bases, write_fasta
 from tests.probes.primers.reference import places
 from wherefrom.core.sequences import reverse_complement
-from wherefrom.probes.primers import batch
+from wherefrom.probes.primers import choice
 
 
 def elsewhere(pair, found):
@@ -32,7 +32,7 @@ def whole(records, *names):
 @pytest.fixture(params=["small", "large"])
 def either_job(request, monkeypatch):
     if request.param == "large":
-        monkeypatch.setattr(batch, "SMALL_JOB", 0)
+        monkeypatch.setattr(choice, "SMALL_JOB", 0)
 
 
 def test_every_pair_has_one_product_and_its_true_nearest_miss(family, designed, either_job):
@@ -104,7 +104,7 @@ def test_a_family_of_very_many_copies_hides_no_product(tmp_path, either_job, cop
 
 
 def test_an_amplicon_crosses_sub_regions_but_no_insertion(tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "_STRETCH", 100)
+    monkeypatch.setattr(choice, "_STRETCH", 100)
     records = {"chr1": random_bases(np.random.default_rng(4), 2000)}
     pieces = [(100, 160, "joined", "a"), (160, 220, "joined", "b"), (300, 360, "split", "a"), (370, 430, "split", "a")]
     pieces.append((500, 1500, "long", "a"))
@@ -128,7 +128,7 @@ def test_threads_batches_resuming_and_a_cluster_change_nothing(family, either_jo
     expected = run(threads=1)
     assert run(threads=2, batch=1500, work=tmp_path / "work") == expected
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "find_candidates", lambda *_: pytest.fail("a stored batch was made again"))
+        patch.setattr(choice, "find_candidates", lambda *_: pytest.fail("a stored batch was made again"))
         assert run(batch=1500, work=tmp_path / "work") == expected
     assert run(batch=1500, work=tmp_path / "work", magnesium=3) != expected
     distributed = pytest.importorskip("distributed")

@@ -118,7 +118,7 @@ def test_a_probes_sample_of_sites_depends_on_neither_threads_nor_other_probes():
     with using_threads(3):
         apart = find_hits(genome, probes[100:130], 25, limit=8)
     assert not apart.complete.all()
-    np.testing.assert_array_equal(together.of(slice(100, 130)).packed, apart.packed)
+    np.testing.assert_array_equal(together.of(np.arange(100, 130)).packed, apart.packed)
 
 
 def test_threads_change_nothing_when_retired_probes_leave_few_look_ups(monkeypatch):

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias, TypeGuard
+from typing import TypeAlias
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError
 from wherefrom.formats.fasta import is_fasta, read_fasta
-from wherefrom.formats.files import PathLike, holds_more, refuse_larger
+from wherefrom.formats.files import holds_more, refuse_larger
 from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, require_column, source_of
 
 ProbeSource: TypeAlias = TableSource | Mapping[str, str] | pd.Series | list[str] | tuple[str, ...]
@@ -18,6 +18,7 @@ PROBESET_COLUMNS = ("probeset", "probeset name", "probeset id")
 MOST_OLIGOS, LARGEST_FASTA_MB = 1_000_000, 100
 MOST_LISTED, LARGEST_LIST_MB = 20_000_000, 2000
 _NAME_COLUMNS = ("name", "oligo name", "sequence name", "id")
+_SEQUENCE_COLUMNS = ("sequence", "probe sequence", "sequence 5'-3'", "sequence 5' to 3'", "oligo", "probe")
 _OLIGO = re.compile("[ACGTU]{12,}", re.IGNORECASE)
 _END_MARKS = re.compile("^5['′’]-?|-?3['′’]$")
 # Affymetrix heads a probe as probe:<chip>:<probeset>:<x>:<y>;
@@ -26,16 +27,10 @@ _VENDOR_HEADER = re.compile(r"probe:[^:]+:(.+):\d+:\d+;?")
 
 def read_oligos(source: TableSource, *, name: str) -> pd.DataFrame:
     """The columns probeset and sequence (upper case, ACGT). FASTA records that share a name share a probeset."""
-    if _is_fasta(source):
-        refuse_larger(source, LARGEST_FASTA_MB, "A FASTA file of probes", "Is it the genome?")
-        table = _fasta_table(source, "probeset")
-        table["probeset"] = table["probeset"].str.replace(_VENDOR_HEADER, r"\1", regex=True)
-    else:
-        table = _probe_table(source, name, MOST_OLIGOS)
-    sequence, label = _sequence_column(table), source_of(table)
-    probeset = require_column(table, *PROBESET_COLUMNS, *_NAME_COLUMNS)
-    oligos = table[[probeset, sequence]].set_axis(["probeset", "sequence"], axis=1)
-    oligos = oligos.assign(sequence=tidy_sequences(oligos["sequence"]))
+    table, sequence = _read(source, name, MOST_OLIGOS, LARGEST_FASTA_MB, "Is it the genome?")
+    label, names = source_of(table), table[require_column(table, *PROBESET_COLUMNS, *_NAME_COLUMNS)]
+    names = names.str.replace(_VENDOR_HEADER, r"\1", regex=True)
+    oligos = pd.DataFrame({"probeset": names, "sequence": tidy_sequences(table[sequence])})
     if (unnamed := oligos["probeset"] == "").any():
         raise InputError(f"{label}, row {oligos.index[unnamed][0]}: the probe has no probeset.")
     if (faulty := ~oligos["sequence"].str.fullmatch("[ACGT]+")).any():
@@ -50,14 +45,9 @@ def read_probe_list(source: ProbeSource) -> pd.DataFrame:
         source = pd.DataFrame(list(source.items()), columns=["probe", "sequence"], dtype=object)
     elif isinstance(source, list | tuple):
         source = pd.DataFrame({"sequence": source}, dtype=object)
-    if _is_fasta(source):
-        refuse_larger(source, LARGEST_LIST_MB, "A FASTA file of probes", "The probes come first, then the genome.")
-        if holds_more(source, b">", MOST_LISTED):
-            raise InputError(f"{source} has too many probes. One run takes {MOST_LISTED:,}.")
-        table = _fasta_table(source, "probe")
-    else:
-        table = _probe_table(source, "the table of probes", MOST_LISTED)
-    sequence, probeset = _sequence_column(table), find_column(table, *PROBESET_COLUMNS)
+    advice = "The probes come first, then the genome."
+    table, sequence = _read(source, "the table of probes", MOST_LISTED, LARGEST_LIST_MB, advice)
+    probeset = find_column(table, *PROBESET_COLUMNS)
     name = find_column(table.drop(columns=sequence), "probe", "probe id", *_NAME_COLUMNS, *PROBESET_COLUMNS)
     names = table[name].where(table[name] != "", table[sequence]) if name else table[sequence]
     groups = {"probeset": table[probeset].tolist()} if probeset else {}
@@ -75,30 +65,20 @@ def tidy_sequences(column: pd.Series) -> list[str]:
     return [_END_MARKS.sub("", text) if text.startswith("5") else text for text in texts]
 
 
-def _is_fasta(source: TableSource) -> TypeGuard[PathLike]:
-    return is_text_file(source) and is_fasta(source)
-
-
-def _fasta_table(path: PathLike, heading: str) -> pd.DataFrame:
-    names, sequences = [], []
-    for record in read_fasta(path):
-        names.append(record.name)
-        sequences.append(record.letters.decode())
-    table = pd.DataFrame({heading: names, "sequence": sequences}, dtype=object)
-    table.attrs["source"] = str(path)
-    return table
-
-
-def _probe_table(source: TableSource, name: str, max_rows: int) -> pd.DataFrame:
-    """A file of sequences, each perhaps after its name, needs no header."""
-    table = read_table(source, name=name, max_rows=max_rows)
+def _read(source: TableSource, name: str, most: int, megabytes: int, advice: str) -> tuple[pd.DataFrame, str]:
+    """The table, and its column of sequences. A file of sequences, each perhaps after its name, needs no header."""
+    if is_text_file(source) and is_fasta(source):
+        refuse_larger(source, megabytes, "A FASTA file of probes", advice)
+        if holds_more(source, b">", most):
+            raise InputError(f"{source} has too many probes. One run takes {most:,}.")
+        records = ((record.name, record.letters.decode()) for record in read_fasta(source))
+        table = pd.DataFrame(records, columns=["name", "sequence"], dtype=object)
+        table.attrs["source"] = str(source)
+        return table, "sequence"
+    table = read_table(source, name=name, max_rows=most)
     if not isinstance(source, pd.DataFrame) and table.shape[1] <= 2 and _OLIGO.fullmatch(table.columns[-1]):
-        table = read_table(source, header=False, max_rows=max_rows)
+        table = read_table(source, header=False, max_rows=most)
         table.columns = ["name", "sequence"][-table.shape[1] :]
     if table.empty:
         raise InputError(f"{source_of(table)} lists no probes.")
-    return table
-
-
-def _sequence_column(table: pd.DataFrame) -> str:
-    return require_column(table, "sequence", "probe sequence", "sequence 5'-3'", "sequence 5' to 3'", "oligo", "probe")
+    return table, require_column(table, *_SEQUENCE_COLUMNS)

@@ -8,8 +8,7 @@ from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.formats.fasta import is_fasta
 from wherefrom.formats.genomic.oligos import read_probe_list, tidy_sequences
-from wherefrom.formats.tables.table import TableSource, find_column, read_table, source_of
-from wherefrom.formats.tables.workbooks import split_workbook
+from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, source_of
 
 MOST_PAIRS, SHORTEST_PRIMER, LONGEST_PRIMER = 100_000, 15, 60
 _WORDS = {"forward": "forward|fwd|fw|for|f|left|sense", "reverse": "reverse|rev|rv|r|right|antisense"}
@@ -19,7 +18,7 @@ _SUFFIX = re.compile(rf"(?i)(.*?)[-_. ]*(?:({_WORDS['forward']})|{_WORDS['revers
 
 def read_pairs(source: TableSource) -> pd.DataFrame:
     """The columns pair, forward, reverse and locus: the one that the pair is meant for, or else its name."""
-    fasta = not isinstance(source, pd.DataFrame) and not split_workbook(source) and is_fasta(source)
+    fasta = is_text_file(source) and is_fasta(source)
     table = None if fasta else read_table(source, name="the table of pairs", max_rows=2 * MOST_PAIRS)
     label = str(source) if table is None else source_of(table)
     if table is not None and (columns := _primer_columns(table)):

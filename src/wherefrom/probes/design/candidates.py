@@ -52,19 +52,18 @@ class Candidates:
     def __init__(self, genome: Genome, targets: Targets, part: slice, rules: r.ProbeRules) -> None:
         self.genome, self.targets, self.rules, own = genome, targets, rules, targets[part]
         counts = np.maximum((own.ends - own.starts - rules.length) // rules.step + 1, 0)
-        pieces, steps = ranges(0 * counts, counts)
+        pieces, steps = ranges(np.zeros_like(counts), counts)
         self.tile_starts = own.starts[pieces] + steps * rules.step
 
         regions, antisense = rules.tracks(len(own))
         self.minus = own.reverse[regions] ^ antisense  # the track's probes read as the minus strand
         self.lows, self.highs = own.starts[own.bounds[regions]], own.ends[own.bounds[regions + 1] - 1]
         first_tiles = np.append(0, np.cumsum(counts))[own.bounds]
-        tracks, self.tiles = ranges(first_tiles[regions], first_tiles[regions + 1])
-        self.bounds = np.searchsorted(tracks, np.arange(len(regions) + 1))
+        tracks, tiles = ranges(first_tiles[regions], first_tiles[regions + 1])
+        self.tiles, self.bounds = tiles.astype(np.int32), np.searchsorted(tracks, np.arange(len(regions) + 1))
         # Places lie on one line, on which tracks are a window apart.
         self.shifts = np.cumsum(self.highs - self.lows + r.WINDOW) - self.highs
-        starts, self.reverse = self.starts(slice(None)), self.minus[tracks]
-        self.places = starts + self.shifts[tracks]
+        self.places, self.reverse = self.tile_starts[tiles] + self.shifts[tracks], self.minus[tracks]
 
         words, edge = self.words(slice(None)), np.searchsorted(genome.unknown, self.tile_starts, side="right")
         unknown = ((edge & 1 == 1) | (genome.unknown[edge] < self.tile_starts + rules.length))[self.tiles]
@@ -96,7 +95,7 @@ class Candidates:
     def learn(self, tiles: Flags, limit: int, hits: Hits) -> None:
         """Judge the candidates of the searched tiles. One with more than `limit` sites may have to stay undecided."""
         rows = np.flatnonzero(tiles[self.tiles] & ((self.state == State.OPEN) | (self.state == State.OUTCLASSED)))
-        hits = hits.take(np.cumsum(tiles)[self.tiles[rows]] - 1)
+        hits = hits.of(np.cumsum(tiles)[self.tiles[rows]] - 1)
         elsewhere = hits.reverse | (hits.start != self.starts(rows)[hits.probe])
         owners, starts = hits.probe[elsewhere], hits.start[elsewhere]
         reverse = hits.reverse[elsewhere] ^ self.reverse[rows][owners]

@@ -8,6 +8,7 @@ a few sites for each tile, which is enough to reject most repeats.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -56,19 +57,11 @@ def _passes(tiles: int, genome_bases: int, rules: r.ProbeRules) -> list[_Pass]:
     last: _Pass = _promising, rules.most_sites(genome_bases), full
     if tiles <= max(_PEAKS_FROM_TILES, genome_bases / _GENOME_BASES_PER_TILE):
         return [sample, last] if tiles > genome_bases / _GENOME_BASES_PER_REPEAT else [last]
+    peaks, more = attrgetter("peaks"), _MORE_SITES + chance
     if genome_bases < _LONG_GENOME:
-        return [
-            (lambda own: own.peaks, _FEW_SITES + chance, full),
-            sample,
-            (_promising, _MORE_SITES + chance, full),
-            last,
-        ]
-    return [
-        (lambda own: own.peaks, _SAMPLED_SITES, wider),
-        (partial(_likely, margin=_MARGIN / 2, searched=False), _SAMPLED_SITES, wider),
-        (partial(_likely, margin=_MARGIN, searched=True), _MORE_SITES + chance, full),
-        last,
-    ]
+        return [(peaks, _FEW_SITES + chance, full), sample, (_promising, more, full), last]
+    new, known = partial(_likely, margin=_MARGIN / 2, searched=False), partial(_likely, margin=_MARGIN, searched=True)
+    return [(peaks, _SAMPLED_SITES, wider), (new, _SAMPLED_SITES, wider), (known, more, full), last]
 
 
 def _likely(own: Candidates, margin: float, searched: bool) -> Flags:
@@ -122,14 +115,12 @@ def best_specific(listed: Shortlist, rules: r.ProbeRules) -> tuple[Floats, Posit
 
 def better_mixed(listed: Shortlist, paralogs: Positions, scores: Floats, rules: r.ProbeRules) -> Positions:
     """The sets with a cross-hybridising probe that beat `scores`, which are raised to theirs. The rest is -1."""
-    places, values, bounds = listed
     sets, leaders = np.full((len(scores), r.MOST_PROBES), -1), np.flatnonzero(paralogs[:, 0, 0] < 0)
-    if 0 < len(leaders) < len(places):  # most designs need not compile the kernel
-        leaders = leaders[np.argsort(-values[leaders], kind="stable")]
-        in_reach = np.searchsorted(places, places[leaders, None] + [-rules.reach, rules.reach + 1])
+    if 0 < len(leaders) < len(paralogs):  # most designs need not compile the kernel
+        leaders = leaders[np.argsort(-listed.values[leaders], kind="stable")]
         crowding = np.append(np.inf, r.CROWDING)[np.searchsorted(rules.gaps, np.arange(rules.reach + 1), side="right")]
-        leaders = np.column_stack([leaders, np.searchsorted(bounds, leaders, side="right") - 1, in_reach])
-        choice_kernels.choose_mixed(places, values.astype(float), paralogs, leaders, crowding, scores, sets)
+        exact = listed._replace(values=listed.values.astype(float))
+        choice_kernels.choose_mixed(exact, paralogs, leaders, crowding, scores, sets)
         sets[:, : r.FEWEST_PROBES].sort()
     return sets
 
@@ -145,8 +136,6 @@ def may_reach(listed: Shortlist, scores: Floats, rules: r.ProbeRules) -> Flags:
 
 
 def _count_before(places: Integers, rules: r.ProbeRules) -> Integers:
-    """A row for each of the rules' gaps."""
     before = np.empty((len(rules.gaps), len(places)), np.int32)
-    for gap, counts in zip(rules.gaps.tolist(), before, strict=True):
-        choice_kernels.count_before(places, gap, counts)
+    choice_kernels.count_before(places, rules.gaps, before)
     return before

@@ -1,7 +1,6 @@
 """The best probeset of each track, by dynamic programming within branch and bound.
 
-Candidates come sorted by `places`; track i has those from bounds[i] to bounds[i + 1]. A set's score is the sum of
-its probes' values, less a cost for each pair of neighbours that lie close together.
+A set's score is the sum of its probes' values, less a cost for each pair of neighbours that lie close together.
 """
 
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.design.rules import CROWDING, FEWEST_PROBES, MOST_PROBES, SAME_LOCUS, WINDOW
+from wherefrom.probes.search.align_kernels import count_up_to
 
 _Tables = tuple[Floats, Floats, Floats]
 
@@ -22,9 +22,9 @@ _ONE = np.uint64(1)
 
 
 class Shortlist(NamedTuple):
-    places: Integers
+    places: Integers  # of some candidates, in order. Those of two tracks are over a window apart
     values: Floats
-    bounds: Integers
+    bounds: Integers  # track i has those from bounds[i] to bounds[i + 1]
 
 
 def blank_tables() -> _Tables:
@@ -34,20 +34,14 @@ def blank_tables() -> _Tables:
 
 
 @kernel(_nrt=False)
-def count_before(places: Integers, gap: int, counts: Integers) -> None:
-    """For each candidate, how many start at least `gap` before it."""
-    count = np.uint64(0)
-    for index in range(np.uint64(len(places))):
-        while places[count] <= places[index] - gap:
-            count += _ONE
-        counts[index] = count
-
-
-@subroutine(_nrt=False)
-def _past(places: Integers, index: int, end: int, limit: int) -> int:
-    while index < end and places[index] <= limit:
-        index += 1
-    return index
+def count_before(places: Integers, gaps: Integers, before: Integers) -> None:
+    """Fill a row for each gap: how many candidates start at least that far before each."""
+    for tier in range(len(gaps)):
+        count = np.uint64(0)
+        for index in range(np.uint64(len(places))):
+            while places[count] <= places[index] - gaps[tier]:
+                count += _ONE
+            before[tier, index] = count
 
 
 @subroutine(_nrt=False)
@@ -78,8 +72,8 @@ def choose_specific(
     for track in range(len(scores)):
         first, last, width = bounds[track], bounds[track + 1], _FIRST_PLACES
         while first < last:
-            stop = _past(places, first, last, places[first] + width - 1)
-            end = _past(places, stop, last, places[stop - 1] + reach)
+            stop = count_up_to(places, places[first] + width - 1)
+            end = count_up_to(places, places[stop - 1] + reach)
             _fill(values, before, first, stop, end, best, leads)
             size = _trace(before, first, end - first, max(scores[track], NOTHING / 2), best, leads, members)
             # A branch's sets may be a little too wide. Only if its best is both too wide and a gain is it narrowed.
@@ -133,8 +127,8 @@ def mark_promising(
     for track in range(len(scores)):
         first, last, wanted = bounds[track], bounds[track + 1], scores[track] - _TOLERANCE
         while first < last:
-            stop = _past(places, first, last, places[first] + _FIRST_PLACES - 1)
-            end = _past(places, stop, last, places[stop - 1] + reach)
+            stop = count_up_to(places, places[first] + _FIRST_PLACES - 1)
+            end = count_up_to(places, places[stop - 1] + reach)
             _fill(values, before, first, end, end, best, leads)
             whole = others = NOTHING
             for size in range(FEWEST_PROBES, MOST_PROBES + 1):
@@ -161,22 +155,18 @@ def _around(leads: Floats, trails: Floats, lead: int, trail: int) -> float:
 
 @kernel(_nrt=False)
 def choose_mixed(
-    places: Integers,
-    values: Floats,
-    paralogs: Integers,
-    leaders: Integers,
-    crowding: Floats,
-    scores: Floats,
-    sets: Integers,
+    listed: Shortlist, paralogs: Integers, leaders: Integers, crowding: Floats, scores: Floats, sets: Integers
 ) -> None:
     """Improve each track's score and set with the best three probes that include both kinds.
 
-    A cross-hybridising probe has a negative value, so no larger set that holds one can be best. A row of `leaders` has
-    a specific candidate, its track, and the range of the candidates in reach. paralogs[i, j] has the place and the
-    locus of candidate i's j-th cross-reaction, each -1 for none. `crowding` is the cost of each distance.
+    A cross-hybridising probe has a negative value, so no larger set that holds one can be best. `leaders` are the
+    specific candidates. paralogs[i, j] has the place and the locus of candidate i's j-th cross-reaction, each -1 for
+    none. `crowding` is the cost of each distance within reach.
     """
-    for row in range(len(leaders)):
-        one, track, first, end = leaders[row, 0], leaders[row, 1], leaders[row, 2], leaders[row, 3]
+    (places, values, bounds), reach = listed, len(crowding) - 1
+    for one in leaders:
+        track = count_up_to(bounds, one) - 1
+        first, end = count_up_to(places, places[one] - reach - 1), count_up_to(places, places[one] + reach)
         for two in range(first, end):
             # These two are taken to be the best of their kinds, so the third is no better than both.
             pair, most = values[one] + values[two], max(values[one], values[two])
@@ -186,7 +176,7 @@ def choose_mixed(
             for three in range(first, end):
                 place = places[three]
                 left, middle, right = min(low, place), max(low, min(high, place)), max(high, place)
-                if right - left >= len(crowding) or values[three] > most:
+                if right - left > reach or values[three] > most:
                     continue
                 score = pair + values[three] - crowding[middle - left] - crowding[right - middle]
                 if score > scores[track] and not _share_a_locus(paralogs, two, three):

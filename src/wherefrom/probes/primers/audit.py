@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from wherefrom.core.progress import Advance
 from wherefrom.core.sequences import pack
 from wherefrom.probes.primers import rules as r
-from wherefrom.probes.primers.choice import PAIR, pair_facts
+from wherefrom.probes.primers.choice import PAIR, pair_row
 from wherefrom.probes.primers.site_kernels import PRIMER, Primers
 from wherefrom.probes.primers.sites import HITS_AT_ONCE, TOLERANCE, products, sites_of
 from wherefrom.probes.primers.tables import ROLES, figures, specificity
@@ -34,7 +34,7 @@ def audit_pairs(
     primers = np.zeros(len(ends), PRIMER)
     primers["word"], primers["length"] = [pack([text], len(text))[0] for text in ends], list(map(len, ends))
     groups = [(both["word"], both["length"], partial(_audit_pair, genome, both)) for both in primers.reshape(-1, 2)]
-    return search_groups(genome, groups, AUDITED_SITES, TOLERANCE, HITS_AT_ONCE + 1, advance)
+    return search_groups(genome, groups, AUDITED_SITES, TOLERANCE, 2 * HITS_AT_ONCE, advance)  # in one reading
 
 
 def _audit_pair(genome: Genome, both: Primers, hits: Hits) -> dict[str, NDArray[Any]]:
@@ -43,7 +43,7 @@ def _audit_pair(genome: Genome, both: Primers, hits: Hits) -> dict[str, NDArray[
     found = found[np.lexsort((found[:, 3] == found[:, 4], found[:, 0]))]
     both["edge"] = found[0, 1:3] if len(found) else -r.CLEAR
     return {
-        "pairs": np.array([(*pair_facts(genome, sites, (0, 1), both), 0)], PAIR),
+        "pairs": np.array([pair_row(genome, sites, both, 0, 1, penalty=0)], PAIR),
         "products": found[:LISTED_PRODUCTS].copy(),
         "count": np.array([len(found)]),
         "complete": np.array([sites.complete.all()]),
@@ -55,26 +55,21 @@ def audit_tables(
 ) -> dict[str, pd.DataFrame]:
     """A row for each given pair (pair, forward, reverse, and the locus it is meant for), and one for each product."""
     (distance, starts, ends, left, right), counts = found["products"].T, found["count"]
-    listed, number = (
-        places(genome, layout, starts, ends),
-        np.repeat(range(len(given)), counts.clip(max=LISTED_PRODUCTS)),
-    )
+    number = np.repeat(np.arange(len(given)), counts.clip(max=LISTED_PRODUCTS))
+    listed = places(genome, layout, starts, ends)
     listed.insert(0, "pair", given["pair"].to_numpy(object)[number])
     listed = listed.assign(length=listed["end"] - listed["start"], left=ROLES[left], right=ROLES[right])
     listed["distance"] = distance
     best = listed.set_axis(number).groupby(level=0).head(1).reindex(range(len(given)))
     best = best[["locus", "chrom", "start", "end", "length", "distance"]].fillna({"locus": "", "chrom": ""})
 
-    meant = given["locus"].to_numpy(object)
-    misplaced = np.isin(meant, layout.loci["locus"] if layout else []) & (best["locus"] != meant).to_numpy()
+    misplaced = given["locus"].isin(layout.loci["locus"] if layout else []) & (best["locus"] != given["locus"])
     paired = np.bincount(number, left != right, len(given)) > 0
     tests = [counts > 1, ~found["complete"], ~paired, misplaced]
     verdict = np.select(tests, ["not specific", "undecided", "no product", "other locus"], "specific")
     thermal = figures(given["forward"].tolist(), given["reverse"].tolist(), rules.reaction)
     audit = given[["pair", "forward", "reverse"]].assign(verdict=verdict, products=counts, all_found=found["complete"])
-    audit = pd.concat(
-        [audit, best, thermal, specificity(genome, layout, found["pairs"], np.zeros(len(given), bool))], axis=1
-    )
+    audit = audit.join([best, thermal, specificity(genome, layout, found["pairs"], np.zeros(len(given), bool))])
     audit["margin"] = audit["margin"].where(np.isin(verdict, ["specific", "other locus"]), "")
     return {"audit": audit.assign(faults=_faults(audit, rules)), "products": listed}
 

@@ -9,7 +9,7 @@ from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.primers.rules import CLEAR, EXACT_END, LONGEST_PRODUCT, MISMATCHES, SHORTEST_PRODUCT
-from wherefrom.probes.search.align_kernels import GAP_MARGIN
+from wherefrom.probes.search.align_kernels import GAP_MARGIN, count_up_to
 from wherefrom.probes.search.bit_kernels import HEAD, TWO, Bits, differences, popcount, prefetch, window
 from wherefrom.probes.search.genome import START_BITS, Positions
 
@@ -98,14 +98,11 @@ def judge_hits(words: Words, starts: Positions, sites: PrimerSites) -> None:
     """Make sites of the search's hits, which `places` holds at first. A gap may have moved a hit's 3' end by one."""
     places, position = sites.places, (1 << START_BITS) - 1
     for number in range(len(sites.bounds) - 1):
-        turned, length, right, record = sites.turned[number >> 1], sites.lengths[number >> 1], bool(number & 1), 0
+        turned, length, right = sites.turned[number >> 1], sites.lengths[number >> 1], bool(number & 1)
         for row in range(sites.bounds[number], sites.bounds[number + 1]):
             prefetch(words, (places[min(row + 8, len(places) - 1)] & position) >> 5)
             start = places[row] & position
-            step = 1
-            while step:  # gallop on to the hit's record
-                onward = record + step < len(starts) and starts[record + step] <= start
-                record, step = (record + step, 2 * step) if onward else (record, step >> 1)
+            record = count_up_to(starts, start) - 1
             edge = nominal = start + length * right
             distance, binds = _judge(turned, length, _site(words, edge, length, right), FAR)
             for moved in range(nominal - 1, nominal - 1 if binds else nominal + 2, 2):

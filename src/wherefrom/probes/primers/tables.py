@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from wherefrom.core.sequences import decode, encode, reverse_complement
 from wherefrom.core.types import Flags, Integers
-from wherefrom.probes.primers.batch import MOST_BLOCKERS
-from wherefrom.probes.primers.choice import Obstacle, Pairs, margins_of
+from wherefrom.probes.primers.choice import MOST_BLOCKERS, Obstacle, Pairs, margins_of
 from wherefrom.probes.primers.rules import MARGINS, MOST_SITES
 from wherefrom.probes.primers.sites import primer_bases, site_text
 from wherefrom.probes.primers.thermodynamics import Reaction
@@ -93,25 +92,18 @@ def design_tables(
     """From what `design_pairs` gave for the loci with these numbers. The table `loci` has all of the layout's."""
     obstacles, counts, others = outcome["loci"].T
     pairs = _pair_table(genome, layout, outcome["pairs"], np.repeat(numbers, counts), reaction)
-    blockers, owners = (
-        places(genome, layout, *outcome["blockers"].T),
-        np.repeat(numbers, others.clip(max=MOST_BLOCKERS)),
-    )
+    owners = np.repeat(numbers, others.clip(max=MOST_BLOCKERS))
+    blockers = places(genome, layout, *outcome["blockers"].T)
     named = (blockers["locus"] != "") & (blockers["locus"] != layout.names(owners))
     names = pd.Series(np.where(named, blockers["locus"], spelled(blockers)), dtype=object)
-    columns = {
-        "pairs": (pd.Series(counts, numbers), 0),
-        "margin": (pairs["margin"][pairs["rank"] == 1].set_axis(numbers[counts > 0]), ""),
-        "reason": (pd.Series([_REASONS[obstacle] for obstacle in obstacles], numbers, object), NOT_IN_GENOME),
-        "other_products": (pd.Series(others, numbers, "Int64")[others > 0], pd.NA),
-        "blocked_by": (names.groupby(owners).agg(lambda own: "; ".join(own.unique())), ""),
-    }
-    loci = layout.loci[["locus", "chrom", "start", "end", "strand", "family"]].assign(
-        **{
-            name: values.reindex(layout.loci.index, fill_value=otherwise)
-            for name, (values, otherwise) in columns.items()
-        }
+    found = pd.DataFrame({"pairs": counts}, numbers).assign(
+        margin=pairs["margin"][pairs["rank"] == 1].set_axis(numbers[counts > 0]).astype(object),
+        reason=[_REASONS[obstacle] for obstacle in obstacles],
+        other_products=pd.Series(others, numbers, "Int64").where(others > 0),
+        blocked_by=names.groupby(owners).agg(lambda own: "; ".join(own.unique())),
     )
+    loci = layout.loci[["locus", "chrom", "start", "end", "strand", "family"]].join(found)
+    loci = loci.fillna({"pairs": 0, "margin": "", "reason": NOT_IN_GENOME, "blocked_by": ""}).astype({"pairs": int})
     return {"primers": pairs, "loci": loci, "order": _order_sheet(pairs)}
 
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Words
+from wherefrom.core.types import Integers
 from wherefrom.probes.search.bit_kernels import EACH_BASE, HEAD, ONE, TWO, Bits, differences, popcount, prefetch, window
 from wherefrom.probes.search.genome import Positions, Text
 
@@ -16,7 +17,8 @@ _FARTHEST = 35  # no alignment or rival of it reaches this far past its start
 
 
 @subroutine(_nrt=False)
-def _count_up_to(values: Positions, limit: int) -> int:
+def count_up_to(values: Integers, limit: int) -> int:
+    """How many of some sorted values are at most `limit`."""
     low, high = 0, len(values)
     while low < high:
         middle = (low + high) >> 1
@@ -27,10 +29,10 @@ def _count_up_to(values: Positions, limit: int) -> int:
 @subroutine(_nrt=False)
 def _surroundings(unknown: Positions, edges: Positions, start: int) -> tuple[int, int, int]:
     """The first run in `unknown` that may touch an alignment at `start`, and the bounds that it must keep within."""
-    run = _count_up_to(unknown, start - 2) & ~1
+    run = count_up_to(unknown, start - 2) & ~1
     if unknown[run] >= start + _FARTHEST:  # records begin and end at unknown runs
         return run, start - 2, start + _FARTHEST
-    edge = _count_up_to(edges, start)
+    edge = count_up_to(edges, start)
     return (run, edges[edge - 1], edges[edge]) if edge & 1 else (run, start, start)
 
 

@@ -4,10 +4,9 @@ The work is split by the first bases of a seed. Partitions run side by side in f
 limit sit out the later waves. The number of threads changes nothing.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -57,15 +56,9 @@ class Hits:
     def counts(self) -> Positions:
         return np.diff(np.searchsorted(self.packed, np.arange(len(self.complete) + 1) << _PROBE_SHIFT))
 
-    def of(self, probes: slice) -> "Hits":
-        """The hits of a run of probes, numbered from 0."""
-        first, stop = np.searchsorted(self.packed, np.array([probes.start, probes.stop]) << _PROBE_SHIFT)
-        return Hits(self.packed[first:stop] - (probes.start << _PROBE_SHIFT), self.complete[probes])
-
-    def take(self, probes: Integers) -> "Hits":
-        """Likewise for any probes, each any number of times."""
-        bounds = np.append(0, np.cumsum(self.counts()))
-        numbers, rows = ranges(bounds[probes], bounds[probes + 1])
+    def of(self, probes: Integers) -> "Hits":
+        """The hits of some probes, numbered from 0 as they are given."""
+        numbers, rows = ranges(*np.searchsorted(self.packed, [probes << _PROBE_SHIFT, probes + 1 << _PROBE_SHIFT]))
         return Hits(numbers << _PROBE_SHIFT | self.packed[rows] & _SITE, self.complete[probes])
 
     def plus(self, more: "Hits", probes: Positions) -> "Hits":
@@ -111,27 +104,20 @@ def search_groups(
     """
     readings = runs_within([len(probes) * limit for probes, _, _ in groups], most_hits)
 
-    def read(reading: slice) -> list[Learnt]:
-        probes, lengths, learners = zip(*groups[reading], strict=True)
-        search = partial(
-            find_hits, limit=limit, tolerance=tolerance, advance=lambda done: advance(done / len(readings))
-        )
-        hits, runs = search(genome, np.concatenate(probes), np.concatenate(lengths)), runs_of(map(len, probes))
-        return thread_map(lambda group: learners[group](hits.of(runs[group])), range(len(runs)))
+    def read(members: Integers) -> list[Learnt]:
+        probes, lengths, learners = zip(*(groups[member] for member in members), strict=True)
+        words, share = np.concatenate(probes), lambda done: advance(done / len(readings))
+        hits = find_hits(genome, words, np.concatenate(lengths), limit=limit, tolerance=tolerance, advance=share)
+        rows = np.split(np.arange(len(words)), np.cumsum(list(map(len, probes))))
+        return thread_map(lambda group: learners[group](hits.of(rows[group])), range(len(members)))
 
     advance(not groups)
-    return [learnt for reading in readings for learnt in read(reading)]
+    return [learnt for members in readings for learnt in read(members)]
 
 
-def runs_of(sizes: Iterable[int]) -> list[slice]:
-    """Slices of these sizes, end to end."""
-    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-
-
-def runs_within(sizes: Sequence[int] | Integers, total: float) -> list[slice]:
-    """Cut some items into runs whose sizes add up to about `total`."""
-    firsts = np.flatnonzero(run_starts(np.cumsum(sizes) // total)).tolist()
-    return [slice(*ends) for ends in pairwise([*firsts, len(sizes)])]
+def runs_within(sizes: Sequence[int] | Integers, total: int) -> Sequence[Integers]:
+    """The numbers of some items, in runs whose sizes add up to about `total`."""
+    return np.split(np.arange(len(sizes)), np.flatnonzero(run_starts(np.cumsum(sizes) // total)))[1:]
 
 
 class _Search:

@@ -7,7 +7,7 @@ import numpy as np
 
 from wherefrom.core.sequences import Codes, Record, encode, reverse_complement_codes
 from wherefrom.probes.search.genome import Genome, Positions, pack_genome
-from wherefrom.probes.search.hits import Hits, find_hits, runs_of
+from wherefrom.probes.search.hits import Hits, find_hits
 from wherefrom.probes.search.seeds import EXACT
 
 LEAST_SHARE = 0.9  # of a sequence that must match
@@ -37,8 +37,10 @@ def locate(genome: Genome, sequences: Sequence[Record]) -> list[Placement | None
     anchors = np.concatenate([start + own for start, own in zip(packed.starts, offsets, strict=True)])
     limit = max(_HIT_BUDGET // max(len(anchors), 1), _FEWEST_HITS)
     hits = find_hits(genome, packed.windows(anchors, _ANCHOR), _ANCHOR, limit=limit, tolerance=EXACT)
-    each = zip(sequences, offsets, runs_of(map(len, offsets)), strict=True)
-    return [_place(genome, encode(sequence.letters), own, hits.of(run)) for sequence, own, run in each]
+    return [
+        _place(genome, encode(sequence.letters), own, hits.of(np.arange(end - len(own), end)))
+        for sequence, own, end in zip(sequences, offsets, np.cumsum(list(map(len, offsets))), strict=True)
+    ]
 
 
 def _place(genome: Genome, codes: Codes, offsets: Positions, hits: Hits) -> Placement | None:

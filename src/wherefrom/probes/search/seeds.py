@@ -65,24 +65,17 @@ class Seeds(NamedTuple):
         return self._replace(rows=self.rows.take(kept), blocks=np.searchsorted(kept, self.blocks))
 
 
-class _Plan(NamedTuple):
-    offsets: Integers  # of the key in each query
-    flanks: Integers  # bases beside it
-    radius: int  # mismatches in the key
-    mismatches: int
-    leftward: bool = False
-
-
 def seeds_for(queries: Words, lengths: Integers, tolerance: Tolerance, width: int) -> list[Seeds]:
     """Queries begin in their highest bits. `width` is that of a key, and at most half of any query."""
     most, first, whole = tolerance.mismatches, np.zeros_like(lengths), tolerance.sample is None
-    plans = [_Plan(first, lengths - width, most // 2, most)]
+    # The key's offset in each query, the bases beside it, the mismatches allowed in it and in both, and `leftward`.
+    plans = [(first, lengths - width, most // 2, most, False)]
     if most:
-        plans.append(_Plan(lengths - width, lengths - width, max((most - 1) // 2, tolerance.gaps), most, leftward=True))
+        plans.append((lengths - width, lengths - width, max((most - 1) // 2, tolerance.gaps), most, True))
     if tolerance.stretch and lengths.max() - tolerance.stretch > most and whole:
         span, step = _STRETCH_SEED, tolerance.stretch - _STRETCH_SEED + 1
         for offset in range(step - 1, int(lengths.max()) - span + 1, step):
-            plans.append(_Plan(np.minimum(offset, lengths - span), first + span - width, 0, 0))
+            plans.append((np.minimum(offset, lengths - span), first + span - width, 0, 0, False))
 
     def build(number: int) -> Seeds:
         offsets, flanks, radius, mismatches, leftward = plans[number]
