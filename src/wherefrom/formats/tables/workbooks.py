@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
@@ -160,15 +161,15 @@ def _as_text(sheet: Any, merged: list[tuple[tuple[int, int], tuple[int, int]]]) 
     for (first, column), (last, _) in merged:
         if 0 <= first - top < sheet.height and 0 <= column - left < sheet.width:
             cells[first - top : last - top + 1, column - left] = cells[first - top, column - left]
-    filled = cells != ""
-    values = cells[filled]
+    used = [column for column in range(sheet.width) if any(cell != "" for cell in cells[:, column])]
+    cells = cells[:, used].ravel()
     # Arrow writes numbers several times sooner, but would give an exponent to a long one, which may be an id.
-    numbers = np.array([cell if type(cell) is float else np.inf for cell in values.tolist()])
-    short = np.abs(numbers) < 1e10
-    values[short] = pa.array(numbers[short]).cast(pa.string()).to_numpy(zero_copy_only=False)
-    values[~short] = list(map(_shown, values[~short]))
-    cells[filled] = values
-    return "\n" * int(top) + "\n".join(map("\t".join, cells[:, filled.any(axis=0)].tolist()))
+    numbers = np.array([cell if type(cell) is float else np.inf for cell in cells.tolist()])
+    other = np.abs(numbers) >= 1e10
+    shown = pa.array(["" if cell == "" else _shown(cell) for cell in cells[other]], pa.string())
+    texts = pc.replace_with_mask(pa.array(numbers, mask=other).cast(pa.string()), other, shown)
+    rows = pc.binary_join(pa.ListArray.from_arrays(np.arange(sheet.height + 1) * len(used), texts), "\t")
+    return "\n" * int(top) + "\n".join(rows.to_pylist())
 
 
 def _shown(cell: object) -> str:
