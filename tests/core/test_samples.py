@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 from wherefrom import InputError
-from wherefrom.core.samples import covariate_matrix, match_names, natural_order, resolve_names
+from wherefrom.core.samples import match_names, natural_order, resolve_names
+from wherefrom.core.sheet import Sheet
 
 
 def test_names_match_across_spellings_but_never_by_guess():
@@ -17,10 +18,10 @@ def test_natural_order():
 
 def test_numbered_batches_are_labels_and_ages_are_numbers():
     sheet = pd.DataFrame({"Batch": ["1", "2", "3"], "donor_age": ["30", "41,5", "50"], "sex": ["F", "f", ""]})
-    matrix = covariate_matrix(sheet, ["batch", "donor_age"])
+    matrix = Sheet.of(sheet).covariates(["batch", "donor_age"])
     assert matrix.to_dict("list") == {"Batch=2": [0, 1, 0], "Batch=3": [0, 0, 1], "donor_age": [30, 41.5, 50]}
     with pytest.raises(InputError, match="sex has no value"):
-        covariate_matrix(sheet, ["sex"])
+        Sheet.of(sheet).covariates(["sex"])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import pytest
 
 from wherefrom import cycle
 from wherefrom.core.errors import InputError, OptionError
-from wherefrom.core.samples import covariate_matrix
 from wherefrom.cycles.times import order_times
 from wherefrom.formats.tables.sample_sheets import read_sample_sheet
 from wherefrom.inputs.expression import load_study
@@ -40,7 +39,7 @@ def test_a_typo_stops_only_a_run_that_uses_the_column(cells):
     with pytest.raises(InputError, match="column x holds numbers, but sample s"):
         typed.quantity("x")
     with pytest.raises(InputError, match="holds numbers"):
-        covariate_matrix(typed.labels, ["x"])
+        typed.covariates(["x"])
 
 
 @pytest.mark.parametrize("cells", ["vehicle|vehicle|10|10|100|100", "None|None|1|1|5|5", "-|-|+|+", "ND|ND|HFD|HFD"])
@@ -50,10 +49,9 @@ def test_labels_stay_labels(cells):
     assert typed.labels["x"].tolist() == cells.split("|")
 
 
-def test_numbered_batches_are_labels_unless_asked_for():
+def test_numbered_batches_are_labels():
     typed = typed_sheet(sheet(PatientID="1|2|3", donor_age="30|41|52"))
-    assert list(typed.numbers) == ["donor_age"]
-    assert typed.as_numbers("PatientID").tolist() == [1, 2, 3]
+    assert typed.quantities == {"donor_age"}
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Numbers as people write them: decimal commas, thousands separators, percent signs and marks for a gap."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,7 @@ def is_meant_as_number(cell: str) -> bool:
     return is_number(cell.translate(_LOOKALIKES))
 
 
-def holds_numbers(labels: pd.Series) -> bool:
+def holds_numbers(labels: Iterable[str]) -> bool:
     """Whether a sheet's column is meant as numbers, though some may be mistyped.
 
     A word that several samples share, among numbers that are shared too, makes groups: `vehicle`, `10`, `100`.

@@ -1,4 +1,4 @@
-"""Sample names and sample sheets."""
+"""Names of samples, columns and labels, as different people and programs spell them."""
 
 import re
 import unicodedata
@@ -10,7 +10,6 @@ from itertools import combinations
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
-from wherefrom.core.numbers import MISSING, column_numbers, holds_numbers
 
 _BATCH_NAME = re.compile(
     r"\b(id|(batch|lane|run|plate|donor|litter|cage|subject|patient|site|block|chip|flowcell|operator|pair|mouse"
@@ -182,29 +181,3 @@ def names_a_batch(column: str) -> bool:
     """Whether a column's numbers are labels: batch 3 is not three times batch 1."""
     # The last word decides, so that `donor_age` stays a number.
     return bool(_BATCH_NAME.search(name_words(column)))
-
-
-def as_labels(cells: pd.Series) -> pd.Series:
-    """A sheet's column as trimmed text, with "" for a gap."""
-    texts = ("" if pd.isna(cell) else str(cell).strip() for cell in cells)
-    return pd.Series(["" if text in MISSING else text for text in texts], cells.index, dtype=object, name=cells.name)
-
-
-def is_quantity(labels: pd.Series) -> bool:
-    return not names_a_batch(str(labels.name)) and holds_numbers(labels)
-
-
-def covariate_matrix(sheet: pd.DataFrame, covariates: Sequence[str]) -> pd.DataFrame:
-    """Samples × columns, with no intercept: a number stays one, a label becomes an indicator per further level."""
-    columns: dict[str, pd.Series] = {}
-    for name in resolve_names(covariates, sheet.columns, "sample-sheet column"):
-        labels = as_labels(sheet[name])
-        numbers = column_numbers(labels) if is_quantity(labels) else None
-        if (blank := labels == "" if numbers is None else numbers.isna()).any():
-            raise InputError(f"The covariate {name} has no value for {listing(sheet.index[blank])}.")
-        if numbers is None:
-            labels = one_spelling(labels)
-            columns |= {f"{name}={level}": (labels == level).astype(float) for level in natural_order(labels)[1:]}
-        else:
-            columns[name] = numbers
-    return pd.DataFrame(columns, index=sheet.index)

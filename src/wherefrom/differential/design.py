@@ -15,7 +15,7 @@ from formulaic import ModelSpec
 from formulaic.errors import FormulaicError
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.numbers import is_number
+from wherefrom.core.numbers import column_numbers, is_number
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, one_spelling
 from wherefrom.core.sheet import Sheet
@@ -100,7 +100,7 @@ def _variable(sheet: Sheet, name: str, parsed: SheetFormula, compared: Mapping[s
     if labels.nunique() == 1:
         raise InputError(f"Every sample has {name} {labels.iloc[0]}, so its effect cannot be estimated.")
     if name in parsed.transformed:
-        return sheet.as_numbers(name)
+        return column_numbers(labels)
     if name in parsed.labels or name in compared:
         return _as_levels(labels, compared.get(name, ()))
     numbers = sheet.quantity(name)

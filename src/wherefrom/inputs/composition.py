@@ -17,7 +17,7 @@ from wherefrom.core.findings import Findings
 from wherefrom.core.options import as_list
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note
-from wherefrom.core.samples import covariate_matrix, natural_order, resolve_names, shared_samples
+from wherefrom.core.samples import natural_order, resolve_names, shared_samples
 from wherefrom.core.sheet import Sheet
 from wherefrom.formats.tables.composition import read_composition
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
@@ -136,14 +136,14 @@ def rna_contents(source: Mapping[str, float] | TableSource | None, populations: 
 def mixture_covariates(sheet: Sheet, named: Sequence[str], cells: Composition) -> pd.DataFrame:
     """The columns that were named, or else the sheet's batch, if the samples leave room for it."""
     if named:
-        return covariate_matrix(sheet.labels, [name for name in named if name.casefold() != "none"])
+        return sheet.covariates([name for name in named if name.casefold() != "none"])
     if (batch := sheet.role("batch")) is None:
         return sheet.labels[[]]
     if (batch == "").any() or batch.nunique() > (len(batch) - cells.shares.shape[1]) / 2:
         note(f"{batch.name} has gaps, or too many levels for these samples, so it is not allowed for as a covariate.")
         return sheet.labels[[]]
     note(f"Allowed for {batch.name} as a covariate (--covariates none turns this off).")
-    return covariate_matrix(sheet.labels, [batch.name])
+    return sheet.covariates([batch.name])
 
 
 def _named_group(group: Sequence[str] | str) -> tuple[str, Sequence[str]]:

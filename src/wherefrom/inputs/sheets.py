@@ -1,14 +1,14 @@
 """Typing a sample sheet's columns, and finding the time, subject, condition and batch among them."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError
-from wherefrom.core.numbers import column_numbers, is_gap
+from wherefrom.core.errors import OptionError
 from wherefrom.core.run import note
-from wherefrom.core.samples import as_labels, is_quantity, name_words, one_spelling, resolve_names
+from wherefrom.core.samples import name_words, one_spelling, resolve_names
 from wherefrom.core.sheet import Sheet
 from wherefrom.cycles.times import order_times
 
@@ -47,34 +47,8 @@ def typed_sheet(
 
     For each role, None finds the column from its name and values, a name picks it, and "none" turns the role off.
     """
-    labels = pd.DataFrame({name: as_labels(cells) for name, cells in frame.items()}, frame.index, dtype=object)
-    numbers, mistyped = {}, {}
-    for name in [name for name, cells in labels.items() if is_quantity(cells)]:
-        try:
-            numbers[name] = column_numbers(labels[name])
-        except InputError as error:
-            mistyped[name] = str(error)
-        labels[name] = labels[name].mask(labels[name].map(is_gap).astype(bool), "")
-    roles, others = _roles(labels, {"time": time, "subject": subject, "condition": condition, "batch": batch})
-    return Sheet(labels, pd.DataFrame(numbers, labels.index, dtype=float), roles, mistyped, others)
-
-
-def sample_groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
-    """The labels that group the samples in figures: those asked for, else the sheet's condition or time."""
-    if group is not None:
-        if not len(sheet.columns):
-            raise OptionError("--group needs --samples.")
-        return one_spelling(sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]])
-    typed = typed_sheet(sheet) if len(sheet.columns) else None
-    for role in ("condition", "time"):
-        if typed and (labels := typed.role(role)) is not None and labels.nunique() < len(labels):
-            note(f"Grouped the figures by the sheet's {role}, {typed.roles[role]} (--group overrides this).")
-            return labels
-    return None
-
-
-def _roles(labels: pd.DataFrame, given: dict[str, str | None]) -> tuple[dict[str, str], tuple[str, ...]]:
-    """Each role's column, and the columns that could also have been the condition."""
+    sheet, given = Sheet.of(frame), {"time": time, "subject": subject, "condition": condition, "batch": batch}
+    labels = sheet.labels
     roles = {
         role: resolve_names([name], labels.columns, "sample-sheet column")[0]
         for role, name in given.items()
@@ -86,17 +60,30 @@ def _roles(labels: pd.DataFrame, given: dict[str, str | None]) -> tuple[dict[str
     def free() -> pd.DataFrame:
         return labels[[name for name in labels if name not in roles.values() and _given(labels[name]).nunique() > 1]]
 
-    for role, find in (("time", _times), ("subject", _subjects), ("batch", _batches)):
-        if given[role] is None and (column := next(find(free()), None)):
-            roles[role] = column
+    for role, find in (("time", _times), ("subject", _subjects), ("batch", partial(_named, role="batch"))):
+        if given[role] is None and (columns := find(free())):
+            roles[role] = columns[0]
     times = labels[roles["time"]] if "time" in roles else None
     conditions = [name for name in _named(free(), "condition") if _is_condition(labels[name], times)]
     if given["condition"] is None and conditions:
         roles["condition"] = conditions.pop(0)
-    if "condition" not in roles:
-        return roles, ()
-    chosen = labels[roles["condition"]]
-    return roles, tuple(name for name in conditions if labels[name].groupby(chosen).nunique().max() > 1)
+    chosen = roles.get("condition")
+    others = (name for name in conditions if chosen and labels[name].groupby(labels[chosen]).nunique().max() > 1)
+    return replace(sheet, roles=roles, other_conditions=tuple(others))
+
+
+def sample_groups(sheet: pd.DataFrame, group: str | None) -> pd.Series | None:
+    """The labels that group the samples in figures: those asked for, else the sheet's condition or time."""
+    if group is not None:
+        if not len(sheet.columns):
+            raise OptionError("--group needs --samples.")
+        return one_spelling(sheet[resolve_names([group], sheet.columns, "sample-sheet column")[0]])
+    typed = typed_sheet(sheet)
+    for role in ("condition", "time"):
+        if (labels := typed.role(role)) is not None and labels.nunique() < len(labels):
+            note(f"Grouped the figures by the sheet's {role}, {typed.roles[role]} (--group overrides this).")
+            return labels
+    return None
 
 
 def _given(cells: pd.Series) -> pd.Series:
@@ -108,14 +95,14 @@ def _named(labels: pd.DataFrame, role: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _times(labels: pd.DataFrame) -> Iterator[str]:
-    yield from _named(labels, "time")
-    for name in _named(labels, "condition"):
+def _times(labels: pd.DataFrame) -> list[str]:
+    def holds_times(name: str) -> bool:
         cells = _given(labels[name])
         # Bare numbers under `group` or `treatment` are codes or doses.
         timed = name_words(name) == "condition" or cells.str.contains("[A-Za-z]").any()
-        if timed and all(map(_TIME_LABEL.fullmatch, cells)) and not _are_codes(cells):
-            yield name
+        return bool(timed and all(map(_TIME_LABEL.fullmatch, cells)) and not _are_codes(cells))
+
+    return _named(labels, "time") or list(filter(holds_times, _named(labels, "condition")))
 
 
 def _are_codes(cells: pd.Series) -> bool:
@@ -124,7 +111,7 @@ def _are_codes(cells: pd.Series) -> bool:
     return codes == {str(number + 1) for number in range(len(codes))} or codes == {"0", "1"}
 
 
-def _subjects(labels: pd.DataFrame) -> Iterator[str]:
+def _subjects(labels: pd.DataFrame) -> list[str]:
     """A subject that gave one sample needs no allowance, and replicate 1 of one group is not replicate 1 of another."""
     replicates = [
         name
@@ -132,11 +119,7 @@ def _subjects(labels: pd.DataFrame) -> Iterator[str]:
         if re.search(r"\brep(licate)?\b", name_words(name))
         and all(re.match(_INDIVIDUAL, cell, re.IGNORECASE) for cell in _given(labels[name]))
     ]
-    return (name for name in _named(labels, "subject") + replicates if not _given(labels[name]).is_unique)
-
-
-def _batches(labels: pd.DataFrame) -> Iterator[str]:
-    return iter(_named(labels, "batch"))
+    return [name for name in _named(labels, "subject") + replicates if not _given(labels[name]).is_unique]
 
 
 def _is_condition(cells: pd.Series, times: pd.Series | None) -> bool:

@@ -11,7 +11,7 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.numbers import MISSING, is_meant_as_number
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note
-from wherefrom.core.samples import covariate_matrix, name_key, natural_order, one_spelling, resolve_names
+from wherefrom.core.samples import name_key, natural_order, one_spelling, resolve_names
 from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Flags
 from wherefrom.cycles.design import PERIODS, TimeDesign, indicators
@@ -267,6 +267,6 @@ def time_design(frame: pd.DataFrame, options: DesignOptions) -> tuple[TimeDesign
     elif options.tested:
         design = _with_replicates(_with_spline(design))
     if names := as_list(sheet.roles.get("batch") if options.covariates is None else options.covariates):
-        covariates = averaged(covariate_matrix(frame, names).T, merged).T
+        covariates = averaged(Sheet.of(frame).covariates(names).T, merged).T
         design = _with_covariates(design, covariates, listing(names), asked=options.covariates is not None)
     return design, merged

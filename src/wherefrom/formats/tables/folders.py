@@ -73,20 +73,20 @@ def read_folder(folder: Path, *, counts: bool, transcripts: TableSource | None) 
     first, samples = _read_samples(paths, form, folder)
     if not (names := own_parts([f"{path.parent}/{_PROGRAMS_ENDING.sub('', plain_name(path))}" for path in samples])):
         raise InputError(f"The files in {folder} do not each name a different sample: {listing(samples, 3)}.")
-    files = dict(zip(names, samples, strict=True))
-    tables = dict(zip(files, samples.values(), strict=True))
-    note(f"Read {counted(len(files), f'{form.program} file')} from {folder}.")
+    tables = dict(zip(names, samples.values(), strict=True))
+    note(f"Read {counted(len(names), f'{form.program} file')} from {folder}.")
     if transcripts is not None and form.by_gene:
         note(f"Did not need --transcripts: {folder} holds results by gene.")
 
-    def measure(columns: list[int]) -> pd.DataFrame:
-        cells = [table.iloc[:, column] for table, column in zip(tables.values(), columns, strict=True)]
+    def measure(column: int | pd.Series) -> pd.DataFrame:
+        """One column of all the files, or each file's own."""
+        cells = [tables[name][own] for name, own in pd.Series(column, names).items()]
         if form.program == "Telescope":  # lists only the loci that have reads
             _refuse_many_values(len(set().union(*(own.index for own in cells))), len(cells), folder)
-            return pd.concat(cells, axis=1, keys=list(files)).fillna(0)
-        return pd.DataFrame(np.column_stack(cells), first.index, list(files), copy=False)
+            return pd.concat(cells, axis=1, keys=names).fillna(0)
+        return pd.DataFrame(np.column_stack(cells), first.index, names, copy=False)
 
-    values = measure(_strands(tables) if form is _STAR else [0] * len(files))
+    values = measure(_strands(tables) if form is _STAR else 0)
     symbols, is_tpm = first.filter(["symbol"]), form.program == "StringTie" or bool(form.ending and not counts)
     if form.ending:
         genes = first.get("gene")
@@ -96,12 +96,12 @@ def read_folder(folder: Path, *, counts: bool, transcripts: TableSource | None) 
             note("The rows are transcripts. Give --transcripts a GTF or a transcript-to-gene table to work with genes.")
         note(f"Took {'length-scaled counts' if counts else 'TPM'} from {folder}.")
         if counts:
-            values = _length_scaled(values, measure([1] * len(files)), measure([2] * len(files)), genes)
+            values = _length_scaled(values, measure(1), measure(2), genes)
         elif genes is not None:
             values = values.groupby(genes, sort=False).sum()
     # Two columns may as well hold FPKM, so fractions leave the scale open.
     scale: Scale | None = "linear" if is_tpm else None if form is _PLAIN and (values % 1).any(axis=None) else "counts"
-    info = pd.DataFrame({"file": [path.relative_to(folder).as_posix() for path in files.values()]}, list(files))
+    info = pd.DataFrame({"file": [path.relative_to(folder).as_posix() for path in samples]}, names)
     return Matrix(values, str(folder), symbols.reindex(values.index), scale, is_tpm, info)
 
 
@@ -201,7 +201,7 @@ def _read_sample(path: Path, form: _Format) -> pd.DataFrame:
     return sample
 
 
-def _strands(tables: dict[str, pd.DataFrame]) -> list[int]:
+def _strands(tables: dict[str, pd.DataFrame]) -> pd.Series:
     """STAR counts each way that a library could be stranded. The reads on genes tell which way each one is."""
     genes = ~next(iter(tables.values())).index.str.startswith("N_")
     reads = pd.DataFrame({name: table[genes].sum() for name, table in tables.items()}).T
@@ -215,7 +215,7 @@ def _strands(tables: dict[str, pd.DataFrame]) -> list[int]:
     taken = listing(sorted(set(strands))) if chosen.all() else "either"
     span = f"{forward.min():.0%} to {forward.max():.0%}"
     note(f"Took STAR's counts for {taken} strand, as {span} of the reads on genes are forward.")
-    return list(chosen * chosen.all())
+    return chosen * chosen.all()
 
 
 def _length_scaled(
