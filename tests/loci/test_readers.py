@@ -300,3 +300,12 @@ def test_the_lengths_of_searched_windows_do_not_make_the_sequence_a_model(tmp_pa
     (tmp_path / "hits").write_text(text.replace(" ", "\t"))
     for source in (tmp_path / "hits", pd.read_csv(tmp_path / "hits", sep="\t")):
         assert as_rows(read_repeats(source)[0]) == written
+
+
+@pytest.mark.parametrize("field", range(14))
+def test_a_row_that_lacks_a_field_is_refused(tmp_path, field):
+    path = write(tmp_path / "repeats", "out", [Row("chr1", 100, 200, "+", "LTR7", 1, 101)])
+    fields = out(Row("chr1", 300, 400, "+", "LTR7", 1, 101), [] if field > 10 else [5])
+    path.write_text(path.read_text() + " ".join(map(str, fields[:field] + fields[field + 1 :])))
+    with pytest.raises(wherefrom.InputError, match="line 5 "):
+        read_repeats(path)

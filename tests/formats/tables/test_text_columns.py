@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 from hypothesis import given
@@ -23,15 +21,13 @@ def test_fields_are_those_of_split(lines, tabbed):
 
 
 @given(TEXTS)
-def test_labels_and_shapes(texts):
-    column = column_of(texts)
-    assert column.labels().tolist() == texts
-    shapes = pd.Series([re.sub(" +", " ", re.sub(r"\d+", "0", text)) for text in texts])
-    assert column.shapes()[0].tolist() == pd.factorize(shapes)[0].tolist()
+def test_labels(texts):
+    assert column_of(texts).labels().tolist() == texts
 
 
 @given(TEXTS)
 def test_numbers_are_those_of_pandas(texts):
     texts = [*texts, "9" * 30, "123456789012345", "12345678", "1234x6789012", "1e3", "(-12)"]
     bare = np.array([text.strip("()") for text in texts], dtype=object)
-    np.testing.assert_allclose(column_of(texts).numbers(), pd.to_numeric(bare, errors="coerce"), rtol=1e-15)
+    for numbers in (column_of(texts).numbers(), column_of(texts).positions()):
+        np.testing.assert_allclose(numbers, pd.to_numeric(bare, errors="coerce"), rtol=1e-15)

@@ -2,14 +2,14 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, reduce
-from operator import or_
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import union_categoricals
 
 from wherefrom.core.errors import InputError, counted, listing
@@ -17,171 +17,263 @@ from wherefrom.core.run import note
 from wherefrom.core.threads import thread_imap
 from wherefrom.core.types import Integers
 from wherefrom.formats.files import PathLike, open_text, refuse_larger
-from wherefrom.formats.genomic import repeat_columns as columns
 from wherefrom.formats.tables.numbers import parse_numbers
-from wherefrom.formats.tables.table import (
-    TableSource,
-    find_column,
-    is_text_file,
-    read_table,
-    require_column,
-    source_of,
-)
+from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, require_column, source_of
 from wherefrom.formats.tables.text_columns import TextColumn
+
+
+class _Layout(NamedTuple):
+    """A format written by a program: how to tell a row, and its fields ("." for one of no use)."""
+
+    title: str
+    row: str
+    fields: str
+
 
 LARGEST_ANNOTATION_MB = 4_000
 _BLOCK_CHARACTERS = 1 << 23
 _LINES_TO_RECOGNISE = 2_000
 _TEXT_FIELDS = {"chrom", "strand", "name", "classification", "superfamily", "target", "accession", "query", "kind"}
+_NUMERIC = np.isin(np.arange(256), list(b"(0123456789"))  # by a field's first byte
 _STRANDS = {"+": "+", "-": "-", "C": "-", "c": "-", "−": "-"}
 
-
-@dataclass(frozen=True)
-class _Layout:
-    """A format written by a program: how a row begins, where its fields are, and what they mean.
-
-    `row` is tried on one line of each shape, so it must not tell one run of digits, or of spaces, from another.
-    """
-
-    title: str
-    row: str
-    fields: Mapping[int, str]
-    convert: Callable[[pd.DataFrame], pd.DataFrame]
-    tabbed: bool = False
-
-
-def _positions(names: str) -> dict[int, str]:
-    return {position: name for position, name in enumerate(names.split()) if name != "."}
-
-
-_UCSC = "score . . . chrom start end . strand name classification superfamily model_start model_end model_left"
+_OUT_ROW = r"\s*\d+\s+([\d.]+\s+){3}\S+\s+\d+\s+\d+\s+\(-?\d+\)\s+"
+_OUT = "score . . . chrom start end . strand name classification model_start model_end model_left mark"
 _UCSC_ROW = r"(-?\d+\t){4}[^\t]+\t(-?\d+\t){3}[+-]\t"
-_ALIGNMENT = r"\s*+\d++\s++[\d.]++\s++[\d.]++\s++[\d.]++\s++\S++\s++\d++\s++\d++\s++\(-?\d++\)\s++"
-_OUT = _Layout(
-    "RepeatMasker .out",
-    _ALIGNMENT + r"[+C]\s++\S++\s++[^\s\d(]",
-    _positions("score . . . chrom start end . strand name classification model_a model_end model_c mark"),
-    columns.from_repeatmasker,
-)
-_CROSS_MATCH = _Layout("cross_match", _ALIGNMENT + r"(C\s+)?\S+\s+[\d(]", _OUT.fields, columns.from_repeatmasker)
+_UCSC = "score . . . chrom start end . strand name classification superfamily model_start model_end model_left"
+_GFF_ROW = r"[^\t#][^\t]*\t[^\t]*\t[^\t]*\t\d+\t\d+\t[^\t]*\t[+-]\t(\.|\d+)\t"
+_DFAM_ROW = r" *[^\s#]\S*\s+\S+\s+\S+\s+([\d.eE+-]+\s+){3}\d+\s+\d+\s+[+-]\s+\d+\s+\d+"
+_DFAM = "target accession query score . . model_start model_end strand start end . . length"
+_NHMMER = "target accession query . model_start model_end start end . . length strand . score"
 _LAYOUTS = (
-    _OUT,
-    _CROSS_MATCH,
-    _Layout("UCSC rmsk", r"\d+\t" + _UCSC_ROW, _positions(". " + _UCSC), columns.from_ucsc, tabbed=True),
-    _Layout("UCSC rmsk", _UCSC_ROW, _positions(_UCSC), columns.from_ucsc, tabbed=True),
-    _Layout(
-        "RepeatMasker GFF",
-        r"[^\t#][^\t]*\t[^\t]*\t[^\t]*\t\d+\t\d+\t[^\t]*\t[+-]\t(\.|\d+)\t",
-        _positions("chrom . kind start end . strand . attributes"),
-        columns.from_gff,
-        tabbed=True,
-    ),
-    _Layout(
-        "Dfam hits",
-        r" *[^\s#]\S*\s+\S+\s+\S+\s+([\d.eE+-]+\s+){3}\d+\s+\d+\s+[+-]\s+\d+\s+\d+",
-        _positions("target accession query score . . model_start model_end strand start end . . length"),
-        columns.from_hits,
-    ),
-    _Layout(
-        "nhmmer hits",
-        r" *[^\s#]\S*\s+(\S+\s+){3}(\d+\s+){7}[+-]\s",
-        _positions("target accession query . model_start model_end start end . . length strand . score"),
-        columns.from_hits,
-    ),
+    _Layout("RepeatMasker .out", _OUT_ROW + r"[+C]\s+\S+\s+[^\s\d(]", _OUT),
+    _Layout("cross_match", _OUT_ROW + r"(C\s+)?\S+\s+[\d(]", _OUT),
+    _Layout("UCSC rmsk", r"\d+\t" + _UCSC_ROW, ". " + _UCSC),
+    _Layout("UCSC rmsk", _UCSC_ROW, _UCSC),
+    _Layout("RepeatMasker GFF", _GFF_ROW, "chrom . kind start end . strand . attributes"),
+    _Layout("Dfam hits", _DFAM_ROW, _DFAM),
+    _Layout("nhmmer hits", r" *[^\s#]\S*\s+(\S+\s+){3}(\d+\s+){7}[+-]\s", _NHMMER),
 )
-_UCSC_HEADER = ("genoName", "genoStart", "genoEnd", "strand", "repName", "repStart", "repEnd", "repLeft")
+# In a table that has been through a spreadsheet, the headings of each field.
+_HEADINGS = {
+    "Dfam hits": {
+        "model_start": "hmm-st", "model_end": "hmm-en", "start": "ali-st", "end": "ali-en", "score": "bits",
+        "target": "target|target name|seq_name", "query": "query|query name|family_name", "length": "modlen",
+    },
+    "UCSC rmsk": {
+        "chrom": "genoName", "start": "genoStart", "end": "genoEnd", "name": "repName", "score": "swScore",
+        "model_start": "repStart", "model_end": "repEnd", "model_left": "repLeft",
+        "classification": "repClass", "superfamily": "repFamily",
+    },
+}  # fmt: skip
+_OPTIONAL = {"swScore", "repClass", "repFamily", "modlen"}
 _HEADER = re.compile(r"(?i)\b(genoStart|repName|hmm-st)\t")
-_TARGET_LENGTH = re.compile(r"target name.*\s(modlen|sq[ -]?len)\b")
 _USUAL_ORDER = re.compile(
     r"(?i)genoName\tgenoStart\tgenoEnd\tgenoLeft\tstrand\trepName\trepClass\trepFamily\trepStart\trepEnd\trepLeft"
     r"|^([^\t]*\t){3}bits\te-value\tbias\thmm-st\thmm-en\tstrand\tali-st\tali-en"
 )
+_TARGET = r'Target[ =]"*(?:Motif:)?(?P<name>[^\s";]+)"*\s+(?P<model_start>-?\d+)\s+(?P<model_end>-?\d+)'
+_REPEATCRAFT = r"(?i)Tstart=(?P<model_start>-?\d+);Tend=(?P<model_end>-?\d+);ID=(?P<name>[^;]+)"
+_FEATURE_TYPES = {"similarity", "dispersed_repeat", "repeat_region", "match", "match_part", "repeat", "repeatmasker"}
+_SEQUENCE_NAMES = (r"(?i)chr|scaf|contig|ctg|N[CTW]_", r"(\d\d?|[XY])$")  # the surer sign first
 
 
 def read_repeats(*sources: TableSource) -> tuple[pd.DataFrame, str]:
-    """One row for each fragment, in the columns of `repeat_columns.FRAGMENT_COLUMNS`, and the names of the formats."""
-    tables, titles = zip(*map(_read_source, sources), strict=True)
+    """One row for each fragment, and the names of the formats.
+
+    `start`, `end`, `model_start` and `model_end` are zero-based and half-open. A `classification` reads "LTR/ERVK", or
+    is empty; `model_length` is 0 if not stated; `mark` is RepeatMasker's own element number, or -1.
+    """
+    tables, titles = zip(*map(_read, sources), strict=True)
     rows = _stack(tables)
     rows.index = pd.RangeIndex(len(rows))
     return rows, listing(dict.fromkeys(titles))
 
 
-def _read_source(source: TableSource) -> tuple[pd.DataFrame, str]:
-    if is_text_file(source) and (layout := _recognise(source)):
-        rows = _stack(list(thread_imap(partial(_parse, layout), _blocks(source, layout))))
-        return _checked(layout.convert(rows), str(source)), layout.title
-    table = read_table(source, name="the annotation", numbers=True)
-    rows, title = _from_named_columns(table)
-    return _checked(rows, source_of(table)), title
+def _read(source: TableSource) -> tuple[pd.DataFrame, str]:
+    if is_text_file(source) and (found := _recognise(source)):
+        layout, above = found
+        blocks = thread_imap(partial(_parse, source, layout, len(above) + 1), _blocks(source))
+        rows, title = _stack([block for block in blocks if len(block)]), layout.title
+    else:
+        table = read_table(source, name="the annotation", numbers=True)
+        (rows, title), source, above = _by_headings(table), source_of(table), ["target name modlen"]
+    if "query" in rows:
+        scanned = _models_are_targets(rows, "".join(above))
+        if scanned:
+            note("The hits name the model first and the sequence third, as nhmmscan and dfamscan write them.")
+        rows["chrom"], rows["name"] = (rows["query"], rows["target"]) if scanned else (rows["target"], rows["query"])
+    return _as_fragments(rows, str(source), zero_based=title == "UCSC rmsk"), title
 
 
-def _recognise(path: PathLike) -> _Layout | None:
+def _recognise(path: PathLike) -> tuple[_Layout, list[str]] | None:
+    """The layout and the lines above its first row. None for a table whose columns must be found by name."""
     refuse_larger(path, LARGEST_ANNOTATION_MB, "A repeat annotation", "Split it by chromosome.")
-    scanned = None
+    above: list[str] = []
     with open_text(path) as stream:
         for line in itertools.islice(stream, _LINES_TO_RECOGNISE):
             if line.startswith("There were no repetitive sequences"):
                 raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
             if line.startswith(">"):
                 raise InputError(f"{path} holds sequences, not annotation. Give a genome with --genome.")
-            if heading := _TARGET_LENGTH.search(line):
-                scanned = heading[1] == "modlen"
             if _HEADER.search(line) and not _USUAL_ORDER.search(line):
-                return None  # a table, whose columns are found by name
+                break
             if layout := next((layout for layout in _LAYOUTS if re.match(layout.row, line, re.ASCII)), None):
-                if "attributes" in layout.fields.values() and not columns.states_model_positions(line):
+                if layout.row is _GFF_ROW and not (re.search(_TARGET, line) or re.search(_REPEATCRAFT, line)):
                     raise InputError(
                         f"{path} lists features without a position in the repeat's model, which rebuilding needs. "
                         "Give RepeatMasker's own output. Ready loci go straight to `design`, and genes to --genes."
                     )
-                is_hits = layout.convert is columns.from_hits
-                return replace(layout, convert=partial(columns.from_hits, scanned=scanned)) if is_hits else layout
+                return layout, above
+            above.append(line[:1_000])
     return None
 
 
-def _blocks(path: PathLike, layout: _Layout) -> Iterator[tuple[TextColumn, Integers]]:
-    """Rows and their line numbers. Headers may recur, as they do where files were concatenated."""
-    is_row, read, started = re.compile(layout.row, re.ASCII).match, 0, False
+def _blocks(path: PathLike) -> Iterator[tuple[TextColumn, Integers]]:
+    """Lines and their numbers."""
+    read = 0
     with open_text(path) as stream:
         while text := stream.buffer.read(_BLOCK_CHARACTERS) + stream.buffer.readline():
             lines = TextColumn.of_lines(text if b"\n" in text else text.replace(b"\r", b"\n"))
-            numbers = np.arange(read + 1, read + 1 + len(lines))
+            yield lines, np.arange(read + 1, read + 1 + len(lines))
             read += len(lines)
-            shape, examples = lines.shapes()
-            rows = np.array([bool(is_row(line)) for line in examples])[shape]
-            if layout is not _CROSS_MATCH:
-                below_top = np.logical_or.accumulate(rows) | started
-                for index, line in zip(np.flatnonzero(~rows), lines[~rows].texts(), strict=True):
-                    _refuse_broken_row(line, below_top[index], f"{path}, line {numbers[index]}", layout)
-            if rows.any():
-                started = True
-                yield lines[rows], numbers[rows]
 
 
-def _refuse_broken_row(line: str, below_top: bool, place: str, layout: _Layout) -> None:
-    numbers = len(re.findall(r"(?<!\S)\d[\d.]*(?!\S)", line))
-    is_comment = line.startswith("#") and line.count("\t") < 8  # a spreadsheet's #N/A is no comment
-    if not is_comment and numbers >= (1 if below_top else 4):
-        raise InputError(f"{place} is not a whole row of {layout.title}: {line.strip()[:80]!r}.")
+def _parse(path: PathLike, layout: _Layout, top: int, block: tuple[TextColumn, Integers]) -> pd.DataFrame:
+    """The first row is on line `top`. Headers may recur below it, as they do where files were concatenated."""
+    lines, numbers = block
+    if layout.title == "cross_match":  # which lists alignments and much else too
+        texts = (_cross_match_as_out(line) if re.match(layout.row, line) else "" for line in lines.texts())
+        lines = TextColumn.of_lines("".join(f"{line}\n" for line in texts).encode())
+    wanted = {position: name for position, name in enumerate(layout.fields.split()) if name != "."}
+    fields = dict(zip(wanted.values(), (lines.fields if r"\t" in layout.row else lines.words)(wanted), strict=True))
+    is_row = _NUMERIC[fields["start"].letters()] & (lines.letters() != ord("#"))
+    if layout.fields == _OUT:  # where the class is missing, the numbers after it would all be misread
+        is_row &= ~_NUMERIC[fields["classification"].letters()]
+    for number, line in zip(numbers[~is_row], lines[~is_row].texts(), strict=True):
+        is_comment = line.startswith("#") and line.count("\t") < 8  # a spreadsheet's #N/A is no comment
+        if not is_comment and len(re.findall(r"(?<!\S)\d[\d.]*(?!\S)", line)) >= (1 if number > top else 4):
+            raise InputError(f"{path}, line {number} is not a whole row of {layout.title}: {line.strip()[:80]!r}.")
+    if not is_row.all():
+        fields = {name: field[is_row] for name, field in fields.items()}
+    attributes = fields.pop("attributes", None)
+    values = {name: field.labels() if name in _TEXT_FIELDS else field.positions() for name, field in fields.items()}
+    rows = pd.DataFrame(values, index=numbers[is_row], copy=False)
+    return rows if attributes is None else _with_attributes(rows, attributes.texts())
 
 
 def _cross_match_as_out(line: str) -> str:
     fields = line.split()
-    name, _, classification = fields[9 if fields[8] == "C" else 8].partition("#")
-    model = fields[10:13] if fields[8] == "C" else fields[9:12]
-    return " ".join([*fields[:8], "C" if fields[8] == "C" else "+", name, classification or "Unknown", *model])
+    if fields[8] != "C":
+        fields.insert(8, "+")
+    return " ".join([*fields[:10], "Unknown", *fields[10:13]])
 
 
-def _parse(layout: _Layout, block: tuple[TextColumn, Integers]) -> pd.DataFrame:
-    lines, numbers = block
-    if layout is _CROSS_MATCH:
-        lines = TextColumn.of_lines("\n".join(map(_cross_match_as_out, lines.texts())).encode())
-    fields = (lines.fields if layout.tabbed else lines.words)(layout.fields)
-    named = dict(zip(layout.fields.values(), fields, strict=True))
-    attributes = named.pop("attributes", None)
-    values = {name: field.labels() if name in _TEXT_FIELDS else field.numbers() for name, field in named.items()}
-    rows = pd.DataFrame(values, index=numbers, copy=False)
-    return rows if attributes is None else columns.with_gff_attributes(rows, attributes.texts())
+def _with_attributes(rows: pd.DataFrame, attributes: list[str]) -> pd.DataFrame:
+    """RepeatCraft gives the class as the feature's type. No score is read, since it is a divergence in some files."""
+    extract = pd.Series(attributes, rows.index, pd.ArrowDtype(pa.string())).str.extract
+    model = extract(_TARGET).fillna(extract(_REPEATCRAFT)).join(extract(r"\bID=(?P<mark>\d+)(?:;|$)"))
+    for field in ("model_start", "model_end", "mark"):
+        rows[field] = model[field].astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    stated = extract(r"(?i)\b(?:class|classification|repeat_class)=(?P<stated>[^;]+)")["stated"].astype(object)
+    kind = _recode(rows.pop("kind"), lambda kind: "" if kind.lower() in _FEATURE_TYPES else kind)
+    rows["name"] = _recode(model["name"].fillna("?").astype("category"), unquote)
+    return rows.assign(classification=pd.Categorical(stated.where(stated.notna(), kind)))
+
+
+def _by_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    title = "Dfam hits" if find_column(table, "hmm-st") else "UCSC rmsk"
+    found = {field: find_column(table, *names.split("|")) for field, names in _HEADINGS[title].items()}
+    if not any(found.values()):
+        raise InputError(
+            f"{source_of(table)} is not repeat annotation in a known form: RepeatMasker .out or GFF, "
+            "a UCSC rmsk table with all its fields, or hits from Dfam or nhmmer (--dfamtblout or --tblout). "
+            "Regions that need no rebuilding, as in a BED file, go straight to `design`."
+        )
+    if table.empty:
+        raise InputError(f"{source_of(table)} has a header but no rows.")
+    rows = pd.DataFrame(index=table.index)
+    for field, names in (_HEADINGS[title] | {"strand": "strand"}).items():
+        if names in _OPTIONAL and not found[field]:
+            continue
+        cells = table[require_column(table, *names.split("|"))]
+        if field in _TEXT_FIELDS:
+            rows[field] = pd.Categorical(cells.astype("string").fillna("").astype(object))
+        else:
+            rows[field] = parse_numbers(cells.to_frame())
+    return rows, title
+
+
+def _models_are_targets(hits: pd.DataFrame, header: str) -> bool:
+    """nhmmer's query is the model; that of nhmmscan and dfamscan is the sequence.
+
+    The surest sign decides: the heading of the target's length, that length, the model's accession, and last the names.
+    """
+    sample = hits.iloc[:: len(hits) // 100_000 + 1]
+    # Where windows of a sequence were searched, the lengths are theirs and say nothing of the target.
+    if "length" in hits and (sample.groupby("target", observed=True)["length"].nunique() == 1).all():
+        if heading := re.search(r"target name.*\s(modlen|sq[ -]?len)\b", header):
+            return heading[1] == "modlen"
+        holds_model, holds_hit = ((hits[end] <= hits["length"]).all() for end in ("model_end", "start"))
+        if holds_model != holds_hit:
+            return bool(holds_model)
+    has_accessions = "accession" in hits and (sample["accession"] != "-").all()
+
+    def like_models(names: pd.Series) -> tuple[float, ...]:
+        one_to_one = has_accessions and np.array_equal(pd.factorize(names)[0], pd.factorize(sample["accession"])[0])
+        return one_to_one, *(-names.astype(str).str.match(pattern).mean() for pattern in _SEQUENCE_NAMES)
+
+    return like_models(sample["target"]) > like_models(sample["query"])
+
+
+def _as_fragments(rows: pd.DataFrame, source: str, zero_based: bool) -> pd.DataFrame:
+    """What the fields of any format mean, checked."""
+
+    def refuse(faulty: pd.Series, fault: str) -> None:
+        if faulty.any():
+            raise InputError(f"{source}, line {rows.index[faulty.argmax()]} has {fault}.")
+
+    def whole(values: pd.Series, where: str) -> Integers:
+        with np.errstate(invalid="ignore"):
+            numbers = np.asarray(values).astype(np.int64)
+        refuse(numbers != values, f"no whole-number position in {where}")
+        return numbers
+
+    # Libraries name a model `name#class/superfamily`.
+    stated = rows.filter(["name", "classification", "superfamily"]).drop_duplicates("name").to_numpy()
+    classes = {name: name.partition("#")[2] or "/".join(labels) for name, *labels in stated}
+    labels = {
+        "chrom": _recode(rows["chrom"], str.strip),
+        "strand": _recode(rows["strand"], lambda text: _STRANDS.get(text, "")),
+        "name": _recode(rows["name"], lambda name: name.partition("#")[0].strip()),
+        "classification": _recode(rows["name"], lambda name: classes[name].strip()),
+    }
+    for field, lack in (("chrom", "sequence"), ("name", "repeat name"), ("strand", "strand (+ or -)")):
+        refuse(labels[field] == "", f"no {lack}")
+    start, end = (whole(rows[field], "the sequence") for field in ("start", "end"))
+    if not zero_based:
+        start, end = np.minimum(start, end) - 1, np.maximum(start, end)
+    refuse((start < 0) | (end >= 1 << 35), "a position outside any sequence")
+    refuse(end <= start, "an end that is not after its start")
+    in_model = partial(whole, where="the repeat's model, which rebuilding needs")
+    first, last, length = in_model(rows["model_start"]), in_model(rows["model_end"]), np.zeros_like(start)
+    if "model_left" in rows:  # the bases after the match, which swap places with its start on the minus strand
+        minus, left = labels["strand"] == "-", in_model(rows["model_left"])
+        first, length = np.where(minus, left, first), last + np.abs(np.where(minus, first, left))
+    # Negative model coordinates stay: RepeatMasker writes them for the extensions of variants, and they run in order.
+    if backwards := int((first - 1 > last).sum()):
+        note(f"Model coordinates ran backwards, and were swapped, in {counted(backwards, 'row')}.")
+    numbers = {"start": start, "end": end, "model_length": length}
+    numbers |= {"model_start": np.minimum(first - 1, last), "model_end": np.maximum(first - 1, last)}
+    numbers["score"] = rows["score"].fillna(0) if "score" in rows else (end - start).astype(float)
+    numbers["mark"] = rows["mark"].fillna(-1).astype(np.int64) if "mark" in rows else -1
+    return pd.DataFrame(labels | numbers, rows.index, copy=False)
+
+
+def _recode(column: pd.Series, convert: Callable[[str], str]) -> pd.Categorical:
+    """A categorical column with each of its labels converted; labels may merge."""
+    codes, labels = pd.factorize(np.array([convert(label) for label in column.cat.categories], dtype=object))
+    return pd.Categorical.from_codes(codes.astype(column.cat.codes.dtype)[column.cat.codes], labels)
 
 
 def _stack(blocks: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -193,70 +285,3 @@ def _stack(blocks: Sequence[pd.DataFrame]) -> pd.DataFrame:
         for name, dtype in blocks[0].dtypes.items()
     }
     return pd.DataFrame(stacked, index=np.concatenate([block.index for block in blocks]), copy=False)
-
-
-def _from_named_columns(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """A UCSC or Dfam table that has been through a spreadsheet, or that holds only some of the columns."""
-    if find_column(table, "hmm-st"):
-        numbers = {"model_start": "hmm-st", "model_end": "hmm-en", "start": "ali-st", "end": "ali-en", "score": "bits"}
-        texts = {
-            "target": require_column(table, "target", "target name", "seq_name"),
-            "query": require_column(table, "query", "query name", "family_name"),
-            "strand": "strand",
-        }
-        numbers |= {"length": "modlen"} if find_column(table, "modlen") else {}
-        scanned = True if find_column(table, "modlen") else None
-        return columns.from_hits(_gather(table, texts, numbers), scanned=scanned), "Dfam hits"
-    if not any(find_column(table, name) for name in _UCSC_HEADER if name != "strand"):
-        raise InputError(
-            f"{source_of(table)} is not repeat annotation in a known form: RepeatMasker .out or GFF, "
-            "a UCSC rmsk table with all its fields, or hits from Dfam or nhmmer (--dfamtblout or --tblout). "
-            "Regions that need no rebuilding, as in a BED file, go straight to `design`."
-        )
-    texts = {"chrom": "genoName", "strand": "strand", "name": "repName"}
-    numbers = {"start": "genoStart", "end": "genoEnd"}
-    numbers |= {"model_start": "repStart", "model_end": "repEnd", "model_left": "repLeft"}
-    optional = {"classification": "repClass", "superfamily": "repFamily"}
-    texts |= {field: name for field, name in optional.items() if find_column(table, name)}
-    numbers |= {"score": "swScore"} if find_column(table, "swScore") else {}
-    return columns.from_ucsc(_gather(table, texts, numbers)), "UCSC rmsk"
-
-
-def _gather(table: pd.DataFrame, texts: Mapping[str, str], numbers: Mapping[str, str]) -> pd.DataFrame:
-    if table.empty:
-        raise InputError(f"{source_of(table)} has a header but no rows.")
-    values = parse_numbers(table[[require_column(table, name) for name in numbers.values()]])
-    rows = pd.DataFrame(values, columns=list(numbers), index=table.index)
-    for field, name in texts.items():
-        rows[field] = table[require_column(table, name)].astype("string").fillna("").astype(str).astype("category")
-    return rows
-
-
-def _checked(rows: pd.DataFrame, source: str) -> pd.DataFrame:
-    for field in ("chrom", "name", "classification"):
-        rows[field] = columns.recode(rows[field], str.strip)
-    rows["strand"] = columns.recode(rows["strand"], lambda text: _STRANDS.get(text, ""))
-    faults = {f"no {label}": rows[field] == "" for field, label in (("chrom", "sequence"), ("name", "repeat name"))}
-    faults["no strand (+ or -)"] = rows["strand"] == ""
-    faults["no whole-number position in the sequence"] = _not_whole(rows, "start", "end")
-    faults["no whole-number position in the repeat's model, which rebuilding needs"] = _not_whole(
-        rows, "model_start", "model_end", "model_length"
-    )
-    faults["a position outside any sequence"] = (rows["start"] < 0) | (rows["end"] >= 1 << 35)
-    faults["an end that is not after its start"] = rows["end"] <= rows["start"]
-    for fault, flags in faults.items():
-        if flags.any():
-            raise InputError(f"{source}, line {rows.index[flags.argmax()]} has {fault}.")
-    # Negative model coordinates stay: RepeatMasker writes them for the extensions of variants, and they run in order.
-    odd = rows["model_start"] > rows["model_end"]
-    if odd.any():
-        note(f"Model coordinates ran backwards, and were swapped, in {counted(odd.sum(), 'row')}.")
-        ends = rows[["model_start", "model_end"]].to_numpy(copy=True)
-        rows["model_start"], rows["model_end"] = ends.min(axis=1), ends.max(axis=1)
-    for field in ("start", "end", "model_start", "model_end", "model_length", "mark"):
-        rows[field] = rows[field].astype(np.int64)
-    return pd.DataFrame({field: rows[field] for field in columns.FRAGMENT_COLUMNS}, copy=False)
-
-
-def _not_whole(rows: pd.DataFrame, *fields: str) -> Any:
-    return reduce(or_, (~np.isfinite(rows[field]) | (rows[field] != np.floor(rows[field])) for field in fields))

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel
-from wherefrom.core.types import Integers
+from wherefrom.core.types import Floats, Integers
 
 Bytes = NDArray[np.uint8]
-SPACE = ord(" ")
+SPACE, OPEN, CLOSE, MINUS, ZERO, NINE = b" ()-09"
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
@@ -26,16 +26,24 @@ def split_words(starts: Integers, ends: Integers, data: Bytes, edges: Integers) 
 
 
 @kernel
-def shape_hashes(starts: Integers, ends: Integers, data: Bytes, symbols: Bytes, found: NDArray[np.uint64]) -> None:
-    """The 64-bit FNV-1a hash of each text. A run of bytes with the same non-zero `symbols` counts as that symbol."""
+def hash_texts(starts: Integers, ends: Integers, data: Bytes, found: NDArray[np.uint64]) -> None:
+    """The 64-bit FNV-1a hash of each text."""
     for text in range(len(starts)):
-        value, previous = _FNV_BASIS, 0
+        value = _FNV_BASIS
         for place in range(np.uint64(starts[text]), np.uint64(ends[text])):
-            byte = data[place]
-            symbol = symbols[byte]
-            if symbol == 0:
-                value = (value ^ byte) * _FNV_PRIME
-            elif symbol != previous:
-                value = (value ^ symbol) * _FNV_PRIME
-            previous = symbol
+            value = (value ^ data[place]) * _FNV_PRIME
         found[text] = value
+
+
+@kernel
+def read_whole_numbers(starts: Integers, ends: Integers, data: Bytes, found: Floats) -> None:
+    """Fill in each text that is a whole number of up to 15 digits, in parentheses or not."""
+    for text in range(len(starts)):
+        enclosed = data[starts[text]] == OPEN and data[ends[text] - 1] == CLOSE
+        negative = data[starts[text] + enclosed] == MINUS
+        place, end, value = starts[text] + enclosed + negative, ends[text] - enclosed, 0
+        if 0 < end - place <= 15:
+            while place < end and ZERO <= data[np.uint64(place)] <= NINE:
+                place, value = place + 1, 10 * value + data[np.uint64(place)] - ZERO
+            if place == end:
+                found[text] = -value if negative else value

@@ -22,8 +22,6 @@ from wherefrom.core.types import Flags, Floats, Integers
 Bytes = NDArray[np.uint8]
 TAB, NEWLINE, RETURN = b"\t\n\r"
 _CELLS_AT_ONCE = 1 << 14
-_SHAPE = np.zeros(256, dtype=np.uint8)
-_SHAPE[list(b"0123456789")], _SHAPE[ord(" ")] = ord("0"), ord(" ")
 
 
 @dataclass(frozen=True)
@@ -83,21 +81,14 @@ class TextColumn:
         split_words(self.starts, self.ends, self.data, edges)
         return [TextColumn(self.data, *edges[column]) for column in wanted]
 
-    def shapes(self, symbols: Bytes = _SHAPE) -> tuple[Integers, list[str]]:
-        """The code of each cell's shape, and a text for each code. Those of one shape differ only within runs of
-        bytes that share a symbol, which by default are digits, and spaces."""
-        from wherefrom.formats.tables.text_column_kernels import shape_hashes
+    def labels(self) -> pd.Categorical:
+        from wherefrom.formats.tables.text_column_kernels import hash_texts
 
-        hashes = np.empty(len(self), np.uint64)
-        shape_hashes(self.starts, self.ends, self.data, symbols, hashes)
+        hash_texts(self.starts, self.ends, self.data, hashes := np.empty(len(self), np.uint64))
         codes, kinds = pd.factorize(hashes)
         examples = np.empty(len(kinds), np.int64)
         examples[codes] = np.arange(len(self))
-        return codes, self[examples].texts()
-
-    def labels(self) -> pd.Categorical:
-        codes, texts = self.shapes(np.zeros_like(_SHAPE))
-        return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object))
+        return pd.Categorical.from_codes(codes, pd.Index(self[examples].texts(), dtype=object))
 
     def numbers(self) -> Floats:
         """NaN for a cell that is no number. A number may stand in parentheses."""
@@ -107,6 +98,15 @@ class TextColumn:
             return np.array(bare.cast(pa.float64() if b"." in bytes(bare.buffers()[2]) else pa.int64()), dtype=float)
         except pa.ArrowInvalid:
             return np.asarray(pd.to_numeric(bare.to_numpy(zero_copy_only=False), errors="coerce"), dtype=float)
+
+    def positions(self) -> Floats:
+        """`numbers`, for runs that load numba anyway: its kernel reads whole ones in less than half the time."""
+        from wherefrom.formats.tables.text_column_kernels import read_whole_numbers
+
+        read_whole_numbers(self.starts, self.ends, self.data, values := np.full(len(self), np.nan))
+        if (rest := np.isnan(values)).any():
+            values[rest] = self[rest].numbers()
+        return values
 
     def whole_numbers(self, what: str) -> Integers:
         """For the cells of a file's lines. The message speaks of "it", and the caller adds the file's name."""
