@@ -1,9 +1,9 @@
 """Genomic regions from BED, GTF and GFF3 files, as one row for each exon or block."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, islice, starmap
+from itertools import islice, starmap
 from urllib.parse import unquote
 
 import pandas as pd
@@ -17,8 +17,6 @@ from wherefrom.formats.tables.table import find_column
 COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "line")
 MOST_LINES = 20_000_000
 
-_Line = tuple[int, list[str]]
-_Row = tuple[object, ...]
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "−": "-", "-1": "-", ".": ".", "?": ".", "*": ".", "": "."}
 _HEADINGS = {
     "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "genoname"),
@@ -40,16 +38,17 @@ def read_regions(path: PathLike, *, genes_only: bool = False) -> pd.DataFrame:
     """
     if holds_more(path, b"\n", MOST_LINES):
         raise InputError(f"{path} is too large. A BED, GTF or GFF file may have {MOST_LINES:,} lines.")
-    with open_text(path) as stream:
-        lines = _data_lines(stream)
-        first = next(lines, None)
-        if first is None:
-            raise InputError(
-                f"{path} holds no regions. BED lines start with a sequence name, a start and an end; "
-                "GTF and GFF lines have nine tab-separated columns."
-            )
-        lines = chain([first], lines)
-        rows = list(_feature_rows(lines, path, genes_only) if _is_feature(first[1]) else _bed_rows(lines, path))
+    first = next(_data_lines(path), None)
+    if first is None:
+        raise InputError(
+            f"{path} holds no regions. BED lines start with a sequence name, a start and an end; "
+            "GTF and GFF lines have nine tab-separated columns."
+        )
+    if _is_feature(first[1]):
+        loci = gather_loci(list(starmap(parse_feature, read_gff_lines(path))), genes_only=genes_only)
+        rows = [(*part[:4], locus, *part.labels, 0) for locus, parts in loci for part in parts]
+    else:
+        rows = list(_bed_rows(path))
     if not rows:
         raise InputError(f"{path} holds no genes, exons or other named features.")
     return pd.DataFrame(rows, columns=list(COLUMNS))
@@ -67,7 +66,7 @@ def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
     def texts(column: str) -> list[str]:
         heading = find_column(frame, *_HEADINGS.get(column, (column,)))
         cells = frame[heading].tolist() if heading else [""] * len(frame)
-        return ["" if pd.isna(cell) else _label(str(cell)) for cell in cells]
+        return ["" if pd.isna(cell) or cell == "." else str(cell) for cell in cells]
 
     numbers = frame.index if "source" in frame.attrs else range(1, len(frame) + 1)
     places = zip(numbers, *map(texts, COLUMNS[:4]), strict=True)
@@ -93,19 +92,20 @@ def is_region_table(path: PathLike) -> bool:
     return False
 
 
-def _data_lines(stream: Iterable[str]) -> Iterator[_Line]:
+def _data_lines(path: PathLike) -> Iterator[tuple[int, list[str]]]:
     """Split lines into fields, passing over comments and any track lines, titles or column names at the top."""
     started = False
-    for number, line in enumerate(stream, 1):
-        if line[0] in "#>tb \t\r\n,;":
-            if line.startswith(("##FASTA", ">")):
-                return
-            if line.startswith(("#", "track ", "browser ")) or not line.strip(" \t\r\n,;"):
-                continue
-        fields = _split(line.rstrip("\r\n"))
-        started = started or _is_feature(fields) or any(field[:1].isdigit() for field in fields[1:3] if fields[2:])
-        if started:
-            yield number, fields
+    with open_text(path) as stream:
+        for number, line in enumerate(stream, 1):
+            if line[0] in "#>tb \t\n,;":
+                if line.startswith(("##FASTA", ">")):
+                    return
+                if line.startswith(("#", "track ", "browser ")) or not line.strip(" \t\n,;"):
+                    continue
+            fields = _split(line.rstrip("\n"))
+            started = started or _is_feature(fields) or any(field[:1].isdigit() for field in fields[1:3] if fields[2:])
+            if started:
+                yield number, fields
 
 
 def _split(line: str) -> list[str]:
@@ -149,50 +149,30 @@ def _place(fields: list[str], first_base: int, number: int, path: PathLike) -> t
     return chrom, start, end, _STRANDS[strand]
 
 
-def _bed_rows(lines: Iterable[_Line], path: PathLike) -> Iterator[_Row]:
-    for number, given in lines:
+def _bed_rows(path: PathLike) -> Iterator[tuple[object, ...]]:
+    for number, given in _data_lines(path):
         if len(given) < 3:
             raise InputError(f"{path}, line {number}: a BED line needs a sequence name, a start and an end.")
         fields = given + [""] * (16 - len(given))
         strand = fields[5] or next((field for field in fields[4:2:-1] if field in ("+", "-")), "")
         chrom, start, end, strand = _place([*fields[:3], strand], 0, number, path)
         name = f"{chrom}:{start}-{end}" if fields[3] in ("", ".", "+", "-") else fields[3]
-        blocks = _blocks(fields, start) or [(start, end)]
+        blocks = [(start, end)]
+        if fields[9].isdigit():  # BED12, unless these columns hold something else
+            sizes, offsets = (field.strip('",').split(",") for field in fields[10:12])
+            if len(sizes) == len(offsets) == int(fields[9]) and all(map(str.isdigit, sizes + offsets)):
+                blocks = [(start + int(at), start + int(at) + int(n)) for n, at in zip(sizes, offsets, strict=True)]
         regions = fields[15].split(",")
         labelled = len(given) == 16 and len(regions) == len(blocks)  # as `loci` writes them
-        labels = [_label(text) for text in fields[12:15]] if labelled else ["", "", ""]
+        labels = ["" if text == "." else text for text in fields[12:15]] if labelled else ["", "", ""]
         for index, block in enumerate(blocks):
             yield chrom, *block, strand, name, *labels, regions[index] if labelled else "", number
 
 
-def _blocks(fields: list[str], start: int) -> list[tuple[int, int]]:
-    """The blocks of a BED12 line; none when columns 10 to 12 hold something else."""
-    if not fields[9].isdigit():
-        return []
-    sizes, offsets = (field.strip('",').split(",") for field in fields[10:12])
-    if not (len(sizes) == len(offsets) == int(fields[9]) and all(map(str.isdigit, sizes + offsets))):
-        return []
-    return [(start + int(at), start + int(at) + int(size)) for size, at in zip(sizes, offsets, strict=True)]
-
-
-def _label(text: str) -> str:
-    return "" if text == "." else text
-
-
-def _features(lines: Iterable[_Line], path: PathLike) -> Iterator[tuple[tuple[str, int, int, str], str, str]]:
-    for number, fields in lines:
+def read_gff_lines(path: PathLike) -> Iterator[tuple[tuple[str, int, int, str], str, str]]:
+    """Each line's zero-based place, its type and its ninth column."""
+    for number, fields in _data_lines(path):
         if len(fields) < 8:
             raise InputError(f"{path}, line {number}: a GTF or GFF line has nine tab-separated columns.")
         place = _place([_sequence_name(fields[0]), fields[3], fields[4], fields[6]], 1, number, path)
         yield place, fields[2], " ".join(fields[8:])
-
-
-def read_gff_lines(path: PathLike) -> Iterator[tuple[tuple[str, int, int, str], str, str]]:
-    """Each line's zero-based place, its type and its ninth column."""
-    with open_text(path) as stream:
-        yield from _features(_data_lines(stream), path)
-
-
-def _feature_rows(lines: Iterable[_Line], path: PathLike, genes_only: bool) -> Iterator[_Row]:
-    for locus, parts in gather_loci(list(starmap(parse_feature, _features(lines, path))), genes_only=genes_only):
-        yield from [(*part[:4], locus, *part.labels, 0) for part in parts]

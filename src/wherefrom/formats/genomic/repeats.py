@@ -263,7 +263,7 @@ def _as_fragments(rows: pd.DataFrame, source: str, zero_based: bool) -> pd.DataF
     # Negative model coordinates stay: RepeatMasker writes them for the extensions of variants, and they run in order.
     if backwards := int((first - 1 > last).sum()):
         note(f"Model coordinates ran backwards, and were swapped, in {counted(backwards, 'row')}.")
-    numbers = {"start": start, "end": end, "model_length": length}
+    numbers: dict[str, object] = {"start": start, "end": end, "model_length": length}
     numbers |= {"model_start": np.minimum(first - 1, last), "model_end": np.maximum(first - 1, last)}
     numbers["score"] = rows["score"].fillna(0) if "score" in rows else (end - start).astype(float)
     numbers["mark"] = rows["mark"].fillna(-1).astype(np.int64) if "mark" in rows else -1
