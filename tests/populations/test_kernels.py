@@ -10,8 +10,10 @@ from tests.populations.grading import random_shares
 from wherefrom.populations.assign.calls import candidate_calls, choose_calls
 from wherefrom.populations.least_squares import fit_levels
 from wherefrom.populations.mixing.noise import contrasts
-from wherefrom.populations.mixing.posterior import FLOOR, PRIOR_DF, Likelihood
+from wherefrom.populations.mixing.posterior import FLOOR, Likelihood
 from wherefrom.populations.mixing.prior import profile_components
+
+PRIOR_DF = 5
 
 
 def readable_posterior(logs, shares, basis, components, variance):
@@ -35,7 +37,7 @@ def test_the_posterior_equals_the_dense_one(profile):
     logs = 5 + np.log(shares @ profile) + np.random.default_rng(0).normal(0, 0.15, 14)
     components = profile_components(np.ones((1, 3)), shares.mean(axis=0))
     log_weights = np.log(components.weights).astype(np.float32)
-    found = Likelihood(shares, basis, components).posterior(logs[None], np.array([0.02]), log_weights, 4000)
+    found = Likelihood(shares, basis, components, PRIOR_DF).posterior(logs[None], np.array([0.02]), log_weights, 4000)
     probabilities, means = readable_posterior(logs, shares, basis, components, 0.02)
     np.testing.assert_allclose(found.probabilities[0], probabilities, atol=1e-4)
     np.testing.assert_allclose(found.profiles[0].mean(axis=1), np.maximum(probabilities @ means, FLOOR), atol=0.02)

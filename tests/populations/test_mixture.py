@@ -37,6 +37,11 @@ def test_calls_keep_their_error_rate_and_find_the_markers(options, least_found):
     assert found >= least_found
 
 
+def test_with_eight_samples_noisy_even_genes_do_not_pass_for_markers():
+    studies = [study(samples=8, genes=1200, modules=0, seed=seed) for seed in range(4)]
+    assert np.mean([grade(assign(each.counts, each.cells).genes, each.pure)[0] for each in studies]) <= 0.06
+
+
 def test_the_largest_population_need_not_be_counted():
     simulated = simulate_testis(genes=2000)
     first = simulated.cells.columns[0]

@@ -1,5 +1,6 @@
 """What all genes share, fitted by EM: the prior's weights, the noise, and perhaps the true shares."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,15 +13,17 @@ from wherefrom.core.run import note
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats, Integers
 from wherefrom.populations.mixing.noise import contrasts, whitening
-from wherefrom.populations.mixing.posterior import PRIOR_DF, Likelihood, Posterior
+from wherefrom.populations.mixing.posterior import Likelihood, Posterior
 from wherefrom.populations.mixing.prior import Components, profile_components, updated_weights
 from wherefrom.populations.mixing.shares import Shares
+from wherefrom.stats.moderation import squeeze_variances
 
 Outcome = TypeVar("Outcome")
 
 TRAINING_GENES = 2000
 TOLERANCE = 0.003  # of the genes' log levels, from one round to the next
 MOST_ROUNDS = 200
+MOST_PRIOR_DF = 8  # few samples can show that genes differ in noise, but not that they are alike
 _BANDS, _GENES_PER_BAND = 4, 400
 _DRAWS = 8000  # of profiles in a round, over all genes
 _BLOCK = 128
@@ -49,11 +52,12 @@ class MixingModel:
     edges: Floats  # of the bands of mean log level
     weights: Floats  # bands × components
     variance: Floats  # of the noise, typical of each band
+    prior_df: int  # of a gene's own variance about that
     rounds: int = 0
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        return Likelihood(self.shares.of_rna, self.whitening, self.components)
+        return Likelihood(self.shares.of_rna, self.whitening, self.components, self.prior_df)
 
     def bands(self, logs: Floats) -> Integers:
         return np.asarray(np.searchsorted(self.edges, logs.mean(axis=1)))
@@ -84,9 +88,12 @@ def starting_mixture(logs: Floats, shares: Shares, covariates: Floats) -> Mixing
     count = int(np.clip(len(logs) // _GENES_PER_BAND, 1, _BANDS))
     edges = np.unique(np.quantile(means, np.arange(1, count) / count))
     edges = edges[edges < means.max()]
-    variance = np.full(len(edges) + 1, np.median((centred - centred @ rna @ inverse).var(axis=1)) + 1e-6)
+    scatter = (centred - centred @ rna @ inverse).var(axis=1) + 1e-6
+    variance = np.full(len(edges) + 1, np.median(scatter))
+    moderation = squeeze_variances(scatter, max(len(rna) - rna.shape[1], 1), trend=means)
+    prior_df = math.ceil(min(moderation.prior_df[0], MOST_PRIOR_DF))
     weights = np.tile(components.weights, (len(variance), 1))
-    return MixingModel(shares, covariates, contrasts(covariates), components, edges, weights, variance)
+    return MixingModel(shares, covariates, contrasts(covariates), components, edges, weights, variance, prior_df)
 
 
 def converged(
@@ -140,8 +147,8 @@ class _Expectation:
         centred = (logs - logs.mean(axis=1, keepdims=True)).astype(np.float32)
         self.residuals = np.repeat(centred, self._draws, axis=0) - np.log(self._mixed)
         self._white = self.residuals @ mixture.likelihood.whitening
-        squares = PRIOR_DF * mixture.variance[self._bands] + (self._white**2).sum(axis=1)
-        self.weights = ((PRIOR_DF + self._white.shape[1]) / squares)[:, None].astype(np.float32)
+        squares = mixture.prior_df * mixture.variance[self._bands] + (self._white**2).sum(axis=1)
+        self.weights = ((mixture.prior_df + self._white.shape[1]) / squares)[:, None].astype(np.float32)
 
     def variance(self) -> Floats:
         return np.asarray(np.bincount(self._bands) / np.bincount(self._bands, self.weights[:, 0]) + 1e-6)

@@ -12,7 +12,6 @@ import numpy as np
 from wherefrom.core.types import Floats
 from wherefrom.populations.mixing.prior import Components
 
-PRIOR_DF = 8  # of a gene's noise variance about that of genes at its level
 FLOOR = 0.01  # of a gene's mean: the least level in a population
 _FEWEST_DEVIATES = 256
 
@@ -26,8 +25,8 @@ class Posterior:
 class Likelihood:
     """The components as patterns across samples. `whitening` is samples × dimensions, and makes the noise white."""
 
-    def __init__(self, shares: Floats, whitening: Floats, components: Components) -> None:
-        self.whitening = whitening.astype(np.float32)
+    def __init__(self, shares: Floats, whitening: Floats, components: Components, prior_df: int) -> None:
+        self.whitening, self._prior_df = whitening.astype(np.float32), prior_df
         centres, centre = np.unique(components.centres.astype(np.float32), axis=0, return_inverse=True)
         mixed = centres @ shares.T
         slopes = (centres[:, :, None] * shares.T / mixed[:, None, :]).astype(np.float32)
@@ -49,12 +48,12 @@ class Likelihood:
 
         white = (logs - logs.mean(axis=1, keepdims=True)).astype(np.float32) @ self.whitening
         axes, components, dimensions = self._axes.shape
-        df = PRIOR_DF + dimensions - axes
+        df = self._prior_df + dimensions - axes
         along = (white @ self._axes.reshape(-1, dimensions).T).reshape(len(white), axes, components)
         along -= self._mean_along
         squares = white @ (-2 * self._means.T)
         squares += (self._means**2).sum(axis=1)
-        squares += ((white**2).sum(axis=1) + PRIOR_DF * variance).astype(np.float32)[:, None]
+        squares += ((white**2).sum(axis=1) + self._prior_df * variance).astype(np.float32)[:, None]
         noise, misfit, volume = np.empty((3, *squares.shape), np.float32)
         fit_components(along, squares, self._spread, df, noise, misfit, volume)
         scale = (misfit + df) / (df + axes)

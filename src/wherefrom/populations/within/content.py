@@ -6,7 +6,7 @@ import numpy as np
 
 from wherefrom.core.types import Floats
 from wherefrom.populations.mixing.fit import CAUTIOUS, MixingModel, converged
-from wherefrom.populations.mixing.posterior import PRIOR_DF, Posterior
+from wherefrom.populations.mixing.posterior import Posterior
 
 EFFECTIVE_GENES = 50  # genes move together, so thousands of them are worth only so many observations
 # A learned covariance would absorb the misfit along the shares, which is all the evidence that there is.
@@ -41,9 +41,9 @@ def _scores(mixture: MixingModel, logs: Floats) -> Floats:
         profiles, block = posterior.profiles.mT, logs[rows]
         mixed = profiles @ shares.T
         white = ((block - block.mean(axis=1, keepdims=True)).astype(np.float32)[:, None] - np.log(mixed)) @ whitening
-        squares = PRIOR_DF * mixture.variance[mixture.bands(block), None] + np.vecdot(white, white)
+        squares = mixture.prior_df * mixture.variance[mixture.bands(block), None] + np.vecdot(white, white)
         pull = white @ whitening.T
         slopes = pull / mixed @ shares * profiles - pull @ shares
-        return np.asarray((slopes * ((PRIOR_DF + white.shape[2]) / squares)[..., None]).mean(axis=1))
+        return np.asarray((slopes * ((mixture.prior_df + white.shape[2]) / squares)[..., None]).mean(axis=1))
 
     return np.vstack(mixture.map_posterior(score, logs, _DRAWS))

@@ -13,7 +13,6 @@ import numpy as np
 
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.mixing.fit import MixingModel
-from wherefrom.populations.mixing.posterior import PRIOR_DF
 
 _STEP = 2**0.5
 _SIZES = np.log(2) * 0.5 * _STEP ** np.arange(8)  # 1.4- to 50-fold
@@ -80,7 +79,8 @@ class Linearised:
         shares, basis = mixture.shares.of_rna, np.column_stack([mixture.whitening, direction])
         self._length = float(np.linalg.norm(direction))
         basis[:, -1] /= self._length
-        self._prior_squares = PRIOR_DF * mixture.variance[mixture.bands(logs)][:, None]
+        self._prior_df = mixture.prior_df
+        self._prior_squares = mixture.prior_df * mixture.variance[mixture.bands(logs)][:, None]
         self._profiles = profiles.mT.astype(float)
         mixed = self._profiles.mean(axis=1) @ shares.T
         supplies = self._profiles * (1 / mixed @ shares)[:, None, :]
@@ -108,7 +108,7 @@ class Linearised:
         """With it, genes × draws: each draw's weight if nothing changed, times its expected noise precision."""
         from wherefrom.populations.within.likelihood_kernels import SMALLEST, integrate_folds
 
-        count, df = self.supply.shape[1], PRIOR_DF + self._data.shape[1]
+        count, df = self.supply.shape[1], self._prior_df + self._data.shape[1]
         vectors = np.concatenate([self._terms, self._data[:, None, :]], axis=1)
         white = vectors[..., :-1]
         products = white @ white.mT
