@@ -37,9 +37,27 @@ def test_calls_keep_their_error_rate_and_find_the_markers(options, least_found):
     assert found >= least_found
 
 
-def test_with_eight_samples_noisy_even_genes_do_not_pass_for_markers():
-    studies = [study(samples=8, genes=1200, modules=0, seed=seed) for seed in range(4)]
-    assert np.mean([grade(assign(each.counts, each.cells).genes, each.pure)[0] for each in studies]) <= 0.06
+def test_with_few_samples_the_noisiest_even_genes_do_not_pass_for_markers():
+    wrong = []
+    for seed in range(4):
+        simulated, rng = study(samples=12, seed=seed), np.random.default_rng(seed)
+        noisy = simulated.tpm * np.exp(rng.normal(size=(1200, 12)) * rng.lognormal(-2, 0.7, (1200, 1)))
+        wrong.append(grade(assign(noisy, simulated.cells, scale="linear").genes, simulated.pure)[0])
+    assert np.mean(wrong) <= 0.035
+
+
+def test_fpkm_has_no_fixed_total_and_still_does_not_turn_flat_genes_into_calls():
+    simulated, kilobases = study(genes=3000, seed=2), np.random.default_rng(2).lognormal(0.7, 0.8, (3000, 1))
+    fpkm = simulated.tpm / (simulated.tpm * kilobases).sum() * 1e6
+    wrong, found = grade(assign(fpkm, simulated.cells, scale="linear").genes, simulated.pure)
+    assert wrong <= 0.05
+    assert found >= 0.85
+
+
+def test_a_table_of_markers_alone_keeps_its_own_normalisation():
+    simulated = study(genes=2000)
+    markers = simulated.tpm[simulated.pure.std(axis=1) > 0.5]
+    assert not any("Rescaled" in note for note in assign(markers, simulated.cells, scale="linear").notes)
 
 
 def test_the_largest_population_need_not_be_counted():

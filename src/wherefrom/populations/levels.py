@@ -9,11 +9,14 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Expression, library_sizes, size_factors
 from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Floats
+from wherefrom.populations.mixing.fit import training_genes
 
 PAPER_TPM = 3.0
 _FEWEST_READS = 15
 _FEWEST_GENES = 20  # for a median
 PANEL_GENES = 200  # a smaller table may be all markers, with no typical gene
+SURVEYED_GENES = 4000
+_EVEN_F, _MOST_TRIMS = 2, 30  # an even gene's F is near one
 
 
 @dataclass(frozen=True)
@@ -107,26 +110,49 @@ def _linear(expression: Expression) -> Levels:
 
 
 def rescaled(levels: Levels, shares: Floats) -> Levels:
-    """Make the typical gene equal across samples, unless the table has been normalised that way already.
+    """Make the even genes level across the samples, or failing those the typical gene, if the table needs it.
 
-    With a fixed total, as in TPM, a population's abundant markers push every other gene down. Those genes would
-    all be called low in it.
+    In TPM or FPKM, a population's abundant markers push every other gene down. Those genes would all be called low
+    in it.
     """
-    genes = len(levels.values)
-    if levels.normalised or genes < _FEWEST_GENES:
+    factors = _from_even_genes(levels, shares) if len(levels.values) >= PANEL_GENES else None
+    if factors is None and not levels.normalised and len(levels.values) >= _FEWEST_GENES:
+        factors = _from_median_gene(levels, shares)
+    if factors is None:
         return levels
+    note(
+        f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical "
+        "gene is level."
+    )
+    return replace(levels, values=(levels.values - levels.pseudocount) / factors + levels.pseudocount, normalised=True)
+
+
+def _from_even_genes(levels: Levels, shares: Floats) -> Floats | None:
+    """Size factors from the bright genes that share the commonest slopes on the shares, by least trimmed squares.
+
+    The median of all genes leans towards the population with the most markers. None if even the closest half of the
+    slopes differ by more than noise, as in a table of markers or in mixtures of whole tissues.
+    """
+    sample = training_genes(levels.linear(), 2 * SURVEYED_GENES)
+    logs, (samples, populations) = np.log(sample[len(sample) // 2 :], dtype=float), shares.shape
+    logs -= logs.mean(axis=1, keepdims=True)
+    along = np.linalg.svd(shares - shares.mean(axis=0), full_matrices=False)[0][:, : populations - 1]
+    slopes, closest = logs @ along, np.ones(len(logs), dtype=bool)
+    for _ in range(_MOST_TRIMS):
+        distances = ((slopes - slopes[closest].mean(axis=0)) ** 2).sum(axis=1)
+        closest = distances <= np.median(distances)
+    noise = (((logs - logs[closest].mean(axis=0)) ** 2).sum(axis=1) - distances) / (samples - populations)
+    even = distances / (populations - 1) < _EVEN_F * noise
+    return np.exp(np.median(logs[even], axis=0)) if even[closest].mean() > 0.5 else None
+
+
+def _from_median_gene(levels: Levels, shares: Floats) -> Floats | None:
+    """Size factors by the median of ratios, for a table that has a fixed total or is plainly unnormalised."""
     amounts = levels.values.to_numpy() - levels.pseudocount
     factors = size_factors(amounts)
     totals, logs = np.nansum(amounts, axis=0), np.log(factors)
     unexplained = logs - shares @ np.linalg.lstsq(shares, logs)[0]
     fixed_total = levels.unit == "TPM" or np.std(totals) < 0.3 * np.std(logs) * totals.mean()
     # The median of few genes is noisy itself.
-    unnormalised = np.std(unexplained, ddof=shares.shape[1]) > 0.1 * (1 + _FEWEST_GENES / genes)
-    if not (unnormalised or (fixed_total and genes >= PANEL_GENES)):
-        return levels
-    note(
-        f"Rescaled the samples by {1 / factors.max():.2f} to {1 / factors.min():.2f}, so that the typical "
-        "gene is level."
-    )
-    values = pd.DataFrame(amounts / factors + levels.pseudocount, levels.values.index, levels.values.columns)
-    return replace(levels, values=values, normalised=True)
+    unnormalised = np.std(unexplained, ddof=shares.shape[1]) > 0.1 * (1 + _FEWEST_GENES / len(amounts))
+    return factors if unnormalised or (fixed_total and len(amounts) >= PANEL_GENES) else None

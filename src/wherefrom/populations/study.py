@@ -11,14 +11,13 @@ from wherefrom.core.expression import Expression
 from wherefrom.core.types import Floats
 from wherefrom.populations.concordance import Concordance, check_samples
 from wherefrom.populations.least_squares import without_covariates
-from wherefrom.populations.levels import Levels, expressed_levels, rescaled
+from wherefrom.populations.levels import SURVEYED_GENES, Levels, expressed_levels, rescaled
 from wherefrom.populations.mixing.fit import training_genes
 from wherefrom.populations.mixing.noise import contrasts
 from wherefrom.populations.mixing.shares import regression_calibration
 
 MOST_POPULATIONS = 30
 MOST_SAMPLES = 5000
-SURVEYED_GENES = 4000
 _MARKER_FOLD, _CLEAR_T = 10, 3
 _SPARE_SAMPLES = 10
 

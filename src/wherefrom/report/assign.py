@@ -205,7 +205,7 @@ def _mixture_methods(study: MixedStudy, summary: Mapping[str, Any], options: Map
     rate = f"{options['fdr']:g}"
     sentences = [
         _opening(study, summary, options),
-        "Samples were normalised by the median of ratios." * study.levels.normalised,
+        "Samples were scaled so that the typical gene was level." * study.levels.normalised,
         f"Averaging replicates and leaving out discordant samples left {summary['independent_samples']}." * merged,
         "Each gene was modelled as a linear mixture of its levels in the populations, with multiplicative noise whose "
         "covariance between samples was learned from all genes"

@@ -78,7 +78,7 @@ class MixingModel:
 def training_genes(logs: Floats, count: int = TRAINING_GENES) -> Floats:
     """Genes evenly spaced by level: a sample that does not depend on the order of the rows."""
     ranks = np.linspace(0, len(logs) - 1, min(count, len(logs))).round().astype(int)
-    return np.asarray(logs[np.lexsort((logs[:, 0], logs.mean(axis=1)))[ranks]])
+    return np.asarray(logs[np.lexsort((logs[:, 0], logs.mean(axis=1, dtype=float)))[ranks]])
 
 
 def starting_mixture(logs: Floats, shares: Shares, covariates: Floats) -> MixingModel:
