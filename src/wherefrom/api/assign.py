@@ -16,10 +16,10 @@ from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.composition import CompositionSource, Merges, load_assign_inputs, mixture_covariates, rna_contents
 from wherefrom.inputs.expression import read_matrix
 from wherefrom.inputs.sheets import sample_groups, typed_sheet
-from wherefrom.populations.assign.analysis import CallRules, assign_genes
-from wherefrom.populations.lists import Lists, mixture_lists
+from wherefrom.populations.assign.analysis import assign_genes
+from wherefrom.populations.lists import mixture_lists
 from wherefrom.populations.pmca.analysis import Null
-from wherefrom.populations.pmca.study import PmcaOptions, match_genes
+from wherefrom.populations.pmca.study import match_genes
 from wherefrom.populations.study import MixedStudy, prepare_study
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
@@ -42,7 +42,6 @@ class AssignResult(Result):
     depths: pd.DataFrame | None = None
     overlaps_by_depth: pd.DataFrame | None = None
     _study: MixedStudy
-    _lists: Lists
     _groups: pd.Series | None
 
     @property
@@ -79,7 +78,7 @@ class AssignResult(Result):
     def page(self) -> Page:
         from wherefrom.report.assign import assign_page
 
-        return assign_page(self._study, self._lists, self.genes, self._groups, self.summary, self.run.options)
+        return assign_page(self._study, self.tables(), self._groups, self.summary, self.run.options)
 
 
 def assign(
@@ -155,7 +154,9 @@ def assign(
         )
         if method == "pmca":
             study = prepare_study(data, cells, sheet[[]], min_expression=min_expression, rescale=False)
-            lists, figures = match_genes(study, PmcaOptions(null, permutations, fpr, by, components, seed))
+            lists, figures = match_genes(
+                study, by=by, components=components, null=null, permutations=permutations, fpr=fpr, seed=seed
+            )
         else:
             named = [name for name in (*as_list(covariates), subject) if name and name.casefold() != "none"]
             if named and sheet.columns.empty:
@@ -168,7 +169,8 @@ def assign(
             contents = rna_contents(rna_content, list(cells.shares))
             found = assign_genes(
                 study,
-                CallRules(fdr, min_fold),
+                fdr=fdr,
+                min_fold=min_fold,
                 subjects=roles.role("subject"),
                 rna_content=None if contents is None else cells.shares.columns.map(contents).to_numpy(float),
             )
@@ -181,28 +183,16 @@ def assign(
             "method": method,
             "scale": data.scale,
             "samples": len(sheet),
-            "populations": list(lists.populations.index),
+            "populations": list(lists["populations"].index),
             "shares_of": cells.of,
-            "genes_tested": len(lists.genes),
-            "genes_called": int(lists.genes["called"].sum()),
+            "genes_tested": len(lists["genes"]),
+            "genes_called": int(lists["genes"]["called"].sum()),
             "discordant_samples": list(sheet.index[checked["discordant"]]),
             **figures,
         }
-        return AssignResult(
-            run=run,
-            summary=summary,
-            calls=lists.calls,
-            genes=_beside(lists.genes, data.annotation),
-            populations=lists.populations,
-            overlaps=lists.overlaps,
-            shared=lists.shared,
-            samples=_beside(sheet, checked),
-            shares=_shares_table(study),
-            _study=study,
-            _lists=lists,
-            _groups=sample_groups(sheet, group),
-            **lists.extra,
-        )
+        lists["genes"] = _beside(lists["genes"], data.annotation)
+        lists |= {"samples": _beside(sheet, checked), "shares": _shares_table(study)}
+        return AssignResult(run=run, summary=summary, _study=study, _groups=sample_groups(sheet, group), **lists)
 
 
 def _check_options(options: Mapping[str, Any]) -> None:

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
 from wherefrom.plots.links import link_points, link_ticks
-from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, RED, colours, new_figure, shorten
+from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, RED, colours, new_figure, new_panels, shorten
 
 _NAMED_SAMPLES = 60
 
@@ -57,16 +57,13 @@ def concordance_plot(table: pd.DataFrame, groups: pd.Series | None) -> Figure:
 def refit_plot(measured: pd.DataFrame, refitted: Floats, discordant: pd.Series) -> Figure:
     count = measured.shape[1]
     columns = min(count, 6 if count > 4 else 4)
-    rows = -(-count // columns)
-    figure, grid = new_figure(rows, columns, size=(min(9, 2.2 * columns), 0.5 + 1.55 * rows), squeeze=False)
-    for axes, (name, share), fitted in zip(grid.flat, measured.items(), 100 * refitted.T, strict=False):
+    figure, panels = new_panels(count, columns, min(9, 2.2 * columns), 1.6)
+    for axes, (name, share), fitted in zip(panels, measured.items(), 100 * refitted.T, strict=True):
         axes.axline((fitted.mean(), fitted.mean()), slope=1, color=GREY, linewidth=0.8, zorder=0)
         for chosen, colour, marker in ((~discordant, BLUE, "o"), (discordant, RED, "X")):
             axes.plot(100 * share[chosen], fitted[chosen], marker, color=colour, markersize=3 if marker == "o" else 6)
         axes.set_title(shorten(name, 19), fontsize=8.5)
         axes.locator_params(nbins=3)
-    for axes in grid.flat[count:]:
-        axes.set_visible(False)
     figure.supxlabel("Given share (%)", fontsize=9)
     figure.supylabel("From expression (%)", fontsize=9)
     return figure

@@ -1,6 +1,4 @@
-"""Both methods' findings as tables."""
-
-from dataclasses import dataclass
+"""Both methods' findings as the tables of docs/assign.md."""
 
 import numpy as np
 import pandas as pd
@@ -14,17 +12,7 @@ from wherefrom.populations.study import MixedStudy
 DIRECTIONS = ("concordant", "negative")
 
 
-@dataclass(frozen=True)
-class Lists:
-    calls: pd.DataFrame  # a row per gene and population, best first within each list
-    genes: pd.DataFrame  # a row per tested gene, best first
-    populations: pd.DataFrame  # the size of each list
-    overlaps: pd.DataFrame  # genes in common between each two lists
-    shared: pd.DataFrame  # genes listed for exactly the same populations
-    extra: dict[str, pd.DataFrame]  # the method's own tables
-
-
-def mixture_lists(found: Assignment, study: MixedStudy) -> Lists:
+def mixture_lists(found: Assignment, study: MixedStudy) -> dict[str, pd.DataFrame]:
     """A call is listed under its high populations, as `concordant`; if they are most of all, under its low ones."""
     made, genes, populations = found.calls, study.levels.values.index, study.composition.shares.columns
     high, low = made.high & made.called[:, None], made.low & made.called[:, None]
@@ -58,12 +46,11 @@ def mixture_lists(found: Assignment, study: MixedStudy) -> Lists:
     sizes["expected_false"] = made.error @ listed.any(axis=0)
     sizes["samples_needed"] = study.samples_needed
     sizes[["rna_per_cell", "rna_lower", "rna_upper"]] = found.rna_content
-    return Lists(
-        calls, table, sizes, _overlaps(listed, populations), _shared(listed, populations), {"profiles": profiles}
-    )
+    tables = {"calls": calls, "genes": table, "populations": sizes, "profiles": profiles}
+    return tables | {"overlaps": _overlaps(listed, populations), "shared": _shared(listed, populations)}
 
 
-def pmca_lists(found: Pmca, genes: pd.Index, populations: pd.Index, components: int) -> Lists:
+def pmca_lists(found: Pmca, genes: pd.Index, populations: pd.Index, components: int) -> dict[str, pd.DataFrame]:
     listed, depths = found.depths >= components, range(1, len(populations))
     matches = _calls(found.depths > 0, genes, populations, found.scores, components=found.depths, score=found.scores)
     best = np.where(listed, found.scores, np.inf).min(axis=(0, 2))
@@ -79,20 +66,17 @@ def pmca_lists(found: Pmca, genes: pd.Index, populations: pd.Index, components: 
         for depth in depths
     }
     overlaps = {depth: _overlaps(found.depths >= depth, populations) for depth in depths}
-    extra = {
+    return {
+        "calls": matches[matches["components"] >= components].reset_index(drop=True),
+        "genes": pd.DataFrame(columns, genes).iloc[np.argsort(best, kind="stable")],
+        "populations": sizes[components],
+        "overlaps": overlaps[components],
+        "shared": _shared(listed, populations),
         "fpr": fpr,
         "matches": matches,
         "depths": pd.concat(sizes, names=["components"]).swaplevel().reset_index(),
         "overlaps_by_depth": pd.concat(overlaps, names=["components"]).reset_index(level=0).reset_index(drop=True),
     }
-    return Lists(
-        matches[matches["components"] >= components].reset_index(drop=True),
-        pd.DataFrame(columns, genes).iloc[np.argsort(best, kind="stable")],
-        sizes[components],
-        overlaps[components],
-        _shared(listed, populations),
-        extra,
-    )
 
 
 def _calls(

@@ -8,6 +8,7 @@ import pandas as pd
 from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
+from wherefrom.core.run import note
 from wherefrom.core.types import Floats
 from wherefrom.populations.concordance import Concordance, check_samples
 from wherefrom.populations.least_squares import without_covariates
@@ -53,9 +54,8 @@ class MixedStudy:
                 f"None of the genes that the shares came from ({listing(sorted(markers), 3)}) is in this table. If it "
                 "holds them under other ids, their calls are circular: give `deconvolve` this same table."
             )
-        if len(weak := self.samples_needed[self.samples_needed > samples]):
+        if needs := self._needs(samples):
             action = "Expect few calls for them" if acted_on else "Do not trust their lists"
-            needs = [f"{name} ({_about(count)})" for name, count in weak.items()]
             found.append(
                 f"Some shares vary too little, or too much like another, for {samples} samples: {listing(needs, 30)}. "
                 f"{action}. More varied samples would help, and so may --merge."
@@ -64,21 +64,21 @@ class MixedStudy:
 
     def remedy(self, samples: int) -> str:
         """What to do where so many independent `samples` could not tell."""
-        if len(weak := self.samples_needed[self.samples_needed > samples]):
-            needs = [f"{name} ({_about(count)})" for name, count in weak.items()]
+        if needs := self._needs(samples):
             return f"These shares vary too little for {samples} samples: {listing(needs, 6)}."
         # Each population uses up a sample, so the noise is judged on those that are left.
         if samples < (enough := 2 * len(self.samples_needed) + _SPARE_SAMPLES):
             return f"{samples} independent samples are few for {len(self.samples_needed)} populations: try {enough}."
         return "The shares vary enough, so check that no labels were mixed up, and that the counts are sound."
 
-
-def _about(samples: float) -> str:
-    return (
-        "no number of such samples would do"
-        if samples > MOST_SAMPLES
-        else f"about {float(f'{samples:.2g}'):,.0f} would do"
-    )
+    def _needs(self, samples: int) -> list[str]:
+        """Each population that needs more than so many samples, with how many."""
+        return [
+            f"{name} (no number of such samples would do)"
+            if count > MOST_SAMPLES
+            else f"{name} (about {float(f'{count:.2g}'):,.0f} would do)"
+            for name, count in self.samples_needed[self.samples_needed > samples].items()
+        ]
 
 
 def prepare_study(
@@ -144,7 +144,7 @@ def _checked_covariates(covariates: pd.DataFrame, shares: Floats) -> Floats:
         values = column.to_numpy(dtype=float)
         if np.ptp(values) == 0:
             raise InputError(f"The covariate {name} is the same in every sample. Leave it out.")
-        if is_confounded(values, basis):
+        if _is_confounded(values, basis):
             raise InputError(
                 f"The covariate {name} is confounded with the composition or the other covariates, "
                 "so its effect cannot be told from a population's. Leave it out (--covariates none leaves out all); "
@@ -155,5 +155,19 @@ def _checked_covariates(covariates: pd.DataFrame, shares: Floats) -> Floats:
     return np.asarray((known - known.mean(axis=0)) / known.std(axis=0))
 
 
-def is_confounded(values: Floats, basis: Floats) -> bool:
+def with_total(covariates: Floats, shares: Floats, total: Floats | None) -> Floats:
+    """The total may vary with an uncounted population, or with the state of the sample. Either can move genes."""
+    known = np.column_stack([shares, covariates])
+    if (
+        total is None
+        or np.log(total).std() < 0.02
+        or len(known) < known.shape[1] + 4
+        or _is_confounded(np.log(total), known)
+    ):
+        return covariates
+    note("The total that was counted varies between the samples, so it is allowed for as a covariate.")
+    return np.column_stack([covariates, np.log(total) - np.log(total).mean()])
+
+
+def _is_confounded(values: Floats, basis: Floats) -> bool:
     return bool(np.var(values - basis @ np.linalg.lstsq(basis, values)[0]) < 1e-3 * np.var(values))

@@ -13,7 +13,7 @@ from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
 from wherefrom.plots.assign import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
 from wherefrom.populations.assign.analysis import SIGNIFICANCE
-from wherefrom.populations.lists import DIRECTIONS, Lists
+from wherefrom.populations.lists import DIRECTIONS
 from wherefrom.populations.study import MixedStudy
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Link, Measure, Page, Plot, Section, Table
@@ -21,15 +21,11 @@ from wherefrom.report.reasons import why_not_called
 
 _HEAT_MAP_GENES = 80
 _BALL = "Ball et al. 2016, BMC Genomics 17:628"
+Tables = Mapping[str, pd.DataFrame]
 
 
 def assign_page(
-    study: MixedStudy,
-    lists: Lists,
-    genes: pd.DataFrame,
-    groups: pd.Series | None,
-    summary: Mapping[str, Any],
-    options: Mapping[str, Any],
+    study: MixedStudy, lists: Tables, groups: pd.Series | None, summary: Mapping[str, Any], options: Mapping[str, Any]
 ) -> Page:
     published = summary["method"] == "pmca"
     shares = study.composition.shares
@@ -39,9 +35,9 @@ def assign_page(
         Section("Composition", [Plot("composition", stacked, f"Each sample's {_origin(study)} composition.")]),
         Section("Concordance", _concordance(study, groups)),
     ]
-    if len(lists.calls):
+    if len(lists["calls"]):
         sections += [Section("Heat maps", _heat_maps(study, lists, groups)), Section("Overlaps", _overlaps(lists))]
-    sections.append(Section("Genes", _gene_table(study, lists, genes, groups, published)))
+    sections.append(Section("Genes", _gene_table(study, lists, groups, published)))
     methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
     cautions = study.cautions(summary.get("independent_samples", len(shares)), acted_on=not published)
     return Page("Genes by cell population", sections, methods, cautions)
@@ -51,8 +47,8 @@ def _origin(study: MixedStudy) -> str:
     return "measured" if study.composition.estimated_from is None else "estimated"
 
 
-def _mixture_lists(lists: Lists, summary: Mapping[str, Any], options: Mapping[str, Any]) -> list[Block]:
-    table = lists.populations
+def _mixture_lists(lists: Tables, summary: Mapping[str, Any], options: Mapping[str, Any]) -> list[Block]:
+    table = lists["populations"]
     shown = table[[*DIRECTIONS, "undecided"]].assign(expected_false=table["expected_false"].round(1))
     if summary["shares_refitted"] or options["rna_content"]:
         contents = table.filter(like="rna_").to_numpy()
@@ -84,7 +80,7 @@ def _mixture_lists(lists: Lists, summary: Mapping[str, Any], options: Mapping[st
     ]
 
 
-def _pmca_lists(lists: Lists, summary: Mapping[str, Any]) -> list[Block]:
+def _pmca_lists(lists: Tables, summary: Mapping[str, Any]) -> list[Block]:
     def readable(table: pd.DataFrame) -> pd.DataFrame:
         return table.round().rename(columns={"expected_false_each": "expected false in each list"})
 
@@ -92,9 +88,9 @@ def _pmca_lists(lists: Lists, summary: Mapping[str, Any]) -> list[Block]:
         "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The expected "
         "false matches are that rate times the genes tested. They leave out real markers that are matched to the wrong "
         "population; the default method controls those too.",
-        Table(readable(lists.populations), links=[Link("genes", column, on=column) for column in DIRECTIONS]),
+        Table(readable(lists["populations"]), links=[Link("genes", column, on=column) for column in DIRECTIONS]),
         f"The lists at every depth, with windows of 1/{summary['tau']:g} standard deviations:",
-        Table(readable(lists.extra["depths"]), "depths.tsv"),
+        Table(readable(lists["depths"]), "depths.tsv"),
     ]
 
 
@@ -145,9 +141,9 @@ def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
     return [*blocks, Table(samples, "samples.tsv", key=key)]
 
 
-def _heat_maps(study: MixedStudy, lists: Lists, groups: pd.Series | None) -> list[Block]:
+def _heat_maps(study: MixedStudy, lists: Tables, groups: pd.Series | None) -> list[Block]:
     blocks: list[Block] = []
-    for direction, calls in lists.calls.groupby("direction"):
+    for direction, calls in lists["calls"].groupby("direction"):
         best = calls.groupby("population", sort=False).head(_HEAT_MAP_GENES)
         logs = study.levels.log2(pd.Index(best["gene"]))
         plot = partial(heat_map, logs, best["population"].rename(direction), study.composition.shares, groups)
@@ -156,26 +152,24 @@ def _heat_maps(study: MixedStudy, lists: Lists, groups: pd.Series | None) -> lis
     return blocks
 
 
-def _overlaps(lists: Lists) -> list[Block]:
+def _overlaps(lists: Tables) -> list[Block]:
     caption = "Genes in common between each two lists; the diagonal is a list's size."
-    blocks: list[Block] = [Plot("overlaps", partial(overlap_plot, lists.overlaps), caption)]
-    if len(lists.shared):
-        blocks += ["Genes that are listed for several populations:", Table(lists.shared, "shared.tsv")]
+    blocks: list[Block] = [Plot("overlaps", partial(overlap_plot, lists["overlaps"]), caption)]
+    if len(lists["shared"]):
+        blocks += ["Genes that are listed for several populations:", Table(lists["shared"], "shared.tsv")]
     return blocks
 
 
-def _gene_table(
-    study: MixedStudy, lists: Lists, genes: pd.DataFrame, groups: pd.Series | None, published: bool
-) -> list[Block]:
-    levels, shares = study.levels, study.composition.shares
-    listed = lists.calls.groupby(["gene", "direction"])["population"].agg("; ".join).unstack()
-    described = genes.iloc[:, lists.genes.shape[1] :]
+def _gene_table(study: MixedStudy, lists: Tables, groups: pd.Series | None, published: bool) -> list[Block]:
+    genes, levels, shares = lists["genes"], study.levels, study.composition.shares
+    listed = lists["calls"].groupby(["gene", "direction"])["population"].agg("; ".join).unstack()
+    described = genes.iloc[:, genes.columns.get_loc("score" if published else "reason") + 1 :]
     described = described[[symbols]] if (symbols := symbol_column(described)) else described.iloc[:, :1]
     figures = genes[["score"] if published else ["high", "low", "undecided", "log2_fold", "q", "reason"]]
     table = pd.concat([described, listed.reindex(index=genes.index, columns=DIRECTIONS), figures], axis=1)
     if published:
         table["reason"] = why_not_called(genes.index.isin(listed.index), {}, "matches no population's pattern")
-    first = lists.calls.drop_duplicates("gene").set_index("gene")["population"].reindex(genes.index)
+    first = lists["calls"].drop_duplicates("gene").set_index("gene")["population"].reindex(genes.index)
     chart = scatter_chart(
         levels.log2(genes.index).to_numpy(),
         samples=list(shares.index),

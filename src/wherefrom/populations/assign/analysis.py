@@ -10,13 +10,7 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.assign.calls import Calls, SurestCalls, candidate_calls, choose_calls
-from wherefrom.populations.assign.evidence import (
-    DOMINANT,
-    NO_VARIATION,
-    Specimens,
-    independent_specimens,
-    permutation_p,
-)
+from wherefrom.populations.assign.specimens import DOMINANT, NO_VARIATION, Specimens, independent_specimens
 from wherefrom.populations.least_squares import LevelFit, fit_levels, without_covariates
 from wherefrom.populations.levels import PANEL_GENES
 from wherefrom.populations.mixing.fit import (
@@ -28,8 +22,10 @@ from wherefrom.populations.mixing.fit import (
     starting_mixture,
     training_genes,
 )
+from wherefrom.populations.mixing.noise import contrasts
 from wherefrom.populations.mixing.posterior import FLOOR, Posterior
 from wherefrom.populations.mixing.shares import counted_shares, regression_calibration, signal_to_noise
+from wherefrom.populations.permutation import permutation_p
 from wherefrom.populations.study import MixedStudy
 from wherefrom.stats.moderation import squeeze_variances
 
@@ -37,12 +33,6 @@ SIGNIFICANCE = 0.05  # of the permutation test, without which nothing is called
 CONTENT_ERROR = 0.12  # of a fitted log RNA content, as measured on simulated studies
 _LEAST_SIGNAL = 1.6  # under this, a contrast of the shares may be all counting noise, and a refit would invent it
 _LARGEST_MISFIT = 4  # a refit that moves a share over twice as far as counting noise has found something else
-
-
-@dataclass(frozen=True)
-class CallRules:
-    fdr: float
-    min_fold: float
 
 
 @dataclass(frozen=True)
@@ -71,7 +61,7 @@ class Assignment:
 
 
 def assign_genes(
-    study: MixedStudy, rules: CallRules, *, subjects: pd.Series | None, rna_content: Floats | None
+    study: MixedStudy, *, fdr: float, min_fold: float, subjects: pd.Series | None, rna_content: Floats | None
 ) -> Assignment:
     composition = study.composition
     columns = np.argsort(-composition.shares.mean().round(9).to_numpy(), kind="stable")
@@ -84,8 +74,7 @@ def assign_genes(
     if np.ptp(shares, axis=0).max() < 1e-6:
         raise InputError(NO_VARIATION)
     others = specimens.logs[~circular] if circular.any() else specimens.logs
-    known = np.column_stack([specimens.covariates, specimens.clusters])
-    p = permutation_p(training_genes(others, 8000), specimens.shares, known)
+    p = permutation_p(training_genes(others, 8000), specimens.shares, specimens.covariates)
     content = None if rna_content is None else rna_content[columns]
     measured = p <= SIGNIFICANCE and composition.estimated_from is None and len(others) >= PANEL_GENES
     may_refit = measured and specimens.explained >= DOMINANT
@@ -99,13 +88,13 @@ def assign_genes(
     def candidates(posterior: Posterior, rows: slice) -> SurestCalls:
         added = study.levels.one_read / np.exp(specimens.logs[rows].mean(axis=1))[:, None, None]
         levels = np.maximum(posterior.profiles - added.astype(np.float32), FLOOR)
-        found = candidate_calls(levels, rules.min_fold)
+        found = candidate_calls(levels, min_fold)
         found.error[circular[rows] | (p > SIGNIFICANCE)] = 1
         return found
 
-    draws = 2 * max(128, round(2 / rules.fdr))
+    draws = 2 * max(128, round(2 / fdr))
     found = SurestCalls.joined(mixture.map_posterior(candidates, specimens.logs, draws, "Placing the genes"))
-    calls = choose_calls(found, rules.fdr, independent=refitted)
+    calls = choose_calls(found, fdr, independent=refitted)
     content_error = CONTENT_ERROR if refitted and content is None else 0
     log_content = mixture.shares.log_content - mixture.shares.log_content.mean()
     contents = np.exp(log_content[back, None] + content_error * np.array([0, -1.96, 1.96]))
@@ -130,7 +119,7 @@ def _refitted(training: Floats, specimens: Specimens, content: Floats | None) ->
     The noise is learned first, or its strongest pattern would pass for a rare population's share.
     """
     counted = counted_shares(specimens.shares, specimens.cells, content)
-    if signal_to_noise(counted)[-1] < _LEAST_SIGNAL:
+    if signal_to_noise(counted, contrasts(specimens.covariates))[-1] < _LEAST_SIGNAL:
         return None
     start = starting_mixture(training, counted, specimens.covariates)
     mixture = converged(converged(start, training, FREE), training, FREE, refit_shares=True)

@@ -74,11 +74,11 @@ def regression_calibration(shares: Floats, cells: Floats | None) -> Floats:
     return shares_of(np.maximum(mean + (left * sizes * reliability) @ right * np.sqrt(mean), 1e-4))
 
 
-def signal_to_noise(shares: Shares) -> Floats:
-    """How many times more than counting noise each pattern of the shares varies, the strongest first."""
-    mean, (samples, count) = shares.counted.mean(axis=0), shares.counted.shape
-    weighted = (shares.counted - mean) * np.sqrt(shares.precision.sum(axis=1, keepdims=True) / mean)
-    return np.asarray(np.linalg.svd(weighted, compute_uv=False)[: count - 1] ** 2 / (samples - count + 1))
+def signal_to_noise(shares: Shares, basis: Floats) -> Floats:
+    """How many times more than counting noise each pattern of the shares varies within `basis`, the strongest first."""
+    mean, count = shares.counted.mean(axis=0), shares.counted.shape[1]
+    weighted = basis.T @ ((shares.counted - mean) * np.sqrt(shares.precision.sum(axis=1, keepdims=True) / mean))
+    return np.asarray(np.linalg.svd(weighted, compute_uv=False)[: count - 1] ** 2 / (len(weighted) - count + 2))
 
 
 def shares_of(amounts: Floats) -> Floats:

@@ -12,9 +12,10 @@ from wherefrom.core.contrasts import Sides, Thresholds
 from wherefrom.core.expression import symbol_column
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags
-from wherefrom.populations.assign.evidence import permutation_p, with_total
+from wherefrom.populations.levels import SURVEYED_GENES
 from wherefrom.populations.mixing.fit import training_genes
-from wherefrom.populations.study import SURVEYED_GENES, check_limits
+from wherefrom.populations.permutation import permutation_p
+from wherefrom.populations.study import check_limits, with_total
 from wherefrom.populations.within.calls import (
     BOTH,
     CAUSES,

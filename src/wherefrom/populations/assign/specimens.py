@@ -1,4 +1,4 @@
-"""The independent samples of a study, and whether they can say anything of its populations."""
+"""The independent samples of a study."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,10 @@ from wherefrom.core.numbers import is_gap
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.least_squares import explained_by_mixing, without_covariates
+from wherefrom.populations.levels import SURVEYED_GENES
 from wherefrom.populations.mixing.fit import training_genes
-from wherefrom.populations.mixing.noise import contrasts
 from wherefrom.populations.replicates import averaging, same_shares, same_source, same_specimen, tight_clusters
-from wherefrom.populations.study import SURVEYED_GENES, MixedStudy, check_size, is_confounded
+from wherefrom.populations.study import MixedStudy, check_size, with_total
 
 NO_VARIATION = (
     "The populations' shares vary between samples no more than counting noise does, so no gene can be traced "
@@ -21,8 +21,6 @@ NO_VARIATION = (
 )
 DOMINANT = 0.75  # the R² from which composition is what the samples mainly differ in
 _LAB_MADE = 0.9
-_PERMUTATIONS = 399
-_BEST_GENES = 0.01
 _DIGITS = 9
 
 
@@ -35,7 +33,6 @@ class Specimens:
     cells: Floats | None  # counted
     covariates: Floats
     explained: float  # by mixing, of the variation of the most variable genes
-    clusters: Floats  # specimens × tight clusters that mixing does not explain; as a rule there are none
     observed: Flags | None  # genes × specimens, if some values were missing and have been filled in
 
 
@@ -58,12 +55,7 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
 
     survey = without_covariates(np.log(training_genes(values, SURVEYED_GENES)), shares, covariates)
     mean = averaging(same_shares(shares))
-    # Replicates of donors repeat the donors' own differences, which mixing cannot explain. Those of a lab's
-    # mixtures have none to repeat.
-    lab_made = (
-        shares.shape[1] <= mean.shape[1] < len(rows)
-        and explained_by_mixing(np.log(np.exp(survey) @ mean), mean.T @ shares) >= _LAB_MADE
-    )
+    lab_made = shares.shape[1] <= mean.shape[1] < len(rows) and _mixing_explains(survey, shares, mean)
     if lab_made and mean.shape[1] == shares.shape[1]:
         note(
             f"There are only {mean.shape[1]} distinct compositions, one for each population. Their replicates each "
@@ -92,54 +84,30 @@ def independent_specimens(study: MixedStudy, subjects: pd.Series | None, columns
         check_size(len(shares), shares.shape[1], covariates.shape[1], unit)
     covariates = with_total(covariates, shares, cells if total is None else total)
     logs = np.log(values, out=values)
-    survey = without_covariates(training_genes(logs, SURVEYED_GENES), shares, covariates)
-    explained = explained_by_mixing(survey, shares)
-    clusters = None if lab_made or explained >= _LAB_MADE else tight_clusters(survey[len(survey) // 2 :])
-    members = shares[:, :0] if clusters is None else averaging(clusters)
-    if members.size:
-        note(
-            f"The samples fall into {members.shape[1]} tight clusters that mixing does not explain, like replicates of "
-            "a few donors, or batches. So the shares must also explain the expression within the clusters."
-        )
-    return Specimens(logs, shares, cells, covariates, explained, members, observed)
+    survey = training_genes(logs, SURVEYED_GENES)
+    covariates = covariates if lab_made else _with_clusters(covariates, shares, survey)
+    explained = explained_by_mixing(without_covariates(survey, shares, covariates), shares)
+    return Specimens(logs, shares, cells, covariates, explained, observed)
 
 
-def with_total(covariates: Floats, shares: Floats, total: Floats | None) -> Floats:
-    """The total may vary with an uncounted population, or with the state of the sample. Either can move genes."""
-    known = np.column_stack([shares, covariates])
-    if (
-        total is None
-        or np.log(total).std() < 0.02
-        or len(known) < known.shape[1] + 4
-        or is_confounded(np.log(total), known)
-    ):
+def _mixing_explains(logs: Floats, shares: Floats, mean: Floats) -> bool:
+    """Replicates of donors repeat the donors' own differences. Those of a lab's mixtures have none to repeat."""
+    return explained_by_mixing(np.log(np.exp(logs) @ mean), mean.T @ shares) >= _LAB_MADE
+
+
+def _with_clusters(covariates: Floats, shares: Floats, logs: Floats) -> Floats:
+    """Tight clusters are covariates, unless there are enough of them to show that mixing explains them."""
+    logs = without_covariates(logs, shares, covariates)
+    clusters = tight_clusters(logs[len(logs) // 2 :])
+    if clusters is None:
         return covariates
-    note("The total that was counted varies between the samples, so it is allowed for as a covariate.")
-    return np.column_stack([covariates, np.log(total) - np.log(total).mean()])
-
-
-def permutation_p(logs: Floats, shares: Floats, covariates: Floats) -> float:
-    """How often the best genes follow shuffled shares as closely as the real ones.
-
-    Whole samples are shuffled, so genes that move together gain nothing. The strong patterns are damped first, so
-    that a few markers can show beside them.
-    """
-    basis = contrasts(covariates)
-    scores = _unit_rows(logs @ basis)
-    sizes, axes = np.linalg.eigh(scores.T @ scores)
-    damping = basis @ axes / np.sqrt(sizes + sizes.mean())
-    scores = _unit_rows(logs @ damping).astype(np.float32)
-    best, rng = max(int(_BEST_GENES * len(logs)), 1), np.random.default_rng(0)
-    free = basis @ (basis.T @ shares)
-
-    def statistic(patterns: Floats) -> float:
-        along = np.linalg.svd(damping.T @ patterns, full_matrices=False)[0][:, : shares.shape[1] - 1]
-        explained = ((scores @ along.astype(np.float32)) ** 2).sum(axis=1)
-        return float(np.partition(explained, -best)[-best:].mean())
-
-    real = statistic(free) - 1e-6
-    return (1 + sum(statistic(rng.permutation(free)) >= real for _ in range(_PERMUTATIONS))) / (_PERMUTATIONS + 1)
-
-
-def _unit_rows(values: Floats) -> Floats:
-    return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-12))
+    mean = averaging(clusters)
+    if mean.shape[1] > shares.shape[1] and _mixing_explains(logs, shares, mean):
+        return covariates
+    note(
+        f"The samples fall into {mean.shape[1]} tight clusters, like replicates of a few donors, or batches. So only "
+        "the differences within the clusters count as evidence."
+    )
+    covariates = np.column_stack([covariates, (mean - mean.mean(axis=0))[:, 1:]])
+    check_size(len(shares), shares.shape[1], covariates.shape[1])
+    return covariates
