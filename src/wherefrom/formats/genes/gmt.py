@@ -32,7 +32,7 @@ def read_gmt(path: PathLike) -> GeneSets:
     if plain_name(path).lower().endswith(".gmx"):
         cells = ([*column, ""] for column in itertools.zip_longest(*cells, fillvalue="") if any(column))
     rows = [(row[0], row[1], list(filter(None, row[2:]))) for row in cells]
-    first_genes = _genes_in_second_place(rows)
+    first_genes = _genes_in_second_place(rows, str(path))
     if undescribed := [f"{cell} in {term}" for term, cell, _ in rows if cell in first_genes]:
         note(
             f"{path} has no description in {len(undescribed):,} of its {counted(len(rows), 'set')}, where the genes "
@@ -50,31 +50,34 @@ def read_gmt(path: PathLike) -> GeneSets:
     return GeneSets.from_members(str(path), term_table(terms, names, namespaces), members)
 
 
-def _genes_in_second_place(rows: list[tuple[str, str, list[str]]]) -> set[str]:
+def _genes_in_second_place(rows: list[tuple[str, str, list[str]]], name: str) -> set[str]:
     """The cells in a description's place that are written like genes, and recur in other sets as genes do."""
-    words = [row for row in rows if row[1] not in MISSING and _WORD.fullmatch(row[1])]
+    words = [row for row in rows if row[1] not in MISSING and row[1] != row[0] and _WORD.fullmatch(row[1])]
     if not words:
         return set()
     thirds, later = {genes[0] for *_, genes in rows if genes}, {gene for *_, genes in rows for gene in genes[1:]}
     shapes = set(map(_shape, thirds | later))
     alike = [row for row in words if _shape(row[1]) in shapes]
     # Descriptions often repeat a part of the name, or count the genes. A first gene does so only now and then.
-    seconds = [cell for term, cell, genes in alike if cell not in (term, *re.split(r"[\W_]", term), str(len(genes)))]
+    seconds = [cell for term, cell, genes in alike if cell not in (*re.split(r"[\W_]", term), str(len(genes)))]
     seconds = [cell for _, cell, _ in alike] if 2 * len(seconds) > len(alike) else seconds
     distinct = set(seconds)
     found, expected = distinct & later, len(distinct) * len(thirds & later) / max(len(thirds), 1)
-    if found or expected >= 3:
-        return distinct if len(found) >= expected / 3 else found
-    # Where sets share no genes, a description shows by being repeated, a lone word, or another kind of id.
-    is_repeated = len(distinct) < 0.7 * len(seconds)
+    if found and len(found) >= expected / 3:
+        return distinct
+    # Where sets share few genes, a description shows by being repeated, a lone word, or another kind of id.
+    kind = kind_of_ids(sorted(thirds | later)) or ""
+    is_other_kind = kind_of_ids(seconds) != kind and (len(seconds) >= 3 or "0" in kind)
     is_word = len(seconds) == 1 and seconds[0].isalpha()
-    is_other_kind = len(seconds) >= 3 and kind_of_ids(seconds) != kind_of_ids(sorted(thirds | later))
-    return set() if is_repeated or is_word or is_other_kind else distinct
+    if seconds and (expected >= 5 or len(distinct) < 0.7 * len(seconds) or is_word or is_other_kind):
+        note(f"Took {listing(sorted(distinct - found), 3)} in {name} for descriptions, though written like its genes.")
+        return found
+    return distinct
 
 
 def _shape(name: str) -> str:
-    """How a name is written: TP53 is A, Sycp3 is Aa, ENSG00000141510 is A0 and GO:0007049 is A:0."""
-    numbered = re.sub(r"\d+", lambda number: "0" * (len(number[0]) > 3 or name.isdigit()), name)
+    """How a name is written: TP53 and HLA-B are A, Sycp3 is Aa, ENSG00000141510 is A0 and GO:0007049 is A:0."""
+    numbered = re.sub(r"\d+|[.-]", lambda part: "0" * (len(part[0]) > 5 or name.isdigit()), name)
     return re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", numbered))
 
 
