@@ -53,6 +53,11 @@ class Targets:
         return np.add.reduceat(self.ends - self.starts, self.bounds[:-1])
 
     @property
+    def spans(self) -> Integers:
+        """Two rows: where each region starts, and where it ends."""
+        return np.array([self.starts[self.bounds[:-1]], self.ends[self.bounds[1:] - 1]])
+
+    @property
     def piece_loci(self) -> Integers:
         return np.repeat(self.loci, np.diff(self.bounds))
 

@@ -12,7 +12,6 @@ from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.design import rules as r
 from wherefrom.probes.design.candidates import Candidates, State
 from wherefrom.probes.design.choice import best_sets, best_specific, decide, shortlist
-from wherefrom.probes.design.sites import score_sites
 from wherefrom.probes.search.genome import Genome
 from wherefrom.probes.targets import Targets
 
@@ -34,7 +33,7 @@ _ONE_PARALOG = 2000  # unannotated sites this close are reported as one paralog
 def design_batch(
     rules: r.ProbeRules, targets: Targets, genome: Genome, batch: slice, advance: Advance
 ) -> list[dict[str, NDArray[Any]]]:
-    """In parts: records of the `tracks` and their `maps`, and of as many `probes` and `blockers` as each has."""
+    """The outcomes of the batch's tracks, in parts."""
     parts = targets[batch].split(_CHUNK_BASES * rules.step)
     parts = [slice(batch.start + part.start, batch.start + part.stop) for part in parts]
     chunks = thread_map(lambda part: Candidates(genome, targets, part, rules), parts)
@@ -44,22 +43,20 @@ def design_batch(
 
 def _outcomes(own: Candidates) -> dict[str, NDArray[Any]]:
     sets = best_sets(own)[1]
-    failed = sets[:, 0] < 0
-    blockers = _blockers(own, failed)
-    tracks = _records(
-        start=own.lows,
-        end=own.highs,
-        minus=own.minus,
-        candidates=own.count(own.state < State.WEAK),
-        reason=np.where(failed, _reasons(own, own.spread(failed)), REASONS.index("")),
-        probes=(sets >= 0).sum(axis=1),
-        blockers=np.bincount(blockers["track"], minlength=len(sets)),
-    )
-    return {"tracks": tracks, "maps": _maps(own), "probes": _probes(own, sets[sets >= 0]), "blockers": blockers}
-
-
-def _records(**columns: NDArray[Any]) -> NDArray[Any]:
-    return np.rec.fromarrays(list(columns.values()), [(name, values.dtype) for name, values in columns.items()])
+    failed, chosen = sets[:, 0] < 0, sets[sets >= 0]
+    blocked, blockers = _blockers(own, failed)
+    return {
+        # For each track.
+        "candidates": own.count(own.state < State.WEAK),
+        "reasons": np.where(failed, _reasons(own, own.spread(failed)), REASONS.index("")),
+        "maps": _maps(own),
+        "probe_counts": (sets >= 0).sum(axis=1),
+        "blocker_counts": np.bincount(blocked, minlength=len(sets)),
+        # For each of their probes, and of their blockers.
+        "starts": own.starts(chosen),
+        "tallies": own.tally[chosen],
+        "blockers": blockers,
+    }
 
 
 def _reasons(own: Candidates, failed: Flags) -> Integers:
@@ -87,24 +84,11 @@ def _maps(own: Candidates) -> NDArray[np.int8]:
     return np.where(empty, nothing, best[:, :-1])
 
 
-def _probes(own: Candidates, chosen: Integers) -> NDArray[Any]:
-    words, starts, tally = own.words(chosen), own.starts(chosen), own.tally[chosen]
-    # A probe with no off-target is aligned to its own site, and that is left out of the tables.
-    worst, reverse = np.divmod(np.where(tally["sites"] > 0, tally["worst"][:, 0], 2 * starts + own.reverse[chosen]), 2)
-    scored = score_sites(own.genome, words, worst, reverse == 1, own.rules)
-    return _records(
-        start=starts,
-        word=words,
-        affinity=own.rules.model.perfect(words, own.rules.length),
-        **{name: tally[name] for name in ("sites", "cross", "total", "near_total", "edits")},
-        worst_start=worst,
-        worst_minus=reverse == 1,
-        **{f"worst_{name}": values for name, values in scored._asdict().items()},
-    )
+def _blockers(own: Candidates, failed: Flags) -> tuple[Integers, Integers]:
+    """The paralogs of each failed track, led by those that most often are a candidate's only obstacles.
 
-
-def _blockers(own: Candidates, failed: Flags) -> NDArray[Any]:
-    """The paralogs of each failed track, led by those that most often are a candidate's only obstacles."""
+    Gives their tracks, and rows of locus, start and end.
+    """
     crossing = own.state == State.CROSS_HYBRIDIZING
     blocked = np.flatnonzero((crossing | (own.state == State.REJECTED)) & own.spread(failed))
     tally = own.tally[blocked]
@@ -116,7 +100,7 @@ def _blockers(own: Candidates, failed: Flags) -> NDArray[Any]:
     apart = (np.diff(starts, prepend=0) > _ONE_PARALOG) | run_starts(own.genome.locate(starts)[0])
     firsts = np.flatnonzero(run_starts(tracks, loci) | (loci < 0) & apart)
     ends = np.maximum.reduceat(starts, firsts) + own.rules.length
-    paralogs = _records(track=tracks[firsts], locus=loci[firsts], start=starts[firsts], end=ends)
     sites, votes = np.diff(firsts, append=len(starts)), np.add.reduceat(decisive, firsts, dtype=int)
-    paralogs = paralogs[np.lexsort((-sites, -votes, paralogs["track"]))]
-    return paralogs[np.arange(len(paralogs)) - np.searchsorted(paralogs["track"], paralogs["track"]) < MOST_BLOCKERS]
+    order = np.lexsort((-sites, -votes, tracks[firsts]))
+    order = order[np.arange(len(order)) - np.searchsorted(tracks[firsts], tracks[firsts]) < MOST_BLOCKERS]
+    return tracks[firsts[order]], np.column_stack([loci[firsts], starts[firsts], ends])[order]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wherefrom.core.intervals import ranges, run_starts
-from wherefrom.core.sequences import Words, reverse_complement_words
+from wherefrom.core.sequences import Words
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.design import rules as r
 from wherefrom.probes.design.sites import ScoredSites, score_sites
@@ -56,14 +56,14 @@ class Candidates:
         self.tile_starts = own.starts[pieces] + steps * rules.step
 
         regions, antisense = rules.tracks(len(own))
-        self.minus = own.reverse[regions] ^ antisense  # the track's probes read as the minus strand
-        self.lows, self.highs = own.starts[own.bounds[regions]], own.ends[own.bounds[regions + 1] - 1]
+        self.lows, self.highs = own.spans[:, regions]
         first_tiles = np.append(0, np.cumsum(counts))[own.bounds]
         tracks, tiles = ranges(first_tiles[regions], first_tiles[regions + 1])
         self.tiles, self.bounds = tiles.astype(np.int32), np.searchsorted(tracks, np.arange(len(regions) + 1))
         # Places lie on one line, on which tracks are a window apart.
         self.shifts = np.cumsum(self.highs - self.lows + r.WINDOW) - self.highs
-        self.places, self.reverse = self.tile_starts[tiles] + self.shifts[tracks], self.minus[tracks]
+        self.places = self.tile_starts[tiles] + self.shifts[tracks]
+        self.reverse = (own.reverse[regions] ^ antisense)[tracks]  # it reads as the minus strand
 
         words, edge = self.words(slice(None)), np.searchsorted(genome.unknown, self.tile_starts, side="right")
         unknown = ((edge & 1 == 1) | (genome.unknown[edge] < self.tile_starts + rules.length))[self.tiles]
@@ -81,8 +81,7 @@ class Candidates:
         return np.asarray(self.tile_starts[self.tiles[rows]])
 
     def words(self, rows: Any) -> Words:
-        forward = self.genome.windows(self.starts(rows), self.rules.length)
-        return np.where(self.reverse[rows], reverse_complement_words(forward, self.rules.length), forward)
+        return self.genome.windows(self.starts(rows), self.rules.length, self.reverse[rows])
 
     def count(self, flags: Flags) -> Positions:
         """How many of each track's candidates are flagged."""

@@ -11,27 +11,21 @@ from wherefrom.core.intervals import ranges
 from wherefrom.core.sequences import unpack
 from wherefrom.probes.design.batch import MOST_BLOCKERS, REASONS
 from wherefrom.probes.design.rules import NEAR_EDITS, ORIENTATIONS, ProbeRules
+from wherefrom.probes.design.sites import score_sites
 from wherefrom.probes.model.background import background
 from wherefrom.probes.search.genome import Genome
 from wherefrom.probes.targets import MARGINS, NOT_IN_GENOME, TargetLayout, distinct, labels, places
 
-Records = NDArray[Any]
+Outcomes = Mapping[str, NDArray[Any]]
 
 
-def tabulate(
-    outcomes: Mapping[str, Records], layout: TargetLayout, genome: Genome, rules: ProbeRules
-) -> dict[str, pd.DataFrame]:
+def tabulate(outcomes: Outcomes, layout: TargetLayout, genome: Genome, rules: ProbeRules) -> dict[str, pd.DataFrame]:
     """From what `design_batch` gives. The table `regions` has a row for each track."""
-    tracks, chosen = outcomes["tracks"], outcomes["probes"]
-    numbers = layout.targets.loci[rules.tracks(len(layout.targets))[0]]
-    blockers = _blocker_names(outcomes["blockers"], layout, genome)
-    blockers.index = np.repeat(np.arange(len(tracks)), tracks["blockers"])
-    regions = _region_table(tracks, layout, genome, rules).assign(blocked_by=_joined(blockers, len(tracks)))
-    probes = _probe_table(chosen, tracks, regions, layout, genome, rules)
-
-    designed = tracks["probes"] > 0
-    sizes = tracks["probes"][designed]
-    firsts = np.cumsum(sizes) - sizes
+    chosen, reasons, designed = outcomes["tallies"], outcomes["reasons"], outcomes["probe_counts"] > 0
+    numbers, sizes = layout.targets.loci[rules.tracks(len(layout.targets))[0]], outcomes["probe_counts"][designed]
+    blockers = _blocker_names(outcomes, layout, genome)
+    regions = _region_table(outcomes, layout, genome, rules).assign(blocked_by=_joined(blockers, len(numbers)))
+    probes, firsts = _probe_table(outcomes, regions, layout, genome, rules), np.cumsum(sizes) - sizes
     margins = _margins(chosen, firsts)
     probesets = probes[["probeset", "locus", "region", "orientation", "chrom", "start", "end", "strand"]].iloc[firsts]
     probesets = probesets.reset_index(drop=True).assign(
@@ -44,9 +38,9 @@ def tabulate(
 
     # A locus with no probeset takes its reason from the track that came closest, and its blockers from all.
     index, counts = layout.loci.index, np.bincount(numbers[designed], minlength=len(layout.loci))
-    closest = pd.Series(tracks["reason"]).groupby(numbers).max().reindex(index, fill_value=-1)
+    closest = pd.Series(reasons).groupby(numbers).max().reindex(index, fill_value=-1)
     best = pd.Series(margins).groupby(numbers[designed]).min().reindex(index, fill_value=-1)
-    order = np.argsort(-tracks["reason"][blockers.index], kind="stable")
+    order = np.argsort(-reasons[blockers.index], kind="stable")
     blockers = blockers.set_axis(numbers[blockers.index]).iloc[order]
     loci = layout.loci.assign(
         regions=np.bincount(layout.targets.loci, minlength=len(index)),
@@ -59,11 +53,12 @@ def tabulate(
     return {"probes": probes, "probesets": probesets, "regions": regions, "loci": loci, "families": _families(loci)}
 
 
-def _blocker_names(blockers: Records, layout: TargetLayout, genome: Genome) -> pd.Series:
-    """A paralog is named if it is a target, and otherwise given by its place."""
-    found = places(genome, None, blockers["start"], blockers["end"]).itertuples(index=False)
-    names = zip(layout.names(blockers["locus"]), found, strict=True)
-    return pd.Series([name or f"{place.chrom}:{place.start}-{place.end}" for name, place in names], dtype=object)
+def _blocker_names(outcomes: Outcomes, layout: TargetLayout, genome: Genome) -> pd.Series:
+    """By track. A paralog is named if it is a target, and otherwise given by its place."""
+    (loci, starts, ends), counts = outcomes["blockers"].T, outcomes["blocker_counts"]
+    found = zip(layout.names(loci), places(genome, None, starts, ends).itertuples(), strict=True)
+    names = [name or f"{place.chrom}:{place.start}-{place.end}" for name, place in found]
+    return pd.Series(names, np.repeat(np.arange(len(counts)), counts), object)
 
 
 def _joined(blockers: pd.Series, count: int) -> list[str]:
@@ -74,9 +69,10 @@ def _joined(blockers: pd.Series, count: int) -> list[str]:
     return [", ".join(list(own)[:MOST_BLOCKERS]) for own in names]
 
 
-def _region_table(tracks: Records, layout: TargetLayout, genome: Genome, rules: ProbeRules) -> pd.DataFrame:
+def _region_table(outcomes: Outcomes, layout: TargetLayout, genome: Genome, rules: ProbeRules) -> pd.DataFrame:
     regions, antisense = rules.tracks(len(layout.targets))
-    (records, starts), loci = genome.locate(tracks["start"]), layout.names(layout.targets.loci[regions])
+    records, (starts, ends) = genome.locate(layout.targets.spans[:, regions])
+    loci = layout.names(layout.targets.loci[regions])
     stems = pd.Series(["_".join(name.split()) for name in loci + " " + layout.region_names[regions]], dtype=object)
     # As Affymetrix does, a probeset is named for its target: a sense probe binds antisense targets.
     names = stems.groupby(antisense).transform(distinct) + labels(["_at", "_st"], antisense)
@@ -84,55 +80,61 @@ def _region_table(tracks: Records, layout: TargetLayout, genome: Genome, rules: 
         "locus": loci,
         "region": layout.region_names[regions],
         "orientation": labels(ORIENTATIONS, antisense),
-        "chrom": labels(genome.names, records),
+        "chrom": labels(genome.names, records[0]),
         "start": starts,
-        "end": starts + tracks["end"] - tracks["start"],
-        "strand": labels(["+", "-"], tracks["minus"]),
-        "candidates": tracks["candidates"],
-        "probeset": names.where(tracks["probes"] > 0, ""),
-        "reason": labels(REASONS, tracks["reason"]),
+        "end": ends,
+        "strand": labels(["+", "-"], layout.targets.reverse[regions] ^ antisense),
+        "candidates": outcomes["candidates"],
+        "probeset": names.where(outcomes["probe_counts"] > 0, ""),
+        "reason": labels(REASONS, outcomes["reasons"]),
     }
     return pd.DataFrame(columns)
 
 
 def _probe_table(
-    probes: Records, tracks: Records, regions: pd.DataFrame, layout: TargetLayout, genome: Genome, rules: ProbeRules
+    outcomes: Outcomes, regions: pd.DataFrame, layout: TargetLayout, genome: Genome, rules: ProbeRules
 ) -> pd.DataFrame:
-    owners, ranks = ranges(np.ones(len(tracks), int), tracks["probes"] + 1)
-    track, starts = regions.take(owners).reset_index(drop=True), genome.locate(probes["start"])[1]
-    some, worst_end = pd.Series(probes["sites"] > 0), probes["worst_start"] + rules.length + probes["worst_shift"]
-    worst = places(genome, layout, np.where(some, probes["worst_start"], -1), worst_end)
+    owners, ranks = ranges(np.ones(len(regions), int), outcomes["probe_counts"] + 1)
+    track = regions[["probeset", "locus", "chrom", "strand", "region", "orientation"]].take(owners).reset_index()
+    words = genome.windows(outcomes["starts"], rules.length, track["strand"] == "-")
+    starts, tally = genome.locate(outcomes["starts"])[1], outcomes["tallies"]
+    some = tally["sites"] > 0
+    sites, minus = np.divmod(tally["worst"][some, 0], 2)
+    scored = score_sites(genome, words[some], sites, minus == 1, rules)
+    worst = places(genome, layout, sites, sites + rules.length + scored.shift).assign(
+        strand=labels(["+", "-"], minus),
+        mismatches=pd.array(scored.mismatches),
+        gaps=pd.array(abs(scored.shift)),
+        affinity=scored.affinity,
+        ratio=scored.ratio,
+        stretch=pd.array(scored.stretch),
+    )
+    worst.insert(4, "locus", worst.pop("locus"))
+    worst = worst.set_axis(np.flatnonzero(some)).reindex(track.index).fillna({"chrom": "", "strand": "", "locus": ""})
     return track[["probeset", "locus"]].assign(
-        sequence=np.array(unpack(probes["word"], rules.length), object),
+        sequence=np.array(unpack(words, rules.length), object),
         chrom=track["chrom"],
         start=starts,
         end=starts + rules.length,
         strand=track["strand"],
-        affinity=probes["affinity"],
-        category=labels(["specific", "cross-hybridizing"], probes["cross"] > 0),
+        affinity=rules.model.perfect(words, rules.length),
+        category=labels(["specific", "cross-hybridizing"], tally["cross"] > 0),
         probe=track["probeset"] + labels([f"_{rank}" for rank in range(ranks.max(initial=0) + 1)], ranks),
         **track[["region", "orientation"]],
-        off_targets=probes["sites"],
-        cross_reactions=probes["cross"],
-        summed_ratio=probes["total"],
-        **worst[["chrom", "start", "end"]].add_prefix("worst_"),
-        worst_strand=labels(["+", "-", ""], np.where(some, probes["worst_minus"], -1)),
-        worst_locus=worst["locus"],
-        worst_mismatches=pd.Series(probes["worst_mismatches"], dtype="Int8").where(some),
-        worst_gaps=pd.Series(abs(probes["worst_shift"]), dtype="Int8").where(some),
-        worst_affinity=np.where(some, probes["worst_affinity"], np.nan),
-        worst_ratio=np.where(some, probes["worst_ratio"], np.nan),
-        worst_stretch=pd.Series(probes["worst_stretch"], dtype="Int8").where(some),
-        background=background(probes["word"], rules.length, rules.model.chemistry),
+        off_targets=tally["sites"],
+        cross_reactions=tally["cross"],
+        summed_ratio=tally["total"],
+        **worst.add_prefix("worst_"),
+        background=background(words, rules.length, rules.model.chemistry),
     )
 
 
-def _margins(probes: Records, firsts: NDArray[np.int64]) -> NDArray[np.int64]:
+def _margins(tally: NDArray[Any], firsts: NDArray[np.int64]) -> NDArray[np.int64]:
     """Clear: no probe cross-reacts or has a near site. Narrow: even each specific probe has one a single edit away, or
     so many near ones that together they outweigh its own site."""
-    specific, edits = probes["cross"] == 0, np.where(probes["sites"] > 0, probes["edits"], NEAR_EDITS + 1)
+    specific, edits = tally["cross"] == 0, np.where(tally["sites"] > 0, tally["edits"], NEAR_EDITS + 1)
     clear = np.logical_and.reduceat(specific & (edits > NEAR_EDITS), firsts)
-    anchored = np.logical_or.reduceat(specific & (edits > 1) & (probes["near_total"] <= 1), firsts)
+    anchored = np.logical_or.reduceat(specific & (edits > 1) & (tally["near_total"] <= 1), firsts)
     return np.select([clear, anchored], [0, 1], 2)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wherefrom.core.sequences import UNKNOWN, Codes, Record, Words, encode
+from wherefrom.core.sequences import UNKNOWN, Codes, Record, Words, encode, reverse_complement_words
+from wherefrom.core.types import Integers
 
 Positions = NDArray[np.int64]
 
@@ -52,16 +53,17 @@ class Genome:
     def text(self) -> Text:
         return Text(self.words, self.unknown, np.column_stack([self.starts, self.starts + self.lengths]).ravel())
 
-    def locate(self, positions: Positions) -> tuple[Positions, Positions]:
+    def locate(self, positions: Integers) -> tuple[Positions, Positions]:
         """The record of each position on the axis, and the position within it."""
         records = np.searchsorted(self.starts, positions, side="right") - 1
         return records, positions - self.starts[records]
 
-    def windows(self, positions: Positions, length: int) -> Words:
-        """The word of `length` bases that starts at each position."""
+    def windows(self, positions: Positions, length: int, reverse: Any = False) -> Words:
+        """The word of `length` bases that starts at each position, or where `reverse`, its reverse complement."""
         index, shift = positions >> 5, (2 * (positions & 31)).astype(np.uint64)
         window = self.words[index] << shift | self.words[index + 1] >> np.uint64(1) >> np.uint64(63) - shift
-        return np.asarray(window >> np.uint64(64 - 2 * length))
+        window >>= np.uint64(64 - 2 * length)
+        return np.where(reverse, reverse_complement_words(window, length), window)
 
     def codes(self, start: int, end: int) -> Codes:
         first = start // _BASES_PER_WORD
