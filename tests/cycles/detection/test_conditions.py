@@ -220,5 +220,6 @@ def test_donors_in_both_conditions_are_their_own_controls(kept):
 
 
 def test_mice_that_only_share_their_numbers_lose_nothing(trial):
-    numbered = run(trial, samples=trial.samples.assign(subject=np.arange(60) // 10)).differences
-    assert numbered["called"].sum() == pytest.approx(run(trial).summary["differing"], rel=0.03)
+    numbered = run(trial, samples=trial.samples.assign(subject=np.arange(60) // 10))
+    assert numbered.summary["differing"] == pytest.approx(run(trial).summary["differing"], rel=0.03)
+    assert not any("within each" in text for text in numbered.notes)

@@ -12,7 +12,7 @@ from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, indicators, residuals, span, without_covariates
-from wherefrom.cycles.detection.quality import Quality, assess_arrays, hidden_factors
+from wherefrom.cycles.detection.quality import CLEAR_ERRORS, Quality, assess_arrays, hidden_factors
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.stats.linear import LinearFit, consensus_correlation, fit_linear, fit_repeated, mean_square
 from wherefrom.stats.moderation import ModeratedFit, moderate
@@ -191,23 +191,25 @@ def _paired_tests(study: TimeCourse, quality: Quality) -> Tests:
     if means.replicate_df and (levels := _hypotheses(means)):
         even = replace(quality, root_weights=np.ones(len(first)))
         tests |= _f_tests(summarize_courses(values, series).observed, means, even, levels, None)
+        tests["level"]["variance"] *= len(series) / len(first)  # that of one sample, as in the other tests
     return tests
 
 
-def _margin(test: pd.DataFrame) -> float:
-    """The squared half-width of a typical gene's intervals, which does not depend on what is found."""
-    return float(test["variance"].median() * stdtrit(test["df"].median(), 0.975) ** 2)
+def _more_precise(test: pd.DataFrame, other: pd.DataFrame, effective_genes: float) -> bool:
+    """Whether a typical gene's intervals are narrower, clear of chance. That does not depend on what is found."""
+    own, rival = (one["variance"].median() * stdtrit(one["df"].median(), 0.975) ** 2 for one in (test, other))
+    return bool(own * np.exp(CLEAR_ERRORS * np.sqrt(2 / test["df"].median() / effective_genes)) < rival)
 
 
 def _tests(study: TimeCourse, quality: Quality) -> Tests:
     """Mouse 1 of two groups may be two mice, so a pairing is used only where it makes a comparison more precise."""
     design = study.design
     tests = _f_tests(study.values, design, quality, _hypotheses(design), study.slopes())
-    paired = _paired_tests(study, quality) if design.crossed else {}
-    better = {name: paired[name] for name in tests if name in paired and _margin(paired[name]) < _margin(tests[name])}
-    if better:
-        note("The same subjects are in several conditions, so the conditions were compared within each.")
-    return tests | better
+    for name, paired in (_paired_tests(study, quality) if design.crossed else {}).items():
+        if name in tests and _more_precise(paired, tests[name], quality.effective_genes):
+            note("The same subjects are in several conditions, so the conditions were compared within each.")
+            tests[name] = paired
+    return tests
 
 
 def _drift(study: TimeCourse, quality: Quality) -> tuple[Floats, Flags]:
