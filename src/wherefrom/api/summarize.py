@@ -95,7 +95,7 @@ def summarize(
 
     Args:
         cels: CEL files, folders of them, or tar or zip archives.
-        layout: A CDF; or a PGF, with its CLF and BGP unless they lie beside it, and an MPS for whole genes.
+        layout: A CDF or a cdf package; or a PGF, its CLF and BGP unless they lie beside it, and an MPS for whole genes.
         method: `rma`, `rma-controls` or `rma-gc` (log2), `li-wong` or `mas5` (linear).
         controls: For `rma-controls`, the probesets that give the background, by name or wildcard.
             By default, the tryptophan controls.
