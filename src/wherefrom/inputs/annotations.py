@@ -1,17 +1,14 @@
 """What `compare` and `titration` learn of the measured rows from `--annotation`, and from `summarize`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.findings import Findings
-from wherefrom.core.output import read_record
+from wherefrom.core.findings import Findings, Outputs, find_outputs
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.sequences import reverse_complement
@@ -34,24 +31,9 @@ _MAIN_FILES = {
 }
 
 
-@dataclass(frozen=True)
-class Outputs:
-    """What an earlier command gave, whether as a result in memory or as a folder."""
-
-    record: Mapping[str, Any]
-    tables: Mapping[str, TableSource]
-    folder: Path | None = None
-
-
 def outputs_of(command: str, source: object) -> Outputs | None:
-    if isinstance(source, Findings):
-        found = Outputs(source.run.as_json(source.summary), source.tables())
-    elif isinstance(source, str | os.PathLike):
-        folder = Path(source).parent if Path(source).name in _MAIN_FILES[command] else Path(source)
-        found = Outputs(read_record(folder) or {}, {file.stem: file for file in folder.glob("*.tsv")}, folder)
-    else:
-        return None
-    return found if found.record.get("command") == command else None
+    found = find_outputs(source, *_MAIN_FILES[command])
+    return found if found and found.command == command else None
 
 
 def summary_method(expression: object) -> str | None:

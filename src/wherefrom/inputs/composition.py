@@ -1,10 +1,8 @@
 """A composition for given samples, and the inputs of `assign`, with the user's exclusions and merges applied."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +11,8 @@ import pandas as pd
 from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
-from wherefrom.core.findings import Findings
+from wherefrom.core.findings import Findings, find_outputs
 from wherefrom.core.options import as_list
-from wherefrom.core.output import read_record
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, resolve_names, shared_samples
 from wherefrom.core.sheet import Sheet
@@ -72,15 +69,13 @@ def load_assign_inputs(
 
 def _read(source: CompositionSource, known: Sequence[str]) -> Composition:
     """Whatever a user may pass as a composition, under its own sample names."""
-    if isinstance(source, Findings):
-        return _estimated(source.run.command, source.summary, source.tables())
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        folder = path.parent if path.name == "composition.tsv" else path
-        record = read_record(folder)
-        if record and (folder == path or record["command"] == "deconvolve"):
-            tables = {name: folder / f"{name}.tsv" for name in ("composition", "markers")}
-            return _estimated(record["command"], record["summary"], tables)
+    made = find_outputs(source, "composition.tsv")
+    if made and made.command == "deconvolve":
+        shares = as_matrix(read_table(made.table("composition"), numbers=True)).values.rename_axis(index="sample")
+        return _as_estimate(shares, made.record["summary"], read_table(made.table("markers"))["gene"].tolist())
+    if made := find_outputs(source):
+        raise InputError(f"The result of `{made.command}` is no composition. Give cell counts, or `deconvolve`'s.")
+    assert not isinstance(source, Findings)
     cells = read_composition(source, known=known)
     if isinstance(source, pd.DataFrame) and _ORIGIN in source.attrs:
         return _as_estimate(cells.shares, *json.loads(source.attrs[_ORIGIN]))
@@ -92,13 +87,6 @@ def marked_as_estimate(shares: pd.DataFrame, summary: Mapping[str, Any], markers
     marked = shares.copy()
     marked.attrs[_ORIGIN] = json.dumps([summary, markers.tolist()])  # text, since pandas deep-copies it at every step
     return marked
-
-
-def _estimated(command: str, summary: Mapping[str, Any], tables: Mapping[str, TableSource]) -> Composition:
-    if command != "deconvolve":
-        raise InputError(f"The result of `{command}` is no composition. Give cell counts, or that of `deconvolve`.")
-    shares = as_matrix(read_table(tables["composition"], numbers=True)).values.rename_axis(index="sample")
-    return _as_estimate(shares, summary, read_table(tables["markers"])["gene"].tolist())
 
 
 def _as_estimate(shares: pd.DataFrame, summary: Mapping[str, Any], markers: list[str]) -> Composition:

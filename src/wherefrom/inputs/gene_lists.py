@@ -52,7 +52,7 @@ def load_lists(
     if upstream := find_upstream(genes, rank_by):
         lists, table = upstream.lists(ranked), upstream.tested()
         tested, taken = table.iloc[:, 0].tolist(), counted(len(lists), "list")
-        note(f"Took {taken} from `{upstream.command}`, against the {len(tested):,} genes it tested.")
+        note(f"Took {taken} from `{upstream.made.command}`, against the {len(tested):,} genes it tested.")
     else:
         table = _gmt_table(str(genes)) if suffix == ".gmt" else id_table(genes)
         called = None if ranked else called_rows(table)

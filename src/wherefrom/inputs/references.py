@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,8 +11,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import infer_scale
-from wherefrom.core.findings import Findings
-from wherefrom.core.output import read_record
+from wherefrom.core.findings import Findings, Outputs, find_outputs
 from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
@@ -23,7 +21,7 @@ from wherefrom.formats.tables.expression import read_expression
 from wherefrom.formats.tables.gene_ids import tidy_genes
 from wherefrom.formats.tables.matrices import Matrix
 from wherefrom.formats.tables.single_cells import Atlas, atlas_of, is_atlas, open_atlas, stored_values
-from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.cell_labels import CellLabels, Labels
 from wherefrom.populations.deconvolve.pooling import PooledReads
 
@@ -49,12 +47,8 @@ def load_reference(source: ReferenceSource, options: ReferenceOptions) -> Popula
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if options.layer is not None and not (hasattr(source, "obs_names") or (path and path.suffix.lower() == ".h5ad")):
         raise OptionError("--reference-layer applies only to an h5ad file or an AnnData.")
-    record = read_record(path) if path else None
-    if isinstance(source, Findings) and "expression" not in source.tables():
-        reference = _from_assign(source.run.command, source.summary, source.tables(), "the result of `assign`")
-    elif path and record and not (path / "expression.tsv").exists():
-        tables = {file.stem: file for file in path.glob("*.tsv")}
-        reference = _from_assign(record["command"], record["summary"], tables, str(path))
+    if (made := find_outputs(source)) and "expression" not in made.tables:
+        reference = _from_assign(made)
     elif hasattr(source, "obs_names"):
         reference = _pooled(atlas_of(source, options.layer), options)
     elif path and is_atlas(path):
@@ -66,9 +60,9 @@ def load_reference(source: ReferenceSource, options: ReferenceOptions) -> Popula
     return _usable(reference)
 
 
-def _from_assign(
-    command: str, summary: Mapping[str, Any], tables: Mapping[str, TableSource], source: str
-) -> PopulationReference:
+def _from_assign(made: Outputs) -> PopulationReference:
+    command, summary, tables = made.command, made.record["summary"], made.tables
+    source = str(made.folder or "the result of `assign`")
     if command != "assign" or "profiles" not in tables:
         raise InputError(f"This result of `{command}` holds no profiles. `assign` writes them, by its default method.")
     long = read_table(tables["profiles"], numbers=True)

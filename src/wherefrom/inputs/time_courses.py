@@ -1,18 +1,15 @@
 """What `cycle` and `cluster` take from their inputs: the study, and the genes to test, recall or cluster."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
-from wherefrom.core.findings import Findings
-from wherefrom.core.output import read_record
+from wherefrom.core.findings import find_outputs
 from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags
 from wherefrom.cycles.study import TimeCourse, averaged, prepare_study, testable
@@ -43,8 +40,10 @@ def as_study(expression: Expression, sheet: pd.DataFrame, options: DesignOptions
 def genes_to_test(study: TimeCourse, expression: ExpressionSource, detection: TableSource | None) -> TimeCourse:
     """The genes that can be tested. `expression` is their source, beside which detection calls may lie."""
     detected = None
-    if (source := _detection_beside(expression) if detection is None else detection) is not None:
-        calls = pd.DataFrame(read_detection(source, study.genes, study.merged.index), columns=study.merged.index)
+    if detection is None and (made := find_outputs(expression, "expression.tsv")):
+        detection = made.tables.get("detection")
+    if detection is not None:
+        calls = pd.DataFrame(read_detection(detection, study.genes, study.merged.index), columns=study.merged.index)
         detected = averaged(calls, study.merged)[study.samples].to_numpy() == 1
     study = testable(study, detected)
     # A copy passes for a replicate with no noise.
@@ -52,16 +51,6 @@ def genes_to_test(study: TimeCourse, expression: ExpressionSource, detection: Ta
     if copies := [f"{name} of {other}" for name, other in zip(study.samples, originals, strict=True) if name != other]:
         raise InputError(f"Some samples are exact copies ({listing(copies, 3)}). Leave the copies out of the sheet.")
     return study
-
-
-def _detection_beside(expression: ExpressionSource) -> TableSource | None:
-    """The calls that `summarize` made with the expression."""
-    if isinstance(expression, Findings):
-        return expression.tables().get("detection")
-    if not isinstance(expression, str | os.PathLike):
-        return None
-    folder = Path(expression).parent if Path(expression).name == "expression.tsv" else Path(expression)
-    return folder / "detection.tsv" if read_record(folder) and (folder / "detection.tsv").is_file() else None
 
 
 def known_rows(known: TableSource | Iterable[str], measured_genes: pd.DataFrame, genes: pd.Index) -> list[list[int]]:

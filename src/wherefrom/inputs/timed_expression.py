@@ -34,7 +34,7 @@ def load_timed(
         if time or reading["layer"] or not (samples is reading["transcripts"] is None):
             raise OptionError("--samples, --time, --transcripts and --layer need --expression.")
         return None
-    upstream = find_upstream(genes)
+    upstream = found.made if (found := find_upstream(genes)) else None
     samples = upstream.tables.get("samples") if upstream and samples is None else samples
     loaded, frame = load_study(expression, samples, **reading, prefer_counts=False)
     tables = [*lists.tables, *id_columns(read_table(loaded.annotation.rename_axis("id"), name="the expression table"))]

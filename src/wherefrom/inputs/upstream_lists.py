@@ -1,20 +1,17 @@
 """The gene lists in the result or output folder of `assign`, `cycle`, `cluster` or `compare`."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, listing
-from wherefrom.core.findings import Findings
-from wherefrom.core.output import read_record
+from wherefrom.core.findings import Outputs, find_outputs
 from wherefrom.core.samples import natural_order
 from wherefrom.formats.genes.gene_lists import list_labels
-from wherefrom.formats.tables.table import TableSource, read_table
+from wherefrom.formats.tables.table import read_table
 
 _LIST_TABLES = {"assign": "calls", "cycle": "genes", "cluster": "clusters", "compare": "differential"}
 _TESTED_TABLES = _LIST_TABLES | {"assign": "genes", "cluster": "background"}
@@ -27,36 +24,35 @@ Lists = dict[str, pd.Series]
 
 @dataclass(frozen=True)
 class Upstream:
-    command: str
-    tables: Mapping[str, TableSource]
-    facts: Mapping[str, Any]  # its options and summary
+    made: Outputs
     only: str | None  # the one further table that was asked for
 
     def calls(self) -> pd.DataFrame:
         """The table that the lists come from, with the ids first. It may have a column named called."""
-        return self._read(self.only or _LIST_TABLES[self.command])
+        return self._read(self.only or _LIST_TABLES[self.made.command])
 
     def tested(self) -> pd.DataFrame:
         """A row for every gene that the command tested, with its id first."""
-        return self._read(_TESTED_TABLES[self.command])
+        return self._read(_TESTED_TABLES[self.made.command])
 
     def lists(self, ranked: bool) -> Lists:
         """Each list that has genes. A gene's value is its place: smaller ranks higher."""
-        prefixes = {_LIST_TABLES[self.command]: ""}
-        for number, contrast in enumerate(self.facts.get("contrasts", ()), 1):
-            prefixes |= {name: f"{contrast}: " for name in self.tables if name.startswith(f"contrast{number}_")}
-        prefixes |= {name: "" for name in _FURTHER_TABLES.get(self.command, ()) if name in self.tables}
+        command, tables = self.made.command, self.made.tables
+        prefixes = {_LIST_TABLES[command]: ""}
+        for number, contrast in enumerate(self.made.facts.get("contrasts", ()), 1):
+            prefixes |= {name: f"{contrast}: " for name in tables if name.startswith(f"contrast{number}_")}
+        prefixes |= {name: "" for name in _FURTHER_TABLES.get(command, ()) if name in tables}
         lists: Lists = {}
         for name, prefix in ({self.only: ""} if self.only else prefixes).items():
             try:
                 lists |= {prefix + label: order for label, order in self._lists_in(name, ranked).items() if len(order)}
             except KeyError as error:
-                raise InputError(f"The {name} table of `{self.command}` has lost its column {error}.") from error
+                raise InputError(f"The {name} table of `{command}` has lost its column {error}.") from error
         if "rhythmic" in lists:  # with one condition these are the same genes
             lists.pop("cycling", None)
         if not lists:
-            hint = " --ranked uses all of them in order, with no cut-off." * (self.command in ("cycle", "compare"))
-            raise InputError(f"`{self.command}` called no genes, so there is no list to explain.{hint}")
+            hint = " --ranked uses all of them in order, with no cut-off." * (command in ("cycle", "compare"))
+            raise InputError(f"`{command}` called no genes, so there is no list to explain.{hint}")
         return lists
 
     def _lists_in(self, name: str, ranked: bool) -> Lists:
@@ -71,47 +67,37 @@ class Upstream:
             return {f"cluster {label}": -table["probability"][table["cluster"] == label] for label in labels}
         table["called"] = table["called"].str.upper() == "TRUE"
         if name == "rhythms":
-            return _by_peak(table, float(self.facts["cycle_length"]), ranked)
+            return _by_peak(table, float(self.made.facts["cycle_length"]), ranked)
         chosen = table["called"] | ranked
         if name == "within":
             return _by_population(table, ranked)
-        if self.command == "cycle" or "largest_log2_fold" in table:  # an F test has no direction
+        if self.made.command == "cycle" or "largest_log2_fold" in table:  # an F test has no direction
             label = {"genes": "cycling", "differences": "differs between conditions"}.get(name, "differential")
             return {label: table["p"][chosen].dropna()}
         t = table["t"][chosen].dropna()
         return {"up": -t[ranked | (t > 0)], "down": t[ranked | (t < 0)]}
 
     def _read(self, name: str) -> pd.DataFrame:
-        if name not in self.tables:
-            raise InputError(f"The folder of `{self.command}` has lost its {name}.tsv. Run `{self.command}` again.")
-        return read_table(self.tables[name], name=f"the {name} table of `{self.command}`")
+        return read_table(self.made.table(name), name=f"the {name} table of `{self.made.command}`")
 
 
 def find_upstream(genes: object, rank_by: str | None = None) -> Upstream | None:
     """A result, an output folder, or a table of calls in one. Anything else is a plain list, and gives None."""
-    tables: Mapping[str, TableSource]
-    only = None
-    if isinstance(genes, Findings):
-        command, facts, tables = genes.run.command, {**genes.run.options, **genes.summary}, genes.tables()
-    elif isinstance(genes, str | os.PathLike):
+    made, only = find_outputs(genes), None
+    if made is None and isinstance(genes, str | os.PathLike):
         path = Path(genes)
-        folder = path if path.is_dir() else path.parent
-        record = read_record(folder) or {}
-        command, facts = record.get("command", ""), record.get("options", {}) | record.get("summary", {})
-        only = next((name for name in _FURTHER_TABLES.get(command, ()) if path.name == f"{name}.tsv"), None)
-        holds_lists = only or (record and path.name == f"{_LIST_TABLES.get(command)}.tsv")
-        if not path.is_dir() and (rank_by or not holds_lists):
-            return None
-        if not record:
+        if path.is_dir():
             raise InputError(f"{path} is a folder with no run.json. Give a gene list, or a command's output folder.")
-        tables = {file.stem: file for file in folder.glob("*.tsv")}
-    else:
-        return None
-    if command not in _LIST_TABLES:
-        raise InputError(f"The result of `{command}` holds no gene lists. Give that of {listing(_LIST_TABLES)}.")
-    if rank_by:
+        made = None if rank_by or path.suffix != ".tsv" else find_outputs(path.parent)
+        if made and path.stem in _FURTHER_TABLES.get(made.command, ()):
+            only = path.stem
+        elif made and path.stem != _LIST_TABLES.get(made.command):
+            return None
+    if made and made.command not in _LIST_TABLES:
+        raise InputError(f"The result of `{made.command}` holds no gene lists. Give that of {listing(_LIST_TABLES)}.")
+    if made and rank_by:
         raise OptionError("--rank-by needs a table, not a whole result. Give one of its tables.")
-    return Upstream(command, tables, facts, only)
+    return Upstream(made, only) if made else None
 
 
 def _parts(table: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -67,7 +68,7 @@ def is_term_table(source: TableSource) -> bool:
         return max(widths, default=0) == 2
     if len(widths) == 1 and all(re.fullmatch(r"(?!go0)\w* go\d{7}", " ".join(row[:2])) for row in rows[1:]):
         return True
-    body = pd.DataFrame(cells[1:], dtype=object).fillna("")
+    body = pd.DataFrame(zip_longest(*cells[1:], fillvalue=""), dtype=object).T
     return len(body) > body.shape[1] == len(rows[0]) and has_a_list_in_each_column(body)
 
 
