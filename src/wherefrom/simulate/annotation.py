@@ -12,53 +12,26 @@ from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats
 from wherefrom.formats.fasta import fasta_text
 
-_ROOT = "GO:9000000"
-
 
 @dataclass(frozen=True)
 class Annotation:
     """`truth` gives each list's planted term, motif and factor; `carriers` the genes that got the motif's sites."""
 
-    terms: pd.DataFrame  # term, name, parent, genes (those annotated directly)
+    texts: dict[str, str]  # by file name
     gene_table: pd.DataFrame
-    promoters: dict[str, Codes]
-    motifs: dict[str, Floats]
-    factors: dict[str, str]
     targets: pd.DataFrame
+    factors: dict[str, str]
     truth: pd.DataFrame
     carriers: dict[str, list[str]]
 
     def write(self, folder: Path) -> dict[str, Path]:
         """Write the files, and return each under the keyword by which `enrich` or `regulators` takes it."""
         folder.mkdir(parents=True, exist_ok=True)
-        terms = list(self.terms.itertuples())
-        obo = (
-            f"\n[Term]\nid: {t.term}\nname: {t.name}\nnamespace: biological_process\n"
-            + f"is_a: {t.parent}\n" * bool(t.parent)
-            for t in terms
-        )
-        gaf = (
-            f"SIM\t{gene}\t{gene}\tinvolved_in\t{t.term}\tSIM:1\tIEA\t\tP\t\t\tgene\ttaxon:0\t20000101\tSIM\n"
-            for t in terms
-            for gene in t.genes
-        )
-        texts = {
-            "ontology": ("ontology.obo", "format-version: 1.2\ndata-version: simulated\n" + "".join(obo)),
-            "annotations": ("annotations.gaf", "!gaf-version: 2.2\n!simulated\n" + "".join(gaf)),
-            "sets": ("sets.gmt", "".join("\t".join([t.term, t.name, *t.genes]) + "\n" for t in terms if t.genes)),
-            "promoters": ("promoters.fa", fasta_text((gene, decode(codes)) for gene, codes in self.promoters.items())),
-            "motifs": (
-                "motifs.jaspar",
-                "".join(_jaspar(motif, self.factors[motif], counts) for motif, counts in self.motifs.items()),
-            ),
-        }
-        paths = {key: folder / name for key, (name, _) in texts.items()}
-        for key, (_, text) in texts.items():
-            paths[key].write_text(text, encoding="utf-8")
-        for key, table in (("gene_table", self.gene_table), ("targets", self.targets)):
-            paths[key] = folder / f"{key}.tsv"
-            write_tsv(table, paths[key])
-        return paths
+        for name, text in self.texts.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        write_tsv(self.gene_table, folder / "gene_table.tsv")
+        write_tsv(self.targets, folder / "targets.tsv")
+        return {Path(name).stem: folder / name for name in (*self.texts, "gene_table.tsv", "targets.tsv")}
 
 
 def simulate_annotation(
@@ -77,77 +50,76 @@ def simulate_annotation(
     `factors` names the gene that binds a list's motif. Each factor that is itself in a list carries that list's
     motif, which plants links between factors. The `silenced` genes lie on chromosome X.
     """
-    rng = np.random.default_rng(seed)
-    ids = np.array(list(genes), dtype=object)
-    members = {name: np.array(list(listed), dtype=object) for name, listed in lists.items()}
-    counts = {f"SM{number:04}.1": random_motif(rng) for number in range(1, max(motifs, len(members)) + 1)}
+    rng, ids = np.random.default_rng(seed), list(genes)
+    members = {name: list(listed) for name, listed in lists.items()}
+    counts = {f"SM{number:04}.1": _random_motif(rng) for number in range(1, max(motifs, len(members)) + 1)}
     own = dict(zip(members, counts, strict=False))
-    binders = dict(zip(counts, _some(rng, ids, len(counts), replace=len(ids) < len(counts)), strict=True))
+    binders = dict(zip(counts, rng.choice(ids, len(counts), replace=len(ids) < len(counts)).tolist(), strict=True))
     binders |= {own[name]: factor for name, factor in (factors or {}).items()}
-    planted = {binders[motif] for motif in own.values()}
-    promoters = dict(
-        zip(ids, rng.choice(4, (len(ids), promoter_length), p=[0.27, 0.23, 0.23, 0.27]).astype(np.uint8), strict=True)
-    )
-    carriers = {}
+    planted = [binders[motif] for motif in own.values()]
+    bases = rng.choice(4, (len(ids), promoter_length), p=[0.27, 0.23, 0.23, 0.27]).astype(np.uint8)
+    promoters, carriers = dict(zip(ids, bases, strict=True)), {}
     for name, listed in members.items():
-        carriers[name] = sorted({*_some(rng, listed, len(listed) // 2), *planted.intersection(listed)})
-        plant_sites([promoters[gene] for gene in carriers[name]], counts[own[name]], rng, copies=2)
+        carriers[name] = sorted({*_some(rng, listed, len(listed) // 2), *set(planted).intersection(listed)})
+        plant_sites([promoters[gene] for gene in carriers[name]] * 2, counts[own[name]], rng)
     regulons = {factor: _some(rng, ids, 40) for factor in binders.values()}
-    regulons |= {binders[own[name]]: carried for name, carried in carriers.items()}
-    targets = pd.DataFrame(
-        [(factor, "A", gene) for factor, bound in regulons.items() for gene in bound],
-        columns=["tf", "confidence", "target"],
-    )
-    ontology = _ontology(rng, ids, members, terms)
-    truth = pd.DataFrame(
-        {"list": list(own), "term": ontology["term"].iloc[1 : 3 * len(own) : 3].tolist(), "motif": list(own.values()),
-         "factor": [binders[motif] for motif in own.values()]}
-    )  # fmt: skip
-    return Annotation(
-        ontology, _features(rng, ids, set(silenced)), promoters, counts, binders, targets, truth, carriers
-    )
+    regulons |= dict(zip(planted, carriers.values(), strict=True))
+    links = [(factor, "A", gene) for factor, bound in regulons.items() for gene in bound]
+    texts, programmes = _ontology(rng, ids, members, terms)
+    texts["promoters.fa"] = fasta_text((gene, decode(codes)) for gene, codes in promoters.items())
+    texts["motifs.jaspar"] = "".join(map(_jaspar, counts, binders.values(), counts.values()))
+    targets = pd.DataFrame(links, columns=["tf", "confidence", "target"])
+    truth = pd.DataFrame({"list": list(own), "term": programmes, "motif": list(own.values()), "factor": planted})
+    return Annotation(texts, _features(rng, ids, set(silenced)), targets, binders, truth, carriers)
 
 
-def random_motif(rng: np.random.Generator) -> Floats:
+def _random_motif(rng: np.random.Generator) -> Floats:
     width = int(rng.integers(9, 14))
     counts = rng.integers(0, 4, (width, 4)).astype(float)
     counts[np.arange(width), rng.integers(0, 4, width)] += 90
     return counts
 
 
-def plant_sites(promoters: Sequence[Codes], counts: Floats, rng: np.random.Generator, copies: int = 1) -> None:
+def plant_sites(promoters: Sequence[Codes], counts: Floats, rng: np.random.Generator) -> None:
     """Overwrite a random place of each promoter, on either strand, with a site drawn from the motif."""
     cumulative = np.cumsum(counts / counts.sum(axis=1, keepdims=True), axis=1)[:, :3]
-    for promoter in [*promoters] * copies:
+    for promoter in promoters:
         site = (rng.random((len(counts), 1)) > cumulative).sum(axis=1)
         start = rng.integers(len(promoter) - len(site) + 1)
         promoter[start : start + len(site)] = site if rng.random() < 0.5 else 3 - site[::-1]
 
 
-def _some(rng: np.random.Generator, ids: np.ndarray, count: int, replace: bool = False) -> list[str]:
-    return list(rng.choice(ids, count if replace else min(count, len(ids)), replace=replace))
+def _some(rng: np.random.Generator, ids: list[str], count: int) -> list[str]:
+    return [ids[number] for number in rng.choice(len(ids), min(count, len(ids)), replace=False)]
 
 
 def _ontology(
-    rng: np.random.Generator, ids: np.ndarray, members: Mapping[str, np.ndarray], unrelated: int
-) -> pd.DataFrame:
-    rows: list[tuple[str, str, str, list[str]]] = [(_ROOT, "simulated process", "", [])]
+    rng: np.random.Generator, ids: list[str], members: Mapping[str, list[str]], unrelated: int
+) -> tuple[dict[str, str], list[str]]:
+    """The texts of the ontology, its annotations and the same as gene sets; and each list's term."""
+    obo, gaf, gmt = ["format-version: 1.2\ndata-version: simulated\n"], ["!gaf-version: 2.2\n!simulated\n"], []
 
     def add(name: str, parent: str, genes: list[str]) -> str:
-        rows.append((f"GO:{9_000_000 + len(rows)}", name, parent, list(dict.fromkeys(genes))))
-        return rows[-1][0]
+        term, genes = f"GO:{8_999_999 + len(obo)}", list(dict.fromkeys(genes))
+        is_a = f"is_a: {parent}\n" if parent else ""
+        obo.append(f"\n[Term]\nid: {term}\nname: {name}\nnamespace: biological_process\n{is_a}")
+        evidence = "SIM:1\tIEA\t\tP\t\t\tgene\ttaxon:0\t20000101\tSIM"
+        gaf.extend(f"SIM\t{gene}\t{gene}\tinvolved_in\t{term}\t{evidence}\n" for gene in genes)
+        gmt.append("\t".join([term, name, *genes]) + "\n" if genes else "")
+        return term
 
+    root, programmes = add("simulated process", "", []), []
     for name, listed in members.items():
         core = _some(rng, listed, min(len(listed) // 2 + 1, 60))
-        parent = add(f"{name} programme", _ROOT, core + _some(rng, ids, len(core) // 2))
+        programmes.append(add(f"{name} programme", root, core + _some(rng, ids, len(core) // 2)))
         for part, genes in (("onset", core[::2]), ("upkeep", core[1::2])):
-            add(f"{part} of the {name} programme", parent, genes + _some(rng, ids, len(genes) // 2))
+            add(f"{part} of the {name} programme", programmes[-1], genes + _some(rng, ids, len(genes) // 2))
     for number in range(1, unrelated + 1):
-        add(f"unrelated process {number}", _ROOT, _some(rng, ids, int(np.exp(rng.uniform(np.log(8), np.log(200))))))
-    return pd.DataFrame(rows, columns=["term", "name", "parent", "genes"])
+        add(f"unrelated process {number}", root, _some(rng, ids, int(np.exp(rng.uniform(np.log(8), np.log(200))))))
+    return {"ontology.obo": "".join(obo), "annotations.gaf": "".join(gaf), "sets.gmt": "".join(gmt)}, programmes
 
 
-def _features(rng: np.random.Generator, ids: np.ndarray, silenced: set[str]) -> pd.DataFrame:
+def _features(rng: np.random.Generator, ids: list[str], silenced: set[str]) -> pd.DataFrame:
     autosomes = rng.integers(1, 20, len(ids)).astype(str)
     on_x = [gene in silenced for gene in ids] if silenced else rng.random(len(ids)) < 0.04
     biotype = rng.choice(["protein_coding", "lncRNA", "pseudogene"], len(ids), p=[0.8, 0.14, 0.06])
@@ -155,8 +127,5 @@ def _features(rng: np.random.Generator, ids: np.ndarray, silenced: set[str]) -> 
 
 
 def _jaspar(motif: str, factor: str, counts: Floats) -> str:
-    rows = (
-        f"{base} [ {' '.join(f'{count:3.0f}' for count in column)} ]\n"
-        for base, column in zip("ACGT", counts.T, strict=True)
-    )
-    return f">{motif} {factor}\n{''.join(rows)}"
+    rows = (" ".join(f"{count:3.0f}" for count in column) for column in counts.T)
+    return f">{motif} {factor}\n" + "".join(map("{} [ {} ]\n".format, "ACGT", rows))

@@ -1,7 +1,9 @@
 """A small genome with diverged LTR families, nested Alu-like insertions, and the annotation RepeatMasker would give."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,7 +35,7 @@ class SimulatedRepeats:
         texts = {
             "genome.fa": fasta_text(self.genome.items()),
             "genome.fa.out": repeatmasker_text(self.annotation),
-            "families.tsv": "".join(f"{name}\t{name}-int\t{_ltr_name(name)}\n" for name in self.prototypes),
+            "families.tsv": "".join(f"{name}\t{name}-int\t{name.replace('ERV', 'LTR')}\n" for name in self.prototypes),
             "prototypes.fa": fasta_text((f"{name}#LTR/ERV1", text) for name, text in self.prototypes.items()),
             "features.gff": "##gff-version 3\n" + "".join(map(_features_text, self.prototypes)),
         }
@@ -43,68 +45,63 @@ class SimulatedRepeats:
         return {name: folder / name for name in texts}
 
 
-@dataclass(frozen=True)
-class _Piece:
+class _Piece(NamedTuple):
     codes: Codes
     name: str = ""  # empty for unique sequence
     model_start: int = 0
     model_end: int = 0
     model_length: int = 0
-    strand: str = "+"
-    element: int = -1
     divergence: float = 0
+    element: int = -1
+    strand: str = "+"
 
 
-@dataclass
 class _Simulator:
-    rng: np.random.Generator
-    models: dict[str, Codes] = field(default_factory=dict)
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.models = {_SINE: self.random(300).codes}
 
-    def random(self, length: int) -> Codes:
-        return self.rng.choice(4, length, p=[0.29, 0.21, 0.21, 0.29]).astype(np.uint8)
+    def random(self, length: int) -> _Piece:
+        return _Piece(self.rng.choice(4, length, p=[0.29, 0.21, 0.21, 0.29]).astype(np.uint8))
 
     def add_family(self, family: str) -> str:
-        internal = self.random(INTERNAL_LENGTH)
+        internal, ltr = self.random(INTERNAL_LENGTH).codes, self.random(LTR_LENGTH).codes
         for start, end in FRAMES.values():
             codons = internal[start:end].reshape(-1, 3)
             codons[np.isin([decode(codon) for codon in codons], ["TAA", "TAG", "TGA"]), 0] = 1
             codons[0], codons[-1] = encode("ATG"), encode("TAA")
-        ltr = self.random(LTR_LENGTH)
-        self.models |= {_ltr_name(family): ltr, f"{family}-int": internal}
+        self.models |= {family.replace("ERV", "LTR"): ltr, f"{family}-int": internal}
         return decode(np.concatenate([ltr, internal, ltr]))
 
-    def copy(self, name: str, start: int, end: int, element: int, divergence: float) -> _Piece:
+    def copy(self, name: str, start: int, end: int, divergence: float, element: int = -1) -> _Piece:
         """Two of three substitutions are transitions, and there is a one-base indel for every twelve of them."""
-        codes = self.models[name][start:end].copy()
+        codes, indel = self.models[name][start:end].copy(), divergence / 24
         changed = self.rng.random(len(codes)) < divergence
         codes[changed] ^= self.rng.choice([2, 1, 3], changed.sum(), p=[2 / 3, 1 / 6, 1 / 6]).astype(np.uint8)
-        indel = divergence / 24
         codes = np.repeat(codes, self.rng.choice(3, len(codes), p=[indel, 1 - 2 * indel, indel]))
-        return _Piece(codes, name, start, end, len(self.models[name]), "+", element, divergence)
+        return _Piece(codes, name, start, end, len(self.models[name]), divergence, element)
+
+    def on_either_strand(self, *pieces: _Piece) -> list[_Piece]:
+        if self.rng.random() >= 0.5:
+            return list(pieces)
+        return [old._replace(codes=3 - old.codes[::-1], strand="+-"[old.strand == "+"]) for old in pieces[::-1]]
 
     def sine(self) -> _Piece:
-        piece = self.copy(_SINE, 0, len(self.models[_SINE]), -1, 0.1)
-        return _flipped(piece) if self.rng.random() < 0.5 else piece
+        return self.on_either_strand(self.copy(_SINE, 0, len(self.models[_SINE]), 0.1))[0]
 
-    def element(self, family: str, structure: str, number: int, divergence: float) -> list[_Piece]:
-        ltr, internal = (_ltr_name(family), 0, LTR_LENGTH), (f"{family}-int", 0, INTERNAL_LENGTH)
-        cut = int(self.rng.integers(600, INTERNAL_LENGTH - 600))
-        remnants = (
-            [ltr, (internal[0], 0, cut)],
-            [(internal[0], cut, INTERNAL_LENGTH), ltr],
-            [(internal[0], cut - 400, cut + 400)],
-        )
-        parts = {"solo_LTR": [ltr], "complete": [ltr, internal, ltr], "truncated": remnants[self.rng.integers(3)]}
-        pieces = []
-        for name, start, end in parts[structure]:
+    def element(self, number: int, family: str, structure: str, divergence: float) -> Iterator[_Piece]:
+        ltr, internal, last = (family.replace("ERV", "LTR"), 0, LTR_LENGTH), f"{family}-int", INTERNAL_LENGTH
+        cut = int(self.rng.integers(600, last - 600))
+        remnants = [ltr, (internal, 0, cut)], [(internal, cut, last), ltr], [(internal, cut - 400, cut + 400)]
+        whole = {"solo_LTR": [ltr], "complete": [ltr, (internal, 0, last), ltr]}
+        for name, start, end in whole.get(structure, remnants[self.rng.integers(3)]):
             # Older elements have had longer to collect insertions, which come singly or in stacks.
             if self.rng.random() < divergence * (end - start) / 600:
                 site = int(self.rng.integers(start + 100, end - 100))
-                pieces.append(self.copy(name, start, site, number, divergence))
-                pieces += [self.sine() for _ in range(self.rng.choice([1, 2, 10], p=[0.7, 0.2, 0.1]))]
+                yield self.copy(name, start, site, divergence, number)
+                yield from (self.sine() for _ in range(self.rng.choice([1, 2, 10], p=[0.7, 0.2, 0.1])))
                 start = site
-            pieces.append(self.copy(name, start, end, number, divergence))
-        return pieces
+            yield self.copy(name, start, end, divergence, number)
 
 
 def simulate_repeats(
@@ -119,7 +116,6 @@ def simulate_repeats(
     """Each family has `copies` elements: one identical to its prototype, the rest diverged by a share in the range
     given. About `spacing` bases of unique sequence, and sometimes a free insertion, lie between elements."""
     simulator = _Simulator(rng := np.random.default_rng(seed))
-    simulator.models[_SINE] = simulator.random(300)
     prototypes = {f"SimERV{number}": simulator.add_family(f"SimERV{number}") for number in range(1, families + 1)}
     plan = [
         (family, str(rng.choice(["solo_LTR", "complete", "truncated"], p=[0.5, 0.25, 0.25])), rng.uniform(*divergence))
@@ -130,16 +126,17 @@ def simulate_repeats(
     ]
     genome, rows = {}, []
     for index, members in enumerate(np.array_split(rng.permutation(len(plan)), chromosomes), 1):
-        pieces = [_Piece(simulator.random(spacing))]
-        for number in members:
-            family, structure, distance = plan[number]
-            own = simulator.element(family, structure, int(number), distance)
-            pieces += [_flipped(piece) for piece in own[::-1]] if rng.random() < 0.5 else own
-            before, after = (_Piece(simulator.random(int(rng.integers(spacing // 4, spacing)))) for _ in range(2))
+        pieces = [simulator.random(spacing)]
+        for number in members.tolist():
+            pieces += simulator.on_either_strand(*simulator.element(number, *plan[number]))
+            before, after = (simulator.random(int(rng.integers(spacing // 4, spacing))) for _ in range(2))
             pieces += [before, simulator.sine(), after] if rng.random() < 0.5 else [before, after]
         genome[f"chr{index}"] = decode(np.concatenate([piece.codes for piece in pieces]))
-        rows.append(_annotate(f"chr{index}", pieces))
+        edges = np.cumsum([0, *(len(piece.codes) for piece in pieces)])
+        placed = {"chrom": f"chr{index}", "start": edges[:-1], "end": edges[1:], "after": edges[-1] - edges[1:]}
+        rows.append(pd.DataFrame(placed).join(pd.DataFrame(pieces).drop(columns="codes")).query("name != ''"))
     annotation = pd.concat(rows, ignore_index=True)
+    annotation["classification"] = np.where(annotation["name"] == _SINE, "SINE/Alu", "LTR/ERV1")
     spans = annotation.groupby("element").agg({"chrom": "first", "start": "min", "end": "max", "strand": "first"})
     truth = spans.join(pd.DataFrame(plan, columns=["family", "structure", "divergence"]), how="inner")
     return SimulatedRepeats(genome, annotation, truth.sort_values(["chrom", "start"]), prototypes)
@@ -158,22 +155,6 @@ def repeatmasker_text(annotation: pd.DataFrame) -> str:
             f"{first:>6} {last:>5} {left:>6} {number:>5}\n"
         )
     return "".join(lines)
-
-
-def _ltr_name(family: str) -> str:
-    return family.replace("ERV", "LTR")
-
-
-def _flipped(piece: _Piece) -> _Piece:
-    return replace(piece, codes=3 - piece.codes[::-1], strand="-" if piece.strand == "+" else "+")
-
-
-def _annotate(chrom: str, pieces: list[_Piece]) -> pd.DataFrame:
-    lengths = np.array([len(piece.codes) for piece in pieces])
-    end = np.cumsum(lengths)
-    rows = pd.DataFrame({"chrom": chrom, "start": end - lengths, "end": end, "after": end[-1] - end})
-    rows = rows.join(pd.DataFrame(map(vars, pieces)).drop(columns="codes"))
-    return rows.assign(classification=np.where(rows["name"] == _SINE, "SINE/Alu", "LTR/ERV1"))[rows["name"] != ""]
 
 
 def _features_text(family: str) -> str:
