@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import pytest
 
@@ -156,3 +158,46 @@ def test_a_stretch_gets_only_its_best_explanation(simulated, tmp_path, minus, ri
     for family in ("Other", "SimERV1"):
         alone = search(options, tmp_path, genome, family=family).loci
         assert alone["locus"].tolist() == both.loci["locus"][both.loci["family"] == family].tolist()
+
+
+def test_features_under_another_id_spliced_and_on_the_other_strand(options, simulated, tmp_path, monkeypatch):
+    monkeypatch.setattr(importlib.import_module("wherefrom.loci.search"), "BATCH_BASES", 1)
+    prototype, (start, end) = simulated.prototypes["SimERV1"], FRAMES["gag"]
+    inner = reverse_complement(prototype[LTR_LENGTH:-LTR_LENGTH])
+    (tmp_path / "p.fa").write_text(fasta_text([("mine#LINE", inner)]))
+    rows = [("transposon", 0, len(inner), "mine"), ("misc_feature", 0, 100, "site")]
+    rows += [("CDS", start, start + 450, "gag"), ("CDS", start + 450, end, "gag"), ("gene", start, end, "gag")]
+    lines = [f"FBte1\t.\t{kind}\t{len(inner) - b + 1}\t{len(inner) - a}\t.\t-\t.\tName={n}\n" for kind, a, b, n in rows]
+    (tmp_path / "f.gff").write_text("".join(lines))
+    genome = {"one": FLANK + inner, "two": reverse_complement(inner) + FLANK}
+    result = search(options, tmp_path, genome, prototypes=tmp_path / "p.fa", features=tmp_path / "f.gff")
+    assert result.loci["intact_orfs"].tolist() == ["gag.1,gag.2", "gag.2,gag.1"]
+    assert result.features.query("feature == 'site'")["end"].tolist() == [len(FLANK + inner), 100]
+    assert "Reading frames" in (result.write(tmp_path / "out") / "report.html").read_text()
+
+
+def test_a_copy_that_holds_no_feature(options, simulated, tmp_path):
+    (tmp_path / "f.gff").write_text("SimERV1\t.\tCDS\t571\t1470\t.\t+\t.\tName=gag\n")
+    genome = {"one": FLANK + simulated.prototypes["SimERV1"][2_000:3_000] + FLANK}
+    result = search(options, tmp_path, genome, features=tmp_path / "f.gff")
+    assert (len(result.loci), len(result.features), len(result.orfs)) == (1, 0, 0)
+    assert (result.write(tmp_path / "out") / "orfs.tsv").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "cut short"),
+        (lambda text: text.replace("LENG  450", "LENG  451"), "cannot be read"),
+        (lambda text: "name\tsequence\n" + text, "neither FASTA nor"),
+        (lambda text: text + "\n" + text.replace("\n", "\r\n"), "More than one"),
+    ],
+)
+def test_bad_profiles_are_refused(files, tmp_path, damage, message):
+    alphabet = pyhmmer.easel.Alphabet.dna()
+    sequence = pyhmmer.easel.TextSequence(name="one", sequence=FLANK[:450]).digitize(alphabet)
+    with (path := tmp_path / "one.hmm").open("wb") as stream:
+        pyhmmer.plan7.Builder(alphabet).build(sequence, pyhmmer.plan7.Background(alphabet))[0].write(stream)
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(wherefrom.InputError, match=message):
+        wherefrom.loci(genome=files["genome.fa"], prototypes=path)

@@ -130,3 +130,10 @@ def test_classes_read_from_names_agree_with_dfam(shared_data):
     library = read_library(shared_data / "design/hmm/dfam1132_consensus.fa.gz")[:1132]
     is_ltr = library["classification"].str.startswith("LTR")
     assert ((library.index.map(nomenclature.class_of) == "LTR") == is_ltr).mean() > 0.995
+
+
+def test_a_library_gives_classes_and_lengths_to_hits(tmp_path):
+    (tmp_path / "hits").write_text("chr1 - mine 900 0 0 1 100 + 1001 1100 0 0 9999 -\n")
+    (tmp_path / "library.fa").write_text(">mine#SINE/tRNA\n" + "ACGT" * 100)
+    found = wherefrom.loci(tmp_path / "hits", library=tmp_path / "library.fa", classes="SINE").loci
+    assert found[["structure", "coverage"]].to_numpy().tolist() == [["truncated", 0.25]]

@@ -13,7 +13,7 @@ from wherefrom.core.run import recording
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import fasta_text
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genomic.locus_files import write_bed, write_gtf
+from wherefrom.formats.genomic.locus_files import bed_rows, gtf_rows, write_loci
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.genomes import Paths, read_outside
 from wherefrom.inputs.repeats import read_repertoires, read_sources
@@ -58,8 +58,8 @@ class LociResult(Result):
 
     def files(self) -> dict[str, Callable[[Path], object]]:
         writers: dict[str, Callable[[Path], object]] = {
-            "loci.gtf": partial(write_gtf, self.loci, self.exons),
-            "loci.bed": partial(write_bed, self.loci, self.exons),
+            "loci.gtf": partial(write_loci, gtf_rows, self.loci, self.exons),
+            "loci.bed": partial(write_loci, bed_rows, self.loci, self.exons),
         }
         if self.outside:
             text = fasta_text((record.name, record.sequence) for record in self.outside)

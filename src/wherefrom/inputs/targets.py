@@ -13,8 +13,7 @@ from wherefrom.core.sequences import Record, spelled_like
 from wherefrom.formats.fasta import is_fasta, read_fasta
 from wherefrom.formats.files import PathLike, refuse_larger
 from wherefrom.formats.genomic.gff import LABELS
-from wherefrom.formats.genomic.regions import frame_regions, is_region_table, read_regions
-from wherefrom.formats.tables.table import read_table
+from wherefrom.formats.genomic.regions import frame_regions, read_regions
 from wherefrom.formats.tables.workbooks import split_workbook
 from wherefrom.inputs.genomes import Paths, ReferenceGenome, load_reference, read_outside
 from wherefrom.probes.search.genome import Genome
@@ -56,7 +55,7 @@ def read_targets(source: TargetSource) -> tuple[pd.DataFrame | list[Record], lis
         exons = database.exons[["start", "end", "region"]].reset_index(drop=True)
         return frame_regions(loci.assign(**exons)), list(database.outside)
     if split_workbook(source):
-        return frame_regions(read_table(source)), []
+        return read_regions(source), []
     path = Path(source)
     if path.is_dir():
         if not (path / "loci.gtf").is_file():
@@ -65,7 +64,7 @@ def read_targets(source: TargetSource) -> tuple[pd.DataFrame | list[Record], lis
     if is_fasta(path):
         refuse_larger(path, LARGEST_FASTA_MB, "A FASTA file of targets", "The targets come first, then the genome.")
         return list(read_fasta(path)), []
-    regions = frame_regions(read_table(path)) if is_region_table(path) else read_regions(path)
+    regions = read_regions(path)
     beside = path.with_name("outside.fa")
     from_loci = beside.is_file() and (regions["repertoire"] != "").any()
     return regions, list(read_fasta(beside)) if from_loci else []

@@ -10,7 +10,7 @@ from wherefrom.core.intervals import STRIDE, covered_before, disjoint_exons, on_
 from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Integers
 from wherefrom.loci import chain_kernels as kernels
-from wherefrom.loci.database import STRUCTURES, Database, components
+from wherefrom.loci.database import Database, components
 from wherefrom.loci.models import BODY, INTERNAL, LONGEST_LTR, LTR, UNRESOLVED
 from wherefrom.loci.nomenclature import safe_name, stem_of
 
@@ -19,7 +19,6 @@ L1_PIECES = {"_5end": (0, 2_150), "_orf2": (2_100, 5_400), "_3end": (5_250, 6_15
 L1_LENGTH = 6_150
 LOCAL_DUPLICATION = 600  # bases, in the model and in the gap before the repeated stretch
 COMPLETE_COVERAGE = 0.9  # of its model, for an element that has no LTRs
-_REGIONS = ("5LTR", "LTR", "3LTR", "internal", "body")
 _CHAINED = ["start", "end", "bare", "model_start", "model_end", "model_length", "model", "kin", "role", "usable"]
 
 
@@ -40,21 +39,23 @@ def rebuild(
     of_class = models["repeat_class"].isin(models["repeat_class"][chosen]).to_numpy()
     hits = _in_reading_order(fragments, standing & of_class[model], standing, others)
     _place_on_models(hits, models)
+
     element = _elements(hits, models, unseen_insertion)
     wanted = np.bincount(element, chosen[hits["model"]]) > 0
     hits["locus"] = (np.cumsum(wanted) - 1)[element]
     hits = hits if wanted.all() else hits[wanted[element]].reset_index(drop=True)
     loci, region = _label(hits, models, fragments)
     pieces = fragments[["start", "end"]].take(hits["row"]).assign(locus=hits["locus"].array, region=region)
+    exons = disjoint_exons(pieces[hits["usable"].to_numpy()])
 
-    hit = np.full(len(fragments), -1)
-    hit[hits["row"]] = np.arange(len(hits))
-    rows = np.flatnonzero(hit[winner] >= 0)
-    placed, hit = fragments.take(rows), hit[winner[rows]]
+    hit_of_row = np.full(len(fragments), -1)
+    hit_of_row[hits["row"]] = np.arange(len(hits))
+    rows = np.flatnonzero(hit_of_row[winner] >= 0)
+    placed, hit = fragments.take(rows), hit_of_row[winner[rows]]
     placed["locus"], placed["region"] = hits["locus"].to_numpy()[hit], region[hit]
     placed["best"], placed["displaced"] = hits["best"].to_numpy()[hit] & unbeaten[rows], ~unbeaten[rows]
     placed["source"] = loci["source"].array[placed["locus"]]
-    return {"loci": loci, "exons": disjoint_exons(pieces[hits["usable"].to_numpy()]), "fragments": placed}
+    return {"loci": loci, "exons": exons, "fragments": placed}
 
 
 def _in_reading_order(
@@ -194,16 +195,20 @@ def _label(hits: pd.DataFrame, models: pd.DataFrame, fragments: pd.DataFrame) ->
     middle, (first, last) = (hits["start"] + hits["end"]).to_numpy() // 2, span.to_numpy()[locus].T
     flank = (role == LTR) & (role[leader] == INTERNAL)[locus]
     five, three = flank & (middle < first), flank & (middle > last)
-    region = np.select([five, three, role == LTR, role == INTERNAL], [0, 2, 1, 3], 4)
+    region = _first_true({"5LTR": five, "3LTR": three, "LTR": role == LTR, "internal": role == INTERNAL}, "body")
 
     on_model = (locus[core] * STRIDE + hits[edge].to_numpy()[core].clip(0) for edge in ("model_start", "model_end"))
     start, end = union(*on_model)
     coverage = np.minimum(np.bincount(start // STRIDE, end - start) / hits["model_length"].to_numpy()[leader], 1)
     flanked = np.bincount(locus, five) * np.bincount(locus, three) > 0
     whole = np.where(role[leader] == INTERNAL, flanked, coverage >= COMPLETE_COVERAGE)
-    structure = np.select([role[leader] == LTR, role[leader] == UNRESOLVED, whole], [0, 3, 1], 2)
+    structures = {"solo_LTR": role[leader] == LTR, "unresolved": role[leader] == UNRESOLVED, "complete": whole}
     loci = fragments[["chrom", "strand"]].take(hits["row"].to_numpy()[leader]).reset_index(drop=True)
     for column, label in (("family", "family"), ("repertoire", "repeat_class"), ("source", "source")):
         loci[column] = pd.Categorical(models[label].map(safe_name))[hits["model"].to_numpy()[leader]]
-    loci["structure"], loci["coverage"] = pd.Categorical.from_codes(structure, STRUCTURES), coverage.round(3)
-    return loci, pd.Categorical.from_codes(region, _REGIONS)
+    return loci.assign(structure=_first_true(structures, "truncated"), coverage=coverage.round(3)), region
+
+
+def _first_true(flags: dict[str, Flags], otherwise: str) -> pd.Categorical:
+    codes = np.select(list(flags.values()), list(range(len(flags))), len(flags))
+    return pd.Categorical.from_codes(codes, [*flags, otherwise])

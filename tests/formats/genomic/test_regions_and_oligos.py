@@ -108,6 +108,7 @@ def test_in_a_repeat_track_each_copy_is_a_locus(saved):
     ],
 )
 def test_targets_are_read_by_their_headings(saved, text):
+    assert read_regions(saved(text), genes_only=True).iloc[0, :5].tolist() == ["c", 5, 9, "-", "x"]
     assert read_targets(saved(text))[0].iloc[0, :5].tolist() == ["c", 5, 9, "-", "x"]
 
 

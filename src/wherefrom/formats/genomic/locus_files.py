@@ -16,34 +16,20 @@ _LOCI_PER_BLOCK = 10_000
 _LABELS = ("locus", "chrom", "strand", "family", "structure", "repertoire")
 
 
-def write_gtf(loci: pd.DataFrame, exons: pd.DataFrame, path: Path) -> None:
-    """A `gene` line for each locus, then its exons, each with its `region`. Telescope counts by `locus`."""
-    _write(loci, exons, path, _gtf_lines)
-
-
-def write_bed(loci: pd.DataFrame, exons: pd.DataFrame, path: Path) -> None:
-    """BED12 with a block for each exon, then family, structure, repertoire and the region of each block."""
-    _write(loci, exons, path, _bed_lines)
-
-
-def _write(
-    loci: pd.DataFrame,
-    exons: pd.DataFrame,
-    path: Path,
-    rows: Callable[[pd.DataFrame, pd.DataFrame, Integers], pa.Array],
-) -> None:
+def write_loci(rows: Callable[..., pa.Array], loci: pd.DataFrame, exons: pd.DataFrame, path: Path) -> None:
     """`rows` gets some loci, their exons, and the bounds of each locus's exons among these."""
     bounds = np.searchsorted(exons["locus"].to_numpy(), np.arange(len(loci) + 1))
-    pieces = (
-        (loci.iloc[block], exons.iloc[cuts[0] : cuts[-1]], cuts - cuts[0])
-        for block in blocks(len(loci), _LOCI_PER_BLOCK)
-        for cuts in [bounds[block.start : block.stop + 1]]
-    )
+
+    def text(block: slice) -> pa.Buffer:
+        cuts = bounds[block.start : block.stop + 1]
+        return as_lines(rows(loci.iloc[block], exons.iloc[cuts[0] : cuts[-1]], cuts - cuts[0]))
+
     with path.open("wb") as stream:
-        stream.writelines(thread_imap(lambda piece: as_lines(rows(*piece)), pieces))
+        stream.writelines(thread_imap(text, blocks(len(loci), _LOCI_PER_BLOCK)))
 
 
-def _gtf_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> pa.Array:
+def gtf_rows(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> pa.Array:
+    """A `gene` line for each locus, then its exons, each with its `region`. Telescope counts by `locus`."""
     name, chrom, strand, family, structure, repertoire = (_texts(loci[label]) for label in _LABELS)
     described = joined(
         "\t.\t", strand, '\t.\tgene_id "', name, '"; transcript_id "', name, '"; locus "', name,
@@ -58,14 +44,13 @@ def _gtf_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> pa.
     return joined(chrom.take(locus), kind, pa.array(start + 1), "\t", pa.array(end), described.take(locus), ending)
 
 
-def _bed_lines(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> pa.Array:
+def bed_rows(loci: pd.DataFrame, exons: pd.DataFrame, bounds: Integers) -> pa.Array:
+    """BED12 with a block for each exon, then family, structure, repertoire and the region of each block."""
     name, chrom, strand, family, structure, repertoire = (_texts(loci[label]) for label in _LABELS)
     start, end, count = pa.array(loci["start"]), pa.array(loci["end"]), np.diff(bounds)
     sizes, offsets = exons["end"] - exons["start"], exons["start"] - np.repeat(loci["start"].to_numpy(), count)
-    sizes, offsets, regions = (
-        pc.binary_join(pa.ListArray.from_arrays(bounds, _texts(items)), ",")
-        for items in (sizes, offsets, exons["region"])
-    )
+    lists = (pa.ListArray.from_arrays(bounds, _texts(items)) for items in (sizes, offsets, exons["region"]))
+    sizes, offsets, regions = (pc.binary_join(items, ",") for items in lists)
     bed12 = chrom, start, end, name, "0", strand, start, end, "0", pa.array(count), sizes, offsets
     return joined(*bed12, family, structure, repertoire, regions, separator="\t")
 

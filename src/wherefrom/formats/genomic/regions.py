@@ -12,7 +12,7 @@ from wherefrom.core.errors import InputError, listing
 from wherefrom.core.samples import name_key
 from wherefrom.formats.files import PathLike, holds_more, open_text
 from wherefrom.formats.genomic.gff import LABELS, gather_loci, parse_feature
-from wherefrom.formats.tables.table import find_column
+from wherefrom.formats.tables.table import find_column, is_text_file, read_table
 
 COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "line")
 MOST_LINES = 20_000_000
@@ -30,12 +30,14 @@ _sequence_name = lru_cache(unquote)
 
 
 def read_regions(path: PathLike, *, genes_only: bool = False) -> pd.DataFrame:
-    """Read BED3 to BED12, GTF or GFF3, told apart by content, into zero-based half-open `COLUMNS`.
+    """Read BED3 to BED12, GTF, GFF3 or a table with a header, told apart by content, into zero-based `COLUMNS`.
 
     Rows of one `locus` are its exons; those of a gene's transcripts may overlap. Each BED line is a locus, and
     `line` tells apart lines that share a name. A missing strand is '.', and a missing label is ''.
     `genes_only` leaves out the repeats that a GFF3 file has beside its genes.
     """
+    if not is_text_file(path) or _is_table(path):
+        return frame_regions(read_table(path))
     if holds_more(path, b"\n", MOST_LINES):
         raise InputError(f"{path} is too large. A BED, GTF or GFF file may have {MOST_LINES:,} lines.")
     first = next(_data_lines(path), None)
@@ -78,7 +80,7 @@ def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{label: texts(label) for label in COLUMNS[5:-1]}, line=0 if by_locus else table.index)
 
 
-def is_region_table(path: PathLike) -> bool:
+def _is_table(path: PathLike) -> bool:
     """Whether a file's header names the columns of regions, in an order that is neither BED's nor GTF's."""
     with open_text(path) as stream:
         top = [[name_key(field) for field in _split(line)] for line in islice(stream, _HEADER_LINES)]
