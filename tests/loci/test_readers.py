@@ -141,7 +141,10 @@ def test_other_files_are_refused_with_the_cause(tmp_path, text, message):
         read_repeats(tmp_path / "file")
 
 
-@pytest.mark.parametrize(("old", "new", "message"), [("585", "#N/A", "line 2"), ("\trepName", "", "repName|regular")])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("585", "#N/A", "line 2"), ("463", "n/a", "score"), ("\trepName", "", "repName|regular")],
+)
 def test_a_damaged_ucsc_table_is_not_misread(tmp_path, old, new, message):
     path = write(tmp_path / "rmsk", "ucsc", [Row("chr1", 5, 9, "+", "LTR7", 1, 5)] * 2)
     path.write_text(path.read_text().replace(old, new, 1))

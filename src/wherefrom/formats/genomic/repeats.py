@@ -59,11 +59,12 @@ _HEADINGS = {
     "Dfam hits": {
         "model_start": "hmm-st", "model_end": "hmm-en", "start": "ali-st", "end": "ali-en", "score": "bits",
         "target": "target|target name|seq_name", "query": "query|query name|family_name", "length": "modlen",
+        "strand": "strand",
     },
     "UCSC rmsk": {
         "chrom": "genoName", "start": "genoStart", "end": "genoEnd", "name": "repName", "score": "swScore",
         "model_start": "repStart", "model_end": "repEnd", "model_left": "repLeft",
-        "classification": "repClass", "superfamily": "repFamily",
+        "classification": "repClass", "superfamily": "repFamily", "strand": "strand",
     },
 }  # fmt: skip
 _OPTIONAL = {"swScore", "repClass", "repFamily", "modlen"}
@@ -146,7 +147,8 @@ def _parse(path: PathLike, layout: _Layout, top: int, block: tuple[TextColumn, I
         texts = (_cross_match_as_out(line) if re.match(layout.row, line) else "" for line in lines.texts())
         lines = TextColumn.of_lines("".join(f"{line}\n" for line in texts).encode())
     wanted = {position: name for position, name in enumerate(layout.fields.split()) if name != "."}
-    fields = dict(zip(wanted.values(), (lines.fields if r"\t" in layout.row else lines.words)(wanted), strict=True))
+    split = lines.fields if layout.title in ("UCSC rmsk", "RepeatMasker GFF") else lines.words
+    fields = dict(zip(wanted.values(), split(wanted), strict=True))
     is_row = _NUMERIC[fields["start"].letters()] & (lines.letters() != ord("#"))
     if layout.fields == _OUT:  # where the class is missing, the numbers after it would all be misread
         is_row &= ~_NUMERIC[fields["classification"].letters()]
@@ -184,7 +186,7 @@ def _with_attributes(rows: pd.DataFrame, attributes: list[str]) -> pd.DataFrame:
 def _by_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     title = "Dfam hits" if find_column(table, "hmm-st") else "UCSC rmsk"
     found = {field: find_column(table, *names.split("|")) for field, names in _HEADINGS[title].items()}
-    if not any(found.values()):
+    if not any(column for field, column in found.items() if field != "strand"):
         raise InputError(
             f"{source_of(table)} is not repeat annotation in a known form: RepeatMasker .out or GFF, "
             "a UCSC rmsk table with all its fields, or hits from Dfam or nhmmer (--dfamtblout or --tblout). "
@@ -192,15 +194,12 @@ def _by_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
         )
     if table.empty:
         raise InputError(f"{source_of(table)} has a header but no rows.")
-    rows = pd.DataFrame(index=table.index)
-    for field, names in (_HEADINGS[title] | {"strand": "strand"}).items():
-        if names in _OPTIONAL and not found[field]:
-            continue
-        cells = table[require_column(table, *names.split("|"))]
-        if field in _TEXT_FIELDS:
-            rows[field] = pd.Categorical(cells.astype("string").fillna("").astype(object))
-        else:
-            rows[field] = parse_numbers(cells.to_frame())
+    wanted = {field: names for field, names in _HEADINGS[title].items() if names not in _OPTIONAL or found[field]}
+    columns = {field: require_column(table, *names.split("|")) for field, names in wanted.items()}
+    numeric = {field: column for field, column in columns.items() if field not in _TEXT_FIELDS}
+    rows = pd.DataFrame(parse_numbers(table[list(numeric.values())]), table.index, list(numeric)).fillna({"score": 0})
+    for field in columns.keys() - numeric:
+        rows[field] = pd.Categorical(table[columns[field]].astype("string").fillna("").astype(object))
     return rows, title
 
 
@@ -265,7 +264,8 @@ def _as_fragments(rows: pd.DataFrame, source: str, zero_based: bool) -> pd.DataF
         note(f"Model coordinates ran backwards, and were swapped, in {counted(backwards, 'row')}.")
     numbers: dict[str, object] = {"start": start, "end": end, "model_length": length}
     numbers |= {"model_start": np.minimum(first - 1, last), "model_end": np.maximum(first - 1, last)}
-    numbers["score"] = rows["score"].fillna(0) if "score" in rows else (end - start).astype(float)
+    numbers["score"] = score = rows.get("score", (end - start).astype(float))
+    refuse(~np.isfinite(score), "no number for its score")
     numbers["mark"] = rows["mark"].fillna(-1).astype(np.int64) if "mark" in rows else -1
     return pd.DataFrame(labels | numbers, rows.index, copy=False)
 
