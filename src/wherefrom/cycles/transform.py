@@ -45,7 +45,7 @@ class NegativeBinomial:
     """Anscombe's transform for counts whose variance is shot_noise × mean + dispersion × mean²."""
 
     dispersion: float
-    shot_noise: float = 1.0
+    shot_noise: float
 
     def __call__(self, counts: Floats) -> Floats:
         ratio = self.dispersion / self.shot_noise
@@ -68,48 +68,29 @@ class NegativeBinomial:
         return f"Anscombe's transform for negative binomial counts (variance {variance})"
 
 
-def mean_and_replicate_variance(values: Floats, time: Integers) -> tuple[Floats, Floats]:
-    """Each gene's mean, and its variance pooled within time points; NaN where it has no replicates."""
-    courses = summarize_courses(values, time)
-    return courses.level.ravel(), courses.noise
-
-
 def fit_two_component(values: Floats, time: Integers) -> TwoComponent:
     """Background and additive noise come from the dimmest 20% of genes, multiplicative noise from the brightest 5%."""
-    mean, variance = mean_and_replicate_variance(values, time)
+    courses = summarize_courses(values, time)
+    mean, variance = courses.level.ravel(), courses.noise
     # A gene that never varies was floored or never seen, and says nothing about noise.
-    usable = np.flatnonzero(variance > 0)
-    if not usable.size:
-        return _plain_logarithm(values)
-    ranked = usable[np.argsort(mean[usable], kind="stable")]
-    dim, bright = (
-        ranked[: int(np.ceil(ADDITIVE_SHARE * len(ranked)))],
-        ranked[int((1 - MULTIPLICATIVE_SHARE) * len(ranked)) :],
-    )
-    alpha = float(mean[dim].mean())
-    above = values[bright] - alpha
-    log_variance = mean_and_replicate_variance(np.log(np.where(above > 0, above, np.nan)), time)[1]
-    if not (log_variance > 0).any():
-        return _plain_logarithm(values)
+    ranked = np.flatnonzero(variance > 0)[np.argsort(mean[variance > 0], kind="stable")]
+    dim = ranked[: int(np.ceil(ADDITIVE_SHARE * len(ranked)))]
+    alpha = float(mean[dim].mean()) if len(dim) else 0.0
+    above = values[ranked[int((1 - MULTIPLICATIVE_SHARE) * len(ranked)) :]] - alpha
+    log_variance = summarize_courses(np.log(np.where(above > 0, above, np.nan)), time).noise
+    if not (log_variance > 0).any():  # with no replicates to learn from, a logarithm that flattens among low values
+        positive = values[values > 0]
+        return TwoComponent(0.0, float(np.quantile(positive, ADDITIVE_SHARE / 2) ** 2) if positive.size else 1.0)
     growth = np.exp(np.nanmean(log_variance))
     return TwoComponent(alpha, float(variance[dim].mean() / (growth * (growth - 1))))
 
 
-def _plain_logarithm(values: Floats) -> TwoComponent:
-    """With no replicates to learn from: a logarithm that flattens out among the lowest values."""
-    positive = values[values > 0]
-    return TwoComponent(0.0, float(np.quantile(positive, ADDITIVE_SHARE / 2) ** 2) if positive.size else 1.0)
-
-
 def fit_negative_binomial(counts: Floats, time: Integers) -> NegativeBinomial:
     """Fit variance against mean as a gamma regression. `counts` are already corrected for depth."""
-    mean, variance = mean_and_replicate_variance(counts, time)
-    usable = variance > 0
-    if not usable.any():
-        return NegativeBinomial(USUAL_DISPERSION)
-    terms, variance = np.column_stack([mean**2, mean])[usable], variance[usable]
-    fit = np.array([USUAL_DISPERSION, 1.0])
-    for _ in range(30):
+    courses, fit = summarize_courses(counts, time), np.array([USUAL_DISPERSION, 1.0])
+    usable = courses.noise > 0
+    terms, variance = courses.level[usable] ** [2, 1], courses.noise[usable]
+    for _ in range(30 if usable.any() else 0):
         expected = terms @ fit
         # Each term grows or shrinks by how far the genes that it accounts for are off. Outliers are capped.
         shares = terms / expected[:, None]

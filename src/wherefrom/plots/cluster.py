@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import TimeDesign
 from wherefrom.plots.links import link_panel
-from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, shorten
+from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, new_panels, shorten
 from wherefrom.plots.time_courses import TimeAxis, condition_colours
 
 MOST_LINES = 250
@@ -24,14 +24,14 @@ def _panels(count: int, axis: TimeAxis, values: Floats, y_label: str) -> tuple[F
     columns = min(count, 3 if count in (5, 6) else 4, max(1, 6 // len(axis.parts)))
     rows, bottom = -(-count // columns), 0.45 + axis.label_inches
     width, height = min(9.0, 2 + 2.6 * columns * len(axis.parts)), 1.75 * rows + bottom + 0.4
-    figure, grid = new_figure(rows, columns, size=(width, height), squeeze=False)
+    figure, panels = new_panels(count, columns, width, (height - 0.4) / rows)
     figure.set_layout_engine(None)
     figure.subplots_adjust(0.7 / width, bottom / height, 0.99, 1 - 0.3 / height, wspace=0.1, hspace=0.28)
     figure.supylabel(y_label, fontsize=9, x=0.1 / width)
     figure.supxlabel("Time", fontsize=9, y=0.05 / height)
     low, high = np.nanmin(values), np.nanmax(values)
     margin = 0.05 * (high - low) or 1.0
-    for number, axes in enumerate(grid.flat[:count]):
+    for number, axes in enumerate(panels):
         axes.set(xlim=(-0.4, axis.x[-1] + 0.4), xticks=[])
         axes.set_ylim(low - margin, high + margin * (3 if len(axis.parts) > 1 else 1))
         axes.yaxis.set_major_locator(NullLocator() if number % columns else MaxNLocator(4))
@@ -40,18 +40,14 @@ def _panels(count: int, axis: TimeAxis, values: Floats, y_label: str) -> tuple[F
         axis.label_conditions(axes, 0.9)
         for x in axis.x[axis.groups.late]:
             axes.axvspan(x - 0.5, x + 0.5, color="#F0F0F0", zorder=0, linewidth=0)
-    for spare in grid.flat[count:]:
-        spare.remove()
-    return figure, list(grid.flat[:count])
+    return figure, panels
 
 
 def cluster_panels(
     courses: Floats, member: Integers, overview: pd.DataFrame, profiles: pd.DataFrame, design: TimeDesign, y_label: str
 ) -> Figure:
     """Fig. 4A of Lin et al. 2004: the genes, their mean in yellow, the standard deviation, minimum and maximum."""
-    reach = np.concatenate(
-        [profiles["min"], profiles["max"], *(profiles["mean"] + side * profiles["sd"] for side in (-1, 1))]
-    )
+    reach = np.ravel([profiles["min"], profiles["max"], *(profiles["mean"] + by * profiles["sd"] for by in (-1, 1))])
     axis = TimeAxis(design)
     figure, panels = _panels(len(overview), axis, reach, y_label)
     for axes, (number, profile) in zip(panels, profiles.groupby("cluster"), strict=True):
@@ -61,9 +57,7 @@ def cluster_panels(
         for part, colour in zip(axis.parts, condition_colours(design.conditions), strict=True):
             points = np.dstack(np.broadcast_arrays(axis.x[part], genes[:, part]))
             lines = [line[~np.isnan(line[:, 1])] for line in points]
-            axes.add_collection(
-                LineCollection(lines, colors=colour, linewidths=0.6, alpha=alpha, rasterized=True), autolim=False
-            )
+            axes.add_collection(LineCollection(lines, colors=colour, lw=0.6, alpha=alpha, rasterized=True))
             axes.plot(axis.x[part], mean[part], color=INK, linewidth=2.8, zorder=2)
             axes.plot(axis.x[part], mean[part], color=YELLOW, linewidth=1.8, zorder=3)
         axes.plot(np.tile(axis.x, 2), np.concatenate([profile["min"], profile["max"]]), "_", color=INK, ms=4)

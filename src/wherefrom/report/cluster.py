@@ -1,6 +1,7 @@
 """The report of `cluster`."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,30 @@ from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.plots import cluster as plots
 from wherefrom.plots.time_courses import heat_map
+from wherefrom.report.cycle import preparation, replicates_chart
 from wherefrom.report.page import Page, Plot, Section, Table
-from wherefrom.report.time_courses import replicates_chart, transform_sentence
 
 _KEY = {
     "mean_correlation": "Of the members with their cluster's mean. Near 1 is a tight cluster; a low one shares little.",
     "correlation": "Of the gene's course with its cluster's mean. Near 1 is good.",
     "probability": "That the gene belongs to this cluster and not to another. Near 0.5, it lies between two.",
 }
+_PANELS = (
+    f"Genes as thin lines (at most {plots.MOST_LINES} a panel) and their mean in yellow. Bars are one standard "
+    "deviation, and dashes the minimum and maximum."
+)
+_EXAMPLES = (
+    "The examples are the sure members that change most. For the categories that each cluster is rich in, give this "
+    "output folder to wherefrom enrich."
+)
+_HEAT_MAP = "Each gene's mean at each time, by cluster and with the closest members first. Grey is missing."
+_CLASSES = "The clusters' mean courses, grouped by how well they correlate."
+_SCORES = f"The paper's two scores for each number of components; cross-validation is {FOLDS}-fold, over genes."
+_CONTINUUM = (
+    "Where courses shade into one another, as phases around a clock do, clusters are slices of that continuum, and "
+    "their number is a resolution and not a finding. Probabilities hold within this fit, and do not say that a cluster "
+    "would recur in another experiment."
+)
 
 
 def _choice(summary: Mapping[str, Any]) -> str:
@@ -38,7 +55,7 @@ def _methods(study: TimeCourse, summary: Mapping[str, Any]) -> str:
     standardised = " Each gene was centred and divided by the standard deviation of its time-point means."
     shapes = summary["standardized"] and summary["method"] == "robust"
     unassigned = (
-        " All components shared one within-cluster variance, and genes that were nearer to a flat line than to their "
+        " Within-cluster variances were capped at their mean, and genes that were nearer to a flat line than to their "
         f"cluster's mean, or in a component with no shape, were left unassigned ({summary['unassigned']:,})."
     )
     conditions = " The conditions' courses were clustered side by side." * (len(summary["conditions"]) > 1)
@@ -46,7 +63,7 @@ def _methods(study: TimeCourse, summary: Mapping[str, Any]) -> str:
     tails = summary["tails"] and f", with Student t tails ({summary['tails']:g} degrees of freedom)"
     return (
         f"{len(study):,} genes at {len(study.design.labels)} time points ({len(study.samples)} samples) were clustered "
-        f"with wherefrom {VERSION}. {transform_sentence(study)}{standardised if summary['standardized'] else ''} The "
+        f"with wherefrom {VERSION}. {preparation(study)}{standardised if summary['standardized'] else ''} The "
         f"mixture model of Lin et al. (2004), which separates within-cluster from replicate variance{tails or ''}, was "
         f"fitted by EM from {counted(summary['restarts'], 'random start')} for each K and by merging larger fits. "
         f"{_choice(summary)}{unassigned if shapes else ''}{subjects}{conditions} Clusters were ordered by peak time, "
@@ -55,61 +72,25 @@ def _methods(study: TimeCourse, summary: Mapping[str, Any]) -> str:
 
 
 def cluster_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
-    clusters, overview, profiles, selection = (
-        tables[name] for name in ("clusters", "overview", "profiles", "selection")
-    )
+    clusters, overview, profiles = tables["clusters"], tables["overview"], tables["profiles"]
     member, design = clusters["cluster"].reindex(study.genes).to_numpy(), study.design
     given = summarize_courses(study.values, design.group)
     courses = (given.standardized() if summary["standardized"] else given).observed
     y_label = "Standardised expression" if summary["standardized"] else study.scale_label
     shading = " The asynchronous period is shaded." if design.late.any() else ""
-    panels = Plot(
-        "clusters",
-        lambda: plots.cluster_panels(courses, member, overview, profiles, design, y_label),
-        f"Genes as thin lines (at most {plots.MOST_LINES} a panel) and their mean in yellow. Bars are one standard "
-        f"deviation, and dashes the minimum and maximum.{shading}",
-        table="clusters",
-    )
     ordered = clusters.sort_values(["cluster", "correlation"], ascending=[True, False])
-    rows = courses[study.genes.get_indexer(ordered.index)]
-    rows = rows - np.nanmean(rows, axis=1, keepdims=True)
-    heat = Plot(
-        "heatmap",
-        lambda: heat_map(rows, ordered.index, design, f"{y_label}, about the gene's mean", ordered["cluster"]),
-        "Each gene's mean at each time, by cluster and with the closest members first. Grey is missing.",
-    )
-    classes = Plot(
-        "classes",
-        lambda: plots.class_panels(overview, profiles, design, y_label),
-        f"The clusters' mean courses, grouped by how well they correlate.{shading}",
-    )
-    curves = Plot(
-        "selection",
-        lambda: plots.selection_curves(selection, summary["k"]),
-        f"The paper's two scores for each number of components; cross-validation is {FOLDS}-fold, over genes.",
-    )
-    chart = replicates_chart(study, clusters.index)
+    rows = (courses - np.nanmean(courses, axis=1, keepdims=True))[study.genes.get_indexer(ordered.index)]
+    panels = partial(plots.cluster_panels, courses, member, overview, profiles, design, y_label)
+    heat = partial(heat_map, rows, ordered.index, design, f"{y_label}, about the gene's mean", ordered["cluster"])
+    classes = partial(plots.class_panels, overview, profiles, design, y_label)
+    curves = Plot("selection", partial(plots.selection_curves, tables["selection"], summary["k"]), _SCORES)
+    groups = Plot("clusters", panels, _PANELS + shading, table="clusters")
+    genes = Table(clusters, "clusters.tsv", replicates_chart(study, clusters.index), key=_KEY)
     sections = [
-        Section(
-            "Clusters",
-            [
-                panels,
-                "The examples are the sure members that change most. For the categories that each cluster is rich in, "
-                "give this output folder to wherefrom enrich.",
-                Table(overview, "overview.tsv", key=_KEY),
-            ],
-        ),
-        Section("Genes by time", [heat]),
-        Section("Broad classes", [classes]),
-        Section(
-            "Number of clusters",
-            [
-                f"{_choice(summary)} Where courses shade into one another, as phases around a clock do, clusters are "
-                "slices of that continuum, and their number is a resolution and not a finding. Probabilities hold "
-                "within this fit, and do not say that a cluster would recur in another experiment.",
-                curves,
-            ],
-        ),
-        Section("Genes", ["Choose a gene to see its replicates.", Table(clusters, "clusters.tsv", chart, key=_KEY)]),
+        Section("Clusters", [groups, _EXAMPLES, Table(overview, "overview.tsv", key=_KEY)]),
+        Section("Genes by time", [Plot("heatmap", heat, _HEAT_MAP)]),
+        Section("Broad classes", [Plot("classes", classes, _CLASSES + shading)]),
+        Section("Number of clusters", [f"{_choice(summary)} {_CONTINUUM}", curves]),
+        Section("Genes", ["Choose a gene to see its replicates.", genes]),
     ]
     return Page("Clusters of time courses", sections, _methods(study, summary))

@@ -1,6 +1,7 @@
-"""The report of `cycle`."""
+"""The report of `cycle`, and what that of `cluster` shares with it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,14 @@ from matplotlib.figure import Figure
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.design import without_covariates
+from wherefrom.cycles.design import PERIODS, without_covariates
 from wherefrom.cycles.detection.quality import POOR_NOISE
 from wherefrom.cycles.study import TimeCourse
-from wherefrom.cycles.transform import mean_and_replicate_variance
 from wherefrom.plots import cycle as plots
 from wherefrom.plots.time_courses import heat_map
+from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Chart, Link, Measure, Page, Plot, Section, Table
 from wherefrom.report.reasons import why_not_called
-from wherefrom.report.time_courses import replicates_chart, transform_sentence
 
 _GENE_TEXT = {
     "phases": "A cycle gene changes over the synchronous time points, and its asynchronous replicates scatter as that "
@@ -29,7 +29,7 @@ _GENE_TEXT = {
     "rhythm": "variance_ratio is the variance that the rhythm explains over that of the residuals.",
 }
 _TITLES = {"change-over-time": "Genes that change over time", "rhythm": "Genes with a rhythm"}
-EXAMPLES = 6
+EXAMPLES, MOST_POINTS = 6, 6000
 _METHOD_TEXT = {
     "phases": "Genes whose synchronous course had p < 0.1 and spanned at least {min_fold:.2g}-fold were candidates. "
     "Noise that genes share was removed by regression across genes. Residuals between asynchronous replicates were "
@@ -43,6 +43,29 @@ _METHOD_TEXT = {
 }
 
 
+def replicates_chart(study: TimeCourse, genes: pd.Index) -> Chart:
+    """Plots the replicates of the gene chosen in a table. The first of `genes` are the surest to get a plot."""
+    design = study.design
+    periods = [PERIODS[int(late)] for late in design.late] if design.late.any() else None
+    return scatter_chart(
+        study.values[study.genes.get_indexer(genes)],
+        samples=list(study.samples),
+        x={"Time": (design.time if design.place is None else design.place).tolist()},
+        x_ticks=design.labels if design.place is None else None,
+        y_label=study.scale_label,
+        groups=design.condition_labels if len(design.conditions) > 1 else periods,
+        join_means=True,
+        rows=list(genes),
+    )
+
+
+def preparation(study: TimeCourse) -> str:
+    averaged = "" if study.merged.is_unique else "Samples of one subject at one time were averaged. "
+    if study.transform is None:
+        return f"{averaged}Log2 values were analysed with no further transform."
+    return f"{averaged}The variance was stabilised with {study.transform}."
+
+
 def _explained(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
     reasons = {"no clear course, or too small a one": ~table["candidate"]} if "candidate" in table else {}
     if "candidate" in table and not summary.get("asynchronous", True):
@@ -53,59 +76,40 @@ def _explained(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _variance_figure(study: TimeCourse) -> Figure:
-    early = ~study.design.late
-    study = study.take(np.arange(len(study)) % (len(study) // plots.MOST_POINTS + 1) == 0)
+    early, time = ~study.design.late, study.design.early.group
+    study = study.take(np.arange(len(study)) % (len(study) // MOST_POINTS + 1) == 0)
     scales = {"As given (log2)": study.values}
     if study.transform:
         logs = np.log2(np.where(study.raw > 0, study.raw, np.nan))
         scales = {"Before the transform": study.raw, "With a plain log2": logs, "After the transform": study.values}
-    time = study.design.early.group
-    return plots.variance_against_mean(
-        {title: mean_and_replicate_variance(values[:, early], time) for title, values in scales.items()}
-    )
+    return plots.variance_against_mean({title: summarize_courses(own[:, early], time) for title, own in scales.items()})
 
 
-def _evidence(study: TimeCourse, genes: pd.DataFrame, summary: Mapping[str, Any]) -> Section:
-    screened = summary["test"] == "phases"
-    p = (genes["p_replicates"][genes["candidate"]] if screened else genes["p"]).to_numpy()
-    whose = f"the {len(p):,} candidates" if screened else "all tested genes"
-    caption = "Variance between replicates against each gene's mean; the red median should end up level."
-    variance = [Plot("variance", lambda: _variance_figure(study), caption)] * (study.design.replicates.max() > 1).item()
-    asynchrony = (
-        [
-            Measure(
-                "Variation in phase, asynchronous over synchronous replicates",
-                f"{summary['asynchrony']:.3g} times (p = {summary['asynchrony_p']:.2g})",
-                "Well above 1 is good. No gene is called unless this is significant.",
-            )
-        ]
-        if screened
-        else []
-    )
-    return Section(
-        "Evidence",
-        [
-            *asynchrony,
-            Plot("p-values", lambda: plots.p_histogram(p), f"p-values of {whose}. Chance alone gives the dashed line."),
-            *variance,
-        ],
-    )
+def _evidence(study: TimeCourse, genes: pd.DataFrame, summary: Mapping[str, Any]) -> list[Block]:
+    blocks: list[Block] = []
+    p, whose = genes["p"].to_numpy(), "all tested genes"
+    if summary["test"] == "phases":
+        p, whose = genes["p_replicates"][genes["candidate"]].to_numpy(), f"the {summary['candidates']:,} candidates"
+        ratio = f"{summary['asynchrony']:.3g} times (p = {summary['asynchrony_p']:.2g})"
+        good = "Well above 1 is good. No gene is called unless this is significant."
+        blocks += [Measure("Variation in phase, asynchronous over synchronous replicates", ratio, good)]
+    caption = f"p-values of {whose}. Chance alone gives the dashed line."
+    blocks += [Plot("p-values", lambda: plots.p_histogram(p), caption)]
+    if study.design.replicates.max() > 1:
+        caption = "Variance between replicates against each gene's mean; the red median should end up level."
+        blocks += [Plot("variance", lambda: _variance_figure(study), caption)]
+    return blocks
 
 
-def _arrays(samples: pd.DataFrame, test: str) -> Section:
+def _arrays(samples: pd.DataFrame, test: str) -> list[Block]:
     use = "The F test corrects for neither." if test == "f-test" else "The test removes the offset and uses the weight."
-    caption = (
-        "Each array's scatter about its replicates, among genes with a flat course. One with no replicate has no bar."
-    )
-    return Section(
-        "Quality of each array",
-        [
-            Plot("arrays", lambda: plots.array_noise(samples, POOR_NOISE), caption),
-            f"An array may be shifted against the others (offset, in log2) or noisier. {use} A "
-            "sample that is far closer to another time point than to its replicates has that one under resembles.",
-            Table(samples, "samples.tsv", key={"noise": f"The median array scores 1. Under {POOR_NOISE:g} is good."}),
-        ],
-    )
+    caption = "Each array's scatter about its replicates, among genes with a flat course."
+    return [
+        Plot("arrays", lambda: plots.array_noise(samples, POOR_NOISE), f"{caption} One with no replicate has no bar."),
+        f"An array may be shifted against the others (offset, in log2) or noisier. {use} A "
+        "sample that is far closer to another time point than to its replicates has that one under resembles.",
+        Table(samples, "samples.tsv", key={"noise": f"The median array scores 1. Under {POOR_NOISE:g} is good."}),
+    ]
 
 
 def _heat_map(study: TimeCourse, genes: pd.Index) -> Figure:
@@ -131,7 +135,7 @@ def _examples(study: TimeCourse, table: pd.DataFrame, name: str) -> list[Plot]:
     return [plot] if len(best) else []
 
 
-def _rhythms(study: TimeCourse, rhythms: pd.DataFrame, summary: Mapping[str, Any], chart: Chart) -> Section:
+def _rhythms(study: TimeCourse, rhythms: pd.DataFrame, summary: Mapping[str, Any], chart: Chart) -> list[Block]:
     caption = "When the genes with a rhythm peak, in the sheet's unit of time."
     blocks: list[Block] = [
         Plot("peaks", lambda: plots.peak_histograms(rhythms, summary["cycle_length"]), caption),
@@ -146,16 +150,7 @@ def _rhythms(study: TimeCourse, rhythms: pd.DataFrame, summary: Mapping[str, Any
             "has p ≥ 0.05. Any other gene with a rhythm, such as one called in one condition alone, is unclear.",
             Table(pd.DataFrame(changes).rename_axis("change"), links=[Link("rhythms", "change")]),
         ]
-    return Section("Rhythms", blocks)
-
-
-def _differences(study: TimeCourse, differences: pd.DataFrame, chart: Chart) -> Section:
-    text = (
-        "A gene is called if its course has another shape in some condition. One that is only higher throughout is "
-        "not; q_level tests for that."
-    )
-    table = Table(differences, "differences.tsv", chart)
-    return Section("Differences between conditions", [*_examples(study, differences, "differences"), text, table])
+    return blocks
 
 
 def _model_text(study: TimeCourse, summary: Mapping[str, Any]) -> str:
@@ -165,6 +160,7 @@ def _model_text(study: TimeCourse, summary: Mapping[str, Any]) -> str:
         f"Each condition ({', '.join(design.conditions)}) had its own course.": len(design.conditions) > 1,
         "Differences were tested as the interaction of condition and time.": summary["differing"] is not None,
         "Subjects were a random effect.": design.repeated and linear,
+        "Conditions were compared within subjects where that was more precise.": design.crossed,
         "Each subject had its own level.": design.blocked is not design and not linear,
         "Covariates were fitted by least squares.": design.covariates.size,
         f"Each gene was given the geometric mean of its p-values with and without "
@@ -181,33 +177,38 @@ def cycle_page(
     differences, called = tables.get("differences"), genes.index[genes["called"]]
     ranks = genes["p"] if differences is None else np.fmin(genes["p"], differences["p"].reindex(genes.index))
     chart = replicates_chart(study, genes.index[np.argsort(ranks, kind="stable")])
-    sections = [
-        Section("Genes", [text, Table(_explained(genes, summary), "genes.tsv", chart)]),
-        _evidence(study, genes, summary),
-    ]
+    sections: dict[str, Sequence[Block]] = {"Genes": [text, Table(_explained(genes, summary), "genes.tsv", chart)]}
+    if "rhythms" in tables:
+        sections["Rhythms"] = _rhythms(study, tables["rhythms"], summary, chart)
     if differences is not None:
-        sections.insert(1, _differences(study, _explained(differences, summary), chart))
-    if (rhythms := tables.get("rhythms")) is not None:
-        sections.insert(1, _rhythms(study, rhythms, summary, chart))
+        sections["Differences between conditions"] = [
+            *_examples(study, differences, "differences"),
+            "A gene is called if its course has another shape in some condition. One that is only higher throughout is "
+            "not; q_level tests for that.",
+            Table(_explained(differences, summary), "differences.tsv", chart),
+        ]
+    sections["Evidence"] = _evidence(study, genes, summary)
     if len(called):
         heat = Plot("heatmap", lambda: _heat_map(study, called), "The called genes' means, in order of their peak.")
-        sections.append(Section("Genes by time", [heat, *_examples(study, genes, "examples")]))
+        sections["Genes by time"] = [heat, *_examples(study, genes, "examples")]
     if (phases := tables.get("phases")) is not None:
         caption = (
             "Each asynchronous sample as a mixture of the synchronous time points, fitted to the called genes. "
             "Time points that look alike trade shares; misfit is the median error in log2."
         )
         figure = Plot("phases", lambda: plots.phase_shares(phases.iloc[:, 1:-1]), caption)
-        sections.append(Section("Mixture of phases", [figure, Table(phases, "phases.tsv")]))
+        sections["Mixture of phases"] = [figure, Table(phases, "phases.tsv")]
     if (recall := tables.get("recall")) is not None:
         caption = "Known genes should be found far more often than genes at large."
         figure = Plot("recall", lambda: plots.recall_curve(recall), caption)
-        sections.append(Section("Known genes", [figure, Table(recall, "recall.tsv")]))
-    sections.append(_arrays(tables["samples"], test))
+        sections["Known genes"] = [figure, Table(recall, "recall.tsv")]
+    sections["Quality of each array"] = _arrays(tables["samples"], test)
     rates = "Benjamini and Hochberg's" if test in _TITLES else "Storey's q-values"
     methods = (
         f"{len(study):,} genes in {len(study.samples)} samples at {len(study.design.labels)} time points were analysed "
-        f"with wherefrom {VERSION}. {transform_sentence(study)} {_model_text(study, summary)} "
+        f"with wherefrom {VERSION}. {preparation(study)} {_model_text(study, summary)} "
         f"False discovery rates are {rates}, and genes were called at {summary['cutoff']}."
     )
-    return Page(_TITLES.get(test, "Genes that follow the cycle"), sections, methods, cautions)
+    return Page(
+        _TITLES.get(test, "Genes that follow the cycle"), list(starmap(Section, sections.items())), methods, cautions
+    )
