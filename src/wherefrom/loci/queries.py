@@ -11,7 +11,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.core.sequences import UNKNOWN, Codes, decode, reverse_complement_codes
+from wherefrom.core.sequences import UNKNOWN, Codes, decode
 from wherefrom.loci import nomenclature
 
 SHORTEST_QUERY = 50
@@ -111,10 +111,9 @@ def _features(query: RepeatQuery, rows: pd.DataFrame) -> Iterator[Feature]:
             continue
         elif _CODING_KIND.fullmatch(kind) or _CODING_KIND.fullmatch(name):
             label = nomenclature.safe_name(name or ("ORF" if kind in ("CDS", "gene") else kind))
-            codes = (
-                reverse_complement_codes(query.consensus[start:end]) if strand == "-" else query.consensus[start:end]
-            )
-            yield Feature("frame", label, start, end, strand.replace(".", "+"), decode(codes[:3]) == "ATG")
+            bases = decode(query.consensus[start:end])
+            has_start_codon = bases.endswith("CAT") if strand == "-" else bases.startswith("ATG")
+            yield Feature("frame", label, start, end, strand.replace(".", "+"), has_start_codon)
         elif end - start < len(query.consensus):
             yield Feature("other", nomenclature.safe_name(name or kind), start, end)
 
