@@ -24,6 +24,11 @@ SCENARIOS = {
         "samples": 60,
         "true_shares": np.random.default_rng(0).dirichlet(np.full(20, 2.0), 60),
     },
+    "4 populations, 8 mixtures": {
+        "populations": 4,
+        "samples": 8,
+        "true_shares": np.random.default_rng(0).dirichlet(np.full(4, 3.0), 8),
+    },
     "no markers": {"markers": 0},
 }
 COHORTS = ("sdy420", "gse130824", "cmipb_2021", "gse20300", "monaco", "finotello")
@@ -106,13 +111,21 @@ def cohorts(data: Path) -> None:
     labels = labels[labels["group"] != "Sepsis"]
     pure = (levels / levels.sum() * 1e6)[labels.index].T.groupby(labels["cell_type"]).median().T
     pure["Lymph"] = pure[list(LYMPHOCYTES)] @ pd.Series(LYMPHOCYTES)
-    rows = []
+    rows, studies = [], []
     for name in COHORTS:
         expression, shares = (read(data / name / f"{part}.tsv.gz") for part in ("expression", "proportions"))
         truth = pure[pure.columns.intersection(shares.columns)] + 1
-        rows.append(graded([(expression, shares, truth[truth.max(axis=1) >= 10])], against_sorted))
+        studies.append((expression, shares, truth[truth.max(axis=1) >= 10]))
+        rows.append(graded(studies[-1:], against_sorted))
         print_row(f"{name}, {len(shares)} donors", rows[-1], as_share=False)
     print_row("All six", sum(rows), as_share=False)
+    for donors in (20, 10):
+        drawn = [
+            (expression[few.index], few, truth)
+            for expression, shares, truth in studies[:4]
+            for few in (shares.sample(donors, random_state=seed) for seed in SEEDS)
+        ]
+        print_row(f"{donors} donors of each of the first four", 4 * graded(drawn, against_sorted), as_share=False)
 
 
 def real_mixture(folder: Path, scale: str) -> Study:

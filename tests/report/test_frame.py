@@ -14,7 +14,7 @@ from wherefrom.core.run import Run
 from wherefrom.plots.links import link_panel, link_points, link_ticks
 from wherefrom.plots.style import new_figure
 from wherefrom.report import charts, render
-from wherefrom.report.page import Link, Measure, Page, Plot, Preformatted, Section, Table
+from wherefrom.report.page import Link, Measure, Page, Plot, Section, Table
 from wherefrom.report.reasons import why_not_called
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
@@ -71,7 +71,6 @@ def report(tmp_path_factory):
         Table(pd.DataFrame({f"measurement_{n}": np.arange(3) + 0.5 for n in range(30)}), name="wide"),
         Table(pd.DataFrame({"pair": ["a", "b"]}), chart=charts.text_chart(["AC\n||", "<b>\n |"]), name="pairs"),
         Table(GENES.iloc[:0], name="empty"),
-        Preformatted("\n  <b>ACGT", "Aligned"),
     ]
     run = Run("test", {}, left_out={"under 10 reads": ["g1000", "faint"]}, symbols={"faint": "Xist"})
     return written(tmp_path_factory.mktemp("frame"), blocks, run)
@@ -150,7 +149,6 @@ def test_text_stays_text_on_the_page_and_in_spreadsheets(page, genes):
     sheet = openpyxl.load_workbook(io.BytesIO(taken(genes, "Download Excel"))).active
     assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [(name, "s") for name in ODD]
     assert sheet["E2"].value == 19.5
-    assert page.locator("figure pre").text_content() == "\n  <b>ACGT"
     table_named(page, "pairs").get_by_role("button", name="b", exact=True).click()
     assert table_named(page, "pairs").locator("pre").text_content() == "<b>\n |"
 

@@ -58,14 +58,6 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Preformatted:
-    """Text whose columns must line up, such as an alignment. For one per table row, see `charts.text_chart`."""
-
-    text: str
-    caption: str = ""
-
-
-@dataclass(frozen=True)
 class Chart:
     """A drawing of a table's chosen row, made in the browser by `assets/charts/<kind>.js` from `data`.
 
@@ -117,7 +109,7 @@ class Table:
     key: Mapping[str, str] = field(default_factory=dict)  # by column: what it means, and what is good
 
 
-Block = str | Caution | Measure | Preformatted | Plot | Table
+Block = str | Caution | Measure | Plot | Table
 
 
 @dataclass(frozen=True)
