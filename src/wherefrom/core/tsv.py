@@ -75,13 +75,15 @@ def _cells(column: pd.Series) -> pa.Array:
         return pa.array(column)
     if column.dtype.kind == "b":
         return pc.if_else(pa.array(column), "TRUE", "FALSE")
+    if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string":
+        return pa.array(_escaped(column.tolist()), pa.string())  # mostly ids, which are slow to factorize
     codes, distinct = pd.factorize(column)
     return pa.array(_escaped(list(map(str, distinct.tolist()))), pa.string()).take(pa.array(codes, mask=codes < 0))
 
 
 def _rounded(values: Floats) -> Floats:
     """The floats nearest to `DIGITS` significant digits, which Arrow then writes with no more than those."""
-    sizes = np.abs(values, out=np.ones(len(values)), where=np.isfinite(values) & (values != 0))
+    sizes = np.where(np.isfinite(values) & (values != 0), np.abs(values), 1)
     places = DIGITS - 1 - np.floor(np.log10(sizes)).astype(int)
     scale = _EXACT_POWERS.take(places, mode="clip")
     rounded = np.rint(values * scale) / scale
