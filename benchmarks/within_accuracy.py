@@ -143,7 +143,11 @@ def sources(folder: Path) -> dict[str, Callable[[np.random.Generator, float], St
         "The same, RNA per cell tenfold apart": partial(remixed, donors * [0.3, 1, 3, 1]),
         "Pools of 20 blood cells": lambda rng, changed: remixed(pooled_cells(*blood, rng), rng, changed),
         "Pools of 4 cells of three lines": lambda rng, changed: remixed(pooled_cells(*lines, rng), rng, changed),
-    } | {name: partial(cohort, folder / name, means) for name in ("sdy420", "gse130824", "cmipb_2021", "gse20300")}
+        **{name: partial(cohort, folder / name, means) for name in ("sdy420", "gse130824", "cmipb_2021", "gse20300")},
+        "The same, neutrophils with 0.3 of the RNA": partial(
+            cohort, folder / "gse20300", means.eval("Neutro = 0.3 * Neutro")
+        ),
+    }
 
 
 def cells_of_row(found: pd.Series, nulls: list[pd.Series]) -> list[str]:

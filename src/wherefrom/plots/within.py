@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from wherefrom.plots.compare import dots
 from wherefrom.plots.links import link_panel, link_points
-from wherefrom.plots.style import BLUE, GREEN, GREY, INK, MARKERS, RED, colours, new_figure, shorten
+from wherefrom.plots.style import BLUE, GREEN, GREY, INK, MARKERS, RED, colours, new_figure, new_panels, shorten
 
 _CAUSE_COLOURS = {"composition": BLUE, "unclear": INK, "regulation": RED, "both": GREEN}
 _PANELS_PER_ROW = 3
@@ -52,10 +52,9 @@ def genes_against_shares(
     values: pd.DataFrame, shares: pd.DataFrame, labels: pd.Series, pairs: Sequence[tuple[str, str]]
 ) -> Figure:
     """A panel for each gene and population, on the linear scale, where RNA adds up. `values` are log2."""
-    columns, groups = min(len(pairs), _PANELS_PER_ROW), list(labels.unique())
-    rows = -(-len(pairs) // columns)
-    figure, grid = new_figure(rows, columns, size=(7.5, 0.4 + 2.2 * rows), squeeze=False)
-    for axes, (gene, population) in zip(grid.flat, pairs, strict=False):
+    figure, panels = new_panels(len(pairs), min(len(pairs), _PANELS_PER_ROW), 7.5, 2.2)
+    groups = list(labels.unique())
+    for axes, (gene, population) in zip(panels, pairs, strict=True):
         level = 2 ** values.loc[gene].dropna()
         for group, colour, marker in zip(groups, colours(len(groups)), itertools.cycle(MARKERS)):
             samples = labels.index[labels == group].intersection(level.index)
@@ -65,8 +64,6 @@ def genes_against_shares(
                 axes.plot(*np.polynomial.Polynomial.fit(x, y, 1).linspace(2), color=colour, linewidth=1)
         axes.set(title=shorten(gene), xlabel=f"{shorten(population, 20)}, %", ylim=(0, None))
         link_panel(axes, "gene", gene)
-    for axes in grid.flat[len(pairs) :]:
-        axes.set_visible(False)
     figure.supylabel("Expression over the gene's mean", fontsize="medium")
-    figure.legend(*grid.flat[0].get_legend_handles_labels(), loc="outside right upper")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
     return figure

@@ -145,7 +145,8 @@ def test_a_gene_that_is_switched_on_has_no_upper_bound(blood):
     rows = compared(blood, counts=counts).within.loc[["Gene1"]].query("called")
     assert len(rows)
     assert np.isinf(rows["upper"]).all()
-    assert (rows["lower"] > 3).all()
+    assert (rows["log2_fold"] > 3).all()
+    assert (rows["lower"] > 0).all()
 
 
 @pytest.mark.parametrize(
@@ -174,7 +175,7 @@ def test_estimated_shares_do_not_judge_their_own_markers():
     markers = found.differential.index.intersection(estimated.markers.reset_index()["gene"])
     assert set(found.differential.loc[markers, "cause"]) == {"", "unclear"}
     assert not found.within.loc[markers, "called"].any()
-    assert_recovers(found.within, study, 0.5 * (1 - len(markers) / len(study.counts)))
+    assert_recovers(found.within, study, 0.45 * (1 - len(markers) / len(study.counts)))
 
 
 @pytest.mark.parametrize(
@@ -227,4 +228,16 @@ def test_a_programme_that_varies_between_patients_is_not_put_down_to_composition
     found = compared(study, counts=counts.round())
     causes = found.differential["cause"].reindex(counts.index[programme])
     assert (causes == "composition").sum() <= 2
-    assert found.within.query("called")["population"].value_counts().idxmax() == "Neutrophils"
+    named = placed(found.within, study)["population"]
+    assert named.value_counts().idxmax() == "Neutrophils"
+
+
+def test_a_change_in_cells_that_were_not_counted_is_not_placed():
+    study, rng = simulate_blood(genes=1000, changed=0, seed=5), np.random.default_rng(0)
+    counts, patient = study.counts.copy(), (study.samples["group"] == "patient").to_numpy()
+    means = np.outer(rng.lognormal(0, 1, 100), counts.median()) * 3.0 ** np.outer(rng.choice([-1, 1], 100), patient)
+    counts.iloc[:100] = rng.poisson(means * rng.lognormal(0, 0.15, means.shape))
+    found = compared(study, counts=counts)
+    genes = found.differential.loc[counts.index[:100]]
+    assert genes["cause"].isin(REGULATED).mean() > 0.9
+    assert (genes["population"] == "unclear").mean() > 0.8

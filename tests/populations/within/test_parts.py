@@ -6,10 +6,9 @@ import pytest
 from scipy import stats
 from scipy.special import logit
 
-from wherefrom.populations.within.groups import Groups
+from wherefrom.populations.within.groups import Groups, share_tests
 from wherefrom.populations.within.likelihood import LOG_FOLD_SDS, LOG_FOLDS
 from wherefrom.populations.within.likelihood_kernels import integrate_folds
-from wherefrom.populations.within.shares import share_tests
 
 
 def groups_of(shares, side, cells=None):
@@ -36,18 +35,15 @@ def test_equal_groups_have_welchs_t():
 def test_the_kernel_matches_its_formula(df):
     rng = np.random.default_rng(0)
     fits = rng.uniform([0.1, -0.8, 0.1, -0.3], [1, 0.8, 5, 0.3], (3, 4, 6, 4)).transpose(3, 0, 1, 2).copy()
-    classes = rng.integers(-1, 4, (3, 2, 6))
-    alone, moments = np.zeros((3, 2, 4, len(LOG_FOLDS))), np.zeros((3, 3, 4, len(LOG_FOLDS)))
-    integrate_folds(fits, classes, np.stack([LOG_FOLDS, LOG_FOLD_SDS]), df, alone, moments)
+    cells, sums = rng.integers(-1, 5, (3, 4, 6)), np.zeros((3, 3, 5, len(LOG_FOLDS)))
+    integrate_folds(fits, cells, np.stack([LOG_FOLDS, LOG_FOLD_SDS]), df, sums)
 
     weight, best, curvature, tilt = fits[..., None]
     size = np.tanh(LOG_FOLDS / 2)
     gap, slope = best - size / (1 + size * tilt), (1 - size**2) / 2 / (1 + size * tilt) ** 2
     kept = 1 / (1 + df * curvature * (slope * LOG_FOLD_SDS) ** 2)
     likelihood = weight * np.sqrt(kept) * (1 + kept * curvature * gap**2) ** (-df / 2)
-    likelihood[:, :2] *= classes[..., None] >= 0
     mean = LOG_FOLDS + (1 - kept) * gap / slope
-    expected = [(likelihood * term).sum(axis=2) for term in (1, mean, mean**2 + kept * LOG_FOLD_SDS**2)]
-    assert np.allclose(moments, np.stack(expected, axis=1), rtol=1e-6, atol=1e-100)
-    by_class = np.einsum("gkdf,gkdc->gkcf", likelihood[:, :2], classes[..., None] == np.arange(4))
-    assert np.allclose(alone, by_class, rtol=1e-6, atol=1e-100)
+    terms = np.stack([likelihood * term for term in (1, mean, mean**2 + kept * LOG_FOLD_SDS**2)])
+    expected = np.einsum("mgsdf,gsdc->gmcf", terms, cells[..., None] == np.arange(5))
+    assert np.allclose(sums, expected, rtol=1e-6, atol=1e-100)

@@ -11,24 +11,14 @@ from wherefrom.core.composition import Composition
 from wherefrom.core.contrasts import Sides, Thresholds
 from wherefrom.core.expression import symbol_column
 from wherefrom.core.run import note
-from wherefrom.core.types import Flags
 from wherefrom.populations.levels import SURVEYED_GENES
 from wherefrom.populations.mixing.fit import training_genes
 from wherefrom.populations.permutation import permutation_p
 from wherefrom.populations.study import check_limits, with_total
-from wherefrom.populations.within.calls import (
-    BOTH,
-    CAUSES,
-    REGULATION,
-    UNCLEAR,
-    TissueChanges,
-    gene_causes,
-    overall_causes,
-    population_changes,
-)
+from wherefrom.populations.within import calls
+from wherefrom.populations.within.calls import BOTH, CAUSES, REGULATION, UNCLEAR
 from wherefrom.populations.within.fit import fit_changes
-from wherefrom.populations.within.groups import Groups, contrast_groups, obstacle
-from wherefrom.populations.within.shares import share_tests
+from wherefrom.populations.within.groups import contrast_groups, obstacle, share_tests
 
 FEWEST_GENES = 20  # to learn from
 UNRELATED = 0.2  # the permutation p-value above which the shares say nothing of the genes
@@ -80,7 +70,7 @@ class MixedComparison:
             causes = self.contrasts[name].genes.drop(columns=["likely_unchanged", "observed"])
         else:
             parts = [each for each in self.contrasts.values() if each.sides.test == name] or self.contrasts.values()
-            causes = overall_causes([each.genes for each in parts], tests["called"])
+            causes = calls.overall_causes([each.genes for each in parts], tests["called"])
         after = list(tests.columns).index("called") + 1
         rest = tests.iloc[:, after:].drop(columns=causes.columns, errors="ignore")
         return pd.concat([tests.iloc[:, :after], causes.reindex(tests.index), rest], axis=1)
@@ -101,39 +91,32 @@ def compare_mixtures(
 ) -> MixedComparison:
     """`values` is genes × samples in log2. Each contrast comes with its table of tests in the whole tissue."""
     check_limits(*composition.shares.shape)
-    # The fit's rounding then does not depend on the order of the table's columns.
-    ordered = replace(composition, shares=composition.shares.sort_index(axis=1))
-    found = {sides.name: _contrast(values, ordered, sides, sides.tests, rules) for sides in contrasts}
-    names = composition.shares.columns.rename("population")
     return MixedComparison(
-        composition, {name: replace(each, shares=each.shares.loc[names]) for name, each in found.items()}
+        composition, {sides.name: _contrast(values, composition, sides, rules) for sides in contrasts}
     )
 
 
-def _contrast(
-    values: pd.DataFrame, composition: Composition, sides: Sides, tests: pd.DataFrame, rules: Thresholds
-) -> ContrastCauses:
-    groups, genes = contrast_groups(values, composition, sides), values.index.rename("gene")
-    shares, differs = share_tests(groups, rules.fdr), genes.isin(tests.index[tests["called"]])
-    circular = genes.isin(composition.estimated_from or ())
+def _contrast(values: pd.DataFrame, composition: Composition, sides: Sides, rules: Thresholds) -> ContrastCauses:
+    # In sorted order, the fit's rounding does not depend on the order of the table's columns.
+    groups = contrast_groups(values, replace(composition, shares=composition.shares.sort_index(axis=1)), sides)
+    genes, populations, tests = values.index.rename("gene"), groups.shares.columns, sides.tests
+    shares = share_tests(groups, rules.fdr).loc[composition.shares.columns.rename("population")]
+    differs, circular = genes.isin(tests.index[tests["called"]]), genes.isin(composition.estimated_from or ())
     usable = groups.complete & ~circular
-    reason = obstacle(groups) or (
-        f"under {FEWEST_GENES} genes are left to learn from" if usable.sum() < FEWEST_GENES else None
-    )
-    if reason:
+    too_few = f"under {FEWEST_GENES} genes are left to learn from" if usable.sum() < FEWEST_GENES else None
+    if reason := obstacle(groups) or too_few:
         return _cannot_tell(sides, shares, pd.Series(differs, genes), reason)
-    known = np.column_stack([groups.covariates, groups.side])
-    total = with_total(known, groups.shares.to_numpy(), groups.total)[:, known.shape[1] :]
-    groups = replace(groups, covariates=np.hstack([groups.covariates, total]))
-    bright = 2 ** tests["intensity"].reindex(genes).to_numpy() >= rules.min_intensity
-    changes, judged, related = fit_changes(groups, usable), usable & bright, _related(groups, usable)
-    columns = population_changes(changes, judged & related, groups.span, rules)
-    tissue = TissueChanges(groups.log2_folds(), differs, judged, np.asarray(columns["called"].any(axis=1)))
-    table = pd.DataFrame(gene_causes(changes, tissue, groups.span, rules), genes)
+    known = with_total(np.column_stack([groups.side, groups.covariates]), groups.shares.to_numpy(), groups.total)
+    groups, survey = replace(groups, covariates=known[:, 1:]), training_genes(groups.logs[usable], SURVEYED_GENES)
+    fits, related = fit_changes(groups, usable), permutation_p(survey, groups.shares.to_numpy(), known) <= UNRELATED
+    judged = usable & (2 ** tests["intensity"].reindex(genes).to_numpy() >= rules.min_intensity)
+    columns = calls.population_changes(fits, judged & related, groups.span, rules)
+    placed = np.asarray(columns["called"].any(axis=1))
+    table = pd.DataFrame(calls.gene_causes(fits, groups, differs, judged, placed, rules), genes)
     regulated = table["cause"].isin([REGULATION, BOTH]).to_numpy()
     columns["called"] &= regulated[:, None]
     named = np.full(len(genes), "", object)
-    named[regulated] = ["; ".join(groups.shares.columns[row]) or UNCLEAR for row in columns["called"][regulated]]
+    named[regulated] = ["; ".join(populations[row]) or UNCLEAR for row in columns["called"][regulated]]
     table.insert(1, "population", named)
     table["why_unclear"] = np.select(
         [table["cause"] != UNCLEAR, circular, ~groups.complete],
@@ -147,26 +130,16 @@ def _contrast(
         "placed in a population. If the composition is wrong or mislabelled, what is put down to regulation may be "
         "composition."
     ] * (not related)
-    within = _with_unplaced(
-        _long(columns, genes, groups.shares.columns), table[regulated & ~columns["called"].any(axis=1)]
+    within, unplaced = (
+        _long(columns, genes, populations),
+        table[regulated & ~placed].sort_values("regulation_q", kind="stable"),
     )
+    if len(unplaced):  # each gets a row that says so. Its fold is the tissue's, less the shares' part
+        label = f"population {UNCLEAR}" if UNCLEAR in populations else UNCLEAR
+        fold = unplaced["observed"] - unplaced["composition_log2_fold"]
+        rows = pd.DataFrame({"population": label, "log2_fold": fold, "q": unplaced["regulation_q"], "called": True})
+        within = pd.concat([within[within["called"]], rows, within[~within["called"]]])
     return ContrastCauses(sides, shares, table, within, cautions=cautions)
-
-
-def _with_unplaced(within: pd.DataFrame, unplaced: pd.DataFrame) -> pd.DataFrame:
-    """A regulated gene with no population gets a row that says so. Its fold is the tissue's, less the shares' part."""
-    label = f"population {UNCLEAR}" if (within["population"] == UNCLEAR).any() else UNCLEAR
-    fold = unplaced["observed"] - unplaced["composition_log2_fold"]
-    rows = pd.DataFrame({"population": label, "log2_fold": fold, "q": unplaced["regulation_q"], "called": True})
-    called = within["called"].to_numpy()
-    return pd.concat([within[called], rows.sort_values("q", kind="stable"), within[~called]]) if len(rows) else within
-
-
-def _related(groups: Groups, usable: Flags) -> bool:
-    known = np.column_stack([groups.covariates, groups.side])
-    return (
-        permutation_p(training_genes(groups.logs[usable], SURVEYED_GENES), groups.shares.to_numpy(), known) <= UNRELATED
-    )
 
 
 def _cannot_tell(sides: Sides, shares: pd.DataFrame, differs: pd.Series, reason: str) -> ContrastCauses:

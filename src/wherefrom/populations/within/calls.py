@@ -1,32 +1,22 @@
 """From posteriors to tables: the changes within populations, and each gene's cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.within.fit import Changes
+from wherefrom.populations.within.groups import Groups
 from wherefrom.populations.within.likelihood import LOG_FOLD_SDS, LOG_FOLDS, SUPPLIES
 from wherefrom.stats.fdr import from_error_probabilities
 
 COMPOSITION, REGULATION, BOTH, UNCLEAR = CAUSES = ("composition", "regulation", "both", "unclear")
 NEGLIGIBLE = np.log(1.2)  # a change under this counts as none
-LARGEST_ERROR = 3  # of one call, in multiples of the false discovery rate
+LARGEST_ERROR = 4  # of one call, in multiples of the false discovery rate
 _RESOLUTION = 1e-6  # of probabilities that were summed in single precision
-
-
-@dataclass(frozen=True)
-class TissueChanges:
-    """What else is known of each gene when its cause is decided."""
-
-    log2_fold: Floats  # in the whole tissue
-    called: Flags  # by the whole tissue's test
-    judged: Flags  # whether the model may speak of it
-    placed: Flags  # whether it is called in some population
 
 
 def q_values(errors: Floats) -> Floats:
@@ -35,11 +25,16 @@ def q_values(errors: Floats) -> Floats:
     return np.maximum(from_error_probabilities(errors.ravel()).reshape(errors.shape), errors / LARGEST_ERROR)
 
 
-def population_changes(changes: Changes, judged: Flags, span: float, rules: Thresholds) -> dict[str, np.ndarray]:
-    """Columns of genes × populations. A population that hardly expresses a gene has no fold."""
+def _mean(fits: Sequence[Changes]) -> Changes:
+    return Changes(*(np.mean(parts, axis=0) for parts in zip(*fits, strict=True)))
+
+
+def population_changes(fits: Sequence[Changes], judged: Flags, span: float, rules: Thresholds) -> dict[str, np.ndarray]:
+    """Columns of genes × populations. A change is only as sure as the most doubtful of the fits makes it."""
+    changes = _mean(fits)
     probabilities, sums, squares = np.moveaxis(changes.moments, 3, 0)
-    errors = np.maximum(1 - changes.changed, _RESOLUTION)
-    known = judged[:, None] & ((changes.supply >= SUPPLIES[0]) | (errors < 0.5))
+    errors = np.maximum(1 - np.min([fit.sure for fit in fits], axis=0).max(axis=2), _RESOLUTION)
+    known = judged[:, None] & ((changes.supply >= SUPPLIES[0]) | (errors < 0.5))  # else no change would show
     q, means = q_values(np.where(known, errors, np.nan)), sums / np.maximum(probabilities, 1e-30)
     sds = np.sqrt(np.maximum(squares / np.maximum(probabilities, 1e-30) - means**2, 1e-6))
     beyond = (np.abs(means) > LOG_FOLDS[-1]) & (probabilities > 0.5)
@@ -56,8 +51,6 @@ def population_changes(changes: Changes, judged: Flags, span: float, rules: Thre
 
 def _quantiles(levels: Sequence[float], weights: Floats, means: Floats, sds: Floats) -> Floats:
     """Of mixtures of normals, whose components run along the last axis, by bisection."""
-    from scipy.special import ndtr
-
     found, step = np.zeros((len(levels), *weights.shape[:-1])), 4.0
     while step > 2e-4:
         reached = (weights * ndtr((found[..., None] - means) / sds)).sum(axis=-1)
@@ -66,19 +59,25 @@ def _quantiles(levels: Sequence[float], weights: Floats, means: Floats, sds: Flo
     return found
 
 
-def gene_causes(changes: Changes, tissue: TissueChanges, span: float, rules: Thresholds) -> dict[str, np.ndarray]:
-    """Either cause needs evidence of its own: finding no regulation does not make it composition."""
+def gene_causes(
+    fits: Sequence[Changes], groups: Groups, differs: Flags, judged: Flags, placed: Flags, rules: Thresholds
+) -> dict[str, np.ndarray]:
+    """Either cause needs evidence of its own: finding no regulation does not make it composition.
+
+    A gene `differs` by the whole tissue's test, is `judged` if the model may speak of it, and `placed` in a population.
+    """
+    changes = _mean(fits)
     mean, square = changes.from_shares.T
-    shift, observed, likely_unchanged = mean / span / np.log(2), tissue.log2_fold, changes.unchanged > 0.5
-    q = q_values(np.where(tissue.judged, changes.unchanged, np.nan))
-    regulated = (q <= rules.fdr) & (tissue.placed | (np.abs(observed - shift) >= np.log2(rules.min_fold)))
-    explained = tissue.judged & tissue.called & likely_unchanged & (shift * observed > observed**2 / 2)
+    shift, observed, likely_unchanged = mean / groups.span / np.log(2), groups.log2_folds(), changes.unchanged > 0.5
+    q = q_values(np.where(judged, changes.unchanged, np.nan))
+    regulated = (q <= rules.fdr) & (placed | (np.abs(observed - shift) >= np.log2(rules.min_fold)))
+    explained = judged & differs & likely_unchanged & (shift * observed > observed**2 / 2)
     only_shares = from_error_probabilities(np.where(explained, 1 - changes.unchanged, np.nan)) <= rules.fdr
     also_shares = (np.abs(mean) > NEGLIGIBLE) & (mean**2 > 1.96**2 * (square - mean**2))
     return {
-        "cause": _causes(regulated & also_shares, regulated, only_shares, tissue.called),
+        "cause": _causes(regulated & also_shares, regulated, only_shares, differs),
         "regulation_q": q,
-        "composition_log2_fold": np.where(tissue.judged, shift, np.nan),
+        "composition_log2_fold": np.where(judged, shift, np.nan),
         "observed": observed,
         "likely_unchanged": likely_unchanged,
     }
@@ -91,8 +90,10 @@ def overall_causes(tables: Sequence[pd.DataFrame], called: pd.Series) -> pd.Data
     )
     regulated, shifted = (((causes == cause) | (causes == BOTH)).any(axis=1) for cause in (REGULATION, COMPOSITION))
     only_shares = called.to_numpy() & shifted & unchanged.all(axis=1)
-    return pd.DataFrame({"cause": _causes(regulated & shifted, regulated, only_shares, called)}, called.index)
+    return pd.DataFrame(
+        {"cause": _causes(regulated & shifted, regulated, only_shares, called.to_numpy())}, called.index
+    )
 
 
-def _causes(*in_order: ArrayLike) -> np.ndarray:
-    return np.select([np.asarray(flags) for flags in in_order], [BOTH, REGULATION, COMPOSITION, UNCLEAR], "")
+def _causes(*in_order: Flags) -> np.ndarray:
+    return np.select(in_order, [BOTH, REGULATION, COMPOSITION, UNCLEAR], "")

@@ -1,9 +1,10 @@
-"""The independent samples of one contrast, and whether they can tell composition from regulation."""
+"""A contrast's independent samples: which shares differ, and whether composition can be told from regulation."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit, stdtr, stdtrit
 
 from wherefrom.core.composition import Composition
 from wherefrom.core.contrasts import Sides
@@ -12,7 +13,9 @@ from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.mixing.noise import contrasts
 from wherefrom.populations.mixing.shares import counted_shares, regression_calibration
 from wherefrom.populations.replicates import averaging
-from wherefrom.stats.linear import orthonormal_basis
+from wherefrom.stats.fdr import benjamini_hochberg
+from wherefrom.stats.linear import orthonormal_basis, with_blocks
+from wherefrom.stats.moderation import CONFIDENCE
 
 SEPARATING_R2 = 0.9
 SPARE_SAMPLES = 4  # beyond one for each population and covariate
@@ -61,11 +64,14 @@ def contrast_groups(values: pd.DataFrame, composition: Composition, sides: Sides
     if sides.subjects is not None:
         units = subjects = pd.factorize(sides.subjects[kept])[0]
         if np.var(side - (side @ averaging(subjects))[subjects]) > side.var() / 4:
-            covariates = np.hstack([covariates, subjects[:, None] == np.unique(subjects)])
+            covariates = with_blocks(covariates, subjects)
             units = pd.factorize(subjects * len(side) + pd.factorize(side)[0])[0]
     mean, logs = averaging(units), values[composition.shares.index].to_numpy() * np.log(2)
     complete = np.asarray(np.isnan(logs).mean(axis=1) <= MOST_MISSING)
-    logs = _filled(logs, side)
+    if (gaps := np.isnan(logs)).any():  # each takes the mean of its side, or failing that of all
+        upper = (side > side.mean()).astype(int)
+        halves = np.eye(2)[upper] + 1e-6
+        logs = np.where(gaps, (np.nan_to_num(logs) @ halves / np.maximum(~gaps @ halves, 1e-6))[:, upper], logs)
     if mean.shape[1] < len(side):
         level = logs.mean(axis=1, keepdims=True)
         logs = np.log(np.exp(logs - level) @ mean) + level
@@ -73,23 +79,10 @@ def contrast_groups(values: pd.DataFrame, composition: Composition, sides: Sides
         None if part is None else part.to_numpy(float) @ mean for part in (composition.cells, composition.total)
     )
     shares = pd.DataFrame(mean.T @ composition.shares.to_numpy(), columns=composition.shares.columns)
-    return Groups(logs, complete, shares, cells, total, side @ mean, span, _centred_basis(mean.T @ covariates))
-
-
-def _filled(logs: Floats, side: Floats) -> Floats:
-    """A gap takes the mean of its side."""
-    if not (gaps := np.isnan(logs)).any():
-        return logs
-    upper, known = side > side.mean(), np.where(gaps, 0, logs)
-    overall = known.sum(axis=1) / np.maximum((~gaps).sum(axis=1), 1)
-    means = [(known @ half + 1e-6 * overall) / (~gaps @ half.astype(float) + 1e-6) for half in (~upper, upper)]
-    return np.where(gaps, np.column_stack(means)[:, upper.astype(int)], logs)
-
-
-def _centred_basis(columns: Floats) -> Floats:
-    columns = columns[:, np.abs(columns).max(axis=0) > 1e-12]
-    basis = orthonormal_basis(np.column_stack([np.ones(len(columns)), columns]))[0]
-    return np.asarray(np.linalg.svd(basis - basis.mean(axis=0), full_matrices=False)[0][:, : basis.shape[1] - 1])
+    covariates = mean.T @ covariates[:, np.abs(covariates).max(axis=0) > 1e-12]
+    basis = orthonormal_basis(np.column_stack([np.ones(len(covariates)), covariates]))[0]
+    covariates = np.linalg.svd(basis - basis.mean(axis=0), full_matrices=False)[0][:, : basis.shape[1] - 1]
+    return Groups(logs, complete, shares, cells, total, side @ mean, span, covariates)
 
 
 def obstacle(groups: Groups) -> str | None:
@@ -120,3 +113,32 @@ def obstacle(groups: Groups) -> str | None:
             f"{1 - unexplained:.2f}), so no sample shows how one group would look with the other's cells"
         )
     return None
+
+
+def share_tests(groups: Groups, fdr: float) -> pd.DataFrame:
+    """A linear model of each population's logit. `reference` and `share` are its mean shares on the two sides."""
+    shares, direction = groups.shares.to_numpy(), groups.direction
+    # Half a cell, or half the smallest share that was seen, gives a zero a logit.
+    half = shares[shares > 0].min() / 2 * (shares == 0).any() if groups.cells is None else 0.5 / groups.cells[:, None]
+    logits = logit((shares + half) / (1 + 2 * half))
+    design = np.column_stack([np.ones(len(shares)), groups.covariates, direction])
+    inverse = np.linalg.pinv(design)
+    slope, residuals = inverse[-1] @ logits, logits - design @ inverse @ logits
+    # Shares often vary more in one group. So each sample has its own variance (HC2), with Bell and McCaffrey's
+    # degrees of freedom; for two groups that is close to Welch's test.
+    residual_maker = np.eye(len(shares)) - design @ inverse
+    weights = inverse[-1] ** 2 / np.maximum(np.diag(residual_maker), 1e-9)
+    error = np.sqrt(weights @ residuals**2 + 1e-18)
+    df = np.nan
+    if len(shares) > design.shape[1] and direction.var() > 1e-6:
+        df = (weights @ np.diag(residual_maker)) ** 2 / (weights @ residual_maker**2 @ weights)
+    p, margin = 2 * stdtr(df, -np.abs(slope / error)), stdtrit(df, (1 + CONFIDENCE) / 2) * error
+    q, upper, to_log2 = benjamini_hochberg(p), groups.side > groups.side.mean(), 2 / groups.span / np.log(2)
+    columns = {
+        "reference": shares[~upper].mean(axis=0),
+        "share": shares[upper].mean(axis=0),
+        "log2_odds_ratio": slope * to_log2,
+        "lower": (slope - margin) * to_log2,
+        "upper": (slope + margin) * to_log2,
+    }
+    return pd.DataFrame(columns | {"p": p, "q": q, "called": q <= fdr}, groups.shares.columns.rename("population"))

@@ -8,6 +8,7 @@ between the sides, and are weighted by importance.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +28,7 @@ _OUTLIER = 3  # residuals are winsorised at this many standard deviations
 
 
 def changing_sets(populations: int) -> Flags:
-    """Sets × populations: each population alone, then all of them, all but each, and each pair unless they are many."""
+    """Sets × populations: each alone, then all (the whole gene), all but each, and each pair unless they are many."""
     alone = np.eye(populations, dtype=bool)
     first, second = np.triu_indices(populations if 3 < populations <= _MOST_FOR_PAIRS else 0, 1)
     return np.vstack([alone, alone.any(axis=0), *[~alone] * (populations > 2), alone[first] | alone[second]])
@@ -46,29 +47,23 @@ class SideNoise:
     variance: float = 1.0
 
 
-@dataclass(frozen=True)
-class GeneEvidence:
+class GeneEvidence(NamedTuple):
     """Likelihoods, on a scale of each gene's own. A cell is a population and a class of supply, or a larger set."""
 
     unchanged: Floats  # genes
     changed: Floats  # genes × cells × folds
+    moments: Floats  # genes × 2 × cells × folds: that times the log fold, and times its square
     exposure: Floats  # genes × cells: the probability that the gene's profile lies in the cell
-    moments: Floats  # genes × 2 × sets × folds: the posterior mean of the log fold, and of its square
     supply: Floats  # genes × populations: their parts of its RNA
+    enriched: Floats  # genes × populations: the probability that the gene is above its mean level there
     from_shares: Floats  # genes × (unchanged, changed) × (the log fold that the shares alone make, its square)
 
     @staticmethod
     def joined(parts: Sequence["GeneEvidence"]) -> "GeneEvidence":
-        return GeneEvidence(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return GeneEvidence(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def of(self, genes: Flags | slice) -> "GeneEvidence":
-        if not isinstance(genes, slice) and genes.all():
-            return self
-        return GeneEvidence(*(part[genes] for part in vars(self).values()))
-
-    def update(self, genes: Flags, better: "GeneEvidence") -> None:
-        for part, new in zip(vars(self).values(), vars(better).values(), strict=True):
-            part[genes] = new
+    def unchanged_probability(self, odds: Floats) -> Floats:
+        return np.asarray(self.unchanged / (self.unchanged + np.tensordot(self.changed, odds)))
 
 
 class Linearised:
@@ -86,6 +81,7 @@ class Linearised:
         supplies = self._profiles * (1 / mixed @ shares)[:, None, :]
         supplies /= supplies.sum(axis=2, keepdims=True)
         self.supply, self._classes = supplies.mean(axis=1), np.digitize(supplies.mT, SUPPLIES) - 1
+        self._enriched = (self._profiles > self._profiles @ shares.mean(axis=0)[:, None]).mean(axis=1)
         slope = direction / self._length**2
         log_mixed = np.log(profiles.mT.reshape(-1, shares.shape[1]) @ shares.T.astype(np.float32))
         self._from_shares = (log_mixed @ (2 * slope).astype(np.float32)).reshape(len(logs), -1).astype(float)
@@ -121,24 +117,24 @@ class Linearised:
 
         log_weights = (df - 1) / 2 * np.log(proposal[:, None, :]) - df / 2 * np.log(squares)
         weights = np.exp(np.maximum(log_weights - log_weights.max(axis=(1, 2), keepdims=True), np.log(SMALLEST)))
-        genes, sets = best.shape[:2]
-        alone, sums = (
-            np.zeros((genes, count, len(SUPPLIES), len(LOG_FOLDS))),
-            np.zeros((genes, 3, sets, len(LOG_FOLDS))),
-        )
+        (genes, sets, draws), alone = best.shape, count * len(SUPPLIES)
+        cells = np.tile(np.arange(sets)[:, None] + alone - count, (genes, 1, draws))
+        cells[:, :count] = np.where(self._classes < 0, -1, self._classes + len(SUPPLIES) * np.arange(count)[:, None])
         fits = np.stack([weights[:, 1:], best, information / squares[:, 1:], tilt])
-        integrate_folds(fits, self._classes, np.stack([LOG_FOLDS, LOG_FOLD_SDS]), df, alone, sums)
-        unchanged = weights[:, 0].sum(axis=1)
-        changed = np.concatenate([alone.reshape(genes, -1, len(LOG_FOLDS)), sums[:, 0, count:]], axis=1)
-        scale = np.maximum(unchanged, changed.max(axis=(1, 2)))
+        sums, unchanged = np.zeros((genes, 3, alone + sets - count, len(LOG_FOLDS))), weights[:, 0].sum(axis=1)
+        integrate_folds(fits, cells, np.stack([LOG_FOLDS, LOG_FOLD_SDS]), df, sums)
+        scale = np.maximum(unchanged, sums[:, 0].max(axis=(1, 2)))
+        sums /= scale[:, None, None, None]
+        sums *= sums[:, :1] > _FAINTEST
         exposure = (self._classes[:, :, None] == np.arange(len(SUPPLIES))[:, None]).mean(axis=3).reshape(genes, -1)
         unchanged_draws, powers = weights[:, 0] / unchanged[:, None], self._from_shares[:, None] ** [[1], [2]]
         evidence = GeneEvidence(
             unchanged / scale,
-            np.maximum(changed / scale[:, None, None], _FAINTEST).astype(np.float32),
+            sums[:, 0].astype(np.float32),
+            sums[:, 1:].astype(np.float32),
             np.hstack([exposure, np.ones((genes, sets - count))]),
-            (sums[:, 1:] / np.maximum(sums[:, :1], SMALLEST**2)).astype(np.float32),
             self.supply,
+            self._enriched,
             np.stack([np.vecdot(powers, unchanged_draws[:, None]), powers.mean(axis=2)], axis=1),
         )
         return evidence, unchanged_draws * df / squares[:, 0]

@@ -9,12 +9,12 @@ SMALLEST = 1e-140  # of a weight or a likelihood ratio, so that their product is
 
 
 @kernel(fastmath=True)
-def integrate_folds(fits: Floats, classes: Integers, folds: Floats, df: int, alone: Floats, moments: Floats) -> None:
+def integrate_folds(fits: Floats, cells: Integers, folds: Floats, df: int, sums: Floats) -> None:
     """Sum the likelihood of each fold over the draws. A fold is a narrow normal prior, which is integrated out.
 
     `fits` is (weight, best size, curvature, tilt) × genes × sets × draws, and `folds` is (log fold, its standard
-    deviation) × folds. `moments` (genes × 3 × sets × folds) gets the likelihood times 1, the log fold and its square.
-    The first sets are single populations, whose likelihood `alone` also gets by the `classes` of their supply.
+    deviation) × folds. `sums` (genes × 3 × cells × folds) gets the likelihood times 1, the log fold and its square.
+    `cells` (genes × sets × draws) says where each goes, if not negative.
     """
     _, genes, sets, draws = fits.shape
     centres, sds = folds[0], folds[1]
@@ -23,11 +23,11 @@ def integrate_folds(fits: Floats, classes: Integers, folds: Floats, df: int, alo
     base, likelihood, means, variances = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
     for gene in range(genes):
         for each in range(sets):
-            total, first, second = moments[gene, 0, each], moments[gene, 1, each], moments[gene, 2, each]
             for draw in range(draws):
-                single = each < classes.shape[1]
-                if single and classes[gene, each, draw] < 0:
+                cell = cells[gene, each, draw]
+                if cell < 0:
                     continue
+                total, first, second = sums[gene, 0, cell], sums[gene, 1, cell], sums[gene, 2, cell]
                 weight, best = fits[0, gene, each, draw], fits[1, gene, each, draw]
                 curvature, tilt = fits[2, gene, each, draw], fits[3, gene, each, draw]
                 for fold in range(count):
@@ -51,7 +51,3 @@ def integrate_folds(fits: Floats, classes: Integers, folds: Floats, df: int, alo
                     total[fold] += likelihood[fold]
                     first[fold] += likelihood[fold] * means[fold]
                     second[fold] += likelihood[fold] * (means[fold] ** 2 + variances[fold])
-                if single:
-                    cell = alone[gene, each, classes[gene, each, draw]]
-                    for fold in range(count):
-                        cell[fold] += likelihood[fold]
