@@ -296,3 +296,25 @@ def test_the_sample_map_separates_the_groups_despite_gaps(study):
     first, second = compare(study, expression=gappy, contrast=B_OVER_A).plot("samples").axes[0].collections
     sides = [set(np.sign(group.get_offsets()[:, 0])) for group in (first, second)]
     assert sides in ([{1}, {-1}], [{-1}, {1}])
+
+
+@pytest.mark.parametrize(("share", "text"), [(0.005, "raised to at least"), (0.2, "Took log2(value + 1)")])
+def test_zeros_in_linear_values_get_a_floor_or_an_offset(study, share, text):
+    linear = (2**study.expression).mask(np.random.default_rng(0).random(study.expression.shape) < share, 0)
+    result = compare(study, expression=linear, scale="linear")
+    assert noted(result, text)
+    assert np.isfinite(result.differential["t"]).all()
+
+
+def test_quantile_normalisation_carries_genes_with_gaps_along(study):
+    uneven = study.expression + np.arange(8) / 4
+    gappy = uneven.copy()
+    gappy.iloc[:20, 0] = np.nan
+    ours, whole = (compare(study, expression=table, normalize="quantile").differential for table in (gappy, uneven))
+    assert (ours["log2_fold"] - whole["log2_fold"])[gappy.index[:20]].abs().median() < 0.1
+
+
+def test_the_tables_own_columns_follow_their_genes(study):
+    named = study.expression.assign(symbol=study.expression.index.str.upper())
+    table = compare(study, expression=named).differential
+    assert list(table["symbol"]) == list(table.index.str.upper())

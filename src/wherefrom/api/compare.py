@@ -17,31 +17,22 @@ from wherefrom.core.tsv import write_tsv
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG, without_artefacts
 from wherefrom.differential.comparison import Comparison, compare_genes
 from wherefrom.differential.hypotheses import file_label, pose
-from wherefrom.differential.loci import (
-    Overlap,
-    as_bed,
-    collapse_to_loci,
-    locus_summary,
-    overlap_regions,
-    tally_families,
-)
+from wherefrom.differential.loci import Overlap, as_bed, locus_tests
 from wherefrom.differential.preparation import Normalization
 from wherefrom.differential.sides import two_sided
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.genomic.regions import read_regions
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.inputs.annotations import annotate_rows, normalization_for, summary_method
+from wherefrom.inputs.annotations import RowAnnotation, normalization_for, summary_method
 from wherefrom.inputs.composition import CompositionSource, Merges, load_composition
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
-from wherefrom.populations.within.analysis import MixedComparison, compare_mixtures
+from wherefrom.populations.within.analysis import MixedComparison
 from wherefrom.probes.design.paralogs import leaked_signal
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 DESIGNED_MIN_FOLD = 2  # as in Becker et al. 2017
-_RESERVED = ["gene", "locus", "explained_by", "paralog"]  # not taken from the expression table's own columns
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -59,10 +50,10 @@ class CompareResult(Result):
     overlap: Overlap | None
     comparison: Comparison
     cautions: Sequence[str]
-    named_loci: Sequence[str] = ()
-    shares: pd.DataFrame | None = None
-    within: pd.DataFrame | None = None
-    mixed: MixedComparison | None = None
+    named_loci: Sequence[str]
+    shares: pd.DataFrame | None
+    within: pd.DataFrame | None
+    mixed: MixedComparison | None
 
     @property
     def answer(self) -> str:
@@ -85,9 +76,7 @@ class CompareResult(Result):
         if explained := [f"{causes[cause]} ({loci:,})" for cause, loci in summary.get("explained_loci", {}).items()]:
             text += f". Other loci are not called because {' or '.join(explained)} could explain their change"
         if self.mixed:
-            from wherefrom.report.within import three_answers
-
-            text += f". {three_answers(self.mixed)}"
+            text += f". {self.mixed.answer()}"
         return text + (". Read the notes before relying on this." if self.cautions else ".")
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -99,14 +88,12 @@ class CompareResult(Result):
 
     def page(self) -> Page:
         from wherefrom.report.compare import compare_page
-
-        page = compare_page(self.comparison, self.tables(), self.summary["rows"], self.overlap, self.named_loci)
-        page = replace(page, cautions=self.cautions)
-        if self.mixed is None:
-            return page
         from wherefrom.report.within import with_composition
 
-        return with_composition(page, self.mixed, self.comparison)
+        comparison, mixed = self.comparison, self.mixed
+        page = compare_page(comparison, self.tables(), self.summary["rows"], self.overlap, self.named_loci)
+        page = with_composition(page, mixed, comparison.prepared, comparison.thresholds.fdr) if mixed else page
+        return replace(page, cautions=self.cautions)
 
 
 def compare(
@@ -199,9 +186,7 @@ def compare(
         if subject and model.parsed.subject not in (None, typed.roles.get("subject")):
             raise OptionError(f"The design has (1|{model.parsed.subject}), but --subject is {subject}. Keep one.")
         cells = None if composition is None else load_composition(composition, list(model.variables.index), merge=merge)
-        known = annotate_rows(data.values.index, annotation, genome, as_list(locus), regions is not None)
-        described = data.annotation.loc[:, ~data.annotation.columns.duplicated()]
-        described = described.drop(columns=_RESERVED, errors="ignore").assign(**known.columns)
+        known = RowAnnotation(data, annotation, genome, as_list(locus), regions)
         if known.array and min_fold is None and all(map(model.is_label, hypotheses[0].variables)):
             thresholds = replace(thresholds, min_fold=DESIGNED_MIN_FOLD)
 
@@ -217,22 +202,16 @@ def compare(
         summary, tables = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables
         cautions, mixed = [*comparison.cautions, *(array.cautions if array else ())], None
         if cells is not None:
-            mixed = compare_mixtures(comparison.prepared.values, cells, list(two_sided(comparison)), thresholds)
+            mixed = MixedComparison(comparison.prepared.values, cells, list(two_sided(comparison)), thresholds)
             tables = {name: mixed.with_causes(name, table) for name, table in tables.items()}
             summary["composition"], cautions = mixed.summary(), mixed.cautions + cautions
         for caution in cautions:
             note(caution)
-        tables = {
-            name: table.join(described.drop(columns=table.columns, errors="ignore")) if described.shape[1] else table
-            for name, table in tables.items()
-        }
+        tables = {name: known.described(table) for name, table in tables.items()}
         differential, loci, families, overlap = tables.pop(hypotheses[0].name), None, None, None
         if known.loci is not None:
-            loci = collapse_to_loci(differential, known.loci, fdr)
-            if regions is not None:
-                loci["shared_bases"], overlap = overlap_regions(loci, read_regions(regions))
-            families = tally_families(loci)
-            summary |= locus_summary(loci, families, overlap, fdr)
+            loci, families, overlap, tallies = locus_tests(differential, known.loci, known.regions, fdr)
+            summary |= tallies
             if untested := [name for name in known.named if name not in loci.index]:
                 note(f"The heat map lacks {listing(untested)}, for want of values to test.")
         return CompareResult(
@@ -248,6 +227,6 @@ def compare(
             cautions=list(dict.fromkeys(cautions)),
             named_loci=known.named,
             shares=mixed.table("shares") if mixed else None,
-            within=mixed.table("within", described) if mixed else None,
+            within=known.described(mixed.table("within"), symbols_only=True) if mixed else None,
             mixed=mixed,
         )

@@ -11,7 +11,7 @@ from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import note, recording
 from wherefrom.differential.preparation import Normalization
-from wherefrom.differential.titration.agreement import agreements, fold_changes
+from wherefrom.differential.titration.agreement import agreements
 from wherefrom.differential.titration.measures import (
     Measured,
     TitrationOptions,
@@ -160,8 +160,7 @@ def titration(
         note_inequalities(platforms)
         probesets = {name: measured.probesets for name, measured in platforms.items()}
         performance, repeatability, response = evaluate(probesets, as_list(by))
-        folds = fold_changes(probesets)
-        agreement = agreements(folds)
+        agreement, folds = agreements(probesets)
         cautions = [text for name, measured in platforms.items() for text in label_cautions(name, measured.samples)]
         for caution in cautions:
             note(caution)

@@ -34,15 +34,20 @@ class Overlap:
     shared_bases: int
 
 
-def locus_summary(
-    loci: pd.DataFrame, families: pd.DataFrame | None, overlap: Overlap | None, fdr: float
-) -> dict[str, Any]:
+def locus_tests(
+    probesets: pd.DataFrame, known: pd.DataFrame, regions: pd.DataFrame | None, fdr: float
+) -> tuple[pd.DataFrame, pd.DataFrame | None, Overlap | None, dict[str, Any]]:
+    """The loci, the families, the overlap, and their summary."""
+    loci, overlap = collapse_to_loci(probesets, known, fdr), None
+    if regions is not None:
+        loci["shared_bases"], overlap = overlap_regions(loci, regions)
+    families = tally_families(loci)
     summary: dict[str, Any] = {"loci": len(loci), "called_loci": int(loci["called"].sum())}
     if "explained_by" in loci:
         summary["explained_loci"] = loci["explained_by"][loci["explained_by"] != ""].value_counts().to_dict()
     if families is not None:
         summary["enriched_families"] = list(families.index[families["q"] <= fdr])
-    return summary | ({"overlap": asdict(overlap)} if overlap else {})
+    return loci, families, overlap, summary | ({"overlap": asdict(overlap)} if overlap else {})
 
 
 def collapse_to_loci(probesets: pd.DataFrame, loci: pd.DataFrame, fdr: float) -> pd.DataFrame:
@@ -81,9 +86,8 @@ def tally_families(loci: pd.DataFrame) -> pd.DataFrame | None:
         return None
     families = repeats.groupby("family")
     table = families.agg(loci=("p", "size"), probesets=("probesets", "sum"), called_loci=("called", "sum"))
-    if "direction" in repeats:
-        for direction in ("up", "down"):
-            table[direction] = (repeats["direction"] == direction).groupby(repeats["family"]).sum()
+    for direction in ("up", "down") if "direction" in repeats else ():
+        table[direction] = (repeats["direction"] == direction).groupby(repeats["family"]).sum()
     called, calls = table["called_loci"].to_numpy(), int(repeats["called"].sum())
     share = table["loci"].to_numpy() / len(repeats)
     table["share_called"] = called / table["loci"]

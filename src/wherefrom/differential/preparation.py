@@ -40,21 +40,17 @@ def prepare(expression: Expression, design: Floats, *, normalize: Normalization,
     values = keep_genes(expression.values, measured := ~np.isnan(highest), "no values")
     values = keep_genes(values, highest[measured] > np.nanmin(array), "no signal in any sample")
     logs = _log2(values, expression)
-    if (
-        normalize == "auto"
-        and (share := brightness_share(logs.to_numpy(), design)) > BRIGHTNESS_LIMITS[expression.scale]
-    ):
+    share = brightness_share(logs.to_numpy(), design) if normalize == "auto" else 0
+    if uneven := share > BRIGHTNESS_LIMITS[expression.scale]:
         note(
             f"Quantile-normalised the samples: overall brightness made up {share:.0%} of the differences between "
             "replicates. --normalize none takes them as they are."
         )
-        normalize = "quantile"
-    if normalize != "quantile":
-        return Prepared(
-            logs, None, "log2 expression", "Expression was analysed on the log2 scale, not normalised further."
-        )
-    logs = _quantile_normalised(logs) if expression.scale == "log2" else np.log2(_quantile_normalised(2**logs))
-    return Prepared(logs, None, "log2 expression", "Expression was quantile-normalised and analysed on the log2 scale.")
+    method = "Expression was analysed on the log2 scale, not normalised further."
+    if uneven or normalize == "quantile":
+        logs = _quantile_normalised(logs) if expression.scale == "log2" else np.log2(_quantile_normalised(2**logs))
+        method = "Expression was quantile-normalised and analysed on the log2 scale."
+    return Prepared(logs, None, "log2 expression", method)
 
 
 def keep_genes(values: pd.DataFrame, kept: Flags, reason: str, noun: str = "gene") -> pd.DataFrame:

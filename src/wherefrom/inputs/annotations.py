@@ -1,13 +1,14 @@
 """What `compare` and `titration` learn of the measured rows from `--annotation`, and from `summarize`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.expression import Expression, symbol_column
 from wherefrom.core.findings import Findings, Outputs, find_outputs
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
@@ -20,9 +21,11 @@ from wherefrom.formats.affymetrix.probeset_annotation import (
 )
 from wherefrom.formats.fasta import read_fasta
 from wherefrom.formats.files import PathLike, checksum
+from wherefrom.formats.genomic.regions import read_regions
 from wherefrom.formats.tables.table import TableSource, read_table
 
 _PROBE_COLUMNS = ["probeset", "locus", "strand", "sequence", "affinity", "worst_locus", "worst_ratio"]
+_OURS = ["gene", "locus", "explained_by", "paralog"]  # not taken from the expression table's own columns
 # The files that stand for a command's whole folder.
 _MAIN_FILES = {
     "design": ("probes.tsv", "probesets.tsv", "loci.tsv"),
@@ -85,13 +88,10 @@ class DesignedArray:
                 spans = by_chrom[record.name][["start", "end"]].itertuples()
                 sequences |= {locus: record.letters[start:end].decode() for locus, start, end in spans}
         own = self.probes[self.probes["locus"].isin(sequences.keys())].drop_duplicates("locus")
-        if own.empty or not all(_holds(sequences[probe.locus], probe.sequence) for probe in own.itertuples()):
+        pairs = zip(own["sequence"], (sequences[locus].upper() for locus in own["locus"]), strict=True)
+        if own.empty or not all(probe in bases or reverse_complement(probe) in bases for probe, bases in pairs):
             raise InputError(f"{self.genome} lacks the design's probes. Give --genome the one that it was made on.")
         return sequences
-
-
-def _holds(sequence: str, probe: str) -> bool:
-    return probe in sequence.upper() or reverse_complement(probe) in sequence.upper()
 
 
 def _recorded_genome(design: Outputs) -> Path | None:
@@ -108,38 +108,40 @@ def _recorded_genome(design: Outputs) -> Path | None:
     return next((place for place in alike if checksum(place) in checksums), None)
 
 
-@dataclass(frozen=True)
 class RowAnnotation:
-    columns: Mapping[str, pd.Series]  # the `symbol` or the `locus` of each measured row, or "" where it has none
-    row: str = "gene"  # what a measured row is: a gene, a probeset or a locus
-    loci: pd.DataFrame | None = None
-    named: Sequence[str] = ()  # loci to draw
-    array: DesignedArray | None = None
+    """What is known of the measured rows. `named` are loci to draw, and `regions` are another study's."""
 
-
-def annotate_rows(
-    measured: pd.Index,
-    source: TableSource | Findings | None,
-    genome: PathLike | None,
-    named: Sequence[str],
-    regions: bool,
-) -> RowAnnotation:
-    design = outputs_of("design", source)
-    if genome is not None and design is None:
-        raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
-    if source is None:
-        if named or regions:
+    def __init__(
+        self, data: Expression, source: Any, genome: PathLike | None, named: Sequence[str], regions: PathLike | None
+    ) -> None:
+        design, measured, needs_loci = outputs_of("design", source), data.values.index, named or regions is not None
+        if genome is not None and design is None:
+            raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
+        if source is None and needs_loci:
             raise OptionError(f"--{'locus' if named else 'regions'} needs --annotation, which gives the loci.")
-        return RowAnnotation({})
-    known = load_annotation(source)
-    if known.only_names_genes and not (named or regions):
-        return RowAnnotation({"symbol": _by_row(known.symbols(measured), measured, "probeset")})
-    loci, (row, noun) = known.loci(), ("locus", "feature") if outputs_of("loci", source) else ("probeset", "probeset")
-    array, places = DesignedArray(design, loci, genome) if design else None, known.probesets()["locus"]
-    locus = _by_row(places[places.isin(loci.index)], measured, noun)
-    if len(unplaced := measured[locus == ""].drop(array.controls if array else [], errors="ignore")):
-        note(f"The annotation has no locus for {counted(len(unplaced), noun)}: {listing(unplaced, 3)}.")
-    return RowAnnotation({"locus": locus}, row, loci, resolve_names(named, loci.index, "locus") if named else (), array)
+        known = None if source is None else load_annotation(source)
+        self.loci = known.loci() if known and (needs_loci or not known.only_names_genes) else None
+        self.array = DesignedArray(design, self.loci, genome) if design and self.loci is not None else None
+        self.regions, self.named, self.row = None if regions is None else read_regions(regions), named, "gene"
+        self.columns = data.annotation.loc[:, ~data.annotation.columns.duplicated()].drop(
+            columns=_OURS, errors="ignore"
+        )
+        if known and self.loci is not None:
+            self.row, noun = ("locus", "feature") if outputs_of("loci", source) else ("probeset", "probeset")
+            self.named, places = (
+                resolve_names(named, self.loci.index, "locus") if named else (),
+                known.probesets()["locus"],
+            )
+            self.columns["locus"] = locus = _by_row(places[places.isin(self.loci.index)], measured, noun)
+            if len(unplaced := measured[locus == ""].drop(self.array.controls if self.array else [], errors="ignore")):
+                note(f"The annotation has no locus for {counted(len(unplaced), noun)}: {listing(unplaced, 3)}.")
+        elif known:
+            self.columns["symbol"] = _by_row(known.symbols(measured), measured, "probeset")
+
+    def described(self, table: pd.DataFrame, *, symbols_only: bool = False) -> pd.DataFrame:
+        columns = self.columns.filter([symbol_column(self.columns)]) if symbols_only else self.columns
+        columns = columns.drop(columns=table.columns, errors="ignore")
+        return pd.concat([table, columns.reindex(table.index)], axis=1) if len(columns.columns) else table
 
 
 def _by_row(known: pd.Series, measured: pd.Index, noun: str) -> pd.Series:

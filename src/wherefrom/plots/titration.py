@@ -1,4 +1,4 @@
-"""Figures of a platform evaluation. Each takes its curves as tables by label."""
+"""Figures of a platform evaluation."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,19 +17,9 @@ _LISTS = (GREY, "in neither list"), (ORANGE, "in one, or opposed"), (BLUE, "in b
 _GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.6, "linestyle": ":"}
 
 
-def evaluation_panels(
-    performance: pd.DataFrame,
-    repeatability: pd.DataFrame,
-    response: pd.DataFrame,
-    label: str,
-    mixtures: list[float],
-    *,
-    key: str | None = None,
-) -> Figure:
-    """Repeatability, titration response and mixtures, with a colour for each value of the column `label`.
-
-    `key` is the legend's title.
-    """
+def evaluation_panels(tables: list[pd.DataFrame], label: str, mixtures: list[float], key: str | None = None) -> Figure:
+    """With a colour for each value of the tables' column `label`. `key` is the legend's title."""
+    performance, repeatability, response = tables
     figure, (left, middle, right) = new_figure(1, 3, size=(9, 3.5), width_ratios=[1, 1.25, 0.9])
     names = list(performance[label])
     for index, (name, colour) in enumerate(zip(names, colours(len(names)), strict=True)):

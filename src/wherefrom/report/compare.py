@@ -28,40 +28,32 @@ def compare_page(
 ) -> Page:
     """`row` says what was measured: a gene, a probeset or a locus. `named` are the loci to draw."""
     files = ["differential", *(name for name in tables if re.match(r"contrast\d+_", name))]
-    chart = _chart(comparison, [tables[file] for file in files])
-    sections = [_genes(comparison, tables["differential"], _ROW_TITLES[row], chart)]
+    chart, thresholds = _chart(comparison, [tables[file] for file in files]), comparison.thresholds
+    sections = []
+    for number, (name, file) in enumerate(zip(comparison.tables, files, strict=True)):
+        table, title = tables[file], name if number else _ROW_TITLES[row]
+        sizes = f"Size against significance of each change. {_ROW_TITLES[row]} are called at {thresholds}."
+        levels = "Change against mean expression." + " In normalised data most genes lie along zero." * ("t" in table)
+        figures = [
+            Plot(f"volcano{number or ''}", partial(plots.volcano, table, name, thresholds), sizes),
+            Plot(f"ma{number or ''}", partial(plots.ma_plot, table, name, comparison.prepared.unit), levels),
+        ] * (number <= _PLOTTED_CONTRASTS)
+        genes = _gene_table(table, file, thresholds, chart)
+        sections.append(Section(title, [*figures, "Choose a row to see its samples.", genes]))
     if len(files) > 1:
-        sections += _contrasts(comparison, {file: tables[file] for file in files[1:]}, chart)
+        calls = pd.DataFrame(
+            {"contrast": list(comparison.tables), "called": [tables[f]["called"].sum() for f in files]}
+        )
+        text = "The false discovery rate is held within each contrast."
+        sections.insert(1, Section("Each contrast", [text, Table(calls[1:])]))
     if "loci" in tables:
         sections.insert(1, _loci(tables["loci"], row, _heat_map(comparison, tables["loci"], row, named)))
     if "families" in tables:
-        sections.append(_families(tables["families"], comparison.thresholds.fdr))
+        sections.append(_families(tables["families"], thresholds.fdr))
     if overlap and overlap.called_loci:
         sections.append(_overlap(overlap))
     sections.append(_checks(comparison, tables["samples"]))
     return Page("Differential expression", sections, _methods(comparison, tables, row, overlap))
-
-
-def _genes(comparison: Comparison, table: pd.DataFrame, title: str, chart: Chart) -> Section:
-    name, thresholds = comparison.hypotheses[0].name, comparison.thresholds
-    return Section(
-        title,
-        [
-            Plot(
-                "volcano",
-                partial(plots.volcano, table, name, thresholds),
-                f"Size against significance of each change. {title} are called at {thresholds}.",
-            ),
-            Plot(
-                "ma",
-                partial(plots.ma_plot, table, name, comparison.prepared.unit),
-                "Change against mean expression."
-                + (" In normalised data most genes lie along zero." if "log2_fold" in table else ""),
-            ),
-            "Choose a row to see its samples.",
-            _gene_table(table, "differential", thresholds, chart),
-        ],
-    )
 
 
 def _gene_table(table: pd.DataFrame, file: str, thresholds: Thresholds, chart: Chart) -> Table:
@@ -100,29 +92,15 @@ def _chart(comparison: Comparison, tables: Sequence[pd.DataFrame]) -> Chart:
     )
 
 
-def _contrasts(comparison: Comparison, tables: Mapping[str, pd.DataFrame], chart: Chart) -> list[Section]:
-    names, thresholds = list(comparison.tables)[1:], comparison.thresholds
-    calls = pd.DataFrame({"contrast": names, "called": [table["called"].sum() for table in tables.values()]})
-    sections = [Section("Each contrast", ["The false discovery rate is held within each contrast.", Table(calls)])]
-    for number, (name, (file, table)) in enumerate(zip(names, tables.items(), strict=True), 1):
-        figures = [
-            Plot(f"volcano{number}", partial(plots.volcano, table, name, thresholds), f"{name}."),
-            Plot(f"ma{number}", partial(plots.ma_plot, table, name, comparison.prepared.unit), f"{name}."),
-        ] * (number <= _PLOTTED_CONTRASTS)
-        sections.append(Section(name, [*figures, _gene_table(table, file, thresholds, chart)]))
-    return sections
-
-
 def _heat_map(comparison: Comparison, loci: pd.DataFrame, row: str, named: Sequence[str]) -> list[Block]:
     chosen = loci.loc[[name for name in named if name in loci.index]] if named else loci[loci["called"]]
     if (shown := chosen.head(_MAPPED_LOCI)).empty:
         return []
     shown = shown if named else shown.sort_values(fold_column(shown), ascending=False)
     values = comparison.prepared.values.loc[shown["best_probeset"]].set_axis(shown.index)
-    column = comparison.design.variables[comparison.hypotheses[0].variables[0]].reset_index(drop=True)
-    order = column.sort_values(kind="stable").index.to_numpy()
-    groups = [(name, flags[order]) for name, flags in comparison.hypotheses[0].groups.items()]
-    groups.sort(key=lambda group: int(group[1].argmax()))
+    main = comparison.hypotheses[0]
+    order = comparison.design.variables[main.variables[0]].argsort(kind="stable").to_numpy()
+    groups = sorted(((name, flags[order]) for name, flags in main.groups.items()), key=lambda group: group[1].argmax())
     caption = f"The {'named' if named else 'called'} loci in each sample"
     caption += f" (the first {len(shown)} of {len(chosen):,})" * (len(shown) < len(chosen))
     caption += ", each by its best probeset" * (row == "probeset") + ". The strip at the left is each one's mean level."
@@ -163,19 +141,16 @@ def _overlap(overlap: Overlap) -> Section:
 
 
 def _checks(comparison: Comparison, samples: pd.DataFrame) -> Section:
-    values, groups = comparison.prepared.values, comparison.hypotheses[0].groups
-    model = Plot(
-        "model",
-        partial(plots.model_checks, comparison),
+    caption = (
         "Left: expect a flat histogram, with a peak near 0 if genes differ. One that rises towards 1 suggests that "
-        "the design lacks a batch or a pairing. Right: each gene's variance is drawn towards the prior.",
     )
-    sample_map = Plot(
-        "samples",
-        partial(plots.sample_map, values, groups),
-        "Principal components of the most variable genes. A sample that sits with another group may be mislabelled.",
+    caption += "the design lacks a batch or a pairing. Right: each gene's variance is drawn towards the prior."
+    model = Plot("model", partial(plots.model_checks, comparison), caption)
+    caption = (
+        "Principal components of the most variable genes. A sample that sits with another group may be mislabelled."
     )
-    return Section("Does the model fit?", [model, sample_map, Table(samples, "samples.tsv")])
+    draw = partial(plots.sample_map, comparison.prepared.values, comparison.hypotheses[0].groups)
+    return Section("Does the model fit?", [model, Plot("samples", draw, caption), Table(samples, "samples.tsv")])
 
 
 def _methods(comparison: Comparison, tables: Mapping[str, pd.DataFrame], row: str, overlap: Overlap | None) -> str:

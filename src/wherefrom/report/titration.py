@@ -33,21 +33,9 @@ def titration_page(
         sections.insert(1, _agreement(tables["agreement"], tables["fold_changes"]))
     text = "The share of B in each sample, as the median over the differential probesets."
     sections.append(Section("Samples", [text, Table(tables["samples"], "samples.tsv")]))
-    probesets = tables["probesets"].drop(
-        columns=[f"{kind}_{rna}" for kind in ("log2", "cv") for rna in "ABCD"], errors="ignore"
-    )
+    probesets = tables["probesets"].drop(columns=[f"{kind}_{rna}" for kind in ("log2", "cv") for rna in "ABCD"])
     sections.append(Section("Probesets", [Table(probesets, "probesets.tsv")]))
     return Page("Titration", sections, _methods(summary, methods), cautions)
-
-
-def _key(mixtures: Sequence[float]) -> dict[str, str]:
-    return {
-        "median_cv": f"Variation between replicates. Under {CV_LIMIT:g} is good.",
-        "ratio_75": "The ratio between A and B from which 75% of probesets are in order. Lower is better, though a "
-        "method that compresses fold changes also lowers it.",
-        "beta_C": f"The estimated share of B in C. Near {mixtures[0]:g} is good.",
-        "beta_D": f"The same in D. Near {mixtures[1]:g} is good.",
-    }
 
 
 def _where(tables: Mapping[str, pd.DataFrame], **values: str) -> list[pd.DataFrame]:
@@ -56,12 +44,16 @@ def _where(tables: Mapping[str, pd.DataFrame], **values: str) -> list[pd.DataFra
 
 
 def _overall(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Section:
-    performance, cv, response = _where(tables, split="all")
-    draw = partial(evaluation_panels, performance, cv, response, "platform", summary["mixtures"])
-    blocks: list[Block] = [
-        Plot("evaluation", draw, _CAPTION),
-        replace(_measures(performance, ["platform"]), key=_key(summary["mixtures"])),
-    ]
+    curves = _where(tables, split="all")
+    draw = partial(evaluation_panels, curves, "platform", summary["mixtures"])
+    key = {
+        "median_cv": f"Variation between replicates. Under {CV_LIMIT:g} is good.",
+        "ratio_75": "The ratio between A and B from which 75% of probesets are in order. Lower is better, though a "
+        "method that compresses fold changes also lowers it.",
+        "beta_C": f"The estimated share of B in C. Near {summary['mixtures'][0]:g} is good.",
+        "beta_D": f"The same in D. Near {summary['mixtures'][1]:g} is good.",
+    }
+    blocks: list[Block] = [Plot("evaluation", draw, _CAPTION), replace(_measures(curves[0], ["platform"]), key=key)]
     ratios = {name: measures["mrna_A_over_B"] for name, measures in summary["platforms"].items()}
     if uneven := [f"{ratio:.2f} ({name})" for name, ratio in ratios.items() if abs(np.log(ratio)) > 0.1]:
         blocks.append(
@@ -77,8 +69,8 @@ def _split(tables: Mapping[str, pd.DataFrame], split: str, summary: Mapping[str,
     key = "mean log2 intensity" if split == "intensity" else title
     blocks: list[Block] = []
     for number, platform in enumerate(rows["platform"].unique(), 1):
-        performance, cv, response = _where(tables, split=split, platform=platform)
-        draw = partial(evaluation_panels, performance, cv, response, "stratum", summary["mixtures"], key=key)
+        curves = _where(tables, split=split, platform=platform)
+        draw = partial(evaluation_panels, curves, "stratum", summary["mixtures"], key)
         name = f"by_{file_label(split)}" + (f"_{number}" if number > 1 else "")
         blocks.append(Plot(name, draw, f"{platform}, by {key}."))
     return Section(f"By {title}", [*blocks, _measures(rows, ["platform", "stratum"])])
@@ -95,34 +87,24 @@ def _measures(performance: pd.DataFrame, keys: list[str]) -> Table:
 def _agreement(agreement: pd.DataFrame, fold_changes: pd.DataFrame) -> Section:
     folds = {name: genes.drop(columns="platform") for name, genes in fold_changes.groupby("platform")}
     caption = "Fold changes of the genes that both measure, coloured by whether they are differential."
-    return Section(
-        "Agreement",
-        [
-            Plot("agreement", partial(agreement_panels, agreement, folds), caption),
-            Table(
-                agreement.drop(columns="r").rename(columns=lambda name: name.replace("differential", "in")),
-                "agreement.tsv",
-                key={
-                    "r2": "Of the fold changes; 1 is full agreement. Genes that do not change lower it.",
-                    "slope": "Near 1 is good. Under 1, the second compresses fold changes more than the first.",
-                    "in_both": "A gene is in both lists only if it moves the same way in both.",
-                },
-            ),
-        ],
-    )
+    key = {
+        "r2": "Of the fold changes; 1 is full agreement. Genes that do not change lower it.",
+        "slope": "Near 1 is good. Under 1, the second compresses fold changes more than the first.",
+        "in_both": "A gene is in both lists only if it moves the same way in both.",
+    }
+    shown = agreement.drop(columns="r").rename(columns=lambda name: name.replace("differential", "in"))
+    plot = Plot("agreement", partial(agreement_panels, agreement, folds), caption)
+    return Section("Agreement", [plot, Table(shown, "agreement.tsv", key=key)])
 
 
 def _methods(summary: Mapping[str, Any], methods: Mapping[str, str]) -> str:
     distinct = dict.fromkeys(methods.values())
     prepared = list(distinct) if len(distinct) == 1 else [f"{name}: {text}" for name, text in methods.items()]
-    return " ".join(
-        [
-            f"Performance was evaluated with wherefrom {VERSION}, following Becker et al. (2017).",
-            *prepared,
-            "CVs were computed between replicates on the linear scale. A probeset titrated if its mean log2 values "
-            "ran strictly A, C, D, B in either direction; the ratio at which 75% do so was read from an isotonic "
-            "regression on the absolute fold change. The share of B in C was estimated as (C − A)/(B − A) on the "
-            "linear scale, and likewise in D, over the probesets that differed between A and B by more than "
-            f"{summary['min_fold']:g}-fold, at a moderated p < {summary['max_p']:g} (Smyth 2004) given replicates.",
-        ]
+    return (
+        f"Performance was evaluated with wherefrom {VERSION}, following Becker et al. (2017). {' '.join(prepared)} "
+        "CVs were computed between replicates on the linear scale. A probeset titrated if its mean log2 values "
+        "ran strictly A, C, D, B in either direction; the ratio at which 75% do so was read from an isotonic "
+        "regression on the absolute fold change. The share of B in C was estimated as (C − A)/(B − A) on the "
+        "linear scale, and likewise in D, over the probesets that differed between A and B by more than "
+        f"{summary['min_fold']:g}-fold, at a moderated p < {summary['max_p']:g} (Smyth 2004) given replicates."
     )

@@ -150,3 +150,13 @@ def test_nothing_is_called_repeatable_below_the_dimmest_probeset():
     study = simulate_titration(genes=600, cv=0.02, background=0)
     result = wherefrom.titration(study.expression, study.samples, scale="linear", min_intensity=100)
     assert result.performance["repeatable_above"].min() == result.probesets["intensity"].min()
+
+
+def test_unlike_platforms_are_pointed_out(study):
+    result = wherefrom.titration(
+        study.expression, study.samples, versus=np.log2(study.expression), versus_samples=study.samples[1:]
+    )
+    assert list(result.methods) == ["platform 1", "platform 2"]
+    assert any("different numbers of samples (12 and 11)" in note for note in result.notes)
+    with pytest.raises(InputError, match="--versus-scale"):
+        wherefrom.titration(study.expression, study.samples, versus=np.log10(study.expression))

@@ -12,22 +12,25 @@ from wherefrom.core.run import note
 FEWEST_SHARED_GENES = 10
 
 
-def fold_changes(platforms: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """A table by gene for each platform, or for each repertoire of a lone platform that names their genes."""
+def agreements(platforms: Mapping[str, pd.DataFrame]) -> tuple[pd.DataFrame | None, dict[str, pd.DataFrame]]:
+    """A row for each pair that shares enough genes, and the fold changes by gene that they are compared on.
+
+    The pairs are of platforms, or of the repertoires of a lone platform that names their genes.
+    """
+    parts, first = dict(platforms), next(iter(platforms.values()))
     if len(platforms) == 1:
-        (probesets,) = platforms.values()
-        if not {"gene", "repertoire"} <= set(probesets.columns):
-            return {}
-        named = probesets[(probesets["gene"] != "") & (probesets["repertoire"] != "")]
-        return {str(name): _by_gene(members) for name, members in named.groupby("repertoire")}
-    folds = {name: _by_gene(probesets) for name, probesets in platforms.items()}
-    for (first, ours), (second, theirs) in itertools.combinations(folds.items(), 2):
-        if len(paired(ours, theirs)) < FEWEST_SHARED_GENES:
+        named = first.reindex(columns=["gene", "repertoire"], fill_value="").ne("").all(axis=1)
+        parts = {str(name): members for name, members in first[named].groupby("repertoire")} if named.any() else {}
+    folds, rows = {name: _by_gene(probesets) for name, probesets in parts.items()}, []
+    for (one, ours), (other, theirs) in itertools.combinations(folds.items(), 2):
+        if len(pairs := paired(ours, theirs)) >= FEWEST_SHARED_GENES:
+            rows.append({"first": one, "second": other, **_agreement(pairs)})
+        elif len(platforms) > 1:
             note(
-                f"{first} ({listing(ours.index, 2)}) and {second} ({listing(theirs.index, 2)}) share too few ids to "
+                f"{one} ({listing(ours.index, 2)}) and {other} ({listing(theirs.index, 2)}) share too few ids to "
                 "compare their fold changes. Give --annotation a table with columns probeset and gene."
             )
-    return folds
+    return pd.DataFrame(rows) if rows else None, folds
 
 
 def _by_gene(probesets: pd.DataFrame) -> pd.DataFrame:
@@ -41,16 +44,6 @@ def _by_gene(probesets: pd.DataFrame) -> pd.DataFrame:
 def paired(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """The genes that two tables of fold changes share."""
     return first.add_suffix("_first").join(second.add_suffix("_second"), how="inner")
-
-
-def agreements(folds: Mapping[str, pd.DataFrame]) -> pd.DataFrame | None:
-    """A row for each pair that shares enough genes."""
-    rows = [
-        {"first": first, "second": second, **_agreement(pairs)}
-        for first, second in itertools.combinations(folds, 2)
-        if len(pairs := paired(folds[first], folds[second])) >= FEWEST_SHARED_GENES
-    ]
-    return pd.DataFrame(rows) if rows else None
 
 
 def _agreement(pairs: pd.DataFrame) -> dict[str, float]:

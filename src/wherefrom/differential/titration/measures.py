@@ -73,7 +73,8 @@ def measure(
     shares = pd.DataFrame((2 ** logs[changed] - 2 ** a[changed, None]) / span[changed, None], columns=rnas.index)
     bright = 2 ** table["intensity"].to_numpy() >= options.min_intensity
     table = keep_genes(table, bright, f"a mean intensity under {options.min_intensity:g}", "probeset")
-    table = table.assign(**labels.drop(columns=[*table.columns, "platform"], errors="ignore").to_dict("series"))
+    labels = labels.drop(columns=[*table.columns, "platform"], errors="ignore")
+    table = table.join(labels) if len(labels.columns) else table
     return Measured(table, pd.DataFrame({"rna": rnas, "share_of_B": shares.median()}), prepared.method)
 
 

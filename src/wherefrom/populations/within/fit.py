@@ -42,16 +42,24 @@ class Changes(NamedTuple):
     supply: Floats  # genes × populations: their parts of its RNA
     from_shares: Floats  # genes × (the fold that the shares alone make, its square)
 
+    @staticmethod
+    def unknown(genes: int, populations: int) -> "Changes":
+        shapes = (), (populations, 2), (populations, 2, 3), (populations,), (2,)
+        return Changes(*(np.zeros((genes, *shape)) for shape in shapes))
 
-def fit_changes(groups: Groups, training: Flags) -> list[Changes]:
-    """Two posteriors: with equal RNA per cell, and with that fitted. `training` flags the genes to learn from.
 
-    Populations do differ in RNA, but the fit can mistake a well-measured share for a large cell.
+def fit_changes(groups: Groups, training: Flags) -> Changes:
+    """The mean of two posteriors: with equal RNA per cell, and with that fitted. `training` flags genes to learn from.
+
+    Populations do differ in RNA, but the fit can mistake a well-measured share for a large cell. So a change in a
+    population is only as sure as the more doubtful of the two makes it.
     """
     sample, shares = training_genes(groups.logs[training]), counted_shares(groups.expected_shares(), None)
     start = starting_mixture(sample, shares, np.column_stack([groups.covariates, groups.side]))
     equal = converged(start, sample, CAUTIOUS)
-    return [_changes(mixture, groups, sample, training) for mixture in (equal, _with_content(equal, sample))]
+    first, second = (_changes(mixture, groups, sample, training) for mixture in (equal, _with_content(equal, sample)))
+    mean = Changes(*((one + other) / 2 for one, other in zip(first, second, strict=True)))
+    return mean._replace(sure=np.minimum(first.sure, second.sure))
 
 
 def _changes(mixture: MixingModel, groups: Groups, sample: Floats, training: Flags) -> Changes:

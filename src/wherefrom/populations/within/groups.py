@@ -44,7 +44,7 @@ class Groups:
     def log2_folds(self) -> Floats:
         """Each gene's change in the whole tissue, by least squares."""
         direction = self.direction
-        return np.asarray(2 * self.logs @ direction / (direction @ direction) / self.span / np.log(2))
+        return np.asarray(2 * self.logs @ direction / (direction @ direction + 1e-12) / self.span / np.log(2))
 
     def expected_shares(self) -> Floats:
         """With counting noise shrunk towards each side's own mean, so that the sides stay as far apart."""
