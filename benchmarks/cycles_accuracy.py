@@ -52,17 +52,32 @@ def labels(found: ClusterResult, genes: pd.Index) -> pd.Series:
     return found.clusters["cluster"].reindex(genes, fill_value=0)
 
 
-def trial(name: str, wandering: float, kept: float) -> None:
-    """The shares found and wrong, among the genes that change and those whose courses differ."""
+def trial(name: str, *, wandering: float = 0, kept: float = 1, twice: bool = False, donors: str = "") -> None:
+    """The shares found and wrong, among the genes that change and those whose courses differ.
+
+    With `donors`, six donors and their visits are shared by both arms; the sheet says so if that is "named".
+    """
     counts = np.zeros((2, 3))
     for seed in SEEDS:
-        study = simulate_trial(wandering=wandering, seed=seed)
-        found = cycle(study.expression, study.samples.sample(frac=kept, random_state=seed), scale="log2")
+        study = simulate_trial(wandering=wandering, subject_sd=0.1 if donors else 1, seed=seed)
+        values, sheet, rng = study.expression, study.samples, np.random.default_rng([seed, 1])
+        if twice:
+            sheet = pd.concat([sheet, sheet.rename("{}b".format)])
+            values = pd.DataFrame(np.tile(values, 2) + rng.normal(0, 0.08, (3000, 120)), values.index, sheet.index)
+        if donors:
+            donor, step = np.arange(60) // 10, np.arange(60) % 5
+            values = values + (rng.normal(size=(3000, 6, 1)) + rng.normal(0, 0.5, (3000, 6, 5)))[:, donor, step]
+            sheet = sheet.assign(subject=donor) if donors == "named" else sheet
+        found = cycle(values, sheet.sample(frac=kept, random_state=seed), scale="log2")
         for own, table, (_, truth) in zip(counts, (found.genes, found.differences), study.truth.items(), strict=True):
             own += truth[table.index[table["called"]]].sum(), table["called"].sum(), truth.sum()
     row(
         name,
-        *(cell for right, calls, planted in counts for cell in (f"{right / planted:.0%}", f"{1 - right / calls:.1%}")),
+        *(
+            cell
+            for right, calls, planted in counts
+            for cell in (f"{right / planted:.0%}", f"{(calls - right) / max(calls, 1):.1%}")
+        ),
     )
 
 
@@ -190,9 +205,12 @@ def main() -> None:
         real_liver(liver)
         shuffled_labels(data, 100 if options.large else 10)
         lung_clusters(data / "mouse_flu_lung")
-    trial("Complete", 0, 1)
-    trial("A fifth of the samples missing", 0, 0.8)
-    trial("Subjects wander", 0.3, 1)
+    trial("Complete")
+    trial("A fifth of the samples missing", kept=0.8)
+    trial("Subjects wander", wandering=0.3)
+    trial("Every sample measured twice", twice=True)
+    trial("Six donors in both arms", donors="named")
+    trial("The same, taken for twelve", donors="unnamed")
     for name, kind, standardize in (
         ("Published model, 30 clusters", {}, False),
         ("Rough, 8 clusters", {"genes": 1000, "clusters": 8, "rough": True}, True),

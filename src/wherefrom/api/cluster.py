@@ -86,7 +86,7 @@ def cluster(
         k_range: The fewest and most clusters to try.
         standardize: Cluster shapes, whatever their level and amplitude.
         method: "robust", or "gaussian" for the published model with K by BIC.
-        restarts: Random starts for each K.
+        restarts: Random starts, each of which gives a fit for every K.
         classes: The number of broad classes; by default it is chosen, and at most 6.
         time: The sheet's column of times; by default one like time or age.
         subject: The column of individuals that were sampled repeatedly; by default one like patient. Or "none".

@@ -1,15 +1,16 @@
 """`wherefrom.cycle`: genes that change over time, differ between conditions, or follow a cycle."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
-from wherefrom.core.errors import OptionError
+from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import recording
-from wherefrom.cycles.detection.analysis import DetectionOptions, analyse, recall_table
-from wherefrom.cycles.detection.summary import answer_for, cautions_for
+from wherefrom.cycles.detection.analysis import DetectionOptions, analyse, cautions_for, recall_table
+from wherefrom.cycles.rhythms import CHANGES
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
@@ -35,12 +36,40 @@ class CycleResult(Result):
 
     @property
     def answer(self) -> str:
-        return answer_for(self.summary)
+        found = self.summary
+        sentences, conditions = [_finding(found)], found["conditions"]
+        if found["differing"] is not None:
+            what = "rhythm" if found["test"] == "rhythm" else "course"
+            between = " and ".join(conditions) if len(conditions) == 2 else f"the {len(conditions)} conditions"
+            sentences.append(f"The {what} of {counted(found['differing'], 'gene')} differs between {between}.")
+        if len(conditions) == 2 and found["differing"] and (changes := found.get("changes")):
+            counts = ", ".join(f"{changes[conditions[1]][kind]:,} {kind}" for kind in CHANGES[:3])
+            sentences.append(f"In {conditions[1]}: {counts}.")
+        if mislabelled := found["doubtful_times"]:
+            sentences.append(f"Check the time given for {listing(mislabelled)}.")
+        return " ".join(sentences)
 
     def page(self) -> Page:
         from wherefrom.report.cycle import cycle_page
 
         return cycle_page(self.study, self.tables(), self.summary, self.cautions)
+
+
+def _finding(found: Mapping[str, Any]) -> str:
+    share, cutoff = f"{found['called']:,} of {counted(found['tested'], 'gene')}", found["cutoff"]
+    where = " in at least one condition" if len(found["conditions"]) > 1 else ""
+    if found["test"] == "rhythm":
+        return f"{share} have a rhythm of length {found['cycle_length']:g}{where} ({cutoff})."
+    if found["test"] == "change-over-time":
+        return f"{share} change over time{where} ({cutoff}). This test cannot tell a cycle from drift."
+    if not found.get("asynchronous", True):
+        return (
+            f"{share} can be tied to the cycle ({cutoff}): the asynchronous replicates are not clearly "
+            f"more out of step than the synchronous ones (p = {found['asynchrony_p']:.2g})."
+        )
+    finding = "vary more between asynchronous replicates" if found["test"] == "f-test" else "follow the cycle"
+    poor = f" Noisy arrays: {listing(found['poor_arrays'])}." if found["poor_arrays"] else ""
+    return f"{share} {finding} ({cutoff}).{poor}"
 
 
 def cycle(

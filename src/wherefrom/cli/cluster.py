@@ -21,7 +21,7 @@ from wherefrom.cli.cycle import condition_option, covariates_option, subject_opt
     default="robust",
     help="gaussian is the published mixture, with K by BIC.",
 )
-@click.option("--restarts", type=int, default=3, help="Random starts for each K.")
+@click.option("--restarts", type=int, default=3, help="Random starts; each gives a fit for every K.")
 @click.option("--classes", type=int, help="Number of broad classes.  [default: chosen, at most 6]")
 @time_option
 @subject_option

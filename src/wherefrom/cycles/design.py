@@ -10,8 +10,6 @@ from wherefrom.stats.linear import orthonormal_basis
 
 PERIODS = ("synchronous", "asynchronous")
 GAP_FILLING_ROUNDS = 60
-# A sum of squares below this is rounding error.
-NO_VARIANCE = 1e-20
 # The weight of an asynchronous sample when covariates are estimated: its mixture of phases must not pass for one.
 LATE_WEIGHT = 0.01
 
@@ -54,10 +52,6 @@ class TimeDesign:
     def condition_labels(self) -> list[str]:
         return [self.conditions[condition] for condition in self.condition]
 
-    def columns(self) -> dict[str, list[str]]:
-        """The samples' labels, for a table."""
-        return {"time": self.time_labels} | ({"condition": self.condition_labels} if len(self.conditions) > 1 else {})
-
     @property
     def group_labels(self) -> list[str]:
         pairs = zip(self.groups.condition_labels, self.groups.time_labels, strict=True)
@@ -71,10 +65,6 @@ class TimeDesign:
     @cached_property
     def early(self) -> "TimeDesign":
         return self.take(~self.late)
-
-    @property
-    def membership(self) -> Floats:
-        return indicators(self.group)
 
     @property
     def replicates(self) -> Integers:
@@ -124,7 +114,7 @@ class TimeDesign:
     def courses(self) -> Floats:
         """A course for each condition: its groups' means, or its level and then the columns of `curve`."""
         if self.curve is None:
-            return self.membership
+            return indicators(self.group)
         terms = np.column_stack([np.ones(len(self.time)), self.curve])
         return (indicators(self.condition)[:, :, None] * terms[:, None]).reshape(len(terms), -1)
 
@@ -146,11 +136,6 @@ class TimeDesign:
         """That of a gene with one course and one level in all conditions."""
         course = indicators(self.time) if self.curve is None else self.curve
         return self._with_covariates(np.ones(len(self.time)), course)
-
-    @property
-    def parallel(self) -> Floats:
-        """That of a gene with one course, at each condition's own level."""
-        return np.hstack([self.flat, self.common])
 
     @property
     def unreplicated(self) -> Flags:

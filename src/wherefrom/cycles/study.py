@@ -11,7 +11,7 @@ from wherefrom.core.expression import Expression, Scale, size_factors
 from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.design import TimeDesign
+from wherefrom.cycles.design import TimeDesign, indicators
 from wherefrom.cycles.transform import NegativeBinomial, TwoComponent, fit_negative_binomial, fit_two_component
 
 # The mean that a gene must reach at some synchronous time point to count as expressed.
@@ -110,12 +110,12 @@ def testable(study: TimeCourse, detected: Flags | None) -> TimeCourse:
     design, filters = study.design, {"with the same value in every sample": study.varying}
     when = "synchronous time point" if design.late.any() else "time point"
     if detected is not None:
-        somewhere = (detected[:, ~design.late] @ design.early.membership == design.early.replicates).any(axis=1)
+        somewhere = (~detected[:, ~design.late] @ indicators(design.early.group) == 0).any(axis=1)
         filters[f"not called present or marginal in all replicates of any {when}"] = somewhere
     filters[f"too low at every {when} (below {LEAST_COUNT} reads or {LEAST_TPM} TPM)"] = study.expressed
     gappy, replicated = np.flatnonzero(np.isnan(study.values.sum(axis=1))), np.ones(len(study), dtype=bool)
     for period in design.periods:
         seen, own = ~np.isnan(study.values[np.ix_(gappy, period)]), design.take(period)
-        fitted = (seen @ own.membership > 0).sum(axis=1) if own.curve is None else own.courses.shape[1]
+        fitted = (seen @ indicators(own.group) > 0).sum(axis=1) if own.curve is None else own.courses.shape[1]
         replicated[gappy] &= seen.sum(axis=1) > fitted
     return study.passing(filters | {"with no replicates left, because of missing values": replicated})

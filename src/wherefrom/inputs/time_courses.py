@@ -1,6 +1,5 @@
 """What `cycle` and `cluster` take from their inputs: the study, and the genes to test, recall or cluster."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -13,6 +12,7 @@ from wherefrom.core.findings import find_outputs
 from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags
 from wherefrom.cycles.study import TimeCourse, averaged, prepare_study, testable
+from wherefrom.enrichment.identifiers import loose_key
 from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.formats.genes.gene_lists import called_rows
 from wherefrom.formats.tables.expression import ExpressionSource
@@ -102,6 +102,6 @@ def rows_named(names: Sequence[str], annotation: pd.DataFrame) -> dict[str, list
         for column in (annotation.index, *(values for _, values in annotation.items())):
             for row, cell in enumerate(column):
                 for part in str(cell).split("///"):
-                    loose[re.sub(r"^(ens[a-z]*\d+)\.\d+$", r"\1", part.strip().casefold())].append(row)
-    found = {name: [exact[name]] if name in exact else loose.get(name.casefold(), []) for name in names}
+                    loose[loose_key(part.strip())].append(row)
+    found = {name: [exact[name]] if name in exact else loose.get(loose_key(name), []) for name in names}
     return {name: rows for name, rows in found.items() if rows}

@@ -65,9 +65,9 @@ def _methods(study: TimeCourse, summary: Mapping[str, Any]) -> str:
         f"{len(study):,} genes at {len(study.design.labels)} time points ({len(study.samples)} samples) were clustered "
         f"with wherefrom {VERSION}. {preparation(study)}{standardised if summary['standardized'] else ''} The "
         f"mixture model of Lin et al. (2004), which separates within-cluster from replicate variance{tails or ''}, was "
-        f"fitted by EM from {counted(summary['restarts'], 'random start')} for each K and by merging larger fits. "
-        f"{_choice(summary)}{unassigned if shapes else ''}{subjects}{conditions} Clusters were ordered by peak time, "
-        "and grouped into broad classes by average linkage on the correlation of their mean courses."
+        f"fitted by EM from {counted(summary['restarts'], 'random start')} with extra components, merged down to each "
+        f"K. {_choice(summary)}{unassigned if shapes else ''}{subjects}{conditions} Clusters were ordered by peak "
+        "time, and grouped into broad classes by average linkage on the correlation of their mean courses."
     )
 
 

@@ -214,3 +214,31 @@ def test_a_tight_cluster_is_not_given_the_spread_of_a_loose_one():
     model = ReplicateMixture(2, times=times).fit(shapes[:, times] + rng.normal(0, 0.03, (200, 24)))
     tight, loose = model.cluster_variances_[model.labels_[[0, -1]]].mean(axis=1)
     assert tight < loose / 10
+
+
+@pytest.mark.parametrize("scale", ["counts", "linear"])
+def test_unreplicated_counts_and_intensities_get_a_plain_transform(study, scale):
+    values = np.round(100 * 2**study.expression)
+    result = run(study, values, study.samples.drop_duplicates("time"), scale=scale, k=6)
+    assert agreement(result, study.truth["cluster"]) > 0.5
+
+
+def test_listed_genes_are_found_by_symbol_in_any_case_and_absent_ones_are_named(study):
+    values = study.expression.assign(symbol=[f"Sym{row}" for row in range(400)])
+    result = run(study, values, genes=[*values["symbol"][:40].str.upper(), "Nowhere"], k=2)
+    assert len(result.clusters) + len(result.unclustered) == 40
+    assert result.overview["examples"].str.startswith("Sym").all()
+    assert any("Nowhere" in text for text in result.notes)
+
+
+def test_a_range_that_ends_too_low_is_pointed_out(study):
+    assert any("still improving at 3" in text for text in run(study, k_range=(1, 3)).notes)
+
+
+def test_the_estimator_explains_its_misuse(study):
+    model = ReplicateMixture(2, times=study.samples["time"].tolist())
+    with pytest.raises(OptionError, match="not fitted"):
+        model.predict(study.expression)
+    np.testing.assert_allclose(model.fit(study.expression).predict_proba(study.expression).sum(axis=1), 1)
+    with pytest.raises(InputError, match="24 columns"):
+        model.transform(study.expression.iloc[:, 1:])

@@ -117,7 +117,8 @@ def _profiles(fit: Clustering, courses: Courses, member: Integers, design: TimeD
     observed = {"sd": members.std(), "min": members.min(), "max": members.max()}
     columns = {
         "cluster": np.arange(1, len(fit) + 1)[:, None],
-        **dict(reversed(design.groups.columns().items())),
+        **({"condition": design.groups.condition_labels} if len(design.conditions) > 1 else {}),
+        "time": design.groups.time_labels,
         "mean": centre,
         **{name: table.reindex(range(len(fit))).to_numpy() for name, table in observed.items()},
         "cluster_variance": spread,

@@ -1,13 +1,13 @@
 """From a prepared study to its tables: choose the test, calibrate the arrays, test, and unmix the late samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import OptionError
+from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import PERIODS, TimeDesign, fill_gaps
@@ -63,7 +63,8 @@ def _choose_test(study: TimeCourse, method: str) -> str:
 def _samples(study: TimeCourse, quality: Quality, offsets: Floats, calibrating: Floats) -> pd.DataFrame:
     design = study.design
     columns = {
-        **design.columns(),
+        "time": design.time_labels,
+        **({"condition": design.condition_labels} if len(design.conditions) > 1 else {}),
         "period": [PERIODS[int(late)] for late in design.late],
         "offset": offsets,
         "noise": quality.noise,
@@ -173,6 +174,31 @@ def analyse(given: TimeCourse, options: DetectionOptions) -> tuple[TimeCourse, d
         counts = {name: rhythms[name]["change"].take(order).value_counts() for name in design.conditions[1:]}
         summary["changes"] = {name: own.reindex(CHANGES, fill_value=0).to_dict() for name, own in counts.items()}
     return tested, tables, summary | details | {"scale": study.scale}
+
+
+def cautions_for(design: TimeDesign, samples: pd.DataFrame, summary: Mapping[str, Any]) -> list[str]:
+    """What the reader must not miss. Each is also a note."""
+    cautions = []
+    if mislabelled := summary["doubtful_times"]:
+        which = [f"{at} ({samples.at[at, 'time']}, but like {samples.at[at, 'resembles']})" for at in mislabelled]
+        cautions.append(
+            f"Far closer to another time point than to its own replicates: {listing(which)}. One mislabelled sample "
+            "can hide every gene, so correct its time or leave it out of the sheet."
+        )
+    if len(design.conditions) > 1 and summary["differing"] is None:
+        cautions.append("The courses cannot be compared: that needs two times that the conditions share, in step.")
+    alone = [name for at, name in enumerate(design.conditions) if len(set(design.subject[design.condition == at])) == 1]
+    if alone and design.repeated:
+        cautions.append(f"One subject stands for {listing(alone)}, so the findings may hold for that subject alone.")
+    if summary["test"] == "f-test" and summary["poor_arrays"]:
+        cautions.append("The F test takes a noisy array for a cycle, so its q-values cannot be trusted here.")
+    if summary["estimated_fdr"] > 0.1:
+        cautions.append(
+            f"At {summary['cutoff']}, about {summary['estimated_fdr']:.0%} of the calls are expected to be wrong."
+        )
+    for caution in cautions:
+        note(caution)
+    return cautions
 
 
 def recall_table(genes: pd.DataFrame, known: Sequence[list[int]]) -> pd.DataFrame:

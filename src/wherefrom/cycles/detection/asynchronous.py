@@ -15,8 +15,9 @@ from wherefrom.core.run import note
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.courses import summarize_courses
-from wherefrom.cycles.design import NO_VARIANCE, TimeDesign, beyond, fill_gaps, residual_basis, without_covariates
+from wherefrom.cycles.design import TimeDesign, beyond, fill_gaps, residual_basis, without_covariates
 from wherefrom.cycles.detection.covariance import decorrelated, evened, squares, without_factors, without_own_factor
+from wherefrom.cycles.detection.quality import NO_VARIANCE
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.stats.fdr import benjamini_hochberg, storey
 from wherefrom.stats.linear import LinearFit, fit_linear, mean_square
@@ -126,7 +127,7 @@ def phase_test(
     p_replicates = _p_replicates(white, _predict(independent, white, weights)[1], early, early_df + late_df, jitter)
 
     p_course = _p_course(given, white, weights, plain.variance / plain.prior_variance, plain.df)
-    log2_range = np.ptp(course * unit @ (basis / early_root).T @ design.early.membership / design.early.replicates, 1)
+    log2_range = np.ptp(summarize_courses(course * unit @ (basis / early_root).T, design.early.group).means, axis=1)
     if min_fold is None:
         error = np.sqrt(np.median(plain.variance) / design.early.replicates.mean())
         min_fold = float(min(USUAL_FOLD, 2 ** (USUAL_ERRORS * error)))

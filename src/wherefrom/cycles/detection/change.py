@@ -162,7 +162,8 @@ def _hypotheses(design: TimeDesign) -> dict[str, Floats]:
     hypotheses: dict[str, Floats] = {}
     nested = {"time": (design.full, design.flat)}
     if len(design.conditions) > 1:
-        nested |= {"difference": (design.full, design.parallel), "level": (design.parallel, design.common)}
+        parallel = np.hstack([design.flat, design.common])  # one course, at each condition's own level
+        nested |= {"difference": (design.full, parallel), "level": (parallel, design.common)}
     if design.cycle_length:
         pairs = [np.eye(design.full.shape[1])[3 * at + 1 : 3 * at + 3] for at in range(len(design.conditions))]
         hypotheses = {f"rhythm {at}": pair for at, pair in enumerate(pairs)}

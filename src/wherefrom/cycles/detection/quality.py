@@ -5,19 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
-from wherefrom.cycles.design import (
-    NO_VARIANCE,
-    TimeDesign,
-    beyond,
-    indicators,
-    residual_basis,
-    residuals,
-    span,
-    without_covariates,
-)
+from wherefrom.cycles.design import TimeDesign, beyond, indicators, residual_basis, residuals, span, without_covariates
 from wherefrom.stats.factors import leading_factors
+from wherefrom.stats.linear import fit_linear
 from wherefrom.stats.moderation import squeeze_variances
 
+# A variance below this is rounding error.
+NO_VARIANCE = 1e-20
 # With fewer genes than this, an offset cannot be told from a change that most of them share.
 GENES_TO_CENTRE = 500
 # An array's noise is drawn towards the others' as if by this many more genes.
@@ -70,10 +64,9 @@ def array_offsets(values: Floats, design: TimeDesign) -> Floats:
 def _steady_genes(values: Floats, design: TimeDesign) -> Integers:
     """The half with the flattest synchronous course. Its own residuals play no part in choosing a gene."""
     early, values = design.early, values[:, ~design.late]
-    squares = np.sum(residuals(values, early.full) ** 2, axis=1)
-    squares[squares < NO_VARIANCE] = 0
-    usual = squeeze_variances(squares / early.replicate_df, early.replicate_df, trend=values.mean(axis=1))
-    change = np.sum((values @ beyond(early.full, early.flat)) ** 2, axis=1) / usual.prior_variance
+    fit = fit_linear(values, early.full, beyond(early.full, early.flat).T @ early.full)
+    usual = squeeze_variances(fit.variance * (fit.variance > NO_VARIANCE), fit.df, trend=values.mean(axis=1))
+    change = np.sum(fit.estimates**2, axis=1) / usual.prior_variance
     return np.flatnonzero(change <= np.median(change))
 
 
