@@ -90,12 +90,14 @@ def test_fitting_in_parts_keeps_the_genes_in_order(mice, found, monkeypatch):
     assert np.corrcoef(np.log(parted), np.log(found.genes["p"][parted.index]))[0, 1] > 0.995
 
 
-def test_a_steady_drift_over_two_cycles_is_no_rhythm():
+@pytest.mark.parametrize("subject", ["none", "volunteer"])
+def test_a_steady_drift_over_two_cycles_is_no_rhythm(subject):
     study = simulate_rhythms(genes=600, times=range(0, 48, 2), replicates=4, rhythmic=0.1)
     drifting = study.truth.index[~study.truth["rhythmic"]][:100]
     values = study.expression.copy()
     values.loc[drifting] += np.outer(np.linspace(-3, 3, 100), study.samples["time"] / 48)
-    assert run(study, values).genes["called"][drifting].sum() <= 3
+    sheet = study.samples.assign(volunteer=list("abcd") * 24)
+    assert run(study, values, sheet, subject=subject).genes["called"][drifting].sum() <= 3
 
 
 def test_subjects_sampled_round_the_clock():

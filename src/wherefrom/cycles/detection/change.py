@@ -94,18 +94,6 @@ def _what_is_left(values: Floats, design: TimeDesign, root: Floats, contrasts: F
     return mean_square(np.maximum(change, 0), null.df - full.df), null.df - full.df
 
 
-def _fit(
-    values: Floats, design: TimeDesign, contrasts: Floats, root: Floats, consensus: float | None = None
-) -> LinearFit:
-    """`root` is the root of the weights, by sample or by gene and sample."""
-    weights = np.broadcast_to(root**2, values.shape)
-    if design.repeated:
-        return fit_repeated(values, design.full, contrasts, design.subject, weights, consensus=consensus)
-    if root.ndim > 1:
-        return fit_linear(values, design.full, contrasts, weights)
-    return fit_linear(values * root, design.full * root[:, None], contrasts)
-
-
 def _f_tests(
     values: Floats, design: TimeDesign, quality: Quality, hypotheses: Mapping[str, Floats], slopes: Floats | None
 ) -> Tests:
@@ -122,13 +110,18 @@ def _f_tests(
     uneven = slopes is not None and len(design.conditions) > 1 and not design.shared_start
 
     def test(genes: slice) -> Tests:
-        part, relative, scale = values[genes], np.ones(len(root)), 1 if slopes is None else slopes[genes].max(axis=1)
-        level = np.mean(part, axis=1, where=~np.isnan(part))
+        part, weights = values[genes], np.broadcast_to(root**2, values[genes].shape)
+        level, scale = np.nanmean(part, axis=1), 1 if slopes is None else slopes[genes].max(axis=1)
         if uneven and slopes is not None:
             relative = (slopes[genes].T / scale)[design.condition].T
             centre = summarize_courses(part, design.condition).means[:, design.condition]
-            part = centre + (part - centre) / relative
-        fit = _fit(part, design, contrasts, root * relative, consensus)
+            part, weights = centre + (part - centre) / relative, weights * relative**2
+        if design.repeated:
+            fit = fit_repeated(part, design.full, contrasts, design.subject, weights, consensus=consensus)
+        elif uneven:
+            fit = fit_linear(part, design.full, contrasts, weights)
+        else:
+            fit = fit_linear(part * root, design.full * root[:, None], contrasts)
         found, evenness = _moderated(fit, level, quality.effective_genes), _evenness(part, design)
         tables, rows = {}, slice(0)
         for name, own in hypotheses.items():
@@ -213,7 +206,7 @@ def _tests(study: TimeCourse, quality: Quality) -> Tests:
     return tests
 
 
-def _drift(study: TimeCourse, quality: Quality) -> tuple[Floats, Flags]:
+def _drift(study: TimeCourse) -> tuple[Floats, Flags]:
     """A straight line over time for each condition that is followed for long enough, and the genes that need one."""
     design, place = study.design, study.design.place
     lines = design.covariates[:, :0]
@@ -224,7 +217,8 @@ def _drift(study: TimeCourse, quality: Quality) -> tuple[Floats, Flags]:
     lined, count = design.adjusted_for(lines), lines.shape[1]
     if not (count and lined.time_df == design.time_df and 0 < lined.replicate_df == design.replicate_df - count):
         return lines, np.zeros(len(study), dtype=bool)
-    fit = _fit(study.values, lined, np.eye(lined.full.shape[1])[-count:], quality.root_weights)
+    subjects = design.subject if design.repeated else None
+    fit = fit_linear(study.values, lined.full, np.eye(lined.full.shape[1])[-count:], subjects=subjects)
     return lines, moderate(fit).f_test()["q"] <= 0.05
 
 
@@ -234,7 +228,7 @@ def course_tests(study: TimeCourse, quality: Quality, calibrating: Floats | None
     Estimated factors flatter the noise of real data, and ignored ones pass for a course, so a gene gets the geometric
     mean of its p-values with and without them.
     """
-    design, (lines, drifts) = study.design, _drift(study, quality)
+    design, (lines, drifts) = study.design, _drift(study)
     if count := int(drifts.sum()):
         note(f"Fitted the rhythm of {counted(count, 'gene')} about a straight line, as the level drifts steadily.")
 
