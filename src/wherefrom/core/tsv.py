@@ -33,17 +33,20 @@ def as_typed(cell: str) -> str:
 
 def write_tsv(table: pd.DataFrame, path: Path, *, header: bool = True) -> None:
     """Write a table, led by its index if that has a name. Missing values are empty cells."""
-    if any(name is not None for name in table.index.names):
-        table = table.reset_index(allow_duplicates=True)
+    unnamed = all(name is None for name in table.index.names)
     pieces = blocks(len(table), max(_FEWEST_ROWS, _CELLS_PER_BLOCK // max(table.shape[1], 1)))
 
-    def text(rows: slice) -> pa.Buffer:
-        return as_lines(joined(*_parts(table.iloc[rows]), separator="\t"))
+    def block(rows: slice) -> pd.DataFrame:  # a whole table would be copied to give it its index
+        return table.iloc[rows] if unnamed else table.iloc[rows].reset_index(allow_duplicates=True)
 
+    def text(rows: slice) -> pa.Buffer:
+        return as_lines(joined(*_parts(block(rows)), separator="\t"))
+
+    names = block(slice(0)).columns
     with path.open("wb") as stream:
         if header:
-            stream.write(("\t".join(_cell(str(name)) for name in table.columns) + "\n").encode())
-        stream.writelines(thread_imap(text, pieces if table.size else []))
+            stream.write(("\t".join(_cell(str(name)) for name in names) + "\n").encode())
+        stream.writelines(thread_imap(text, pieces if len(names) else []))
 
 
 def joined(*parts: pa.Array | str, separator: str = "") -> pa.Array:
