@@ -145,7 +145,7 @@ def test_invariant_set_undoes_a_curved_response_despite_changed_probes():
     baseline = rng.lognormal(5.5, 1, 20_000)
     changed = rng.random(len(baseline)) < 0.1
     scanned = 3 * (baseline * np.where(changed, 4, 1)) ** 0.9
-    error = np.log2(li_wong.normalised(scanned, baseline, li_wong.ranks(baseline)) / baseline)
+    error = np.log2(li_wong.normalised(scanned, baseline, rank(baseline)) / baseline)
     assert abs(np.median(error[~changed])) < 0.2
     assert np.median(error[changed]) == pytest.approx(2, abs=0.2)
 

@@ -14,7 +14,7 @@ from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.stats.quantiles import rank
+from wherefrom.stats.quantiles import Ranked, by_double_rank, rank
 
 # The allowed difference in relative rank, for the dimmest and the brightest probes.
 DIM_TOLERANCE, BRIGHT_TOLERANCE = 0.003, 0.007
@@ -48,7 +48,7 @@ class LiWong:
         names, intensities, unsettled = self._names, self._intensities, np.zeros(len(self.layout.probesets), bool)
         middle = int(np.argsort(self._means, kind="stable")[(len(names) - 1) // 2])
         baseline = intensities.read(middle).astype(float)
-        baseline_ranks = ranks(baseline)
+        baseline_ranks = rank(baseline)
 
         def normalise(array: int) -> None:
             try:
@@ -69,10 +69,11 @@ class LiWong:
         return expression
 
 
-def normalised(intensities: Floats, baseline: Floats, baseline_ranks: Floats) -> Floats:
+def normalised(intensities: Floats, baseline: Floats, baseline_ranks: Ranked) -> Floats:
     """Probes whose rank moved are dropped, under a tolerance that tightens until few more are lost."""
-    own_ranks, kept, slack = ranks(intensities), np.arange(len(intensities)), FIRST_SLACK
-    distance, middle = np.abs(own_ranks - baseline_ranks), (own_ranks + baseline_ranks) / 2
+    own, kept, slack = rank(intensities), np.arange(len(intensities)), FIRST_SLACK
+    ours, theirs = (ranked.double_ranks / 2 + 1 for ranked in (own, baseline_ranks))
+    distance, middle = np.abs(ours - theirs), (ours + theirs) / 2
     while True:
         steady = distance < (slack * BRIGHT_TOLERANCE - DIM_TOLERANCE) * middle + slack * DIM_TOLERANCE * len(kept)
         kept, distance, middle = kept[steady], distance[steady], middle[steady]
@@ -81,11 +82,8 @@ def normalised(intensities: Floats, baseline: Floats, baseline_ranks: Floats) ->
         slack *= TIGHTENING if slack > 1 else 1
     levels, fitted = smoothing_spline(baseline[kept], intensities[kept])
     order = np.argsort(fitted, kind="stable")
-    return np.interp(intensities, fitted[order], levels[order])
-
-
-def ranks(values: Floats) -> Floats:
-    return rank(values).double_ranks / 2 + 1
+    # Values in order are interpolated ten times as fast.
+    return by_double_rank(np.interp(own.ordered, fitted[order], levels[order])).take(own.double_ranks)
 
 
 def smoothing_spline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
