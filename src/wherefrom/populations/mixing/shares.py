@@ -9,7 +9,7 @@ from wherefrom.core.types import Floats
 # A count of more cells is taken to be no better: gating and the piece of tissue add errors of their own.
 MOST_CELLS = 400
 CONTENT_SD = 0.7  # prior on log RNA per cell: a fivefold gap between two populations is unremarkable
-_MOMENTUM = 0.7  # EM creeps where the shares and the profiles can trade off
+MOMENTUM = 0.7  # EM creeps where the shares and the profiles can trade off
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Shares:
             (slope - (absorbed @ pull)[..., 0]).sum(axis=0) + (prior_content - self.log_content) / self.content_sd**2,
         )
         errors = (inverse @ (pull - curvature @ content[:, None]))[..., 0]
-        step = np.clip(np.vstack([errors, content]), -0.5, 0.5) + _MOMENTUM * self.last_step
+        step = np.clip(np.vstack([errors, content]), -0.5, 0.5) + MOMENTUM * self.last_step
         return replace(
             self, log_errors=self.log_errors + step[:-1], log_content=self.log_content + step[-1], last_step=step
         )

@@ -10,7 +10,7 @@ from wherefrom.core.threads import thread_imap, thread_map
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.mixing.fit import CAUTIOUS, MixingModel, converged, starting_mixture, training_genes
 from wherefrom.populations.mixing.posterior import Posterior
-from wherefrom.populations.mixing.shares import counted_shares
+from wherefrom.populations.mixing.shares import MOMENTUM, counted_shares
 from wherefrom.populations.within.groups import Groups
 from wherefrom.populations.within.likelihood import (
     LOG_FOLDS,
@@ -164,18 +164,20 @@ def _with_content(mixture: MixingModel, logs: Floats) -> MixingModel:
     """The converged mixture with each population's RNA per cell at its mode. Samples keep their measured shares.
 
     EM creeps here, because content and profiles trade off. So these are scoring steps on the marginal likelihood,
-    with the information taken from the genes' scores (Berndt et al. 1974).
+    with the information taken from the genes' scores (Berndt et al. 1974), and momentum while they lead uphill.
     """
+    step = np.zeros(len(mixture.shares.log_content))
     for _ in range(10):
         # A learned covariance would absorb the misfit along the shares, which is all the evidence that there is.
         mixture = converged(replace(mixture, rounds=0), logs, replace(CAUTIOUS, covariance=1))
         shares, scores = mixture.shares, _content_scores(mixture, logs)
         prior = np.eye(scores.shape[1]) / shares.content_sd**2 * max(len(logs) / EFFECTIVE_GENES, 1)
-        step = np.linalg.solve(scores.T @ scores + prior, scores.sum(axis=0) - prior @ shares.log_content)
+        slope = scores.sum(axis=0) - prior @ shares.log_content
+        step = np.linalg.solve(scores.T @ scores + prior, slope) + MOMENTUM * step * (slope @ step > 0)
         if (longest := np.abs(step).max()) < _CONTENT_TOLERANCE:
             break
-        content = shares.log_content + step * min(1, _LONGEST_STEP / longest)
-        mixture = replace(mixture, shares=replace(shares, log_content=content))
+        step *= min(1, _LONGEST_STEP / longest)
+        mixture = replace(mixture, shares=replace(shares, log_content=shares.log_content + step))
     return converged(replace(mixture, rounds=0), logs, CAUTIOUS)
 
 
