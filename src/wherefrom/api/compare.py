@@ -28,7 +28,6 @@ from wherefrom.inputs.composition import CompositionSource, Merges, load_composi
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.sheets import typed_sheet
 from wherefrom.populations.within.analysis import MixedComparison
-from wherefrom.probes.design.paralogs import leaked_signal
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
@@ -193,12 +192,8 @@ def compare(
         normalize = normalization_for(expression, normalize)
         comparison = compare_genes(data, typed, model, hypotheses, thresholds, normalize, min_count, trend, robust)
         if array := known.array:
-            average, binding = "mean" if summary_method(expression) == "li-wong" else "median", load_model()
-            comparison = without_artefacts(
-                comparison,
-                array.controls,
-                lambda gains, asked: leaked_signal(array.probes, gains, asked, array.sequences, binding, average),
-            )
+            leaked = partial(array.leaked_signal, load_model(), summary_method(expression))
+            comparison = without_artefacts(comparison, array.controls, leaked)
         summary, tables = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables
         cautions, mixed = [*comparison.cautions, *(array.cautions if array else ())], None
         if cells is not None:

@@ -126,12 +126,9 @@ def _brightest_median(values: Floats, groups: Iterable[Flags]) -> Floats:
     brightest = np.full(len(values), np.nan)
     for samples in filter(len, map(np.flatnonzero, groups)):
         for rows in gene_blocks(values):
-            ordered = values[rows][:, samples].copy(order="C")
-            ordered.sort()  # gaps sort last
-            median = (ordered[:, (len(samples) - 1) // 2] + ordered[:, len(samples) // 2]) / 2
-            gappy = np.flatnonzero(np.isnan(ordered[:, -1]))
-            present = np.isfinite(ordered[gappy]).sum(axis=1)
-            median[gappy] = (ordered[gappy, (present - 1) // 2] + ordered[gappy, present // 2]) / 2
+            ordered = np.sort(np.ascontiguousarray(values[rows][:, samples]))  # gaps sort last
+            genes, present = np.arange(len(ordered)), len(samples) - np.isnan(ordered).sum(axis=1)
+            median = (ordered[genes, (present - 1) // 2] + ordered[genes, present // 2]) / 2
             brightest[rows] = np.fmax(brightest[rows], median)
     return brightest
 

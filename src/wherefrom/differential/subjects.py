@@ -33,8 +33,8 @@ class Subjects:
         codes = self.codes
         if self.averaged:
             codes = codes[np.unique(self.units, return_index=True)[1]]
-            values, design = _unit_means(values, self.units), _unit_means(design.T, self.units).T
-            weights = None if weights is None else 1 / _unit_means(1 / weights, self.units)
+            values, design = _unit_means(values.T, self.units).T, _unit_means(design, self.units)
+            weights = None if weights is None else 1 / _unit_means(1 / weights.T, self.units).T
         if self.as_block:
             return fit_linear(values, design, contrasts, weights, subjects=codes)
         return fit_repeated(values, design, contrasts, codes, weights)
@@ -73,9 +73,7 @@ def plan_subjects(design: Design, hypothesis: Hypothesis, sheet: Sheet) -> Subje
     units = _numbered(design.variables[list(dict.fromkeys(tested + conditions))], codes)
     if units.max() == codes.max() or column != sheet.roles.get("subject"):  # a batch's samples are true replicates
         units = np.arange(len(codes))
-    matrix, blocked = (
-        _unit_means(columns.T, units).T for columns in (design.matrix, with_blocks(design.matrix, codes))
-    )
+    matrix, blocked = _unit_means(design.matrix, units), _unit_means(with_blocks(design.matrix, codes), units)
     within = estimable(blocked, hypothesis.rows).all()
     rank, blocked_rank = (orthonormal_basis(columns)[1].shape[1] for columns in (matrix, blocked))
     if not estimable(matrix, hypothesis.rows).all() or rank == len(matrix) or (rank == blocked_rank and not within):
@@ -94,7 +92,5 @@ def _numbered(variables: pd.DataFrame, codes: Integers) -> Integers:
     return np.asarray(variables.groupby([codes, *variables.columns], observed=True, sort=False).ngroup())
 
 
-def _unit_means(values: Floats, units: Integers) -> Floats:
-    present, members = ~np.isnan(values), np.eye(units.max() + 1)[units]
-    counts = present @ members
-    return np.asarray(np.where(present, values, 0) @ members / np.where(counts > 0, counts, np.nan))
+def _unit_means(by_sample: Floats, units: Integers) -> Floats:
+    return np.asarray(pd.DataFrame(by_sample, copy=False).groupby(units).mean())

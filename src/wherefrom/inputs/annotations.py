@@ -93,6 +93,13 @@ class DesignedArray:
             raise InputError(f"{self.genome} lacks the design's probes. Give --genome the one that it was made on.")
         return sequences
 
+    def leaked_signal(self, model: Any, method: str | None, gains: pd.Series, probesets: pd.Index) -> pd.DataFrame:
+        """By this hybridisation model, in signals from this method of `summarize`."""
+        from wherefrom.probes.design.paralogs import leaked_signal  # loads numba
+
+        average = "mean" if method == "li-wong" else "median"
+        return leaked_signal(self.probes, gains, probesets, self.sequences, model, average)
+
 
 def _recorded_genome(design: Outputs) -> Path | None:
     """The file that the design read, if it still has the same checksum.

@@ -61,13 +61,9 @@ def _blocks(found: ContrastCauses, shares: pd.DataFrame, prepared: Prepared, suf
 
     caption = "Each sample's shares, with a black mark at the group's mean. A star marks a share that differs. "
     caption += "Shares add up to one, so more of one population makes the others' shares fall."
-    name, sections = f"shares{suffix}", dict[str, list[Block]]()
-    plot = Plot(name, partial(plots.shares_by_group, shares, labels, found.shares), caption)
-    sections["Did the cells change?"] = [
-        answers[0],
-        plot,
-        Table(found.shares, "shares.tsv", name=name, key=_SHARES_KEY),
-    ]
+    plot = Plot(f"shares{suffix}", partial(plots.shares_by_group, shares, labels, found.shares), caption)
+    table = Table(found.shares, "shares.tsv", name=plot.name, key=_SHARES_KEY)
+    sections: dict[str, list[Block]] = {"Did the cells change?": [answers[0], plot, table]}
     if found.obstacle:
         return sections | {"Why do genes differ?": [Caution(found.cautions[0])]}
 
@@ -86,9 +82,8 @@ def _blocks(found: ContrastCauses, shares: pd.DataFrame, prepared: Prepared, suf
     called, name = found.within[found.within["called"]].drop(columns="called"), f"within{suffix}"
     placed = called["population"][called["population"].isin(shares.columns)]
     best = placed[~placed.index.duplicated(keep=False)]
-    pairs = list(
-        best.iloc[np.argsort(best.groupby(best).cumcount().to_numpy(), kind="stable")[:_PLOTTED_GENES]].items()
-    )
+    in_turn = np.argsort(best.groupby(best).cumcount().to_numpy(), kind="stable")  # each population's best first
+    pairs = list(best.iloc[in_turn[:_PLOTTED_GENES]].items())
     draw = partial(plots.genes_against_shares, prepared.values, shares, labels, pairs)
     caption = "The surest changes in one population. The groups draw apart as that population's share grows."
     rising = called["log2_fold"] > 0
@@ -97,7 +92,7 @@ def _blocks(found: ContrastCauses, shares: pd.DataFrame, prepared: Prepared, suf
         *[Plot(name, draw, caption, table=name)] * bool(pairs),
         Table(tally.rename_axis("population"), links=[Link(name, "population")]),
         "Choose a row to see the gene against a population's share in each group. A population that is not named "
-        "may have changed too.",
+        "may have changed too. A gene that changed alike in all of them often has its population unclear.",
         Table(called, "within.tsv", chart(called), name=name, key=_WITHIN_KEY),
     ]
     return sections | {"In which population?": [answers[2], *details * bool(len(called))]}
@@ -110,10 +105,13 @@ def _methods(mixed: MixedComparison, fdr: float) -> str:
     )
     if all(each.obstacle for each in mixed.contrasts.values()):
         return text
-    return text + (
-        " Each gene was modelled as a mixture of the populations' levels, with noise correlated between samples. "
-        "No change was weighed against changes in one, several or all populations, under priors learned from all "
-        f"genes (empirical Bayes), and calls were made at a posterior false sign rate of {fdr:g}."
-        + " The genes from which the shares were estimated were left out."
-        * bool(mixed.composition.estimated_from)
+    return (
+        text
+        + (
+            " Each gene was modelled as a mixture of the populations' levels, with noise correlated between samples. "
+            "No change was weighed against changes in one, several or all populations, under priors learned from all "
+            f"genes (empirical Bayes), and calls were made at a posterior false sign rate of {fdr:g}. A change of the "
+            "whole gene was placed only in populations in which the gene is enriched."
+        )
+        + " The genes from which the shares were estimated were left out." * bool(mixed.composition.estimated_from)
     )

@@ -1,6 +1,5 @@
 """A comparison of mixed tissue: which shares differ, why each gene does, and in which population it changed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,11 +66,9 @@ class ContrastCauses:
             f"both {causes['both']:,}; the cause of {causes['unclear']:,} is unclear"
         )
         last = f"Genes change within {listing(placed, 6)}" if placed else "No change could be placed in a population"
-        unplaced = summary["population_unclear"]
-        return [
-            *answers,
-            last + f"; for {counted(unplaced, 'regulated gene')} the population is unclear" * bool(unplaced),
-        ]
+        if unplaced := summary["population_unclear"]:
+            last += f"; for {counted(unplaced, 'regulated gene')} the population is unclear"
+        return [*answers, last]
 
 
 class MixedComparison:
@@ -126,10 +123,8 @@ def _contrast(values: pd.DataFrame, composition: Composition, sides: Sides, rule
     if not reason:
         known = with_total(np.column_stack([groups.side, groups.covariates]), groups.shares.to_numpy(), groups.total)
         groups, survey = replace(groups, covariates=known[:, 1:]), training_genes(groups.logs[usable], SURVEYED_GENES)
-        changes, related = (
-            fit_changes(groups, usable),
-            permutation_p(survey, groups.shares.to_numpy(), known) <= UNRELATED,
-        )
+        changes = fit_changes(groups, usable)
+        related = permutation_p(survey, groups.shares.to_numpy(), known) <= UNRELATED
         if circular.any():
             note("Genes that the shares were estimated from cannot be judged against them, so their cause is unclear.")
     judged = usable & (2 ** tests["intensity"].reindex(genes).to_numpy() >= rules.min_intensity) & (not reason)
@@ -141,16 +136,13 @@ def _contrast(values: pd.DataFrame, composition: Composition, sides: Sides, rule
     named = np.full(len(genes), "", object)
     named[regulated] = ["; ".join(populations[row]) or UNCLEAR for row in columns["called"][regulated]]
     table.insert(1, "population", named)
-    table["why_unclear"] = np.select(
-        [table["cause"] != UNCLEAR, bool(reason), circular, ~groups.complete],
-        [
-            "",
-            re.split(r" \(|\. ", reason or "")[0],
-            "the shares were estimated from this gene",
-            "too many missing values",
-        ],
-        "too little evidence for either cause",
-    )
+    why = {
+        "": table["cause"] != UNCLEAR,
+        "the shares were estimated from this gene": circular,
+        "too many missing values": ~groups.complete,
+    }
+    brief = reason.split(" (")[0].split(". ")[0] if reason else "too little evidence for either cause"
+    table["why_unclear"] = np.select(list(why.values()), list(why), brief)
     flat = {"population": np.tile(populations, len(genes))} | {name: part.ravel() for name, part in columns.items()}
     within = pd.DataFrame(flat, genes.repeat(len(populations))).take(np.lexsort([-abs(flat["log2_fold"]), flat["q"]]))
     unplaced = table[regulated & ~placed].sort_values("regulation_q", kind="stable")
