@@ -185,6 +185,8 @@ def test_samples_of_one_subject_at_one_time_are_not_replicates(trial):
     assert np.mean(result.genes["p"][~trial.truth["changing"]] < 0.05) < 0.065
     assert any("s001 + s001b" in text for text in result.notes)
     assert sorted(result.samples.index) == sorted(sheet.index)
+    assert "were averaged" in result.page().methods
+    assert result.plot("arrays").axes
     assert len(cluster(values[:60], sheet, scale="log2", k=2).study.samples) == 60
 
 

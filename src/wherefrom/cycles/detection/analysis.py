@@ -90,9 +90,8 @@ def _rhythms(tests: Tests, design: TimeDesign, options: DetectionOptions) -> dic
             # With further conditions, the overall test does not say which of them differs.
             alike = tests[f"change {number}"]["p"] >= 1 - CONFIDENCE
             differs = options.calls(tests["difference"]["p"])["called"] & (~alike | (len(design.conditions) == 2))
-            table = table.assign(
-                **rhythm.change_from(first, had=had, has=table["called"], differs=differs, alike=alike)
-            )
+            change = rhythm.change_from(first, had=had, has=table["called"], differs=differs, alike=alike)
+            table = table.assign(**change)
         table.insert(0, "condition", condition)
         tables[condition] = table
     return tables
@@ -144,7 +143,7 @@ def analyse(given: TimeCourse, options: DetectionOptions) -> tuple[TimeCourse, d
         genes = pd.DataFrame({"variance_ratio": overall["f"], **options.calls(overall["p"])})
 
     tested = study.passing({"with too few values or no variance between replicates": genes["p"].notna().to_numpy()})
-    order = np.lexsort([genes[name] for name in ("p_course", "p") if name in genes])[: len(tested)]
+    order = np.lexsort([genes[name] for name in ("p_course", "p") if name in genes])[: len(tested)]  # NaN is last
     genes, rhythms = genes.take(order), _rhythms(tests, design, options)
     rows = (order[:, None] + len(study) * np.arange(len(rhythms))).ravel()
     differences = _differences(tests, rhythms, options).take(order) if "difference" in tests else None
