@@ -60,13 +60,8 @@ def __getattr__(name: str) -> Any:
     """Load a function on first use, so that importing the package, and `--help`, stay quick."""
     if name not in __all__:
         raise AttributeError(f"module 'wherefrom' has no attribute {name!r}")
-    if name == "ReplicateMixture":
-        return importlib.import_module("wherefrom.cycles.clustering.estimator").ReplicateMixture
-    from wherefrom.core.options import expanding_home
-
-    function = globals()[name] = expanding_home(getattr(importlib.import_module(f"wherefrom.api.{name}"), name))
-    function.__module__ = __name__  # where pickle must look for it
-    return function
+    module = "cycles.clustering.estimator" if name == "ReplicateMixture" else f"api.{name}"
+    return getattr(importlib.import_module(f"wherefrom.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,13 +1,10 @@
 """`wherefrom.affinity`: how strongly each probe binds a given target."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import pandas as pd
 
 from wherefrom.api.models import load_model
 from wherefrom.core.errors import counted, listing
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import caution, command, note
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.oligos import tidy_sequences
 from wherefrom.formats.tables.hybridisations import read_pairs
@@ -19,13 +16,11 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class AffinityResult(Result):
     """`affinity` has a row for each pair, in the order given."""
 
     affinity: pd.DataFrame
     model: HybridisationModel
-    cautions: Sequence[str] = ()
 
     @property
     def answer(self) -> str:
@@ -36,9 +31,10 @@ class AffinityResult(Result):
     def page(self) -> Page:
         from wherefrom.report.affinity import affinity_page
 
-        return affinity_page(self.affinity, self.model, self.cautions)
+        return affinity_page(self.affinity, self.model)
 
 
+@command
 def affinity(
     pairs: TableSource,
     *,
@@ -65,27 +61,26 @@ def affinity(
         >>> bool((scores["ratio"][scores["mismatches"] > 0] < 1).all())
         True
     """
-    with recording("affinity", locals()) as run:
-        scorer, given = load_model(model), read_pairs(pairs)
-        duplexes = parse_duplexes(tidy_sequences(given["probe"]), tidy_sequences(given["target"]), given.index)
-        affinities, perfect = scorer.affinity_and_perfect(duplexes)
-        scores = {
-            "affinity": affinities,
-            "stable": affinities >= scorer.threshold,
-            "ratio": affinities / perfect,
-            "mismatches": duplexes.mismatches,
-            "gaps": duplexes.gapped.astype(int),
-        }
-        cautions = _cautions(duplexes, is_default=model is None)
-        if replaced := [name for name in given.columns if name in scores]:
-            note(f"Replaced the table's own {listing(replaced)}.")
-        others = given.drop(columns=["probe", "target", *replaced])
-        table = pd.concat([given[["probe", "target"]].assign(**scores), others], axis=1).reset_index(drop=True)
-        summary = {"pairs": len(table), "stable": table["stable"].sum(), "threshold": scorer.threshold}
-        return AffinityResult(run=run, summary=summary, affinity=table, model=scorer, cautions=cautions)
+    scorer, given = load_model(model), read_pairs(pairs)
+    duplexes = parse_duplexes(tidy_sequences(given["probe"]), tidy_sequences(given["target"]), given.index)
+    affinities, perfect = scorer.affinity_and_perfect(duplexes)
+    scores = {
+        "affinity": affinities,
+        "stable": affinities >= scorer.threshold,
+        "ratio": affinities / perfect,
+        "mismatches": duplexes.mismatches,
+        "gaps": duplexes.gapped.astype(int),
+    }
+    _caution(duplexes, is_default=model is None)
+    if replaced := [name for name in given.columns if name in scores]:
+        note(f"Replaced the table's own {listing(replaced)}.")
+    others = given.drop(columns=["probe", "target", *replaced])
+    table = pd.concat([given[["probe", "target"]].assign(**scores), others], axis=1).reset_index(drop=True)
+    summary = {"pairs": len(table), "stable": table["stable"].sum(), "threshold": scorer.threshold}
+    return AffinityResult(summary=summary, affinity=table, model=scorer)
 
 
-def _cautions(duplexes: Duplexes, *, is_default: bool) -> list[str]:
+def _caution(duplexes: Duplexes, *, is_default: bool) -> None:
     """Say which pairs lie outside what the model was measured on."""
     distant = duplexes[duplexes.mismatches + duplexes.gapped > 2]
     counts = {
@@ -96,7 +91,4 @@ def _cautions(duplexes: Duplexes, *, is_default: bool) -> list[str]:
         gapped, other_lengths = duplexes.gapped.sum(), (duplexes.lengths != FRAME).sum()
         counts["The default model saw no gaps, and scores them by nearest neighbours ({})."] = gapped
         counts["The default model was trained on 25-mers; the effect of length is assumed ({})."] = other_lengths
-    cautions = [text.format(counted(count, "pair")) for text, count in counts.items() if count]
-    for caution in cautions:
-        note(caution)
-    return cautions
+    caution(*(text.format(counted(count, "pair")) for text, count in counts.items() if count))

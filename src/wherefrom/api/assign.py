@@ -1,7 +1,7 @@
 """`assign`: which genes belong to which cell population."""
 
+import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import caution, command, current_run
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.composition import CompositionSource, Merges, load_assign_inputs, mixture_covariates, rna_contents
@@ -25,7 +25,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class AssignResult(Result):
     """The tables are described in docs/assign.md. Those of the other method are None."""
 
@@ -81,6 +80,7 @@ class AssignResult(Result):
         return assign_page(self._study, self.tables(), self._groups, self.summary, self.run.options)
 
 
+@command
 def assign(
     expression: ExpressionSource,
     composition: CompositionSource,
@@ -146,73 +146,66 @@ def assign(
         >>> int(genes["called"].sum()) > 100
         True
     """
-    with recording("assign", locals()) as run:
-        _check_options(run.options)
-        matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
-        data, cells, sheet = load_assign_inputs(
-            matrix, composition, samples, scale=scale, exclude=exclude, merge=merge, remainder=method == "pmca"
+    _check_options(current_run().options)
+    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
+    data, cells, sheet = load_assign_inputs(
+        matrix, composition, samples, scale=scale, exclude=exclude, merge=merge, remainder=method == "pmca"
+    )
+    if method == "pmca":
+        study = prepare_study(data, cells, sheet[[]], min_expression=min_expression, rescale=False)
+        lists, figures = match_genes(
+            study, by=by, components=components, null=null, permutations=permutations, fpr=fpr, seed=seed
         )
-        if method == "pmca":
-            study = prepare_study(data, cells, sheet[[]], min_expression=min_expression, rescale=False)
-            lists, figures = match_genes(
-                study, by=by, components=components, null=null, permutations=permutations, fpr=fpr, seed=seed
-            )
-        else:
-            named = [name for name in (*as_list(covariates), subject) if name and name.casefold() != "none"]
-            if named and sheet.columns.empty:
-                raise OptionError("--covariates and --subject need --samples.")
-            if rna_content is not None and cells.of == "RNA":
-                raise OptionError("These shares are of RNA already, so --rna-content belongs with `deconvolve`.")
-            roles = typed_sheet(sheet, subject=subject)
-            known = mixture_covariates(roles, as_list(covariates), cells)
-            study = prepare_study(data, cells, known, min_expression=min_expression, rescale=True)
-            contents = rna_contents(rna_content, list(cells.shares))
-            found = assign_genes(
-                study,
-                fdr=fdr,
-                min_fold=min_fold,
-                subjects=roles.role("subject"),
-                rna_content=None if contents is None else cells.shares.columns.map(contents).to_numpy(float),
-            )
-            lists = mixture_lists(found, study)
-            figures = {**found.summary(), "covariates": list(known), "unit": study.levels.unit}
-        checked = study.concordance.table
-        for caution in study.cautions(figures.get("independent_samples", len(sheet)), acted_on=method == "mixture"):
-            note(caution)
-        summary = {
-            "method": method,
-            "scale": data.scale,
-            "samples": len(sheet),
-            "populations": list(lists["populations"].index),
-            "shares_of": cells.of,
-            "genes_tested": len(lists["genes"]),
-            "genes_called": int(lists["genes"]["called"].sum()),
-            "discordant_samples": list(sheet.index[checked["discordant"]]),
-            **figures,
-        }
-        lists["genes"] = _beside(lists["genes"], data.annotation)
-        lists |= {"samples": _beside(sheet, checked), "shares": _shares_table(study)}
-        return AssignResult(run=run, summary=summary, _study=study, _groups=sample_groups(sheet, group), **lists)
+    else:
+        named = [name for name in (*as_list(covariates), subject) if name and name.casefold() != "none"]
+        if named and sheet.columns.empty:
+            raise OptionError("--covariates and --subject need --samples.")
+        if rna_content is not None and cells.of == "RNA":
+            raise OptionError("These shares are of RNA already, so --rna-content belongs with `deconvolve`.")
+        roles = typed_sheet(sheet, subject=subject)
+        known = mixture_covariates(roles, as_list(covariates), cells)
+        study = prepare_study(data, cells, known, min_expression=min_expression, rescale=True)
+        contents = rna_contents(rna_content, list(cells.shares))
+        found = assign_genes(
+            study,
+            fdr=fdr,
+            min_fold=min_fold,
+            subjects=roles.role("subject"),
+            rna_content=None if contents is None else cells.shares.columns.map(contents).to_numpy(float),
+        )
+        lists = mixture_lists(found, study)
+        figures = {**found.summary(), "covariates": list(known), "unit": study.levels.unit}
+    checked = study.concordance.table
+    caution(*study.cautions(figures.get("independent_samples", len(sheet)), acted_on=method == "mixture"))
+    summary = {
+        "method": method,
+        "scale": data.scale,
+        "samples": len(sheet),
+        "populations": list(lists["populations"].index),
+        "shares_of": cells.of,
+        "genes_tested": len(lists["genes"]),
+        "genes_called": int(lists["genes"]["called"].sum()),
+        "discordant_samples": list(sheet.index[checked["discordant"]]),
+        **figures,
+    }
+    lists["genes"] = _beside(lists["genes"], data.annotation)
+    lists |= {"samples": _beside(sheet, checked), "shares": _shares_table(study)}
+    return AssignResult(summary=summary, _study=study, _groups=sample_groups(sheet, group), **lists)
 
 
 def _check_options(options: Mapping[str, Any]) -> None:
-    for holds, message in (
-        (options["method"] in ("mixture", "pmca"), "The method must be mixture or pmca."),
-        (options["null"] in ("each", "overall"), "The null must be each or overall."),
-        (0.001 <= (options["fdr"] or 0) <= 0.5, "--fdr must be between 0.001 and 0.5."),
-        (0 < (options["fpr"] or 0) < 1, "--fpr must be between 0 and 1."),
-        ((options["min_fold"] or 0) > 1, "--min-fold must be a number above 1."),
-        (1 <= options["permutations"] <= 1_000_000, "--permutations must be between 1 and 1,000,000."),
-    ):
-        if not holds:
-            raise OptionError(message)
+    if not 0.001 <= options["fdr"] <= 0.5:
+        raise OptionError("--fdr must be between 0.001 and 0.5.")
+    if options["min_fold"] == 1:
+        raise OptionError("--min-fold must be above 1.")
+    if not 1 <= options["permutations"] <= 1_000_000:
+        raise OptionError("--permutations must be between 1 and 1,000,000.")
     others = {
         "mixture": ("null", "permutations", "fpr", "by", "components"),
         "pmca": ("fdr", "min_fold", "covariates", "rna_content", "subject"),
     }
-    defaults = assign.__kwdefaults__ or {}
     for name in others[options["method"]]:
-        if options[name] and options[name] != defaults[name]:
+        if options[name] and options[name] != inspect.signature(assign).parameters[name].default:
             raise OptionError(f"--{name.replace('_', '-')} does not apply to --method {options['method']}.")
 
 

@@ -1,13 +1,13 @@
 """`wherefrom.cluster`: groups of genes with the same replicated time course."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.expression import Scale
-from wherefrom.core.run import recording
+from wherefrom.core.run import command
 from wherefrom.cycles.clustering.analysis import SURE, cluster_study
 from wherefrom.cycles.clustering.clusters import ClusterOptions
 from wherefrom.cycles.study import TimeCourse
@@ -21,7 +21,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ClusterResult(Result):
     """Clusters are numbered from 1 in order of peak time. `courses` holds each gene's denoised course."""
 
@@ -55,6 +54,7 @@ class ClusterResult(Result):
         return cluster_page(self.study, self.tables(), self.summary)
 
 
+@command
 def cluster(
     expression: ExpressionSource,
     samples: TableSource,
@@ -63,7 +63,7 @@ def cluster(
     k: int | None = None,
     k_range: tuple[int, int] | None = None,
     standardize: bool = True,
-    method: str = "robust",
+    method: Literal["robust", "gaussian"] = "robust",
     restarts: int = 3,
     classes: int | None = None,
     time: str | None = None,
@@ -108,11 +108,10 @@ def cluster(
         >>> len(wherefrom.cluster(study.expression, study.samples, scale="log2").overview)
         3
     """
-    with recording("cluster", locals()) as run:
-        options = ClusterOptions(k, k_range, standardize, method, restarts, seed)
-        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
-        study = as_study(data, sheet, DesignOptions(time, subject, condition, covariates, tested=False))
-        chosen, background = chosen_genes(genes, study)
-        study, tables, summary = cluster_study(study.take(chosen), options, classes=classes, unfiltered=genes is None)
-        tables["background"] = pd.DataFrame({"gene": background})
-        return ClusterResult(run=run, summary=summary | {"scale": data.scale}, study=study, **tables)
+    options = ClusterOptions(k, k_range, standardize, method, restarts, seed)
+    data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
+    study = as_study(data, sheet, DesignOptions(time, subject, condition, covariates, tested=False))
+    chosen, background = chosen_genes(genes, study)
+    study, tables, summary = cluster_study(study.take(chosen), options, classes=classes, unfiltered=genes is None)
+    tables["background"] = pd.DataFrame({"gene": background})
+    return ClusterResult(summary=summary | {"scale": data.scale}, study=study, **tables)

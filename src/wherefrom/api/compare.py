@@ -1,7 +1,7 @@
 """`wherefrom.compare`: differential expression by gene, and by locus and repeat family."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import caution, command, note
 from wherefrom.core.tsv import write_tsv
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG, without_artefacts
 from wherefrom.differential.comparison import Comparison, compare_genes
@@ -34,7 +34,6 @@ from wherefrom.report.result import Result
 DESIGNED_MIN_FOLD = 2  # as in Becker et al. 2017
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CompareResult(Result):
     """`differential` holds the main test. With several contrasts that is their joint F, and `contrasts` has each.
 
@@ -48,7 +47,6 @@ class CompareResult(Result):
     families: pd.DataFrame | None
     overlap: Overlap | None
     comparison: Comparison
-    cautions: Sequence[str]
     named_loci: Sequence[str]
     shares: pd.DataFrame | None
     within: pd.DataFrame | None
@@ -91,10 +89,10 @@ class CompareResult(Result):
 
         comparison, mixed = self.comparison, self.mixed
         page = compare_page(comparison, self.tables(), self.summary["rows"], self.overlap, self.named_loci)
-        page = with_composition(page, mixed, comparison.prepared, comparison.thresholds.fdr) if mixed else page
-        return replace(page, cautions=self.cautions)
+        return with_composition(page, mixed, comparison.prepared, comparison.thresholds.fdr) if mixed else page
 
 
+@command
 def compare(
     expression: ExpressionSource,
     samples: TableSource,
@@ -175,53 +173,49 @@ def compare(
         >>> bool(result.shares.loc["Neutrophils", "called"]), list(result.within.columns[:2])
         (True, ['population', 'log2_fold'])
     """
-    with recording("compare", locals()) as run:
-        thresholds = Thresholds(fdr, 1 if min_fold is None else min_fold, min_intensity)
-        if merge and composition is None:
-            raise OptionError("--merge joins populations, so it needs --composition.")
-        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
-        typed = typed_sheet(sheet, subject=subject, time="none", condition="none", batch="none")
-        model, hypotheses = pose(typed, design, contrast, combine, term, within)
-        if subject and model.parsed.subject not in (None, typed.roles.get("subject")):
-            raise OptionError(f"The design has (1|{model.parsed.subject}), but --subject is {subject}. Keep one.")
-        cells = None if composition is None else load_composition(composition, list(model.variables.index), merge=merge)
-        known = RowAnnotation(data, annotation, genome, as_list(locus), regions)
-        if known.array and min_fold is None and all(map(model.is_label, hypotheses[0].variables)):
-            thresholds = replace(thresholds, min_fold=DESIGNED_MIN_FOLD)
+    thresholds = Thresholds(fdr, 1 if min_fold is None else min_fold, min_intensity)
+    if merge and composition is None:
+        raise OptionError("--merge joins populations, so it needs --composition.")
+    data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
+    typed = typed_sheet(sheet, subject=subject, time="none", condition="none", batch="none")
+    model, hypotheses = pose(typed, design, contrast, combine, term, within)
+    if subject and model.parsed.subject not in (None, typed.roles.get("subject")):
+        raise OptionError(f"The design has (1|{model.parsed.subject}), but --subject is {subject}. Keep one.")
+    cells = None if composition is None else load_composition(composition, list(model.variables.index), merge=merge)
+    known = RowAnnotation(data, annotation, genome, as_list(locus), regions)
+    if known.array and min_fold is None and all(map(model.is_label, hypotheses[0].variables)):
+        thresholds = replace(thresholds, min_fold=DESIGNED_MIN_FOLD)
 
-        normalize = normalization_for(expression, normalize)
-        comparison = compare_genes(data, typed, model, hypotheses, thresholds, normalize, min_count, trend, robust)
-        if array := known.array:
-            leaked = partial(array.leaked_signal, load_model(), summary_method(expression))
-            comparison = without_artefacts(comparison, array.controls, leaked)
-        summary, tables = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables
-        cautions, mixed = [*comparison.cautions, *(array.cautions if array else ())], None
-        if cells is not None:
-            mixed = MixedComparison(comparison.prepared.values, cells, list(two_sided(comparison)), thresholds)
-            tables = {name: mixed.with_causes(name, table) for name, table in tables.items()}
-            summary["composition"], cautions = mixed.summary(), mixed.cautions + cautions
-        for caution in cautions:
-            note(caution)
-        tables = {name: known.described(table) for name, table in tables.items()}
-        differential, loci, families, overlap = tables.pop(hypotheses[0].name), None, None, None
-        if known.loci is not None:
-            loci, families, overlap, tallies = locus_tests(differential, known.loci, known.regions, fdr)
-            summary |= tallies
-            if untested := [name for name in known.named if name not in loci.index]:
-                note(f"The heat map lacks {listing(untested)}, for want of values to test.")
-        return CompareResult(
-            run=run,
-            summary=summary,
-            differential=differential,
-            contrasts=tables,
-            samples=sheet.loc[model.variables.index].rename_axis("sample"),
-            loci=loci,
-            families=families,
-            overlap=overlap,
-            comparison=comparison,
-            cautions=list(dict.fromkeys(cautions)),
-            named_loci=known.named,
-            shares=mixed.table("shares") if mixed else None,
-            within=known.described(mixed.table("within"), symbols_only=True) if mixed else None,
-            mixed=mixed,
-        )
+    normalize = normalization_for(expression, normalize)
+    comparison = compare_genes(data, typed, model, hypotheses, thresholds, normalize, min_count, trend, robust)
+    if array := known.array:
+        leaked = partial(array.leaked_signal, load_model(), summary_method(expression))
+        comparison = without_artefacts(comparison, array.controls, leaked)
+    summary, tables = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables
+    cautions, mixed = [*comparison.cautions, *(array.cautions if array else ())], None
+    if cells is not None:
+        mixed = MixedComparison(comparison.prepared.values, cells, list(two_sided(comparison)), thresholds)
+        tables = {name: mixed.with_causes(name, table) for name, table in tables.items()}
+        summary["composition"], cautions = mixed.summary(), mixed.cautions + cautions
+    caution(*cautions)
+    tables = {name: known.described(table) for name, table in tables.items()}
+    differential, loci, families, overlap = tables.pop(hypotheses[0].name), None, None, None
+    if known.loci is not None:
+        loci, families, overlap, tallies = locus_tests(differential, known.loci, known.regions, fdr)
+        summary |= tallies
+        if untested := [name for name in known.named if name not in loci.index]:
+            note(f"The heat map lacks {listing(untested)}, for want of values to test.")
+    return CompareResult(
+        summary=summary,
+        differential=differential,
+        contrasts=tables,
+        samples=sheet.loc[model.variables.index].rename_axis("sample"),
+        loci=loci,
+        families=families,
+        overlap=overlap,
+        comparison=comparison,
+        named_loci=known.named,
+        shares=mixed.table("shares") if mixed else None,
+        within=known.described(mixed.table("within"), symbols_only=True) if mixed else None,
+        mixed=mixed,
+    )

@@ -1,15 +1,14 @@
 """`wherefrom.cycle`: genes that change over time, differ between conditions, or follow a cycle."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.expression import Scale
-from wherefrom.core.run import recording
-from wherefrom.cycles.detection.analysis import DetectionOptions, analyse, cautions_for, recall_table
+from wherefrom.core.run import command
+from wherefrom.cycles.detection.analysis import DetectionOptions, analyse, caution_about, recall_table
 from wherefrom.cycles.rhythms import CHANGES
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.formats.tables.expression import ExpressionSource
@@ -21,7 +20,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CycleResult(Result):
     """`genes` lists every tested gene, best first. A table is None where it does not apply."""
 
@@ -32,7 +30,6 @@ class CycleResult(Result):
     phases: pd.DataFrame | None
     recall: pd.DataFrame | None = None
     study: TimeCourse
-    cautions: Sequence[str]
 
     @property
     def answer(self) -> str:
@@ -52,7 +49,7 @@ class CycleResult(Result):
     def page(self) -> Page:
         from wherefrom.report.cycle import cycle_page
 
-        return cycle_page(self.study, self.tables(), self.summary, self.cautions)
+        return cycle_page(self.study, self.tables(), self.summary)
 
 
 def _finding(found: Mapping[str, Any]) -> str:
@@ -72,11 +69,12 @@ def _finding(found: Mapping[str, Any]) -> str:
     return f"{share} {finding} ({cutoff}).{poor}"
 
 
+@command
 def cycle(
     expression: ExpressionSource,
     samples: TableSource,
     *,
-    method: str = "phases",
+    method: Literal["phases", "f-test"] = "phases",
     scale: Scale | None = None,
     detection: TableSource | None = None,
     time: str | None = None,
@@ -130,16 +128,15 @@ def cycle(
         >>> bool(study.truth["rhythmic"][found.genes.query("called").index].mean() > 0.9)
         True
     """
-    with recording("cycle", locals()) as run:
-        options = DetectionOptions(method, min_fold, fdr, p_cutoff)
-        if cycle_length is not None and (method != "phases" or min_fold is not None):
-            raise OptionError("The method and the minimum fold belong to an asynchronous period, not a cycle length.")
-        data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
-        study = as_study(data, sheet, DesignOptions(time, subject, condition, covariates, reference, cycle_length))
-        del data  # a large table is held as few times as possible
-        measured, study = study.annotation, genes_to_test(study, expression, detection)
-        study, tables, summary = analyse(study, options)
-        if known is not None:
-            tables["recall"] = recall_table(tables["genes"], known_rows(known, measured, tables["genes"].index))
-        cautions = cautions_for(study.design, tables["samples"], summary)
-        return CycleResult(run=run, summary=summary, study=study, cautions=cautions, **tables)
+    options = DetectionOptions(method, min_fold, fdr, p_cutoff)
+    if cycle_length is not None and (method != "phases" or min_fold is not None):
+        raise OptionError("The method and the minimum fold belong to an asynchronous period, not a cycle length.")
+    data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)
+    study = as_study(data, sheet, DesignOptions(time, subject, condition, covariates, reference, cycle_length))
+    del data  # a large table is held as few times as possible
+    measured, study = study.annotation, genes_to_test(study, expression, detection)
+    study, tables, summary = analyse(study, options)
+    if known is not None:
+        tables["recall"] = recall_table(tables["genes"], known_rows(known, measured, tables["genes"].index))
+    caution_about(study.design, tables["samples"], summary)
+    return CycleResult(summary=summary, study=study, **tables)

@@ -1,7 +1,6 @@
 """`deconvolve`: what each sample is made of, from its expression and a reference."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,7 @@ from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.errors import counted as number_of
 from wherefrom.core.expression import Scale
 from wherefrom.core.reference import PopulationReference
-from wherefrom.core.run import left_out, note, recording
+from wherefrom.core.run import caution, command, left_out
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
@@ -25,7 +24,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DeconvolveResult(Result):
     """The tables are described in docs/deconvolve.md."""
 
@@ -44,7 +42,7 @@ class DeconvolveResult(Result):
     def answer(self) -> str:
         summary, means = self.summary, self.composition.mean().sort_values(ascending=False)
         if summary["wrong_tissue"]:
-            return self._found.cautions()[0]
+            return self.cautions[0]
         largest = listing([f"{name} {share:.0%}" for name, share in means.items()], 6)
         text = f"Mean shares of {summary['shares_of']} in {number_of(summary['samples'], 'sample')}: {largest}."
         if summary["left_out_rmse"] is not None:
@@ -53,8 +51,7 @@ class DeconvolveResult(Result):
             )
         elif summary["samples"] > 1:
             text += " Changes across samples are surer than these levels."
-        cautions = len(self._found.cautions())
-        return text + (f" See {number_of(cautions, 'caution')} in the notes." if cautions else "")
+        return text + (f" See {number_of(len(self.cautions), 'caution')} in the notes." if self.cautions else "")
 
     def page(self) -> Page:
         from wherefrom.report.deconvolve import deconvolve_page
@@ -62,6 +59,7 @@ class DeconvolveResult(Result):
         return deconvolve_page(self._found, self.populations, self._groups, self.summary)
 
 
+@command
 def deconvolve(
     expression: ExpressionSource,
     reference: ReferenceSource,
@@ -116,38 +114,35 @@ def deconvolve(
         >>> bool((result.composition - study.true_shares).abs().to_numpy().mean() < 0.03)
         True
     """
-    with recording("deconvolve", locals()) as run:
-        matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
-        atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
-        data = oriented(matrix, atlas, scale)
-        sheet, bulk = sheet_for(samples, data, in_order=list(data.values.columns)), linear_amounts(data)
-        groups = sample_groups(sheet, group)
-        atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
-        names = atlas.profiles.columns
-        if rna_content is not None and atlas.rna_content:
-            raise OptionError("A counted study's profiles give shares of cells already, so leave out --rna-content.")
-        contents = rna_contents(rna_content, list(names)) or atlas.rna_content
-        counts = None if counted is None else counted_shares(counted, bulk.columns, names)
-        found = estimate_composition(bulk, atlas, counts, contents)
-        left_out(data.values.index.difference(atlas.profiles.index), "not measured in both the bulk and the reference")
-        left_out(atlas.profiles.index.difference(found.markers.index), "not chosen as a marker")
-        for caution in found.cautions():
-            note(caution)
-        summary = _summary(found, atlas, of_cells=bool(contents) or counts is not None)
-        return DeconvolveResult(
-            run=run,
-            summary=summary,
-            composition=marked_as_estimate(found.composition, summary, found.markers.index),
-            intervals=found.intervals,
-            populations=found.populations(atlas.members),
-            markers=found.markers,
-            samples=found.samples.join(sheet.drop(columns=found.samples.columns, errors="ignore")),
-            unexplained=found.unexplained,
-            sums=found.sums,
-            counted=found.counted,
-            _found=found,
-            _groups=groups,
-        )
+    matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
+    atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
+    data = oriented(matrix, atlas, scale)
+    sheet, bulk = sheet_for(samples, data, in_order=list(data.values.columns)), linear_amounts(data)
+    groups = sample_groups(sheet, group)
+    atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
+    names = atlas.profiles.columns
+    if rna_content is not None and atlas.rna_content:
+        raise OptionError("A counted study's profiles give shares of cells already, so leave out --rna-content.")
+    contents = rna_contents(rna_content, list(names)) or atlas.rna_content
+    counts = None if counted is None else counted_shares(counted, bulk.columns, names)
+    found = estimate_composition(bulk, atlas, counts, contents)
+    left_out(data.values.index.difference(atlas.profiles.index), "not measured in both the bulk and the reference")
+    left_out(atlas.profiles.index.difference(found.markers.index), "not chosen as a marker")
+    caution(*found.cautions())
+    summary = _summary(found, atlas, of_cells=bool(contents) or counts is not None)
+    return DeconvolveResult(
+        summary=summary,
+        composition=marked_as_estimate(found.composition, summary, found.markers.index),
+        intervals=found.intervals,
+        populations=found.populations(atlas.members),
+        markers=found.markers,
+        samples=found.samples.join(sheet.drop(columns=found.samples.columns, errors="ignore")),
+        unexplained=found.unexplained,
+        sums=found.sums,
+        counted=found.counted,
+        _found=found,
+        _groups=groups,
+    )
 
 
 def _summary(found: Deconvolution, reference: PopulationReference, *, of_cells: bool) -> dict[str, Any]:

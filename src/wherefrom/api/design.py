@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from wherefrom.api.models import load_model
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import command, note
 from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.oligos import write_probe_fasta
@@ -42,7 +42,6 @@ if TYPE_CHECKING:
 _GENOME_BASES_PER_TILE, _SMALLEST_BATCH, _LARGEST_BATCH = 150, 2_500_000, 16_000_000
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DesignResult(Result):
     """`regions` has a row for each sub-region and orientation, and `maps` the state of the candidates along each."""
 
@@ -84,6 +83,7 @@ class DesignResult(Result):
         return design_page(self.tables(), self.maps, self.summary, self.shown)
 
 
+@command
 def design(
     targets: TargetSource,
     genome: PathLike,
@@ -91,7 +91,7 @@ def design(
     model: PathLike | HybridisationModel | None = None,
     length: int = 25,
     step: int = 1,
-    strand: str = "both",
+    strand: Literal["both", "sense", "antisense"] = "both",
     max_ratio: float = 0.5,
     outside: Paths = (),
     controls: TableSource | None = None,
@@ -138,11 +138,8 @@ def design(
         True
         >>> folder.cleanup()
     """
-    options = {name: value for name, value in locals().items() if name not in ("work", "scheduler")}
-    with recording("design", options) as run, connected(scheduler, work, threads) as workers:
+    with connected(scheduler, work, threads) as workers:
         rules = ProbeRules(load_model(model), length, step, strand, max_ratio)
-        if batch is not None and batch < 1:
-            raise OptionError("A batch must hold at least one tile.")
         own_controls, shown = read_controls(controls), as_list(show)
         reference, layout = load_targets(targets, genome, outside, workers.folder)
         _check_loci(layout, strand, shown)
@@ -173,7 +170,7 @@ def design(
             **settings,
             "genome": str(Path(genome).absolute()),
         }
-        return DesignResult(run=run, summary=summary, maps=outcomes["maps"], shown=shown, **tables)
+        return DesignResult(summary=summary, maps=outcomes["maps"], shown=shown, **tables)
 
 
 def _check_loci(layout: TargetLayout, strand: str, shown: list[str]) -> None:

@@ -1,7 +1,7 @@
 """`enrich`: what the genes of each list have in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
-from wherefrom.core.run import recording
+from wherefrom.core.run import command
 from wherefrom.enrichment.sets.analysis import SetRules, enrich_collections, strongest_depletion
 from wherefrom.enrichment.timecourse import Timecourse, follow_set
 from wherefrom.formats.files import PathLike
@@ -30,7 +30,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class EnrichResult(Result):
     """`enrichment` has a row for every list and term tested; `identifiers` says what each listed id matched."""
 
@@ -81,6 +80,7 @@ class EnrichResult(Result):
         return enrich_page(self.enrichment, self.followed, self.summary)
 
 
+@command
 def enrich(
     genes: GeneSource,
     *,
@@ -157,36 +157,35 @@ def enrich(
         >>> wherefrom.enrich(first, ranked=True, sets=sets).enrichment.query("called")["term"].tolist()
         ['spermatogonial']
     """
-    with recording("enrich", locals()) as run:
-        rules = SetRules(min_size, max_size, universe, method, top, fdr)
-        if follow and expression is None:
-            raise OptionError("--follow needs --expression.")
-        if (ontology is None) != (annotations is None):
-            raise OptionError("GO needs both --ontology and --annotations.")
-        if as_list(columns) and gene_table is None:
-            raise OptionError("--column needs --gene-table.")
-        lists = load_lists(genes, ranked, rank_by, top, background, mapping, species)
-        collections = given_sets(sets, lists)
-        if species and not collections and ontology is None:
-            ontology, annotations = fetched_go(species, required=gene_table is None)
-        if ontology is not None and annotations is not None:
-            # A ranking's default universe is every gene that GO lists, even with no data.
-            no_data = ["ND"] if universe == "annotated" or not lists.ranked else []
-            collections.insert(0, load_go(ontology, annotations, [*as_list(exclude_evidence), *no_data], lists))
-        elif exclude_evidence:
-            raise OptionError("--exclude-evidence applies to GO annotations only.")
-        if namespace:
-            collections = within_namespaces(collections, as_list(namespace))
-        if gene_table is not None:
-            table = read_table(gene_table, name="the gene table")
-            collections += feature_sets(table, as_list(columns), lists, required=not collections)
-            lists = replace(lists, tables=[*lists.tables, mapping_table(table)])
-        if not collections:
-            raise OptionError("Give sets to test: --sets, --ontology with --annotations, --species or --gene-table.")
-        timed = load_timed(expression, samples, time, genes, lists, scale=scale, transcripts=transcripts, layer=layer)
-        by_label = labelled(collections)
-        enrichment, identifiers = enrich_collections(lists, by_label, rules)
-        followed = follow_set(timed, collections, follow, lists) if timed else None
+    rules = SetRules(min_size, max_size, universe, method, top, fdr)
+    if follow and expression is None:
+        raise OptionError("--follow needs --expression.")
+    if (ontology is None) != (annotations is None):
+        raise OptionError("GO needs both --ontology and --annotations.")
+    if as_list(columns) and gene_table is None:
+        raise OptionError("--column needs --gene-table.")
+    lists = load_lists(genes, ranked, rank_by, top, background, mapping, species)
+    collections = given_sets(sets, lists)
+    if species and not collections and ontology is None:
+        ontology, annotations = fetched_go(species, required=gene_table is None)
+    if ontology is not None and annotations is not None:
+        # A ranking's default universe is every gene that GO lists, even with no data.
+        no_data = ["ND"] if universe == "annotated" or not lists.ranked else []
+        collections.insert(0, load_go(ontology, annotations, [*as_list(exclude_evidence), *no_data], lists))
+    elif exclude_evidence:
+        raise OptionError("--exclude-evidence applies to GO annotations only.")
+    if namespace:
+        collections = within_namespaces(collections, as_list(namespace))
+    if gene_table is not None:
+        table = read_table(gene_table, name="the gene table")
+        collections += feature_sets(table, as_list(columns), lists, required=not collections)
+        lists = replace(lists, tables=[*lists.tables, mapping_table(table)])
+    if not collections:
+        raise OptionError("Give sets to test: --sets, --ontology with --annotations, --species or --gene-table.")
+    timed = load_timed(expression, samples, time, genes, lists, scale=scale, transcripts=transcripts, layer=layer)
+    by_label = labelled(collections)
+    enrichment, identifiers = enrich_collections(lists, by_label, rules)
+    followed = follow_set(timed, collections, follow, lists) if timed else None
     summary = {
         "lists": enrichment["list"].nunique(),
         "terms": len(enrichment.drop_duplicates(["collection", "term"])),
@@ -201,4 +200,4 @@ def enrich(
         "top": top,
         "columns": [label for label, each in by_label.items() if each.column],
     }
-    return EnrichResult(run=run, summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)
+    return EnrichResult(summary=summary, enrichment=enrichment, identifiers=identifiers, followed=followed)

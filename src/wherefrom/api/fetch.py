@@ -3,13 +3,12 @@
 import contextvars
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError, require
-from wherefrom.core.run import note, record_input, recording
+from wherefrom.core.run import command, note, record_input
 from wherefrom.enrichment.species import find_species
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genes.go import read_gaf, read_obo
@@ -21,7 +20,6 @@ ONTOLOGY_URL = "https://purl.obolibrary.org/obo/go/go-basic.obo"
 ANNOTATIONS_URL = "https://current.geneontology.org/annotations/gaf/"
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class FetchResult(Result):
     """Where the two files are. `write` saves a record of them, not copies."""
 
@@ -39,6 +37,7 @@ class FetchResult(Result):
         return Page("Gene Ontology files", [Section("Files", [Table(self.cached)])], methods)
 
 
+@command
 def fetch(
     species: str,
     *,
@@ -66,20 +65,19 @@ def fetch(
         >>> wherefrom.fetch("mouse").ontology.name
         'go-basic.obo'
     """
-    with recording("fetch", locals()) as run:
-        ontology, annotations = paths = cached_files(species, cache)
-        if update or not all(path.is_file() for path in paths):
-            folder = mirror and mirror.rstrip("/") + "/"
-            urls = folder + ontology.name if folder else ONTOLOGY_URL, (folder or ANNOTATIONS_URL) + annotations.name
-            _refresh(paths, urls)
-        else:
-            note("Both files are in the cache already. --update downloads the current release.")
-        if cache is not None:
-            note(f"For `enrich --species` to find these files, set WHEREFROM_CACHE to {cache}.")
-        record_input(annotations)
-        summary = {"species": find_species(species).name, "go_release": read_obo(ontology)[2]}
+    ontology, annotations = paths = cached_files(species, cache)
+    if update or not all(path.is_file() for path in paths):
+        folder = mirror and mirror.rstrip("/") + "/"
+        urls = folder + ontology.name if folder else ONTOLOGY_URL, (folder or ANNOTATIONS_URL) + annotations.name
+        _refresh(paths, urls)
+    else:
+        note("Both files are in the cache already. --update downloads the current release.")
+    if cache is not None:
+        note(f"For `enrich --species` to find these files, set WHEREFROM_CACHE to {cache}.")
+    record_input(annotations)
+    summary = {"species": find_species(species).name, "go_release": read_obo(ontology)[2]}
     cached = pd.DataFrame({"path": map(str, paths), "bytes": [path.stat().st_size for path in paths]})
-    return FetchResult(run=run, summary=summary, ontology=ontology, annotations=annotations, cached=cached)
+    return FetchResult(summary=summary, ontology=ontology, annotations=annotations, cached=cached)
 
 
 def _refresh(paths: tuple[Path, Path], urls: tuple[str, str]) -> None:

@@ -1,7 +1,6 @@
 """`loci`: the locus database, from repeat annotation, from prototypes, or from both."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.options import as_list
-from wherefrom.core.run import recording
+from wherefrom.core.run import command
 from wherefrom.core.sequences import Record
 from wherefrom.formats.fasta import fasta_text
 from wherefrom.formats.files import PathLike
@@ -23,7 +22,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class LociResult(Result):
     """`exons` holds the sub-regions; its `locus` is a row number in `loci`. It is written as the GTF and the BED."""
 
@@ -72,6 +70,7 @@ class LociResult(Result):
         return loci_page(self.loci, self.exons, self.families, self.orfs, self.summary)
 
 
+@command
 def loci(
     annotation: TableSource | Sequence[TableSource] | None = None,
     *,
@@ -120,19 +119,18 @@ def loci(
         >>> result.families["loci"].tolist()
         [5, 5]
     """
-    with recording("loci", locals()) as run:
-        given, prototypes = as_list(annotation), as_list(prototypes)
-        if prototypes and genome is None:
-            raise OptionError("--prototypes needs --genome, the sequences to search.")
-        if features is not None and not prototypes:
-            raise OptionError("--features needs --prototypes, the sequences that it annotates.")
-        if not any(map(as_list, (given, prototypes, genes, lncrnas, outside))):
-            raise OptionError("Give a repeat annotation, or --genome with --prototypes.")
-        records = read_outside(outside)
-        sources = read_sources(given, families, library, genome, prototypes, features)
-        added = read_repertoires(sources, as_list(genes), as_list(lncrnas), records)
-        repeats, searched = find_repeats(sources, as_list(classes), as_list(family), exhaustive)
-        tables = finish([*repeats, *added])
-        summary = count_loci(tables) | searched
-        summary |= {"annotation_format": sources.annotation_format, "exhaustive": exhaustive}
-        return LociResult(run=run, summary=summary, outside=records, **tables)
+    given, prototypes = as_list(annotation), as_list(prototypes)
+    if prototypes and genome is None:
+        raise OptionError("--prototypes needs --genome, the sequences to search.")
+    if features is not None and not prototypes:
+        raise OptionError("--features needs --prototypes, the sequences that it annotates.")
+    if not any(map(as_list, (given, prototypes, genes, lncrnas, outside))):
+        raise OptionError("Give a repeat annotation, or --genome with --prototypes.")
+    records = read_outside(outside)
+    sources = read_sources(given, families, library, genome, prototypes, features)
+    added = read_repertoires(sources, as_list(genes), as_list(lncrnas), records)
+    repeats, searched = find_repeats(sources, as_list(classes), as_list(family), exhaustive)
+    tables = finish([*repeats, *added])
+    summary = count_loci(tables) | searched
+    summary |= {"annotation_format": sources.annotation_format, "exhaustive": exhaustive}
+    return LociResult(summary=summary, outside=records, **tables)

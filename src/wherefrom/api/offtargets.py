@@ -1,14 +1,13 @@
 """`offtargets`: every place in a genome where given probes could bind."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from wherefrom.api.models import load_model
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import command, note
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.oligos import ProbeSource, read_probe_list
 from wherefrom.inputs.genomes import Paths, load_reference, read_outside
@@ -22,7 +21,6 @@ from wherefrom.report.result import Result
 _MOST_SITES = 2_000_000_000
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class OfftargetsResult(Result):
     """`sites` lists each probe's sites within two edits from the strongest down, and `distant_sites` those beyond.
 
@@ -50,6 +48,7 @@ class OfftargetsResult(Result):
         return offtargets_page(self.tables(), self.summary)
 
 
+@command
 def offtargets(
     probes: ProbeSource | Result,
     genome: PathLike,
@@ -94,29 +93,27 @@ def offtargets(
         True
         >>> folder.cleanup()
     """
-    options = {name: value for name, value in locals().items() if name != "work"}
-    with recording("offtargets", options) as run:
-        rules = ProbeRules(load_model(model), max_ratio=max_ratio)
-        if max_sites is not None and not 1 <= max_sites <= _MOST_SITES:
-            raise OptionError(f"The most sites to list for a probe must be 1 to {_MOST_SITES:,}.")
-        table = _read_probes(probes)
-        sequences = searchable(table)
-        reference = load_reference(genome, read_outside(outside), work)
-        reference.store()
-        tables = audit(reference.genome, table, sequences, rules, max_sites)
-        table = tables["probes"]
-        if len(cut := table["probe"][~table["complete"].fillna(True)]):
-            note(f"Not all sites of {counted(len(cut), 'probe')} are listed: {listing(cut)}. See --max-sites.")
-        summary = {
-            **{name: len(tables[name]) for name in ("probes", "sites", "distant_sites")},
-            "categories": {name: int((table["category"] == name).sum()) for name in CATEGORIES},
-            "incomplete_probes": len(cut),
-            "genome_bases": reference.genome.size,
-            "threshold": rules.model.threshold,
-            "max_ratio": max_ratio,
-            "model": rules.model.description,
-        }
-        return OfftargetsResult(run=run, summary=summary, **tables)
+    rules = ProbeRules(load_model(model), max_ratio=max_ratio)
+    if max_sites is not None and max_sites > _MOST_SITES:
+        raise OptionError(f"The most sites to list for a probe must be 1 to {_MOST_SITES:,}.")
+    table = _read_probes(probes)
+    sequences = searchable(table)
+    reference = load_reference(genome, read_outside(outside), work)
+    reference.store()
+    tables = audit(reference.genome, table, sequences, rules, max_sites)
+    table = tables["probes"]
+    if len(cut := table["probe"][~table["complete"].fillna(True)]):
+        note(f"Not all sites of {counted(len(cut), 'probe')} are listed: {listing(cut)}. See --max-sites.")
+    summary = {
+        **{name: len(tables[name]) for name in ("probes", "sites", "distant_sites")},
+        "categories": {name: int((table["category"] == name).sum()) for name in CATEGORIES},
+        "incomplete_probes": len(cut),
+        "genome_bases": reference.genome.size,
+        "threshold": rules.model.threshold,
+        "max_ratio": max_ratio,
+        "model": rules.model.description,
+    }
+    return OfftargetsResult(summary=summary, **tables)
 
 
 def _read_probes(source: ProbeSource | Result) -> pd.DataFrame:

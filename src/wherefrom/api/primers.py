@@ -1,7 +1,7 @@
 """`primers`: qPCR primer pairs that amplify one locus alone, and the audit of given pairs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import command, note
 from wherefrom.core.threads import blocks
 from wherefrom.formats.fasta import fasta_text
 from wherefrom.formats.files import PathLike
@@ -30,7 +30,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class PrimersResult(Result):
     """A design has `primers`, `loci` and `order`; an audit has `audit` and `products`. The others are None."""
 
@@ -75,6 +74,7 @@ class PrimersResult(Result):
         return primers_page(self.primers, self.loci, self.summary)
 
 
+@command
 def primers(
     targets: TargetSource | None,
     genome: PathLike,
@@ -131,12 +131,9 @@ def primers(
         >>> found.loci["pairs"].tolist()
         [2, 2, 2, 2]
     """
-    options = {name: value for name, value in locals().items() if name not in ("work", "scheduler")}
-    with recording("primers", options) as run, connected(scheduler, work, threads) as workers:
+    with connected(scheduler, work, threads) as workers:
         reaction = Reaction(*map(float, (monovalent, magnesium, dntp, primer_nm)))
         rules = PrimerRules(reaction, float(tm), tuple(as_list(amplicon)), pairs)
-        if batch is not None and batch < 1:
-            raise OptionError("A batch must hold at least one base.")
         if audit is None and targets is None:
             raise OptionError("Give the targets and then the genome, or the genome and pairs to --audit.")
         if audit is not None and as_list(locus):
@@ -151,7 +148,7 @@ def primers(
         else:
             tables, summary = _audit(given, layout, rules, reference, workers)
         summary |= {"genome_bases": reference.genome.size, "tm": tm, "amplicon": list(amplicon), **asdict(reaction)}
-        return PrimersResult(run=run, summary=summary, **tables)
+        return PrimersResult(summary=summary, **tables)
 
 
 def _design(

@@ -1,7 +1,7 @@
 """`regulators`: which transcription factors could drive each list."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -11,7 +11,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.gene_sets import Catalogue, Rankings
-from wherefrom.core.run import recording
+from wherefrom.core.run import command
 from wherefrom.enrichment.lists import match_lists, top_genes
 from wherefrom.enrichment.regulators.network import factor_network, leading_links
 from wherefrom.enrichment.regulators.promoters import rank_promoters, target_sites
@@ -32,7 +32,6 @@ _FEWEST_SAMPLES = 4
 _SAVED_RANKINGS = "promoters.genes_vs_motifs.rankings.feather"
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class RegulatorsResult(Result):
     """Every motif's score, the best ones' targets, and the network of their factors."""
 
@@ -84,6 +83,7 @@ class RegulatorsResult(Result):
         return {"network.graphml": partial(write_network, self.network, self.caveat), **saved}
 
 
+@command
 def regulators(
     genes: GeneSource,
     *,
@@ -159,40 +159,37 @@ def regulators(
         >>> wherefrom.regulators(genes[:100], background=genes, targets=known).network["source"].tolist()
         ['gene500']
     """
-    with recording("regulators", locals()) as run:
-        if method not in ("calibrated", "paper"):
-            raise OptionError("The method is calibrated or paper.")
-        if (promoters is None) != (motifs is None):
-            raise OptionError("--promoters and --motifs go together.")
-        if sum(source is not None for source in (rankings, promoters, targets)) != 1:
-            raise OptionError("Give one source of evidence: --rankings, --promoters with --motifs, or --targets.")
-        if targets is not None and motif_factors is not None:
-            raise OptionError("--targets names its factors already. Leave out --motif-factors.")
-        if save_rankings and promoters is None:
-            raise OptionError("--save-rankings saves the rankings built from --promoters.")
-        rules = MotifRules(fdr, PAPER_NES if nes is None and method == "paper" else nes, top_share, max_rank)
-        lists = load_lists(genes, ranked, rank_by, top, background, mapping, species)
-        lists = top_genes(lists, top) if lists.ranked else lists
-        timed = load_timed(expression, samples, time, genes, lists, scale=scale, transcripts=transcripts, layer=layer)
-        if timed and timed.values.shape[1] < _FEWEST_SAMPLES:
-            raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
-        lists = replace(lists, tables=timed.tables) if timed else lists
-        factors = None if motif_factors is None else read_motif_factors(motif_factors)
-        built = sites = None
-        if promoters is not None and motifs is not None:
-            (counts, named), sequences = read_jaspar(motifs), read_promoters(promoters)
-            catalogue = Catalogue(str(promoters), list(sequences))
-            match_lists(lists, catalogue)  # so that ids that do not fit are refused before the long part
-            ranks = rank_promoters(list(sequences.values()), counts, seed)
-            built = Rankings(catalogue, list(counts), ranks.__getitem__, factors=named)
-            found = find_regulons(lists, built, factors, rules)
-            sites = target_sites(found.targets, sequences, counts)
-        elif rankings is not None:
-            found = find_regulons(lists, open_rankings(rankings), factors, rules)
-        elif targets is not None:
-            found = known_regulons(lists, read_known_targets(targets, confidence), rules)
-        table = found.table()
-        network = factor_network(found, table, timed, lists.tables, similar_motifs)
+    if (promoters is None) != (motifs is None):
+        raise OptionError("--promoters and --motifs go together.")
+    if sum(source is not None for source in (rankings, promoters, targets)) != 1:
+        raise OptionError("Give one source of evidence: --rankings, --promoters with --motifs, or --targets.")
+    if targets is not None and motif_factors is not None:
+        raise OptionError("--targets names its factors already. Leave out --motif-factors.")
+    if save_rankings and promoters is None:
+        raise OptionError("--save-rankings saves the rankings built from --promoters.")
+    rules = MotifRules(fdr, PAPER_NES if nes is None and method == "paper" else nes, top_share, max_rank)
+    lists = load_lists(genes, ranked, rank_by, top, background, mapping, species)
+    lists = top_genes(lists, top) if lists.ranked else lists
+    timed = load_timed(expression, samples, time, genes, lists, scale=scale, transcripts=transcripts, layer=layer)
+    if timed and timed.values.shape[1] < _FEWEST_SAMPLES:
+        raise InputError(f"Signing links by correlation needs at least {_FEWEST_SAMPLES} samples.")
+    lists = replace(lists, tables=timed.tables) if timed else lists
+    factors = None if motif_factors is None else read_motif_factors(motif_factors)
+    built = sites = None
+    if promoters is not None and motifs is not None:
+        (counts, named), sequences = read_jaspar(motifs), read_promoters(promoters)
+        catalogue = Catalogue(str(promoters), list(sequences))
+        match_lists(lists, catalogue)  # so that ids that do not fit are refused before the long part
+        ranks = rank_promoters(list(sequences.values()), counts, seed)
+        built = Rankings(catalogue, list(counts), ranks.__getitem__, factors=named)
+        found = find_regulons(lists, built, factors, rules)
+        sites = target_sites(found.targets, sequences, counts)
+    elif rankings is not None:
+        found = find_regulons(lists, open_rankings(rankings), factors, rules)
+    elif targets is not None:
+        found = known_regulons(lists, read_known_targets(targets, confidence), rules)
+    table = found.table()
+    network = factor_network(found, table, timed, lists.tables, similar_motifs)
     summary = found.facts | {
         "rule": f"a false discovery rate of {fdr:g}" if rules.nes is None else f"NES ≥ {rules.nes:g}",
         "top_share": top_share,
@@ -206,7 +203,7 @@ def regulators(
         "explained_share": network.explained_share,
     }
     return RegulatorsResult(
-        run=run, summary=summary, motifs=table, targets=found.targets, network=network.links, factors=network.factors,
+        summary=summary, motifs=table, targets=found.targets, network=network.links, factors=network.factors,
         explained=network.explained, identifiers=found.identifiers, sites=sites, curves=found.curves,
         profiles=network.profiles, built=built if save_rankings else None,
     )  # fmt: skip

@@ -1,10 +1,8 @@
 """`summarize`: from Affymetrix CEL files to an expression table, with a verdict on each array."""
 
-import math
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +17,7 @@ from wherefrom.arrays.verdicts import FEWEST_ARRAYS
 from wherefrom.core.chips import CelHeader, Layout
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import command, note
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Floats
 from wherefrom.formats.affymetrix.binary import naming
@@ -40,7 +38,6 @@ METHODS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SummarizeResult(Result):
     """Tables of probesets × arrays, and `qc` with a row for each array. What was not computed is None."""
 
@@ -78,11 +75,12 @@ class SummarizeResult(Result):
         return summarize_page(self.summary, self.run.options, self.quality)
 
 
+@command
 def summarize(
     cels: PathLike | Iterable[PathLike],
     *,
     layout: PathLike | Iterable[PathLike] | None = None,
-    method: str = "rma",
+    method: Literal["rma", "rma-controls", "rma-gc", "li-wong", "mas5"] = "rma",
     controls: str | Sequence[str] = (),
     percentile: float = CONTROL_PERCENTILE,
     target: float = TARGET,
@@ -120,16 +118,17 @@ def summarize(
         >>> result.qc["verdict"].size
         4
     """
-    cels, layout = as_list(cels), as_list(layout)
-    with recording("summarize", locals()) as run, cel_sources(cels) as sources:
-        method, controls = method.lower(), as_list(controls)
-        _check_options(method, controls, percentile, target)
+    if method != "rma-controls" and (as_list(controls) or percentile != CONTROL_PERCENTILE):
+        raise OptionError("Control probesets and their percentile apply only to the method rma-controls.")
+    if method != "mas5" and target != TARGET:
+        raise OptionError("A scaling target applies only to the method mas5.")
+    with cel_sources(as_list(cels)) as sources:
         if len(sources) > MAX_ARRAYS:
             raise InputError(f"There are {len(sources):,} CEL files; the limit is {MAX_ARRAYS:,} in one run.")
         header, names = common_header(sources), [source.sample for source in sources]
-        chip = _matching_layout(layout, header, sources[0], trust_layout)
+        chip = _matching_layout(as_list(layout), header, sources[0], trust_layout)
         _check_table_size(len(chip.probesets), len(names))
-        chosen = _summariser(method, chip, names, controls, percentile, target)
+        chosen = _summariser(method, chip, names, as_list(controls), percentile, target)
         chip = chosen.layout
         detector: Mas5 | AboveBackground | None = chosen if isinstance(chosen, Mas5) else None
         if not detector and chip.antigenomic is not None and chip.gc is not None:
@@ -169,7 +168,6 @@ def summarize(
                 quality.qc["present"] = (detector.p_values < PRESENT_BELOW).mean(axis=0)
             summary |= {kind: list(quality.qc.index[quality.qc["verdict"] == kind]) for kind in ("distrust", "check")}
         return SummarizeResult(
-            run=run,
             summary=summary,
             expression=table(expression),
             probesets=probesets,
@@ -193,19 +191,6 @@ def _summariser(
     if method == "rma-controls":
         return Rma(layout, len(names), control_background(layout, controls, percentile))
     return Rma(layout, len(names), gc_background(layout) if method == "rma-gc" else None)
-
-
-def _check_options(method: str, controls: Sequence[str], percentile: float, target: float) -> None:
-    if method not in METHODS:
-        raise OptionError(f"There is no method {method!r}. The methods are {listing(METHODS)}.")
-    if method != "rma-controls" and (controls or percentile != CONTROL_PERCENTILE):
-        raise OptionError("Control probesets and their percentile apply only to the method rma-controls.")
-    if method != "mas5" and target != TARGET:
-        raise OptionError("A scaling target applies only to the method mas5.")
-    if not 0 <= percentile <= 100:
-        raise OptionError("The percentile must be between 0 and 100.")
-    if not 0 < target < math.inf:
-        raise OptionError("The scaling target must be a positive number.")
 
 
 def _check_table_size(probesets: int, arrays: int) -> None:

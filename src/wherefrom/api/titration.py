@@ -1,7 +1,6 @@
 """`wherefrom.titration`: how well a platform or method measures RNAs A and B and their known mixtures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import caution, command
 from wherefrom.differential.preparation import Normalization
 from wherefrom.differential.titration.agreement import agreements
 from wherefrom.differential.titration.measures import (
@@ -29,7 +28,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class TitrationResult(Result):
     """`performance`, `repeatability` and `response` have rows for each platform, whole and in each stratum."""
 
@@ -40,7 +38,6 @@ class TitrationResult(Result):
     samples: pd.DataFrame
     agreement: pd.DataFrame | None
     fold_changes: pd.DataFrame | None
-    cautions: Sequence[str]
     methods: Mapping[str, str]
 
     @property
@@ -59,7 +56,7 @@ class TitrationResult(Result):
     def page(self) -> Page:
         from wherefrom.report.titration import titration_page
 
-        return titration_page(self.tables(), self.summary, self.methods, self.cautions)
+        return titration_page(self.tables(), self.summary, self.methods)
 
 
 def _ratio(ratio: float) -> str:
@@ -80,6 +77,7 @@ def _verdict(measures: Mapping[str, float], mixed_c: float, mixed_d: float) -> s
     return text
 
 
+@command
 def titration(
     expression: ExpressionSource | Mapping[str, ExpressionSource],
     samples: TableSource,
@@ -138,46 +136,42 @@ def titration(
         >>> result.performance.loc[0, ["beta_C", "beta_D"]].astype(float).round(2).tolist()
         [0.26, 0.75]
     """
-    with recording("titration", locals()) as run:
-        options = TitrationOptions(column, mixtures, max_p, min_fold, min_intensity, min_count)
-        known, annotated = annotated_probesets(annotation), annotation is None
-        platforms: dict[str, Measured] = {}
-        for name, source in named_platforms(expression, versus, as_list(names)).items():
-            is_versus = bool(platforms) and not isinstance(expression, Mapping)
-            try:
-                if is_versus:
-                    own_samples = samples if versus_samples is None else versus_samples
-                    data, sheet = load_study(source, own_samples, scale=versus_scale, transcripts=transcripts)
-                else:
-                    data, sheet = load_study(source, samples, scale=scale, transcripts=transcripts, layer=layer)
-            except InputError as error:
-                raise InputError(str(error).replace("--scale", "--versus-scale" if is_versus else "--scale")) from error
-            annotated = annotated or bool(data.values.index.isin(known.index).any())
-            labels = with_sizes(known.reindex(data.values.index), source)
-            platforms[name] = measure(data, sheet, labels, normalization_for(source, normalize), options)
-        if not annotated:
-            raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
-        note_inequalities(platforms)
-        probesets = {name: measured.probesets for name, measured in platforms.items()}
-        performance, repeatability, response = evaluate(probesets, as_list(by))
-        agreement, folds = agreements(probesets)
-        cautions = [text for name, measured in platforms.items() for text in label_cautions(name, measured.samples)]
-        for caution in cautions:
-            note(caution)
-        settings = {"mixtures": list(mixtures), "max_p": max_p, "min_fold": min_fold}
-        return TitrationResult(
-            run=run,
-            summary={**settings, "platforms": overall(performance, mixtures)},
-            performance=performance,
-            repeatability=repeatability,
-            response=response,
-            probesets=_stacked(probesets, "probeset"),
-            samples=_stacked({name: measured.samples for name, measured in platforms.items()}, "sample"),
-            agreement=agreement,
-            fold_changes=None if agreement is None else _stacked(folds, "gene"),
-            cautions=cautions,
-            methods={name: measured.method for name, measured in platforms.items()},
-        )
+    options = TitrationOptions(column, mixtures, max_p, min_fold, min_intensity, min_count)
+    known, annotated = annotated_probesets(annotation), annotation is None
+    platforms: dict[str, Measured] = {}
+    for name, source in named_platforms(expression, versus, as_list(names)).items():
+        is_versus = bool(platforms) and not isinstance(expression, Mapping)
+        try:
+            if is_versus:
+                own_samples = samples if versus_samples is None else versus_samples
+                data, sheet = load_study(source, own_samples, scale=versus_scale, transcripts=transcripts)
+            else:
+                data, sheet = load_study(source, samples, scale=scale, transcripts=transcripts, layer=layer)
+        except InputError as error:
+            raise InputError(str(error).replace("--scale", "--versus-scale" if is_versus else "--scale")) from error
+        annotated = annotated or bool(data.values.index.isin(known.index).any())
+        labels = with_sizes(known.reindex(data.values.index), source)
+        platforms[name] = measure(data, sheet, labels, normalization_for(source, normalize), options)
+    if not annotated:
+        raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
+    note_inequalities(platforms)
+    probesets = {name: measured.probesets for name, measured in platforms.items()}
+    performance, repeatability, response = evaluate(probesets, as_list(by))
+    agreement, folds = agreements(probesets)
+    for name, measured in platforms.items():
+        caution(*label_cautions(name, measured.samples))
+    settings = {"mixtures": list(mixtures), "max_p": max_p, "min_fold": min_fold}
+    return TitrationResult(
+        summary={**settings, "platforms": overall(performance, mixtures)},
+        performance=performance,
+        repeatability=repeatability,
+        response=response,
+        probesets=_stacked(probesets, "probeset"),
+        samples=_stacked({name: measured.samples for name, measured in platforms.items()}, "sample"),
+        agreement=agreement,
+        fold_changes=None if agreement is None else _stacked(folds, "gene"),
+        methods={name: measured.method for name, measured in platforms.items()},
+    )
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame], id_name: str) -> pd.DataFrame:

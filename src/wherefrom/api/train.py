@@ -2,25 +2,25 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.api.models import MODEL_FILE, load_model, save_model
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
-from wherefrom.core.run import note, recording
+from wherefrom.core.run import command, note
 from wherefrom.formats.fasta import fasta_text
 from wherefrom.formats.genomic.oligos import read_oligos
 from wherefrom.formats.tables.hybridisations import read_intensities
 from wherefrom.formats.tables.table import TableSource
-from wherefrom.probes.model.hybridisation import CHEMISTRIES, FORMS, HybridisationModel
+from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.training import threshold as thresholds
-from wherefrom.probes.training.checks import check_arrays_agree, control_rows, training_cautions, usable_rows
+from wherefrom.probes.training.checks import caution_about, check_arrays_agree, control_rows, usable_rows
 from wherefrom.probes.training.degenerate import degenerate_probes, usable_parents
 from wherefrom.probes.training.effects import edit_effects
 from wherefrom.probes.training.measurements import measurements
@@ -29,7 +29,6 @@ from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class TrainResult(Result):
     """`theta` is each probeset's expression on each array; `lasso` is the published form's cross-validation.
 
@@ -44,7 +43,6 @@ class TrainResult(Result):
     background: pd.DataFrame | None = None
     training_probes: pd.DataFrame | None = None
     predictions: Mapping[str, Validation] = field(default_factory=dict)
-    cautions: Sequence[str] = ()
 
     @property
     def answer(self) -> str:
@@ -75,17 +73,18 @@ class TrainResult(Result):
 
         if self.model is None:
             return training_probes_page(self.tables()["training_probes"])
-        return training_page(self.model, self.tables(), self.predictions, self.summary, self.cautions)
+        return training_page(self.model, self.tables(), self.predictions, self.summary)
 
 
+@command
 def train(
     table: TableSource,
     *,
-    method: str = "extended",
-    chemistry: str | None = None,
+    method: Literal["extended", "published"] = "extended",
+    chemistry: Literal["RNA", "DNA"] | None = None,
     background: float | None = None,
     controls: Sequence[str] = (),
-    scale: Scale | None = None,
+    scale: Literal["linear", "log2"] | None = None,
     degenerate: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -113,69 +112,59 @@ def train(
         >>> wherefrom.train(table, chemistry="DNA", controls=["control"]).model.chemistry
         'DNA'
     """
-    with recording("train", locals()) as run:
-        if degenerate:
-            perfect = usable_parents(read_oligos(table, name="the probes"))
-            variants = degenerate_probes(perfect, seed)
-            counts = {"probes": len(variants), "perfect": len(perfect), "probesets": perfect["probeset"].nunique()}
-            return TrainResult(run=run, summary=counts, training_probes=variants)
-        patterns = as_list(controls)
-        _check_options(method, chemistry, background, patterns)
-        probes, intensities, scale = read_intensities(table, scale)
-        is_control = control_rows(probes["probeset"], patterns)
-        levels = thresholds.background_levels(intensities[is_control].to_numpy()) if patterns else None
-        if background is not None:
-            levels = np.full(intensities.shape[1], np.exp2(background) if scale == "log2" else background)
-        probes = probes[~is_control]
-        data = measurements(probes, intensities[~is_control].to_numpy())
-        usable = usable_rows(data, levels)
-        data, names = data.select(usable), probes["probeset"][usable].unique()
-        check_arrays_agree(data, intensities.columns)
-        if chemistry is None:
-            note("Taking the labelled targets to be RNA. If they are cDNA, give --chemistry DNA.")
-        chemistry = (chemistry or "RNA").upper()
-
-        folds = assign_folds(data, seed)
-        if not folds.any():
-            raise InputError("The probesets share their targets, so none is left to test the model on.")
-        weights, lasso, predictions = fit_and_validate(data, folds, method, chemistry, seed)
-        training = f"{len(data):,} probes of {len(names):,} probesets on {counted(intensities.shape[1], 'array')}"
-        model = HybridisationModel(weights, 0, chemistry, training)
-        affinities = model.affinity(data.duplexes).astype(float)
-        threshold, basis, curve = thresholds.choose_threshold(model, data, affinities, levels, load_model())
-        model = replace(model, threshold=threshold)
-        summary = {
-            "method": method,
-            "chemistry": chemistry,
-            "probes": len(data),
-            "probesets": len(names),
-            "folds": int(folds.max() + 1),
-            "arrays": intensities.shape[1],
-            "threshold": model.threshold,
-            "threshold_basis": basis,
-            "background": None if levels is None else dict(zip(intensities.columns, levels, strict=True)),
-            **predictions[method].scores(),
-        }
-        return TrainResult(
-            run=run,
-            summary=summary,
-            model=model,
-            validation=pd.DataFrame([{"model": name, **outcome.scores()} for name, outcome in predictions.items()]),
-            effects=edit_effects(model, data.duplexes),
-            theta=pd.DataFrame(data.expression(affinities), pd.Index(names, name="probeset"), intensities.columns),
-            lasso=lasso,
-            background=curve,
-            predictions=predictions,
-            cautions=training_cautions(model, data, predictions, basis),
-        )
-
-
-def _check_options(method: str, chemistry: str | None, background: float | None, controls: list[str]) -> None:
-    if method not in FORMS:
-        raise OptionError(f"The method must be {' or '.join(FORMS)}.")
-    if chemistry is not None and chemistry.upper() not in CHEMISTRIES:
-        raise OptionError(f"The chemistry must be {' or '.join(CHEMISTRIES)}.")
-    if background is not None and controls:
+    if degenerate:
+        perfect = usable_parents(read_oligos(table, name="the probes"))
+        variants = degenerate_probes(perfect, seed)
+        counts = {"probes": len(variants), "perfect": len(perfect), "probesets": perfect["probeset"].nunique()}
+        return TrainResult(summary=counts, training_probes=variants)
+    patterns = as_list(controls)
+    if background is not None and patterns:
         raise OptionError("Give the background as a level or as control probesets, not both.")
     if background is not None and not 0 < background < math.inf:
         raise OptionError("The background must be a positive intensity.")
+    probes, intensities, given_scale = read_intensities(table, scale)
+    is_control = control_rows(probes["probeset"], patterns)
+    levels = thresholds.background_levels(intensities[is_control].to_numpy()) if patterns else None
+    if background is not None:
+        levels = np.full(intensities.shape[1], np.exp2(background) if given_scale == "log2" else background)
+    probes = probes[~is_control]
+    data = measurements(probes, intensities[~is_control].to_numpy())
+    usable = usable_rows(data, levels)
+    data, names = data.select(usable), probes["probeset"][usable].unique()
+    check_arrays_agree(data, intensities.columns)
+    if chemistry is None:
+        note("Taking the labelled targets to be RNA. If they are cDNA, give --chemistry DNA.")
+        chemistry = "RNA"
+
+    folds = assign_folds(data, seed)
+    if not folds.any():
+        raise InputError("The probesets share their targets, so none is left to test the model on.")
+    weights, lasso, predictions = fit_and_validate(data, folds, method, chemistry, seed)
+    training = f"{len(data):,} probes of {len(names):,} probesets on {counted(intensities.shape[1], 'array')}"
+    model = HybridisationModel(weights, 0, chemistry, training)
+    affinities = model.affinity(data.duplexes).astype(float)
+    threshold, basis, curve = thresholds.choose_threshold(model, data, affinities, levels, load_model())
+    model = replace(model, threshold=threshold)
+    caution_about(model, data, predictions, basis)
+    summary = {
+        "method": method,
+        "chemistry": chemistry,
+        "probes": len(data),
+        "probesets": len(names),
+        "folds": int(folds.max() + 1),
+        "arrays": intensities.shape[1],
+        "threshold": model.threshold,
+        "threshold_basis": basis,
+        "background": None if levels is None else dict(zip(intensities.columns, levels, strict=True)),
+        **predictions[method].scores(),
+    }
+    return TrainResult(
+        summary=summary,
+        model=model,
+        validation=pd.DataFrame([{"model": name, **outcome.scores()} for name, outcome in predictions.items()]),
+        effects=edit_effects(model, data.duplexes),
+        theta=pd.DataFrame(data.expression(affinities), pd.Index(names, name="probeset"), intensities.columns),
+        lasso=lasso,
+        background=curve,
+        predictions=predictions,
+    )

@@ -1,6 +1,7 @@
 """The `demo` command."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,12 +25,12 @@ from wherefrom.cli.common import (
 @seed_option("demo")
 @threads_option
 @debug_option
-def demo(name: str | None, output: Path, no_report: bool, seed: int, threads: int | None, debug: bool) -> None:
+def demo(output: Path, no_report: bool, debug: bool, **options: Any) -> None:
     """Simulate a study for each method and analyse it end to end.
 
     The input files are kept, and the report shows the command behind each step.
     """
     with error_boundary(debug), terminal_progress():
-        done = wherefrom.demo(name, output=output, report=not no_report, seed=seed, threads=threads)
+        done = wherefrom.demo(output=output, report=not no_report, **options)
     click.echo(f"\n{done}")
     click.echo(f"\nResults: {output.absolute()}" if no_report else f"\nReport: {output.absolute() / 'report.html'}")

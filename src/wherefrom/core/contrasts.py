@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from wherefrom.core.errors import OptionError
 from wherefrom.core.types import Floats, Integers
 
 
@@ -13,14 +12,6 @@ class Thresholds:
     fdr: float = 0.05
     min_fold: float = 1
     min_intensity: float = 0  # on the linear scale
-
-    def __post_init__(self) -> None:
-        if not 0 < self.fdr < 1:
-            raise OptionError("--fdr must lie between 0 and 1, such as 0.05.")
-        if not self.min_fold >= 1:
-            raise OptionError("--min-fold is a ratio in either direction, not a logarithm: give 1 or more, such as 2.")
-        if not self.min_intensity >= 0:
-            raise OptionError("--min-intensity is on the linear scale, so it cannot be negative.")
 
     def __str__(self) -> str:
         rules = [f"q ≤ {self.fdr:g}"]

@@ -1,9 +1,8 @@
 """What one command hands to the next: its tables, its summary and the record of its run."""
 
-import dataclasses
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +10,17 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError
 from wherefrom.core.output import read_record
-from wherefrom.core.run import Run
+from wherefrom.core.run import Run, current_run
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Findings:
-    run: Run
+    run: Run = field(default_factory=current_run)
     summary: Mapping[str, Any]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `write` saves, by name."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+        return {name: value for name, value in vars(self).items() if isinstance(value, pd.DataFrame)}
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,30 @@
 """The record of one analysis: its options, its inputs' checksums, and what it dropped, merged or inferred."""
 
+import functools
 import hashlib
+import inspect
 import logging
 import math
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from wherefrom.core.errors import OptionError
+from wherefrom.core.options import checked
 from wherefrom.core.threads import using_threads
 from wherefrom.core.version import VERSION
 
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 SCHEMA_VERSION = 1
+_UNRECORDED = ("threads", "work", "scheduler")  # how a result was reached must not change its files
 _log = logging.getLogger("wherefrom")
 
 
@@ -31,6 +36,7 @@ class Run:
     options: dict[str, Any]
     inputs: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list, repr=False)  # the notes that the reader must not miss
     left_out: dict[str, list[str]] = field(default_factory=dict, repr=False)  # genes by reason, for the report
     symbols: dict[str, str] = field(default_factory=dict, repr=False)  # by gene id, to name those left out
 
@@ -57,16 +63,27 @@ class _Recorder:
 _recorder: ContextVar[_Recorder | None] = ContextVar("recorder", default=None)
 
 
-@contextmanager
-def recording(command: str, arguments: Mapping[str, Any]) -> Iterator[Run]:
-    """Collect notes and inputs for the body of a public function, and apply its `threads`.
+def command(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Make a public function: its options are checked, and it runs inside `recording`."""
+    signature = inspect.signature(function, eval_str=True)
 
-    Use as the function's first statement: `with recording("assign", locals()) as run`.
-    """
-    if (arguments.get("seed") or 0) < 0:
-        raise OptionError("The seed must be zero or more.")
-    options = {name: _plain(value) for name, value in arguments.items() if name != "threads"}
-    recorder = _Recorder(Run(command, options), ThreadPoolExecutor(1))
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Returned:
+        given = signature.bind(*arguments, **options)
+        given.apply_defaults()
+        for name, value in given.arguments.items():
+            given.arguments[name] = checked(name, value, signature.parameters[name].annotation)
+        with recording(function.__name__, given.arguments):
+            return function(*given.args, **given.kwargs)
+
+    return call
+
+
+@contextmanager
+def recording(name: str, arguments: Mapping[str, Any]) -> Iterator[Run]:
+    """Collect the notes and inputs of a command, and apply its `threads`."""
+    options = {option: _plain(value) for option, value in arguments.items() if option not in _UNRECORDED}
+    recorder = _Recorder(Run(name, options), ThreadPoolExecutor(1))
     token = _recorder.set(recorder)
     try:
         with using_threads(arguments.get("threads")):
@@ -78,27 +95,35 @@ def recording(command: str, arguments: Mapping[str, Any]) -> Iterator[Run]:
         _recorder.reset(token)
 
 
+def current_run() -> Run:
+    """The record of the command that is running. Outside one, a blank record that nobody reads."""
+    return recorder.run if (recorder := _recorder.get()) else Run("", {})
+
+
 def note(text: str) -> None:
     """Tell the user what was dropped, merged or inferred: on stderr, in `run.json` and in the report."""
-    recorder = _recorder.get()
-    if recorder:
-        if text in recorder.run.notes:
-            return
-        recorder.run.notes.append(text)
-    _log.info(text)
+    if text not in (notes := current_run().notes):
+        notes.append(text)
+        _log.info(text)
+
+
+def caution(*texts: str) -> None:
+    """Notes that the reader must not miss. The report also shows them right under the answer."""
+    for text in texts:
+        note(text)
+        if text not in (cautions := current_run().cautions):
+            cautions.append(text)
 
 
 def left_out(genes: Iterable[object], reason: str) -> None:
     """Let a search of the report find genes that were filtered out. The reason completes "left out: …"."""
-    recorder = _recorder.get()
-    if recorder and (names := list(map(str, genes))):
-        recorder.run.left_out.setdefault(reason, []).extend(names)
+    if names := list(map(str, genes)):
+        current_run().left_out.setdefault(reason, []).extend(names)
 
 
 def record_symbols(genes: Iterable[str], symbols: Iterable[str]) -> None:
     """So that a gene that is left out can be sought by its symbol too."""
-    if recorder := _recorder.get():
-        recorder.run.symbols.update(zip(genes, symbols, strict=True))
+    current_run().symbols.update(zip(genes, symbols, strict=True))
 
 
 def record_input(path: Path) -> None:

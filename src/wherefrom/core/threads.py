@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from wherefrom.core.errors import OptionError
 from wherefrom.core.progress import progress
 
 Item = TypeVar("Item")
@@ -27,8 +26,6 @@ def thread_count() -> int:
 
 @contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
-    if threads is not None and threads < 1:
-        raise OptionError("The number of threads must be at least 1.")
     token = _threads.set(threads or _threads.get())
     try:
         # A threaded BLAS would round differently from one machine to the next, and fight with our own threads.

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression
 from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags, Floats
@@ -31,8 +31,6 @@ class Prepared:
 
 
 def prepare(expression: Expression, design: Floats, *, normalize: Normalization, min_count: float) -> Prepared:
-    if normalize not in ("auto", "none", "quantile"):
-        raise OptionError(f"--normalize must be auto, none or quantile, not {normalize!r}.")
     if expression.scale == "counts":
         return _from_counts(expression.values, design, normalize, min_count)
     array = expression.values.to_numpy()

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.expression import SCALES, Expression, Scale, check_scale, infer_scale, sums_to_a_million
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.expression import Expression, Scale, check_scale, infer_scale, sums_to_a_million
 from wherefrom.core.findings import Findings
 from wherefrom.core.numbers import holds_numbers, is_number
 from wherefrom.core.run import note
@@ -65,8 +65,6 @@ def read_matrix(
     prefer_counts: bool,
 ) -> Matrix:
     """Where the input holds both counts and TPM, `scale` chooses, and failing that `prefer_counts`."""
-    if scale is not None and scale not in SCALES:
-        raise OptionError(f"The scale must be one of {', '.join(SCALES)}, not {scale!r}.")
     counts = scale == "counts" if scale else prefer_counts
     if not isinstance(expression, Findings):
         matrix = read_expression(expression, counts=counts, transcripts=transcripts, layer=layer)

@@ -44,8 +44,8 @@ def load_lists(
     if suffix == ".rnk" and not (ranked or rank_by):
         note(f"Took {genes} to be a ranked list, from its name.")
     ranked = ranked or bool(rank_by) or suffix == ".rnk"
-    if top is not None and (not ranked or top < 1):
-        raise OptionError("--top needs a ranked list, and must be at least 1.")
+    if top is not None and not ranked:
+        raise OptionError("--top needs a ranked list.")
     if suffix == ".gmt" and ranked:
         raise OptionError("The lists in a GMT file have no order. Leave out --ranked.")
     tested = None

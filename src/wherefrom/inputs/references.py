@@ -42,8 +42,6 @@ class ReferenceOptions:
 
 
 def load_reference(source: ReferenceSource, options: ReferenceOptions) -> PopulationReference:
-    if options.scale is not None and options.scale not in _BASES:
-        raise OptionError(f"The reference's scale must be one of {', '.join(_BASES)}, not {options.scale!r}.")
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if options.layer is not None and not (hasattr(source, "obs_names") or (path and path.suffix.lower() == ".h5ad")):
         raise OptionError("--reference-layer applies only to an h5ad file or an AnnData.")

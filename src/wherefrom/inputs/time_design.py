@@ -258,8 +258,6 @@ def time_design(frame: pd.DataFrame, options: DesignOptions) -> tuple[TimeDesign
     """The design in the sheet's order, with a note of each column that was used; and what `_with_subjects` merged."""
     if len(frame) > MOST_SAMPLES:
         raise InputError(f"{source_of(frame)} has {len(frame):,} samples. The limit is {MOST_SAMPLES:,}.")
-    if options.cycle_length is not None and not 0 < options.cycle_length < np.inf:
-        raise OptionError("The cycle length must be above 0, in the sheet's unit of time.")
     sheet = _typed(frame, options)
     design, merged = _with_subjects(_with_conditions(_times(frame, sheet, options), sheet, options), sheet)
     if options.cycle_length:

@@ -1,6 +1,5 @@
 """The report of `affinity`."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
@@ -13,7 +12,7 @@ from wherefrom.report.page import Page, Plot, Section, Table
 _EDITS = ("perfect match", "one edit", "two edits", "more edits")
 
 
-def affinity_page(pairs: pd.DataFrame, model: HybridisationModel, cautions: Sequence[str]) -> Page:
+def affinity_page(pairs: pd.DataFrame, model: HybridisationModel) -> Page:
     edits = pd.Categorical.from_codes((pairs["mismatches"] + pairs["gaps"]).clip(upper=3), _EDITS)
     groups = pairs[["affinity", "stable", "ratio"]].groupby(edits, observed=True)
     by_edits = groups.agg(
@@ -36,4 +35,4 @@ def affinity_page(pairs: pd.DataFrame, model: HybridisationModel, cautions: Sequ
         Section("Affinities", [figure, Table(by_edits.rename_axis("match").reset_index())]),
         Section("Pairs", [Table(pairs.assign(match=edits), "affinity.tsv", key=key)]),
     ]
-    return Page("Affinity", sections, f"Pairs were scored with wherefrom {VERSION}. {model.description}", cautions)
+    return Page("Affinity", sections, f"Pairs were scored with wherefrom {VERSION}. {model.description}")

@@ -39,8 +39,7 @@ def assign_page(
         sections += [Section("Heat maps", _heat_maps(study, lists, groups)), Section("Overlaps", _overlaps(lists))]
     sections.append(Section("Genes", _gene_table(study, lists, groups, published)))
     methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
-    cautions = study.cautions(summary.get("independent_samples", len(shares)), acted_on=not published)
-    return Page("Genes by cell population", sections, methods, cautions)
+    return Page("Genes by cell population", sections, methods)
 
 
 def _origin(study: MixedStudy) -> str:

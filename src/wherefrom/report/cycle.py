@@ -169,9 +169,7 @@ def _model_text(study: TimeCourse, summary: Mapping[str, Any]) -> str:
     return " ".join([_METHOD_TEXT[summary["test"]].format(**summary), *filter(sentences.get, sentences)])
 
 
-def cycle_page(
-    study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], cautions: Sequence[str]
-) -> Page:
+def cycle_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
     test, genes = summary["test"], tables["genes"]
     text = f"{_GENE_TEXT[test]} Choose a gene to see its replicates."
     differences, called = tables.get("differences"), genes.index[genes["called"]]
@@ -209,6 +207,4 @@ def cycle_page(
         f"with wherefrom {VERSION}. {preparation(study)} {_model_text(study, summary)} "
         f"False discovery rates are {rates}, and genes were called at {summary['cutoff']}."
     )
-    return Page(
-        _TITLES.get(test, "Genes that follow the cycle"), list(starmap(Section, sections.items())), methods, cautions
-    )
+    return Page(_TITLES.get(test, "Genes that follow the cycle"), list(starmap(Section, sections.items())), methods)

@@ -38,7 +38,7 @@ def deconvolve_page(
     if found.counted is not None:
         sections.append(Section("Counted samples", _counted(found.counted, summary)))
     sections += [Section("Fit", _fit(found, groups, summary)), Section("Markers", _markers(found))]
-    return Page("Composition from expression", sections, _methods(summary), found.cautions())
+    return Page("Composition from expression", sections, _methods(summary))
 
 
 def _intervals(found: Deconvolution, groups: pd.Series | None, unit: str) -> list[Block]:

@@ -125,7 +125,7 @@ class Page:
     title: str
     sections: Sequence[Section]
     methods: str  # a paragraph to paste into a paper
-    cautions: Sequence[str] = ()  # shown right under the answer
+    cautions: Sequence[str] = ()  # shown right under the answer, after the run's own
 
     def blocks(self) -> list[Block]:
         return [block for section in self.sections for block in section.blocks]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, dataclass_transform
 
 from wherefrom.core.errors import OptionError
 from wherefrom.core.findings import Findings
@@ -24,13 +24,16 @@ if TYPE_CHECKING:
 FIGURE_FORMATS = ("pdf", "svg", "png")
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+@dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
 class Result(Findings):
     """A finished analysis.
 
-    A subclass is declared with the same dataclass options. Each of its DataFrame fields is written as
-    `<field>.tsv`; it gives `answer` and `page`, and `files` if it writes anything else.
+    A subclass is a frozen dataclass, each of whose DataFrame fields is written as `<field>.tsv`.
+    It gives `answer` and `page`, and `files` if it writes anything else.
     """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, frozen=True, kw_only=True, repr=False, eq=False)
 
     @property
     def answer(self) -> str:
@@ -41,6 +44,11 @@ class Result(Findings):
     def notes(self) -> list[str]:
         """What was dropped, merged or inferred on the way."""
         return self.run.notes
+
+    @property
+    def cautions(self) -> list[str]:
+        """The notes that bear on whether to trust the finding."""
+        return self.run.cautions
 
     def page(self) -> Page:
         """The report's content. Import the report module in here: it loads matplotlib."""

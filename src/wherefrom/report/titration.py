@@ -1,6 +1,6 @@
 """The report of `titration`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,9 +23,7 @@ _CAPTION = (
 )
 
 
-def titration_page(
-    tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], methods: Mapping[str, str], cautions: Sequence[str]
-) -> Page:
+def titration_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], methods: Mapping[str, str]) -> Page:
     performance = tables["performance"]
     splits = [split for split in performance["split"].unique() if split != "all"]
     sections = [_overall(tables, summary), *(_split(tables, split, summary) for split in splits)]
@@ -35,7 +33,7 @@ def titration_page(
     sections.append(Section("Samples", [text, Table(tables["samples"], "samples.tsv")]))
     probesets = tables["probesets"].drop(columns=[f"{kind}_{rna}" for kind in ("log2", "cv") for rna in "ABCD"])
     sections.append(Section("Probesets", [Table(probesets, "probesets.tsv")]))
-    return Page("Titration", sections, _methods(summary, methods), cautions)
+    return Page("Titration", sections, _methods(summary, methods))
 
 
 def _where(tables: Mapping[str, pd.DataFrame], **values: str) -> list[pd.DataFrame]:

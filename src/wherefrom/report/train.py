@@ -1,6 +1,6 @@
 """The report of `train`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -44,7 +44,6 @@ def training_page(
     tables: Mapping[str, pd.DataFrame],
     predictions: Mapping[str, Validation],
     summary: Mapping[str, Any],
-    cautions: Sequence[str],
 ) -> Page:
     folds, threshold = summary["folds"], _THRESHOLDS[summary["threshold_basis"]]
     predicted = Plot("validation", partial(plots.predictions_figure, predictions), _VALIDATION)
@@ -60,7 +59,7 @@ def training_page(
         f"The model was trained with wherefrom {VERSION}. {model.description} {_FITS[model.form].format(folds=folds)} "
         f"Effects absent from the training probes follow nearest-neighbour free energies. {threshold}"
     )
-    return Page("Hybridisation model", sections, methods, cautions)
+    return Page("Hybridisation model", sections, methods)
 
 
 def training_probes_page(probes: pd.DataFrame) -> Page:

@@ -158,7 +158,7 @@ def test_what_cannot_be_told_is_unclear_with_the_reason(options, reason):
     called = found.differential.query("called")
     assert set(called["cause"]) == {"unclear"}
     assert called["why_unclear"].str.contains(reason).all()
-    assert reason in found.page().cautions[0]
+    assert reason in found.cautions[0]
     assert not found.within["called"].any()
 
 

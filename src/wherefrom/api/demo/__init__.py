@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 from wherefrom.api.demo.blood import blood
 from wherefrom.api.demo.folder import DemoFolder, checksums
@@ -10,9 +11,8 @@ from wherefrom.api.demo.repeats import repeats
 from wherefrom.api.demo.skin import skin
 from wherefrom.api.demo.study import DemoStudy
 from wherefrom.api.demo.testis import testis
-from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.output import staged_output
-from wherefrom.core.run import recording
+from wherefrom.core.run import command, current_run
 from wherefrom.formats.files import PathLike
 from wherefrom.report.render import render_template
 
@@ -32,8 +32,9 @@ class Demo:
         )
 
 
+@command
 def demo(
-    name: str | None = None,
+    name: Literal["testis", "blood", "skin", "repeats"] | None = None,
     *,
     output: PathLike = "wherefrom-demo",
     report: bool = True,
@@ -58,21 +59,18 @@ def demo(
         >>> wherefrom.demo("skin", output="demo", report=False).studies["skin"].steps[0].folder.name
         'summarize'
     """
-    with recording("demo", locals()) as run:
-        if name is not None and name not in STUDIES:
-            raise OptionError(f"There is no study named {name}. The studies are {listing(STUDIES)}.")
-        studies = {each: DemoStudy(Path(each), report, seed) for each in ([name] if name else STUDIES)}
-        folder = DemoFolder(Path(output).absolute(), [each for each in STUDIES if each not in studies])
-        record = run.as_json({}) | folder.kept_record()
-        # Relative paths keep the recorded inputs and the printed commands true once the folder is in its place.
-        with staged_output(folder.path, record, folder.kept_files()) as staging, contextlib.chdir(staging):
-            for each, study in studies.items():
-                STUDIES[each](study)
-                record["summary"][each] = [asdict(recovery) for recovery in study.recoveries]
-                record["studies"][each] = study.as_json()
-            record["checksums"] |= checksums(staging)
-            if report:
-                shown = [record["studies"][each] for each in STUDIES if each in record["studies"]]
-                Path("report.html").write_text(render_template("demo.html", studies=shown), encoding="utf-8")
-            folder.save_edited_files(record["checksums"])
-        return Demo(Path(output), studies)
+    studies = {each: DemoStudy(Path(each), report, seed) for each in ([name] if name else STUDIES)}
+    folder = DemoFolder(Path(output).absolute(), [each for each in STUDIES if each not in studies])
+    record = current_run().as_json({}) | folder.kept_record()
+    # Relative paths keep the recorded inputs and the printed commands true once the folder is in its place.
+    with staged_output(folder.path, record, folder.kept_files()) as staging, contextlib.chdir(staging):
+        for each, study in studies.items():
+            STUDIES[each](study)
+            record["summary"][each] = [asdict(recovery) for recovery in study.recoveries]
+            record["studies"][each] = study.as_json()
+        record["checksums"] |= checksums(staging)
+        if report:
+            shown = [record["studies"][each] for each in STUDIES if each in record["studies"]]
+            Path("report.html").write_text(render_template("demo.html", studies=shown), encoding="utf-8")
+        folder.save_edited_files(record["checksums"])
+    return Demo(Path(output), studies)

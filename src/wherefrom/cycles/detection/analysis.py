@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, listing
-from wherefrom.core.run import note
+from wherefrom.core.run import caution, note
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import PERIODS, TimeDesign, fill_gaps
 from wherefrom.cycles.detection.asynchronous import f_test, phase_table, phase_test
@@ -35,12 +35,8 @@ class DetectionOptions:
     p_cutoff: float | None
 
     def __post_init__(self) -> None:
-        if not all(0 < level < 1 for level in (self.fdr, self.p_cutoff) if level is not None):
-            raise OptionError("A false discovery rate or p-value cut-off must be above 0 and below 1.")
-        if self.method not in METHODS:
-            raise OptionError(f"The method is {' or '.join(METHODS)}, not {self.method!r}.")
-        if self.min_fold is not None and not (self.min_fold >= 1 and self.method == "phases"):
-            raise OptionError("The minimum fold must be 1 or more, and belongs to the phases method.")
+        if self.min_fold is not None and self.method != "phases":
+            raise OptionError("The minimum fold belongs to the phases method.")
 
     def calls(self, p: pd.Series, q: pd.Series | None = None) -> pd.DataFrame:
         """By default not Storey's q: where genes move together, the share of null genes cannot be estimated safely."""
@@ -175,29 +171,22 @@ def analyse(given: TimeCourse, options: DetectionOptions) -> tuple[TimeCourse, d
     return tested, tables, summary | details | {"scale": study.scale}
 
 
-def cautions_for(design: TimeDesign, samples: pd.DataFrame, summary: Mapping[str, Any]) -> list[str]:
-    """What the reader must not miss. Each is also a note."""
-    cautions = []
+def caution_about(design: TimeDesign, samples: pd.DataFrame, summary: Mapping[str, Any]) -> None:
     if mislabelled := summary["doubtful_times"]:
         which = [f"{at} ({samples.at[at, 'time']}, but like {samples.at[at, 'resembles']})" for at in mislabelled]
-        cautions.append(
+        caution(
             f"Far closer to another time point than to its own replicates: {listing(which)}. One mislabelled sample "
             "can hide every gene, so correct its time or leave it out of the sheet."
         )
     if len(design.conditions) > 1 and summary["differing"] is None:
-        cautions.append("The courses cannot be compared: that needs two times that the conditions share, in step.")
+        caution("The courses cannot be compared: that needs two times that the conditions share, in step.")
     alone = [name for at, name in enumerate(design.conditions) if len(set(design.subject[design.condition == at])) == 1]
     if alone and design.repeated:
-        cautions.append(f"One subject stands for {listing(alone)}, so the findings may hold for that subject alone.")
+        caution(f"One subject stands for {listing(alone)}, so the findings may hold for that subject alone.")
     if summary["test"] == "f-test" and summary["poor_arrays"]:
-        cautions.append("The F test takes a noisy array for a cycle, so its q-values cannot be trusted here.")
+        caution("The F test takes a noisy array for a cycle, so its q-values cannot be trusted here.")
     if summary["estimated_fdr"] > 0.1:
-        cautions.append(
-            f"At {summary['cutoff']}, about {summary['estimated_fdr']:.0%} of the calls are expected to be wrong."
-        )
-    for caution in cautions:
-        note(caution)
-    return cautions
+        caution(f"At {summary['cutoff']}, about {summary['estimated_fdr']:.0%} of the calls are expected to be wrong.")
 
 
 def recall_table(genes: pd.DataFrame, known: Sequence[list[int]]) -> pd.DataFrame:

@@ -30,10 +30,6 @@ class TitrationOptions:
     def __post_init__(self) -> None:
         if len(self.mixtures) != 2 or not 0 < self.mixtures[0] < self.mixtures[1] < 1:
             raise OptionError("--mixtures is the share of B in C and then in D, the smaller first, such as 0.25 0.75.")
-        if not (0 < self.max_p < 1 and self.min_fold >= 1 and self.min_intensity >= 0):
-            raise OptionError(
-                "--max-p must lie between 0 and 1, --min-fold be 1 or more and --min-intensity 0 or more."
-            )
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,8 @@ class MotifRules:
     max_rank: int = 5000
 
     def __post_init__(self) -> None:
-        if not (0 < self.fdr < 1 and 0 < self.top_share <= 0.5 and self.max_rank > 0):
-            raise OptionError("--fdr must lie between 0 and 1, --top-share between 0 and 0.5, and --max-rank above 0.")
+        if not 0 < self.top_share <= 0.5:
+            raise OptionError("--top-share must lie between 0 and 0.5.")
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,8 @@ class SetRules:
     fdr: float = 0.05
 
     def __post_init__(self) -> None:
-        if self.method not in ("hypergeometric", "ease") or self.universe not in (None, "annotated", "all"):
-            raise OptionError("The method is hypergeometric or ease, and the universe is annotated or all.")
-        if not 0 < self.fdr < 1:
-            raise OptionError("--fdr must lie between 0 and 1.")
-        if self.min_size < 1 or (self.max_size is not None and self.max_size < self.min_size):
-            raise OptionError("--min-size must be at least 1, and no more than --max-size.")
+        if self.max_size is not None and self.max_size < self.min_size:
+            raise OptionError("--min-size must be no more than --max-size.")
 
 
 def enrich_collections(

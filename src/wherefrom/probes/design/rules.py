@@ -29,7 +29,6 @@ MOST_SITES = 250
 _CHANCE_FACTOR, _MOST_CHANCE_SITES = 10, 10_000
 SAME_LOCUS = 10_000  # two sites this close may lie in one element, annotated or not
 ORIENTATIONS = ("sense", "antisense")  # a sense probe reads as its region's own strand
-STRANDS = ("both", *ORIENTATIONS)
 
 # What it costs a set to have neighbours whose starts are only `ProbeRules.gaps` apart.
 CROWDING = np.array([0.6, 0.4, 0.1, 0.0])
@@ -53,8 +52,6 @@ class ProbeRules:
             raise OptionError(f"Probes must be {SHORTEST} to {LONGEST} bases long, not {self.length}.")
         if not 1 <= self.step <= self.reach // (FEWEST_PROBES - 1):
             raise OptionError(f"The step must be 1 to {self.reach // 2}, so that three probes fit in {WINDOW} bases.")
-        if self.strand not in STRANDS:
-            raise OptionError(f"The strand must be one of {', '.join(STRANDS)}, not {self.strand!r}.")
         if not 0 <= self.max_ratio <= 1:
             raise OptionError("The largest ratio of an off-target's affinity must be from 0 to 1.")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.run import note
+from wherefrom.core.run import caution, note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.probes.model.hybridisation import FORMS, HybridisationModel
 from wherefrom.probes.training import threshold as thresholds
@@ -81,23 +81,21 @@ def check_arrays_agree(data: Measurements, arrays: pd.Index) -> None:
         )
 
 
-def training_cautions(
+def caution_about(
     model: HybridisationModel, data: Measurements, predictions: Mapping[str, Validation], basis: str
-) -> list[str]:
-    cautions = [_THRESHOLD_CAUTIONS[basis]] if basis in _THRESHOLD_CAUTIONS else []
+) -> None:
+    if basis in _THRESHOLD_CAUTIONS:
+        caution(_THRESHOLD_CAUTIONS[basis])
     own, other = (predictions[form].r2_within for form in sorted(FORMS, key=lambda form: form != model.form))
     if own < POOR_R2:
-        cautions.append(
+        caution(
             f"The model explains only {own:.0%} of the differences between unseen probes. Check that sequences run "
             "5' to 3' and sit beside their own intensities, and that the probesets are expressed."
         )
     elif other > own + 0.02:
-        cautions.append(f"The other --method predicts these data better (R² {other:.2f} against {own:.2f}).")
+        caution(f"The other --method predicts these data better (R² {other:.2f} against {own:.2f}).")
     if (targets := int(data.families.max() + 1)) < FEW_TARGETS:
-        cautions.append(
+        caution(
             f"With only {targets:,} distinct targets, the model ranks perfect matches roughly. "
             "Adding ordinary expressed probesets to the table improves that."
         )
-    for caution in cautions:
-        note(caution)
-    return cautions
