@@ -50,7 +50,8 @@ def test_help_loads_no_numerical_library():
 
 def test_progress_is_drawn_only_on_a_terminal():
     script = (
-        "import time; from wherefrom.cli.bars import terminal_progress; from wherefrom.core.threads import thread_map\n"
+        "import time; from wherefrom.cli.common import terminal_progress\n"
+        "from wherefrom.core.threads import thread_map\n"
         "with terminal_progress(): thread_map(time.sleep, [0.01], label='Sleeping')"
     )
     screen, terminal = pty.openpty()

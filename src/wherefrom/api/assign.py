@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.expression import Scale
-from wherefrom.core.options import as_list
+from wherefrom.core.options import as_list, columns_named
 from wherefrom.core.run import caution, command, current_run
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
@@ -157,8 +157,7 @@ def assign(
             study, by=by, components=components, null=null, permutations=permutations, fpr=fpr, seed=seed
         )
     else:
-        named = [name for name in (*as_list(covariates), subject) if name and name.casefold() != "none"]
-        if named and sheet.columns.empty:
+        if (columns_named(covariates) or columns_named(subject)) and sheet.columns.empty:
             raise OptionError("--covariates and --subject need --samples.")
         if rna_content is not None and cells.of == "RNA":
             raise OptionError("These shares are of RNA already, so --rna-content belongs with `deconvolve`.")

@@ -91,7 +91,7 @@ def cluster(
         time: The sheet's column of times; by default one like time or age.
         subject: The column of individuals that were sampled repeatedly; by default one like patient. Or "none".
         condition: The column or columns of conditions; by default those like treatment or genotype. Or "none".
-        covariates: Columns of the sheet to remove first; by default one named batch, and with [] none.
+        covariates: Columns of the sheet to remove first; by default one named batch. Or "none", or [].
         scale: Of the expression values; by default from the format or from unambiguous values.
         transcripts: A transcript-to-gene table.
         layer: The layer of an h5ad file or AnnData to read, or "raw"; by default X.

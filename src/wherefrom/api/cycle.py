@@ -106,7 +106,7 @@ def cycle(
         condition: The column or columns of conditions; by default those like treatment or genotype. Or "none".
         reference: The condition that rhythms are gained or lost against; by default one like control, or the first.
         cycle_length: Test for rhythms of this length, in the sheet's unit of time; hours for ZT, CT and clock times.
-        covariates: Columns of the sheet to allow for; by default one named batch, and with [] none.
+        covariates: Columns of the sheet to allow for; by default one named batch. Or "none", or [].
         known: Genes known to cycle, to measure recall across cut-offs.
         fdr: Genes with q at most this are called.
         p_cutoff: If given, genes with p below it are called instead.

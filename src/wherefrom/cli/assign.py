@@ -7,11 +7,11 @@ import click
 from wherefrom.cli.common import (
     PATH,
     analysis,
-    choice,
-    layer_option,
+    choice_option,
+    expression_options,
     list_option,
-    scale_option,
-    transcripts_option,
+    merge_option,
+    path_option,
 )
 
 
@@ -29,23 +29,18 @@ def content_pairs(
 @analysis
 @click.argument("expression", type=PATH)
 @click.argument("composition", type=PATH)
-@click.option("--samples", type=PATH, help="Sample sheet, with donors, batches, and age or group for the figures.")
-@click.option(
-    "--method",
-    type=choice("mixture", "pmca"),
-    default="mixture",
-    help="mixture controls the false discovery rate; pmca is the published method.",
+@path_option("--samples", help="Sample sheet, with donors, batches, and age or group for the figures.")
+@choice_option(
+    "--method", ("mixture", "pmca"), help="mixture controls the false discovery rate; pmca is the published method."
 )
-@scale_option
-@transcripts_option
-@layer_option
+@expression_options
 @click.option(
     "--min-expression",
-    type=click.FloatRange(min=0),
+    type=float,
     help="Level that a gene must reach in some sample.  [default: 3 TPM, or 15 reads in all]",
 )
 @list_option("--exclude", metavar="SAMPLE,...", help="Samples to leave out.")
-@click.option("--merge", multiple=True, metavar="[NAME=]A,B", help="Populations to add up. Repeatable.")
+@merge_option
 @click.option("--group", metavar="COLUMN", help="Sheet column that orders and colours the figures.")
 @click.option(
     "--subject",
@@ -65,12 +60,7 @@ def content_pairs(
     metavar="A=1,B=2.5|FILE",
     help="mixture: RNA per cell.  [default: fitted where it can be]",
 )
-@click.option(
-    "--null",
-    type=choice("each", "overall"),
-    default="each",
-    help="pmca: shuffle each gene's samples, or the populations.",
-)
+@choice_option("--null", ("each", "overall"), help="pmca: shuffle each gene's samples, or the populations.")
 @click.option("--permutations", default=1000, help="pmca: number of shuffles.")
 @click.option("--fpr", default=0.05, help="pmca: false-positive rate to reach.")
 @click.option("--by", type=int, help="pmca: component by which to reach it.  [default: 3]")

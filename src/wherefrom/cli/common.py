@@ -1,4 +1,4 @@
-"""What every command shares: its common options, the error boundary, and writing the result."""
+"""What every command shares: its common options, the error boundary, progress bars, and writing the result."""
 
 import functools
 import logging
@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 import wherefrom
-from wherefrom.cli.bars import terminal_progress
 from wherefrom.core.errors import InputError, MissingExtraError, OptionError
+from wherefrom.core.progress import Advance, showing_progress
 
 # Readers name a missing file themselves, so that the library and the command say the same.
 PATH = click.Path(path_type=Path)
@@ -25,33 +25,9 @@ _SEED_FIXES = {
     "regulators": "the order of tied promoters, and has no effect without --promoters",
     "train": "the folds, the start of the fit and the degenerate probes",
 }
-
-
-def choice(*names: str) -> click.Choice[str]:
-    return click.Choice(names, case_sensitive=False)
-
-
-scale_option = click.option(
-    "--scale",
-    type=choice("counts", "linear", "log2"),
-    help="Scale of the expression values. By default it is taken from the format or from unambiguous values.",
-)
-transcripts_option = click.option(
-    "--transcripts", type=PATH, help="Transcript-to-gene table, GTF or GFF3, to sum transcripts into genes."
-)
-layer_option = click.option("--layer", metavar="NAME", help="Layer of an h5ad file to read, or raw.  [default: X]")
-debug_option = click.option("--debug", is_flag=True, help="Show the traceback of an error.")
-threads_option = click.option("--threads", type=click.IntRange(min=1), help="Threads to use.  [default: all cores]")
-report_option = click.option("--no-report", is_flag=True, help="Skip report.html.")
-
-
-def output_option(command: str) -> Callable[[Any], Any]:
-    return click.option("-o", "--output", type=PATH, default=f"wherefrom-{command}", help="Folder for the results.")
-
-
-def seed_option(command: str) -> Callable[[Any], Any]:
-    effect = f"Fixes {_SEED_FIXES[command]}." if command in _SEED_FIXES else "Has no effect on this command."
-    return click.option("--seed", type=click.IntRange(min=0), default=0, help=effect)
+SCALES = ("counts", "linear", "log2")
+_NOT_GIVEN: tuple[object, ...] = ((), [], {})  # of a repeatable option, whose keyword then keeps its default
+Decorator = Callable[[Any], Any]
 
 
 def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -59,7 +35,46 @@ def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
+# Options say only what type a value has. Its range is checked by the function that the command calls.
 list_option = functools.partial(click.option, multiple=True, callback=comma_list)
+path_option = functools.partial(click.option, type=PATH)
+
+
+def choice_option(name: str, choices: tuple[str, ...], **settings: Any) -> Decorator:
+    """The first choice is the default, unless `default` is given."""
+    settings.setdefault("default", choices[0])
+    return click.option(name, type=click.Choice(choices, case_sensitive=False), **settings)
+
+
+def several(*each: Decorator) -> Decorator:
+    """Several options as one decorator."""
+    return lambda function: functools.reduce(lambda decorated, option: option(decorated), reversed(each), function)
+
+
+expression_options = several(
+    choice_option(
+        "--scale",
+        SCALES,
+        default=None,
+        help="Scale of the expression values. By default it is taken from the format or from unambiguous values.",
+    ),
+    path_option("--transcripts", help="Transcript-to-gene table, GTF or GFF3, to sum transcripts into genes."),
+    click.option("--layer", metavar="NAME", help="Layer of an h5ad file to read, or raw.  [default: X]"),
+)
+merge_option = click.option("--merge", multiple=True, metavar="[NAME=]A,B", help="Populations to add up. Repeatable.")
+
+
+def with_common_options(command: click.Command) -> click.Command:
+    """Add those that every command has, after its own. A command may have declared -o in its own way."""
+    name = str(command.name)
+    effect = f"Fixes {_SEED_FIXES[name]}." if name in _SEED_FIXES else "Has no effect on this command."
+    if all(option.name != "output" for option in command.params):
+        path_option("-o", "--output", default=f"wherefrom-{name}", help="Folder for the results.")(command)
+    click.option("--no-report", is_flag=True, help="Skip report.html.")(command)
+    click.option("--seed", default=0, help=effect)(command)
+    click.option("--threads", type=int, help="Threads to use.  [default: all cores]")(command)
+    click.option("--debug", is_flag=True, help="Show the traceback of an error.")(command)
+    return command
 
 
 def analysis(declaration: Callable[[], None]) -> click.Command:
@@ -75,21 +90,17 @@ def analysis(declaration: Callable[[], None]) -> click.Command:
             from wherefrom.core.output import check_destination
 
             check_destination(output, name)
-            result = getattr(wherefrom, name)(**options)
+            given = {keyword: value for keyword, value in options.items() if value not in _NOT_GIVEN}
+            result = getattr(wherefrom, name)(**given)
             result.write(output, report=not no_report, figures=figures)
         click.echo(result.answer)
         click.echo(f"Results: {output}" if no_report else f"Report: {output / 'report.html'}")
 
-    figures_option = click.option(
-        "--figures",
-        type=choice("pdf", "svg", "png"),
-        multiple=True,
-        help="Also save each figure in this format.",
-    )
     command = click.command(name)(run)
-    for option in (output_option(name), report_option, figures_option, seed_option(name), threads_option, debug_option):
-        option(command)
-    return command
+    choice_option("--figures", ("pdf", "svg", "png"), default=(), multiple=True, help="Also save figures as this.")(
+        command
+    )
+    return with_common_options(command)
 
 
 class _NoteHandler(logging.Handler):
@@ -119,6 +130,28 @@ def error_boundary(debug: bool) -> Iterator[None]:
         raise click.ClickException(_explain(error)) from error
     finally:
         logger.removeHandler(handler)
+
+
+@contextmanager
+def terminal_progress() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bars = Progress(console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def bar(label: str, total: float) -> Iterator[Advance]:
+        task = bars.add_task(label, total=total)
+        try:
+            yield lambda amount: bars.advance(task, amount)
+        finally:
+            bars.remove_task(task)
+
+    with bars, showing_progress(bar):
+        yield
 
 
 def _explain(error: Exception) -> str:

@@ -2,18 +2,16 @@
 
 import click
 
-from wherefrom.cli.common import PATH, analysis, choice, layer_option, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, analysis, choice_option, expression_options, merge_option, path_option
 
 min_count_option = click.option(
     "--min-count",
-    type=click.FloatRange(min=0),
-    default=10,
+    default=10.0,
     help="For counts: reads that a gene needs in as many samples as a group has; 0 keeps all.",
 )
-normalize_option = click.option(
+normalize_option = choice_option(
     "--normalize",
-    type=choice("auto", "none", "quantile"),
-    default="auto",
+    ("auto", "none", "quantile"),
     help="auto: TMM for counts; quantile for other values only if replicates plainly differ in brightness.",
 )
 
@@ -46,12 +44,11 @@ normalize_option = click.option(
     metavar="COLUMN",
     help="Says whose each sample is, or `none`.  [default: a column named like patient, donor or mouse]",
 )
-@click.option(
+@path_option(
     "--composition",
-    type=PATH,
     help="Cell counts or shares, or the folder of `deconvolve`, to ask whether the cells changed or their genes.",
 )
-@click.option("--merge", multiple=True, metavar="[NAME=]A,B", help="Populations to add up. May be repeated.")
+@merge_option
 @click.option(
     "--trend/--no-trend",
     default=None,
@@ -67,9 +64,8 @@ normalize_option = click.option(
 )
 @min_count_option
 @normalize_option
-@click.option(
+@path_option(
     "--annotation",
-    type=PATH,
     help="Folder of `design` or `loci`, for results by locus and family; or a table of probesets and gene symbols.",
 )
 @click.option(
@@ -78,13 +74,9 @@ normalize_option = click.option(
     metavar="NAME",
     help="Draw this locus in the heat map. May be repeated.  [default: those called]",
 )
-@click.option(
-    "--genome", type=PATH, help="The design's genome, to check for paralogs.  [default: where `design` read it]"
-)
-@click.option("--regions", type=PATH, help="BED or GTF of another study's regions, to test for overlap.")
-@scale_option
-@transcripts_option
-@layer_option
+@path_option("--genome", help="The design's genome, to check for paralogs.  [default: where `design` read it]")
+@path_option("--regions", help="BED or GTF of another study's regions, to test for overlap.")
+@expression_options
 def compare() -> None:
     """Find the genes or loci that differ between groups.
 

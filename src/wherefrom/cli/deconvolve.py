@@ -3,7 +3,7 @@
 import click
 
 from wherefrom.cli.assign import content_pairs
-from wherefrom.cli.common import PATH, analysis, choice, layer_option, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, SCALES, analysis, choice_option, expression_options, path_option
 
 
 @analysis
@@ -15,21 +15,18 @@ from wherefrom.cli.common import PATH, analysis, choice, layer_option, scale_opt
     help="The population of each cell or sorted sample: a table, or a column of obs.",
 )
 @click.option("--label-column", metavar="COLUMN", help="The column of that table to use.  [default: like cell_type]")
-@click.option("--counted", type=PATH, help="Cell counts of a few samples, which calibrate the rest.")
+@path_option("--counted", help="Cell counts of a few samples, which calibrate the rest.")
 @click.option(
     "--rna-content", callback=content_pairs, metavar="A=1,B=2.5|FILE", help="RNA per cell, to give shares of cells."
 )
-@click.option("--samples", type=PATH, help="Sample sheet, with a condition or time for the figures.")
+@path_option("--samples", help="Sample sheet, with a condition or time for the figures.")
 @click.option("--group", metavar="COLUMN", help="Sheet column that groups the figures.")
-@click.option(
-    "--mapping", type=PATH, help="Table that links the expression's ids to the reference's, or to orthologues."
-)
-@scale_option
-@transcripts_option
-@layer_option
-@click.option(
+@path_option("--mapping", help="Table that links the expression's ids to the reference's, or to orthologues.")
+@expression_options
+@choice_option(
     "--reference-scale",
-    type=choice("counts", "linear", "log2", "log1p"),
+    (*SCALES, "log1p"),
+    default=None,
     help="Scale of the reference, where its values are ambiguous. log1p is natural logs.",
 )
 @click.option("--reference-layer", metavar="NAME", help="Layer of an h5ad reference, or raw.  [default: its counts]")

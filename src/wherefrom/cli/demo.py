@@ -6,25 +6,12 @@ from typing import Any
 import click
 
 import wherefrom
-from wherefrom.cli.bars import terminal_progress
-from wherefrom.cli.common import (
-    choice,
-    debug_option,
-    error_boundary,
-    output_option,
-    report_option,
-    seed_option,
-    threads_option,
-)
+from wherefrom.cli.common import error_boundary, terminal_progress, with_common_options
 
 
+@with_common_options
 @click.command()
-@click.argument("name", required=False, type=choice("testis", "blood", "skin", "repeats"))
-@output_option("demo")
-@report_option
-@seed_option("demo")
-@threads_option
-@debug_option
+@click.argument("name", required=False, type=click.Choice(["testis", "blood", "skin", "repeats"], case_sensitive=False))
 def demo(output: Path, no_report: bool, debug: bool, **options: Any) -> None:
     """Simulate a study for each method and analyse it end to end.
 

@@ -6,19 +6,18 @@ from typing import Any
 
 import click
 
-from wherefrom.cli.common import PATH, analysis, choice, list_option
+from wherefrom.cli.common import PATH, analysis, choice_option, list_option, path_option
 
-model_option = click.option("--model", type=PATH, help="The model.npz of `train`.  [default: the shipped model]")
+model_option = path_option("--model", help="The model.npz of `train`.  [default: the shipped model]")
 ratio_option = click.option(
     "--max-ratio",
-    type=click.FloatRange(0, 1),
     default=0.5,
     help="An off-target cross-reacts if it is stable, has 20 matching bases in a row, or binds more than this share as "
     "well as the probe's own site. With 1, only stability counts, as in the paper.",
 )
-work_option = click.option(
+outside_option = path_option("--outside", multiple=True, help="FASTA of sequences to add as targets and off-targets.")
+work_option = path_option(
     "--work",
-    type=PATH,
     help="Folder that keeps the packed genome and finished batches.  [default: beside the output, until the run ends]",
 )
 scheduler_option = click.option(
@@ -47,24 +46,22 @@ def resumable(command: click.Command) -> click.Command:
 @click.argument("targets", type=PATH)
 @click.argument("genome", type=PATH)
 @model_option
-@click.option("--length", type=click.IntRange(18, 32), default=25, help="Bases in a probe.")
-@click.option("--step", type=click.IntRange(min=1), default=1, help="Bases between candidates.")
-@click.option(
+@click.option("--length", default=25, help="Bases in a probe, from 18 to 32.")
+@click.option("--step", default=1, help="Bases between candidates.")
+@choice_option(
     "--strand",
-    type=choice("both", "sense", "antisense"),
-    default="both",
+    ("both", "sense", "antisense"),
     help="Sense probes read as the locus does, and bind antisense targets such as cRNA or first-strand cDNA.",
 )
 @ratio_option
-@click.option("--outside", type=PATH, multiple=True, help="FASTA of sequences to add as targets and off-targets.")
-@click.option(
+@outside_option
+@path_option(
     "--controls",
-    type=PATH,
     help="Control probes to add to the array: a table (probeset, sequence), FASTA, or the vendor's probe file.",
 )
 @list_option("--show", metavar="LOCI", help="Loci for the report to draw.")
 @work_option
-@click.option("--batch", type=click.IntRange(min=1), metavar="TILES", help="Batch size.  [default: by genome size]")
+@click.option("--batch", type=int, metavar="TILES", help="Batch size.  [default: by genome size]")
 @scheduler_option
 def design() -> None:
     """Design probesets that tell target loci from their paralogs.

@@ -6,21 +6,16 @@ from typing import Any
 import click
 
 import wherefrom
-from wherefrom.cli.common import PATH, debug_option, error_boundary, report_option, seed_option, threads_option
+from wherefrom.cli.common import error_boundary, path_option, with_common_options
 
 
+@with_common_options
 @click.command()
 @click.argument("species")
-@click.option(
-    "--cache", type=PATH, help="Folder to keep the files in.  [default: $WHEREFROM_CACHE or the user's cache]"
-)
+@path_option("--cache", help="Folder to keep the files in.  [default: $WHEREFROM_CACHE or the user's cache]")
 @click.option("--mirror", metavar="URL", envvar="WHEREFROM_GO_MIRROR", help="Download both files from this folder.")
 @click.option("--update", is_flag=True, help="Replace the cached files with the current release.")
-@click.option("-o", "--output", type=PATH, help="Also write a record of the files in this folder.")
-@report_option
-@seed_option("fetch")
-@threads_option
-@debug_option
+@path_option("-o", "--output", help="Also write a record of the files in this folder.")
 def fetch(species: str, output: Path | None, no_report: bool, debug: bool, **options: Any) -> None:
     """Download a species' GO files, for `enrich --species`.
 

@@ -2,7 +2,7 @@
 
 import click
 
-from wherefrom.cli.common import PATH, analysis
+from wherefrom.cli.common import PATH, analysis, path_option
 from wherefrom.cli.design import model_option, ratio_option
 
 
@@ -13,11 +13,11 @@ from wherefrom.cli.design import model_option, ratio_option
 @ratio_option
 @click.option(
     "--max-sites",
-    type=click.IntRange(min=1),
+    type=int,
     help="List at most this many sites of a probe.  [default: at least 250, and 3 million over all repetitive probes]",
 )
-@click.option("--outside", type=PATH, multiple=True, help="FASTA of more sequences to search, such as viruses.")
-@click.option("--work", type=PATH, help="Folder that keeps the packed genome between runs.")
+@path_option("--outside", multiple=True, help="FASTA of more sequences to search, such as viruses.")
+@path_option("--work", help="Folder that keeps the packed genome between runs.")
 def offtargets() -> None:
     """Find and score every site of given probes, to four mismatches.
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from wherefrom.cli.common import PATH, analysis, list_option
-from wherefrom.cli.design import resumable, scheduler_option, work_option
+from wherefrom.cli.common import PATH, analysis, list_option, path_option
+from wherefrom.cli.design import outside_option, resumable, scheduler_option, work_option
 
 
 def _targets_and_genome(context: click.Context, _argument: click.Parameter, files: tuple[Path, ...]) -> None:
@@ -20,10 +20,9 @@ def _targets_and_genome(context: click.Context, _argument: click.Parameter, file
     "files", type=PATH, nargs=-1, callback=_targets_and_genome, expose_value=False, metavar="TARGETS GENOME"
 )
 @list_option("--locus", metavar="NAMES", help="Design only for these targets.")
-@click.option("--pairs", type=int, default=5, help="Pairs for each locus.")
-@click.option(
+@click.option("--pairs", default=5, help="Pairs for each locus.")
+@path_option(
     "--audit",
-    type=PATH,
     metavar="PAIRS",
     help="Judge these pairs instead of designing: a table (forward, reverse), or oligos whose names end in F and R. "
     "TARGETS then only name the products, and may be left out.",
@@ -34,9 +33,9 @@ def _targets_and_genome(context: click.Context, _argument: click.Parameter, file
 @click.option("--magnesium", type=float, default=1.5, help="Magnesium (mM).")
 @click.option("--dntp", type=float, default=0.6, help="All four dNTPs together (mM).")
 @click.option("--primer-nm", type=float, default=50, help="Each primer (nM).")
-@click.option("--outside", type=PATH, multiple=True, help="FASTA of sequences to add as targets and off-targets.")
+@outside_option
 @work_option
-@click.option("--batch", type=click.IntRange(min=1), metavar="BASES", help="Batch size.  [default: 4000000]")
+@click.option("--batch", type=int, metavar="BASES", help="Batch size.  [default: 4000000]")
 @scheduler_option
 def primers() -> None:
     """Design qPCR primers that amplify one locus alone, or audit your own.

@@ -2,29 +2,25 @@
 
 import click
 
-from wherefrom.cli.common import PATH, analysis, choice, comma_list
+from wherefrom.cli.common import PATH, analysis, choice_option, list_option, path_option
 
 
 @analysis
 @click.argument("cels", metavar="CEL...", type=PATH, nargs=-1, required=True)
-@click.option(
+@path_option(
     "--layout",
-    type=PATH,
     multiple=True,
     help="The chip's CDF or PGF file, or a folder with one. CLF and BGP files beside a PGF are found. "
     "Repeat the option to name them, or to add an MPS file for whole genes.",
 )
-@click.option(
+@choice_option(
     "--method",
-    type=choice("rma", "rma-controls", "rma-gc", "li-wong", "mas5"),
-    default="rma",
+    ("rma", "rma-controls", "rma-gc", "li-wong", "mas5"),
     help="The RMA family gives log2 values, the others linear ones.",
 )
-@click.option(
+@list_option(
     "--controls",
     metavar="NAMES",
-    multiple=True,
-    callback=comma_list,
     help="rma-controls: probesets that give the background, such as 'AFFX-Dap*,AFFX-Lys*'.  [default: tryptophan]",
 )
 @click.option("--percentile", default=15.0, help="rma-controls: their percentile to subtract.")

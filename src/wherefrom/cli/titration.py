@@ -2,7 +2,7 @@
 
 import click
 
-from wherefrom.cli.common import PATH, analysis, choice, layer_option, list_option, scale_option, transcripts_option
+from wherefrom.cli.common import PATH, SCALES, analysis, choice_option, expression_options, list_option, path_option
 from wherefrom.cli.compare import min_count_option, normalize_option
 
 
@@ -11,11 +11,11 @@ from wherefrom.cli.compare import min_count_option, normalize_option
 @click.argument("samples", type=PATH)
 @click.option("--column", help="Column of SAMPLES with the labels A to D.  [default: the one that has them]")
 @click.option("--mixtures", nargs=2, type=float, default=(0.25, 0.75), help="Share of B in C and D.")
-@click.option("--versus", type=PATH, multiple=True, help="Expression from another platform or method. May be repeated.")
-@click.option("--versus-samples", type=PATH, help="Sample sheet of the --versus tables.  [default: SAMPLES]")
-@click.option("--versus-scale", type=choice("counts", "linear", "log2"), help="As --scale, for --versus.")
+@path_option("--versus", multiple=True, help="Expression from another platform or method. May be repeated.")
+@path_option("--versus-samples", help="Sample sheet of the --versus tables.  [default: SAMPLES]")
+@choice_option("--versus-scale", SCALES, default=None, help="As --scale, for --versus.")
 @list_option("--names", help="Names of the platforms, in order, such as rma,mas5.")
-@click.option("--annotation", type=PATH, help="Output folder of `design`, or a table of probeset, repertoire, gene...")
+@path_option("--annotation", help="Output folder of `design`, or a table of probeset, repertoire, gene...")
 @list_option("--by", help="Annotation columns to split by.  [default: repertoire,probes]")
 @click.option("--max-p", default=0.01, help="Differential probesets have p under this for A and B.")
 @click.option("--min-fold", default=2.0, help="They also differ by more than this ratio.")
@@ -24,9 +24,7 @@ from wherefrom.cli.compare import min_count_option, normalize_option
 )
 @min_count_option
 @normalize_option
-@scale_option
-@transcripts_option
-@layer_option
+@expression_options
 def titration() -> None:
     """Evaluate a platform on two RNAs and their mixtures.
 

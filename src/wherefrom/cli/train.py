@@ -2,27 +2,29 @@
 
 import click
 
-from wherefrom.cli.common import PATH, analysis, choice, list_option
+from wherefrom.cli.common import PATH, analysis, choice_option, list_option
 
 
 @analysis
 @click.argument("table", type=PATH)
-@click.option(
+@choice_option(
     "--method",
-    type=choice("extended", "published"),
-    default="extended",
+    ("extended", "published"),
     help="published: the paper's additive LASSO. extended: on the log scale, with hairpins.",
 )
-@click.option("--chemistry", type=choice("RNA", "DNA"), help="What the labelled targets are made of.  [default: RNA]")
+@choice_option(
+    "--chemistry", ("RNA", "DNA"), default=None, help="What the labelled targets are made of.  [default: RNA]"
+)
 @click.option("--background", type=float, metavar="LEVEL", help="Intensity below which a probe shows nothing.")
 @list_option(
     "--controls",
     metavar="NAMES",
     help="Probesets of the table that bind nothing, to take the background from. Wildcards work.",
 )
-@click.option(
+@choice_option(
     "--scale",
-    type=choice("linear", "log2"),
+    ("linear", "log2"),
+    default=None,
     help="Scale of the intensities. By default it is taken from unambiguous values.",
 )
 @click.option(

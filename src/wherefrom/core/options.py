@@ -52,6 +52,11 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str | pd.DataFrame) else [value]
 
 
+def columns_named(value: Any) -> list[str]:
+    """The sheet's columns that an option names. The word none names none."""
+    return [name for name in as_list(value) if str(name).casefold() != "none"]
+
+
 def with_home(value: Any) -> Any:
     """Spell out the `~/` that starts a path, or each of a list of them, as a shell would have."""
     if type(value) in (list, tuple):

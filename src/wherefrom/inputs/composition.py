@@ -12,7 +12,7 @@ from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.findings import Findings, find_outputs
-from wherefrom.core.options import as_list
+from wherefrom.core.options import as_list, columns_named
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, resolve_names, shared_samples
 from wherefrom.core.sheet import Sheet
@@ -124,7 +124,7 @@ def rna_contents(source: Mapping[str, float] | TableSource | None, populations: 
 def mixture_covariates(sheet: Sheet, named: Sequence[str], cells: Composition) -> pd.DataFrame:
     """The columns that were named, or else the sheet's batch, if the samples leave room for it."""
     if named:
-        return sheet.covariates([name for name in named if name.casefold() != "none"])
+        return sheet.covariates(columns_named(named))
     if (batch := sheet.role("batch")) is None:
         return sheet.labels[[]]
     if (batch == "").any() or batch.nunique() > (len(batch) - cells.shares.shape[1]) / 2:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.numbers import MISSING, is_meant_as_number
-from wherefrom.core.options import as_list
+from wherefrom.core.options import as_list, columns_named
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, natural_order, one_spelling, resolve_names
 from wherefrom.core.sheet import Sheet
@@ -66,7 +66,7 @@ def _typed(frame: pd.DataFrame, options: DesignOptions) -> Sheet:
     time, conditions = options.time, as_list(options.condition)
     if options.cycle_length and not time and not find_column(frame, "time"):
         time = find_column(frame, "zt", "ct", "zeitgeber_time", "circadian_time", "clock_time", "hour", "hours")
-    named = resolve_names(as_list(options.covariates), frame.columns, "sample-sheet column")
+    named = resolve_names(columns_named(options.covariates), frame.columns, "sample-sheet column")
     given = {name_key(name) for name in (time, options.subject, *conditions) if name}
     free = frame.drop(columns=[name for name in named if name_key(name) not in given])
     for column in (time, find_column(free, "time", "condition")):
@@ -264,7 +264,7 @@ def time_design(frame: pd.DataFrame, options: DesignOptions) -> tuple[TimeDesign
         design = _with_replicates(_with_rhythm(design, sheet.roles["time"], options.cycle_length))
     elif options.tested:
         design = _with_replicates(_with_spline(design))
-    if names := as_list(sheet.roles.get("batch") if options.covariates is None else options.covariates):
+    if names := columns_named(sheet.roles.get("batch") if options.covariates is None else options.covariates):
         covariates = averaged(Sheet.of(frame).covariates(names).T, merged).T
         design = _with_covariates(design, covariates, listing(names), asked=options.covariates is not None)
     return design, merged
