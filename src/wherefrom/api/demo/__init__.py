@@ -1,22 +1,19 @@
 """`demo`: simulated studies, analysed end to end."""
 
 import contextlib
+import itertools
+import shutil
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from wherefrom.api.demo.blood import blood
-from wherefrom.api.demo.folder import DemoFolder, checksums
-from wherefrom.api.demo.repeats import repeats
-from wherefrom.api.demo.skin import skin
-from wherefrom.api.demo.study import DemoStudy
-from wherefrom.api.demo.testis import testis
-from wherefrom.core.output import staged_output
-from wherefrom.core.run import command, current_run
-from wherefrom.formats.files import PathLike
+from wherefrom.api.demo.studies import STUDIES, DemoStudy
+from wherefrom.core.errors import listing
+from wherefrom.core.output import check_destination, files_in, read_record, recorded_files, staged_output
+from wherefrom.core.run import command, current_run, note
+from wherefrom.formats.files import PathLike, checksum
 from wherefrom.report.render import render_template
-
-STUDIES = {"testis": testis, "blood": blood, "skin": skin, "repeats": repeats}
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,17 +57,35 @@ def demo(
         'summarize'
     """
     studies = {each: DemoStudy(Path(each), report, seed) for each in ([name] if name else STUDIES)}
-    folder = DemoFolder(Path(output).absolute(), [each for each in STUDIES if each not in studies])
-    record = current_run().as_json({}) | folder.kept_record()
+    folder, others = Path(output).absolute(), STUDIES.keys() - studies.keys()
+    check_destination(folder, "demo")
+    earlier, record = read_record(folder) or {}, current_run().as_json({})
+    # What an earlier demo wrote of the other studies stays, in the folder and in its record.
+    kept = {file for file in recorded_files(earlier) if file.partition("/")[0] in others}
+    for part in ("summary", "studies", "checksums"):
+        record[part] = {key: value for key, value in earlier.get(part, {}).items() if key in others or key in kept}
     # Relative paths keep the recorded inputs and the printed commands true once the folder is in its place.
-    with staged_output(folder.path, record, folder.kept_files()) as staging, contextlib.chdir(staging):
+    with staged_output(folder, record, kept) as staging, contextlib.chdir(staging):
         for each, study in studies.items():
             STUDIES[each](study)
             record["summary"][each] = [asdict(recovery) for recovery in study.recoveries]
             record["studies"][each] = study.as_json()
-        record["checksums"] |= checksums(staging)
+        record["checksums"] |= {file: checksum(staging / file) for file in files_in(staging)}
         if report:
             shown = [record["studies"][each] for each in STUDIES if each in record["studies"]]
             Path("report.html").write_text(render_template("demo.html", studies=shown), encoding="utf-8")
-        folder.save_edited_files(record["checksums"])
+        replaced = [file for file in recorded_files(earlier) if file not in kept]
+        _save_edited(folder, replaced, earlier.get("checksums", {}), record["checksums"])
     return Demo(Path(output), studies)
+
+
+def _save_edited(folder: Path, files: list[str], written: Mapping[str, str], arriving: Mapping[str, str]) -> None:
+    """Copy aside each of the files that is neither as it was written nor as it will be."""
+    # Release 0.2.0 kept no checksums, and its results differ from ours without anyone's help.
+    known = [name for name in files if (name in written or "/inputs/" in name) and (folder / name).is_file()]
+    if edited := [name for name in known if checksum(folder / name) not in (written.get(name), arriving.get(name))]:
+        aside = next(path for number in itertools.count(1) if not (path := folder / f"edited-{number}").exists())
+        for name in edited:
+            (aside / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(folder / name, aside / name)
+        note(f"Saved the files that you changed in {aside}: {listing(edited)}.")
