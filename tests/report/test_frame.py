@@ -11,11 +11,12 @@ from matplotlib.image import imread
 
 from tests.report.browsing import column, open_report, search
 from wherefrom.core.run import Run
-from wherefrom.plots.links import link_panel, link_points, link_ticks
+from wherefrom.plots.labels import link_ticks
+from wherefrom.plots.links import link_area, link_points
 from wherefrom.plots.style import new_figure
 from wherefrom.report import charts, render
 from wherefrom.report.page import Link, Measure, Page, Plot, Section, Table
-from wherefrom.report.reasons import why_not_called
+from wherefrom.report.reasons import with_reasons
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 ODD = ["=SUM(A1)", "MARCH1", HOSTILE, 'tab\tand "quote"', "0012"]
@@ -40,8 +41,8 @@ def figure():
     left.plot([0, 1, 2], [0, 4, 1], "o", color="#ff0000")
     link_points(left, ["g0", "g250", "absent"], [0, 1, 2], [0, 4, 1])
     right.set_yticks([0, 1], ["B", "T"])
-    link_ticks(right, "y", "high", ["B", "T"])
-    link_panel(right, "cluster", 5)
+    link_ticks(right.yaxis, "high", ["B", "T"])
+    link_area(right, "cluster", 5)
     return figure
 
 
@@ -64,7 +65,7 @@ def report(tmp_path_factory):
     blocks = [
         Measure("Concordance", "r = 0.4", "Above 0.8 is good."),
         Table(pd.DataFrame({"population": ["B", "NK"], "genes": 1}), links=[Link("genes", "high", on="genes")]),
-        Table(pd.DataFrame({"cluster": [1, 2, 11]})),
+        Table(pd.DataFrame({"cluster": [1, 2, 11]}), links=[Link("genes", "cluster")]),
         Plot("map", figure, "Caption"),
         Table(GENES, "genes.tsv", shared, gene_lists=["members"]),
         Table(GENES.iloc[::-1, :0], chart=shared, name="reversed"),
@@ -243,8 +244,10 @@ def test_60000_genes_are_all_there_in_under_10_mb(page, tmp_path):
 
 
 def test_the_first_reason_is_given():
-    reasons = why_not_called([True, False, False, False], {"weak": [1, 1, 0, 0], "small": [1, 1, 1, 0]}, "other")
-    assert list(reasons) == ["", "weak", "small", "other"]
+    table = pd.DataFrame({"called": [True, False, False, False], "q": 0.5})
+    shown = with_reasons(table, {"weak": [1, 1, 0, 0], "small": [1, 1, 1, 0]}, "other")
+    assert list(shown.iloc[:, 1]) == ["", "weak", "small", "other"]
+    assert list(table) == ["called", "q"]
 
 
 def test_tables_of_the_same_genes_keep_their_own_order_and_values(page, tmp_path):

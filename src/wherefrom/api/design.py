@@ -71,11 +71,12 @@ class DesignResult(Result):
 
     def plot_locus(self, locus: str) -> Figure:
         """A map of any locus: where its usable candidates lie on each strand, and the probes that were chosen."""
-        from wherefrom.report.design import locus_plot
+        from wherefrom.plots.design import locus_map
+        from wherefrom.plots.style import draw
 
         if not (self.regions["locus"] == locus).any():
             raise OptionError(f"The design has no locus named {locus!r} in the genome.")
-        return locus_plot(self.tables(), self.maps, locus).figure()
+        return draw(partial(locus_map, locus, self.regions, self.maps, self.probes))
 
     def page(self) -> Page:
         from wherefrom.report.design import design_page

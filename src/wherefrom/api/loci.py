@@ -67,7 +67,7 @@ class LociResult(Result):
     def page(self) -> Page:
         from wherefrom.report.loci import loci_page
 
-        return loci_page(self.loci, self.exons, self.families, self.orfs, self.summary)
+        return loci_page(self.tables() | {"exons": self.exons}, self.summary)
 
 
 @command

@@ -10,8 +10,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.plots.links import link_panel
-from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, new_panels, shorten
+from wherefrom.plots.labels import shorten
+from wherefrom.plots.links import link_area
+from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, new_panels
 from wherefrom.plots.time_courses import TimeAxis, condition_colours
 
 MOST_LINES = 250
@@ -23,8 +24,9 @@ def _panels(count: int, axis: TimeAxis, values: Floats, y_label: str) -> tuple[F
     """A grid on one scale. Margins and limits are fixed, since working them out for dozens of panels takes seconds."""
     columns = min(count, 3 if count in (5, 6) else 4, max(1, 6 // len(axis.parts)))
     rows, bottom = -(-count // columns), 0.45 + axis.label_inches
-    width, height = min(9.0, 2 + 2.6 * columns * len(axis.parts)), 1.75 * rows + bottom + 0.4
-    figure, panels = new_panels(count, columns, width, (height - 0.4) / rows)
+    figure, panels = new_panels(count, columns, 1.75 + bottom / rows)
+    width, height, columns = min(9, figure.get_figwidth() * len(axis.parts)), figure.get_figheight(), -(-count // rows)
+    figure.set_figwidth(width)
     figure.set_layout_engine(None)
     figure.subplots_adjust(0.7 / width, bottom / height, 0.99, 1 - 0.3 / height, wspace=0.1, hspace=0.28)
     figure.supylabel(y_label, fontsize=9, x=0.1 / width)
@@ -62,7 +64,7 @@ def cluster_panels(
             axes.plot(axis.x[part], mean[part], color=YELLOW, linewidth=1.8, zorder=3)
         axes.plot(np.tile(axis.x, 2), np.concatenate([profile["min"], profile["max"]]), "_", color=INK, ms=4)
         axes.vlines(axis.x, mean - profile["sd"], mean + profile["sd"], color=INK, linewidth=1, zorder=4)
-        link_panel(axes, "cluster", number)
+        link_area(axes, "cluster", number)
         about = overview.loc[number]
         axes.set_title(f"{number} · class {about['class']} · {about['genes']:,} genes", fontsize=9, y=1)
     return figure
@@ -75,7 +77,7 @@ def class_panels(overview: pd.DataFrame, profiles: pd.DataFrame, design: TimeDes
     for axes, colour, (name, members) in zip(panels, colours(len(classes)), classes, strict=True):
         for part in axis.parts:
             axes.plot(axis.x[part], means[members.index - 1][:, part].T, color=colour, linewidth=1.3)
-        link_panel(axes, "class", name)
+        link_area(axes, "class", name)
         axes.set_title(shorten(f"{name}: cluster {', '.join(map(str, members.index))}", 32), fontsize=9, y=1)
     return figure
 

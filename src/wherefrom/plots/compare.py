@@ -15,9 +15,9 @@ from wherefrom.core.types import Flags
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG
 from wherefrom.differential.comparison import Comparison, fold_column
 from wherefrom.differential.loci import Overlap
-from wherefrom.plots.labels import name_points, shorten_middle
-from wherefrom.plots.links import link_points, link_ticks
-from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, MARKERS, RED, colours, new_figure, shorten
+from wherefrom.plots.labels import link_ticks, name_points, shorten
+from wherefrom.plots.links import link_points
+from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, MARKERS, RED, colours, new_figure
 
 _LABELLED_GENES, _LABELLED_SAMPLES, _LISTED_GROUPS = 8, 24, 16
 _SHOWN_FAMILIES = 15
@@ -100,7 +100,7 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
     axes.margins(0.1)
     link_points(axes, values.columns, *scores.T)
     if len(scores) <= _LABELLED_SAMPLES:
-        name_points(axes, map(shorten_middle, values.columns), *scores.T)
+        name_points(axes, map(shorten, values.columns), *scores.T)
     axes.set(xlabel=f"Component 1 ({shares[0]:.0%})", ylabel=f"Component 2 ({shares[1]:.0%})")
     if len(groups) <= _LISTED_GROUPS:
         figure.legend(loc="outside right upper")
@@ -118,11 +118,11 @@ def locus_heat_map(values: pd.DataFrame, groups: Mapping[str, Flags], unit: str)
     levels = strip.imshow(level.to_numpy()[:, None], aspect="auto", interpolation="nearest")
     changes = axes.imshow(centred, DIVERGING, aspect="auto", interpolation="nearest", vmin=-reach, vmax=reach)
     axes.set_facecolor(GREY)
-    strip.set_yticks(range(len(values)), map(shorten_middle, values.index), fontsize=7)
-    link_ticks(strip, "y", "locus", values.index)
+    strip.set_yticks(range(len(values)), map(shorten, values.index), fontsize=7)
+    link_ticks(strip.yaxis, "locus", values.index)
     strip.set_xticks([])
     named = values.columns if values.shape[1] <= 2 * _LABELLED_SAMPLES else []
-    axes.set_xticks(range(len(named)), map(shorten_middle, named), rotation=90, fontsize=7)
+    axes.set_xticks(range(len(named)), map(shorten, named), rotation=90, fontsize=7)
     axes.tick_params(left=False)
     present, starts, sizes = np.unique(first_group, return_index=True, return_counts=True)
     axes.vlines(starts[1:] - 0.5, -0.5, len(values) - 0.5, color=INK, linewidth=1)
@@ -141,7 +141,7 @@ def family_calls(families: pd.DataFrame, fdr: float) -> Figure:
     left.barh(rows, shown["called_loci"], color=fill)
     left.plot(shown["expected"], rows, "|", color=INK, markersize=12)
     left.set_yticks(rows, [shorten(family) for family in shown.index])
-    link_ticks(left, "y", "family", shown.index)
+    link_ticks(left.yaxis, "family", shown.index)
     left.set(xlabel="Called loci")
     right.barh(rows, 100 * shown["share_called"], color=fill)
     right.axvline(100 * families["called_loci"].sum() / families["loci"].sum(), color=INK, linewidth=1)

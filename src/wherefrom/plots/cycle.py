@@ -12,7 +12,8 @@ from wherefrom.core.types import Floats
 from wherefrom.cycles.courses import Courses
 from wherefrom.cycles.design import TimeDesign
 from wherefrom.cycles.rhythms import cosine_and_sine
-from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, new_panels, shorten
+from wherefrom.plots.labels import shorten
+from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, new_panels
 from wherefrom.plots.time_courses import condition_colours
 
 MOST_SAMPLE_LABELS = 36
@@ -20,7 +21,7 @@ MOST_SAMPLE_LABELS = 36
 
 def variance_against_mean(scales: Mapping[str, Courses]) -> Figure:
     """A panel for each title, with the running median."""
-    figure, panels = new_panels(len(scales), len(scales), max(5, 3 * len(scales)), 2.6)
+    figure, panels = new_panels(len(scales), len(scales), 2.6)
     for panel, (title, courses) in zip(panels, scales.items(), strict=True):
         mean, variance = courses.level.ravel(), courses.noise
         order = np.flatnonzero(variance > 0)[np.argsort(mean[variance > 0])]
@@ -90,7 +91,7 @@ def peak_histograms(rhythms: pd.DataFrame, cycle_length: float) -> Figure:
     """When the called genes peak, in a panel for each condition."""
     conditions = rhythms.groupby("condition", sort=False)
     palette, columns = condition_colours(list(rhythms["condition"].unique())), min(len(conditions), 4)
-    figure, panels = new_panels(len(conditions), columns, min(9, 2 + 3 * columns), 2.2, sharey=True)
+    figure, panels = new_panels(len(conditions), columns, 2.2, sharey=True)
     for axes, colour, (name, table) in zip(panels, palette, conditions, strict=True):
         peaks = table["peak"][table["called"]]
         axes.hist(peaks, bins=np.linspace(0, cycle_length, 25), color=colour, edgecolor="white")
@@ -103,7 +104,7 @@ def peak_histograms(rhythms: pd.DataFrame, cycle_length: float) -> Figure:
 def gene_courses(values: Floats, genes: pd.Index, design: TimeDesign, y_label: str) -> Figure:
     """A panel for each of a few genes: its samples, and its fitted course in each condition."""
     columns, x = min(len(genes), 3), design.time if design.place is None else design.place
-    figure, panels = new_panels(len(genes), columns, min(9, 2 + 2.6 * columns), 2.1)
+    figure, panels = new_panels(len(genes), columns, 2.1)
     for axes, gene, own in zip(panels, genes, values, strict=True):
         for number, colour in enumerate(condition_colours(design.conditions)):
             if (seen := (design.condition == number) & ~np.isnan(own)).any():

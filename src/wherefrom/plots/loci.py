@@ -1,68 +1,46 @@
 """Figures of the locus database."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, MaxNLocator
 
-from wherefrom.plots.links import link_ticks
-from wherefrom.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, YELLOW, new_figure, shorten
+from wherefrom.plots.labels import name_rows, shorten, with_legend
+from wherefrom.plots.marks import histogram, log_edges, stacked_rows
+from wherefrom.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, YELLOW, new_figure
 
-_STRUCTURES = {"complete": BLUE, "truncated": SKY, "solo_LTR": ORANGE, "unresolved": GREY}
+_STRUCTURES = {"complete": BLUE, "truncated": SKY, "solo LTR": ORANGE, "unresolved": GREY}
 _REGIONS = {"LTR": ORANGE, "U3": YELLOW, "R": INK, "U5": RED, "internal": GREY, "body": GREY}
 _REGIONS |= {"gag": BLUE, "pol": GREEN, "env": PURPLE, "other ORF": SKY}
 
 
 def family_sizes(families: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(7.5, 1.2 + 0.2 * len(families)))
-    rows, left = np.arange(len(families)), np.zeros(len(families))
-    for structure, colour in _STRUCTURES.items():
-        if families[structure].any():
-            axes.barh(rows, families[structure], left=left, color=colour, label=structure.replace("_", " "))
-            left += families[structure].to_numpy()
-    axes.set_yticks(rows, [shorten(name) for name in families["family"]])
-    link_ticks(axes, "y", "family", families["family"])
-    axes.set(xlabel="Loci", ylim=(len(families) - 0.4, -0.6))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(loc="outside upper right", ncols=4)
-    return figure
+    stacked_rows(axes, families.rename(columns={"solo_LTR": "solo LTR"}), _STRUCTURES)
+    name_rows(axes, families["family"], "family")
+    axes.set_xlabel("Loci")
+    axes.locator_params("x", integer=True)
+    return with_legend(figure, above=True)
 
 
 def locus_lengths(loci: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(7.5, 2.8))
-    edges = np.geomspace(0.9 * loci["bases"].min(), 1.1 * loci["bases"].max(), 50)
-    for structure, colour in _STRUCTURES.items():
-        bases = loci["bases"][loci["structure"] == structure]
-        if len(bases):
-            axes.stairs(np.histogram(bases, edges)[0], edges, color=colour, lw=1.5, label=structure.replace("_", " "))
-    axes.set(xscale="log", xlabel="Bases in the locus, without nested insertions", ylabel="Loci")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(loc="outside upper right", ncols=4)
-    return figure
+    histogram(axes, loci["bases"], log_edges(loci["bases"]), loci["structure"].str.replace("_", " "), _STRUCTURES)
+    axes.set(xscale="log", xlabel="Bases in the locus, without nested insertions", ylabel="Loci, stacked")
+    return with_legend(figure, above=True)
 
 
 def locus_maps(loci: pd.DataFrame, exons: pd.DataFrame) -> Figure:
     """Each locus from its 5' end. `exons["locus"]` refers to the index of `loci`."""
     figure, axes = new_figure(size=(7.5, 1.3 + 0.24 * len(loci)))
-    shown = set()
-    for row, (number, locus) in enumerate(loci.iterrows()):
-        own = exons[exons["locus"] == number]
-        offset = locus["end"] - own["end"] if locus["strand"] == "-" else own["start"] - locus["start"]
-        kinds = [_kind(region) for region in own["region"]]
-        shown.update(kinds)
-        axes.plot(
-            [0, (locus["end"] - locus["start"]) / 1000], [row, row], color=INK, lw=0.6, zorder=0, solid_capstyle="butt"
-        )
-        widths, colours = (own["end"] - own["start"]) / 1000, [_REGIONS[kind] for kind in kinds]
-        axes.barh(row, widths, left=offset / 1000, height=0.62, color=colours)
-    axes.set_yticks(range(len(loci)), [shorten(name, 48) for name in loci["locus"]])
-    link_ticks(axes, "y", "locus", loci["locus"])
-    axes.set(xlabel="Kilobases from the 5′ end", ylim=(len(loci) - 0.4, -0.6), xlim=(0, None))
-    handles = [Patch(color=colour, label=kind) for kind, colour in _REGIONS.items() if kind in shown]
-    figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), columnspacing=1, handlelength=1.2)
-    return figure
+    parts = exons.join(loci[["start", "end", "strand"]].assign(row=range(len(loci))), "locus", "inner", rsuffix="_of")
+    left = (parts["end_of"] - parts["end"]).where(parts["strand"] == "-", parts["start"] - parts["start_of"])
+    kinds = [_kind(region) for region in parts["region"]]
+    axes.hlines(range(len(loci)), 0, (loci["end"] - loci["start"]) / 1000, color=INK, linewidth=0.6, zorder=0)
+    axes.barh(
+        parts["row"], (parts["end"] - parts["start"]) / 1000, 0.62, left / 1000, color=[*map(_REGIONS.get, kinds)]
+    )
+    name_rows(axes, loci["locus"], "locus", [shorten(name, 48) for name in loci["locus"]])
+    axes.set(xlabel="Kilobases from the 5′ end", xlim=(0, None))
+    return with_legend(figure, {kind: colour for kind, colour in _REGIONS.items() if kind in kinds}, above=True)
 
 
 def _kind(region: str) -> str:

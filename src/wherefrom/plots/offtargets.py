@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from wherefrom.plots.style import BLUE, new_figure
 
@@ -14,5 +13,5 @@ def site_counts(sites: pd.Series) -> Figure:
     counts = np.bincount(np.searchsorted([0, 1, 2, 3, 10, 100], sites.dropna().to_numpy(int)), minlength=len(labels))
     axes.bar_label(axes.bar(labels, counts, color=BLUE), [f"{count:,}" for count in counts])
     axes.set(xlabel="Sites within two edits, the intended one included", ylabel="Probes")
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.locator_params("y", integer=True)
     return figure

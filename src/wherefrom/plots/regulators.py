@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from wherefrom.enrichment.regulators.signs import Profiles
 from wherefrom.enrichment.timecourse import mean_by_time
-from wherefrom.plots.links import link_box, link_panel
-from wherefrom.plots.style import GREY, INK, PALETTE, RED, colours, new_figure, new_panels, shorten
+from wherefrom.plots.labels import name_columns, shorten, with_legend
+from wherefrom.plots.links import link_area
+from wherefrom.plots.style import GREY, INK, PALETTE, RED, new_figure, new_panels, palette
 
 _FACTOR_EDGES, _LIST_EDGES = (1.8, 3.3), (6.3, 8.4)  # inches
 _ARROWS: dict[str, dict[str, Any]] = {
@@ -24,38 +24,31 @@ _ARROWS: dict[str, dict[str, Any]] = {
 }
 
 
-def _panels(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 2 if count == 4 else 3)
-    return new_panels(count, columns, min(1.5 + 3.3 * columns, 9), 2.6, **options)
-
-
 def recovery_curves(curves: Mapping[str, pd.DataFrame], names: Mapping[str, str]) -> Figure:
-    figure, panels = _panels(len(curves))
+    figure, panels = new_panels(len(curves), 3, 2.6, "Rank", "Listed genes recovered")
     for axes, (name, table) in zip(panels, curves.items(), strict=True):
         mean, threshold = table.iloc[:, 0], table.iloc[:, 1]
         axes.fill_between(table.index, mean, threshold, color=GREY, alpha=0.4, linewidth=0)
         axes.plot(mean, color="#777777", linewidth=0.8)
         for colour, (motif, curve) in zip(PALETTE, table.iloc[:, 2:].items(), strict=False):
             axes.plot(curve, color=colour, linewidth=1.2, label=shorten(names.get(motif, motif)))
-        axes.set(title=shorten(name, 34), xlabel="Rank", ylabel="Listed genes recovered")
+        axes.set_title(shorten(name, 34))
         axes.legend(loc="lower right", fontsize=7)
-        link_panel(axes, "list", name)
+        link_area(axes, "list", name)
     return figure
 
 
 def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -> Figure:
     """Ball et al.'s Fig. 4: each factor beside its targets in every list, as change from the first time."""
-
-    def changes(values: pd.DataFrame) -> pd.DataFrame:
-        if profiles.times is None:
-            return values.sub(values.mean(axis=1), axis=0)
-        means = mean_by_time(values, profiles.times)
-        return means.sub(means.iloc[:, 0], axis=0)
-
-    factors, genes = changes(profiles.factors), changes(profiles.genes)
-    colour = dict(zip(lists, colours(len(lists)), strict=True))
-    figure, panels = _panels(links["source"].nunique())
-    x, timed = np.arange(factors.shape[1]), profiles.times is not None
+    if profiles.times is None:
+        factors, genes = (values.sub(values.mean(axis=1), axis=0) for values in (profiles.factors, profiles.genes))
+        labels = "Sample", "log2 difference from mean"
+    else:
+        means = (mean_by_time(values, profiles.times) for values in (profiles.factors, profiles.genes))
+        factors, genes = (values.sub(values.iloc[:, 0], axis=0) for values in means)
+        labels = profiles.times.name, "log2 change from first time"
+    figure, panels = new_panels(links["source"].nunique(), 3, 2.6, *labels)
+    x, colour = np.arange(factors.shape[1]), palette(lists)
     for axes, (factor, own) in zip(panels, links.groupby("source", sort=False), strict=True):
         for name, members, sign in own[["target", "genes", "sign"]].to_numpy().tolist():
             targets = genes[genes.index.isin(members.split(","))]
@@ -64,11 +57,9 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
             axes.plot(x, middle, color=colour[name], label=f"{shorten(name, 20)} ({len(targets)}): {sign}")
         axes.plot(x, factors.loc[factor], color=INK, linestyle="--", marker="o", markersize=3)
         shown = x[:: len(x) // 12 + 1]
-        labels = [shorten(label, 12) for label in factors.columns[shown]]
-        axes.set_xticks(shown, labels, rotation=90 if sum(map(len, labels)) > 26 else 0)
-        axes.set(title=shorten(factor), xlabel=profiles.times.name if profiles.times is not None else "Sample")
-        axes.set_ylabel("log2 change from first time" if timed else "log2 difference from mean")
-        link_panel(axes, "source", factor)
+        name_columns(axes, factors.columns[shown], shown)
+        axes.set_title(shorten(factor))
+        link_area(axes, "source", factor)
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + (high - low) * min(0.04 + 0.11 * len(own), 1))  # room for the legend
         axes.legend(loc="upper left", fontsize=7)
@@ -87,7 +78,7 @@ def network_diagram(links: pd.DataFrame, lists: list[str]) -> Figure:
     axes.set(xlim=(0 if len(to_lists) < len(links) else 0.8, 8.5), ylim=(height, 0))
     axes.set_axis_off()
     y = _boxes(axes, "source", dict.fromkeys(factors, INK), height, 0.28)
-    colour, tall = dict(zip(lists, colours(len(lists)), strict=True)), min(0.75 * height / len(reached), 1.1)
+    colour, tall = palette(lists), min(0.75 * height / len(reached), 1.1)
     list_y = _boxes(axes, "target", {name: colour[name] for name in reached}, height, tall)
     for name, own in to_lists.assign(y=to_lists["source"].map(y)).sort_values("y").groupby("target"):
         ends = list_y[name] + tall * ((np.arange(len(own)) + 0.5) / len(own) - 0.5)
@@ -98,13 +89,10 @@ def network_diagram(links: pd.DataFrame, lists: list[str]) -> Figure:
         bend = np.sign(span) * min(1.2, 3.2 / abs(span))
         _arrow(axes, (_FACTOR_EDGES[0], y[source] + 0.07), (_FACTOR_EDGES[0], y[target] - 0.05), sign, bend)
     keys = {"activating": ">", "repressing": "|", "unclear": "", "unsigned": ">"}
-    handles = [
-        Line2D([], [], color=style["color"], linestyle=style.get("linestyle", "-"), marker=keys[sign], label=sign)
-        for sign, style in _ARROWS.items()
-        if sign in set(links["sign"])
-    ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=4)
-    return figure
+    for sign, style in _ARROWS.items():
+        if sign in set(links["sign"]):
+            axes.plot([], color=style["color"], linestyle=style.get("linestyle", "-"), marker=keys[sign], label=sign)
+    return with_legend(figure, above=True)
 
 
 def _boxes(axes: Axes, column: str, colour: dict[str, str], height: float, tall: float) -> dict[str, float]:
@@ -113,9 +101,9 @@ def _boxes(axes: Axes, column: str, colour: dict[str, str], height: float, tall:
     y = {name: height * (at + 0.5) / len(colour) for at, name in enumerate(colour)}
     for name, middle in y.items():
         edge: dict[str, Any] = {"edgecolor": colour[name], "linewidth": 0.8 if column == "source" else 2.2}
-        axes.add_patch(Rectangle((left, middle - tall / 2), right - left, tall, facecolor="#F6F6F6", **edge))
+        box = Rectangle((left, middle - tall / 2), right - left, tall, facecolor="#F6F6F6", **edge)
+        link_area(axes.add_patch(box), column, name)
         axes.text((left + right) / 2, middle, shorten(name, int(12 * (right - left))), ha="center", va="center")
-        link_box(axes, [(left, middle - tall / 2), (right, middle + tall / 2)], column, name)
     return y
 
 

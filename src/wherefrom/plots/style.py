@@ -1,8 +1,8 @@
 """One style for every figure. Colours are Okabe and Ito's and Tol's, which colour-blind readers can tell apart."""
 
 import io
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import math
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ GREY, INK = "#B0B0B0", "#222222"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW, "#332288", "#999933", "#882255", "#44AA99", "#555555")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.7, "linestyle": "--"}  # a line to judge the data by
 
 _STYLE: Any = {
     "axes.edgecolor": "#555555",
@@ -29,8 +30,11 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
+    "figure.labelsize": 9,
     "font.size": 9,
+    "image.aspect": "auto",
     "image.cmap": SEQUENTIAL,
+    "image.interpolation": "nearest",
     "legend.fontsize": 8,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # journals want text that stays editable
@@ -46,32 +50,39 @@ _NO_DATE: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"
 class _StyledFigure(Figure):
     """Keeps the style when a user saves it, and shows itself in a notebook although pyplot never saw it."""
 
+    def __init__(self, size: tuple[float, float]) -> None:
+        super().__init__(figsize=size, dpi=_SCREEN_DPI, layout="constrained")
+        self.linked_points: list[Any] = []  # see `links`
+        self.linked_areas: list[Any] = []
+
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _styled():
+        with mpl.rc_context(_STYLE):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return as_png(self), {"width": screen_width(self)}
 
 
-def _styled() -> AbstractContextManager[None]:
-    return mpl.rc_context(_STYLE)
-
-
 def new_figure(
     rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (7.5, 3.6), **options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, as `pyplot.subplots` gives them. The size is in inches; a report is 9 wide."""
-    figure = _StyledFigure(figsize=size, dpi=_SCREEN_DPI, layout="constrained")
+    figure = _StyledFigure(size)
     return figure, figure.subplots(rows, columns, **options)
 
 
-def new_panels(count: int, columns: int, width: float, row_height: float, **options: Any) -> tuple[Figure, list[Any]]:
-    """A figure of `count` panels, filling rows of `columns`."""
-    rows = -(-count // columns)
-    figure, grid = new_figure(rows, columns, size=(width, 0.4 + row_height * rows), squeeze=False, **options)
+def new_panels(
+    count: int, most_columns: int, row_height: float, x_label: str = "", y_label: str = "", **options: Any
+) -> tuple[Figure, list[Any]]:
+    """A figure of `count` panels, in as few rows as can be and those as even as can be. The labels serve them all."""
+    rows = math.ceil(count / most_columns)
+    columns = math.ceil(count / rows)
+    size = min(9, 2 + 3 * columns), 0.4 + row_height * rows
+    figure, grid = new_figure(rows, columns, size=size, squeeze=False, **options)
     for spare in grid.flat[count:]:
         spare.remove()
+    figure.supxlabel(x_label)
+    figure.supylabel(y_label)
     return figure, list(grid.flat[:count])
 
 
@@ -82,28 +93,31 @@ def colours(count: int, *, ordered: bool = False) -> list[str]:
     return [mpl.colors.to_hex(colour) for colour in mpl.colormaps[SEQUENTIAL](np.linspace(0, 0.92, count))]
 
 
-def shorten(label: object, length: int = 28) -> str:
-    text = str(label)
-    return text if len(text) <= length else text[: length - 1] + "…"
+def palette(names: Iterable[Any], *, ordered: bool = False) -> dict[Any, str]:
+    """The colour of each distinct name, in their order."""
+    distinct = dict.fromkeys(names)
+    return dict(zip(distinct, colours(len(distinct), ordered=ordered), strict=True))
 
 
 def draw(plot: Callable[[], Figure]) -> Figure:
     """Call a plotting function in the house style."""
-    with _styled():
+    with mpl.rc_context(_STYLE):
         figure = plot()
     # Matplotlib labels log axes with mathematical markup, which the style turns off.
     for axes in figure.axes:
-        for axis in (axes.xaxis, axes.yaxis):
+        for axis, decades in ((axes.xaxis, axes.bbox.width / figure.dpi / 1.4), (axes.yaxis, 2)):
             if isinstance(axis.get_major_formatter(), LogFormatter):
                 axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
                 axis.set_minor_formatter(NullFormatter())
-                if np.ptp(np.log10(axis.get_view_interval())) < 2:  # too few powers of ten to read it by
+                if np.ptp(np.log10(axis.get_view_interval())) < decades:  # there is room for more than powers of ten
                     axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     return figure
 
 
-def save(figure: Figure, path: Path, file_format: str) -> None:
-    figure.savefig(path, format=file_format, metadata=_NO_DATE[file_format])
+def save(figure: Figure, folder: Path, name: str, file_formats: Iterable[str]) -> None:
+    folder.mkdir(exist_ok=True)
+    for file_format in file_formats:
+        figure.savefig(folder / f"{name}.{file_format}", metadata=_NO_DATE[file_format])
 
 
 def screen_width(figure: Figure) -> int:
@@ -114,7 +128,7 @@ def screen_width(figure: Figure) -> int:
 def as_png(figure: Figure) -> bytes:
     """For the screen. `savefig` would draw the figure twice."""
     canvas, buffer = FigureCanvasAgg(figure), io.BytesIO()
-    with _styled():
+    with mpl.rc_context(_STYLE):
         canvas.draw()  # type: ignore[no-untyped-call]
     pixels = np.asarray(canvas.buffer_rgba())  # type: ignore[no-untyped-call]
     Image.fromarray(pixels).convert("RGB").save(buffer, "png", compress_level=3)

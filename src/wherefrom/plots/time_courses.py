@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.plots.style import DIVERGING, GREY, INK, colours, new_figure, shorten
+from wherefrom.plots.labels import shorten
+from wherefrom.plots.style import DIVERGING, GREY, INK, colours, new_figure
 
 # More genes than this are thinned evenly; as few as that are named.
 MOST_ROWS, NAMED_ROWS = 2000, 60

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from wherefrom.differential.titration.agreement import paired
 from wherefrom.differential.titration.performance import CV_LIMIT, FEWEST_PROBESETS, RESPONSE_LEVEL
 from wherefrom.plots.compare import dots
-from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, new_panels, shorten
+from wherefrom.plots.labels import shorten
+from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, new_panels
 
 MOST_PAIRS = 6
 _LISTS = (GREY, "in neither list"), (ORANGE, "in one, or opposed"), (BLUE, "in both")
@@ -60,8 +61,7 @@ def _pooled(curve: pd.DataFrame) -> pd.DataFrame:
 
 def agreement_panels(agreement: pd.DataFrame, folds: Mapping[str, pd.DataFrame]) -> Figure:
     shown = agreement.head(MOST_PAIRS)
-    columns = min(len(shown), 3)
-    figure, panels = new_panels(len(shown), columns, max(3 * columns, 4.5), 3.2)
+    figure, panels = new_panels(len(shown), 3, 3.2)
     for axes, pair in zip(panels, shown.to_dict("records"), strict=True):
         genes = paired(folds[pair["first"]], folds[pair["second"]])
         lists = genes["differential_first"].astype(int) + genes["differential_second"]

@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wherefrom.plots.compare import dots
-from wherefrom.plots.links import link_panel, link_points
-from wherefrom.plots.style import BLUE, GREEN, GREY, INK, MARKERS, RED, colours, new_figure, new_panels, shorten
+from wherefrom.plots.labels import shorten
+from wherefrom.plots.links import link_area, link_points
+from wherefrom.plots.style import BLUE, GREEN, GREY, INK, MARKERS, RED, colours, new_figure, new_panels
 
 _CAUSE_COLOURS = {"composition": BLUE, "unclear": INK, "regulation": RED, "both": GREEN}
 _PANELS_PER_ROW = 3
@@ -52,7 +53,7 @@ def genes_against_shares(
     values: pd.DataFrame, shares: pd.DataFrame, labels: pd.Series, pairs: Sequence[tuple[str, str]]
 ) -> Figure:
     """A panel for each gene and population, on the linear scale, where RNA adds up. `values` are log2."""
-    figure, panels = new_panels(len(pairs), min(len(pairs), _PANELS_PER_ROW), 7.5, 2.2)
+    figure, panels = new_panels(len(pairs), _PANELS_PER_ROW, 2.2)
     groups = list(labels.unique())
     for axes, (gene, population) in zip(panels, pairs, strict=True):
         level = 2 ** values.loc[gene].dropna()
@@ -63,7 +64,7 @@ def genes_against_shares(
             if len(np.unique(x)) > 2:
                 axes.plot(*np.polynomial.Polynomial.fit(x, y, 1).linspace(2), color=colour, linewidth=1)
         axes.set(title=shorten(gene), xlabel=f"{shorten(population, 20)}, %", ylim=(0, None))
-        link_panel(axes, "gene", gene)
+        link_area(axes, "gene", gene)
     figure.supylabel("Expression over the gene's mean", fontsize="medium")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")
     return figure

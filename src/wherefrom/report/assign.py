@@ -1,7 +1,6 @@
 """The report of `assign`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,43 +10,44 @@ from wherefrom.core.errors import counted, listing
 from wherefrom.core.expression import symbol_column
 from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
-from wherefrom.plots.assign import composition_plot, concordance_plot, heat_map, overlap_plot, refit_plot
+from wherefrom.plots import assign as plots
 from wherefrom.populations.assign.analysis import SIGNIFICANCE
 from wherefrom.populations.lists import DIRECTIONS
 from wherefrom.populations.study import MixedStudy
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Block, Link, Measure, Page, Plot, Section, Table
-from wherefrom.report.reasons import why_not_called
+from wherefrom.report.page import Link, Measure, Page, Table
 
 _HEAT_MAP_GENES = 80
-_BALL = "Ball et al. 2016, BMC Genomics 17:628"
 Tables = Mapping[str, pd.DataFrame]
 
 
 def assign_page(
     study: MixedStudy, lists: Tables, groups: pd.Series | None, summary: Mapping[str, Any], options: Mapping[str, Any]
 ) -> Page:
-    published = summary["method"] == "pmca"
-    shares = study.composition.shares
-    stacked = partial(composition_plot, shares, groups, study.composition.of)
-    sections = [
-        Section("Lists", _pmca_lists(lists, summary) if published else _mixture_lists(lists, summary, options)),
-        Section("Composition", [Plot("composition", stacked, f"Each sample's {_origin(study)} composition.")]),
-        Section("Concordance", _concordance(study, groups)),
-    ]
+    page, published, shares = Page("Genes by cell population"), summary["method"] == "pmca", study.composition.shares
+    origin = "measured" if study.composition.estimated_from is None else "estimated"
+    excluded = f" after excluding {listing(as_list(options['exclude']), 20)}" if options["exclude"] else ""
+    page.describe(
+        f"Bulk expression of {summary['genes_tested']:,} expressed genes in {summary['samples']} samples{excluded} was "
+        f"related to the {origin} shares of {shares.shape[1]} cell populations with wherefrom {VERSION}."
+    )
+    if published:
+        _pmca(page, lists, summary, options, study.levels.log2_unit)
+    else:
+        _mixture_lists(page, lists["populations"], summary, options)
+        _mixture_methods(page, study, summary, options)
+    page.section("Composition")
+    caption = f"Each sample's {origin} composition."
+    page.plot("composition", caption, plots.composition_plot, shares, groups, study.composition.of)
+    _concordance(page, study, groups)
     if len(lists["calls"]):
-        sections += [Section("Heat maps", _heat_maps(study, lists, groups)), Section("Overlaps", _overlaps(lists))]
-    sections.append(Section("Genes", _gene_table(study, lists, groups, published)))
-    methods = (_pmca_methods if published else _mixture_methods)(study, summary, options)
-    return Page("Genes by cell population", sections, methods)
+        _heat_maps_and_overlaps(page, study, lists, groups)
+    text = "Search for a gene, or click a row, to plot it against a population's share."
+    page.section("Genes", text, _gene_table(study, lists, groups, published))
+    return page
 
 
-def _origin(study: MixedStudy) -> str:
-    return "measured" if study.composition.estimated_from is None else "estimated"
-
-
-def _mixture_lists(lists: Tables, summary: Mapping[str, Any], options: Mapping[str, Any]) -> list[Block]:
-    table = lists["populations"]
+def _mixture_lists(page: Page, table: pd.DataFrame, summary: Mapping[str, Any], options: Mapping[str, Any]) -> None:
     shown = table[[*DIRECTIONS, "undecided"]].assign(expected_false=table["expected_false"].round(1))
     if summary["shares_refitted"] or options["rna_content"]:
         contents = table.filter(like="rna_").to_numpy()
@@ -66,100 +66,119 @@ def _mixture_lists(lists: Tables, summary: Mapping[str, Any], options: Mapping[s
         else "The shares were taken as given. Genes that move together can be wrong together, so every call has at "
         "most a {:.3g}% chance of being wrong by itself."
     )
-    return [
+    good = f"Small is good. Above {SIGNIFICANCE:g}, the shares do not explain the expression and nothing is called."
+    page.section(
+        "Lists",
         f"A call names high and low populations, each high one at least {options['min_fold']:g}-fold above each low "
         "one, and leaves the rest undecided. A gene with no call may be evenly expressed, or the data may be too weak "
         f"to place it. {reading.format(100 * options['fdr'])}",
         Table(shown, links=[Link("genes", column, on=column) for column in (*DIRECTIONS, "undecided")], key=key),
-        Measure(
-            "Shares against shuffled shares",
-            f"p = {summary['permutation_p']:.2g}",
-            f"Small is good. Above {SIGNIFICANCE:g}, the shares do not explain the expression and nothing is called.",
-        ),
-    ]
+        Measure("Shares against shuffled shares", f"p = {summary['permutation_p']:.2g}", good),
+    )
 
 
-def _pmca_lists(lists: Tables, summary: Mapping[str, Any]) -> list[Block]:
-    def readable(table: pd.DataFrame) -> pd.DataFrame:
-        return table.round().rename(columns={"expected_false_each": "expected false in each list"})
+def _mixture_methods(page: Page, study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> None:
+    page.describe("Samples were scaled so that the typical gene was level.", when=study.levels.normalised)
+    if (left := summary["independent_samples"]) < summary["samples"]:
+        page.describe(f"Averaging replicates and leaving out discordant samples left {left}.")
+    covariates = f", allowing for {listing(summary['covariates'], 20)}" if summary["covariates"] else ""
+    page.describe(
+        "Each gene was modelled as a linear mixture of its levels in the populations, with multiplicative noise whose "
+        f"covariance between samples was learned from all genes{covariates}."
+    )
+    page.describe("The shares were corrected for counting noise by the same model.", when=summary["shares_refitted"])
+    if circular := summary["circular_genes"]:
+        page.describe(
+            f"The shares came from {circular:,} of these genes, which were not called, and the variance along the "
+            "shares was inflated."
+        )
+    p = summary["permutation_p"]
+    page.describe(f"A permutation test over samples compared the shares with shuffled ones (p = {p:.2g}).")
+    if summary["cannot_tell"]:
+        page.describe("No gene was called, because that test was not significant.")
+        return
+    page.describe(
+        "An empirical Bayes prior over expression profiles gave the posterior probability that every population called "
+        f"high was at least {options['min_fold']:g}-fold above every population called low.",
+        f"Genes were called at a false discovery rate of {options['fdr']:g}, the mean posterior error among the calls."
+        if summary["shares_refitted"]
+        else f"Each call had a posterior error of at most {options['fdr']:g}.",
+    )
 
-    return [
+
+def _pmca(page: Page, lists: Tables, summary: Mapping[str, Any], options: Mapping[str, Any], unit: str) -> None:
+    readable = {"expected_false_each": "expected false in each list"}
+    populations, depths = (lists[name].round().rename(columns=readable) for name in ("populations", "depths"))
+    page.section(
+        "Lists",
         "PMCA bounds the share of unrelated genes that match, not the share of a list that is wrong. The expected "
         "false matches are that rate times the genes tested. They leave out real markers that are matched to the wrong "
         "population; the default method controls those too.",
-        Table(readable(lists["populations"]), links=[Link("genes", column, on=column) for column in DIRECTIONS]),
+        Table(populations, links=[Link("genes", column, on=column) for column in DIRECTIONS]),
         f"The lists at every depth, with windows of 1/{summary['tau']:g} standard deviations:",
-        Table(readable(lists["depths"]), "depths.tsv"),
-    ]
-
-
-def _concordance(study: MixedStudy, groups: pd.Series | None) -> list[Block]:
-    table, predicted = study.concordance.table, study.concordance.from_expression
-    agreement = table["composition_pc1"].corr(table["expression_pc1"])
-    samples = table[["problem", "discordance", "relative_noise"]].sort_values(
-        ["problem", "discordance"], ascending=False
+        Table(depths, "depths.tsv"),
     )
-    flagged = samples[samples["problem"] != ""]
+    null = "each gene's values across samples" if options["null"] == "each" else "the populations within each sample"
+    page.describe(
+        "Permutation-based maximum covariance analysis (Ball et al. 2016, BMC Genomics 17:628) was applied to "
+        f"{unit}. Windows were narrowed (tau = {summary['tau']:g}) until the false-positive rate, from "
+        f"{options['permutations']:,} permutations of {null}, was at most {options['fpr']:g} by component "
+        f"{summary['by']}. Genes were listed if they matched a population's pattern, or its negative, in the first "
+        f"{counted(summary['components'], 'component')}."
+    )
+
+
+def _concordance(page: Page, study: MixedStudy, groups: pd.Series | None) -> None:
+    table, predicted = study.concordance.table, study.concordance.from_expression
+    samples = table.sort_values(["problem", "discordance"], ascending=False)
+    agreement = f"r = {table['composition_pc1'].corr(table['expression_pc1']):.2f}"
+    good = "Above 0.8 is usual in mixtures and developing tissue. In donors a low value is usual, and no fault."
+    page.section("Concordance", Measure("Concordance of the first principal components", agreement, good))
+    flagged = samples.index[samples["problem"] != ""]
     if study.composition.estimated_from is not None and flagged.empty:
-        verdict = "The shares came from this expression, so their agreement with it is no check of either."
+        page.add("The shares came from this expression, so their agreement with it is no check of either.")
     elif predicted is None:
-        verdict = (
-            "No broad pattern in expression follows the composition, so single samples could not be checked against it."
-        )
+        page.add("No broad pattern in expression follows the composition, so single samples could not be checked.")
     elif flagged.empty:
-        verdict = "No sample's expression disagrees with its composition."
+        page.add("No sample's expression disagrees with its composition.")
     else:
-        verdict = f"{counted(len(flagged), 'sample')} to check: {listing(flagged.index)}."
+        page.add(f"{counted(len(flagged), 'sample')} to check: {listing(flagged)}.")
     caption = (
         "Separate principal components of composition and of expression, scaled to the same range. "
         "A line joins each sample's two points; samples whose tables disagree are named in red."
     )
-    blocks: list[Block] = [
-        Measure(
-            "Concordance of the first principal components",
-            f"r = {agreement:.2f}",
-            "Above 0.8 is usual in mixtures and developing tissue. In donors a low value is usual, and no fault.",
-        ),
-        verdict,
-    ]
-    blocks.append(Plot("concordance", partial(concordance_plot, table, groups), caption))
+    page.plot("concordance", caption, plots.concordance_plot, table, groups)
     if predicted is not None:
-        plot = partial(refit_plot, study.composition.shares, predicted, table["discordant"].to_numpy())
-        blocks.append(
-            Plot(
-                "refitted-shares",
-                plot,
-                "Each sample's given shares against those that the other samples predict from its expression. "
-                "Crosses are discordant samples.",
-            )
+        caption = (
+            "Each sample's given shares against those that the other samples predict from its expression. "
+            "Crosses are discordant samples."
+        )
+        page.plot(
+            "refitted-shares", caption, plots.refit_plot, study.composition.shares, predicted, table["discordant"]
         )
     key = {
         "discordance": "How far a sample's expression is from its composition. A typical sample scores 1.",
         "relative_noise": "Its scatter over that of a typical sample. Near 1 is good.",
     }
-    return [*blocks, Table(samples, "samples.tsv", key=key)]
+    page.add(Table(samples[["problem", "discordance", "relative_noise"]], "samples.tsv", key=key))
 
 
-def _heat_maps(study: MixedStudy, lists: Tables, groups: pd.Series | None) -> list[Block]:
-    blocks: list[Block] = []
+def _heat_maps_and_overlaps(page: Page, study: MixedStudy, lists: Tables, groups: pd.Series | None) -> None:
+    shares = study.composition.shares
+    page.section("Heat maps")
     for direction, calls in lists["calls"].groupby("direction"):
         best = calls.groupby("population", sort=False).head(_HEAT_MAP_GENES)
-        logs = study.levels.log2(pd.Index(best["gene"]))
-        plot = partial(heat_map, logs, best["population"].rename(direction), study.composition.shares, groups)
+        logs, rows = study.levels.log2(pd.Index(best["gene"])), best["population"].rename(direction)
         caption = f"Up to {_HEAT_MAP_GENES} {direction} genes of each population, best first, each scaled on its own."
-        blocks.append(Plot(f"{direction}-genes", plot, caption, table="genes"))
-    return blocks
-
-
-def _overlaps(lists: Tables) -> list[Block]:
+        page.plot(f"{direction}-genes", caption, plots.heat_map, logs, rows, shares, groups, table="genes")
+    page.section("Overlaps")
     caption = "Genes in common between each two lists; the diagonal is a list's size."
-    blocks: list[Block] = [Plot("overlaps", partial(overlap_plot, lists["overlaps"]), caption)]
+    page.plot("overlaps", caption, plots.overlap_plot, lists["overlaps"])
     if len(lists["shared"]):
-        blocks += ["Genes that are listed for several populations:", Table(lists["shared"], "shared.tsv")]
-    return blocks
+        page.add("Genes that are listed for several populations:", Table(lists["shared"], "shared.tsv"))
 
 
-def _gene_table(study: MixedStudy, lists: Tables, groups: pd.Series | None, published: bool) -> list[Block]:
+def _gene_table(study: MixedStudy, lists: Tables, groups: pd.Series | None, published: bool) -> Table:
     genes, levels, shares = lists["genes"], study.levels, study.composition.shares
     listed = lists["calls"].groupby(["gene", "direction"])["population"].agg("; ".join).unstack()
     described = genes.iloc[:, genes.columns.get_loc("score" if published else "reason") + 1 :]
@@ -167,7 +186,7 @@ def _gene_table(study: MixedStudy, lists: Tables, groups: pd.Series | None, publ
     figures = genes[["score"] if published else ["high", "low", "undecided", "log2_fold", "q", "reason"]]
     table = pd.concat([described, listed.reindex(index=genes.index, columns=DIRECTIONS), figures], axis=1)
     if published:
-        table["reason"] = why_not_called(genes.index.isin(listed.index), {}, "matches no population's pattern")
+        table["reason"] = np.where(genes.index.isin(listed.index), "", "matches no population's pattern")
     first = lists["calls"].drop_duplicates("gene").set_index("gene")["population"].reindex(genes.index)
     chart = scatter_chart(
         levels.log2(genes.index).to_numpy(),
@@ -178,57 +197,4 @@ def _gene_table(study: MixedStudy, lists: Tables, groups: pd.Series | None, publ
         groups=None if groups is None else groups.tolist(),
         ordered_groups=True,
     )
-    return [
-        "Search for a gene, or click a row, to plot it against a population's share.",
-        Table(table, "genes.tsv", chart),
-    ]
-
-
-def _opening(study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    excluded = f" after excluding {listing(as_list(options['exclude']), 20)}" if options["exclude"] else ""
-    return (
-        f"Bulk expression of {summary['genes_tested']:,} expressed genes in {summary['samples']} samples{excluded} was "
-        f"related to the {_origin(study)} shares of {study.composition.shares.shape[1]} cell populations with "
-        f"wherefrom {VERSION}."
-    )
-
-
-def _mixture_methods(study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    merged = summary["independent_samples"] < summary["samples"]
-    rate = f"{options['fdr']:g}"
-    sentences = [
-        _opening(study, summary, options),
-        "Samples were scaled so that the typical gene was level." * study.levels.normalised,
-        f"Averaging replicates and leaving out discordant samples left {summary['independent_samples']}." * merged,
-        "Each gene was modelled as a linear mixture of its levels in the populations, with multiplicative noise whose "
-        "covariance between samples was learned from all genes"
-        + (f", allowing for {listing(summary['covariates'], 20)}." if summary["covariates"] else "."),
-        "The shares were corrected for counting noise by the same model." * summary["shares_refitted"],
-        (
-            f"The shares came from {summary['circular_genes']:,} of these genes, which were not called, and the "
-            "variance along the shares was inflated."
-        )
-        * bool(summary["circular_genes"]),
-        f"A permutation test over samples compared the shares with shuffled ones (p = {summary['permutation_p']:.2g}).",
-        "An empirical Bayes prior over expression profiles gave the posterior probability that every population called "
-        f"high was at least {options['min_fold']:g}-fold above every population called low.",
-        f"Genes were called at a false discovery rate of {rate}, the mean posterior error among the calls."
-        if summary["shares_refitted"]
-        else f"Each call had a posterior error of at most {rate}.",
-    ]
-    if summary["cannot_tell"]:
-        sentences[-2:] = ["No gene was called, because that test was not significant."]
-    return " ".join(filter(None, sentences))
-
-
-def _pmca_methods(study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    shuffled = (
-        "each gene's values across samples" if options["null"] == "each" else "the populations within each sample"
-    )
-    return (
-        f"{_opening(study, summary, options)} Permutation-based maximum covariance analysis ({_BALL}) was applied to "
-        f"{study.levels.log2_unit}. Windows were narrowed (tau = {summary['tau']:g}) until the false-positive rate, "
-        f"from {options['permutations']:,} permutations of {shuffled}, was at most {options['fpr']:g} by component "
-        f"{summary['by']}. Genes were listed if they matched a population's pattern, or its negative, in the first "
-        f"{counted(summary['components'], 'component')}."
-    )
+    return Table(table, "genes.tsv", chart)

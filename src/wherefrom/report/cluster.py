@@ -15,7 +15,7 @@ from wherefrom.cycles.study import TimeCourse
 from wherefrom.plots import cluster as plots
 from wherefrom.plots.time_courses import heat_map
 from wherefrom.report.cycle import preparation, replicates_chart
-from wherefrom.report.page import Page, Plot, Section, Table
+from wherefrom.report.page import Link, Page, Plot, Section, Table
 
 _KEY = {
     "mean_correlation": "Of the members with their cluster's mean. Near 1 is a tight cluster; a low one shares little.",
@@ -87,7 +87,10 @@ def cluster_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary:
     groups = Plot("clusters", panels, _PANELS + shading, table="clusters")
     genes = Table(clusters, "clusters.tsv", replicates_chart(study, clusters.index), key=_KEY)
     sections = [
-        Section("Clusters", [groups, _EXAMPLES, Table(overview, "overview.tsv", key=_KEY)]),
+        Section(
+            "Clusters",
+            [groups, _EXAMPLES, Table(overview, "overview.tsv", links=[Link("clusters", "cluster")], key=_KEY)],
+        ),
         Section("Genes by time", [Plot("heatmap", heat, _HEAT_MAP)]),
         Section("Broad classes", [Plot("classes", classes, _CLASSES + shading)]),
         Section("Number of clusters", [f"{_choice(summary)} {_CONTINUUM}", curves]),

@@ -15,7 +15,7 @@ from wherefrom.differential.loci import Overlap
 from wherefrom.plots import compare as plots
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Chart, Link, Page, Plot, Section, Table
-from wherefrom.report.reasons import why_not_called
+from wherefrom.report.reasons import with_reasons
 
 _PLOTTED_CONTRASTS = 8
 _MAPPED_LOCI = 50
@@ -65,8 +65,7 @@ def _gene_table(table: pd.DataFrame, file: str, thresholds: Thresholds, chart: C
     shown = table.drop(columns=["df", "intensity"])
     if symbols := symbol_column(shown):
         shown.insert(0, symbols, shown.pop(symbols))
-    why = why_not_called(table["called"], reasons, "could be an artefact")
-    shown.insert(shown.columns.get_loc("called") + 1, "why not called", why, allow_duplicates=True)
+    shown = with_reasons(shown, reasons, "could be an artefact")
     key = {"lower": "With upper, the 95% confidence interval of the log2 fold change."}
     return Table(shown.sort_values("called", ascending=False, kind="stable"), f"{file}.tsv", chart, key=key)
 

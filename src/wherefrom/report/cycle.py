@@ -18,7 +18,7 @@ from wherefrom.plots import cycle as plots
 from wherefrom.plots.time_courses import heat_map
 from wherefrom.report.charts import scatter_chart
 from wherefrom.report.page import Block, Chart, Link, Measure, Page, Plot, Section, Table
-from wherefrom.report.reasons import why_not_called
+from wherefrom.report.reasons import with_reasons
 
 _GENE_TEXT = {
     "phases": "A cycle gene changes over the synchronous time points, and its asynchronous replicates scatter as that "
@@ -70,9 +70,7 @@ def _explained(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
     reasons = {"no clear course, or too small a one": ~table["candidate"]} if "candidate" in table else {}
     if "candidate" in table and not summary.get("asynchronous", True):
         reasons["the replicates are not clearly out of step"] = table["candidate"]
-    shown, why = table.copy(), why_not_called(table["called"], reasons, f"short of {summary['cutoff']}")
-    shown.insert(table.columns.get_loc("called") + 1, "why not called", why, allow_duplicates=True)
-    return shown
+    return with_reasons(table, reasons, f"short of {summary['cutoff']}")
 
 
 def _variance_figure(study: TimeCourse) -> Figure:

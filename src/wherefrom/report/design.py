@@ -1,7 +1,6 @@
 """The report of `design`."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots import design as plots
 from wherefrom.probes.design.rules import SPACING, WINDOW, describe_off_targets
 from wherefrom.report.offtargets import ratio_key
-from wherefrom.report.page import Block, Chart, Page, Plot, Section, Table
+from wherefrom.report.page import Chart, Link, Page, Table
 
 _Tables = Mapping[str, pd.DataFrame]
 
@@ -32,32 +31,27 @@ _MAP_CAPTION = (
 
 
 def design_page(tables: _Tables, maps: NDArray[np.int8], summary: Mapping[str, Any], shown: Sequence[str]) -> Page:
-    families, loci, probes = tables["families"], tables["loci"], tables["probes"]
+    page, families, loci, probes = Page("Probe design"), tables["families"], tables["loci"], tables["probes"]
+    page.section("Coverage by family")
     which = f", in the {_FAMILIES_DRAWN} largest families" if len(families) > _FAMILIES_DRAWN else ""
-    draw = partial(plots.family_coverage, families.head(_FAMILIES_DRAWN))
-    coverage = Plot("coverage", draw, f"Loci with a probeset{which}.", table="loci")
-    sections = [
-        Section("Coverage by family", [coverage, _MARGINS, Table(families, "families.tsv")]),
-        Section("Loci", _locus_blocks(tables, maps, shown)),
-    ]
+    caption = f"Loci with a probeset{which}."
+    page.plot("coverage", caption, plots.family_coverage, families.head(_FAMILIES_DRAWN), table="loci")
+    page.add(_MARGINS, Table(families, "families.tsv", links=[Link("loci", "family")]))
+    _loci(page, tables, maps, shown)
     if summary["reasons"]:
         reasons = pd.DataFrame(summary["reasons"].items(), columns=["reason", "loci"])
-        failed = loci.loc[loci["probesets"] == 0, ["locus", "reason", "blocked_by"]]
-        sections.append(Section("Loci without a probeset", [Table(reasons), Table(failed, "loci.tsv")]))
+        page.section("Loci without a probeset", Table(reasons, links=[Link("failed", "reason")]))
+        page.add(Table(loci.loc[loci["probesets"] == 0, ["locus", "reason", "blocked_by"]], "loci.tsv", name="failed"))
     if len(probes):
+        page.section("Probes")
         caption = "The chosen probes. probes.tsv gives the worst off-target of each, and order.tsv is the order sheet."
-        quality = Plot("probes", partial(plots.probe_quality, probes, summary), caption)
-        table = Table(probes[_PROBE_COLUMNS], "probes.tsv", key=ratio_key(summary["max_ratio"]))
-        sections.append(Section("Probes", [quality, table]))
-    return Page("Probe design", sections, _methods(summary), _cautions(summary))
+        page.plot("probes", caption, plots.probe_quality, probes, summary["threshold"], summary["max_ratio"])
+        page.add(Table(probes[_PROBE_COLUMNS], "probes.tsv", key=ratio_key(summary["max_ratio"])))
+    _cautions_and_methods(page, summary)
+    return page
 
 
-def locus_plot(tables: _Tables, maps: NDArray[np.int8], locus: str, name: str = "map") -> Plot:
-    regions, probes = (tables[name][tables[name]["locus"] == locus] for name in ("regions", "probes"))
-    return Plot(name, partial(plots.locus_map, regions, maps[regions.index], probes), _MAP_CAPTION)
-
-
-def _locus_blocks(tables: _Tables, maps: NDArray[np.int8], shown: Sequence[str]) -> list[Block]:
+def _loci(page: Page, tables: _Tables, maps: NDArray[np.int8], shown: Sequence[str]) -> None:
     loci = tables["loci"][tables["loci"]["regions"] > 0]
     loci = loci.iloc[np.argsort(~loci["locus"].isin(shown).to_numpy(), kind="stable")]
     mapped = loci[2 * loci["regions"].cumsum() <= _MAPPED_REGIONS]
@@ -66,8 +60,9 @@ def _locus_blocks(tables: _Tables, maps: NDArray[np.int8], shown: Sequence[str])
         text += f" The first {len(mapped):,} loci have a map here; name others with --show."
     columns = ["locus", "family", "chrom", "start", "strand", "probesets", "margin", "reason"]
     table = loci[[column for column in columns if (loci[column] != "").any()]]
-    drawn = [locus_plot(tables, maps, locus, f"map-{number}") for number, locus in enumerate(shown, 1)]
-    return [text, Table(table, "loci.tsv", _map_chart(tables, maps, mapped["locus"])), *drawn]
+    page.section("Loci", text, Table(table, "loci.tsv", _map_chart(tables, maps, mapped["locus"])))
+    for number, locus in enumerate(shown, 1):
+        page.plot(f"map-{number}", _MAP_CAPTION, plots.locus_map, locus, tables["regions"], maps, tables["probes"])
 
 
 def _map_chart(tables: _Tables, maps: NDArray[np.int8], names: pd.Series) -> Chart:
@@ -87,31 +82,26 @@ def _map_chart(tables: _Tables, maps: NDArray[np.int8], names: pd.Series) -> Cha
     return Chart("locus_map", {"loci": list(loci.values()), "states": plots.STATES, "length": length})
 
 
-def _cautions(summary: Mapping[str, Any]) -> list[str]:
-    cautions = []
+def _cautions_and_methods(page: Page, summary: Mapping[str, Any]) -> None:
     if narrow := summary["narrow_probesets"]:
-        cautions.append(
+        page.cautions.append(
             f"The margin is narrow in {counted(narrow, 'probeset')}: even the specific probes have a paralog one "
             "edit away, or many at two or three. Each of those sites is predicted to be unstable, but a strongly "
             "expressed paralog could still give a signal. probesets.tsv marks them; confirm their findings another way."
         )
     covered = [summary["loci_by_orientation"].get(orientation, 0) for orientation in ("sense", "antisense")]
     if summary["strand"] == "both" and min(covered) < summary["loci_designed"]:
-        cautions.append(
+        page.cautions.append(
             f"Some loci have a probeset on one strand only: {covered[0]:,} have sense probes and {covered[1]:,} "
             "antisense. A labelled target binds only one of the two; regions.tsv says which each locus has."
         )
     if summary["strand"] != "both":
         binds = "antisense targets, such as cRNA" if summary["strand"] == "sense" else "sense targets, such as mRNA"
-        cautions.append(
+        page.cautions.append(
             f"Only {summary['strand']} probes were designed. They bind {binds}; check that against your labelling."
         )
-    return cautions
-
-
-def _methods(summary: Mapping[str, Any]) -> str:
     strands = "both strands, each on its own" if summary["strand"] == "both" else f"the {summary['strand']} strand"
-    return (
+    page.describe(
         f"Probes were designed with wherefrom {VERSION}, after Becker et al. (2017). Targets were tiled into "
         f"{summary['length']}-mers at a step of {counted(summary['step'], 'base')} on {strands}. {summary['model']} "
         f"Candidates above the threshold were searched against both strands of {summary['genome_bases']:,} bases. "

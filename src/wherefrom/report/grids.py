@@ -10,7 +10,7 @@ import pandas as pd
 
 from wherefrom.core.expression import symbol_column
 from wherefrom.report.packing import packed_column, script_json
-from wherefrom.report.page import Link, Table
+from wherefrom.report.page import Table
 
 _TRIAL_ROWS, _FEWEST_ROWS = 4000, 100
 _KEY = {
@@ -28,13 +28,9 @@ def flattened(table: Table) -> Table:
     return replace(table, frame=frame.set_axis(list(map(str, frame.columns)), axis=1), name=name)
 
 
-def table_number(tables: Sequence[Table], name: str) -> int:
-    return [table.name for table in tables].index(name)
-
-
 def grid_data(tables: Sequence[Table], budget: int) -> list[dict[str, Any]]:
     """For tables that are `flattened`. Together they take about `budget` bytes at most."""
-    links = [_links(tables, number) for number in range(len(tables))]
+    links = [_links(table, tables) for table in tables]
     grids = []
     for number, (table, content) in enumerate(zip(tables, _contents([t.frame for t in tables], budget), strict=True)):
         frame = table.frame
@@ -123,28 +119,12 @@ def _shares(frames: Sequence[pd.DataFrame], budget: int) -> list[tuple[int, floa
     return list(zip(rows.tolist(), given.tolist(), strict=True))
 
 
-def _links(tables: Sequence[Table], number: int) -> list[dict[str, Any]]:
-    table = tables[number]
-    targets = [(table_number(tables, link.table), link) for link in table.links] or _implied_link(tables, number)
-    first = next(iter(table.frame.columns), "")
-    return [
-        {
-            "table": target,
-            "on": link.on or first,
-            "by": {link.column: link.by or first} | {name: name for name in link.within},
-        }
-        for target, link in targets
-        if link.column in tables[target].frame
-    ]
-
-
-def _implied_link(tables: Sequence[Table], number: int) -> list[tuple[int, Link]]:
-    frame = tables[number].frame
-    if len(frame) < 2 or tables[number].chart or not frame.iloc[:, 0].is_unique:
-        return []
-    name = frame.columns[0]
-    for target in range(number + 1, len(tables)):
-        other = tables[target].frame
-        if list(other.columns).count(name) == 1 and len(other) > len(frame) and not other[name].is_unique:
-            return [(target, Link("", name))]
-    return []
+def _links(table: Table, tables: Sequence[Table]) -> list[dict[str, Any]]:
+    """Those whose target is on the page."""
+    links, names = [], [each.name for each in tables]
+    for link in table.links:
+        if link.table in names and link.column in tables[target := names.index(link.table)].frame:
+            first = table.frame.columns[0]
+            by = {link.column: first} | {name: name for name in link.within}
+            links.append({"table": target, "on": link.on or first, "by": by})
+    return links

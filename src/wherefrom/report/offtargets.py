@@ -10,7 +10,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots.design import probe_quality
 from wherefrom.plots.offtargets import site_counts
 from wherefrom.probes.design.rules import MOST_SITES, describe_off_targets
-from wherefrom.report.page import Link, Page, Plot, Section, Table
+from wherefrom.report.page import Link, Page, Table
 
 _SITES = {"sites": "Sites within two edits", "distant_sites": "More distant sites"}
 _CATEGORIES = (
@@ -25,26 +25,24 @@ def ratio_key(max_ratio: float) -> dict[str, str]:
 
 
 def offtargets_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
-    probes, probesets = tables["probes"], tables.get("probesets")
-    counts = Plot("sites", lambda: site_counts(probes["sites"]), "Probes by their number of sites.")
+    page, probes = Page("Off-target sites"), tables["probes"]
+    page.section("Probes", _CATEGORIES)
+    page.plot("sites", "Probes by their number of sites.", site_counts, probes["sites"])
     caption = "A ratio of 1 is a second perfect site, or one that binds as well."
-    quality = Plot("affinity", lambda: probe_quality(probes, summary), caption)
+    page.plot("affinity", caption, probe_quality, probes, summary["threshold"], summary["max_ratio"])
     ranked = probes.sort_values(["cross_reactions", "worst_ratio"], ascending=False, kind="stable")
-    links = [Link(name, "probe", on=name) for name in _SITES if len(tables[name])]
-    shown, key = ranked.drop(columns=["sequence", "complete"]), ratio_key(summary["max_ratio"])
-    sections = [Section("Probes", [_CATEGORIES, counts, quality, Table(shown, "probes.tsv", links=links, key=key)])]
-    if probesets is not None:
-        ranked = probesets.sort_values(["non-specific", "cross-hybridizing"], ascending=False, kind="stable")
-        sections.append(Section("Probesets", [Table(ranked, "probesets.tsv", links=[Link("probes", "probeset")])]))
+    links, key = [Link(name, "probe", on=name) for name in _SITES if len(tables[name])], ratio_key(summary["max_ratio"])
+    page.add(Table(ranked.drop(columns=["sequence", "complete"]), "probes.tsv", links=links, key=key))
+    if "probesets" in tables:
+        ranked = tables["probesets"].sort_values(["non-specific", "cross-hybridizing"], ascending=False, kind="stable")
+        page.section("Probesets", Table(ranked, "probesets.tsv", links=[Link("probes", "probeset")]))
     for name, title in _SITES.items():
-        sites = Table(tables[name], f"{name}.tsv") if len(tables[name]) else "No probe has one."
-        sections.append(Section(title, [sites]))
-    cautions = []
+        page.section(title, Table(tables[name], f"{name}.tsv") if len(tables[name]) else "No probe has one.")
     if incomplete := summary["incomplete_probes"]:
-        cautions.append(f"Only some sites of {counted(incomplete, 'repetitive probe')} are listed and counted.")
-    methods = (
+        page.cautions.append(f"Only some sites of {counted(incomplete, 'repetitive probe')} are listed and counted.")
+    page.describe(
         f"With wherefrom {VERSION}, probes were searched against both strands of {summary['genome_bases']:,} bases. "
         f"{summary['model']} {describe_off_targets(summary['max_ratio'])} "
         f"Probes with {MOST_SITES} more sites than chance could give were non-specific."
     )
-    return Page("Off-target sites", sections, methods, cautions)
+    return page

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVarTuple
 
 import pandas as pd
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_Ts = TypeVarTuple("_Ts")
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,6 @@ class Plot:
         from wherefrom.plots.style import draw  # a report with no figure need not load matplotlib
 
         return draw(self.plot)
-
-    def save(self, folder: Path, file_formats: Sequence[str]) -> None:
-        from wherefrom.plots.style import save
-
-        folder.mkdir(exist_ok=True)
-        figure = self.figure()
-        for file_format in file_formats:
-            save(figure, folder / f"{self.name}.{file_format}", file_format)
 
 
 @dataclass(frozen=True)
@@ -80,9 +74,8 @@ class Link:
     """
 
     table: str  # the other table's name
-    column: str  # its column to filter
+    column: str  # its column to filter, by the value in this table's first
     on: str | None = None  # the column of buttons; the first by default
-    by: str | None = None  # the column whose value is sought; the first by default
     within: Sequence[str] = ()  # columns of both tables that must agree as well
 
 
@@ -93,9 +86,6 @@ class Table:
     Give every row, best first: only a page that would pass its size limit cuts tables, and says so. A named index is
     shown as the first column. Numbers are filtered by range. Text with few values is filtered by choice, and a cell
     such as "A; B" counts as both. Long cells are folded, and searched in full.
-
-    With no `links`, a table whose first column names groups (cluster, family) filters the next table that has a
-    column of that name.
     """
 
     frame: pd.DataFrame
@@ -115,17 +105,38 @@ Block = str | Caution | Measure | Plot | Table
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    blocks: list[Block]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Page:
-    """The frame adds the answer above; below, the genes given to `core.run.left_out`, the notes and the provenance."""
+    """A report, written from the top down.
+
+    The frame adds the answer above; below, the genes given to `core.run.left_out`, the notes and the provenance.
+    """
 
     title: str
-    sections: Sequence[Section]
-    methods: str  # a paragraph to paste into a paper
-    cautions: Sequence[str] = ()  # shown right under the answer, after the run's own
+    sections: list[Section] = field(default_factory=list)
+    methods: str = ""  # a paragraph to paste into a paper
+    cautions: list[str] = field(default_factory=list)  # shown right under the answer, after the run's own
+
+    def section(self, title: str, *blocks: Block) -> None:
+        """Begin a section. What is added next goes into it."""
+        self.sections.append(Section(title, list(blocks)))
+
+    def add(self, *blocks: Block) -> None:
+        self.sections[-1].blocks.extend(blocks)
+
+    def plot(
+        self, name: str, caption: str, draw: Callable[[*_Ts], Figure], *data: *_Ts, table: str | None = None
+    ) -> None:
+        """Add the figure `draw(*data)`."""
+        self.add(Plot(name, partial(draw, *data), caption, table))
+
+    def describe(self, *sentences: str, when: object = True) -> None:
+        """Add to the methods paragraph."""
+        if when:
+            self.methods = " ".join([self.methods, *sentences]).strip()
 
     def blocks(self) -> list[Block]:
         return [block for section in self.sections for block in section.blocks]

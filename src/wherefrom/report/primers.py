@@ -12,7 +12,7 @@ from wherefrom.plots import primers as plots
 from wherefrom.probes.primers import rules as r
 from wherefrom.probes.primers.audit import AUDITED_SITES, LISTED_PRODUCTS
 from wherefrom.report.charts import text_chart
-from wherefrom.report.page import Block, Page, Plot, Section, Table
+from wherefrom.report.page import Page, Table
 
 _ROWS_DRAWN, _ALIGNMENTS = 30, 25_000
 _DISTANCE = (
@@ -31,28 +31,25 @@ _FIGURES = ["length", "forward_tm", "reverse_tm", "hairpin_tm", "dimer_dg"]
 
 
 def primers_page(pairs: pd.DataFrame, loci: pd.DataFrame, summary: Mapping[str, Any]) -> Page:
-    sections, cautions = [], []
+    page = Page("Primer design")
     if len(pairs):
         columns = ["pair", "forward", "reverse", "margin", "miss_distance", "near_misses", *_FIGURES, "locus"]
-        table = _with_alignments(pairs, columns, "primers.tsv")
-        text = (
-            "Each locus's best pair comes first. Choose a pair to see its nearest miss; order.tsv is the order sheet."
-        )
-        drawn = loci[loci["pairs"] > 0].head(_ROWS_DRAWN)
-        caption = "The best pair's amplicon, and under it the others"
-        caption += f", for the first {_ROWS_DRAWN} loci." if summary["loci_designed"] > _ROWS_DRAWN else "."
-        blocks: list[Block] = [Plot("amplicons", lambda: plots.amplicon_map(drawn, pairs), caption, "primers")]
-        best = pairs[pairs["rank"] == 1]
+        text = "Each locus's best pair comes first. Choose one to see its nearest miss; order.tsv is the order sheet."
+        page.section("Pairs", text, _DISTANCE, _with_alignments(pairs, columns, "primers.tsv"))
+        page.section("Loci")
+        drawn, best = loci[loci["pairs"] > 0].head(_ROWS_DRAWN), pairs[pairs["rank"] == 1]
+        which = f", for the first {_ROWS_DRAWN} loci" if len(best) > _ROWS_DRAWN else ""
+        caption = f"The best pair's amplicon, and under it the others{which}."
+        page.plot("amplicons", caption, plots.amplicon_map, drawn, pairs, table="primers")
         if best["miss_distance"].count() > 1:
-            blocks.append(Plot("margins", lambda: plots.miss_distances(best), "The farther, the safer."))
-        sections += [Section("Pairs", [text, _DISTANCE, table]), Section("Loci", blocks)]
+            page.plot("margins", "The farther, the safer.", plots.miss_distances, best)
     if summary["reasons"]:
         failed = loci.loc[loci["pairs"] == 0, ["locus", "reason", "other_products", "blocked_by"]]
         text = "Where paralogs are the reason, blocked_by has what even the most selective pair also amplifies."
-        sections.append(Section("Loci without a pair", [text, Table(failed, "loci.tsv")]))
+        page.section("Loci without a pair", text, Table(failed, "loci.tsv"))
     if narrow := summary["loci_by_margin"]["narrow"]:
-        cautions.append(_narrow(f"the best pair of {counted(narrow, 'locus', 'loci')}"))
-    methods = (
+        page.cautions.append(_narrow(f"the best pair of {counted(narrow, 'locus', 'loci')}"))
+    page.describe(
         f"Primers were designed with wherefrom {VERSION}, for amplicons of {summary['amplicon'][0]} to "
         f"{summary['amplicon'][1]} bases. They have {r.SHORTEST} to {r.LONGEST} bases, {r.LEAST_GC:.0%} to "
         f"{r.MOST_GC:.0%} GC, no run over {r.LONGEST_RUN}, a melting temperature within {r.TM_TOLERANCE:g} °C of "
@@ -60,30 +57,34 @@ def primers_page(pairs: pd.DataFrame, loci: pd.DataFrame, summary: Mapping[str, 
         f"dimer under {r.DIMER:g} kcal/mol ({r.END_DIMER:g} at a 3′ end). {_common_methods(summary)} Only pairs with "
         "one product were kept, and they were ranked by their mismatches to other places, most of all near the 3′ end."
     )
-    return Page("Primer design", sections, methods, cautions)
+    return page
 
 
 def audit_page(audit: pd.DataFrame, products: pd.DataFrame, summary: Mapping[str, Any]) -> Page:
-    columns = ["pair", "verdict", "products", "margin", "faults", "locus", "forward", "reverse", *_FIGURES]
+    page = Page("Primer audit")
     text = (
-        "A pair is specific if it has one product. It is undecided if a primer has over "
-        f"{AUDITED_SITES:,} sites and no second product was seen among those. Faults are the limits on designed pairs "
-        "that it is outside. Choose a pair to see its nearest miss, or its second product."
+        "A pair is specific if it has one product, of both its primers; one of a single primer is counted, but the "
+        f"verdict is no product. It is undecided if a primer has over {AUDITED_SITES:,} sites and no second product "
+        "was seen among those. Faults are the limits on designed pairs that it is outside. Choose a pair to see its "
+        "nearest miss, or its second product."
     )
-    caption = "Products of each pair" + f", for the first {_ROWS_DRAWN}" * (len(audit) > _ROWS_DRAWN) + "."
-    counts = Plot("products", lambda: plots.product_counts(audit.head(_ROWS_DRAWN)), caption)
-    sections = [Section("Pairs", [text, _DISTANCE, counts, _with_alignments(audit, columns, "audit.tsv")])]
+    page.section("Pairs", text, _DISTANCE)
+    which = f", for the first {_ROWS_DRAWN}" if len(audit) > _ROWS_DRAWN else ""
+    page.plot("products", f"Products of each pair{which}.", plots.product_counts, audit.head(_ROWS_DRAWN))
+    columns = ["pair", "verdict", "products", "margin", "faults", "locus", "forward", "reverse", *_FIGURES]
+    page.add(_with_alignments(audit, columns, "audit.tsv"))
     if len(products):
         text = f"Up to {LISTED_PRODUCTS:,} for each pair, the best matched first. A distance of 0 is a perfect match."
-        sections.append(Section("Products", [text, Table(products, "products.tsv")]))
-    narrow = int((audit["margin"] == "narrow").sum())
-    methods = f"Primer pairs were audited with wherefrom {VERSION}. {_common_methods(summary)}"
-    return Page("Primer audit", sections, methods, [_narrow(counted(narrow, "pair"))] if narrow else [])
+        page.section("Products", text, Table(products, "products.tsv"))
+    if narrow := int((audit["margin"] == "narrow").sum()):
+        page.cautions.append(_narrow(counted(narrow, "pair")))
+    page.describe(f"Primer pairs were audited with wherefrom {VERSION}.", _common_methods(summary))
+    return page
 
 
 def _with_alignments(pairs: pd.DataFrame, columns: list[str], file: str) -> Table:
     chart = text_chart([miss_alignment(row) for row in pairs.head(_ALIGNMENTS).to_dict("records")])
-    return Table(pairs[columns], file, chart, key={name: text for name, text in _KEY.items() if name in columns})
+    return Table(pairs[columns], file, chart, key=_KEY)
 
 
 def miss_alignment(pair: Mapping[Any, Any]) -> str:

@@ -12,13 +12,16 @@ from wherefrom.report.page import Section, Table
 LEFT_OUT = "left_out"
 
 
-def why_not_called(called: ArrayLike, reasons: Mapping[str, ArrayLike], otherwise: str) -> pd.Categorical:
-    """A column for a table: empty where a row is called, else the first reason that holds for it.
+def with_reasons(table: pd.DataFrame, reasons: Mapping[str, ArrayLike], otherwise: str) -> pd.DataFrame:
+    """With "why not called" after the column `called`: the first reason that holds for each row that is not.
 
-    `why_not_called(genes["called"], {"q above 0.05": genes["q"] > 0.05}, "under 2-fold")`
+    `with_reasons(genes, {"q above 0.05": genes["q"] > 0.05}, "under 2-fold")`
     """
-    holds = [np.asarray(flags, dtype=bool) for flags in (called, *reasons.values())]
-    return pd.Categorical(np.array(["", *reasons, otherwise], dtype=object)[np.select(holds, range(len(holds)), -1)])
+    holds = [np.asarray(flags, dtype=bool) for flags in (table["called"], *reasons.values())]
+    why = np.array(["", *reasons, otherwise], dtype=object)[np.select(holds, range(len(holds)), -1)]
+    table = table.copy(deep=False)
+    table.insert(table.columns.get_loc("called") + 1, "why not called", pd.Categorical(why), allow_duplicates=True)
+    return table
 
 
 def left_out_section(run: Run) -> Section:

@@ -1,7 +1,6 @@
 """The report of `regulators`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,12 +11,10 @@ from wherefrom.enrichment.regulators.network import leading_links
 from wherefrom.enrichment.regulators.signs import SIGN_FDR, WEAKEST_CORRELATION, Profiles
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE
 from wherefrom.plots.regulators import factor_profiles, network_diagram, recovery_curves
-from wherefrom.report.page import Block, Link, Page, Plot, Section, Table
-from wherefrom.report.reasons import why_not_called
+from wherefrom.report.page import Link, Page, Table
+from wherefrom.report.reasons import with_reasons
 
-_DRAWN_FACTORS = 16
-_PROFILED_FACTORS = 6
-_DRAWN_LISTS = 9
+_DRAWN_FACTORS, _PROFILED_FACTORS, _DRAWN_LISTS = 16, 6, 9
 _KEY = {
     "r": f"Correlation of the factor with its targets. A sign needs at least ±{WEAKEST_CORRELATION}.",
     "nes": "Standard deviations above the mean of all motifs. Random lists reach 3 or 4, so judge by q.",
@@ -33,25 +30,24 @@ def regulators_page(
     summary: Mapping[str, Any],
     caveat: str,
 ) -> Page:
-    sections, cautions = [], []
+    page = Page("What could drive the gene lists")
     if len(tables["network"]):
-        sections.append(Section("Network", _network_blocks(tables, profiles, caveat)))
-    sections.append(Section(summary["evidence"].capitalize(), _motif_blocks(tables, curves, summary["rule"])))
+        _network(page, tables, profiles, caveat)
+    page.section(summary["evidence"].capitalize())
+    _motifs(page, tables, curves, summary["rule"])
     if len(tables["factors"]):
-        links = [Link("network", "source")] if len(tables["network"]) else []
-        factors = Table(tables["factors"], "factors.tsv", links=links)
-        sections.append(Section("Factors", [factors]))
+        page.section("Factors", Table(tables["factors"], "factors.tsv", links=[Link("network", "source")]))
     if summary["rule"].startswith("NES"):
-        cautions.append(
+        page.cautions.append(
             "An NES cut-off is not an error rate: random lists pass it for some motifs. Check the q-values."
         )
     if not summary["has_background"]:
-        cautions.append(
+        page.cautions.append(
             "No background was given, so motifs common to all expressed genes can look enriched. Give --background "
             "with the genes that were tested."
         )
-    methods = _methods(summary, profiles is not None, (tables["network"]["basis"] == "known modes").any())
-    return Page("What could drive the gene lists", sections, methods, cautions)
+    _methods(page, summary, profiles is not None, (tables["network"]["basis"] == "known modes").any())
+    return page
 
 
 def _leading_factors(links: pd.DataFrame, count: int) -> list[str]:
@@ -61,7 +57,7 @@ def _leading_factors(links: pd.DataFrame, count: int) -> list[str]:
     return list(dict.fromkeys(ordered.loc[turn.index, "source"]))[:count]
 
 
-def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | None, caveat: str) -> list[Block]:
+def _network(page: Page, tables: Mapping[str, pd.DataFrame], profiles: Profiles | None, caveat: str) -> None:
     links, lists = tables["network"], tables["explained"]["list"].tolist()
     leading, between = leading_links(links), links[links["kind"] == "factor"]
     drawn = _leading_factors(leading, _DRAWN_FACTORS)
@@ -73,7 +69,8 @@ def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | Non
         f"line joins two factors when one is a predicted target of the other. {caveat} Factors of one family bind "
         "alike, so any of them may be the one at work. network.graphml holds the whole network for Cytoscape."
     )
-    blocks: list[Block] = [Plot("network", partial(network_diagram, among, lists), caption)]
+    page.section("Network")
+    page.plot("network", caption, network_diagram, among, lists)
     if profiles is not None:
         chosen = leading.set_index("source").loc[drawn[:_PROFILED_FACTORS]].reset_index()
         caption = (
@@ -81,20 +78,18 @@ def _network_blocks(tables: Mapping[str, pd.DataFrame], profiles: Profiles | Non
             "regulation, a factor that moves with its targets is taken as activating and one that moves against them "
             "as repressing. Where a course rises and falls, a delay could turn that, and the link is unclear."
         )
-        blocks.append(Plot("profiles", partial(factor_profiles, chosen, profiles, lists), caption))
+        page.plot("profiles", caption, factor_profiles, chosen, profiles, lists)
     shown = links.filter(dict.fromkeys(["source", "target", "sign", "q", "r", "targets", "genes", *links.columns]))
     shown = shown.replace({"basis": {"": None}}).dropna(axis=1, how="all")
     share = "The share of each list that is a predicted target of some factor. Some genes are targets by chance."
     explained = Table(tables["explained"], "explained.tsv", links=[Link("network", "target")])
-    return [*blocks, Table(shown, "network.tsv", gene_lists=["genes"], key=_KEY), share, explained]
+    page.add(Table(shown, "network.tsv", gene_lists=["genes"], key=_KEY), share, explained)
 
 
-def _motif_blocks(tables: Mapping[str, pd.DataFrame], curves: Mapping[str, pd.DataFrame], rule: str) -> list[Block]:
+def _motifs(page: Page, tables: Mapping[str, pd.DataFrame], curves: Mapping[str, pd.DataFrame], rule: str) -> None:
     genes = tables["targets"].groupby(["motif", "list"])["gene"].agg(",".join).rename("genes")
     shown = tables["motifs"].drop(columns=["p_random", "q_within", "similar_factors"], errors="ignore")
-    shown = shown.join(genes, on=["motif", "list"]).dropna(axis=1, how="all")
-    shown["why not called"] = why_not_called(shown["called"], {}, f"short of {rule}")
-    blocks: list[Block] = []
+    shown = with_reasons(shown.join(genes, on=["motif", "list"]).dropna(axis=1, how="all"), {}, f"short of {rule}")
     if not curves:
         shown = shown.drop(columns="factors").rename(columns={"motif": "factor"})
     else:
@@ -108,26 +103,26 @@ def _motif_blocks(tables: Mapping[str, pd.DataFrame], curves: Mapping[str, pd.Da
             "How quickly a list's three best motifs recover its genes, whether or not all are called. The grey "
             "band runs from the mean of all motifs to two standard deviations above it."
         )
-        blocks.append(Plot("recovery", partial(recovery_curves, drawn, names), caption))
+        page.plot("recovery", caption, recovery_curves, drawn, names)
     shown = shown.sort_values(["called", "p"], ascending=[False, True], kind="stable")
-    return [*blocks, Table(shown, "motifs.tsv", gene_lists=["genes"], key=_KEY)]
+    page.add(Table(shown, "motifs.tsv", gene_lists=["genes"], key=_KEY))
 
 
-def _methods(summary: Mapping[str, Any], measured: bool, has_modes: bool) -> str:
+def _methods(page: Page, summary: Mapping[str, Any], measured: bool, has_modes: bool) -> None:
     genes = f"{summary['genes']:,} {'tested ' if summary['has_background'] else ''}genes"
     adjusted = "adjusted by the method of Benjamini and Hochberg"
     if summary["lists"] > 1:
         adjusted = "adjusted within each list and for the number of lists (Benjamini and Bogomolov 2014)"
-    sentences = [f"Regulators were sought with wherefrom {VERSION}."]
+    page.describe(f"Regulators were sought with wherefrom {VERSION}.")
     if summary["evidence"] == "known targets":
-        sentences.append(
+        page.describe(
             f"The known targets of {counted(summary['motifs'], 'factor')} were tested for over-representation among "
             f"{genes} by the hypergeometric test, {adjusted}, and called at {summary['rule']}."
         )
     else:
         if summary["built"]:
-            sentences.append("Promoters were ranked by each motif's summed odds per base, within strata of GC content.")
-        sentences.append(
+            page.describe("Promoters were ranked by each motif's summed odds per base, within strata of GC content.")
+        page.describe(
             f"For each of {counted(summary['motifs'], 'motif')}, the area under the recovery curve was taken over the "
             f"top {100 * summary['top_share']:g}% of {genes}, as in iRegulon, and standardised across motifs (NES). "
             "Its p-value was the larger of that against random lists and, given 100 motifs or more, that against an "
@@ -135,13 +130,11 @@ def _methods(summary: Mapping[str, Any], measured: bool, has_modes: bool) -> str
             f"Motifs were called at {summary['rule']}. "
             f"Targets were the leading edge within rank {summary['max_rank']:,}."
         )
-    if has_modes:
-        sentences.append("A link took the known mode of regulation of at least two thirds of its targets.")
+    page.describe("A link took the known mode of regulation of at least two thirds of its targets.", when=has_modes)
     if measured:
-        sentences.append(
+        page.describe(
             f"Factors whose expression did not vary (by {SMALLEST_CHANGE} log2 and beyond noise) were left out. Links "
             "with no known mode were signed by the Pearson correlation between a factor and the mean standardised "
             f"expression of its targets (|r| ≥ {WEAKEST_CORRELATION}, q ≤ {SIGN_FDR}), unless that came from time "
             "courses that were not both monotone."
         )
-    return " ".join(sentences)

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from wherefrom.core.progress import progress
 from wherefrom.core.run import Run
 from wherefrom.core.version import VERSION
-from wherefrom.report.grids import flattened, grid_data, table_number
+from wherefrom.report.grids import flattened, grid_data
 from wherefrom.report.packing import packed_array, packed_bytes, packed_text, script_json
 from wherefrom.report.page import Block, Chart, Page, Plot, Table
 from wherefrom.report.reasons import LEFT_OUT, left_out_section
@@ -34,7 +34,7 @@ def render_page(page: Page, answer: str, run: Run, index: str | None = None) -> 
         "grid": _grid_library() if tables else None,
         "figures": figures,
         "chartOf": [list(charts).index(id(table.chart)) if table.chart else None for table in tables],
-        "leftOut": table_number(tables, LEFT_OUT) if run.left_out else None,
+        "leftOut": len(tables) - 1 if run.left_out else None,
     }
     kinds = sorted({f"charts/{chart.kind}.js" for chart in charts.values()})
     script = "\n".join(_asset(name) for name in (*_SCRIPTS, *kinds, "report.js"))
@@ -93,12 +93,13 @@ def _chart_data(chart: Chart, share: float) -> dict[str, Any]:
 def _figures(blocks: Sequence[Block], tables: Sequence[Table]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Each figure's image for the template, and its links for the script."""
     images, figures, tables_above = [], [], 0
+    numbers = {table.name: number for number, table in reversed(list(enumerate(tables)))}
     last = sum(table.name != LEFT_OUT for table in tables) - 1
     with progress("Drawing the report", len(blocks)) as advance:
         for block in blocks:
             tables_above += isinstance(block, Table)
             if isinstance(block, Plot):
-                target = table_number(tables, block.table) if block.table else min(tables_above, last)
+                target = numbers.get(block.table, -1) if block.table else min(tables_above, last)
                 image, links = _figure(block, tables[target] if target >= 0 else None)
                 images.append(image)
                 figures.append({"name": block.name, "table": target, **links})
@@ -112,11 +113,9 @@ def _figure(plot: Plot, table: Table | None) -> tuple[dict[str, Any], dict[str, 
 
     figure = plot.figure()
     image = {"png": base64.b64encode(as_png(figure)).decode("ascii"), "width": screen_width(figure)}
-    if table is None:
-        return image, {"areas": [], "points": None}
     names, shares = linked_points(figure)
     points = None
-    if len(names):
+    if table and len(names):
         first = pd.Series(range(len(table.frame)), index=table.frame.iloc[:, 0].astype(str))
         rows = first[~first.index.duplicated()].reindex(names).to_numpy(dtype=float)
         kept = np.flatnonzero(~np.isnan(rows) & ((shares >= 0) & (shares <= 1)).all(axis=1))

@@ -87,8 +87,11 @@ class Result(Findings):
                 page = self.page()
                 if report:
                     (staging / "report.html").write_text(render_page(page, self.answer, self.run, index), "utf-8")
-                for plot in page.plots().values() if formats else ():
-                    plot.save(staging / "figures", formats)
+                if formats:
+                    from wherefrom.plots.style import save
+
+                    for name, plot in page.plots().items():
+                        save(plot.figure(), staging / "figures", name, formats)
         return folder
 
     def __repr__(self) -> str:

@@ -1,7 +1,6 @@
 """The report of `summarize`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,9 +13,8 @@ from wherefrom.arrays.verdicts import BLEMISH_LIMITS, NUSE_LIMITS, RLE_SPREAD_RA
 from wherefrom.core.errors import counted
 from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
-from wherefrom.report.page import Page, Plot, Section, Table
+from wherefrom.report.page import Page, Table
 
-TITLE = "Array summary and quality"
 MOST_CAUTIONS, MOST_IMAGES = 6, 24
 _POLISH = "quantile normalisation and median polish of log2 perfect-match intensities"
 _FLOOR = f"with a smooth floor of {FLOOR:g} times the background, before {_POLISH} (Becker et al. 2017)"
@@ -27,6 +25,23 @@ _KEY = {
     "median": "Of raw log2 intensity. It depends on the scanner; good is close to the other arrays.",
     "mad": "The spread of raw log2 intensity. One far under the others' marks a failed array.",
     "present": "Probesets that are detected. It depends on the tissue; replicates should agree.",
+}
+_CAPTIONS = {
+    "nuse": "Normalised unscaled standard error: how uncertain each probeset is on this array, relative to the "
+    "others. The median should stay under the dashed line. Whiskers span 5% to 95% of probesets.",
+    "rle": "Relative log expression: each probeset's distance from its median across arrays. Boxes should be "
+    "centred on zero and of similar height.",
+    "pca": f"Principal components of the most variable probesets (up to {PCA_PROBESETS:,}). Replicates should lie "
+    "together; one among another group may be mislabelled.",
+    "intensities": "A curve for each array, before any correction. Normalisation removes a shift, but not a different "
+    "shape.",
+    "mad-median": "Brightness against spread. A failed labelling lies at the lower left, a high background at the "
+    "lower right.",
+    "controls": "A line for each array, which should rise. Hybridisation controls test hybridisation, washing and "
+    "staining; amplification (poly-A) controls test the preparation of the sample.",
+    "residuals": "What the probe-level model does not explain. A sound chip is evenly pale; bubbles, scratches "
+    "and uneven washing show as red or blue patches.",
+    "images": "Raw intensity, averaged in small tiles. Patterns that every chip shares come from the layout.",
 }
 _METHODS = {
     "rma": f"RMA (Irizarry et al. 2003): convolution background correction, {_POLISH}",
@@ -40,7 +55,7 @@ _METHODS = {
     "by a signed-rank test (τ = 0.015; present at p < 0.04, marginal at p < 0.06)",
 }
 _DETECTION = (
-    " For detection, each probe was ranked among the antigenomic probes of its GC count, and a probeset's normal "
+    "For detection, each probe was ranked among the antigenomic probes of its GC count, and a probeset's normal "
     f"scores were joined by Stouffer's method with a correlation of {CORRELATION:g} (present at p < 0.04, "
     "marginal at p < 0.06)."
 )
@@ -50,88 +65,62 @@ def summarize_page(summary: Mapping[str, Any], options: Mapping[str, Any], quali
     controls = ", ".join(as_list(options["controls"])) or "tryptophan"
     how = _METHODS[summary["method"]].format(**{**options, "controls": controls})
     arrays = counted(summary["arrays"], f"{summary['chip_type']} array".strip())
-    methods = f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}."
-    methods += _DETECTION * (summary["detection"] == "background probes")
+    page = Page("Array summary and quality")
+    page.describe(f"Expression was summarised from {arrays} with wherefrom {VERSION}, using {how}.")
+    page.describe(_DETECTION, when=summary["detection"] == "background probes")
     if quality is None:
         text = "The values are in expression.tsv. Run again without --no-qc to learn whether any array is poor."
-        return Page(TITLE, [Section("Expression", [text])], methods)
-    worst = quality.qc.iloc[verdicts.worst_first(quality.qc)]
-    cautions = [
-        f"{array['verdict'].capitalize()} {name}: {array['reasons']}."
-        for name, array in worst[worst["reasons"] != ""].iterrows()
-    ]
-    if len(cautions) > MOST_CAUTIONS:
-        cautions[MOST_CAUTIONS - 1 :] = [f"The table gives the reasons for {len(cautions) - MOST_CAUTIONS + 1:,} more."]
-    advice = (
+        page.section("Expression", text)
+    else:
+        _verdicts(page, quality.qc)
+        _figures(page, quality)
+    return page
+
+
+def _verdicts(page: Page, qc: pd.DataFrame) -> None:
+    worst = qc.iloc[verdicts.worst_first(qc)]
+    for name, array in worst[worst["reasons"] != ""].iterrows():
+        page.cautions.append(f"{array['verdict'].capitalize()} {name}: {array['reasons']}.")
+    if (more := len(page.cautions) - MOST_CAUTIONS + 1) > 1:
+        page.cautions[-more:] = [f"The table gives the reasons for {more:,} more."]
+    shown = worst.filter(["verdict", "nuse_median", "rle_iqr", "blemished", "median", "mad", "present", "reasons"])
+    page.section(
+        "Verdicts",
         "Each array is judged against the others, so a fault that all share does not show. None was left out of "
         "expression.tsv. Leave out those marked distrust and summarise again, because a poor array also disturbs the "
         "normalisation of the rest. One marked check may only be a different kind of sample, and so may one that is "
-        "distrusted for its NUSE if it has no replicate here."
+        "distrusted for its NUSE if it has no replicate here.",
+        Table(shown, "qc.tsv", key=_KEY),
     )
-    shown = worst.filter(["verdict", "nuse_median", "rle_iqr", "blemished", "median", "mad", "present", "reasons"])
-    sections = [Section("Verdicts", [advice, Table(shown, "qc.tsv", key=_KEY)]), *_figures(quality)]
-    return Page(TITLE, sections, methods + _quality_methods(quality.qc), cautions)
-
-
-def _quality_methods(qc: pd.DataFrame) -> str:
     if (qc["verdict"] == "unjudged").any():
-        return " The arrays were too few to be judged against each other."
+        page.describe("The arrays were too few to be judged against each other.")
+        return
     spiked = verdicts.spiked_series(qc)
     controls = f", as well as by the spiked {' and '.join(spiked)} controls" if spiked else ""
-    return (
-        " Quality was assessed by NUSE and RLE from a robust probe-level model, by its residuals across each chip, "
+    page.describe(
+        "Quality was assessed by NUSE and RLE from a robust probe-level model, by its residuals across each chip, "
         f"and by the median and MAD of raw intensities{controls}."
     )
 
 
-def _figures(quality: ArrayQuality) -> list[Section]:
-    from wherefrom.plots import summarize as plots
+def _figures(page: Page, quality: ArrayQuality) -> None:
+    from wherefrom.plots import summarize as plots  # a report with no figure need not load matplotlib
 
     qc, fit, chosen = quality.qc, quality.fit, verdicts.worst_first(quality.qc)[:MOST_IMAGES]
-    which = f"The worst {len(chosen)} of {len(qc):,} arrays. " if len(chosen) < len(qc) else ""
-    caption = f"{which}Raw intensity, averaged in small tiles. Patterns that every chip shares come from the layout."
-    images = [Plot("images", partial(plots.chip_images, qc.iloc[chosen], quality.images[chosen]), caption)]
-    caption = "A curve for each array, before any correction. Normalisation removes a shift, but not a different shape."
-    raw = [
-        Plot("intensities", partial(plots.densities, qc, quality.densities), caption),
-        Plot(
-            "mad-median",
-            partial(plots.scatter, qc, "median", "mad", "Median raw intensity (log2)", "MAD of raw intensity (log2)"),
-            "Brightness against spread. A failed labelling lies at the lower left, a high background at the lower "
-            "right.",
-        ),
-    ]
+    if fit is not None:
+        page.section("Agreement between arrays")
+        page.plot("nuse", _CAPTIONS["nuse"], plots.boxes, qc, fit.nuse_boxes, "NUSE", 1, NUSE_LIMITS[0])
+        page.plot("rle", _CAPTIONS["rle"], plots.boxes, qc, fit.rle_boxes, "RLE (log2)", 0)
+        labels = {"pc1": f"PC1 ({fit.explained[0]:.0%})", "pc2": f"PC2 ({fit.explained[1]:.0%})"}
+        page.plot("pca", _CAPTIONS["pca"], plots.scatter, qc, labels)
+    page.section("Raw intensities")
+    page.plot("intensities", _CAPTIONS["intensities"], plots.densities, qc, quality.densities)
+    labels = {"median": "Median raw intensity (log2)", "mad": "MAD of raw intensity (log2)"}
+    page.plot("mad-median", _CAPTIONS["mad-median"], plots.scatter, qc, labels)
     if series := verdicts.series_on_chip(qc):
-        caption = (
-            "A line for each array, which should rise. Hybridisation controls test hybridisation, washing and "
-            "staining; amplification (poly-A) controls test the preparation of the sample."
-        )
-        raw.append(Plot("controls", partial(plots.controls, qc, series), caption))
-    if fit is None:
-        return [Section("Raw intensities", raw), Section("Chip images", images)]
-    residuals = Plot(
-        "residual-images",
-        partial(plots.chip_images, qc.iloc[chosen], fit.images[chosen], residuals=True),
-        f"{which}What the probe-level model does not explain. A sound chip is evenly pale; bubbles, scratches "
-        "and uneven washing show as red or blue patches.",
-    )
-    nuse = Plot(
-        "nuse",
-        partial(plots.boxes, qc, fit.nuse_boxes, "NUSE", 1, NUSE_LIMITS[0]),
-        "Normalised unscaled standard error: how uncertain each probeset is on this array, relative to the "
-        "others. The median should stay under the dashed line. Whiskers span 5% to 95% of probesets.",
-    )
-    rle = Plot(
-        "rle",
-        partial(plots.boxes, qc, fit.rle_boxes, "RLE (log2)", 0),
-        "Relative log expression: each probeset's distance from its median across arrays. Boxes should be "
-        "centred on zero and of similar height.",
-    )
-    pca = Plot(
-        "pca",
-        partial(plots.scatter, qc, "pc1", "pc2", f"PC1 ({fit.explained[0]:.0%})", f"PC2 ({fit.explained[1]:.0%})"),
-        f"Principal components of the most variable probesets (up to {PCA_PROBESETS:,}). Replicates should lie "
-        "together; one among another group may be mislabelled.",
-    )
-    agreement = Section("Agreement between arrays", [nuse, rle, pca])
-    return [agreement, Section("Raw intensities", raw), Section("Chip images", [residuals, *images])]
+        page.plot("controls", _CAPTIONS["controls"], plots.controls, qc, series)
+    page.section("Chip images")
+    which, worst = f"The worst {len(chosen)} of {len(qc):,} arrays. " if len(chosen) < len(qc) else "", qc.iloc[chosen]
+    if fit is not None:
+        page.plot("residual-images", which + _CAPTIONS["residuals"], plots.chip_images, worst, fit.images[chosen], True)
+    page.plot("images", which + _CAPTIONS["images"], plots.chip_images, worst, quality.images[chosen])

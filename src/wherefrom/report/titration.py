@@ -13,7 +13,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.differential.hypotheses import file_label
 from wherefrom.differential.titration.performance import CV_LIMIT
 from wherefrom.plots.titration import agreement_panels, evaluation_panels
-from wherefrom.report.page import Block, Page, Plot, Section, Table
+from wherefrom.report.page import Block, Link, Page, Plot, Section, Table
 
 _CURVE_TABLES = ("performance", "repeatability", "response")
 _SHOWN = ["probesets", "median_cv", "ratio_75", "95% interval", "differential", "beta_C", "beta_D"]
@@ -51,7 +51,10 @@ def _overall(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> 
         "beta_C": f"The estimated share of B in C. Near {summary['mixtures'][0]:g} is good.",
         "beta_D": f"The same in D. Near {summary['mixtures'][1]:g} is good.",
     }
-    blocks: list[Block] = [Plot("evaluation", draw, _CAPTION), replace(_measures(curves[0], ["platform"]), key=key)]
+    blocks: list[Block] = [
+        Plot("evaluation", draw, _CAPTION),
+        replace(_measures(curves[0], ["platform"]), name="overall", links=[Link("performance", "platform")], key=key),
+    ]
     ratios = {name: measures["mrna_A_over_B"] for name, measures in summary["platforms"].items()}
     if uneven := [f"{ratio:.2f} ({name})" for name, ratio in ratios.items() if abs(np.log(ratio)) > 0.1]:
         blocks.append(

@@ -1,7 +1,6 @@
 """The report of `train`."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots import train as plots
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.training.validation import LABELS, Validation
-from wherefrom.report.page import Page, Plot, Section, Table
+from wherefrom.report.page import Link, Page, Table
 
 _FITS = {
     "extended": "Log affinity was fitted by penalised least squares as pentamer effects that share strength across "
@@ -46,31 +45,35 @@ def training_page(
     summary: Mapping[str, Any],
 ) -> Page:
     folds, threshold = summary["folds"], _THRESHOLDS[summary["threshold_basis"]]
-    predicted = Plot("validation", partial(plots.predictions_figure, predictions), _VALIDATION)
-    scores = Table(tables["validation"].replace({"model": LABELS}), "validation.tsv", key=_KEY)
-    effects = Plot("effects", partial(plots.effects_figure, tables["effects"]), _EFFECTS)
-    sections = [Section("Validation", [predicted, scores]), Section("Mismatches and gaps", [effects])]
+    page = Page("Hybridisation model")
+    page.section("Validation")
+    page.plot("validation", _VALIDATION, plots.predictions_figure, predictions)
+    page.add(Table(tables["validation"].replace({"model": LABELS}), "validation.tsv", key=_KEY))
+    page.section("Mismatches and gaps")
+    page.plot("effects", _EFFECTS, plots.effects_figure, tables["effects"])
     if "background" in tables:
-        figure = partial(plots.threshold_figure, tables["background"], model.threshold)
-        sections.append(Section("Threshold", [Plot("threshold", figure, threshold)]))
+        page.section("Threshold")
+        page.plot("threshold", threshold, plots.threshold_figure, tables["background"], model.threshold)
+    page.section("LASSO")
     caption = f"Error of the published form in {folds}-fold cross-validation, as the LASSO's penalty is relaxed."
-    sections.append(Section("LASSO", [Plot("lasso", partial(plots.lasso_figure, tables["lasso"]), caption)]))
-    methods = (
-        f"The model was trained with wherefrom {VERSION}. {model.description} {_FITS[model.form].format(folds=folds)} "
-        f"Effects absent from the training probes follow nearest-neighbour free energies. {threshold}"
-    )
-    return Page("Hybridisation model", sections, methods)
+    page.plot("lasso", caption, plots.lasso_figure, tables["lasso"])
+    page.describe(f"The model was trained with wherefrom {VERSION}.", model.description)
+    page.describe(_FITS[model.form].format(folds=folds))
+    page.describe("Effects absent from the training probes follow nearest-neighbour free energies.", threshold)
+    return page
 
 
 def training_probes_page(probes: pd.DataFrame) -> Page:
-    kinds = probes["kind"].value_counts(sort=False).rename_axis("kind").reset_index(name="probes")
-    text = (
+    page = Page("Training probes")
+    page.section(
+        "Probes",
         "Order the sequences of training_probes.fa, which run 5′ to 3′. The table aligns each probe to what it will "
-        "bind. Add negative controls to the array too: train takes its threshold from them."
+        "bind. Add negative controls to the array too: train takes its threshold from them.",
+        Table(probes["kind"].value_counts(sort=False).to_frame("probes"), links=[Link("training_probes", "kind")]),
+        Table(probes[["name", "kind", "probe", "target"]], "training_probes.tsv"),
     )
-    methods = (
+    page.describe(
         f"Training probes were generated with wherefrom {VERSION} after Becker et al. (2017): for each perfect probe, "
         "every single mismatch, a deletion and an insertion at each inner position, and random double mismatches."
     )
-    table = Table(probes[["name", "kind", "probe", "target"]], "training_probes.tsv")
-    return Page("Training probes", [Section("Probes", [text, Table(kinds), table])], methods)
+    return page

@@ -62,7 +62,9 @@ def _blocks(found: ContrastCauses, shares: pd.DataFrame, prepared: Prepared, suf
     caption = "Each sample's shares, with a black mark at the group's mean. A star marks a share that differs. "
     caption += "Shares add up to one, so more of one population makes the others' shares fall."
     plot = Plot(f"shares{suffix}", partial(plots.shares_by_group, shares, labels, found.shares), caption)
-    table = Table(found.shares, "shares.tsv", name=plot.name, key=_SHARES_KEY)
+    table = Table(
+        found.shares, "shares.tsv", name=plot.name, links=[Link(f"causes{suffix}", "population")], key=_SHARES_KEY
+    )
     sections: dict[str, list[Block]] = {"Did the cells change?": [answers[0], plot, table]}
     if found.obstacle:
         return sections | {"Why do genes differ?": [Caution(found.cautions[0])]}

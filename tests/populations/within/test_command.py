@@ -211,6 +211,19 @@ def test_the_report_opens_with_the_three_answers(result):
     assert all(result.plot(name).axes for name in ("shares", "causes", "within"))
 
 
+def test_a_study_in_which_nothing_differs_has_a_report(blood, tmp_path):
+    twins = blood.samples.index[:24]
+    counts, cells = (
+        pd.concat([table.loc[twins], table.loc[twins].add_suffix("b", axis=0)])
+        for table in (blood.counts.T, blood.cells)
+    )
+    counts = counts.T + np.random.default_rng(0).poisson(5, counts.T.shape)
+    samples = pd.DataFrame({"group": np.repeat(["control", "patient"], 24)}, cells.index)
+    result = compared(blood, counts=counts, samples=samples, cells=cells)
+    assert (result.differential["cause"] == "").all()
+    assert "Why do genes differ?" in (result.write(tmp_path / "out") / "report.html").read_text(encoding="utf-8")
+
+
 def test_the_least_fold_holds_within_populations(blood, result):
     calls = compared(blood, design="~ batch + group", min_fold=3).within.query("called")
     assert 0 < len(calls) < result.within["called"].sum()
