@@ -215,6 +215,7 @@ def test_lone_sample_is_a_caution(study):
         ({}, {"within": "batch"}, OptionError, "level of each other factor"),
         ({"age": range(8)}, {"design": "~ I(age > 9)"}, InputError, "every sample the same age"),
         ({}, {"annotation": pd.DataFrame({"probeset": ["x"], "gene": ["y"]})}, InputError, "No probeset is in"),
+        ({"hour": [0, 24, 48, 120] * 2}, {"design": "~ sin(2*pi*hour/24)"}, InputError, "every sample the same hour"),
         ({}, {"min_fold": 0.58}, OptionError, "not a logarithm"),
         ({}, {"regions": "x.bed"}, OptionError, "needs --annotation"),
     ],

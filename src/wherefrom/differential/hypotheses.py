@@ -169,6 +169,8 @@ def _effect(design: Design, name: str) -> tuple[str, list[Any]]:
     rows = design.rows_at({name: points.tolist()})
     # A step or a symmetric curve is back at its first height at some points, where there is nothing to test.
     moved = points[np.abs(rows - rows[0]).max(axis=1) > 1e-9 * np.abs(rows).max()][::-1]
+    if not len(moved):
+        raise InputError(f'The design "{design.formula}" gives every sample the same {name}.')
     return f"{name} from {points[0]:g} to {moved[0]:g}", [points[0], *moved]
 
 

@@ -243,6 +243,7 @@ def test_a_programme_that_varies_between_patients_is_not_put_down_to_composition
     assert (causes == "composition").sum() <= 2
     named = placed(found.within, study)["population"]
     assert named.value_counts().idxmax() == "Neutrophils"
+    assert (named != "Neutrophils").sum() <= 10
 
 
 def test_a_change_in_cells_that_were_not_counted_is_not_placed():
