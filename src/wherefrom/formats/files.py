@@ -1,17 +1,18 @@
 """Opening users' files, compressed or not. Whatever is opened here is checksummed in `run.json`."""
 
-import codecs
 import hashlib
 import io
 import lzma
 import math
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, BinaryIO, TextIO
+from typing import IO, BinaryIO, TextIO
 
+import numpy as np
 from xopen import xopen
 
 from wherefrom.core.errors import InputError
@@ -20,7 +21,8 @@ from wherefrom.core.run import note, record_input
 PathLike = str | os.PathLike[str]
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-MAX_LINE_BYTES, _BLOCK_BYTES = 8_000_000, 1 << 17
+MAX_LINE_BYTES, _BLOCK_BYTES, _USUAL_BYTES = 8_000_000, 1 << 18, 1 << 27
+_NOT_TEXT = "{} is not text in one known encoding. In a spreadsheet, save it as CSV UTF-8 or as xlsx."
 
 
 def existing_file(path: PathLike) -> Path:
@@ -59,83 +61,104 @@ def decompressed(source: Path | IO[bytes], label: object) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_text(path: PathLike, *, errors: str = "strict") -> Iterator[TextIO]:
-    """Read text with any line ending, as UTF-8 or as Excel saves it. It can be rewound, but only to its start."""
+def refusing(problem: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's errors into this account of the problem."""
     try:
-        with open_binary(path) as stream:
-            yield io.TextIOWrapper(
-                io.BufferedReader(_Utf8Lines(stream, path, errors), _BLOCK_BYTES), "utf-8-sig", errors
-            )
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not text in one known encoding. In a spreadsheet, save it as CSV UTF-8 or as xlsx."
-        ) from error
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        raise InputError(f"{problem} ({' '.join(str(error).split())}).") from error
 
 
-class _Utf8Lines(io.RawIOBase):
-    """A text's bytes as UTF-8, refused once a line is too long to hold."""
-
-    def __init__(self, stream: BinaryIO, path: PathLike, errors: str) -> None:
-        self._stream, self._path, self._errors = stream, path, errors
-        self._blocks, self._held, self._position = self._read(), io.BytesIO(), 0
-
-    def _read(self) -> Iterator[bytes]:
-        decoder, line = None, 0
-        while block := self._stream.read(_BLOCK_BYTES):
-            last_break = block.rfind(b"\n" if b"\n" in block else b"\r")
-            line = len(block) - last_break - 1 + (line if last_break < 0 else 0)
-            if line > MAX_LINE_BYTES:
-                raise InputError(f"{self._path} has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB.")
-            # A file's first accent or µ may come late, and nothing before it tells the encoding.
-            if decoder is None and not block.isascii():
-                block += self._stream.readline(_BLOCK_BYTES)
-                decoder = codecs.getincrementaldecoder(_encoding(block, self._path))(self._errors)
-            yield decoder.decode(block).encode() if decoder else block
-
-    def readinto(self, buffer: Any) -> int:
-        while not (size := self._held.readinto(buffer)) and (block := next(self._blocks, None)) is not None:
-            self._held = io.BytesIO(block)
-        self._position += size
-        return size
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if (offset, whence) == (0, os.SEEK_SET):
-            self._blocks, self._held, self._position = self._read(), io.BytesIO(), self._stream.seek(0)
-        elif (offset, whence) != (0, os.SEEK_CUR):
-            raise io.UnsupportedOperation("text can only be rewound")
-        return self._position
-
-    def readable(self) -> bool:
-        return True
-
-    seekable = readable
+def unpacked(path: PathLike, megabytes: float = math.inf, kind: str = "", advice: str = "") -> Iterator[bytes]:
+    """The content in blocks of whole lines, refused once it passes the limit. A compressed file's size says little."""
+    stored, size = existing_file(path).stat().st_size, 0
+    with open_binary(path) as stream:
+        while block := stream.read(_BLOCK_BYTES) + stream.readline(MAX_LINE_BYTES):
+            size += len(block)
+            if max(stored, size) > megabytes * 10**6:
+                raise InputError(f"{path} is too large. {kind} may hold {megabytes:,} MB, unpacked. {advice}".rstrip())
+            yield block
 
 
-def _encoding(lines: bytes, path: PathLike) -> str:
+def refuse_larger(path: PathLike, megabytes: int, kind: str, advice: str = "") -> None:
+    for _ in unpacked(path, megabytes, kind, advice):
+        pass
+
+
+def read_bytes(path: PathLike, megabytes: int, kind: str, advice: str = "") -> bytes:
+    """Only a file of unusual size is measured before it is held."""
+    with open_binary(path) as stream:
+        if len(content := stream.read(_USUAL_BYTES)) < min(_USUAL_BYTES, megabytes * 10**6):
+            return content
+    refuse_larger(path, megabytes, kind, advice)
+    with open_binary(path) as stream:
+        return stream.read()
+
+
+@dataclass(frozen=True)
+class TextSource:
+    """Text of a known length, to be opened as often as needed."""
+
+    source: str
+    lines: int
+    open: Callable[[], AbstractContextManager[TextIO]]
+
+    @staticmethod
+    def of(content: str, source: object) -> "TextSource":
+        return TextSource(str(source), content.count("\n"), lambda: io.StringIO(content))
+
+    def read(self) -> str:
+        with self.open() as stream:
+            return stream.read()
+
+
+def text_file(path: PathLike, megabytes: int, kind: str, advice: str = "", *, errors: str = "strict") -> TextSource:
+    """A file within its limits, with any line ending, in UTF-8 or as Excel saves it."""
+    lines, sample = 0, b""
+    for block in unpacked(path, megabytes, kind, advice):
+        if len(block) == _BLOCK_BYTES + MAX_LINE_BYTES and b"\r" not in block[_BLOCK_BYTES:]:
+            raise InputError(f"{path} has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB.")
+        if not lines and b"\0" in block and _encoding(block) != "utf_16":
+            raise InputError(_NOT_TEXT.format(path))
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
+        # A file's first accent or µ may come late, and nothing before it tells the encoding.
+        if not (sample or block.isascii()):
+            sample = block
+    if (encoding := _encoding(sample)) == "cp1252":
+        note(f"Read {path} as Windows-1252 text.")
+
+    @contextmanager
+    def opened() -> Iterator[TextIO]:
+        try:
+            with open_binary(path) as stream:
+                yield io.TextIOWrapper(stream, encoding, errors)
+        except UnicodeError as error:
+            raise InputError(_NOT_TEXT.format(path)) from error
+
+    return TextSource(str(path), lines, opened)
+
+
+def text_start(path: Path) -> str:
+    """The first lines, which may tell a file's format. Looking at them does not make the file an input."""
+    with decompressed(path, path) as stream:
+        return decoded(stream.read(1 << 16) + stream.readline(1 << 16))
+
+
+def decoded(lines: bytes) -> str:
+    return io.TextIOWrapper(io.BytesIO(lines), _encoding(lines), "replace").read()
+
+
+def _encoding(lines: bytes) -> str:
+    if lines.isascii():
+        return "utf_8"
     from charset_normalizer import from_bytes
 
     # A table has too few words to judge by, so the first encoding that fits wins. A line of UTF-16 lacks a last byte.
     fitting = from_bytes(lines + b"\0" * (len(lines) % 2), cp_isolation=_ENCODINGS, threshold=math.inf)
     encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index, default="utf_8")
-    if encoding == "cp1252":
-        note(f"Read {path} as Windows-1252 text.")
-    return encoding
-
-
-def refuse_larger(path: PathLike, megabytes: int, kind: str, advice: str = "") -> None:
-    """The limit applies to the unpacked content, of which a compressed file's size says little."""
-    limit, size = megabytes * 10**6, existing_file(path).stat().st_size
-    if size > limit or holds_more(path, b"", limit):
-        raise InputError(f"{path} is too large. {kind} may hold {megabytes:,} MB, unpacked. {advice}".rstrip())
-
-
-def holds_more(path: PathLike, mark: bytes, most: int) -> bool:
-    """Whether the unpacked content has more than `most` of a byte, or of all bytes if `mark` is empty."""
-    count = 0
-    with open_binary(path) as stream:
-        while count <= most and (block := stream.read(1 << 18)):
-            count += block.count(mark) if mark else len(block)
-    return count > most
+    return "utf_8_sig" if encoding == "utf_8" else encoding
 
 
 def checksum(path: Path) -> str:

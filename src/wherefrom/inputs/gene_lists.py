@@ -20,8 +20,8 @@ from wherefrom.formats.files import plain_name
 from wherefrom.formats.genes.gene_lists import called_rows, lists_in
 from wherefrom.formats.genes.gmt import read_gmt
 from wherefrom.formats.genes.id_tables import holds_ids, read_id_table
+from wherefrom.formats.tables.columns import looks_numeric
 from wherefrom.formats.tables.gene_ids import joined_symbols
-from wherefrom.formats.tables.numbers import looks_numeric
 from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs.upstream_lists import find_upstream
 

@@ -10,8 +10,9 @@ import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted
 from wherefrom.core.findings import Findings
+from wherefrom.formats.tables.columns import find_column
 from wherefrom.formats.tables.expression import ExpressionSource
-from wherefrom.formats.tables.table import TableSource, find_column, read_table
+from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.annotations import load_annotation, outputs_of, summary_method
 
 

@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -19,8 +18,9 @@ from wherefrom.core.types import Floats
 from wherefrom.formats.genes.gene_lists import called_rows
 from wherefrom.formats.tables.expression import read_expression
 from wherefrom.formats.tables.gene_ids import tidy_genes
+from wherefrom.formats.tables.h5ad import is_anndata
 from wherefrom.formats.tables.matrices import Matrix
-from wherefrom.formats.tables.single_cells import Atlas, atlas_of, is_atlas, open_atlas, stored_values
+from wherefrom.formats.tables.single_cells import Atlas, is_atlas, open_atlas, stored_values
 from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.cell_labels import CellLabels, Labels
 from wherefrom.populations.deconvolve.pooling import PooledReads
@@ -42,19 +42,16 @@ class ReferenceOptions:
 
 
 def load_reference(source: ReferenceSource, options: ReferenceOptions) -> PopulationReference:
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if options.layer is not None and not (hasattr(source, "obs_names") or (path and path.suffix.lower() == ".h5ad")):
+    if options.layer is not None and not is_anndata(source):
         raise OptionError("--reference-layer applies only to an h5ad file or an AnnData.")
     if (made := find_outputs(source)) and "expression" not in made.tables:
         reference = _from_assign(made)
-    elif hasattr(source, "obs_names"):
-        reference = _pooled(atlas_of(source, options.layer), options)
-    elif path and is_atlas(path):
-        with open_atlas(path, options.layer) as atlas:
+    elif is_atlas(source):
+        with open_atlas(source, options.layer) as atlas:
             reference = _pooled(atlas, options)
     else:
         table = source.tables()["expression"] if isinstance(source, Findings) else source
-        reference = _from_table(read_expression(table), options, in_memory=path is None)
+        reference = _from_table(read_expression(table), options, in_memory=not isinstance(source, str | os.PathLike))
     return _usable(reference)
 
 

@@ -8,7 +8,7 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.run import note
 from wherefrom.core.sequences import Record, spelled_like
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, refuse_larger
+from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.regions import read_regions
 from wherefrom.formats.genomic.repeat_models import read_families, read_features, read_library, read_prototypes
 from wherefrom.formats.genomic.repeats import read_repeats
@@ -17,8 +17,6 @@ from wherefrom.loci.database import Database
 from wherefrom.loci.queries import RepeatQuery, make_queries
 from wherefrom.loci.repertoires import from_exons, soft_masked
 from wherefrom.loci.routes import RepeatSources
-
-LARGEST_GENES_MB = 6_000
 
 
 def read_sources(
@@ -81,7 +79,6 @@ def read_repertoires(
 def _exons(paths: Sequence[PathLike], sources: RepeatSources, what: str) -> pd.DataFrame:
     tables = []
     for path in paths:
-        refuse_larger(path, LARGEST_GENES_MB, "A file of genes", "Keep only its exon lines.")
         tables.append(rows := read_regions(path, genes_only=True))
         if sources.sequences:
             reference = "the genome" if sources.annotation is None else "the repeats"

@@ -15,8 +15,9 @@ from wherefrom.cycles.study import TimeCourse, averaged, prepare_study, testable
 from wherefrom.enrichment.identifiers import loose_key
 from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.formats.genes.gene_lists import called_rows
+from wherefrom.formats.tables.columns import find_column
 from wherefrom.formats.tables.expression import ExpressionSource
-from wherefrom.formats.tables.table import TableSource, find_column, source_of
+from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs.gene_lists import GeneSource, id_table
 from wherefrom.inputs.time_design import DesignOptions, time_design
 from wherefrom.inputs.upstream_lists import find_upstream

@@ -18,7 +18,8 @@ from wherefrom.cycles.design import PERIODS, TimeDesign, indicators
 from wherefrom.cycles.rhythms import cosine_and_sine
 from wherefrom.cycles.study import averaged
 from wherefrom.cycles.times import time_points, time_values
-from wherefrom.formats.tables.table import find_column, source_of
+from wherefrom.formats.tables.columns import find_column
+from wherefrom.formats.tables.table import source_of
 from wherefrom.inputs.sheets import typed_sheet
 from wherefrom.stats.smoothing import natural_spline_basis
 

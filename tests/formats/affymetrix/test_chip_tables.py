@@ -35,6 +35,12 @@ def test_symbols_are_found_by_the_ids_measured(tmp_path, kind):
     assert symbols[measured].tolist() == ["Ab1 /// Cd2", "", "Ef3"]
 
 
+def test_a_platform_that_is_cut_short_is_refused(tmp_path):
+    (tmp_path / "table").write_text(TABLES["soft"].partition("3\tEf3")[0])
+    with pytest.raises(InputError, match="cut short"):
+        read_probeset_annotation(tmp_path / "table")
+
+
 def test_numbers_and_descriptions_are_no_symbols():
     table = pd.DataFrame({"ID": ["a", "b"], "GENE": [7157, 672], "GENE_NAME": ["tumor protein", "breast cancer"]})
     with pytest.raises(InputError, match="numbers are none"):

@@ -80,7 +80,7 @@ def test_a_truncated_cdf_is_refused(tmp_path, form, version):
 
 def test_a_large_layout_is_measured_before_it_is_read(tmp_path, monkeypatch):
     path = write_cdf(tmp_path / "small.cdf.gz", SMALL)
-    monkeypatch.setattr("wherefrom.formats.affymetrix.layouts.USUAL_LAYOUT_BYTES", 10)
+    monkeypatch.setattr("wherefrom.formats.files._USUAL_BYTES", 10)
     assert read_layout([path]).probesets == SMALL.probesets
     monkeypatch.setattr("wherefrom.formats.affymetrix.layouts.MAX_LAYOUT_MEGABYTES", 0)
     with pytest.raises(InputError, match="too large"):

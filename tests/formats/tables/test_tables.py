@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from wherefrom import InputError
 from wherefrom.core.tsv import write_tsv
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.tables.numbers import parse_numbers
+from wherefrom.formats.tables.columns import parse_numbers
 from wherefrom.formats.tables.table import read_table
 from wherefrom.inputs.expression import load_study
 
@@ -97,10 +97,11 @@ def test_workbooks(tmp_path):
     [
         (b"", "empty"),
         (b"a\tb\n1\t\x81\x8d", "one known encoding"),
+        (gzip.compress(b"BAM\1\0\0\0\0@HD\tVN:1.6\n"), "not text"),
         (gzip.compress(b"a\tb\n" * 300 + b"x" * 9_000_000), "line longer than the limit of 8 MB"),
         (gzip.compress(b"a\tb\n1\t2\n" * 99)[:-12], "cut short"),
     ],
-    ids=["empty", "encoding", "giant line", "cut short"],
+    ids=["empty", "encoding", "binary", "giant line", "cut short"],
 )
 def test_unreadable_files(tmp_path, content, message):
     (tmp_path / "t.tsv").write_bytes(content)
@@ -303,3 +304,17 @@ def test_cells_of_a_workbook_read_as_they_show(tmp_path):
 def test_numbered_samples_under_their_groups(tmp_path):
     (tmp_path / "t.csv").write_text(",WT,WT,KO\ngene,101,102,201\nA,1,2,3\nB,4,5,6\nC,7,8,9\n")
     assert list(read_table(tmp_path / "t.csv")) == ["gene", "101", "102", "201"]
+
+
+def test_a_long_file_of_old_mac_lines_is_no_giant_line(tmp_path):
+    (tmp_path / "t.csv").write_bytes(b"id,note\r" + (b"g," + b"x" * 998 + b"\r") * 9_000)
+    assert len(read_table(tmp_path / "t.csv")) == 9_000
+    with pytest.raises(InputError, match="may hold 8,000 rows"):
+        read_table(tmp_path / "t.csv", max_rows=8_000)
+
+
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_the_files_of_a_folder_may_be_saved_as_any_table(tmp_path, encoding, ending):
+    for sample in (1, 2):
+        (tmp_path / f"s{sample}.txt").write_text(f"a\t{sample}\nb\t5\nc\t7\n", encoding, newline=ending)
+    assert load_expression(tmp_path).values.loc["a"].to_dict() == {"s1": 1, "s2": 2}

@@ -19,7 +19,7 @@ from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
 from wherefrom.formats.affymetrix.binary import naming
 from wherefrom.formats.affymetrix.cel import HEADER_BYTES, parse_header, parse_intensities
-from wherefrom.formats.files import PathLike, decompressed, existing_file, open_binary, plain_name
+from wherefrom.formats.files import PathLike, decompressed, existing_file, open_binary, plain_name, refusing, unpacked
 
 ARCHIVE_ENDINGS = (".tar", ".tgz", ".zip")
 LONGEST_TEXT_LINE, CHUNK_BYTES = 64, 16 << 20
@@ -127,14 +127,14 @@ def _is_archive(name: str) -> bool:
 def _members(path: Path, stack: ExitStack) -> list[CelSource]:
     @contextmanager
     def open_member(name: str) -> Iterator[BinaryIO]:
-        try:
-            with stored[name]() as raw, decompressed(raw, f"{name} in {path}") as stream:
-                yield stream
-        except (zipfile.BadZipFile, RuntimeError) as error:  # The second is for encryption and rare compressions.
-            raise InputError(f"{name} in {path} cannot be read ({error}).") from error
+        label = f"{name} in {path}"
+        errors = zipfile.BadZipFile, RuntimeError  # The second is for encryption and rare compressions.
+        with refusing(f"{label} cannot be read", *errors), stored[name]() as raw, decompressed(raw, label) as stream:
+            yield stream
 
     stored: dict[str, Callable[[], AbstractContextManager[IO[bytes]]]]
-    try:
+    errors = tarfile.TarError, zipfile.BadZipFile, NotImplementedError
+    with refusing(f"{path} is truncated, damaged or not an archive", *errors):
         if path.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(existing_file(path)))
             stored = {name: partial(archive.open, name) for name in archive.namelist() if not name.endswith("/")}
@@ -147,8 +147,6 @@ def _members(path: Path, stack: ExitStack) -> list[CelSource]:
                 file.seek(tar.offset)  # A download cut between two members would otherwise pass for a smaller study.
                 if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                     raise tarfile.ReadError("it has no end mark")
-    except (tarfile.TarError, zipfile.BadZipFile, NotImplementedError) as error:
-        raise InputError(f"{path} is truncated, damaged or not an archive ({error}).".replace("\n", " ")) from error
     return [CelSource(PurePosixPath(name).name, f"{name} in {path}", partial(open_member, name)) for name in stored]
 
 
@@ -159,15 +157,7 @@ def _tar_member(path: Path, member: tarfile.TarInfo) -> Iterator[IO[bytes]]:
 
 
 def _unpack(path: Path, target: Path) -> Path:
-    target.touch()
-    with open_binary(path) as stream:
-        while chunk := stream.read(CHUNK_BYTES):
-            try:
-                with target.open("ab") as copy:
-                    copy.write(chunk)
-            except OSError as error:
-                raise InputError(
-                    f"{path} cannot be unpacked in {tempfile.gettempdir()} ({error.strerror}). "
-                    "Set TMPDIR to a folder with more room, or give the plain tar file."
-                ) from error
+    problem = f"{path} cannot be unpacked in {tempfile.gettempdir()}. Set TMPDIR to a folder with more room, or give"
+    with refusing(f"{problem} the plain tar file", OSError), target.open("wb") as copy:
+        copy.writelines(unpacked(path))
     return target

@@ -6,7 +6,8 @@ import pandas as pd
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.samples import match_names
 from wherefrom.core.types import Flags
-from wherefrom.formats.tables.table import TableSource, find_column, read_table, source_of
+from wherefrom.formats.tables.columns import find_column
+from wherefrom.formats.tables.table import TableSource, read_table, source_of
 
 _DETECTED = {"p": True, "present": True, "m": True, "marginal": True, "a": False, "absent": False}
 

@@ -13,10 +13,9 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.formats.affymetrix import cdf, pgf, rda
 from wherefrom.formats.affymetrix.binary import naming
-from wherefrom.formats.files import PathLike, open_binary, plain_name, refuse_larger
+from wherefrom.formats.files import PathLike, open_binary, plain_name, read_bytes
 
 MAX_LAYOUT_MEGABYTES = 1024
-USUAL_LAYOUT_BYTES = 1 << 27  # Only a larger file is measured before it is read.
 START_BYTES = 1 << 16
 # What marks each kind of file near its start. The first match decides.
 SIGNATURES = {
@@ -97,11 +96,7 @@ def _read_library(paths: dict[str, Path]) -> Layout:
 
 
 def _content(path: Path) -> bytes:
-    with open_binary(path) as stream:
-        content = stream.read(USUAL_LAYOUT_BYTES)
-        if len(content) == USUAL_LAYOUT_BYTES:
-            refuse_larger(path, MAX_LAYOUT_MEGABYTES, "A layout file")
-            content += stream.read()
+    content = read_bytes(path, MAX_LAYOUT_MEGABYTES, "A layout file")
     if content.startswith(cdf.BINARY_MAGIC) or b"\n" in content:
         return content
     return content.replace(b"\r", b"\n")

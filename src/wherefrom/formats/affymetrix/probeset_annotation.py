@@ -1,9 +1,7 @@
 """What is known of each probeset: `design`'s tables, or a chip's table as the vendor (NetAffx) or GEO writes it."""
 
-import io
 import os
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +11,10 @@ from wherefrom.core.errors import InputError, listing
 from wherefrom.core.numbers import MISSING
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, one_spelling
-from wherefrom.formats.files import PathLike, open_text
-from wherefrom.formats.tables import table as tables
-from wherefrom.formats.tables.numbers import parse_numbers
-from wherefrom.formats.tables.table import TableSource, find_column, require_column, source_of
+from wherefrom.formats.tables.columns import find_column, parse_numbers, require_column
+from wherefrom.formats.tables.geo import read_platform
+from wherefrom.formats.tables.table import TableSource, read_table, source_of
 
-_LARGEST_PLATFORM_MB = 600
 # The surest first: at GEO, GENE may hold Entrez numbers and GENE_NAME a description.
 _SYMBOL_COLUMNS = (
     "symbol", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol", "geneassignment", "ilmngene", "gene", "genename",
@@ -136,27 +132,10 @@ def _gene_symbols(table: pd.DataFrame) -> pd.Series:
 
 def read_chip_table(source: TableSource, name: str) -> pd.DataFrame:
     """Any table, or the platform's in a SOFT file of GEO. Of a gene_assignment only the symbols are kept."""
-    table = _soft_table(source) if tables.is_text_file(source) else None
-    table = tables.read_table(source, name=name) if table is None else table
+    table = read_table(source, name=name) if (platform := read_platform(source)) is None else platform
     if column := find_column(table, "gene_assignment"):
         table[column] = table[column].map(_assigned)
     return table
-
-
-def _soft_table(path: PathLike) -> pd.DataFrame | None:
-    """Thousands of lines about the platform may come before it, and every sample's table after it."""
-    with open_text(path) as stream:
-        lines = enumerate(stream, 1)
-        preamble = takewhile(lambda numbered: numbered[1].startswith(("^", "!", "#")), lines)
-        start = next((number for number, line in preamble if line.startswith("!platform_table_begin")), 0)
-        if not start:
-            return None
-        text = io.StringIO("\n" * start)
-        text.seek(start)
-        for _, line in takewhile(lambda numbered: not numbered[1].startswith("!platform_table_end"), lines):
-            if text.write(line) and text.tell() > _LARGEST_PLATFORM_MB * 10**6:
-                raise InputError(f"{path} is too large. A platform's table may hold {_LARGEST_PLATFORM_MB} MB.")
-    return tables.parse_table(text, str(path), lines_before=start)
 
 
 def _assigned(cell: str) -> str:

@@ -11,8 +11,8 @@ from wherefrom.core.run import left_out, note
 from wherefrom.core.samples import name_key, natural_order, one_spelling, resolve_names
 from wherefrom.core.types import Flags, Floats
 from wherefrom.formats.genes.id_tables import INFINITE, LIST_COLUMNS, holds_ids, holds_scores
-from wherefrom.formats.tables.numbers import parse_numbers
-from wherefrom.formats.tables.table import MISSING, find_column, source_of
+from wherefrom.formats.tables.columns import find_column, parse_numbers
+from wherefrom.formats.tables.table import MISSING, source_of
 
 MOST_LISTS = 2000
 _YES, _NO = ["TRUE", "YES", "1"], ["FALSE", "NO", "0"]

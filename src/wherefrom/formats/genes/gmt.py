@@ -8,7 +8,7 @@ from collections import Counter
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import GeneSets, term_table
 from wherefrom.core.run import note
-from wherefrom.formats.files import PathLike, open_text, plain_name, refuse_larger
+from wherefrom.formats.files import PathLike, plain_name, text_file
 from wherefrom.formats.genes.id_tables import kind_of_ids
 from wherefrom.formats.tables.table import MISSING
 
@@ -20,9 +20,8 @@ _ENRICHR_WEIGHT = re.compile(r",[\d.]+(?=\t|$)")
 
 def read_gmt(path: PathLike) -> GeneSets:
     """One set a line: id, description if it has one, then genes."""
-    refuse_larger(path, LARGEST_GMT_MB, "A GMT file")
-    with open_text(path) as stream:
-        lines = [line for line in stream.read().split("\n") if line.strip(' \t,;"') and not line.startswith("#")]
+    lines = text_file(path, LARGEST_GMT_MB, "A GMT file").read().split("\n")
+    lines = [line for line in lines if line.strip(' \t,;"') and not line.startswith("#")]
     if lines and lines[0].startswith("!gaf"):
         raise InputError(f"{path} is a GAF file. Give it as --annotations, with --ontology.")
     separator = next((mark for mark in "\t;," if any(line.count(mark) > 1 for line in lines[:20])), None)

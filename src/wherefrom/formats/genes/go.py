@@ -10,9 +10,10 @@ import pandas as pd
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.gene_sets import Catalogue
 from wherefrom.core.run import note
-from wherefrom.formats.files import PathLike, open_text, refuse_larger
+from wherefrom.formats.files import PathLike, refusing, text_file
 from wherefrom.formats.genes.term_tables import IdFinder, top_lines
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, is_text_file, read_headerless, read_table
+from wherefrom.formats.tables.columns import find_column
+from wherefrom.formats.tables.table import MISSING, TableSource, is_text_file, read_headerless, read_table
 
 LARGEST_OBO_MB, LARGEST_GAF_MB = 300, 1000
 _ROOTS = ("GO:0008150", "GO:0003674", "GO:0005575")
@@ -27,9 +28,7 @@ _GAF_COLUMNS = {0: "db", 1: "id", 2: "symbol", 3: "qualifier", 4: "term", 6: "ev
 
 def read_obo(path: PathLike) -> tuple[pd.DataFrame, dict[str, str], str]:
     """The live terms (term, name, namespace, parents), what other ids now stand for, and the release."""
-    refuse_larger(path, LARGEST_OBO_MB, "An ontology")
-    with open_text(path) as stream:
-        text = "\n" + stream.read()
+    text = "\n" + text_file(path, LARGEST_OBO_MB, "An ontology").read()
     rows, renamed = [], {}
     for stanza in text.split("\n["):
         tags = defaultdict(list)
@@ -57,8 +56,7 @@ def read_annotations(
     """Rows of term and gene, the gene's row in the catalogue, from a GAF or a table of genes and GO ids."""
     if is_text_file(source) and all(map(_GENE_THEN_TERMS.fullmatch, top_lines(source) or [""])):
         # Each line is as long as its gene has terms, so this is no table.
-        refuse_larger(source, LARGEST_GAF_MB, "A file of annotations")
-        with open_text(source) as stream:
+        with text_file(source, LARGEST_GAF_MB, "A file of annotations").open() as stream:
             cells = [[*re.split(r"[\s,;]", line, maxsplit=1), ""][:2] for line in stream]
         table = pd.DataFrame(cells, columns=["gene", "terms"], dtype=object)
     elif is_text_file(source) and _is_gaf(top_lines(source)):
@@ -99,24 +97,21 @@ def _table_rows(table: pd.DataFrame, name: str, find_ids: IdFinder) -> pd.DataFr
 
 
 def read_gaf(path: PathLike, without_evidence: Sequence[str] = ()) -> tuple[pd.DataFrame, Catalogue]:
-    refuse_larger(path, LARGEST_GAF_MB, "A GAF file", "Use the file of one species.")
-    problem = f"{path} is not a GAF file: it needs 15 to 17 columns between tabs, with a term in the fifth."
-    with open_text(path, errors="replace") as stream:
+    file = text_file(path, LARGEST_GAF_MB, "A GAF file", "Use the file of one species.", errors="replace")
+    problem = f"{path} is not a GAF file: it needs 15 to 17 columns between tabs, with a term in the fifth"
+    with file.open() as stream, refusing(problem, pd.errors.ParserError):
         skipped = 0
         while (line := stream.readline()) and (line.startswith("!") or not line.strip()):
             skipped += 1
         if line.count("\t") < max(_GAF_COLUMNS):
-            raise InputError(problem)
+            raise InputError(f"{problem}.")
         # The format has no quoting, and names hold stray quotes; but R quotes every text when it saves a filtered copy.
         quoting = csv.QUOTE_MINIMAL if line.startswith('"') else csv.QUOTE_NONE
         stream.seek(0)
-        try:
-            table = pd.read_csv(
-                stream, sep="\t", header=None, skiprows=skipped, usecols=list(_GAF_COLUMNS), dtype=object,
-                na_filter=False, quoting=quoting,
-            ).rename(columns=_GAF_COLUMNS)  # fmt: skip
-        except pd.errors.ParserError as error:
-            raise InputError(problem) from error
+        table = pd.read_csv(
+            stream, sep="\t", header=None, skiprows=skipped, usecols=list(_GAF_COLUMNS), dtype=object,
+            na_filter=False, quoting=quoting,
+        ).rename(columns=_GAF_COLUMNS)  # fmt: skip
     comments = [db for db in table["db"].unique() if db.startswith("!")]
     return _annotations(table[(table["term"] != "") & ~table["db"].isin(comments)], str(path), without_evidence)
 

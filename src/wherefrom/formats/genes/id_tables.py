@@ -10,15 +10,8 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.numbers import is_gap, is_number
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
-from wherefrom.formats.tables.numbers import looks_numeric
-from wherefrom.formats.tables.table import (
-    MISSING,
-    TableSource,
-    find_column,
-    read_headerless,
-    read_table,
-    source_of,
-)
+from wherefrom.formats.tables.columns import find_column, looks_numeric
+from wherefrom.formats.tables.table import MISSING, TableSource, read_headerless, read_table, source_of, with_source
 
 LIST_COLUMNS = ("list", "population", "cluster", "module")
 _LEADING_LIST_COLUMNS = ("group", "celltype", "contrast", "comparison")  # after the ids, these may describe a gene
@@ -81,9 +74,7 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
         note(f"Took {listing(ids.iloc[:headings], 3)} to be the heading of {name}.")
     if not keep.any():
         raise InputError(f"{name} holds no gene ids.")
-    table = table[keep]
-    table.attrs["source"] = name
-    return table
+    return with_source(table[keep], name)
 
 
 def _stacked(table: pd.DataFrame) -> pd.DataFrame:

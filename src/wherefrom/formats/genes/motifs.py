@@ -10,7 +10,7 @@ from wherefrom.core.run import left_out, note
 from wherefrom.core.sequences import UNKNOWN, Codes, encode
 from wherefrom.core.types import Floats
 from wherefrom.formats.fasta import read_fasta
-from wherefrom.formats.files import PathLike, open_text, refuse_larger
+from wherefrom.formats.files import PathLike, refuse_larger, text_file
 
 WIDEST_MOTIF, LONGEST_PROMOTER = 60, 100_000
 LARGEST_JASPAR_MB, LARGEST_PROMOTERS_MB = 50, 1000
@@ -18,9 +18,7 @@ LARGEST_JASPAR_MB, LARGEST_PROMOTERS_MB = 50, 1000
 
 def read_jaspar(path: PathLike) -> tuple[dict[str, Floats], pd.DataFrame]:
     """Each motif's counts (width × ACGT), and rows of motif, factor and evidence taken from its name."""
-    refuse_larger(path, LARGEST_JASPAR_MB, "A file of motifs")
-    with open_text(path) as stream:
-        preamble, *records = re.split(r"^[ \t]*>", stream.read(), flags=re.MULTILINE)
+    preamble, *records = re.split(r"(?m)^[ \t]*>", text_file(path, LARGEST_JASPAR_MB, "A file of motifs").read())
     if not records or re.search(r"^\s*[ACGT]\s*\[", preamble, re.MULTILINE):
         raise InputError(f"{path} is not a JASPAR file: each motif must start with a line like '>MA0004.1 Arnt'.")
     counts: dict[str, Floats] = {}

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted
+from wherefrom.core.errors import InputError
 from wherefrom.core.gene_sets import merge_cases
 from wherefrom.core.run import note
-from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.tables.columns import find_column, looks_numeric, parse_numbers, require_column
+from wherefrom.formats.tables.table import MISSING, TableSource, read_table, source_of, with_source, without_rows
 
 _GRAPHML_TYPES = {"f": "double", "i": "long", "b": "boolean"}
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -23,22 +23,17 @@ def read_known_targets(source: TableSource, confidence: str) -> pd.DataFrame:
     factor = require_column(table, "tf", "factor", "source_genesymbol", "source", "regulator")
     target = require_column(table, "target_genesymbol" if factor == "source_genesymbol" else "target", "gene")
     name = source_of(table)
-    if (blank := table[factor].isin(MISSING) | table[target].isin(MISSING)).any():
-        note(f"Left out {counted(int(blank.sum()), 'row')} of {name} with no factor or no target.")
-    table = table[~blank]
+    table = without_rows(table, table[factor].isin(MISSING) | table[target].isin(MISSING), "no factor or no target")
     grade = find_column(table, "confidence")
     if grade and table[grade].str.fullmatch("[A-Ea-e]").mean() > 0.5:
         trusted = table[grade].str.upper().isin(list(confidence.upper()))
-        if not trusted.all():
-            note(f"Left out {counted(int((~trusted).sum()), 'link')} of {name} with a confidence outside {confidence}.")
-        table = table[trusted]
+        table = without_rows(table, ~trusted, f"a confidence outside {confidence}", "link")
     if table.empty:
         raise InputError(f"{name} holds no factor-to-target links that can be used.")
     names = merge_cases([*table[factor], *table[target]], name)
     links = pd.DataFrame({"factor": names[: len(table)], "gene": names[len(table) :], "known_sign": _modes(table)})
     links = np.sign(links.groupby(["factor", "gene"], sort=False).mean()).replace(0, np.nan).reset_index()
-    links.attrs["source"] = name
-    return links
+    return with_source(links, name)
 
 
 def _modes(table: pd.DataFrame) -> np.ndarray:
@@ -73,8 +68,7 @@ def read_motif_factors(source: TableSource) -> pd.DataFrame:
     links = links[~links["factor"].isin(MISSING)].sort_values("evidence", kind="stable")
     links = links.drop_duplicates(["motif", "factor"])
     links["evidence"] = np.array(["direct", "orthology", "similarity"])[links["evidence"]]
-    links.attrs["source"] = source_of(table)
-    return links
+    return with_source(links, source_of(table))
 
 
 def write_network(links: pd.DataFrame, description: str, path: Path) -> None:

@@ -12,8 +12,8 @@ from pyarrow import feather
 from wherefrom.core.errors import InputError
 from wherefrom.core.gene_sets import Catalogue, Rankings
 from wherefrom.core.types import Integers
-from wherefrom.formats.files import PathLike, existing_file, open_binary, plain_name, refuse_larger
-from wherefrom.formats.tables.numbers import parse_numbers
+from wherefrom.formats.files import PathLike, existing_file, plain_name, read_bytes, refusing
+from wherefrom.formats.tables.columns import parse_numbers
 from wherefrom.formats.tables.table import read_table
 
 FORMAT_VERSION = 1
@@ -29,21 +29,14 @@ def open_rankings(source: PathLike) -> Rankings:
     path = Path(source)
     if not path.is_file() or path.stat().st_size <= _LARGEST_CHECKSUMMED:
         existing_file(path)
-    if plain_name(path) == path.name:
-        with path.open("rb") as stream:
-            content = stream.read(6)
-    else:
-        refuse_larger(path, LARGEST_PACKED_MB, "A compressed database", "Unpack it; then only parts are read.")
-        with open_binary(path) as packed:
-            content = packed.read()
-    try:
-        if content.startswith((b"FEA1", b"ARROW1")):
-            buffer = pa.py_buffer(content) if len(content) > 6 else pa.memory_map(str(path)).read_buffer()
-            rankings = _from_feather(str(path), buffer, is_old=content.startswith(b"FEA1"))
+    with refusing(f"{path} is damaged or cut short, so download it again", pa.ArrowException, OSError):
+        if plain_name(path) == path.name:
+            buffer = pa.memory_map(str(path)).read_buffer()
         else:
-            rankings = _from_table(path)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is damaged or cut short ({error}). Download it again.") from error
+            advice = "Unpack it; then only parts are read."
+            buffer = pa.py_buffer(read_bytes(path, LARGEST_PACKED_MB, "A compressed database", advice))
+        is_feather = bytes(buffer[:6]).startswith((b"FEA1", b"ARROW1"))
+        rankings = _from_feather(str(path), buffer) if is_feather else _from_table(path)
     # A whole database is too large to checksum, so what was read of it stands for it.
     digest = hashlib.sha256()
 
@@ -55,13 +48,13 @@ def open_rankings(source: PathLike) -> Rankings:
     return replace(rankings, read=read, describe=lambda: {"bytes": size, "sha256_of_ranks_read": digest.hexdigest()})
 
 
-def _from_feather(source: str, buffer: pa.Buffer, is_old: bool) -> Rankings:
+def _from_feather(source: str, buffer: pa.Buffer) -> Rankings:
     def table(columns: list[int] | None) -> pa.Table:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of version 1
             return feather.read_table(buffer, columns, use_threads=False)
 
     # Version 1 is never compressed, so its mapped table costs nothing until a column is touched.
-    schema = table(None).schema if is_old else pa.ipc.open_file(buffer).schema
+    schema = table(None).schema if bytes(buffer[:4]) == b"FEA1" else pa.ipc.open_file(buffer).schema
     if (schema.metadata or {}).get(_VERSION_KEY, b"1") != str(FORMAT_VERSION).encode():
         raise InputError(f"{source} was written by a newer wherefrom. Upgrade to use it.")
     names = schema.names

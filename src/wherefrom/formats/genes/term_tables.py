@@ -12,9 +12,10 @@ from wherefrom.core.errors import InputError
 from wherefrom.core.gene_sets import Catalogue, GeneSets, term_table
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, natural_order, one_spelling
-from wherefrom.formats.files import PathLike, open_text, plain_name
+from wherefrom.formats.files import plain_name
 from wherefrom.formats.genes.id_tables import has_a_list_in_each_column, names_ids
-from wherefrom.formats.tables.table import MISSING, TableSource, find_column, is_text_file, read_headerless, read_table
+from wherefrom.formats.tables.columns import find_column
+from wherefrom.formats.tables.table import MISSING, TableSource, is_text_file, read_headerless, read_table, start_of
 
 IdFinder = Callable[[pd.DataFrame], str]  # which of a table's columns holds the gene ids
 # Headings of the column that names a row's set, the surest first.
@@ -72,10 +73,8 @@ def is_term_table(source: TableSource) -> bool:
     return len(body) > body.shape[1] == len(rows[0]) and has_a_list_in_each_column(body)
 
 
-def top_lines(path: PathLike) -> list[str]:
-    with open_text(path, errors="replace") as stream:
-        lines = stream.read(1 << 16).split("\n")
-    return [line for line in lines[:-1] or lines if line.strip() and not line.startswith("#")][:200]
+def top_lines(source: TableSource) -> list[str]:
+    return [line for line in start_of(source).split("\n") if line.strip() and not line.startswith("#")][:200]
 
 
 def read_term_table(source: TableSource, name: str, find_ids: IdFinder) -> GeneSets:

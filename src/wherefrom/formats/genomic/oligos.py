@@ -9,8 +9,9 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError
 from wherefrom.formats.fasta import is_fasta, read_fasta
-from wherefrom.formats.files import holds_more, refuse_larger
-from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, require_column, source_of
+from wherefrom.formats.files import unpacked
+from wherefrom.formats.tables.columns import find_column, require_column
+from wherefrom.formats.tables.table import TableSource, is_text_file, read_table, source_of, with_source
 
 ProbeSource: TypeAlias = TableSource | Mapping[str, str] | pd.Series | list[str] | tuple[str, ...]
 
@@ -36,7 +37,7 @@ def read_oligos(source: TableSource, *, name: str) -> pd.DataFrame:
     if (faulty := ~oligos["sequence"].str.fullmatch("[ACGT]+")).any():
         probeset, sequence = oligos[faulty].iloc[0]
         raise InputError(f"{label}: a probe of {probeset} is '{sequence[:60]}'; only A, C, G and T can be used.")
-    return oligos.reset_index(drop=True)
+    return with_source(oligos.reset_index(drop=True), label)
 
 
 def read_probe_list(source: ProbeSource) -> pd.DataFrame:
@@ -68,13 +69,10 @@ def tidy_sequences(column: pd.Series) -> list[str]:
 def _read(source: TableSource, name: str, most: int, megabytes: int, advice: str) -> tuple[pd.DataFrame, str]:
     """The table, and its column of sequences. A file of sequences, each perhaps after its name, needs no header."""
     if is_text_file(source) and is_fasta(source):
-        refuse_larger(source, megabytes, "A FASTA file of probes", advice)
-        if holds_more(source, b">", most):
+        if sum(block.count(b">") for block in unpacked(source, megabytes, "A FASTA file of probes", advice)) > most:
             raise InputError(f"{source} has too many probes. One run takes {most:,}.")
         records = ((record.name, record.letters.decode()) for record in read_fasta(source))
-        table = pd.DataFrame(records, columns=["name", "sequence"], dtype=object)
-        table.attrs["source"] = str(source)
-        return table, "sequence"
+        return with_source(pd.DataFrame(records, columns=["name", "sequence"], dtype=object), source), "sequence"
     table = read_table(source, name=name, max_rows=most)
     if not isinstance(source, pd.DataFrame) and table.shape[1] <= 2 and _OLIGO.fullmatch(table.columns[-1]):
         table = read_table(source, header=False, max_rows=most)

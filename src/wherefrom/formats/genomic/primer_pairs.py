@@ -8,7 +8,8 @@ from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.formats.fasta import is_fasta
 from wherefrom.formats.genomic.oligos import read_probe_list, tidy_sequences
-from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, source_of
+from wherefrom.formats.tables.columns import find_column
+from wherefrom.formats.tables.table import TableSource, is_text_file, read_table, source_of
 
 MOST_PAIRS, SHORTEST_PRIMER, LONGEST_PRIMER = 100_000, 15, 60
 _WORDS = {"forward": "forward|fwd|fw|for|f|left|sense", "reverse": "reverse|rev|rv|r|right|antisense"}

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice, starmap
+from itertools import starmap
 from urllib.parse import unquote
 
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.samples import name_key
-from wherefrom.formats.files import PathLike, holds_more, open_text
+from wherefrom.formats.files import PathLike, TextSource, text_file
 from wherefrom.formats.genomic.gff import LABELS, gather_loci, parse_feature
-from wherefrom.formats.tables.table import find_column, is_text_file, read_table
+from wherefrom.formats.tables.columns import find_column
+from wherefrom.formats.tables.table import is_text_file, read_table, start_of
 
 COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "line")
-MOST_LINES = 20_000_000
+MOST_LINES, LARGEST_MB = 20_000_000, 6_000
 
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "−": "-", "-1": "-", ".": ".", "?": ".", "*": ".", "": "."}
 _HEADINGS = {
@@ -38,22 +39,28 @@ def read_regions(path: PathLike, *, genes_only: bool = False) -> pd.DataFrame:
     """
     if not is_text_file(path) or _is_table(path):
         return frame_regions(read_table(path))
-    if holds_more(path, b"\n", MOST_LINES):
-        raise InputError(f"{path} is too large. A BED, GTF or GFF file may have {MOST_LINES:,} lines.")
-    first = next(_data_lines(path), None)
+    text = regions_file(path)
+    first = next(_data_lines(text), None)
     if first is None:
         raise InputError(
             f"{path} holds no regions. BED lines start with a sequence name, a start and an end; "
             "GTF and GFF lines have nine tab-separated columns."
         )
     if _is_feature(first[1]):
-        loci = gather_loci(list(starmap(parse_feature, read_gff_lines(path))), genes_only=genes_only)
+        loci = gather_loci(list(starmap(parse_feature, read_gff_lines(text))), genes_only=genes_only)
         rows = [(*part[:4], locus, *part.labels, 0) for locus, parts in loci for part in parts]
     else:
-        rows = list(_bed_rows(path))
+        rows = list(_bed_rows(text))
     if not rows:
         raise InputError(f"{path} holds no genes, exons or other named features.")
     return pd.DataFrame(rows, columns=list(COLUMNS))
+
+
+def regions_file(path: PathLike) -> TextSource:
+    text = text_file(path, LARGEST_MB, "A BED, GTF or GFF file", "Keep only its exon lines.")
+    if text.lines > MOST_LINES:
+        raise InputError(f"{path} is too large. A BED, GTF or GFF file may have {MOST_LINES:,} lines.")
+    return text
 
 
 def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
@@ -82,9 +89,8 @@ def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _is_table(path: PathLike) -> bool:
     """Whether a file's header names the columns of regions, in an order that is neither BED's nor GTF's."""
-    with open_text(path) as stream:
-        top = [[name_key(field) for field in _split(line)] for line in islice(stream, _HEADER_LINES)]
-    for keys in top:
+    for line in start_of(path).split("\n")[:_HEADER_LINES]:
+        keys = list(map(name_key, _split(line)))
         chrom, start, end, strand, name = (
             next((keys.index(key) for key in headings if key in keys), None) for headings in _HEADINGS.values()
         )
@@ -94,10 +100,10 @@ def _is_table(path: PathLike) -> bool:
     return False
 
 
-def _data_lines(path: PathLike) -> Iterator[tuple[int, list[str]]]:
+def _data_lines(text: TextSource) -> Iterator[tuple[int, list[str]]]:
     """Split lines into fields, passing over comments and any track lines, titles or column names at the top."""
     started = False
-    with open_text(path) as stream:
+    with text.open() as stream:
         for number, line in enumerate(stream, 1):
             if line[0] in "#>tb \t\n,;":
                 if line.startswith(("##FASTA", ">")):
@@ -151,13 +157,13 @@ def _place(fields: list[str], first_base: int, number: int, path: PathLike) -> t
     return chrom, start, end, _STRANDS[strand]
 
 
-def _bed_rows(path: PathLike) -> Iterator[tuple[object, ...]]:
-    for number, given in _data_lines(path):
+def _bed_rows(file: TextSource) -> Iterator[tuple[object, ...]]:
+    for number, given in _data_lines(file):
         if len(given) < 3:
-            raise InputError(f"{path}, line {number}: a BED line needs a sequence name, a start and an end.")
+            raise InputError(f"{file.source}, line {number}: a BED line needs a sequence name, a start and an end.")
         fields = given + [""] * (16 - len(given))
         strand = fields[5] or next((field for field in fields[4:2:-1] if field in ("+", "-")), "")
-        chrom, start, end, strand = _place([*fields[:3], strand], 0, number, path)
+        chrom, start, end, strand = _place([*fields[:3], strand], 0, number, file.source)
         name = f"{chrom}:{start}-{end}" if fields[3] in ("", ".", "+", "-") else fields[3]
         blocks = [(start, end)]
         if fields[9].isdigit():  # BED12, unless these columns hold something else
@@ -171,10 +177,10 @@ def _bed_rows(path: PathLike) -> Iterator[tuple[object, ...]]:
             yield chrom, *block, strand, name, *labels, regions[index] if labelled else "", number
 
 
-def read_gff_lines(path: PathLike) -> Iterator[tuple[tuple[str, int, int, str], str, str]]:
+def read_gff_lines(file: TextSource) -> Iterator[tuple[tuple[str, int, int, str], str, str]]:
     """Each line's zero-based place, its type and its ninth column."""
-    for number, fields in _data_lines(path):
+    for number, fields in _data_lines(file):
         if len(fields) < 8:
-            raise InputError(f"{path}, line {number}: a GTF or GFF line has nine tab-separated columns.")
-        place = _place([_sequence_name(fields[0]), fields[3], fields[4], fields[6]], 1, number, path)
+            raise InputError(f"{file.source}, line {number}: a GTF or GFF line has nine tab-separated columns.")
+        place = _place([_sequence_name(fields[0]), fields[3], fields[4], fields[6]], 1, number, file.source)
         yield place, fields[2], " ".join(fields[8:])

@@ -11,7 +11,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, require
 from wherefrom.core.sequences import Codes, encode
 from wherefrom.formats.fasta import is_fasta, read_fasta
-from wherefrom.formats.files import PathLike, open_text, refuse_larger
+from wherefrom.formats.files import PathLike, TextSource, refuse_larger, refusing, text_file
 from wherefrom.formats.genomic.gff import feature_attributes
 from wherefrom.formats.genomic.regions import read_gff_lines
 from wherefrom.formats.tables.table import TableSource, read_table, source_of
@@ -79,8 +79,8 @@ def read_prototypes(path: PathLike) -> Iterator[tuple[str, str, Codes, Any]]:
     if is_fasta(path):
         refuse_larger(path, LARGEST_PROTOTYPES_MB, "A file of prototypes", "Is it the genome?")
         return _sequences(path)
-    refuse_larger(path, LARGEST_LIBRARY_MB, "A file of profiles", "Keep those of your species.")
-    return _profiles(path)
+    advice = "Keep those of your species."
+    return _profiles(text_file(path, LARGEST_LIBRARY_MB, "A file of profiles", advice, errors="replace"))
 
 
 def _sequences(path: PathLike) -> Iterator[tuple[str, str, Codes, None]]:
@@ -91,11 +91,10 @@ def _sequences(path: PathLike) -> Iterator[tuple[str, str, Codes, None]]:
         yield name, classification or (described[0] if described else ""), encode(record.letters), None
 
 
-def _profiles(path: PathLike) -> Iterator[tuple[str, str, Codes, Any]]:
+def _profiles(file: TextSource) -> Iterator[tuple[str, str, Codes, Any]]:
     """Dfam gives the class in comments, which pyhmmer does not keep."""
     plan7 = require("pyhmmer", extra="hmmer").plan7
-    with open_text(path, errors="replace") as stream:
-        text = stream.read()
+    path, text = file.source, file.read()
     if not re.match(r"\s*HMMER3", text):
         raise InputError(f"{path} is neither FASTA nor a HMMER3 text file of profiles.")
     if not text[-100:].rstrip().endswith("//"):
@@ -104,10 +103,8 @@ def _profiles(path: PathLike) -> Iterator[tuple[str, str, Codes, Any]]:
         header = profile[0].partition("\nHMM ")[0]
         fields = dict(re.findall(r"(?m)^(?:CC\s+)?(NAME|Type|SubType):?[ \t]+(\S+)", header))
         name, _, classification = fields.pop("NAME", "?").partition("#")
-        try:
+        with refusing(f"{path}: profile {name} cannot be read", ValueError, EOFError):
             hmm = plan7.HMMFile(io.BytesIO(profile[0].encode() + b"\n")).read()
-        except (ValueError, EOFError) as error:
-            raise InputError(f"{path}: profile {name} cannot be read ({error}).") from error
         if not hmm.alphabet.is_nucleotide():
             raise InputError(f"{path}: {name} is a protein profile; DNA profiles, such as Dfam's, are needed.")
         consensus = np.asarray(hmm.match_emissions)[1:].argmax(axis=1).astype(np.uint8)
@@ -116,9 +113,8 @@ def _profiles(path: PathLike) -> Iterator[tuple[str, str, Codes, Any]]:
 
 def read_features(path: PathLike) -> pd.DataFrame:
     """Every feature of a GFF or GTF file, zero-based. FlyBase's `Dmel\\roo\\gag` is named `gag`."""
-    refuse_larger(path, LARGEST_FEATURES_MB, "A file of features")
-    rows = []
-    for (sequence, start, end, strand), kind, text in read_gff_lines(path):
+    file, rows = text_file(path, LARGEST_FEATURES_MB, "A file of features"), []
+    for (sequence, start, end, strand), kind, text in read_gff_lines(file):
         attributes = {key.lower(): value for key, value in feature_attributes(text).items()}
         name = next(filter(None, map(attributes.get, ("gene", "name", "gene_name", "gene_id", "product"))), "")
         rows.append((sequence.partition("#")[0], kind, start, end, strand, name.rpartition("\\")[2]))

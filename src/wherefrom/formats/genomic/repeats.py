@@ -16,9 +16,9 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.threads import thread_imap
 from wherefrom.core.types import Integers
-from wherefrom.formats.files import PathLike, open_text, refuse_larger
-from wherefrom.formats.tables.numbers import parse_numbers
-from wherefrom.formats.tables.table import TableSource, find_column, is_text_file, read_table, require_column, source_of
+from wherefrom.formats.files import TextSource, text_file
+from wherefrom.formats.tables.columns import find_column, parse_numbers, require_column
+from wherefrom.formats.tables.table import TableSource, is_text_file, read_table, source_of, with_rows
 from wherefrom.formats.tables.text_columns import TextColumn
 
 
@@ -92,9 +92,11 @@ def read_repeats(*sources: TableSource) -> tuple[pd.DataFrame, str]:
 
 
 def _read(source: TableSource) -> tuple[pd.DataFrame, str]:
-    if is_text_file(source) and (found := _recognise(source)):
+    advice = "Split it by chromosome."
+    file = text_file(source, LARGEST_ANNOTATION_MB, "A repeat annotation", advice) if is_text_file(source) else None
+    if file and (found := _recognise(file)):
         layout, above = found
-        blocks = thread_imap(partial(_parse, source, layout, len(above) + 1), _blocks(source))
+        blocks = thread_imap(partial(_parse, file.source, layout, len(above) + 1), _blocks(file))
         rows, title = _stack([block for block in blocks if len(block)]), layout.title
     else:
         table = read_table(source, name="the annotation", numbers=True)
@@ -107,11 +109,10 @@ def _read(source: TableSource) -> tuple[pd.DataFrame, str]:
     return _as_fragments(rows, str(source), zero_based=title == "UCSC rmsk"), title
 
 
-def _recognise(path: PathLike) -> tuple[_Layout, list[str]] | None:
+def _recognise(file: TextSource) -> tuple[_Layout, list[str]] | None:
     """The layout and the lines above its first row. None for a table whose columns must be found by name."""
-    refuse_larger(path, LARGEST_ANNOTATION_MB, "A repeat annotation", "Split it by chromosome.")
-    above: list[str] = []
-    with open_text(path) as stream:
+    path, above = file.source, list[str]()
+    with file.open() as stream:
         for line in itertools.islice(stream, _LINES_TO_RECOGNISE):
             if line.startswith("There were no repetitive sequences"):
                 raise InputError(f"{path} holds no repeats: RepeatMasker found none.")
@@ -130,17 +131,17 @@ def _recognise(path: PathLike) -> tuple[_Layout, list[str]] | None:
     return None
 
 
-def _blocks(path: PathLike) -> Iterator[tuple[TextColumn, Integers]]:
+def _blocks(file: TextSource) -> Iterator[tuple[TextColumn, Integers]]:
     """Lines and their numbers."""
     read = 0
-    with open_text(path) as stream:
-        while text := stream.buffer.read(_BLOCK_CHARACTERS) + stream.buffer.readline():
-            lines = TextColumn.of_lines(text if b"\n" in text else text.replace(b"\r", b"\n"))
+    with file.open() as stream:
+        while text := stream.read(_BLOCK_CHARACTERS) + stream.readline():
+            lines = TextColumn.of_lines(text.encode())
             yield lines, np.arange(read + 1, read + 1 + len(lines))
             read += len(lines)
 
 
-def _parse(path: PathLike, layout: _Layout, top: int, block: tuple[TextColumn, Integers]) -> pd.DataFrame:
+def _parse(path: str, layout: _Layout, top: int, block: tuple[TextColumn, Integers]) -> pd.DataFrame:
     """The first row is on line `top`. Headers may recur below it, as they do where files were concatenated."""
     lines, numbers = block
     if layout.title == "cross_match":  # which lists alignments and much else too
@@ -192,12 +193,11 @@ def _by_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
             "a UCSC rmsk table with all its fields, or hits from Dfam or nhmmer (--dfamtblout or --tblout). "
             "Regions that need no rebuilding, as in a BED file, go straight to `design`."
         )
-    if table.empty:
-        raise InputError(f"{source_of(table)} has a header but no rows.")
     wanted = {field: names for field, names in _HEADINGS[title].items() if names not in _OPTIONAL or found[field]}
     columns = {field: require_column(table, *names.split("|")) for field, names in wanted.items()}
     numeric = {field: column for field, column in columns.items() if field not in _TEXT_FIELDS}
-    rows = pd.DataFrame(parse_numbers(table[list(numeric.values())]), table.index, list(numeric)).fillna({"score": 0})
+    numbers = parse_numbers(with_rows(table)[list(numeric.values())])
+    rows = pd.DataFrame(numbers, table.index, list(numeric)).fillna({"score": 0})
     for field in columns.keys() - numeric:
         rows[field] = pd.Categorical(table[columns[field]].astype("string").fillna("").astype(object))
     return rows, title

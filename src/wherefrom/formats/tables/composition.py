@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.composition import Composition
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_key, name_words, names_a_batch, one_spelling
 from wherefrom.core.types import Flags, Floats, Integers
+from wherefrom.formats.tables.columns import are_row_numbers, find_column, looks_numeric, parse_numbers
 from wherefrom.formats.tables.gates import from_gates, without_parents
-from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers, split_notes
+from wherefrom.formats.tables.matrices import split_notes
 from wherefrom.formats.tables.sample_sheets import by_sample
-from wherefrom.formats.tables.table import MISSING, TableSource, are_row_numbers, find_column, read_table, source_of
+from wherefrom.formats.tables.table import MISSING, TableSource, read_table, source_of, without_rows
 
 # The headings of a long table, the surest first.
 _LABELS = ("population", "celltype", "type", "stage", "substage", "label", "annotation", "class", "cluster", "variable")
@@ -104,9 +105,8 @@ def _long(table: pd.DataFrame) -> pd.DataFrame | None:
     table = table.loc[:, varies.to_numpy() >= 0.5]
     if (label := _label_column(table, samples)) is None:
         return None
-    if (unlabelled := table[label].isin(MISSING)).any():
-        note(f"Left out {counted(int(unlabelled.sum()), 'row')} of {source} with no {label}.")
-        table, samples = table[~unlabelled], samples[~unlabelled]
+    table = without_rows(table, table[label].isin(MISSING), f"no {label}")
+    samples = samples[table.index]
     (rows, sample_names), (columns, populations) = pd.factorize(samples), pd.factorize(one_spelling(table[label]))
     uses = np.unique(rows * len(populations) + columns, return_counts=True)[1]
     others = table.drop(columns=label)

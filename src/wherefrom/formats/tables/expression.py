@@ -13,18 +13,11 @@ from wherefrom.core.errors import InputError, OptionError, listing
 from wherefrom.core.expression import SCALES
 from wherefrom.core.output import read_record
 from wherefrom.core.run import note
-from wherefrom.formats.files import open_text
 from wherefrom.formats.tables.folders import own_parts, read_folder, refuse_single_sample
 from wherefrom.formats.tables.geo import is_geo, read_geo
-from wherefrom.formats.tables.h5ad import from_anndata, read_h5ad
+from wherefrom.formats.tables.h5ad import is_anndata, read_anndata
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
-from wherefrom.formats.tables.table import (
-    TableSource,
-    first_line,
-    is_text_file,
-    parse_table,
-    read_table,
-)
+from wherefrom.formats.tables.table import TableSource, is_text_file, read_table, start_of
 from wherefrom.formats.tables.transcripts import genes_of
 
 # A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
@@ -39,14 +32,13 @@ def read_expression(
     source: ExpressionSource, *, counts: bool = False, transcripts: TableSource | None = None, layer: str | None = None
 ) -> Matrix:
     """Read any supported input. Where it holds both counts and TPM, `counts` chooses."""
-    is_h5ad = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".h5ad"
-    if layer is not None and not (is_h5ad or hasattr(source, "obs_names")):
+    if layer is not None and not is_anndata(source):
         raise OptionError("--layer applies only to an h5ad file or an AnnData.")
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         if not (read_record(Path(source)) and (Path(source) / "expression.tsv").exists()):
             return read_folder(Path(source), counts=counts, transcripts=transcripts)
         source = Path(source) / "expression.tsv"
-    matrix = _read_one(source, counts, layer)
+    matrix = read_anndata(source, layer, counts) if is_anndata(source) else _read_one(source, counts)
     if transcripts is None:
         return matrix
     if matrix.scale == "log2" or (matrix.scale is None and np.nanmax(matrix.values.to_numpy()) < 40):
@@ -55,20 +47,16 @@ def read_expression(
     return replace(matrix, values=matrix.values.groupby(genes.to_numpy(), sort=False).sum(), annotation=symbols)
 
 
-def _read_one(source: ExpressionSource, counts: bool, layer: str | None) -> Matrix:
-    if hasattr(source, "obs_names"):
-        return from_anndata(source, layer=layer, counts=counts)
+def _read_one(source: ExpressionSource, counts: bool) -> Matrix:
     if not is_text_file(source):
         return _from_table(read_table(source, name="the expression table", numbers=True), counts)
     path = Path(source)
-    if path.suffix.lower() == ".h5ad":
-        return read_h5ad(path, layer=layer, counts=counts)
-    if is_geo(line := first_line(path)):
+    if is_geo(start := start_of(path)):
         return read_geo(path)
-    if line.startswith("N_unmapped"):
+    if start.startswith("N_unmapped"):
         raise InputError(f"{path} holds STAR's counts with no samples' names. Give the folder with all samples' files.")
-    if re.match(r"#1\.[23]\b", line):
-        return _read_gct(path)
+    if re.match(r"#1\.[23]\b", start):
+        return _read_gct(path, start.partition("\n")[2].partition("\n")[0])
     matrix = _from_table(read_table(path, numbers=True), counts)
     record = read_record(path.parent) if path.name == "expression.tsv" else None
     if record and path.name in record.get("files", []) and record["summary"].get("scale") in SCALES:
@@ -103,11 +91,9 @@ def _one_measure(matrix: Matrix, counts: bool) -> Matrix:
     return replace(matrix, values=values, scale="counts" if chosen == "count" else "linear", is_tpm=chosen == "tpm")
 
 
-def _read_gct(path: Path) -> Matrix:
-    with open_text(path) as stream:
-        stream.readline()
-        sizes = [int(size) for size in re.findall(r"\d+", stream.readline())]
-        table = parse_table(stream, str(path), numbers=True, lines_before=2)
+def _read_gct(path: Path, second_line: str) -> Matrix:
+    sizes = [int(size) for size in re.findall(r"\d+", second_line)]
+    table = read_table(path, numbers=True, skip=2)
     if len(sizes) not in (2, 4):
         raise InputError(f"{path} starts as a GCT file, but its second line does not give the table's size.")
     genes, samples, gene_fields, sample_fields = [*sizes, 1, 0][:4]

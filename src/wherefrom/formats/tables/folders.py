@@ -13,10 +13,10 @@ from wherefrom.core.expression import Scale
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
 from wherefrom.core.threads import thread_map
-from wherefrom.formats.files import decompressed, plain_name
+from wherefrom.formats.files import plain_name, text_start
+from wherefrom.formats.tables.columns import find_column, parse_numbers, require_column
 from wherefrom.formats.tables.matrices import Matrix
-from wherefrom.formats.tables.numbers import parse_numbers
-from wherefrom.formats.tables.table import MAX_VALUES, TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.tables.table import MAX_VALUES, TableSource, read_table, source_of
 from wherefrom.formats.tables.transcripts import genes_of
 
 
@@ -128,8 +128,8 @@ def _find_files(folder: Path) -> tuple[_Format, list[Path]]:
 
 def _start(path: Path) -> str:
     """Without opening the file as an input, since an aligner's folder also holds gigabytes that are none."""
-    with suppress(InputError), decompressed(path, path) as stream:
-        return re.sub(r"\A(#.*\n)*", "", stream.read(1 << 16).decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+    with suppress(InputError):
+        return re.sub(r"\A(#.*\n)*", "", text_start(path))
     return ""
 
 

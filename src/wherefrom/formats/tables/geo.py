@@ -1,10 +1,10 @@
-"""GEO series matrices and SOFT files (DataSets and series families)."""
+"""GEO series matrices and SOFT files (DataSets, series families and platforms)."""
 
 import csv
-import io
 import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, TextIO
 
 import pandas as pd
@@ -12,9 +12,10 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.expression import Scale
 from wherefrom.core.run import note
-from wherefrom.formats.files import PathLike, open_text, refuse_larger
+from wherefrom.formats.files import PathLike, TextSource, decoded, text_file, unpacked
+from wherefrom.formats.tables.columns import require_column
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
-from wherefrom.formats.tables.table import MAX_BYTES, parse_table, require_column
+from wherefrom.formats.tables.table import MAX_MB, read_table, start_of, with_source
 
 SampleInfo = defaultdict[str, dict[str, str]]
 _Content = tuple[Matrix | None, SampleInfo, str]  # the values, the samples, and how the values were made
@@ -23,12 +24,14 @@ _NO_VALUES = (
     "{} describes its samples but holds no expression values, as is usual for RNA-seq. "
     "Download the counts or TPM from the series' supplementary files. Give those, with this file as the sheet."
 )
+_CUT_SHORT = "{} is cut short: its table has no end line. Download it again."
+_LARGEST_PLATFORM_MB = 600
 # GEO calls any untransformed single-channel intensity a 'count'.
 _DATASET_SCALES: dict[str, Scale] = {"count": "linear", "log2 ratio": "log2"}
 
 
-def is_geo(first_line: str) -> bool:
-    return first_line.lstrip('"').upper().startswith(("!SERIES_", "!SAMPLE_", "^DATABASE", "^DATASET", "^SERIES"))
+def is_geo(start: str) -> bool:
+    return start.lstrip('"').upper().startswith(("!SERIES_", "!SAMPLE_", "^DATABASE", "^DATASET", "^SERIES"))
 
 
 def read_geo(path: PathLike) -> Matrix:
@@ -42,23 +45,40 @@ def read_geo_samples(path: Any) -> pd.DataFrame:
     """The samples as a table: their accessions, titles and characteristics."""
     info = _frame(_read(path, values=False)[1])
     table = info.rename_axis("sample" if "accession" in info else "accession").reset_index(allow_duplicates=True)
-    table.attrs["source"] = str(path)
-    return table
+    return with_source(table, path)
+
+
+def read_platform(path: Any) -> pd.DataFrame | None:
+    """The platform's table, if this is a SOFT file. Every sample's table may follow it, so the rest is not read."""
+    if not re.match(r"[!^]|(#.*\n)+[!^]", start_of(path)):
+        return None
+    content = bytearray()
+    for block in unpacked(path):
+        lines, end, _ = block.partition(b"!platform_table_end")
+        content += lines
+        if len(content) > _LARGEST_PLATFORM_MB * 10**6:
+            raise InputError(f"{path} is too large. A platform's table may hold {_LARGEST_PLATFORM_MB} MB.")
+        if end:
+            break
+    text = decoded(bytes(content))
+    if (begin := text.find("!platform_table_begin")) < 0:
+        return None
+    if not end:
+        raise InputError(_CUT_SHORT.format(path))
+    return read_table(TextSource.of(text, path), skip=text.count("\n", 0, begin) + 1)
 
 
 def _read(path: PathLike, *, values: bool) -> _Content:
-    refuse_larger(path, MAX_BYTES // 10**6, "A GEO file")
     # One file may hold submitters' descriptions in several encodings.
-    with open_text(path, errors="replace") as stream:
-        is_soft = stream.readline().startswith("^")
-        stream.seek(0)
-        return (_read_soft if is_soft else _read_series_matrix)(stream, str(path), values)
+    text = text_file(path, MAX_MB, "A GEO file", errors="replace")
+    with text.open() as stream:
+        if start_of(path).startswith("^"):
+            return _read_soft(stream, text.source, values)
+        return _read_series_matrix(stream, text, values)
 
 
-def _read_series_matrix(stream: TextIO, source: str, values: bool) -> _Content:
-    described = []
-    while (line := stream.readline()) and "!series_matrix_table_begin" not in line.lower():
-        described.append(line)
+def _read_series_matrix(stream: TextIO, file: TextSource, values: bool) -> _Content:
+    described = list(takewhile(lambda line: "!series_matrix_table_begin" not in line.lower(), stream))
     lines = [line for line in described if line.lstrip('"').startswith("!Sample_")]
     rows = [next(csv.reader([line.rstrip("\n")], delimiter="\t")) for line in lines]
     accessions = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), [])
@@ -69,9 +89,9 @@ def _read_series_matrix(stream: TextIO, source: str, values: bool) -> _Content:
     processing = "\n".join(" ".join(row[1:2]) for row in rows if row[0] == "!Sample_data_processing")
     if not values or stream.readline().startswith("!") or stream.readline()[:1] in ("!", ""):
         return None, info, processing
-    table = parse_table(stream, source, numbers=True, lines_before=len(described) + 1)
+    table = read_table(file, numbers=True, skip=len(described) + 1)
     if table.empty or table.iat[-1, 0].lower() != "!series_matrix_table_end":
-        raise InputError(f"{source} is cut short: its table has no end line. Download it again.")
+        raise InputError(_CUT_SHORT.format(file.source))
     return as_matrix(table.iloc[:-1]), info, processing
 
 
@@ -114,9 +134,9 @@ def _embedded_table(stream: TextIO, source: str) -> pd.DataFrame:
     lines: list[str] = []
     for line in stream:
         if line.startswith("!"):
-            return parse_table(io.StringIO("".join(lines)), source, numbers=True)
+            return read_table(TextSource.of("".join(lines), source), numbers=True)
         lines.append(line)
-    raise InputError(f"{source} is cut short: its table has no end line. Download it again.")
+    raise InputError(_CUT_SHORT.format(source))
 
 
 def _describe(sample: dict[str, str], key: str, text: str) -> None:

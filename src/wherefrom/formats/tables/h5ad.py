@@ -1,6 +1,9 @@
 """AnnData, in memory or as an h5ad file: samples × genes in `X` or in a layer."""
 
 import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,72 +15,93 @@ from wherefrom.core.expression import Scale
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.types import Floats
-from wherefrom.formats.files import existing_file
+from wherefrom.formats.files import existing_file, refusing
 from wherefrom.formats.tables.matrices import Matrix
 from wherefrom.formats.tables.table import MAX_VALUES
 
 _LARGEST_LOG = 30
 
 
-def read_h5ad(path: Path, *, layer: str | None, counts: bool) -> Matrix:
-    """Only the one matrix that is asked for is loaded, and only once its size is known."""
+def is_anndata(source: object) -> bool:
+    is_file = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".h5ad"
+    return is_file or hasattr(source, "obs_names")
+
+
+@contextmanager
+def opened(source: Any) -> Iterator[tuple[Any, str]]:
+    """An AnnData as it is, or an HDF5 file of which nothing is loaded yet; and its name."""
+    if hasattr(source, "obs_names"):
+        yield source, "the AnnData object"
+        return
     require("anndata", extra="h5ad")
     import h5py
-    from anndata.io import read_elem
 
-    existing_file(path)
-    try:
-        with h5py.File(path) as file:
-            parts = {name: file.get(name, {}) for name in ("layers", "obsm", "uns")}
-            parts |= {"X": file.get("X"), "raw": file.get("raw"), "obs": file["obs"], "var": file["var"]}
-            return _as_matrix(parts, read_elem, str(path), layer, counts)
-    except InputError:
-        raise
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as h5ad ({error}).") from error
+    errors = OSError, KeyError, TypeError, ValueError, AttributeError
+    with refusing(f"{source} cannot be read as h5ad or 10x data", *errors), h5py.File(existing_file(source)) as file:
+        yield file, str(source)
 
 
-def from_anndata(data: Any, *, layer: str | None, counts: bool) -> Matrix:
-    parts = {name: getattr(data, name) for name in ("X", "layers", "obsm", "uns", "obs", "var")}
-    parts["raw"] = None if data.raw is None else {"X": data.raw.X, "var": data.raw.var}
-    return _as_matrix(parts, lambda part: part, "the AnnData object", layer, counts)
+def matrices(data: Any) -> dict[str, tuple[Any, Any]]:
+    """`X`, the layers and `raw`, each with the table of its genes. A matrix on disk is read only when it is sliced."""
+    genes = _part(data, "var")
+    held = {name: (part, genes) for name, part in {"X": _part(data, "X"), **(_part(data, "layers") or {})}.items()}
+    held.setdefault("raw", (_part(data, "raw", "X"), _part(data, "raw", "var")))
+    held = {name: (_sliceable(part), own) for name, (part, own) in held.items()}
+    return {name: (matrix, own) for name, (matrix, own) in held.items() if name and getattr(matrix, "shape", None)}
 
 
-def _as_matrix(parts: dict[str, Any], load: Any, source: str, layer: str | None, counts: bool) -> Matrix:
-    held = {"X": parts["X"], **parts["layers"]}
-    held.setdefault("raw", None if parts["raw"] is None else parts["raw"]["X"])
-    held = {name: matrix for name, matrix in held.items() if name and matrix is not None and matrix_shape(matrix)}
-    name = _chosen(list(held), layer, source)
-    matrix = held[name]
-    scale: Scale | None = None
-    # pytximport keeps counts in X and TPM beside them.
-    if (
-        layer is None
-        and "abundance" in parts["obsm"]
-        and matrix_shape(parts["obsm"]["abundance"]) == matrix_shape(matrix)
-    ):
-        matrix, scale = (matrix, "counts") if counts else (parts["obsm"]["abundance"], "linear")
-        if not counts:
-            note(f'Took TPM from obsm["abundance"] of {source}.')
-    if math.prod(shape := matrix_shape(matrix)) > MAX_VALUES:
-        raise InputError(f"{source} is {shape[0]:,} × {shape[1]:,}; the limit is {MAX_VALUES:,} values.")
-    matrix = load(matrix)[:]
-    array = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float).T
+def described(data: Any, genes: Any) -> tuple[pd.DataFrame, ...]:
+    """The samples and these genes, as text columns by name."""
+    tables = (_loaded(part) for part in (_part(data, "obs"), genes))
+    return tuple(t.astype(object).where(t.notna(), "").astype(str).set_axis(t.index.astype(str)) for t in tables)
+
+
+def read_anndata(source: Any, layer: str | None, counts: bool) -> Matrix:
+    """Only the one matrix that is asked for is loaded, and only once its size is known."""
+    with opened(source) as (data, source):
+        held = matrices(data)
+        name = _chosen(list(held), layer, source)
+        matrix, genes = held[name]
+        scale: Scale | None = None
+        # pytximport keeps counts in X and TPM beside them.
+        abundance = _sliceable(_part(data, "obsm", "abundance"))
+        if layer is None and getattr(abundance, "shape", None) == matrix.shape:
+            matrix, scale = (matrix, "counts") if counts else (abundance, "linear")
+            if not counts:
+                note(f'Took TPM from obsm["abundance"] of {source}.')
+        if math.prod(matrix.shape) > MAX_VALUES:
+            raise InputError("{} is {:,} × {:,}; the limit is {:,} values.".format(source, *matrix.shape, MAX_VALUES))
+        matrix, log1p = matrix[:], _loaded(_part(data, "uns", "log1p"))
+        array = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float).T
+        samples, genes = described(data, genes)
+        values = pd.DataFrame(array, genes.index, samples.index)
     if np.isinf(array).any():
         raise InputError(f"{source} holds infinite values.")
-    if scale is None and "log1p" in parts["uns"] and _is_logged(array, name, source):
-        base = float(load(parts["uns"]["log1p"]).get("base") or math.e)
-        if base != 2:
+    if scale is None and log1p is not None and _is_logged(array, name, source):
+        if (base := float(log1p.get("base") or math.e)) != 2:
             note(f"Converted {name} of {source} to log2, since uns['log1p'] says that its base is {base:.3g}.")
-        array, scale = array * math.log2(base), "log2"
-    own_genes = name == "raw" and "raw" not in parts["layers"]
-    genes, samples = (text_frame(load(part)) for part in ((parts["raw"] if own_genes else parts)["var"], parts["obs"]))
-    return Matrix(pd.DataFrame(array, genes.index, samples.index), source, genes, scale, scale == "linear", samples)
+        values, scale = values * math.log2(base), "log2"
+    return Matrix(values, source, genes, scale, scale == "linear", samples)
 
 
-def matrix_shape(matrix: Any) -> tuple[int, ...]:
-    """A sparse matrix on disk keeps its shape as an attribute."""
-    return tuple(map(int, getattr(matrix, "shape", None) or getattr(matrix, "attrs", {}).get("shape", ())))
+def _part(data: Any, *path: str) -> Any:
+    """An AnnData has as attributes what its file has as keys. None if there is no such part."""
+    for name in path:
+        data = data.get(name) if isinstance(data, Mapping) else getattr(data, name, None)
+    return data
+
+
+def _sliceable(part: Any) -> Any:
+    from anndata.io import sparse_dataset
+
+    return sparse_dataset(part) if isinstance(part, Mapping) and "shape" in getattr(part, "attrs", ()) else part
+
+
+def _loaded(part: Any) -> Any:
+    from anndata.io import read_elem
+    from h5py import HLObject
+
+    return read_elem(part) if isinstance(part, HLObject) else part
 
 
 def _chosen(names: list[str], layer: str | None, source: str) -> str:
@@ -103,7 +127,3 @@ def _is_logged(array: Floats, name: str, source: str) -> bool:
             )
         return name == "X"
     return bool(np.nanmax(array) <= _LARGEST_LOG and not np.array_equal(array, np.rint(array), equal_nan=True))
-
-
-def text_frame(table: pd.DataFrame) -> pd.DataFrame:
-    return table.astype(object).where(table.notna(), "").astype(str).set_axis(table.index.astype(str))

@@ -11,8 +11,8 @@ from wherefrom.core.run import note
 from wherefrom.core.samples import name_key
 from wherefrom.core.types import Floats
 from wherefrom.formats.genomic.oligos import PROBESET_COLUMNS, tidy_sequences
-from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers
-from wherefrom.formats.tables.table import TableSource, find_column, read_table, require_column, source_of
+from wherefrom.formats.tables.columns import find_column, looks_numeric, parse_numbers, require_column
+from wherefrom.formats.tables.table import TableSource, read_table, source_of, with_rows, with_source
 
 # Numbers that describe a probe, which would otherwise pass for arrays.
 _DESCRIPTIONS = {
@@ -55,14 +55,11 @@ def read_intensities(source: TableSource, scale: Scale | None) -> tuple[pd.DataF
 
 
 def _with_pair_columns(table: pd.DataFrame) -> pd.DataFrame:
-    if table.empty:
-        raise InputError(f"{source_of(table)} has no rows.")
-    probe = _sequence_column(table, "probe", "probe sequence", "sequence")
+    probe = _sequence_column(with_rows(table), "probe", "probe sequence", "sequence")
     target = _sequence_column(table, "target", "target sequence")
     others = table.drop(columns=[probe, target]).rename(columns={"probe": "probe_name", "target": "target_name"})
     pairs = pd.concat([table[[probe, target]].set_axis(["probe", "target"], axis=1), others], axis=1)
-    pairs.attrs = table.attrs
-    return pairs
+    return with_source(pairs, source_of(table))
 
 
 def _sequence_column(table: pd.DataFrame, *names: str) -> str:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted
+from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Scale
+from wherefrom.core.numbers import is_gap, is_number
 from wherefrom.core.run import note
 from wherefrom.core.samples import name_key, name_words
-from wherefrom.formats.tables.numbers import looks_numeric, parse_numbers, split_notes
-from wherefrom.formats.tables.table import are_row_numbers, source_of
+from wherefrom.core.types import Flags
+from wherefrom.formats.tables.columns import are_row_numbers, looks_numeric, parse_numbers
+from wherefrom.formats.tables.table import source_of, with_rows
 
 # Columns that describe a gene even where they hold numbers.
 _DESCRIPTIVE = re.compile(
@@ -44,10 +46,7 @@ def heads_ids(heading: object) -> bool:
 
 def as_matrix(table: pd.DataFrame) -> Matrix:
     """Split a `read_table` result into ids, descriptions, numbers, and rows of words that describe the columns."""
-    source = source_of(table)
-    if table.empty:
-        raise InputError(f"{source} has a header but no rows.")
-    table = _ids_first(table)
+    source, table = source_of(table), _ids_first(with_rows(table))
     numeric = np.zeros(table.shape[1], dtype=bool)
     for position, (name, dtype) in enumerate(table.dtypes.items()):
         if position and name and not _DESCRIPTIVE.fullmatch(name_key(name)):
@@ -89,3 +88,32 @@ def _ids_first(table: pd.DataFrame) -> pd.DataFrame:
             order = [position, *(other for other in range(numbered, table.shape[1]) if other != position)]
             return table.iloc[:, order]
     return table
+
+
+def split_notes(table: pd.DataFrame, numeric: Flags) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Part the data from rows that have words but no number in the `numeric` columns: notes, units, sample facts.
+
+    Beside an id, a lone word in the only such column is a typo, and stays to be refused as one.
+    """
+    if all(dtype.kind in "fiu" for dtype in table.dtypes[numeric]):
+        return table, None
+    cells = [table.iloc[:, position] for position in np.flatnonzero(numeric)]
+    rows = np.arange(len(table)) if len(cells) > 1 else np.flatnonzero(table.iloc[:, 0].to_numpy() == "")
+    worded = np.zeros(len(table), dtype=bool)
+    for column in cells:
+        held = column.to_numpy()[rows]
+        if column.dtype.kind in "fiu":
+            rows = rows[pd.isna(held)]
+        else:
+            rows = rows[np.array([not (is_number(cell) or cell.lower().lstrip("+-") == "inf") for cell in held], bool)]
+            worded[rows] |= np.array([not is_gap(cell) for cell in column.to_numpy()[rows]], dtype=bool)
+    is_note = np.isin(np.arange(len(table)), rows) & worded
+    if not is_note.any() or is_note.all():
+        return table, None
+    notes = table[is_note]
+    firsts = (next(cell for cell in row if isinstance(cell, str) and cell)[:40] for row in notes.head(3).to_numpy())
+    note(
+        f"Left out {counted(len(notes), 'row')} of {source_of(table)} with words in place of numbers, "
+        f"such as {listing(map(repr, firsts))}."
+    )
+    return table[~is_note], notes

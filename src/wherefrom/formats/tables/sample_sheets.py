@@ -1,6 +1,5 @@
 """Sample sheets: a table with a row for each sample or lane, a GEO file, or a list of classes."""
 
-import io
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -11,22 +10,22 @@ from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.numbers import holds_numbers
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_words, names_a_batch
-from wherefrom.formats.files import PathLike, open_text, plain_name
+from wherefrom.formats.files import PathLike, TextSource, plain_name, text_file
+from wherefrom.formats.tables.columns import are_row_numbers, find_column, looks_numeric
 from wherefrom.formats.tables.geo import is_geo, read_geo_samples
-from wherefrom.formats.tables.numbers import looks_numeric
 from wherefrom.formats.tables.table import (
     TableSource,
-    are_row_numbers,
-    find_column,
-    first_line,
-    parse_table,
     read_table,
     source_of,
+    start_of,
+    with_rows,
+    with_source,
+    without_rows,
 )
 
 _SAMPLE_COLUMNS = ("sample", "sample_id", "sample_name", "samples")
 _ILLUMINA_DATA = re.compile(r"^\[(?:BCLConvert_)?Data\].*\n((?:[^\[\n].*\n?)+)", re.MULTILINE)
-_MOST_CHARACTERS = 10**7
+_LARGEST_MB = 10  # of a sheet that is no table
 # What may differ among the lanes or runs of one sample, in the sheets of nf-core, Illumina, SRA, ENA and ArrayExpress.
 _OF_A_LANE = re.compile(
     r"\b(fastq|fq|files?|filename|path|ftp|ur[il]|md|bam|r|reads?|lanes?|unit|library|runs?|flow ?cell|barcode"
@@ -44,9 +43,7 @@ def read_sample_sheet(
     names = list(known)
     if isinstance(source, str | os.PathLike) and plain_name(source).lower().endswith(".cls"):
         return _read_classes(source, in_order)
-    table = _read(source)
-    if table.empty:
-        raise InputError(f"{source_of(table)} has a header but no rows.")
+    table = with_rows(_read(source))
     table, position = by_sample(table, names, needs_header=False)
     samples, heading = table.iloc[:, position], str(table.columns[position])
     kept = [
@@ -61,18 +58,16 @@ def read_sample_sheet(
     sheet.columns = [str(table.columns[place]) or f"column {place + 1}" for place in kept]
     if sheet.columns.has_duplicates:
         raise InputError(f"{source_of(table)} has two columns named '{sheet.columns[sheet.columns.duplicated()][0]}'.")
-    if (unnamed := sheet.index == "").any():
-        note(f"Left out {counted(int(unnamed.sum()), 'row')} of {source_of(table)} with no sample name.")
-    return _one_row_each(sheet[~unnamed], names).rename(columns={"sample": "sample_label"})
+    sheet = without_rows(sheet, sheet.index == "", "no sample name")
+    return _one_row_each(sheet, names).rename(columns={"sample": "sample_label"})
 
 
 def _read(source: TableSource) -> pd.DataFrame:
-    if is_geo(line := first_line(source)):
+    if is_geo(start := start_of(source)):
         return read_geo_samples(source)
-    if line.startswith("[Header]"):  # Illumina's sheet has its table in a section of its own
-        with open_text(source) as stream:
-            if section := _ILLUMINA_DATA.search(stream.read(_MOST_CHARACTERS)):
-                return parse_table(io.StringIO(section[1]), str(source))
+    if start.startswith("[Header]"):  # Illumina's sheet has its table in a section of its own
+        section = _ILLUMINA_DATA.search(text_file(source, _LARGEST_MB, "Illumina's sample sheet").read())
+        source = TextSource.of(section[1], source) if section else source
     return read_table(source, name="the sample sheet")
 
 
@@ -99,8 +94,7 @@ def by_sample(table: pd.DataFrame, known: Sequence[str], *, needs_header: bool) 
         table = pd.DataFrame([list(table.columns), *table.to_numpy().tolist()], columns=names, dtype=object)
     else:
         return table, _sample_position(table, pairs)
-    table.attrs["source"] = source
-    return table, _sample_position(table, _matches(table, known))
+    return table, _sample_position(with_source(table, source), _matches(table, known))
 
 
 def _matches(table: pd.DataFrame, known: Sequence[str]) -> list[dict[str, str]]:
@@ -159,8 +153,7 @@ def _read_classes(path: PathLike, samples: Sequence[str] | None) -> pd.DataFrame
     """GSEA's .cls gives each column of an expression table, in order, a class (`group`) or numeric phenotypes."""
     if samples is None:
         raise InputError(f"{path} names no samples, so it fits only an expression table. Give a sample sheet here.")
-    with open_text(path) as stream:
-        lines = [line.strip() for line in stream.read(_MOST_CHARACTERS).splitlines() if line.strip()]
+    lines = [line.strip() for line in text_file(path, _LARGEST_MB, "A .cls file").read().splitlines() if line.strip()]
     if len(lines) < 3 or not lines[1].startswith("#"):
         raise InputError(f"{path} is not a .cls file: it needs a line of sizes, '#' with the classes, and the labels.")
     if lines[0].lower().replace(" ", "") == "#numeric":
@@ -172,9 +165,7 @@ def _read_classes(path: PathLike, samples: Sequence[str] | None) -> pd.DataFrame
             found = counted(len(cells), "label")
             raise InputError(f"{path} has {found}, but the expression table has {counted(len(samples), 'sample')}.")
     note(f"Gave the {listing(columns)} in {path} to the expression table's columns in their order.")
-    sheet = pd.DataFrame(columns, pd.Index(samples, name="sample"), dtype=object)
-    sheet.attrs["source"] = str(path)
-    return sheet
+    return with_source(pd.DataFrame(columns, pd.Index(samples, name="sample"), dtype=object), path)
 
 
 def _class_names(labels: list[str], classes: list[str], path: PathLike) -> list[str]:

@@ -1,7 +1,8 @@
 """Atlases too large to hold as a table: h5ad files, AnnData objects and 10x matrices, read sparse and in pieces."""
 
 import io
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, require
+from wherefrom.core.errors import InputError
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.threads import blocks
-from wherefrom.formats.files import existing_file, open_binary, open_text
-from wherefrom.formats.tables.h5ad import matrix_shape, text_frame
+from wherefrom.formats.files import open_binary, refusing, text_file
+from wherefrom.formats.tables.h5ad import described, matrices, opened
+from wherefrom.formats.tables.table import MAX_MB
 
 _VALUES_PER_PIECE = 30_000_000  # zeros included
 _COUNT_LAYERS = ("counts", "count", "raw_counts", "umi", "umis")
@@ -46,57 +48,26 @@ class Atlas:
             yield rows, columns, values
 
 
-def is_atlas(path: Path) -> bool:
-    return path.suffix.lower() in (".h5ad", ".h5") or (path.is_dir() and any(path.glob("*matrix.mtx*")))
+def is_atlas(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return hasattr(source, "obs_names")
+    return Path(source).suffix.lower() in (".h5ad", ".h5") or any(Path(source).glob("*matrix.mtx*"))
 
 
 @contextmanager
-def open_atlas(path: Path, layer: str | None) -> Iterator[Atlas]:
-    if path.is_dir():
-        yield _read_10x_folder(path)
+def open_atlas(source: Any, layer: str | None) -> Iterator[Atlas]:
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        yield _read_10x_folder(Path(source))
         return
-    require("anndata", extra="h5ad")
-    import h5py
-
-    existing_file(path)
-    try:
-        with h5py.File(path) as file:
-            yield _read_10x_h5(file["matrix"], str(path)) if "matrix" in file else _open_h5ad(file, str(path), layer)
-    except InputError:
-        raise
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as an h5ad or a 10x file ({error}).") from error
+    with opened(source) as (data, name):
+        is_10x = isinstance(data, Mapping) and "matrix" in data
+        yield _read_10x_h5(data["matrix"], name) if is_10x else _chosen(data, name, layer)
 
 
-def atlas_of(data: Any, layer: str | None) -> Atlas:
-    """An AnnData, in memory or backed."""
-    held = {"X": (data.X, data.var), **{name: (matrix, data.var) for name, matrix in data.layers.items()}}
-    if data.raw is not None:
-        held.setdefault("raw", (data.raw.X, data.raw.var))
-    return _chosen(held, data.obs, "the AnnData object", layer)
-
-
-def _open_h5ad(file: Any, source: str, layer: str | None) -> Atlas:
-    from anndata.io import read_elem, sparse_dataset
-
-    genes = read_elem(file["var"])
-    stored = {"X": (file.get("X"), genes), **{name: (part, genes) for name, part in file.get("layers", {}).items()}}
-    if hasattr(file.get("raw"), "keys") and "X" in file["raw"]:
-        stored.setdefault("raw", (file["raw/X"], read_elem(file["raw/var"])))
-    held = {
-        name: (sparse_dataset(part) if hasattr(part, "keys") else part, names) for name, (part, names) in stored.items()
-    }
-    return _chosen(held, read_elem(file["obs"]), source, layer)
-
-
-def _chosen(held: dict[str, tuple[Any, pd.DataFrame]], cells: pd.DataFrame, source: str, layer: str | None) -> Atlas:
+def _chosen(data: Any, source: str, layer: str | None) -> Atlas:
     """By default counts, then anything not centred; among those, the matrix with the most genes."""
-    atlases = {
-        name: Atlas(source, matrix, text_frame(cells), text_frame(genes))
-        for name, (matrix, genes) in held.items()
-        if name and matrix is not None and matrix_shape(matrix)
-    }
-    if not atlases or not len(cells):
+    atlases = {name: Atlas(source, matrix, *described(data, genes)) for name, (matrix, genes) in matrices(data).items()}
+    if not any(len(atlas.cells) for atlas in atlases.values()):
         raise InputError(f"{source} holds no matrix of cells.")
     if layer is not None:
         return atlases[resolve_names([layer], atlases, f"layer of {source}")[0]]
@@ -121,13 +92,8 @@ def _read_10x_folder(folder: Path) -> Atlas:
     from scipy.io import mmread
 
     path = _only_file(folder, "*matrix.mtx*")
-    try:
-        with open_binary(path) as stream:
-            matrix = mmread(io.BufferedReader(stream)).T  # type: ignore[type-var]
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{path} cannot be read as a Matrix Market file ({error}).") from error
+    with refusing(f"{path} is not a whole Matrix Market file", ValueError, OverflowError), open_binary(path) as file:
+        matrix = mmread(io.BufferedReader(file)).T  # type: ignore[type-var]
     features = _rows(_only_file(folder, "*features.tsv*", "*genes.tsv*"))
     barcodes = _rows(_only_file(folder, "*barcodes.tsv*"))[0]
     if matrix.shape != (len(barcodes), len(features)):
@@ -167,7 +133,5 @@ def _only_file(folder: Path, *patterns: str) -> Path:
 
 
 def _rows(path: Path) -> pd.DataFrame:
-    with open_text(path) as stream:
-        rows = [line.rstrip("\n").split("\t") for line in stream if line.strip()]
-    width = max(map(len, rows), default=1)
-    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], columns=range(width))
+    lines = text_file(path, MAX_MB, "A table").read().split("\n")
+    return pd.DataFrame([line.split("\t") for line in lines if line.strip()] or [[""]]).fillna("")

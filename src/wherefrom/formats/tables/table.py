@@ -6,109 +6,86 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from functools import partial
 from typing import TextIO, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core import numbers
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
-from wherefrom.core.samples import name_key
 from wherefrom.core.threads import thread_imap
 from wherefrom.core.tsv import as_typed
-from wherefrom.formats.files import MAX_LINE_BYTES, PathLike, open_text
+from wherefrom.core.types import Flags
+from wherefrom.formats.files import MAX_LINE_BYTES, PathLike, TextSource, existing_file, text_file, text_start
 from wherefrom.formats.tables.dialect import Dialect, find_dialect
 from wherefrom.formats.tables.workbooks import split_workbook, workbook_text
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 MISSING = numbers.MISSING | {"None", "-", "."}  # in a column of ids, where these name nothing
-MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_VALUES = 3 * 10**9, 20_000_000, 1_000_000, 200_000_000
+MAX_MB, MAX_ROWS, MAX_COLUMNS, MAX_VALUES = 3000, 20_000_000, 1_000_000, 200_000_000
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 8_000_000
 _PIECE_CHARACTERS, _PIECE_CHARACTERS_PER_COLUMN = 3_000_000, 30_000  # pandas pays for each column of each piece
 
 
 def read_table(
-    source: TableSource,
+    source: TableSource | TextSource,
     *,
     name: str = "the table",
     header: bool = True,
     numbers: bool = False,
+    skip: int = 0,
     max_rows: int = MAX_ROWS,
 ) -> pd.DataFrame:
     """Read a table of trimmed text, with '' for an empty cell. Repeated column names are kept as they are.
 
     A file's rows are indexed by line number, and `source_of` gives its name for messages (`name` for a
     DataFrame). With `header=False` the columns are numbered. With `numbers=True`, columns after the first
-    that hold only plain numbers arrive as numbers, which is far quicker for large tables.
+    that hold only plain numbers arrive as numbers, which is far quicker for large tables. A text's first `skip`
+    lines are no part of the table.
     """
     if isinstance(source, pd.DataFrame):
-        _refuse_oversized(name, len(source), source.shape[1], 0, max_rows)
+        _refuse_oversized(name, len(source), source.shape[1], max_rows)
         return _from_frame(source, name, numbers)
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike):
+        workbook = split_workbook(source)
+        source = TextSource.of(workbook_text(*workbook), source) if workbook else text_file(source, MAX_MB, "A table")
+    if not isinstance(source, TextSource):
         raise InputError(f"{name.capitalize()} must be a path or a DataFrame, not {type(source).__name__}.")
-    workbook = split_workbook(source)
-    with io.StringIO(workbook_text(*workbook)) if workbook else open_text(source) as stream:
-        return parse_table(stream, str(source), header=header, numbers=numbers, max_rows=max_rows)
-
-
-def parse_table(
-    stream: TextIO,
-    source: str,
-    *,
-    header: bool = True,
-    numbers: bool = False,
-    lines_before: int = 0,
-    max_rows: int = MAX_ROWS,
-) -> pd.DataFrame:
-    """`read_table` for an open, seekable stream, of which the first `lines_before` lines are not the table."""
-    dialect = find_dialect(_first_lines(_from_line(stream, lines_before), source), header=header)
-    if dialect is None:
-        raise InputError(f"{source} is empty.")
-    skipped = lines_before + dialect.first_line
-    if titles := [title for title in dialect.above if not title.startswith("#")]:
-        note(f"Passed over {counted(len(titles), 'line')} above the table in {source}, from '{titles[0][:60]}'.")
-    # The table is measured before it is held, since a compressed file's size says little.
-    size = rows = 0
-    for chunk in iter(partial(_from_line(stream, skipped).read, 1 << 18), ""):
-        size, rows = size + len(chunk), rows + chunk.count("\n")
-        _refuse_oversized(source, rows, len(dialect.names), size, max_rows)
-    # With semicolons, 1.234 may be a thousand and more, so every number is looked at as text first.
-    table = _parse_rows(_from_line(stream, skipped), source, dialect, numbers and dialect.separator != ";")
-    table.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(table))
-    table = _tidy(table, dialect.names, source, header)
+    name = source.source
+    with source.open() as stream:
+        if (dialect := find_dialect(_first_lines(_from_line(stream, skip)), header=header)) is None:
+            raise InputError(f"{name} is empty.")
+        skip += dialect.first_line
+        if titles := [title for title in dialect.above if not title.startswith("#")]:
+            note(f"Passed over {counted(len(titles), 'line')} above the table in {name}, from '{titles[0][:60]}'.")
+        _refuse_oversized(name, source.lines - skip, len(dialect.names), max_rows)
+        # With semicolons, 1.234 may be a thousand and more, so every number is looked at as text first.
+        table = _parse_rows(_from_line(stream, skip), name, dialect, numbers and dialect.separator != ";")
+    table.index = pd.RangeIndex(skip + 1, skip + 1 + len(table))
     table.attrs["titles"] = "\n".join(dialect.above)
+    return _tidy(table, dialect.names, name, header)
+
+
+def with_source(table: pd.DataFrame, source: object) -> pd.DataFrame:
+    table.attrs["source"] = str(source)
     return table
+
+
+def with_rows(table: pd.DataFrame) -> pd.DataFrame:
+    if table.empty:
+        raise InputError(f"{source_of(table)} has a header but no rows.")
+    return table
+
+
+def without_rows(table: pd.DataFrame, unwanted: pd.Series | Flags, reason: str, noun: str = "row") -> pd.DataFrame:
+    if count := int(unwanted.sum()):
+        note(f"Left out {counted(count, noun)} of {source_of(table)} with {reason}.")
+    return table[~unwanted]
 
 
 def source_of(table: pd.DataFrame) -> str:
     return str(table.attrs.get("source", "the table"))
-
-
-def find_column(table: pd.DataFrame, *names: str) -> str | None:
-    """The column that goes by the first of these names that any does, whatever its case or punctuation."""
-    for name in names:
-        found = [column for column in table.columns if name_key(column) == name_key(name)]
-        if len(found) > 1:
-            raise InputError(f"{source_of(table)} has {len(found)} columns named {name}.")
-        if found:
-            return str(found[0])
-    return None
-
-
-def require_column(table: pd.DataFrame, *names: str) -> str:
-    column = find_column(table, *names)
-    if column is None:
-        raise InputError(f"{source_of(table)} needs a column named {names[0]}. It has {listing(table.columns, 8)}.")
-    return column
-
-
-def are_row_numbers(cells: pd.Series) -> bool:
-    """R and pandas write them in a first column with no name, which the next program calls X or `Unnamed: 0`."""
-    headings = ("", "x", "x1", "v1", "1", "unnamed0", "index", "row", "rownames", "no", "nr", "sno")
-    top = cells.iloc[: min(100, len(cells) // 2 + 1)]  # notes may follow
-    return name_key(cells.name) in headings and all(str(cell).isdigit() for cell in top if cell != "")
 
 
 def is_text_file(source: object) -> TypeGuard[PathLike]:
@@ -119,12 +96,9 @@ def read_headerless(source: TableSource) -> pd.DataFrame:
     return read_table(source, header=False).rename(columns=lambda position: f"column {position + 1}")
 
 
-def first_line(source: TableSource) -> str:
-    """The start of a text file, which may tell its format. A workbook or a DataFrame has none."""
-    if not is_text_file(source):
-        return ""
-    with open_text(source, errors="replace") as stream:
-        return stream.readline(10_000)
+def start_of(source: object) -> str:
+    """The first lines of a text file, which may tell its format. A workbook or a DataFrame has none."""
+    return text_start(existing_file(source)) if is_text_file(source) else ""
 
 
 def _from_line(stream: TextIO, line: int) -> TextIO:
@@ -134,11 +108,9 @@ def _from_line(stream: TextIO, line: int) -> TextIO:
     return stream
 
 
-def _first_lines(stream: TextIO, source: str) -> list[str]:
+def _first_lines(stream: TextIO) -> list[str]:
     lines, size = [], 0
     for line in itertools.islice(iter(stream.readline, ""), _SAMPLED_LINES):
-        if "\0" in line:
-            raise InputError(f"{source} is not a text table. In a spreadsheet, save it as CSV UTF-8 or as xlsx.")
         lines.append(line)
         size += len(line)
         if size > _SAMPLED_CHARACTERS and len(lines) > 10:
@@ -146,11 +118,10 @@ def _first_lines(stream: TextIO, source: str) -> list[str]:
     return lines
 
 
-def _refuse_oversized(source: str, rows: int, columns: int, size: int, max_rows: int) -> None:
-    if rows > max_rows or columns > MAX_COLUMNS or rows * columns > MAX_VALUES or size > MAX_BYTES:
+def _refuse_oversized(source: str, rows: int, columns: int, max_rows: int) -> None:
+    if rows > max_rows or columns > MAX_COLUMNS or rows * columns > MAX_VALUES:
         raise InputError(
-            f"{source} is too large. It may hold {max_rows:,} rows, {MAX_COLUMNS:,} columns, {MAX_VALUES:,} values "
-            f"and {MAX_BYTES // 10**9} GB of text."
+            f"{source} is too large. It may hold {max_rows:,} rows, {MAX_COLUMNS:,} columns and {MAX_VALUES:,} values."
         )
 
 
@@ -212,8 +183,7 @@ def _tidy(table: pd.DataFrame, names: list[str], source: str, header: bool) -> p
     if not rows.all() or len(columns) < len(names):
         table = table.iloc[rows, columns]
     table.columns = [names[position] for position in columns] if header else range(len(columns))
-    table.attrs["source"] = source
-    return table
+    return with_source(table, source)
 
 
 def _trimmed(column: pd.Series) -> list[str]:

@@ -7,9 +7,10 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import left_out, note
-from wherefrom.formats.files import PathLike, open_text, plain_name
+from wherefrom.formats.files import PathLike, plain_name
 from wherefrom.formats.genomic.gff import feature_attributes
-from wherefrom.formats.tables.table import TableSource, first_line, read_table, source_of
+from wherefrom.formats.genomic.regions import regions_file
+from wherefrom.formats.tables.table import TableSource, read_table, source_of, start_of, with_source
 
 _FEATURE = re.compile(r"##?gff-version|#gtf-version|#!genome-build|([^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[.012]\t")
 _TRANSCRIPT_ID = re.compile(r'transcript_id "([^"]+)"')
@@ -18,7 +19,7 @@ _TRANSCRIPT_ID = re.compile(r'transcript_id "([^"]+)"')
 def genes_of(transcripts: pd.Index, source: TableSource) -> tuple[pd.Series, pd.DataFrame]:
     """Each transcript's gene or NaN, and the genes' symbols. Ids match with or without versions and `|` fields."""
     is_path = isinstance(source, str | os.PathLike)
-    if is_path and (re.search(r"\.g[tf]f3?$", plain_name(source).lower()) or _FEATURE.match(first_line(source))):
+    if is_path and (re.search(r"\.g[tf]f3?$", plain_name(source).lower()) or _FEATURE.match(start_of(source))):
         table = _annotated(source)
     else:
         table = read_table(source, name="the transcript-to-gene table", header=False)
@@ -67,7 +68,7 @@ def _annotated(path: PathLike) -> pd.DataFrame:
     """A GTF's lines name their gene. In GFF3 it is the transcript's parent."""
     transcripts: dict[str, tuple[str, str]] = {}  # the gene or parent, and its symbol
     parents: dict[str, tuple[str, str]] = {}
-    with open_text(path) as stream:
+    with regions_file(path).open() as stream:
         for line in stream:
             fields = line.split("\t", 8)
             if len(fields) < 9 or ((usual := _TRANSCRIPT_ID.search(fields[8])) and usual[1] in transcripts):
@@ -81,6 +82,4 @@ def _annotated(path: PathLike) -> pd.DataFrame:
             elif transcript := get("transcript_id") or get("ID"):
                 transcripts.setdefault(transcript, (gene, get("gene_name") or get("gene", "")))
     rows = [(transcript, *parents.get(gene[0], gene)) for transcript, gene in transcripts.items()]
-    table = pd.DataFrame(rows, columns=["transcript", "gene", "symbol"], dtype=object)
-    table.attrs["source"] = str(path)
-    return table
+    return with_source(pd.DataFrame(rows, columns=["transcript", "gene", "symbol"], dtype=object), path)

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
-from wherefrom.formats.files import PathLike, open_binary, plain_name
+from wherefrom.formats.files import PathLike, open_binary, plain_name, refusing
 
 _BINARY = (".xls", ".xlsb")
 _SUFFIXES = (".xlsx", ".xlsm", ".ods", *_BINARY)
@@ -47,7 +47,8 @@ def workbook_text(path: Path, sheet: str | None) -> str:
         content = stream.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a workbook. Save it as CSV.")
-    try:
+    errors = CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, struct.error, KeyError
+    with refusing(f"{path} cannot be opened as a workbook", *errors):
         parts = _sheet_parts(content, path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = book.sheet_names if sheet is None else resolve_names([sheet], book.sheet_names, f"sheet of {path}")
@@ -58,8 +59,6 @@ def workbook_text(path: Path, sheet: str | None) -> str:
             loaded = book.get_sheet_by_name(name, load_merged_cells=merged)
             if loaded.height > 1:
                 sheets[name] = loaded, loaded.merged_cell_ranges if merged else []
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, struct.error, KeyError) as error:
-        raise InputError(f"{path} cannot be opened as a workbook ({error}).") from error
     tables = [name for name, (loaded, _) in sheets.items() if loaded.width > 1] or list(sheets)
     if len(tables) > 1:
         raise InputError(f"{path} has the sheets {listing(tables)}. Name one, as in '{path}#{tables[0]}'.")

@@ -1,15 +1,40 @@
-"""A table's columns as numbers, with errors that name the cell."""
+"""The columns of a table: finding one by its heading, and reading numbers with errors that name the cell."""
 
 import itertools
 
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, listing
 from wherefrom.core.numbers import NumberError, is_gap, is_number, read_numbers
-from wherefrom.core.run import note
-from wherefrom.core.types import Flags, Floats
+from wherefrom.core.samples import name_key
+from wherefrom.core.types import Floats
 from wherefrom.formats.tables.table import source_of
+
+
+def find_column(table: pd.DataFrame, *names: str) -> str | None:
+    """The column that goes by the first of these names that any does, whatever its case or punctuation."""
+    for name in names:
+        found = [column for column in table.columns if name_key(column) == name_key(name)]
+        if len(found) > 1:
+            raise InputError(f"{source_of(table)} has {len(found)} columns named {name}.")
+        if found:
+            return str(found[0])
+    return None
+
+
+def require_column(table: pd.DataFrame, *names: str) -> str:
+    column = find_column(table, *names)
+    if column is None:
+        raise InputError(f"{source_of(table)} needs a column named {names[0]}. It has {listing(table.columns, 8)}.")
+    return column
+
+
+def are_row_numbers(cells: pd.Series) -> bool:
+    """R and pandas write them in a first column with no name, which the next program calls X or `Unnamed: 0`."""
+    headings = ("", "x", "x1", "v1", "1", "unnamed0", "index", "row", "rownames", "no", "nr", "sno")
+    top = cells.iloc[: min(100, len(cells) // 2 + 1)]  # notes may follow
+    return name_key(cells.name) in headings and all(str(cell).isdigit() for cell in top if cell != "")
 
 
 def looks_numeric(column: pd.Series) -> bool:
@@ -46,32 +71,3 @@ def _bad_cell(table: pd.DataFrame, position: int, problem: str) -> InputError:
     row, column = divmod(position, table.shape[1])
     place = f"row {table.index[row]}, column {table.columns[column]}"
     return InputError(f"{source_of(table)}, {place}: '{table.iat[row, column]}' {problem}.")
-
-
-def split_notes(table: pd.DataFrame, numeric: Flags) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """Part the data from rows that have words but no number in the `numeric` columns: notes, units, sample facts.
-
-    Beside an id, a lone word in the only such column is a typo, and stays to be refused as one.
-    """
-    if all(dtype.kind in "fiu" for dtype in table.dtypes[numeric]):
-        return table, None
-    cells = [table.iloc[:, position] for position in np.flatnonzero(numeric)]
-    rows = np.arange(len(table)) if len(cells) > 1 else np.flatnonzero(table.iloc[:, 0].to_numpy() == "")
-    worded = np.zeros(len(table), dtype=bool)
-    for column in cells:
-        held = column.to_numpy()[rows]
-        if column.dtype.kind in "fiu":
-            rows = rows[pd.isna(held)]
-        else:
-            rows = rows[np.array([not (is_number(cell) or cell.lower().lstrip("+-") == "inf") for cell in held], bool)]
-            worded[rows] |= np.array([not is_gap(cell) for cell in column.to_numpy()[rows]], dtype=bool)
-    is_note = np.isin(np.arange(len(table)), rows) & worded
-    if not is_note.any() or is_note.all():
-        return table, None
-    notes = table[is_note]
-    firsts = (next(cell for cell in row if isinstance(cell, str) and cell)[:40] for row in notes.head(3).to_numpy())
-    note(
-        f"Left out {counted(len(notes), 'row')} of {source_of(table)} with words in place of numbers, "
-        f"such as {listing(map(repr, firsts))}."
-    )
-    return table[~is_note], notes
