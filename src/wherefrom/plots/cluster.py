@@ -10,27 +10,23 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from wherefrom.core.types import Floats, Integers
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.plots.labels import shorten
+from wherefrom.plots.labels import shorten, with_legend
 from wherefrom.plots.links import link_area
-from wherefrom.plots.style import BLUE, GREY, INK, RED, YELLOW, colours, new_figure, new_panels
-from wherefrom.plots.time_courses import TimeAxis, condition_colours
+from wherefrom.plots.style import GREY, GUIDE, INK, YELLOW, group_colours, new_panels, palette
+from wherefrom.plots.time_courses import TimeAxis
 
-MOST_LINES = 250
-# Across the width of a figure.
-MOST_TIME_LABELS = 60
+MOST_LINES, MOST_TIME_LABELS = 250, 60  # in a panel, and across the figure
 
 
 def _panels(count: int, axis: TimeAxis, values: Floats, y_label: str) -> tuple[Figure, list[Any]]:
     """A grid on one scale. Margins and limits are fixed, since working them out for dozens of panels takes seconds."""
-    columns = min(count, 3 if count in (5, 6) else 4, max(1, 6 // len(axis.parts)))
-    rows, bottom = -(-count // columns), 0.45 + axis.label_inches
-    figure, panels = new_panels(count, columns, 1.75 + bottom / rows)
-    width, height, columns = min(9, figure.get_figwidth() * len(axis.parts)), figure.get_figheight(), -(-count // rows)
-    figure.set_figwidth(width)
-    figure.set_layout_engine(None)
+    figure, panels = new_panels(count, min(4, max(1, 6 // len(axis.parts))), 1.75)
+    columns, bottom = panels[0].get_gridspec().ncols, 0.45 + axis.label_inches
+    width, height = min(9, figure.get_figwidth() * len(axis.parts)), figure.get_figheight() + bottom
+    figure.set(size_inches=(width, height), layout_engine=None)
     figure.subplots_adjust(0.7 / width, bottom / height, 0.99, 1 - 0.3 / height, wspace=0.1, hspace=0.28)
-    figure.supylabel(y_label, fontsize=9, x=0.1 / width)
-    figure.supxlabel("Time", fontsize=9, y=0.05 / height)
+    figure.supylabel(y_label, x=0.1 / width)
+    figure.supxlabel("Time", y=0.05 / height)
     low, high = np.nanmin(values), np.nanmax(values)
     margin = 0.05 * (high - low) or 1.0
     for number, axes in enumerate(panels):
@@ -56,7 +52,7 @@ def cluster_panels(
         genes, mean = courses[member == number], profile["mean"].to_numpy()
         genes = genes[:: len(genes) // MOST_LINES + 1]
         alpha = float(np.clip(12 / max(len(genes), 1), 0.12, 0.6))
-        for part, colour in zip(axis.parts, condition_colours(design.conditions), strict=True):
+        for part, colour in zip(axis.parts, group_colours(design.conditions).values(), strict=True):
             points = np.dstack(np.broadcast_arrays(axis.x[part], genes[:, part]))
             lines = [line[~np.isnan(line[:, 1])] for line in points]
             axes.add_collection(LineCollection(lines, colors=colour, lw=0.6, alpha=alpha, rasterized=True))
@@ -74,7 +70,7 @@ def class_panels(overview: pd.DataFrame, profiles: pd.DataFrame, design: TimeDes
     means = profiles["mean"].to_numpy().reshape(len(overview), -1)
     classes, axis = overview.groupby("class"), TimeAxis(design)
     figure, panels = _panels(len(classes), axis, means, y_label)
-    for axes, colour, (name, members) in zip(panels, colours(len(classes)), classes, strict=True):
+    for axes, colour, (name, members) in zip(panels, palette(classes.groups).values(), classes, strict=True):
         for part in axis.parts:
             axes.plot(axis.x[part], means[members.index - 1][:, part].T, color=colour, linewidth=1.3)
         link_area(axes, "class", name)
@@ -83,15 +79,14 @@ def class_panels(overview: pd.DataFrame, profiles: pd.DataFrame, design: TimeDes
 
 
 def selection_curves(selection: pd.DataFrame, clusters: int) -> Figure:
-    figure, panels = new_figure(1, 2, size=(8, 3))
+    figure, panels = new_panels(2, 2, 2.7, "K")
     titles = {"bic": "BIC (lower is better)", "cv_log_likelihood": "Cross-validated log-likelihood per gene"}
     fitted = selection["k"][selection["fitted"]].iloc[0]
     for axes, (column, title) in zip(panels, titles.items(), strict=True):
-        axes.plot(selection["k"], selection[column], "o-", color=BLUE, ms=3)
+        axes.plot(selection["k"], selection[column], "o-", ms=3)
         axes.axvline(fitted, color=GREY, label="components fitted", zorder=0)
-        axes.axvline(clusters, color=RED, linestyle="--", linewidth=1, label="clusters reported")
-        axes.set(title=title, xlabel="K")
+        axes.axvline(clusters, label="clusters reported", **GUIDE)
+        axes.set_title(title)
         axes.ticklabel_format(axis="y", style="plain", useOffset=False)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    panels[1].legend()
-    return figure
+    return with_legend(figure, above=True)

@@ -1,6 +1,5 @@
 """Figures for `cycle`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,72 +8,76 @@ from matplotlib.figure import Figure
 
 from wherefrom.core.errors import counted
 from wherefrom.core.types import Floats
-from wherefrom.cycles.courses import Courses
-from wherefrom.cycles.design import TimeDesign
+from wherefrom.cycles.courses import summarize_courses
+from wherefrom.cycles.design import TimeDesign, without_covariates
 from wherefrom.cycles.rhythms import cosine_and_sine
-from wherefrom.plots.labels import shorten
-from wherefrom.plots.style import BLUE, GREY, INK, ORANGE, RED, colours, new_figure, new_panels
-from wherefrom.plots.time_courses import condition_colours
+from wherefrom.cycles.study import TimeCourse
+from wherefrom.plots import marks
+from wherefrom.plots.labels import name_columns, name_samples, shorten, with_legend
+from wherefrom.plots.style import BLUE, GREY, GUIDE, RED, group_colours, new_figure, new_panels
+from wherefrom.plots.time_courses import heat_map
 
-MOST_SAMPLE_LABELS = 36
+MOST_POINTS = 6000
 
 
-def variance_against_mean(scales: Mapping[str, Courses]) -> Figure:
-    """A panel for each title, with the running median."""
-    figure, panels = new_panels(len(scales), len(scales), 2.6)
-    for panel, (title, courses) in zip(panels, scales.items(), strict=True):
+def variance_against_mean(study: TimeCourse) -> Figure:
+    """A panel for each scale that the values were on, with the running median."""
+    study = study.take(np.arange(len(study)) % (len(study) // MOST_POINTS + 1) == 0)
+    scales = {"As given (log2)": study.values}
+    if study.transform:
+        logs = np.log2(np.where(study.raw > 0, study.raw, np.nan))
+        scales = {"Before the transform": study.raw, "With a plain log2": logs, "After the transform": study.values}
+    figure, panels = new_panels(len(scales), 3, 2.6, "Mean", "Variance between replicates")
+    for panel, (title, values) in zip(panels, scales.items(), strict=True):
+        courses = summarize_courses(values[:, ~study.design.late], study.design.early.group)
         mean, variance = courses.level.ravel(), courses.noise
         order = np.flatnonzero(variance > 0)[np.argsort(mean[variance > 0])]
-        panel.plot(mean[order], variance[order], ".", color=BLUE, alpha=0.3, ms=3, mew=0, rasterized=True)
+        marks.dots(panel, mean[order], variance[order], BLUE, 1.5, alpha=0.3)
         bins = np.array_split(order, np.clip(len(order) // 30, 1, 25))
         panel.plot([np.median(mean[part]) for part in bins], [np.median(variance[part]) for part in bins], color=RED)
-        panel.set(title=title, xlabel="Mean", yscale="log")
-        if len(order) and mean[order[0]] > 0 and mean[order[-1]] > 100:
-            panel.set_xscale("log")
+        wide = len(order) and mean[order[0]] > 0 and mean[order[-1]] > 100
+        panel.set(title=title, xscale="log" if wide else "linear", yscale="log")
         panel.minorticks_off()
-    panels[0].set_ylabel("Variance between replicates")
     return figure
 
 
-def p_histogram(p: Floats) -> Figure:
+def p_histogram(p: pd.Series) -> Figure:
     figure, axes = new_figure(size=(5, 2.8))
-    axes.hist(p, bins=np.linspace(0, 1, 21), color=BLUE, edgecolor="white")
-    axes.axhline(len(p) / 20, color=INK, linestyle="--", linewidth=1)
-    axes.set(xlabel="p", ylabel="Genes", xlim=(0, 1))
+    marks.p_histogram(axes, p)
     return figure
-
-
-def _name_samples(axes: Any, samples: pd.Index) -> None:
-    if len(samples) <= MOST_SAMPLE_LABELS:
-        axes.set_xticks(range(len(samples)), [shorten(name, 18) for name in samples], rotation=90, fontsize=7)
-    else:
-        axes.set(xticks=[], xlabel="Samples, in order of time")
 
 
 def array_noise(samples: pd.DataFrame, limit: float) -> Figure:
-    figure, axes = new_figure()
-    for colour, (period, part) in zip((BLUE, ORANGE), samples.groupby("period"), strict=False):
-        places, width = samples.index.get_indexer(part.index), min(10, 280 / len(samples))
-        axes.vlines(places, 0, part["noise"], color=colour, linewidth=width, label=period)
-    axes.axhline(limit, color=RED, linestyle="--", linewidth=1, label="noisy")
+    figure, axes = new_figure(size=(9, 3.6))
+    periods, width = group_colours(samples["period"]), min(10, 340 / len(samples))
+    axes.vlines(range(len(samples)), 0, samples["noise"], samples["period"].map(periods).tolist(), linewidth=width)
+    axes.axhline(limit, label="noisy", **GUIDE)
     axes.set(ylabel="Noise relative to the median array", ylim=(0, None))
-    _name_samples(axes, samples.index)
-    figure.legend(loc="outside right upper")
-    return figure
+    name_samples(axes, samples.index, order="in order of time")
+    return with_legend(figure, periods, above=True)
 
 
 def phase_shares(shares: pd.DataFrame) -> Figure:
-    figure, axes = new_figure()
-    below, edges = np.zeros(len(shares)), np.arange(len(shares) + 1) - 0.5
-    for colour, (phase, share) in zip(colours(shares.shape[1], ordered=True), shares.items(), strict=True):
-        above = below + share.to_numpy()
-        axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=shorten(phase))
-        below = above
-    axes.vlines(edges, 0, 1, color="white", linewidth=1.5)
-    axes.set(ylabel="Share of the sample", xlim=edges[[0, -1]], ylim=(0, 1))
-    _name_samples(axes, shares.index)
-    figure.legend(loc="outside right upper", ncols=shares.shape[1] // 13 + 1, title="Phase", reverse=True)
-    return figure
+    figure, axes = new_figure(size=(9, 3.6))
+    marks.stacked_shares(axes, shares, ordered=True)
+    axes.set_ylabel("Share of the sample (%)")
+    name_samples(axes, shares.index, order="in order of time")
+    return with_legend(figure, title="Phase", reverse=True)
+
+
+def peak_heat_map(study: TimeCourse, genes: pd.Index) -> Figure:
+    """In order of peak: that of the first condition's cosine, or else the highest time."""
+    design = study.design
+    values = study.values[study.genes.get_indexer(genes)]
+    courses = summarize_courses(without_covariates(values, design.blocked), design.group).standardized()
+    if design.cycle_length and design.groups.curve is not None:
+        first = design.groups.condition == 0
+        terms = np.column_stack([np.ones(first.sum()), design.groups.curve[first]])
+        _, cosine, sine = np.linalg.lstsq(terms, courses.means[:, first].T)[0]
+        order = np.argsort(np.arctan2(sine, cosine) % (2 * np.pi))
+    else:
+        order = np.lexsort([courses.means.argmin(axis=1), courses.means.argmax(axis=1)])
+    return heat_map(courses.observed[order], genes[order], design, "Standardised expression", None)
 
 
 def recall_curve(recall: pd.DataFrame) -> Figure:
@@ -83,43 +86,36 @@ def recall_curve(recall: pd.DataFrame) -> Figure:
     for colour, (column, label) in zip((BLUE, GREY, RED), lines.items(), strict=True):
         axes.plot(recall["p_cutoff"], recall[column], "o-", color=colour, label=label, ms=4)
     axes.set(xscale="log", xlabel="p-value cut-off", ylabel="Share", ylim=(-0.02, 1.02))
-    figure.legend(loc="outside right upper")
-    return figure
+    return with_legend(figure)
 
 
 def peak_histograms(rhythms: pd.DataFrame, cycle_length: float) -> Figure:
     """When the called genes peak, in a panel for each condition."""
-    conditions = rhythms.groupby("condition", sort=False)
-    palette, columns = condition_colours(list(rhythms["condition"].unique())), min(len(conditions), 4)
-    figure, panels = new_panels(len(conditions), columns, 2.2, sharey=True)
-    for axes, colour, (name, table) in zip(panels, palette, conditions, strict=True):
-        peaks = table["peak"][table["called"]]
+    colours = group_colours(rhythms["condition"])
+    figure, panels = new_panels(len(colours), 4, 2.2, "Peak", "Genes", sharey=True)
+    for axes, (name, colour) in zip(panels, colours.items(), strict=True):
+        peaks = rhythms["peak"][rhythms["called"] & (rhythms["condition"] == name)]
         axes.hist(peaks, bins=np.linspace(0, cycle_length, 25), color=colour, edgecolor="white")
-        title = f"{shorten(name, 18)}: " * (len(conditions) > 1) + counted(len(peaks), "gene")
-        axes.set(title=title, xlabel="Peak", xlim=(0, cycle_length), xticks=np.linspace(0, cycle_length, 5))
-    panels[0].set_ylabel("Genes")
+        title = f"{shorten(name, 18)}: " * (len(colours) > 1) + counted(len(peaks), "gene")
+        axes.set(title=title, xlim=(0, cycle_length), xticks=np.linspace(0, cycle_length, 5))
     return figure
 
 
-def gene_courses(values: Floats, genes: pd.Index, design: TimeDesign, y_label: str) -> Figure:
+def gene_courses(study: TimeCourse, genes: pd.Index) -> Figure:
     """A panel for each of a few genes: its samples, and its fitted course in each condition."""
-    columns, x = min(len(genes), 3), design.time if design.place is None else design.place
-    figure, panels = new_panels(len(genes), columns, 2.1)
-    for axes, gene, own in zip(panels, genes, values, strict=True):
-        for number, colour in enumerate(condition_colours(design.conditions)):
+    design, colours = study.design, group_colours(study.design.conditions)
+    x = design.time if design.place is None else design.place
+    figure, panels = new_panels(len(genes), 3, 2.1, "Time", study.scale_label)
+    for axes, gene, own in zip(panels, genes, study.values[study.genes.get_indexer(genes)], strict=True):
+        for number, (condition, colour) in enumerate(colours.items()):
             if (seen := (design.condition == number) & ~np.isnan(own)).any():
-                axes.plot(x[seen], own[seen], "o", color=colour, ms=3, alpha=0.6, mew=0)
-                line = _course_line(x[seen], own[seen], design.take(seen))
-                axes.plot(*line, color=colour, label=shorten(design.conditions[number], 18))
-        axes.set_title(shorten(gene), fontsize=9)
+                marks.dots(axes, x[seen], own[seen], colour, 3, alpha=0.6)
+                axes.plot(*_course_line(x[seen], own[seen], design.take(seen)), color=colour, label=condition)
+        axes.set_title(shorten(gene))
         if design.place is None:
-            ticks = range(0, len(design.labels), len(design.labels) // 15 + 1) if axes in panels[-columns:] else []
-            axes.set_xticks(ticks, [shorten(design.labels[at], 12) for at in ticks], rotation=90, fontsize=7)
-    if len(design.conditions) > 1:
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=6)
-    figure.supxlabel("Time", fontsize=9)
-    figure.supylabel(y_label, fontsize=9)
-    return figure
+            step = len(design.labels) // 15 + 1
+            name_columns(axes, design.labels[::step], range(0, len(design.labels), step))
+    return with_legend(figure, above=True) if len(colours) > 1 else figure
 
 
 def _course_line(x: Any, values: Floats, design: TimeDesign) -> tuple[Floats, Floats]:

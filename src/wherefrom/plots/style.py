@@ -14,6 +14,8 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogFormatter, LogLocator, NullFormatter
 from PIL import Image
 
+from wherefrom.core.samples import natural_order
+
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442",
 )  # fmt: skip
@@ -86,17 +88,23 @@ def new_panels(
     return figure, list(grid.flat[:count])
 
 
-def colours(count: int, *, ordered: bool = False) -> list[str]:
-    """A colour per category. Ordered ones, such as ages, and long lists run along a ramp."""
-    if not ordered and count <= len(PALETTE):
-        return list(PALETTE[:count])
-    return [mpl.colors.to_hex(colour) for colour in mpl.colormaps[SEQUENTIAL](np.linspace(0, 0.92, count))]
-
-
 def palette(names: Iterable[Any], *, ordered: bool = False) -> dict[Any, str]:
-    """The colour of each distinct name, in their order."""
+    """A colour for each distinct name, in their order. Ordered ones, such as ages, and long lists run along a ramp."""
     distinct = dict.fromkeys(names)
-    return dict(zip(distinct, colours(len(distinct), ordered=ordered), strict=True))
+    if not ordered and len(distinct) <= len(PALETTE):
+        return dict(zip(distinct, PALETTE, strict=False))
+    ramp = mpl.colormaps[SEQUENTIAL](np.linspace(0, 0.92, len(distinct)))
+    return dict(zip(distinct, map(mpl.colors.to_hex, ramp), strict=True))
+
+
+def colours(count: int) -> list[str]:
+    return list(palette(range(count)).values())
+
+
+def group_colours(groups: Iterable[str]) -> dict[str, str]:
+    """Handed out in the order of the names, so that a group has one colour in every figure and chart."""
+    shades = palette(natural_order(names := list(groups)))
+    return {name: shades[name] for name in names}
 
 
 def draw(plot: Callable[[], Figure]) -> Figure:

@@ -1,26 +1,19 @@
 """What the figures of `cycle` and `cluster` share: conditions side by side, and the heat map of genes by time."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import TimeDesign
-from wherefrom.plots.labels import shorten
-from wherefrom.plots.style import DIVERGING, GREY, INK, colours, new_figure
+from wherefrom.plots.labels import divide, shorten
+from wherefrom.plots.marks import heat
+from wherefrom.plots.style import new_figure
 
 # More genes than this are thinned evenly; as few as that are named.
 MOST_ROWS, NAMED_ROWS = 2000, 60
-
-
-def condition_colours(conditions: Sequence[str]) -> list[str]:
-    """As in the report's charts, which hand them out in the order of the names."""
-    by_name = dict(zip(natural_order(conditions), colours(len(conditions)), strict=True))
-    return [by_name[name] for name in conditions]
 
 
 class TimeAxis:
@@ -52,22 +45,16 @@ def heat_map(courses: Floats, genes: pd.Index, design: TimeDesign, label: str, b
     named = len(courses) <= NAMED_ROWS
     size = float(np.clip(2.5 + 0.25 * len(image.T), 5, 9)), 1.6 + 0.11 * len(image) if named else 6.5
     figure, axes = new_figure(size=size)
-    reach = float(np.nanquantile(np.abs(image), 0.98)) or 1.0
-    extent = -0.5, axis.x[-1] + 0.5, len(courses) - 0.5, -0.5
-    drawn = axes.imshow(image, DIVERGING, aspect="auto", vmin=-reach, vmax=reach, extent=extent, interpolation="none")
-    axes.set_facecolor(GREY)  # a missing value must not pass for an average one
+    heat(axes, image, label, extent=(-0.5, axis.x[-1] + 0.5, len(courses) - 0.5, -0.5), interpolation="none")
     for part in axis.parts[1:]:
         axes.axvspan(axis.x[part][0] - 1.5, axis.x[part][0] - 0.5, color="white", linewidth=0)
-    figure.colorbar(drawn, label=label, shrink=0.5, aspect=15, extend="both")
     axis.label_times(axes, 45)
     axis.label_conditions(axes, 1.01)
     axes.set(xlabel="Time", ylabel=f"{len(courses):,} genes", yticks=[])
     if blocks is not None:
-        sizes = blocks.groupby(blocks, sort=False).size()
-        ends = sizes.cumsum().to_numpy() - 0.5
-        axes.hlines(ends[:-1], *extent[:2], color=INK, linewidth=0.6)
-        roomy = sizes.to_numpy() > len(courses) / 80
-        axes.set_yticks((ends - sizes.to_numpy() / 2)[roomy], sizes.index[roomy])
+        middles = divide(axes.axhline, blocks)
+        roomy = middles[blocks.value_counts() > len(courses) / 80]
+        axes.set_yticks(roomy, roomy.index)
         axes.set_ylabel(f"Cluster ({len(courses):,} genes)")
     if named:
         axes.secondary_yaxis("right").set_ticks(range(len(genes)), [shorten(gene, 20) for gene in genes], fontsize=7)

@@ -33,7 +33,7 @@ def scatter_chart(
     `join_means` draws a line through the means at each position, one for each group if the groups share positions.
     With `rows`, the names of the rows of `values`, several tables can share the chart.
     """
-    from wherefrom.plots.style import colours  # loads matplotlib
+    from wherefrom.plots.style import palette  # loads matplotlib
 
     values = values[: _BUDGET_BYTES // values.shape[1]]
     low = np.nan_to_num(np.fmin.reduce(values, axis=1))
@@ -56,7 +56,7 @@ def scatter_chart(
             "yLabel": y_label,
             "groups": [names.index(group) for group in groups] if groups else None,
             "groupNames": names,
-            "colours": colours(max(len(names), 1), ordered=ordered_groups),
+            "colours": list(palette(names or [""], ordered=ordered_groups).values()),
             "joinMeans": join_means,
         },
         None if rows is None else list(rows[: len(values)]),
