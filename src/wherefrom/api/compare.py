@@ -12,7 +12,7 @@ from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
-from wherefrom.core.run import caution, command, note
+from wherefrom.core.run import command, note
 from wherefrom.core.tsv import write_tsv
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG, without_artefacts
 from wherefrom.differential.comparison import Comparison, compare_genes
@@ -190,14 +190,12 @@ def compare(
     comparison = compare_genes(data, typed, model, hypotheses, thresholds, normalize, min_count, trend, robust)
     if array := known.array:
         leaked = partial(array.leaked_signal, load_model(), summary_method(expression))
-        comparison = without_artefacts(comparison, array.controls, leaked)
-    summary, tables = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables
-    cautions, mixed = [*comparison.cautions, *(array.cautions if array else ())], None
+        comparison = replace(comparison, tables=without_artefacts(comparison, array.controls, leaked))
+    summary, tables, mixed = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables, None
     if cells is not None:
         mixed = MixedComparison(comparison.prepared.values, cells, list(two_sided(comparison)), thresholds)
         tables = {name: mixed.with_causes(name, table) for name, table in tables.items()}
-        summary["composition"], cautions = mixed.summary(), mixed.cautions + cautions
-    caution(*cautions)
+        summary["composition"] = mixed.summary()
     tables = {name: known.described(table) for name, table in tables.items()}
     differential, loci, families, overlap = tables.pop(hypotheses[0].name), None, None, None
     if known.loci is not None:

@@ -8,16 +8,10 @@ import pandas as pd
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.options import as_list
-from wherefrom.core.run import caution, command
+from wherefrom.core.run import command
 from wherefrom.differential.preparation import Normalization
 from wherefrom.differential.titration.agreement import agreements
-from wherefrom.differential.titration.measures import (
-    Measured,
-    TitrationOptions,
-    label_cautions,
-    measure,
-    note_inequalities,
-)
+from wherefrom.differential.titration.measures import Measured, TitrationOptions, check_platforms, measure
 from wherefrom.differential.titration.performance import FEWEST_PROBESETS, evaluate, overall
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
@@ -154,12 +148,10 @@ def titration(
         platforms[name] = measure(data, sheet, labels, normalization_for(source, normalize), options)
     if not annotated:
         raise InputError(f"No probeset is in the annotation, which has {listing(known.index, 3)}.")
-    note_inequalities(platforms)
+    check_platforms(platforms)
     probesets = {name: measured.probesets for name, measured in platforms.items()}
     performance, repeatability, response = evaluate(probesets, as_list(by))
     agreement, folds = agreements(probesets)
-    for name, measured in platforms.items():
-        caution(*label_cautions(name, measured.samples))
     settings = {"mixtures": list(mixtures), "max_p": max_p, "min_fold": min_fold}
     return TitrationResult(
         summary={**settings, "platforms": overall(performance, mixtures)},

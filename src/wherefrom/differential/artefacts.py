@@ -1,11 +1,11 @@
 """Changes on a designed array that need no change of the locus itself: a paralog's signal, or normalisation."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.run import caution
 from wherefrom.core.types import Flags, Floats
 from wherefrom.differential.comparison import Comparison, fold_column
 
@@ -19,19 +19,17 @@ _NEARBY = 1.0  # log2; controls this much brighter than a probeset still speak f
 LeakedSignal = Callable[[pd.Series, pd.Index], pd.DataFrame]
 
 
-def without_artefacts(comparison: Comparison, controls: pd.Index, leaked_signal: LeakedSignal) -> Comparison:
-    """`controls` are probesets with no target in any sample. Whatever moves them is not expression."""
-    tables = {name: _screened(tests, controls, leaked_signal) for name, tests in comparison.tables.items()}
-    main = tables[comparison.hypotheses[0].name]
-    drift = (
-        main.loc[main.index.isin(controls) & (main["q"] <= comparison.thresholds.fdr), fold_column(main)].abs().max()
-    )
-    cautions = [
-        f"Antigenomic controls, which have no target, move up to {2**drift:.1f}-fold. Normalisation does "
-        "this when much of an array's signal changes. Calls allow for it, but fold changes may be off by as much, "
-        "and real changes in the controls' direction may be missed. Steady genes on the array would prevent it."
-    ] * bool(drift > _NOTABLE_DRIFT)
-    return replace(comparison, tables=tables, cautions=[*comparison.cautions, *cautions])
+def without_artefacts(comparison: Comparison, controls: pd.Index, leaked: LeakedSignal) -> dict[str, pd.DataFrame]:
+    """The comparison's tables. `controls` are probesets with no target, so whatever moves them is not expression."""
+    main = comparison.tables[comparison.hypotheses[0].name]
+    moved = main[main.index.isin(controls) & (main["q"] <= comparison.thresholds.fdr)]
+    if (drift := moved[fold_column(main)].abs().max()) > _NOTABLE_DRIFT:
+        caution(
+            f"Antigenomic controls, which have no target, move up to {2**drift:.1f}-fold. Normalisation does "
+            "this when much of an array's signal changes. Calls allow for it, but fold changes may be off by as much, "
+            "and real changes in the controls' direction may be missed. Steady genes on the array would prevent it."
+        )
+    return {name: _screened(tests, controls, leaked) for name, tests in comparison.tables.items()}
 
 
 def _screened(tests: pd.DataFrame, controls: pd.Index, leaked_signal: LeakedSignal) -> pd.DataFrame:

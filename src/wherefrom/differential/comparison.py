@@ -14,7 +14,7 @@ from wherefrom.core.run import left_out, note
 from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Flags, Floats
 from wherefrom.differential.design import Design
-from wherefrom.differential.diagnosis import check_design, copy_cautions, ignored_batches, shift_cautions
+from wherefrom.differential.diagnosis import check_design, check_samples, check_shift
 from wherefrom.differential.hypotheses import Hypothesis
 from wherefrom.differential.preparation import Normalization, Prepared, prepare
 from wherefrom.differential.subjects import Subjects, plan_subjects
@@ -34,7 +34,6 @@ class Comparison:
     tables: dict[str, pd.DataFrame]  # by hypothesis
     variances: Columns  # each gene's `mean`, and its `residual` and `prior` variance
     model: dict[str, Any]  # how it was fitted, for the summary
-    cautions: Sequence[str]
 
     def summary(self) -> dict[str, Any]:
         (name, main), *others = self.tables.items()
@@ -54,12 +53,13 @@ def compare_genes(
     trend: bool | None,
     robust: bool,
 ) -> Comparison:
-    cautions = [text for hypothesis in hypotheses[::-1] for text in check_design(design, hypothesis)]
+    for hypothesis in reversed(hypotheses):  # a single contrast's fault is easier to explain than the joint test's
+        check_design(design, hypothesis)
     subjects = plan_subjects(design, hypotheses[0], sheet)
-    cautions += ignored_batches(design, hypotheses[0], sheet.labels.drop(columns=subjects.column if subjects else []))
     if not expression.values.columns.equals(design.variables.index):
         expression = replace(expression, values=expression.values[design.variables.index])
-    cautions += copy_cautions(expression.values)
+    others = sheet.labels.drop(columns=subjects.column if subjects else [])
+    check_samples(design, hypotheses[0], others, expression.values)
     matrix = with_blocks(design.matrix, subjects.codes) if subjects and subjects.as_block else design.matrix
     prepared = prepare(expression, matrix, normalize=normalize, min_count=min_count)
     values, genes = prepared.values.to_numpy(), prepared.values.index.rename("gene")
@@ -94,8 +94,8 @@ def compare_genes(
         if untested := len(values) - len(tested):
             note(f"Left out {counted(untested, 'gene')} with too many missing values to test {hypothesis.name}.")
             left_out(genes.difference(tested.index), f"too many missing values to test {hypothesis.name}")
-        cautions += shift_cautions(hypothesis.name, tested)
-    return Comparison(design, hypotheses, subjects, prepared, thresholds, tables, variances, model, cautions)
+        check_shift(hypothesis.name, tested)
+    return Comparison(design, hypotheses, subjects, prepared, thresholds, tables, variances, model)
 
 
 def fold_column(table: Container[str]) -> str:

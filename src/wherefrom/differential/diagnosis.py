@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.run import note
+from wherefrom.core.run import caution, note
 from wherefrom.core.samples import names_a_batch
 from wherefrom.differential.design import Design
 from wherefrom.differential.hypotheses import Hypothesis
@@ -12,11 +12,11 @@ from wherefrom.stats.copies import first_copies
 from wherefrom.stats.linear import estimable, orthonormal_basis, with_blocks
 
 _LISTED_LEVELS = 4
-ONE_SIDED_SHIFT, MANY_GENES = 0.3, 1000  # log2
+LARGEST_SHIFT, MANY_GENES = 0.3, 1000  # log2
 
 
-def check_design(design: Design, hypothesis: Hypothesis) -> list[str]:
-    """Refuse a test that the samples cannot support; return cautions about one that they barely do."""
+def check_design(design: Design, hypothesis: Hypothesis) -> None:
+    """Refuse a test that the samples cannot support, and caution about one that they barely do."""
     basis, _ = orthonormal_basis(design.matrix)
     if not np.allclose(basis @ basis.sum(axis=0), 1):  # a slope would take up each gene's level, and all be called
         raise OptionError(f'The design "{design.formula}" gives genes no baseline level. Remove its 0 or -1.')
@@ -35,48 +35,40 @@ def check_design(design: Design, hypothesis: Hypothesis) -> list[str]:
         raise InputError(_no_replicates(design))
     if rank < design.matrix.shape[1]:
         note(f'Some terms of "{design.formula}" repeat what others say. This does not affect the test.')
-    single = [group for group, size in sizes.items() if size == 1]
-    return [
-        f"There are no replicates of {listing(single)}. Variability is borrowed from the other groups, and a fault "
-        "in a lone sample cannot be told from a real difference."
-    ] * bool(single)
+    if single := [group for group, size in sizes.items() if size == 1]:
+        caution(
+            f"There are no replicates of {listing(single)}. Variability is borrowed from the other groups, and a fault "
+            "in a lone sample cannot be told from a real difference."
+        )
 
 
-def copy_cautions(values: pd.DataFrame) -> list[str]:
-    """A sample entered twice passes for a perfect replicate."""
-    first = first_copies(values.to_numpy())
-    same = [values.columns[first == sample] for sample in np.flatnonzero(np.bincount(first) > 1)]
-    return [
-        f"The samples {listing(copies)} have identical values. Copies are not replicates and make the p-values too "
-        "small: keep one of them in the sheet."
-        for copies in same
-    ]
-
-
-def shift_cautions(name: str, tests: pd.DataFrame) -> list[str]:
-    """A difference in brightness between groups does not show among replicates, but moves every gene."""
-    shift = tests["log2_fold"].median() if "log2_fold" in tests and len(tests) >= MANY_GENES else 0
-    return [
-        f"In {name} the typical gene moves {2 ** abs(shift):.2f}-fold {'up' if shift > 0 else 'down'}. Unless most "
-        "genes really change, the samples are not normalised and most calls are false: try --normalize quantile."
-    ] * bool(abs(shift) > ONE_SIDED_SHIFT)
-
-
-def ignored_batches(design: Design, hypothesis: Hypothesis, sheet: pd.DataFrame) -> list[str]:
-    """Cautions about sheet columns, such as batch or donor, that the design leaves out."""
-    cautions = []
-    sheet = sheet.loc[design.variables.index]
-    for name in sheet.columns.difference(design.variables.columns):
-        if not names_a_batch(name) or not 1 < sheet[name].nunique() < len(sheet):
+def check_samples(design: Design, hypothesis: Hypothesis, sheet: pd.DataFrame, values: pd.DataFrame) -> None:
+    """Look for samples that are not independent: by a column that the design leaves out, or as copies."""
+    for name, labels in sheet.loc[design.variables.index].items():
+        if name in design.variables or not names_a_batch(str(name)) or not 1 < labels.nunique() < len(labels):
             continue
-        if estimable(with_blocks(design.matrix, sheet[name]), hypothesis.rows).all():
+        if estimable(with_blocks(design.matrix, labels), hypothesis.rows).all():
             note(f"The design leaves out {name}. If samples with the same {name} are related, add it.")
         else:
-            cautions.append(
+            caution(
                 f"The compared groups also differ in {name}, so what is found may be due to {name}. If samples "
                 f"of one {name} are repeats of each other, the p-values are too small: give --subject {name}."
             )
-    return cautions
+    first = first_copies(values.to_numpy())
+    for sample in np.flatnonzero(np.bincount(first) > 1):
+        caution(
+            f"The samples {listing(values.columns[first == sample])} have identical values. Copies are not replicates "
+            "and make the p-values too small: keep one of them in the sheet."
+        )
+
+
+def check_shift(name: str, tests: pd.DataFrame) -> None:
+    """A difference in brightness between groups does not show among replicates, but moves every gene."""
+    if "log2_fold" in tests and len(tests) >= MANY_GENES and abs(shift := tests["log2_fold"].median()) > LARGEST_SHIFT:
+        caution(
+            f"In {name} the typical gene moves {2 ** abs(shift):.2f}-fold {'up' if shift > 0 else 'down'}. Unless most "
+            "genes really change, the samples are not normalised and most calls are false: try --normalize quantile."
+        )
 
 
 def _confounding(design: Design, hypothesis: Hypothesis) -> str:

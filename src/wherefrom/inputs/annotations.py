@@ -10,7 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, symbol_column
 from wherefrom.core.findings import Findings, Outputs, find_outputs
-from wherefrom.core.run import note
+from wherefrom.core.run import caution, note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.sequences import reverse_complement
 from wherefrom.differential.preparation import Normalization
@@ -71,10 +71,11 @@ class DesignedArray:
         )
         self.controls = pd.Index(controls["probeset"][controls["role"] == "antigenomic"].unique())
         self.loci, self.genome = loci, _recorded_genome(design) if genome is None else Path(genome)
-        self.cautions = [
-            "The design's genome was not found, so every locus was taken to be a close paralog of its whole family, "
-            "and only each family's strongest changes are called. Give it with --genome."
-        ] * (self.genome is None)
+        if self.genome is None:
+            caution(
+                "The design's genome was not found, so every locus was taken to be a close paralog of its whole "
+                "family, and only each family's strongest changes are called. Give it with --genome."
+            )
 
     @cached_property
     def sequences(self) -> dict[str, str]:

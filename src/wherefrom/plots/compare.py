@@ -1,7 +1,6 @@
 """Figures of a differential expression analysis."""
 
-import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,16 +14,22 @@ from wherefrom.core.types import Flags
 from wherefrom.differential.artefacts import NORMALISATION, PARALOG
 from wherefrom.differential.comparison import Comparison, fold_column
 from wherefrom.differential.loci import Overlap
-from wherefrom.plots.labels import link_ticks, name_points, shorten
+from wherefrom.plots.labels import NAMED_GROUPS, name_points, name_rows, name_samples, shorten, with_legend
 from wherefrom.plots.links import link_points
-from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, MARKERS, RED, colours, new_figure
+from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, MARKERS, RED, new_figure, palette
 
-_LABELLED_GENES, _LABELLED_SAMPLES, _LISTED_GROUPS = 8, 24, 16
-_SHOWN_FAMILIES = 15
+_LABELLED_GENES, _LABELLED_SAMPLES, _SHOWN_FAMILIES = 8, 24, 15
 
 
 def dots(axes: Any, x: Any, y: Any, colour: str, size: float = 2.5, **options: Any) -> None:
     axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, rasterized=True, **options)
+
+
+def group_styles(groups: Iterable[str]) -> dict[str, dict[str, Any]]:
+    return {
+        group: {"label": group, "color": colour, "marker": MARKERS[number % len(MARKERS)]}
+        for number, (group, colour) in enumerate(palette(groups).items())
+    }
 
 
 def _by_call(axes: Any, table: pd.DataFrame, x: pd.Series, y: pd.Series) -> None:
@@ -40,8 +45,7 @@ def _by_call(axes: Any, table: pd.DataFrame, x: pd.Series, y: pd.Series) -> None
             size = 4.5 if called.sum() < 300 else 2.5
             dots(axes, x[chosen], y[chosen], colour, size, label=f"{label} ({chosen.sum():,})")
     link_points(axes, table.index, x, y)
-    if axes.get_legend_handles_labels()[0]:
-        axes.figure.legend(loc="outside right upper", markerscale=1.5)
+    with_legend(axes.figure, markerscale=1.5)
 
 
 def _fold_label(table: pd.DataFrame, name: str) -> str:
@@ -59,7 +63,7 @@ def volcano(table: pd.DataFrame, name: str, thresholds: Thresholds) -> Figure:
     best = np.flatnonzero(table["called"])[:_LABELLED_GENES]
     ids, symbols = table.index[best], symbol_column(table)
     names = table[symbols].iloc[best].fillna("") if symbols else ids
-    labels = [shorten(symbol or gene) for symbol, gene in zip(names, ids, strict=True)]
+    labels = [symbol or gene for symbol, gene in zip(names, ids, strict=True)]
     name_points(axes, labels, fold.iloc[best], height.iloc[best])
     axes.set(xlabel=_fold_label(table, name), ylabel="−log10 p")
     return figure
@@ -93,24 +97,18 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
     scores, shares = principal_components(np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs))
     if (rest := ~np.any(list(groups.values()), axis=0)).any():
         axes.scatter(*scores[rest].T, 28, GREY, label="other samples")
-    for (group, samples), colour, marker in zip(
-        groups.items(), colours(len(groups)), itertools.cycle(MARKERS), strict=False
-    ):
-        axes.scatter(*scores[samples].T, 28, [colour], marker=marker, label=shorten(group))
+    for group, style in group_styles(groups).items():
+        axes.scatter(*scores[groups[group]].T, 28, **style)
     axes.margins(0.1)
     link_points(axes, values.columns, *scores.T)
     if len(scores) <= _LABELLED_SAMPLES:
-        name_points(axes, map(shorten, values.columns), *scores.T)
+        name_points(axes, values.columns, *scores.T)
     axes.set(xlabel=f"Component 1 ({shares[0]:.0%})", ylabel=f"Component 2 ({shares[1]:.0%})")
-    if len(groups) <= _LISTED_GROUPS:
-        figure.legend(loc="outside right upper")
-    return figure
+    return with_legend(figure) if len(groups) <= NAMED_GROUPS else figure
 
 
-def locus_heat_map(values: pd.DataFrame, groups: Mapping[str, Flags], unit: str) -> Figure:
-    """Loci x samples, each about its own mean, with the samples of a group side by side."""
-    first_group = np.vstack([*groups.values(), np.ones(values.shape[1], bool)]).argmax(axis=0)
-    values, first_group = values.iloc[:, np.argsort(first_group, kind="stable")], np.sort(first_group)
+def locus_heat_map(values: pd.DataFrame, groups: pd.Series, unit: str) -> Figure:
+    """Loci x samples, each about its own mean. `groups` labels the samples, with each group's side by side."""
     level, size = values.mean(axis=1), (7.5, 2.3 + 0.15 * len(values))
     figure, (strip, axes) = new_figure(1, 2, size=size, sharey=True, width_ratios=[1, 20])
     centred = values.sub(level, axis=0).to_numpy()
@@ -118,30 +116,23 @@ def locus_heat_map(values: pd.DataFrame, groups: Mapping[str, Flags], unit: str)
     levels = strip.imshow(level.to_numpy()[:, None], aspect="auto", interpolation="nearest")
     changes = axes.imshow(centred, DIVERGING, aspect="auto", interpolation="nearest", vmin=-reach, vmax=reach)
     axes.set_facecolor(GREY)
-    strip.set_yticks(range(len(values)), map(shorten, values.index), fontsize=7)
-    link_ticks(strip.yaxis, "locus", values.index)
-    strip.set_xticks([])
-    named = values.columns if values.shape[1] <= 2 * _LABELLED_SAMPLES else []
-    axes.set_xticks(range(len(named)), map(shorten, named), rotation=90, fontsize=7)
+    name_rows(strip, values.index, "locus")
+    name_samples(axes, values.columns, groups)
+    strip.set(xticks=[])
+    strip.tick_params(labelsize=7)
     axes.tick_params(left=False)
-    present, starts, sizes = np.unique(first_group, return_index=True, return_counts=True)
-    axes.vlines(starts[1:] - 0.5, -0.5, len(values) - 0.5, color=INK, linewidth=1)
-    if 1 < len(present) <= _LISTED_GROUPS:
-        names = [shorten([*groups, "others"][group]) for group in present]
-        axes.secondary_xaxis("top").set_xticks(starts + (sizes - 1) / 2, names, rotation=0 if len(names) < 4 else 90)
     for image, label in ((levels, f"Mean {unit}"), (changes, "log2 difference from the mean")):
         figure.colorbar(image, ax=axes, label=label, aspect=6 + len(values) / 2)
     return figure
 
 
 def family_calls(families: pd.DataFrame, fdr: float) -> Figure:
-    shown = families[families["called_loci"] > 0].head(_SHOWN_FAMILIES).iloc[::-1]
+    shown = families[families["called_loci"] > 0].head(_SHOWN_FAMILIES)
     figure, (left, right) = new_figure(1, 2, size=(7.5, 1.3 + 0.25 * len(shown)), sharey=True)
     rows, fill = np.arange(len(shown)), np.where(shown["q"] <= fdr, RED, GREY)
     left.barh(rows, shown["called_loci"], color=fill)
     left.plot(shown["expected"], rows, "|", color=INK, markersize=12)
-    left.set_yticks(rows, [shorten(family) for family in shown.index])
-    link_ticks(left.yaxis, "family", shown.index)
+    name_rows(left, shown.index, "family")
     left.set(xlabel="Called loci")
     right.barh(rows, 100 * shown["share_called"], color=fill)
     right.axvline(100 * families["called_loci"].sum() / families["loci"].sum(), color=INK, linewidth=1)

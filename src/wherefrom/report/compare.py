@@ -98,12 +98,14 @@ def _heat_map(comparison: Comparison, loci: pd.DataFrame, row: str, named: Seque
     shown = shown if named else shown.sort_values(fold_column(shown), ascending=False)
     values = comparison.prepared.values.loc[shown["best_probeset"]].set_axis(shown.index)
     main = comparison.hypotheses[0]
-    order = comparison.design.variables[main.variables[0]].argsort(kind="stable").to_numpy()
-    groups = sorted(((name, flags[order]) for name, flags in main.groups.items()), key=lambda group: group[1].argmax())
+    tested = comparison.design.variables[main.variables[0]]
+    groups = pd.Series(np.select(list(main.groups.values()), list(main.groups), "others"), tested.index)
+    groups = groups[tested.sort_values(kind="stable").index]
+    groups = groups.iloc[np.argsort(pd.factorize(groups)[0], kind="stable")]
     caption = f"The {'named' if named else 'called'} loci in each sample"
     caption += f" (the first {len(shown)} of {len(chosen):,})" * (len(shown) < len(chosen))
     caption += ", each by its best probeset" * (row == "probeset") + ". The strip at the left is each one's mean level."
-    draw = partial(plots.locus_heat_map, values.iloc[:, order], dict(groups), comparison.prepared.unit)
+    draw = partial(plots.locus_heat_map, values[groups.index], groups, comparison.prepared.unit)
     return [Plot("heatmap", draw, caption)]
 
 

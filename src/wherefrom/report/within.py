@@ -67,7 +67,7 @@ def _blocks(found: ContrastCauses, shares: pd.DataFrame, prepared: Prepared, suf
     )
     sections: dict[str, list[Block]] = {"Did the cells change?": [answers[0], plot, table]}
     if found.obstacle:
-        return sections | {"Why do genes differ?": [Caution(found.cautions[0])]}
+        return sections | {"Why do genes differ?": [Caution(f"{answers[1][:-1]}: {found.obstacle}.")]}
 
     genes, name = found.genes, f"causes{suffix}"
     tally = pd.DataFrame({"genes": found.summary()["causes"], "meaning": _MEANINGS}).rename_axis("cause")

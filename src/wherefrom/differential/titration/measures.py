@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression
-from wherefrom.core.run import note
+from wherefrom.core.run import caution, note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.types import Flags, Floats
 from wherefrom.differential.preparation import Normalization, Prepared, keep_genes, prepare
@@ -118,9 +118,10 @@ def _test_b_against_a(prepared: Prepared, a_and_b: Flags) -> tuple[Floats | floa
     return test["p"], test["q"]
 
 
-def note_inequalities(platforms: Mapping[str, Measured]) -> None:
-    if len({one.method for one in platforms.values()}) > 1:
-        for name, one in platforms.items():
+def check_platforms(platforms: Mapping[str, Measured]) -> None:
+    for name, one in platforms.items():
+        _check_labels(name, one.samples)
+        if any(other.method != one.method for other in platforms.values()):
             note(f"{name}: {one.method}")
     if len(set(sizes := [len(one.samples) for one in platforms.values()])) > 1:
         note(
@@ -129,22 +130,17 @@ def note_inequalities(platforms: Mapping[str, Measured]) -> None:
         )
 
 
-def label_cautions(platform: str, samples: pd.DataFrame) -> list[str]:
-    """Samples whose estimated share of B belies their label."""
-    shares = samples["share_of_B"]
-    typical = shares.groupby(samples["rna"]).median()[["A", "C", "D", "B"]]
-    if typical.hasnans:
-        return [f"In {platform} no probeset differs between A and B. Are the samples labelled rightly?"]
-    if not typical.is_monotonic_increasing:
-        estimates = listing(f"{rna} {share:.0%}" for rna, share in typical.items())
-        return [
-            f"In {platform} the share of B does not rise from A through C and D to B ({estimates}). Swapped labels?"
-        ]
+def _check_labels(platform: str, samples: pd.DataFrame) -> None:
+    """Point out samples whose estimated share of B belies their label."""
+    shares, rnas = samples["share_of_B"], samples["rna"]
+    ranges = shares.groupby(rnas).agg(["min", "median", "max"]).loc[["A", "C", "D", "B"]]
     # With two replicates a swapped sample drags the median halfway, so it is enough that neighbours overlap.
-    ranges = shares.groupby(samples["rna"]).agg(["min", "max"]).loc[typical.index]
-    ceiling, floor = ranges["min"].shift(-1), ranges["max"].shift(1)
-    misplaced = shares[(shares >= samples["rna"].map(ceiling)) | (shares <= samples["rna"].map(floor))]
-    if misplaced.empty:
-        return []
-    described = listing((f"{name} ({samples['rna'][name]}, {share:.0%} B)" for name, share in misplaced.items()), 8)
-    return [f"In {platform} the share of B is out of order among {described}. Some of these may be mislabelled."]
+    misplaced = shares[(shares >= rnas.map(ranges["min"].shift(-1))) | (shares <= rnas.map(ranges["max"].shift(1)))]
+    if ranges["median"].hasnans:
+        caution(f"In {platform} no probeset differs between A and B. Are the samples labelled rightly?")
+    elif not ranges["median"].is_monotonic_increasing:
+        found = listing(f"{rna} {share:.0%}" for rna, share in ranges["median"].items())
+        caution(f"In {platform} the share of B does not rise from A through C and D to B ({found}). Swapped labels?")
+    elif len(misplaced):
+        found = listing((f"{name} ({rnas[name]}, {share:.0%} B)" for name, share in misplaced.items()), 8)
+        caution(f"In {platform} the share of B is out of order among {found}. Some of these may be mislabelled.")

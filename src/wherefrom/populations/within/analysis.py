@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from wherefrom.core.composition import Composition
 from wherefrom.core.contrasts import Sides, Thresholds
 from wherefrom.core.errors import counted, listing
-from wherefrom.core.run import note
+from wherefrom.core.run import caution, note
 from wherefrom.core.types import Flags, Floats
 from wherefrom.populations.levels import SURVEYED_GENES
 from wherefrom.populations.mixing.fit import training_genes
@@ -38,7 +38,6 @@ class ContrastCauses:
     genes: pd.DataFrame  # by gene: its cause, and why that is unclear
     within: pd.DataFrame  # by gene and population, surest first
     obstacle: str | None
-    cautions: Sequence[str]
 
     def summary(self) -> dict[str, Any]:
         called, causes = self.within[self.within["called"]], self.genes["cause"]
@@ -77,7 +76,6 @@ class MixedComparison:
         check_limits(*cells.shares.shape)
         self.composition = cells
         self.contrasts = {sides.name: _contrast(values, cells, sides, rules) for sides in contrasts}
-        self.cautions = [text for each in self.contrasts.values() for text in each.cautions]
 
     def answer(self) -> str:
         several, shown = len(self.contrasts) > 1, list(self.contrasts.items())[:_ANSWERED_CONTRASTS]
@@ -120,11 +118,19 @@ def _contrast(values: pd.DataFrame, composition: Composition, sides: Sides, rule
     too_few = f"under {FEWEST_GENES} genes are left to learn from" if usable.sum() < FEWEST_GENES else None
     reason = obstacle(groups) or too_few
     changes, related = Changes.unknown(len(genes), len(populations)), True
-    if not reason:
+    if reason:
+        caution(f"In {sides.name}, composition cannot be told from regulation: {reason}.")
+    else:
         known = with_total(np.column_stack([groups.side, groups.covariates]), groups.shares.to_numpy(), groups.total)
         groups, survey = replace(groups, covariates=known[:, 1:]), training_genes(groups.logs[usable], SURVEYED_GENES)
         changes = fit_changes(groups, usable)
         related = permutation_p(survey, groups.shares.to_numpy(), known) <= UNRELATED
+        if not related:
+            caution(
+                f"In {sides.name}, genes follow the shares no more closely than they follow shuffled ones, so no "
+                "change is placed in a population. If the composition is wrong or mislabelled, what is put down to "
+                "regulation may be composition."
+            )
         if circular.any():
             note("Genes that the shares were estimated from cannot be judged against them, so their cause is unclear.")
     judged = usable & (2 ** tests["intensity"].reindex(genes).to_numpy() >= rules.min_intensity) & (not reason)
@@ -151,13 +157,7 @@ def _contrast(values: pd.DataFrame, composition: Composition, sides: Sides, rule
         fold = unplaced["observed"] - unplaced["composition_log2_fold"]
         rows = pd.DataFrame({"population": label, "log2_fold": fold, "q": unplaced["regulation_q"], "called": True})
         within = pd.concat([within[within["called"]], rows, within[~within["called"]]])
-    cautions = [f"In {sides.name}, composition cannot be told from regulation: {reason}."] * bool(reason)
-    cautions += [
-        f"In {sides.name}, genes follow the shares no more closely than they follow shuffled ones, so no change is "
-        "placed in a population. If the composition is wrong or mislabelled, what is put down to regulation may be "
-        "composition."
-    ] * (not related)
-    return ContrastCauses(sides, shares, table, within, reason, cautions)
+    return ContrastCauses(sides, shares, table, within, reason)
 
 
 def _q_values(errors: Floats) -> Floats:
