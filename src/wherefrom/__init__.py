@@ -1,59 +1,40 @@
 """Where did a signal in bulk expression data come from: which cell population, which cycle, which locus?"""
 
 import importlib
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from wherefrom import api
 from wherefrom.core.errors import InputError, MissingExtraError, OptionError
 from wherefrom.core.version import VERSION
 
 if TYPE_CHECKING:
-    from wherefrom.api.affinity import affinity
-    from wherefrom.api.assign import assign
-    from wherefrom.api.cluster import cluster
-    from wherefrom.api.compare import compare
-    from wherefrom.api.cycle import cycle
-    from wherefrom.api.deconvolve import deconvolve
-    from wherefrom.api.demo import demo
-    from wherefrom.api.design import design
-    from wherefrom.api.enrich import enrich
-    from wherefrom.api.fetch import fetch
-    from wherefrom.api.loci import loci
-    from wherefrom.api.offtargets import offtargets
-    from wherefrom.api.primers import primers
-    from wherefrom.api.regulators import regulators
-    from wherefrom.api.summarize import summarize
-    from wherefrom.api.titration import titration
-    from wherefrom.api.train import train
-    from wherefrom.cycles.clustering.estimator import ReplicateMixture
+    from wherefrom.api.affinity import affinity as affinity
+    from wherefrom.api.assign import assign as assign
+    from wherefrom.api.cluster import cluster as cluster
+    from wherefrom.api.compare import compare as compare
+    from wherefrom.api.cycle import cycle as cycle
+    from wherefrom.api.deconvolve import deconvolve as deconvolve
+    from wherefrom.api.demo import demo as demo
+    from wherefrom.api.design import design as design
+    from wherefrom.api.enrich import enrich as enrich
+    from wherefrom.api.fetch import fetch as fetch
+    from wherefrom.api.loci import loci as loci
+    from wherefrom.api.offtargets import offtargets as offtargets
+    from wherefrom.api.primers import primers as primers
+    from wherefrom.api.regulators import regulators as regulators
+    from wherefrom.api.summarize import summarize as summarize
+    from wherefrom.api.titration import titration as titration
+    from wherefrom.api.train import train as train
+    from wherefrom.cycles.clustering.estimator import ReplicateMixture as ReplicateMixture
 
 # Importing a subpackage binds its name here, once. The name `loci` belongs to the function.
 importlib.import_module("wherefrom.loci")
 del globals()["loci"]
 
 __version__ = VERSION
-__all__ = [
-    "InputError",
-    "MissingExtraError",
-    "OptionError",
-    "ReplicateMixture",
-    "affinity",
-    "assign",
-    "cluster",
-    "compare",
-    "cycle",
-    "deconvolve",
-    "demo",
-    "design",
-    "enrich",
-    "fetch",
-    "loci",
-    "offtargets",
-    "primers",
-    "regulators",
-    "summarize",
-    "titration",
-    "train",
-]
+__all__ = ["InputError", "MissingExtraError", "OptionError", "ReplicateMixture"]
+__all__ += [module.name for module in pkgutil.iter_modules(api.__path__) if module.name != "models"]
 
 
 def __getattr__(name: str) -> Any:

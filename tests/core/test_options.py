@@ -25,6 +25,8 @@ from wherefrom.core.run import caution, command, current_run, note
         ("cycle", {"cycle_length": math.inf}, "--cycle-length must be above 0"),
         ("cluster", {"threads": 0}, "--threads must be 1 or more"),
         ("design", {"strand": "plus"}, "--strand must be one of"),
+        ("design", {"strand": None}, "--strand must be one of"),
+        ("cycle", {"fdr": None}, "--fdr must be between"),
         ("primers", {"batch": 0}, "--batch must be 1 or more"),
         ("offtargets", {"seed": -1}, "--seed must be 0 or more"),
     ],
@@ -44,6 +46,7 @@ def test_a_command_gets_and_records_its_arguments_as_checked(monkeypatch):
     monkeypatch.setenv("HOME", "/home/me")
     paths, scale, run = example(iter(["~/a", "b"]), scale="LOG2", work="here")
     assert (paths, scale) == (["/home/me/a", "b"], "log2")
+    assert example({"rma": "~/a"})[0] == {"rma": "/home/me/a"}
     assert run.options == {"paths": paths, "scale": "log2"}
     assert (run.notes, run.cautions) == (["A note.", "A caution."], ["A caution."])
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import wherefrom
 from wherefrom import InputError, summarize
 from wherefrom.core.expression import infer_scale, size_factors
 from wherefrom.core.run import recording
@@ -357,6 +358,9 @@ def test_renamed_files_of_kallisto_have_no_order_for_a_cls_file(tmp_path):
     assert load_expression(folder).values["WT"].to_dict() == pytest.approx({"t1": 30, "t2": 10})
     with pytest.raises(InputError, match="names no samples"):
         load_study(folder, saved(tmp_path, "2 2 1\n# WT KO\n0 1\n", "groups.cls"))
+    cells = pd.DataFrame({"sample": ["WT", "KO"], "T": [100, 200], "B": [200, 100]})
+    with pytest.raises(InputError, match="names no samples"):
+        wherefrom.assign(folder, cells, samples=tmp_path / "groups.cls")
 
 
 def test_row_numbers_above_a_note(tmp_path):

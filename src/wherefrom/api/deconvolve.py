@@ -13,9 +13,9 @@ from wherefrom.core.run import caution, command, left_out
 from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
-from wherefrom.inputs.composition import marked_as_estimate, rna_contents, sheet_for
+from wherefrom.inputs.composition import marked_as_estimate, rna_contents
 from wherefrom.inputs.deconvolution import counted_shares, on_bulk_genes, oriented
-from wherefrom.inputs.expression import read_matrix
+from wherefrom.inputs.expression import read_matrix, sheet_for
 from wherefrom.inputs.references import ReferenceOptions, ReferenceScale, ReferenceSource, load_reference
 from wherefrom.inputs.sheets import sample_groups
 from wherefrom.populations.deconvolve.analysis import Deconvolution, estimate_composition
@@ -117,7 +117,7 @@ def deconvolve(
     matrix = read_matrix(expression, scale=scale, transcripts=transcripts, layer=layer, prefer_counts=False)
     atlas = load_reference(reference, ReferenceOptions(labels, label_column, reference_scale, reference_layer))
     data = oriented(matrix, atlas, scale)
-    sheet, bulk = sheet_for(samples, data, in_order=list(data.values.columns)), linear_amounts(data)
+    sheet, bulk = sheet_for(samples, data, matrix), linear_amounts(data)
     groups = sample_groups(sheet, group)
     atlas = on_bulk_genes(atlas, bulk, data.annotation, mapping)
     names = atlas.profiles.columns

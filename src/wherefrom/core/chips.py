@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wherefrom.core.errors import InputError
+from wherefrom.core.intervals import ranges
 from wherefrom.core.types import Flags, Integers
 
 NO_CELL = -1
@@ -62,9 +63,7 @@ class Layout:
     def probes_of(self, probesets: Iterable[int]) -> Integers:
         """Positions in `pm` of the probes of these probesets."""
         chosen = np.fromiter(probesets, np.int64)
-        sizes = self.starts[chosen + 1] - self.starts[chosen]
-        offsets: Integers = np.repeat(self.starts[chosen] - (np.cumsum(sizes) - sizes), sizes)
-        return offsets + np.arange(len(offsets))
+        return ranges(self.starts[chosen], self.starts[chosen + 1])[1]
 
     def merged(self, groups: dict[str, list[int]]) -> "Layout":
         """Each group of probesets as one, with a probe that they share counted once."""

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from numbers import Real
 from pathlib import Path
+from types import NoneType
 from typing import Any, get_args
 
 import pandas as pd
@@ -26,7 +27,7 @@ _RANGES: list[tuple[set[str], str, Callable[[Any], bool]]] = [
 def checked(name: str, value: Any, annotation: Any) -> Any:
     """An argument as its command should see it. The choices are those of a `Literal` annotation, in any case."""
     flag = f"--{name.replace('_', '-')}"
-    if value is None:
+    if value is None and (NoneType in get_args(annotation) or name == "seed"):
         return None
     if choices := _choices(annotation):
         if str(value).casefold() not in choices:
@@ -58,9 +59,11 @@ def columns_named(value: Any) -> list[str]:
 
 
 def with_home(value: Any) -> Any:
-    """Spell out the `~/` that starts a path, or each of a list of them, as a shell would have."""
+    """Spell out the `~/` that starts a path, or each of a list or dict of them, as a shell would have."""
     if type(value) in (list, tuple):
         return type(value)(map(with_home, value))
+    if type(value) is dict:
+        return {key: with_home(item) for key, item in value.items()}
     if isinstance(value, str | Path) and str(value).startswith(("~/", f"~{os.sep}")):
         return type(value)(Path(value).expanduser())
     return value

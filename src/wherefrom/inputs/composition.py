@@ -18,9 +18,8 @@ from wherefrom.core.samples import natural_order, resolve_names, shared_samples
 from wherefrom.core.sheet import Sheet
 from wherefrom.formats.tables.composition import read_composition
 from wherefrom.formats.tables.matrices import Matrix, as_matrix
-from wherefrom.formats.tables.sample_sheets import read_sample_sheet
 from wherefrom.formats.tables.table import TableSource, read_table
-from wherefrom.inputs.expression import as_expression, possible_samples
+from wherefrom.inputs.expression import as_expression, possible_samples, sheet_for
 
 CompositionSource = TableSource | Findings  # a table, or the folder or result of `deconvolve`
 Merges = Mapping[str, Sequence[str]] | Sequence[Sequence[str] | str]
@@ -63,7 +62,7 @@ def load_assign_inputs(
     # A fixed order keeps the result the same however either table is sorted.
     kept = natural_order(sorted(set(names) - set(excluded)))
     data = as_expression(matrix, scale=scale, samples=kept, listed_in="the composition table", expected_extra=excluded)
-    sheet = sheet_for(samples, data, in_order=list(matrix.values.columns))
+    sheet = sheet_for(samples, data, matrix)
     return data, _merged(cells.select(list(data.values.columns)), merge), sheet
 
 
@@ -161,14 +160,3 @@ def _merged(cells: Composition, merge: Merges) -> Composition:
     if (seen := cells.shares.drop(columns=unseen)).shape[1] < 2:
         raise InputError(f"The composition needs at least two populations; these samples have {listing(seen)}.")
     return replace(cells, shares=seen)
-
-
-def sheet_for(samples: TableSource | None, data: Expression, in_order: Sequence[str] | None = None) -> pd.DataFrame:
-    names = data.values.columns
-    if samples is None:
-        return data.sample_info.fillna("")
-    sheet = read_sample_sheet(samples, known=names, in_order=in_order)
-    pairs = shared_samples(names, "the expression", sheet.index, "the sample sheet")
-    if absent := [name for name in names if name not in pairs]:
-        note(f"The sample sheet does not list {listing(absent)}.")
-    return sheet.reindex([pairs.get(name) for name in names], fill_value="").set_axis(names.rename("sample"))

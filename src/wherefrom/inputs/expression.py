@@ -50,10 +50,26 @@ def load_study(
     if samples is None:
         loaded = as_expression(matrix, scale=scale)
         return loaded, loaded.sample_info.astype(str)
-    in_order = None if Path(matrix.source).is_dir() else list(matrix.values.columns)  # a folder's files have none
-    sheet = read_sample_sheet(samples, known=possible_samples(matrix), in_order=in_order)
+    sheet = read_sample_sheet(samples, known=possible_samples(matrix), in_order=_file_order(matrix))
     loaded = as_expression(matrix, scale=scale, samples=list(sheet.index), listed_in=source_of(sheet))
     return loaded, sheet.loc[loaded.values.columns]
+
+
+def sheet_for(samples: TableSource | None, data: Expression, matrix: Matrix) -> pd.DataFrame:
+    """A sheet that only describes the samples: it has a row for each of them, blank for one that it lacks."""
+    names = data.values.columns
+    if samples is None:
+        return data.sample_info.fillna("")
+    sheet = read_sample_sheet(samples, known=names, in_order=_file_order(matrix))
+    pairs = shared_samples(names, "the expression", sheet.index, "the sample sheet")
+    if absent := [name for name in names if name not in pairs]:
+        note(f"The sample sheet does not list {listing(absent)}.")
+    return sheet.reindex([pairs.get(name) for name in names], fill_value="").set_axis(names.rename("sample"))
+
+
+def _file_order(matrix: Matrix) -> list[str] | None:
+    """The order of the samples, which is all that a .cls file goes by. A folder's files have none."""
+    return None if Path(matrix.source).is_dir() else list(matrix.values.columns)
 
 
 def read_matrix(
