@@ -10,8 +10,9 @@ import pytest
 import wherefrom
 from wherefrom import InputError, OptionError
 from wherefrom.api.models import load_model
+from wherefrom.core.findings import outputs_of
 from wherefrom.core.sequences import decode, pack, reverse_complement
-from wherefrom.inputs.annotations import DesignedArray, outputs_of
+from wherefrom.inputs.annotations import DesignedArray
 from wherefrom.probes.design.paralogs import leaked_signal
 from wherefrom.probes.search.align_kernels import find_closest
 
@@ -95,6 +96,14 @@ def test_the_papers_fold_is_the_default_and_tests_are_unchanged(designed):
     assert "other0" in called(result)
     plain = compare(designed[0], None, signals).differential
     pd.testing.assert_frame_equal(result.differential[["t", "p", "q"]], plain[["t", "p", "q"]])
+
+
+def test_a_folder_that_lost_a_table_says_so(designed, tmp_path):
+    design, folder = designed
+    moved = shutil.copytree(folder, tmp_path / "design")
+    (moved / "controls.tsv").unlink()
+    with pytest.raises(InputError, match=r"lost its controls\.tsv"):
+        compare(design, moved, {})
 
 
 def test_a_lost_genome_is_said_and_a_wrong_one_refused(designed, tmp_path):

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.options import as_list, columns_named
 from wherefrom.core.run import caution, command, current_run
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.composition import CompositionSource, Merges, load_assign_inputs, mixture_covariates, rna_contents
 from wherefrom.inputs.expression import read_matrix

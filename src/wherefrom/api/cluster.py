@@ -6,12 +6,11 @@ from typing import Literal
 import pandas as pd
 
 from wherefrom.core.errors import counted
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.run import command
 from wherefrom.cycles.clustering.analysis import SURE, cluster_study
 from wherefrom.cycles.clustering.clusters import ClusterOptions
 from wherefrom.cycles.study import TimeCourse
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.gene_lists import GeneSource

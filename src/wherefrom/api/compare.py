@@ -10,7 +10,7 @@ import pandas as pd
 from wherefrom.api.models import load_model
 from wherefrom.core.contrasts import Thresholds
 from wherefrom.core.errors import OptionError, counted, listing
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import command, note
 from wherefrom.core.tsv import write_tsv
@@ -21,7 +21,6 @@ from wherefrom.differential.loci import Overlap, as_bed, locus_tests
 from wherefrom.differential.preparation import Normalization
 from wherefrom.differential.sides import two_sided
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.annotations import RowAnnotation, normalization_for, summary_method
 from wherefrom.inputs.composition import CompositionSource, Merges, load_composition

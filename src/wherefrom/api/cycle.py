@@ -6,12 +6,11 @@ from typing import Any, Literal
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted, listing
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.run import command
 from wherefrom.cycles.detection.analysis import DetectionOptions, analyse, caution_about, recall_table
 from wherefrom.cycles.rhythms import CHANGES
 from wherefrom.cycles.study import TimeCourse
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.time_courses import as_study, genes_to_test, known_rows

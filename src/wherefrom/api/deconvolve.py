@@ -1,16 +1,13 @@
 """`deconvolve`: what each sample is made of, from its expression and a reference."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, listing
 from wherefrom.core.errors import counted as number_of
-from wherefrom.core.expression import Scale
-from wherefrom.core.reference import PopulationReference
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.run import caution, command, left_out
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.cell_labels import Labels
 from wherefrom.inputs.composition import marked_as_estimate, rna_contents
@@ -129,7 +126,7 @@ def deconvolve(
     left_out(data.values.index.difference(atlas.profiles.index), "not measured in both the bulk and the reference")
     left_out(atlas.profiles.index.difference(found.markers.index), "not chosen as a marker")
     caution(*found.cautions())
-    summary = _summary(found, atlas, of_cells=bool(contents) or counts is not None)
+    summary = found.summary(len(atlas.profiles), of_cells=bool(contents) or counts is not None)
     return DeconvolveResult(
         summary=summary,
         composition=marked_as_estimate(found.composition, summary, found.markers.index),
@@ -143,22 +140,3 @@ def deconvolve(
         _found=found,
         _groups=groups,
     )
-
-
-def _summary(found: Deconvolution, reference: PopulationReference, *, of_cells: bool) -> dict[str, Any]:
-    return {
-        "samples": len(found.composition),
-        "populations": list(found.composition.columns),
-        "shares_of": "cells" if of_cells else "RNA",
-        "shared_genes": len(reference.profiles),
-        "markers": len(found.markers),
-        "log2_bias_sd": found.bias_spread,
-        "explained": found.explained,
-        "wrong_tissue": found.wrong_tissue,
-        "lacks_population": found.lacks_population,
-        "inseparable_populations": found.inseparable,
-        "badly_fitting_samples": list(found.samples.index[found.samples["fits_badly"]]),
-        "counted_samples": 0 if found.counted is None else found.counted["sample"].nunique(),
-        "uncalibrated_rmse": found.counted_error("uncalibrated"),
-        "left_out_rmse": found.counted_error("left_out"),
-    }

@@ -7,13 +7,12 @@ from typing import Literal
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import command
 from wherefrom.enrichment.sets.analysis import SetRules, enrich_collections, strongest_depletion
 from wherefrom.enrichment.timecourse import Timecourse, follow_set
 from wherefrom.formats.files import PathLike
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.gene_lists import GeneSource, load_lists, mapping_table
 from wherefrom.inputs.set_collections import (
@@ -172,9 +171,9 @@ def enrich(
         # A ranking's default universe is every gene that GO lists, even with no data.
         no_data = ["ND"] if universe == "annotated" or not lists.ranked else []
         collections.insert(0, load_go(ontology, annotations, [*as_list(exclude_evidence), *no_data], lists))
-    elif exclude_evidence:
+    elif as_list(exclude_evidence):
         raise OptionError("--exclude-evidence applies to GO annotations only.")
-    if namespace:
+    if as_list(namespace):
         collections = within_namespaces(collections, as_list(namespace))
     if gene_table is not None:
         table = read_table(gene_table, name="the gene table")

@@ -1,12 +1,10 @@
 """`offtargets`: every place in a genome where given probes could bind."""
 
-import os
-from pathlib import Path
-
 import pandas as pd
 
 from wherefrom.api.models import load_model
-from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.errors import OptionError, counted, listing
+from wherefrom.core.findings import find_outputs
 from wherefrom.core.run import command, note
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genomic.oligos import ProbeSource, read_probe_list
@@ -96,7 +94,10 @@ def offtargets(
     rules = ProbeRules(load_model(model), max_ratio=max_ratio)
     if max_sites is not None and max_sites > _MOST_SITES:
         raise OptionError(f"The most sites to list for a probe must be 1 to {_MOST_SITES:,}.")
-    table = _read_probes(probes)
+    table = read_probe_list(made.table("probes") if (made := find_outputs(probes)) else probes)
+    if (again := table["probe"].duplicated()).any():
+        note(f"Probes that share a name were numbered: {listing(table['probe'][again].unique())}.")
+        table = table.assign(probe=distinct(table["probe"]))
     sequences = searchable(table)
     reference = load_reference(genome, read_outside(outside), work)
     reference.store()
@@ -114,18 +115,3 @@ def offtargets(
         "model": rules.model.description,
     }
     return OfftargetsResult(summary=summary, **tables)
-
-
-def _read_probes(source: ProbeSource | Result) -> pd.DataFrame:
-    """The columns probe and sequence, and probeset if there is one."""
-    if isinstance(source, Result):
-        if "probes" not in source.tables():
-            raise InputError(f"The result of `{source.run.command}` has no probes.")
-        source = source.tables()["probes"]
-    elif isinstance(source, str | os.PathLike) and Path(source, "probes.tsv").is_file():
-        source = Path(source, "probes.tsv")
-    table = read_probe_list(source)
-    if (again := table["probe"].duplicated()).any():
-        note(f"Probes that share a name were numbered: {listing(table['probe'][again].unique())}.")
-        return table.assign(probe=distinct(table["probe"]))
-    return table

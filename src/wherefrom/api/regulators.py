@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.gene_sets import Catalogue, Rankings
 from wherefrom.core.run import command
 from wherefrom.enrichment.lists import match_lists, top_genes
@@ -21,7 +21,6 @@ from wherefrom.formats.files import PathLike
 from wherefrom.formats.genes.motifs import read_jaspar, read_promoters
 from wherefrom.formats.genes.networks import read_known_targets, read_motif_factors, write_network
 from wherefrom.formats.genes.rankings import open_rankings, write_rankings
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.gene_lists import GeneSource, load_lists
 from wherefrom.inputs.timed_expression import load_timed

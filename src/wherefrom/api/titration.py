@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, listing
-from wherefrom.core.expression import Scale
+from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.options import as_list
 from wherefrom.core.run import command
 from wherefrom.differential.preparation import Normalization
 from wherefrom.differential.titration.agreement import agreements
 from wherefrom.differential.titration.measures import Measured, TitrationOptions, check_platforms, measure
 from wherefrom.differential.titration.performance import FEWEST_PROBESETS, evaluate, overall
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.annotations import normalization_for
 from wherefrom.inputs.expression import load_study

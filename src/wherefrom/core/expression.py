@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from wherefrom.core.samples import name_key
 from wherefrom.core.types import Floats
 
 Scale = Literal["counts", "linear", "log2"]
-SCALES: tuple[Scale, ...] = ("counts", "linear", "log2")
+ExpressionSource = Any  # a path, a DataFrame, the result of `summarize` or an AnnData, which is an optional dependency
 
 _SYMBOLS = re.compile(r"(gene|hgnc|mgi)?symbols?|(external)?genename")
 _LARGEST_LOG2 = 40

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, symbol_column
-from wherefrom.core.findings import Findings, Outputs, find_outputs
+from wherefrom.core.findings import Findings, Outputs, outputs_of
 from wherefrom.core.run import caution, note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.sequences import reverse_complement
@@ -26,17 +26,6 @@ from wherefrom.formats.tables.table import TableSource, read_table
 
 _PROBE_COLUMNS = ["probeset", "locus", "strand", "sequence", "affinity", "worst_locus", "worst_ratio"]
 _OURS = ["gene", "locus", "explained_by", "paralog"]  # not taken from the expression table's own columns
-# The files that stand for a command's whole folder.
-_MAIN_FILES = {
-    "design": ("probes.tsv", "probesets.tsv", "loci.tsv"),
-    "loci": ("loci.tsv", "loci.gtf", "loci.bed"),
-    "summarize": ("expression.tsv",),
-}
-
-
-def outputs_of(command: str, source: object) -> Outputs | None:
-    found = find_outputs(source, *_MAIN_FILES[command])
-    return found if found and found.command == command else None
 
 
 def summary_method(expression: object) -> str | None:
@@ -52,7 +41,7 @@ def normalization_for(expression: object, asked: Normalization) -> Normalization
 
 def load_annotation(source: TableSource | Findings) -> ProbesetAnnotation:
     if of_loci := outputs_of("loci", source):
-        return annotation_of_loci(of_loci.tables["loci"])
+        return annotation_of_loci(of_loci.table("loci"))
     if design := outputs_of("design", source):
         return read_probeset_annotation(design.folder or design.tables["probesets"], design.tables.get("loci"))
     if isinstance(source, Findings):
@@ -62,7 +51,7 @@ def load_annotation(source: TableSource | Findings) -> ProbesetAnnotation:
 
 class DesignedArray:
     def __init__(self, design: Outputs, loci: pd.DataFrame, genome: PathLike | None) -> None:
-        tables = design.tables["probes"], design.tables["controls"]
+        tables = design.table("probes"), design.table("controls")
         probes, controls = (table if isinstance(table, pd.DataFrame) else read_table(table) for table in tables)
         self.probes = probes[_PROBE_COLUMNS].assign(
             family=probes["locus"].map(loci["family"]),

@@ -11,7 +11,7 @@ import pandas as pd
 from wherefrom.core.composition import Composition
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, Scale
-from wherefrom.core.findings import Findings, find_outputs
+from wherefrom.core.findings import Findings, find_outputs, outputs_of
 from wherefrom.core.options import as_list, columns_named
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order, resolve_names, shared_samples
@@ -68,8 +68,7 @@ def load_assign_inputs(
 
 def _read(source: CompositionSource, known: Sequence[str]) -> Composition:
     """Whatever a user may pass as a composition, under its own sample names."""
-    made = find_outputs(source, "composition.tsv")
-    if made and made.command == "deconvolve":
+    if made := outputs_of("deconvolve", source):
         shares = as_matrix(read_table(made.table("composition"), numbers=True)).values.rename_axis(index="sample")
         return _as_estimate(shares, made.record["summary"], read_table(made.table("markers"))["gene"].tolist())
     if made := find_outputs(source):

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.expression import Expression, Scale, check_scale, infer_scale, sums_to_a_million
-from wherefrom.core.findings import Findings
+from wherefrom.core.expression import Expression, ExpressionSource, Scale, check_scale, infer_scale, sums_to_a_million
 from wherefrom.core.numbers import holds_numbers, is_number
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names, name_words, natural_order, shared_samples
-from wherefrom.formats.tables.expression import ExpressionSource, read_expression
+from wherefrom.formats.tables.expression import read_expression
 from wherefrom.formats.tables.gene_ids import tidy_genes
 from wherefrom.formats.tables.matrices import Matrix, heads_ids
 from wherefrom.formats.tables.sample_sheets import read_sample_sheet
@@ -82,13 +81,8 @@ def read_matrix(
 ) -> Matrix:
     """Where the input holds both counts and TPM, `scale` chooses, and failing that `prefer_counts`."""
     counts = scale == "counts" if scale else prefer_counts
-    if not isinstance(expression, Findings):
-        matrix = read_expression(expression, counts=counts, transcripts=transcripts, layer=layer)
-        return matrix if scale or matrix.scale else _with_stated_scale(matrix)
-    if "expression" not in expression.tables():
-        raise InputError(f"The result of `{expression.run.command}` holds no expression table.")
-    matrix = read_expression(expression.tables()["expression"], counts=counts, transcripts=transcripts, layer=layer)
-    return replace(matrix, scale=expression.summary["scale"])
+    matrix = read_expression(expression, counts=counts, transcripts=transcripts, layer=layer)
+    return matrix if scale or matrix.scale else _with_stated_scale(matrix)
 
 
 def possible_samples(matrix: Matrix) -> list[str]:

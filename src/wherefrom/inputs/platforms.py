@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, counted
-from wherefrom.core.findings import Findings
+from wherefrom.core.expression import ExpressionSource
+from wherefrom.core.findings import Findings, outputs_of
 from wherefrom.formats.tables.columns import find_column
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, read_table
-from wherefrom.inputs.annotations import load_annotation, outputs_of, summary_method
+from wherefrom.inputs.annotations import load_annotation, summary_method
 
 
 def named_platforms(expression: Any, versus: Any, names: Sequence[str]) -> dict[str, ExpressionSource]:

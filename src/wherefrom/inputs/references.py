@@ -10,7 +10,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import infer_scale
-from wherefrom.core.findings import Findings, Outputs, find_outputs
+from wherefrom.core.findings import Outputs, find_outputs
 from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
@@ -44,14 +44,13 @@ class ReferenceOptions:
 def load_reference(source: ReferenceSource, options: ReferenceOptions) -> PopulationReference:
     if options.layer is not None and not is_anndata(source):
         raise OptionError("--reference-layer applies only to an h5ad file or an AnnData.")
-    if (made := find_outputs(source)) and "expression" not in made.tables:
+    if (made := find_outputs(source)) and made.command != "summarize":
         reference = _from_assign(made)
     elif is_atlas(source):
         with open_atlas(source, options.layer) as atlas:
             reference = _pooled(atlas, options)
     else:
-        table = source.tables()["expression"] if isinstance(source, Findings) else source
-        reference = _from_table(read_expression(table), options, in_memory=not isinstance(source, str | os.PathLike))
+        reference = _from_table(read_expression(source), options, in_memory=not isinstance(source, str | os.PathLike))
     return _usable(reference)
 
 
@@ -67,7 +66,7 @@ def _from_assign(made: Outputs) -> PopulationReference:
     values = long[["expression", "lower", "upper"]].apply(pd.to_numeric, errors="coerce")
     names = values.index.unique("population")
     profiles, lower, upper = (column.unstack()[names].rename_axis(columns=None) for _, column in values.items())
-    errors, genes = ((upper - lower) / 3.92).fillna(0), read_table(tables["genes"])
+    errors, genes = ((upper - lower) / 3.92).fillna(0), read_table(made.table("genes"))
     rows = called_rows(genes)  # None if all were
     called = profiles.index.isin(genes["gene"] if rows is None else genes["gene"][rows])
     if not called.any():
@@ -77,7 +76,7 @@ def _from_assign(made: Outputs) -> PopulationReference:
     even = (profiles * precision).sum(axis=1) / precision.sum(axis=1)
     profiles = profiles.sub(even, axis=0).mul(called, axis=0).add(even, axis=0).clip(lower=0)
     # Where RNA per cell was not fitted, the profiles are those of a cell already.
-    sizes = read_table(tables["populations"]).set_index("population").reindex(index=names, columns=["rna_per_cell"])
+    sizes = read_table(made.table("populations")).set_index("population").reindex(index=names, columns=["rna_per_cell"])
     contents = pd.to_numeric(sizes["rna_per_cell"], errors="coerce").fillna(1).to_dict()
     if summary.get("shares_of") == "RNA":
         contents = None

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.expression import Expression
-from wherefrom.core.findings import find_outputs
+from wherefrom.core.expression import Expression, ExpressionSource
+from wherefrom.core.findings import outputs_of
 from wherefrom.core.run import left_out, note
 from wherefrom.core.types import Flags
 from wherefrom.cycles.study import TimeCourse, averaged, prepare_study, testable
@@ -16,7 +16,6 @@ from wherefrom.enrichment.identifiers import loose_key
 from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.formats.genes.gene_lists import called_rows
 from wherefrom.formats.tables.columns import find_column
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs.gene_lists import GeneSource, id_table
 from wherefrom.inputs.time_design import DesignOptions, time_design
@@ -41,7 +40,7 @@ def as_study(expression: Expression, sheet: pd.DataFrame, options: DesignOptions
 def genes_to_test(study: TimeCourse, expression: ExpressionSource, detection: TableSource | None) -> TimeCourse:
     """The genes that can be tested. `expression` is their source, beside which detection calls may lie."""
     detected = None
-    if detection is None and (made := find_outputs(expression, "expression.tsv")):
+    if detection is None and (made := outputs_of("summarize", expression)):
         detection = made.tables.get("detection")
     if detection is not None:
         calls = pd.DataFrame(read_detection(detection, study.genes, study.merged.index), columns=study.merged.index)

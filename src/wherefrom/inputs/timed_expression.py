@@ -6,12 +6,11 @@ from typing import Any
 import pandas as pd
 
 from wherefrom.core.errors import OptionError, listing
-from wherefrom.core.expression import log2_values
+from wherefrom.core.expression import ExpressionSource, log2_values
 from wherefrom.core.run import note
 from wherefrom.cycles.times import time_points
 from wherefrom.enrichment.lists import GeneLists
 from wherefrom.enrichment.timecourse import TimedExpression
-from wherefrom.formats.tables.expression import ExpressionSource
 from wherefrom.formats.tables.table import TableSource, read_table
 from wherefrom.inputs.expression import load_study
 from wherefrom.inputs.gene_lists import id_columns

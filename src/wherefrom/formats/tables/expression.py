@@ -4,14 +4,13 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, OptionError, listing
-from wherefrom.core.expression import SCALES
-from wherefrom.core.output import read_record
+from wherefrom.core.expression import ExpressionSource
+from wherefrom.core.findings import Findings, find_outputs, outputs_of
 from wherefrom.core.run import note
 from wherefrom.formats.tables.folders import own_parts, read_folder, refuse_single_sample
 from wherefrom.formats.tables.geo import is_geo, read_geo
@@ -20,8 +19,6 @@ from wherefrom.formats.tables.matrices import Matrix, as_matrix
 from wherefrom.formats.tables.table import TableSource, is_text_file, read_table, start_of
 from wherefrom.formats.tables.transcripts import genes_of
 
-# A path, a DataFrame or an AnnData; the last is an optional dependency and so cannot be named here.
-ExpressionSource = Any
 _UNIT = r"((?:read_?|raw_?)?counts?|tpm|[fr]pkm)"
 _MEASURE = re.compile(rf"^{_UNIT}[ ._:-]|[ ._:-]{_UNIT}$", re.IGNORECASE)
 _BAM_ENDING = re.compile(r"[._]?(Aligned\.(sortedByCoord\.)?out|sorted)?\.(bam|sam|cram)$", re.IGNORECASE)
@@ -34,11 +31,13 @@ def read_expression(
     """Read any supported input. Where it holds both counts and TPM, `counts` chooses."""
     if layer is not None and not is_anndata(source):
         raise OptionError("--layer applies only to an h5ad file or an AnnData.")
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-        if not (read_record(Path(source)) and (Path(source) / "expression.tsv").exists()):
-            return read_folder(Path(source), counts=counts, transcripts=transcripts)
-        source = Path(source) / "expression.tsv"
-    matrix = read_anndata(source, layer, counts) if is_anndata(source) else _read_one(source, counts)
+    # A folder of quantifier files may hold some other command's result as well.
+    if made := find_outputs(source) if isinstance(source, Findings) else outputs_of("summarize", source):
+        matrix = replace(_read_one(made.table("expression"), counts), scale=made.record["summary"]["scale"])
+    elif isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        return read_folder(Path(source), counts=counts, transcripts=transcripts)
+    else:
+        matrix = read_anndata(source, layer, counts) if is_anndata(source) else _read_one(source, counts)
     if transcripts is None:
         return matrix
     if matrix.scale == "log2" or (matrix.scale is None and np.nanmax(matrix.values.to_numpy()) < 40):
@@ -57,11 +56,7 @@ def _read_one(source: ExpressionSource, counts: bool) -> Matrix:
         raise InputError(f"{path} holds STAR's counts with no samples' names. Give the folder with all samples' files.")
     if re.match(r"#1\.[23]\b", start):
         return _read_gct(path, start.partition("\n")[2].partition("\n")[0])
-    matrix = _from_table(read_table(path, numbers=True), counts)
-    record = read_record(path.parent) if path.name == "expression.tsv" else None
-    if record and path.name in record.get("files", []) and record["summary"].get("scale") in SCALES:
-        return replace(matrix, scale=record["summary"]["scale"])
-    return matrix
+    return _from_table(read_table(path, numbers=True), counts)
 
 
 def _from_table(table: pd.DataFrame, counts: bool) -> Matrix:

@@ -1,6 +1,7 @@
 """The whole of a deconvolution: markers, the fit, counted samples, intervals and cautions, as named tables."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,24 @@ class Deconvolution:
         if self.counted_error("left_out") is not None:
             columns["left_out_rmse"] = np.array([self.counted_error("left_out", name) for name in names], dtype=float)
         return pd.DataFrame(columns, names)
+
+    def summary(self, shared_genes: int, *, of_cells: bool) -> dict[str, Any]:
+        return {
+            "samples": len(self.composition),
+            "populations": list(self.composition.columns),
+            "shares_of": "cells" if of_cells else "RNA",
+            "shared_genes": shared_genes,
+            "markers": len(self.markers),
+            "log2_bias_sd": self.bias_spread,
+            "explained": self.explained,
+            "wrong_tissue": self.wrong_tissue,
+            "lacks_population": self.lacks_population,
+            "inseparable_populations": self.inseparable,
+            "badly_fitting_samples": list(self.samples.index[self.samples["fits_badly"]]),
+            "counted_samples": 0 if self.counted is None else self.counted["sample"].nunique(),
+            "uncalibrated_rmse": self.counted_error("uncalibrated"),
+            "left_out_rmse": self.counted_error("left_out"),
+        }
 
     def cautions(self) -> list[str]:
         if self.wrong_tissue:
