@@ -98,9 +98,12 @@ def test_the_papers_fold_is_the_default_and_tests_are_unchanged(designed):
     pd.testing.assert_frame_equal(result.differential[["t", "p", "q"]], plain[["t", "p", "q"]])
 
 
-def test_a_folder_that_lost_a_table_says_so(designed, tmp_path):
+def test_a_folder_that_lost_a_file_says_so(designed, tmp_path):
     design, folder = designed
     moved = shutil.copytree(folder, tmp_path / "design")
+    (moved / "run.json").rename(tmp_path / "run.json")
+    assert "has no run.json" in compare(design, moved, {}).cautions[0]
+    (tmp_path / "run.json").rename(moved / "run.json")
     (moved / "controls.tsv").unlink()
     with pytest.raises(InputError, match=r"lost its controls\.tsv"):
         compare(design, moved, {})

@@ -1,5 +1,6 @@
 """What `compare` and `titration` learn of the measured rows from `--annotation`, and from `summarize`."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -116,6 +117,11 @@ class RowAnnotation:
             raise OptionError("--genome is used only when --annotation is the output folder of `design`.")
         if source is None and needs_loci:
             raise OptionError(f"--{'locus' if named else 'regions'} needs --annotation, which gives the loci.")
+        if design is None and isinstance(source, str | os.PathLike) and Path(source, "controls.tsv").is_file():
+            caution(
+                f"{source} looks like the folder of `design` but has no run.json, so it was read as plain tables. "
+                "Changes that a paralog or normalisation could explain are called too. Put its run.json back."
+            )
         known = None if source is None else load_annotation(source)
         self.loci = known.loci() if known and (needs_loci or not known.only_names_genes) else None
         self.array = DesignedArray(design, self.loci, genome) if design and self.loci is not None else None
