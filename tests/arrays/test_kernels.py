@@ -118,6 +118,14 @@ def test_li_wong_leaves_out_planted_outliers(fault):
     np.testing.assert_allclose(fitted[0], expected, rtol=1e-6)
 
 
+def test_li_wong_finds_no_outliers_in_the_rounding_of_an_exact_fit():
+    rng = np.random.default_rng(0)
+    theta, phi = rng.uniform(200, 900, (200, 8)), rng.uniform(0.5, 1.5, (200, 11))
+    fitted, unsettled = li_wong.fit_probesets(theta[:, :, None] * phi[:, None])
+    np.testing.assert_allclose(fitted, theta * np.sqrt((phi**2).mean(axis=1, keepdims=True)))
+    assert not unsettled.any()
+
+
 def test_li_wong_fits_a_probeset_the_same_in_any_company():
     tables = np.random.default_rng(0).lognormal(5, 1, (40, 8, 11))
     tables[0] = 0

@@ -22,6 +22,7 @@ FIRST_SLACK, TIGHTENING, SETTLED = 10.0, 0.9, 50
 ORDER = 4  # of a cubic spline
 TOLERANCE, FIT_ROUNDS, OUTLIER_STEPS = 1e-6, 50, 50
 # An outlier is this many times the typical error, or holds this share of the sum of squared effects.
+# An error under `TOLERANCE` is rounding, as where every array is saturated, and counts as that much.
 OUTLYING, DOMINANT = 3.0, 0.8
 TYPICAL_RESIDUAL = 0.9
 # With more single outliers than this, it is the array or the probe that is at fault.
@@ -196,7 +197,7 @@ def single_outliers(residuals: Floats, arrays: Integers, probes: Integers) -> Fl
     sizes = np.sort(np.abs(residuals).reshape(len(residuals), -1))
     below, share = divmod(TYPICAL_RESIDUAL * (sizes.shape[1] - 1), 1)
     typical = (1 - share) * sizes[:, int(below)] + share * sizes[:, int(below) + 1]
-    high = residuals > OUTLYING * typical[:, None, None]
+    high = residuals > OUTLYING * typical.clip(TOLERANCE)[:, None, None]
     high &= high.sum(axis=2, keepdims=True) <= MOST_SINGLES * probes[:, None, None]
     return np.asarray(high & (high.sum(axis=1, keepdims=True) <= MOST_SINGLES * arrays[:, None, None]))
 
@@ -205,4 +206,4 @@ def _sound_rows(residuals: Floats, effects: Floats, columns: Flags) -> Flags:
     """The rows of each table that neither fit badly in these columns nor dominate the fit."""
     errors = np.sqrt(residuals**2 @ columns[:, :, None])[:, :, 0]
     dominant = effects**2 > DOMINANT * np.vecdot(effects, effects)[:, None]
-    return np.asarray((errors <= OUTLYING * medians(errors)) & ~dominant)
+    return np.asarray((errors <= OUTLYING * medians(errors).clip(TOLERANCE)) & ~dominant)
