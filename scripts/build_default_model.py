@@ -20,8 +20,7 @@ from wherefrom.core.sequences import encode, reverse_complement
 from wherefrom.core.threads import using_threads
 from wherefrom.core.types import Floats
 from wherefrom.formats.affymetrix.cel_sources import cel_sources, common_header
-from wherefrom.probes.model.background import place_powers
-from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.hybridisation import HybridisationModel, place_powers
 from wherefrom.probes.training import threshold
 from wherefrom.probes.training.extended import fit_extended
 from wherefrom.probes.training.measurements import Measurements, measurements
@@ -77,7 +76,7 @@ def fit_threshold(model: HybridisationModel, arrays: Arrays) -> float:
 
 
 def print_background(sequences: pd.Series, intensities: Floats) -> None:
-    """The constants of probes/model/background.py."""
+    """The constants of the background in probes/model/hybridisation.py."""
     bases, logs = encode("".join(sequences)).reshape(len(sequences), -1), np.log(intensities)
     terms = np.hstack(
         [np.ones((len(bases), 1)), *((bases == base) @ place_powers(bases.shape[1]) for base in range(3))]

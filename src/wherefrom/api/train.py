@@ -20,11 +20,10 @@ from wherefrom.formats.tables.hybridisations import read_intensities
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.training import threshold as thresholds
-from wherefrom.probes.training.checks import caution_about, check_arrays_agree, control_rows, usable_rows
 from wherefrom.probes.training.degenerate import degenerate_probes, usable_parents
 from wherefrom.probes.training.effects import edit_effects
-from wherefrom.probes.training.measurements import measurements
-from wherefrom.probes.training.validation import LABELS, Validation, assign_folds, fit_and_validate
+from wherefrom.probes.training.measurements import check_arrays_agree, measurements, usable_rows
+from wherefrom.probes.training.validation import LABELS, Validation, assign_folds, caution_about, fit_and_validate
 from wherefrom.report.page import Page
 from wherefrom.report.result import Result
 
@@ -123,7 +122,7 @@ def train(
     if background is not None and not 0 < background < math.inf:
         raise OptionError("The background must be a positive intensity.")
     probes, intensities, given_scale = read_intensities(table, scale)
-    is_control = control_rows(probes["probeset"], patterns)
+    is_control = thresholds.control_rows(probes["probeset"], patterns)
     levels = thresholds.background_levels(intensities[is_control].to_numpy()) if patterns else None
     if background is not None:
         levels = np.full(intensities.shape[1], np.exp2(background) if given_scale == "log2" else background)
@@ -145,7 +144,7 @@ def train(
     affinities = model.affinity(data.duplexes).astype(float)
     threshold, basis, curve = thresholds.choose_threshold(model, data, affinities, levels, load_model())
     model = replace(model, threshold=threshold)
-    caution_about(model, data, predictions, basis)
+    caution_about(method, data, predictions)
     summary = {
         "method": method,
         "chemistry": chemistry,

@@ -16,6 +16,7 @@ Words = NDArray[np.uint64]
 
 UNKNOWN = 4
 LETTERS = b"ACGTN"
+EACH_BASE = np.uint64(0x5555555555555555)  # the lower bit of every base in a word
 _CODES = bytes({"A": 0, "C": 1, "G": 2, "T": 3, "U": 3}.get(chr(byte).upper(), UNKNOWN) for byte in range(256))
 _COMPLEMENTS = str.maketrans("ACGTURYKMBDHVacgturykmbdhv", "TGCAAYRMKVHDBtgcaayrmkvhdb")
 
@@ -53,13 +54,28 @@ def reverse_complement_codes(codes: Codes) -> Codes:
     return np.where(codes == UNKNOWN, codes, 3 - codes)[::-1]
 
 
+def join_codes(sequences: Sequence[Codes], gap: int) -> tuple[Codes, NDArray[np.int64]]:
+    """The sequences with `gap` unknown bases before, between and after them; where each starts, and the end."""
+    spacer, sizes = np.full(gap, UNKNOWN, np.uint8), np.array([0, *map(len, sequences)])
+    return np.concatenate([spacer, *(part for codes in sequences for part in (codes, spacer))]), np.cumsum(sizes + gap)
+
+
 def pack(sequences: Sequence[str], length: int) -> Words:
     """One word for each sequence of `length` bases (at most 32, all ACGT), its first base in the highest used bits."""
-    codes = encode("".join(sequences)).reshape(len(sequences), length)
-    words = np.zeros(len(sequences), np.uint64)
-    for column in codes.T:
+    return pack_codes(encode("".join(sequences)).reshape(len(sequences), length))
+
+
+def pack_codes(rows: Codes) -> Words:
+    words = np.zeros(len(rows), np.uint64)
+    for column in rows.T:
         words = words << np.uint64(2) | column
     return words
+
+
+def differing(one: Words, other: Words) -> Words:
+    """A bit for each base in which the words differ."""
+    changed = one ^ other
+    return np.asarray((changed | changed >> np.uint64(1)) & EACH_BASE)
 
 
 def unpack(words: Words, length: int) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from wherefrom.core.errors import require
 from wherefrom.core.intervals import STRIDE, intersect, union
-from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode, reverse_complement_codes
+from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode, join_codes, reverse_complement_codes
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.loci import seed_kernels
@@ -133,7 +133,8 @@ class _TileSearch:
 
     def __init__(self, tiles: list[_Tile], exhaustive: bool) -> None:
         self.tiles, self.exhaustive = tiles, exhaustive
-        self.library, self.starts, self.ends = _joined([tile.consensus for tile in tiles])
+        self.library, edges = join_codes([tile.consensus for tile in tiles], 1)
+        self.starts, self.ends = edges[:-1], edges[1:] - 1
         bucket = seed_kernels.buckets(self.library)
         self.places = np.argsort(bucket, kind="stable")[np.count_nonzero(bucket < 0) :].astype(np.int32)
         sizes = np.bincount(bucket[self.places] + 1, minlength=(1 << seed_kernels.BUCKET_BITS) + 1)
@@ -148,7 +149,7 @@ class _TileSearch:
 
     def _windows(self, strands: list[_Segment]) -> list[tuple[_Tile, list[_Segment]]]:
         """The tiles that have seed matches, each with the stretches around these."""
-        codes, starts, ends = _joined([strand.codes for strand in strands])
+        codes, starts = join_codes([strand.codes for strand in strands], 1)
 
         def scan(block: slice) -> tuple[Integers, Integers]:
             scanned = codes[block.start : block.stop + 2 * MARGIN]
@@ -159,18 +160,12 @@ class _TileSearch:
 
         found = thread_map(scan, blocks(len(codes), SEED_BLOCK), label=f"Scanning {strands[0].chrom}")
         start, end = union(*np.hstack(found))
+        overlaps = intersect(start % STRIDE, end % STRIDE, starts[:-1], starts[1:] - 1)
         windows: dict[int, list[_Segment]] = {}
-        for row, strand, first, last in zip(*intersect(start % STRIDE, end % STRIDE, starts, ends), strict=True):
+        for row, strand, first, last in zip(*overlaps, strict=True):
             window = strands[strand].cut(first - starts[strand], last - starts[strand])
             windows.setdefault(start[row] // STRIDE, []).append(window)
         return [(self.tiles[tile], own) for tile, own in windows.items()]
-
-
-def _joined(sequences: list[Codes]) -> tuple[Codes, Integers, Integers]:
-    """The sequences with an unknown base before, between and after them; their starts; their ends."""
-    gap, lengths = np.array([UNKNOWN], dtype=np.uint8), np.array(list(map(len, sequences)))
-    ends = np.cumsum(lengths + 1)
-    return np.concatenate([gap, *(part for codes in sequences for part in (codes, gap))]), ends - lengths, ends
 
 
 def _align(tile: _Tile, windows: list[_Segment]) -> Iterator[Hit]:

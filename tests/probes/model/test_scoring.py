@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 import wherefrom
 from tests.probes.model import reference
 from wherefrom.api.models import DEFAULT_MODEL, load_model, save_model
-from wherefrom.core.sequences import decode, encode, pack, reverse_complement
-from wherefrom.probes.model.duplexes import parse_duplexes, tile_words
+from wherefrom.core.sequences import decode, pack, reverse_complement
+from wherefrom.probes.design.paralogs import closest_shares
+from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import SIZE, table
 
@@ -55,16 +56,16 @@ def test_kernels_match_the_readable_model(model, pair):
 def test_a_probe_scores_the_same_however_it_is_asked_for(length):
     sequence = decode(np.random.default_rng(1).integers(4, size=9000, dtype=np.uint8))
     words = pack([sequence[at : at + length] for at in range(len(sequence) - length + 1)], length)
-    np.testing.assert_array_equal(tile_words(encode(sequence), length)[0], words)
     tiles = DEFAULT.perfect(words, length)
     np.testing.assert_array_equal(tiles[::-7], DEFAULT.perfect(words[::-7], length))
-    np.testing.assert_array_equal(tiles[5:40], DEFAULT.sites(words[5:40], words[5:40], length))
+    np.testing.assert_array_equal(tiles[5:40], DEFAULT.affinity(Duplexes.of_length(words[5:40], words[5:40], length)))
     assert tiles[77] == DEFAULT.perfect(words[77:78], length)[0]
 
 
-def test_tiles_with_an_unknown_base_are_marked():
-    assert tile_words(encode(PROBE + "N" + PROBE), 25)[1].tolist() == [True] + [False] * 25 + [True]
-    assert len(tile_words(encode("ACGT"), 25)[0]) == len(DEFAULT.sites(pack([], 25), pack([], 25), 25)) == 0
+def test_the_closest_site_in_a_transcript_has_no_unknown_base():
+    transcripts = PROBE, f"N{PROBE}N{PROBE[1:]}", f"{PROBE[:12]}N{PROBE[13:]}", "ACGT", "", "T" * 40
+    assert [closest_shares(pack([PROBE], 25), 25, text, DEFAULT)[0] > 0.9 for text in transcripts[:2]] == [True, True]
+    assert not any(closest_shares(pack([PROBE], 25), 25, text, DEFAULT)[0] for text in transcripts[2:])
 
 
 def test_a_gap_scores_the_same_anywhere_in_its_run():
@@ -80,12 +81,12 @@ def test_edits_cost_most_in_the_middle_and_add_up():
 
     def kept(*positions):
         changes = sum(rng.integers(1, 4, len(probes), dtype=np.uint64) << np.uint64(48 - 2 * at) for at in positions)
-        return DEFAULT.sites(probes, probes ^ changes, 25) / DEFAULT.perfect(probes, 25)
+        return np.divide(*DEFAULT.affinity_and_perfect(Duplexes.of_length(probes, probes ^ changes, 25)))
 
     medians = [np.median(kept(*places)) for places in ([0], [4], [12], [12, 13], [9, 15], [6, 12, 18])]
     assert 1 > medians[0] > 0.7 and medians == sorted(medians, reverse=True)
     assert kept(12).max() < 0.91
-    unrelated = DEFAULT.sites(probes, probes[::-1], 25)
+    unrelated = DEFAULT.affinity(Duplexes.of_length(probes, probes[::-1], 25))
     assert unrelated.max() < DEFAULT.threshold / 10
 
 

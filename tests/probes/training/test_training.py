@@ -13,7 +13,7 @@ from wherefrom.api.models import load_model
 from wherefrom.core.sequences import decode
 from wherefrom.formats.tables.hybridisations import read_intensities
 from wherefrom.probes.model import thermodynamics
-from wherefrom.probes.model.duplexes import parse_duplexes
+from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import UNITS, assemble
 from wherefrom.probes.training import extended, threshold
@@ -174,10 +174,10 @@ def test_a_model_that_saw_no_gap_ranks_gaps_as_the_prior_does():
     data = as_measurements(perfect_table(20, 10, lambda probe: 1.4 ** (probe.count("C") - 6)))
     rng = np.random.default_rng(0)
     probes, count = rng.integers(4**25, size=200, dtype=np.uint64), 200
-    gaps = rng.integers(5, 20, count), rng.integers(5, size=count)
+    gapped = Duplexes.of_length(probes, probes, 25, rng.integers(5, 20, count), rng.integers(5, size=count))
     prior = replace(load_model(), weights=0.2 * assemble(edits=-thermodynamics.edit_costs("RNA")))
     for model in (load_model(), replace(prior, weights=fit_extended(data, "RNA", 0))):
-        ours, theirs = (np.log(m.sites(probes, probes, 25, *gaps) / m.perfect(probes, 25)) for m in (model, prior))
+        ours, theirs = (np.log(np.divide(*m.affinity_and_perfect(gapped))) for m in (model, prior))
         assert np.corrcoef(ours, theirs)[0, 1] > 0.999
 
 
@@ -197,7 +197,7 @@ def test_nine_in_ten_probes_below_the_threshold_are_under_background():
     affinities /= np.exp(group_means(data.logs, data.probesets))[data.probesets]
     background = np.full(3, 250.0)
     level = threshold.hybridisation_threshold(threshold.background_curve(data, affinities, background))
-    counted = threshold.expressed(data, background)[data.probesets]
+    counted = data.expressed(background)[data.probesets]
 
     def under(limit):
         return (data.intensities < 250)[counted & (affinities < limit)[:, None]].mean()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError
-from wherefrom.core.sequences import UNKNOWN, Codes
+from wherefrom.core.sequences import UNKNOWN, Codes, join_codes
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Floats, Integers
 
@@ -27,16 +27,9 @@ def _other_strand(odds: Floats) -> Floats:
     return odds[::-1, [3, 2, 1, 0, UNKNOWN]]
 
 
-def _joined(sequences: Sequence[Codes], gap: int) -> tuple[Codes, Integers]:
-    """The sequences end to end, each followed by `gap` unknown bases, and where each starts."""
-    spacer = np.full(gap, UNKNOWN, np.uint8)
-    starts = np.cumsum([0, *(len(sequence) + gap for sequence in sequences)])
-    return np.concatenate([part for sequence in sequences for part in (sequence, spacer)]), starts
-
-
-def find_sites(sequences: Sequence[Codes], counts: Floats, threshold: float = SITE_THRESHOLD) -> pd.DataFrame:
+def find_sites(sequences: Sequence[Codes], counts: Floats) -> pd.DataFrame:
     """Windows on either strand whose log2 odds reach a share of the motif's best: sequence, start, strand, score."""
-    codes, starts = _joined(sequences, len(counts))
+    codes, starts = join_codes(sequences, len(counts))
     forward = odds_matrix(counts)
     found = []
     for strand, odds in (("+", forward), ("-", _other_strand(forward))):
@@ -45,7 +38,7 @@ def find_sites(sequences: Sequence[Codes], counts: Floats, threshold: float = SI
         scores = np.zeros(len(codes) - len(counts) + 1)
         for offset, column in enumerate(weights):
             scores += column.take(codes[offset : offset + len(scores)])
-        at = np.flatnonzero(scores >= threshold * weights.max(axis=1).sum())
+        at = np.flatnonzero(scores >= SITE_THRESHOLD * weights.max(axis=1).sum())
         rows = np.searchsorted(starts, at, side="right") - 1
         sites = {"sequence": rows, "start": at - starts[rows], "strand": strand, "score": scores[at]}
         found.append(pd.DataFrame(sites))
@@ -66,7 +59,7 @@ def total_odds(sequences: Sequence[Codes], motifs: Sequence[Floats], background:
     from wherefrom.enrichment.regulators.motif_kernels import WORD, summed_odds
 
     parts = np.array([max(-(-len(counts) // WORD), 2) for counts in motifs])
-    codes, starts = _joined(sequences, WORD * int(parts.max()))
+    codes, starts = join_codes(sequences, WORD * int(parts.max()))
     words = np.zeros(len(codes), np.uint16)
     for offset in range(WORD):
         words = words * np.uint16(5) + np.pad(codes[offset:], (0, offset), constant_values=UNKNOWN)

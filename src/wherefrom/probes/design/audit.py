@@ -14,7 +14,6 @@ from wherefrom.core.threads import thread_imap
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.design.rules import MOST_CROSS_REACTIONS, OFF_TARGET, ProbeRules
 from wherefrom.probes.design.sites import score_sites
-from wherefrom.probes.model.background import background
 from wherefrom.probes.model.weights import LONGEST, SHORTEST
 from wherefrom.probes.search.genome import Genome
 from wherefrom.probes.search.hits import Hits, find_hits, runs_within
@@ -136,6 +135,6 @@ def _judge(genome: Genome, numbers: Integers, words: Words, hits: Hits, rules: P
         "worst_ratio": (worst - (cross > 0)).astype(np.float32),
         "complete": count(near) <= listed,
         "distant_sites": np.minimum(count(~near), listed),
-        "background": background(words, rules.length, rules.model.chemistry),
+        "background": rules.model.background(words, rules.length),
     }
     return pd.DataFrame(verdicts, numbers), strongest(near), strongest(~near)

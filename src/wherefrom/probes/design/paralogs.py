@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wherefrom.core.sequences import Words, encode, pack, reverse_complement
+from wherefrom.core.sequences import UNKNOWN, Words, encode, pack, pack_codes, reverse_complement
 from wherefrom.core.types import Floats
-from wherefrom.probes.model.duplexes import tile_words
+from wherefrom.probes.model.duplexes import Duplexes
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.search.align_kernels import find_closest
 
@@ -77,11 +77,12 @@ def _leaked_levels(
 
 def closest_shares(probes: Words, length: int, transcript: str, model: HybridisationModel) -> Floats:
     """Each probe's affinity for its closest site in a transcript, however distant, over that for its own target."""
-    (tiles, clean), shares = tile_words(encode(transcript), length), np.zeros(len(probes))
-    if clean.any():
+    codes, shares = np.pad(encode(transcript), (0, length), constant_values=UNKNOWN), np.zeros(len(probes))
+    windows = np.lib.stride_tricks.sliding_window_view(codes, length)
+    if len(tiles := pack_codes(windows)[windows.max(axis=1) < UNKNOWN]):
         closest = np.empty(len(probes), np.int64)
-        find_closest(probes, tiles[clean], closest)
+        find_closest(probes, tiles, closest)
         near = closest >> 32 <= MOST_MISMATCHES
-        sites = tiles[clean][closest[near] & 0xFFFFFFFF]
-        shares[near] = model.sites(probes[near], sites, length) / model.perfect(probes[near], length)
+        duplexes = Duplexes.of_length(probes[near], tiles[closest[near] & 0xFFFFFFFF], length)
+        shares[near] = np.divide(*model.affinity_and_perfect(duplexes))
     return shares

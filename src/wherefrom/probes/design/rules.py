@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.errors import OptionError
-from wherefrom.core.sequences import Words
+from wherefrom.core.sequences import EACH_BASE, Words, differing, pack
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes.model.background import background
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import LONGEST, SHORTEST
 from wherefrom.probes.search.seeds import Tolerance
@@ -80,8 +79,9 @@ class ProbeRules:
     def clean_value(self, probes: Words, affinity: Floats) -> Floats:
         """What a probe with no off-target adds to a set: 1 to 2 by signal over background, less a little for a run."""
         signal = affinity / (affinity + 2 * (self.model.threshold or 1.0))
-        contrast = np.minimum(2 * signal / background(probes, self.length, self.model.chemistry), 1)
-        runs = _has_run(probes, self.length, 6) | _has_run(probes, self.length, 4, base=2)
+        contrast = np.minimum(2 * signal / self.model.background(probes, self.length), 1)
+        six_alike = _agree_in_a_row(probes, probes >> np.uint64(2), self.length - 1, 5)
+        runs = six_alike | _agree_in_a_row(probes, pack(["G" * self.length], self.length), self.length, 4)
         return np.asarray(1 + contrast - _RUN_COST * runs, np.float32)
 
 
@@ -105,13 +105,9 @@ def off_target_cost(tally: NDArray[Any]) -> Floats:
     return np.asarray(steps + 4 * tally["near_worst"] + near / (1 + near / 8) + _DISTANT_COST * total / (1 + total))
 
 
-def _has_run(words: Words, length: int, run: int, base: int | None = None) -> Flags:
-    each_base = 0x5555555555555555
-    other, run, span = (
-        (words >> np.uint64(2), run - 1, length - 1) if base is None else (np.uint64(base * each_base), run, length)
-    )
-    changes = words ^ other
-    same = ~(changes | changes >> np.uint64(1)) & np.uint64(each_base >> 64 - 2 * span)
+def _agree_in_a_row(one: Words, other: Words, last: int, run: int) -> Flags:
+    """Whether two words have the same `run` bases in a row among their `last`."""
+    same = ~differing(one, other) & EACH_BASE >> np.uint64(64 - 2 * last)
     for _ in range(run - 1):
         same &= same >> np.uint64(2)
     return np.asarray(same != 0)

@@ -60,4 +60,4 @@ def _align(
     sites[reverse] = reverse_complement_words(sites[reverse], length)
     gap = np.where(reverse & (shift != 0), length - gap - (shift < 0), gap)
     extra = np.where(shift < 0, UNPAIRED, np.where(reverse, 3 - extra, extra) * shift)
-    return Duplexes(probes, sites, np.full(len(probes), length, np.int8), gap, extra), shift, stretch
+    return Duplexes.of_length(probes, sites, length, gap, extra), shift, stretch

@@ -12,7 +12,6 @@ from wherefrom.core.sequences import unpack
 from wherefrom.probes.design.batch import MOST_BLOCKERS, REASONS
 from wherefrom.probes.design.rules import NEAR_EDITS, ORIENTATIONS, ProbeRules
 from wherefrom.probes.design.sites import score_sites
-from wherefrom.probes.model.background import background
 from wherefrom.probes.search.genome import Genome
 from wherefrom.probes.targets import MARGINS, NOT_IN_GENOME, TargetLayout, distinct, labels, places
 
@@ -125,7 +124,7 @@ def _probe_table(
         cross_reactions=tally["cross"],
         summed_ratio=tally["total"],
         **worst.add_prefix("worst_"),
-        background=background(words, rules.length, rules.model.chemistry),
+        background=rules.model.background(words, rules.length),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wherefrom.core.errors import InputError, counted
-from wherefrom.core.sequences import UNKNOWN, Codes, Words, encode, reverse_complement_words
+from wherefrom.core.sequences import UNKNOWN, Codes, Words, differing, encode, reverse_complement_words
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Flags, Integers
 from wherefrom.probes.model.weights import LONGEST, NO_GAP, SHORTEST, UNPAIRED
@@ -34,6 +34,10 @@ class Duplexes:
     gaps: Integers
     extras: Integers
 
+    @classmethod
+    def of_length(cls, probes: Words, sites: Words, length: int, gaps: Any = NO_GAP, extras: Any = 0) -> "Duplexes":
+        return cls(probes, sites, *(np.full(len(probes), column, np.int8) for column in (length, gaps, extras)))
+
     def __len__(self) -> int:
         return len(self.probes)
 
@@ -42,7 +46,7 @@ class Duplexes:
 
     @property
     def mismatches(self) -> Integers:
-        return _differing_bases(self.probes ^ self.sites)
+        return _mismatches(self.probes, self.sites)
 
     @property
     def misaligned(self) -> Flags:
@@ -51,7 +55,7 @@ class Duplexes:
         for slide in range(1, _FURTHEST_SLIDE + 1):
             overlap = (np.uint64(1) << (2 * (self.lengths - slide)).astype(np.uint64)) - np.uint64(1)
             for one, other in ((self.probes, self.sites), (self.sites, self.probes)):
-                left = _differing_bases((one >> np.uint64(2 * slide) ^ other) & overlap)
+                left = _mismatches(one >> np.uint64(2 * slide), other & overlap)
                 found |= (left <= 2) & (left + slide + 2 < mismatches)
         return found
 
@@ -68,18 +72,8 @@ class Duplexes:
         return tuple(part.astype(np.int64) for part in (self.probes, self.sites, self.lengths, self.gaps, self.extras))
 
 
-def _differing_bases(changed: Any) -> Integers:
-    return np.asarray(np.bitwise_count((changed | changed >> np.uint64(1)) & np.uint64(0x5555555555555555)), int)
-
-
-def tile_words(codes: Codes, length: int) -> tuple[Words, Flags]:
-    """Every window of a sequence, and whether all its bases are known."""
-    count = max(len(codes) - length + 1, 0)
-    words = np.append(codes & 3, np.zeros(LONGEST, np.uint8)).astype(np.uint64)
-    for width in (1, 2, 4, 8, 16):
-        words = words[:-width] << np.uint64(2 * width) | words[width:]
-    unknown = np.append(0, np.cumsum(codes >= UNKNOWN))
-    return words[:count] >> np.uint64(2 * (LONGEST - length)), unknown[length:] == unknown[:count]
+def _mismatches(one: Words, other: Words) -> Integers:
+    return np.asarray(np.bitwise_count(differing(one, other)), int)
 
 
 def parse_duplexes(probes: Sequence[str], targets: Sequence[str], lines: Any = None) -> Duplexes:
@@ -119,7 +113,7 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str], lines: Any = N
     backwards = reverse_complement_words(duplexes.sites, lengths)
     complement = ~np.uint64(0) >> (2 * (LONGEST - lengths)).astype(np.uint64)
     other_ways = duplexes.sites ^ complement, backwards, backwards ^ complement
-    closest = np.min([_differing_bases(duplexes.probes ^ site) for site in other_ways], axis=0)
+    closest = np.min([_mismatches(duplexes.probes, site) for site in other_ways], axis=0)
     # 2 of 18 bases or 4 of 25: one unrelated pair in ten million comes that close.
     misread = (duplexes.mismatches > lengths // 3) & (closest <= (lengths - 12) // 3)
     refuse(misread, "the target is the probe's complement or reverse. Write it as its perfect probe would read")

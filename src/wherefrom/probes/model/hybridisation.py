@@ -7,9 +7,9 @@ import numpy as np
 
 from wherefrom.core.sequences import Words
 from wherefrom.core.threads import blocks
-from wherefrom.core.types import Floats, Integers
+from wherefrom.core.types import Floats
 from wherefrom.probes.model.duplexes import Duplexes
-from wherefrom.probes.model.weights import FRAME, LONGEST, NO_GAP, SHAPES, UNITS, Weights, table
+from wherefrom.probes.model.weights import FRAME, LONGEST, SHAPES, UNITS, Weights, table
 
 # An additive model can sum to less than nothing.
 LEAST_SHARE = 0.01
@@ -20,6 +20,13 @@ REACH = 2.5
 CHEMISTRIES = ("RNA", "DNA")
 FORMS = ("extended", "published")
 _CACHED_PROBES, _CACHED_SITES = 8192, 32_768
+_BASES_OF_BYTE = np.arange(256)[:, None] >> 2 * np.arange(4) & 3
+
+# How bright a probe reads with no target, after Naef and Magnasco (2003); scripts/build_default_model.py fits this to
+# absent genes on HG-U95A arrays. The log of non-specific binding over the optical floor is this level for poly-T, plus
+# the mean over a probe's bases of a parabola in their place, from -1 to 1. Rows are A, C, G and T; columns the powers.
+LEVEL = -1.72
+BASE_EFFECTS = np.array([[-12.53, 0.65, 13.03], [16.41, 0.25, -13.89], [0.36, -2.84, 1.21], [0, 0, 0]])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,16 +60,8 @@ class HybridisationModel:
     def perfect(self, words: Words, length: int) -> Floats:
         return np.asarray(self._own_targets(words, length)[0])
 
-    def sites(
-        self, probes: Words, sites: Words, length: int, gaps: Integers | None = None, extras: Integers | None = None
-    ) -> Floats:
-        """Affinity of each probe for a site aligned to it (see `Duplexes`). Fastest with a probe's sites together."""
-        count = len(probes)
-        gaps = np.full(count, NO_GAP, np.int8) if gaps is None else gaps
-        extras = np.zeros(count, np.int8) if extras is None else extras
-        return self.affinity(Duplexes(probes, sites, np.full(count, length, np.int8), gaps, extras))
-
     def affinity(self, duplexes: Duplexes) -> Floats:
+        """Of each probe for its site. Fastest with a probe's sites together."""
         return self.affinity_and_perfect(duplexes)[0]
 
     def affinity_and_perfect(self, duplexes: Duplexes) -> tuple[Floats, Floats]:
@@ -79,6 +78,17 @@ class HybridisationModel:
         for rows in blocks(len(duplexes), _CACHED_SITES):
             affinities[rows] = self._after_edits(duplexes[rows], perfect[rows], tolerances[rows])
         return affinities, perfect
+
+    def background(self, probes: Words, length: int) -> Floats:
+        """What each probe reads with no target, as a multiple of the optical floor, so at least 1."""
+        effects = place_powers(length) @ BASE_EFFECTS.T
+        if self.chemistry == "DNA":  # A·T and T·A pair alike in DNA, where the arrays' RNA targets tell them apart
+            effects = (effects + effects[:, ::-1]) / 2
+        # Each byte of a word has four bases, whose effects are looked up together.
+        by_byte = np.pad(effects[::-1], ((0, -length % 4), (0, 0))).reshape(-1, 4, 4)
+        tables = by_byte[:, np.arange(4), _BASES_OF_BYTE].sum(axis=2).astype(np.float32)
+        columns = np.ascontiguousarray(probes, "<u8").view(np.uint8).reshape(-1, 8).T
+        return np.asarray(1 + np.exp(sum(map(np.take, tables, columns), np.float32(LEVEL))))
 
     def _after_edits(self, duplexes: Duplexes, perfect: Floats, tolerances: Floats) -> Floats:
         from wherefrom.probes.model.edit_kernels import CELLS_PER_EDIT, sum_edits
@@ -124,3 +134,7 @@ def levelled(values: Floats) -> tuple[Floats, Floats]:
     damping += 1
     np.divide(1, np.sqrt(damping, out=damping), out=damping)
     return values * damping, damping
+
+
+def place_powers(length: int) -> Floats:
+    return np.vander(np.linspace(-1, 1, length), 3, increasing=True) / length

@@ -6,6 +6,7 @@ Free energies are in kcal/mol at 37 °C. Rows and columns run A, C, G, T.
 import numpy as np
 
 from wherefrom.core.types import Floats, Integers
+from wherefrom.probes.energies import STACKED, free_energy
 from wherefrom.probes.model.weights import FRAME, LONGEST, PROBE_BULGE, SHAPES, TARGET_BULGE
 
 # Stacks by the probe's two bases, 5' to 3', on a DNA target (SantaLucia and Hicks 2004) or RNA (Sugimoto et al. 1995).
@@ -17,16 +18,8 @@ STACKS = {
         [[0.21, 1.10, 0.89, 0.89], [1.59, 2.91, 1.69, 1.81], [1.50, 2.70, 2.10, 2.09], [0.60, 1.31, 0.91, 1.01]]
     ),
 }
-# [w, x, y] is the DNA stack 5'-wx-3' on 3'-w'y-5', where w pairs and x faces y (Allawi and SantaLucia 1997-8,
-# Peyret et al. 1999). It stands in for RNA targets too.
-_MISMATCH_STACKS = np.array(
-    [
-        [[0.67, 0.87, 0.11, 0], [0.77, 1.36, 0, 0.64], [0.01, 0, -0.15, 0.72], [0, 0.72, 0.07, 0.65]],
-        [[0.40, 0.75, 0.01, 0], [0.79, 0.73, 0, 0.60], [0.09, 0, -0.15, -0.47], [0, 0.39, -0.32, -0.10]],
-        [[0.14, 0.80, -0.29, 0], [0.48, 0.84, 0, 0.63], [-0.49, 0, -1.10, 0.07], [0, 1.01, -0.59, 0.41]],
-        [[0.70, 0.92, 0.48, 0], [1.33, 1.01, 0, 0.98], [0.70, 0, 0.48, 0.43], [0, 0.78, 0.34, 0.67]],
-    ]
-)
+# DNA's stacks with one mismatch, indexed as `STACKED` and 0 where the bases pair. They stand in for RNA targets too.
+_MISMATCH_STACKS = free_energy(STACKED).round(2) * (1 - np.eye(4)[::-1])
 _BULGE_LOOP = 4.0
 _WEAK_CLOSURE = np.array([0.5, 0, 0, 0.5])
 _RT = 0.616

@@ -7,8 +7,8 @@ import numpy as np
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import UNKNOWN, Codes
 from wherefrom.core.types import Floats, Integers
+from wherefrom.probes.energies import DUPLEX_ENDS, KELVIN, Energies
 from wherefrom.probes.primers import rules as r
-from wherefrom.probes.primers.energies import DUPLEX_ENDS, KELVIN, Energies
 from wherefrom.probes.primers.site_kernels import FAR, POSITION, SLACK, Primers, PrimerSites
 
 # A primer with no listed site opposite its partner's has four mismatches there, or more; this is their usual distance.

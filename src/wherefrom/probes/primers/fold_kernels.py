@@ -4,7 +4,7 @@ import numpy as np
 
 from wherefrom.core.jit import kernel, subroutine
 from wherefrom.core.sequences import Codes
-from wherefrom.probes.primers import energies as e
+from wherefrom.probes import energies as e
 
 LARGEST_LOOP = 10  # unpaired bases within a helix
 _NONE, _A, _G = complex(np.inf, 0), 0, 2

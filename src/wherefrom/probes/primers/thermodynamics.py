@@ -8,7 +8,7 @@ import numpy as np
 
 from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import Codes
-from wherefrom.probes.primers import energies as e
+from wherefrom.probes import energies as e
 from wherefrom.probes.primers.fold_kernels import fold
 
 _PAIRED = e.STACKED[:, range(4), range(3, -1, -1)]
@@ -56,7 +56,7 @@ class Reaction:
         """°C at which the last hairpin melts; `least` if none holds above that."""
         kelvin = e.KELVIN + least
         # Whatever is still stable where one hairpin melts, melts higher.
-        while _free(energy := fold(bases, 0, self.salt, kelvin)[0], kelvin) < -1e-9 and energy.imag < 0:
+        while e.free_energy(energy := fold(bases, 0, self.salt, kelvin)[0], kelvin) < -1e-9 and energy.imag < 0:
             kelvin = 1000 * energy.real / energy.imag
         return round(kelvin - e.KELVIN, 6)
 
@@ -64,8 +64,4 @@ class Reaction:
         """ΔG at 37 °C (kcal/mol, at most 0) of the most stable dimer, and of the most stable that pairs a 3' end."""
         orders = [(one, other)] if one is other else [(one, other), (other, one)]
         folds = [fold(np.concatenate(strands), len(strands[0]), self.salt, e.BODY_KELVIN) for strands in orders]
-        return min(_free(folds[0][0]), 0), min(*(_free(at_end) for _, at_end in folds), 0)
-
-
-def _free(energy: complex, kelvin: float = e.BODY_KELVIN) -> float:
-    return energy.real - kelvin * energy.imag / 1000
+        return min(e.free_energy(folds[0][0]), 0), min(*(e.free_energy(at_end) for _, at_end in folds), 0)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel, subroutine
-from wherefrom.core.sequences import Words
+from wherefrom.core.sequences import EACH_BASE, Words
 from wherefrom.core.types import Integers
-from wherefrom.probes.search.bit_kernels import EACH_BASE, HEAD, ONE, TWO, Bits, differences, popcount, prefetch, window
+from wherefrom.probes.search.bit_kernels import HEAD, ONE, TWO, Bits, differences, popcount, prefetch, window
 from wherefrom.probes.search.genome import Positions, Text
 
 GAP_MARGIN = 5  # aligned bases on each side of a gap

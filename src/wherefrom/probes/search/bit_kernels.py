@@ -9,12 +9,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from wherefrom.core.jit import subroutine
-from wherefrom.core.sequences import Words
+from wherefrom.core.sequences import EACH_BASE, Words
 
 # numba turns a mix of signed and unsigned integers into floats or signed ones, so constants are unsigned too.
 Bits = Any
 ZERO, ONE, TWO, THREE = (np.uint64(value) for value in range(4))
-EACH_BASE = np.uint64(0x5555555555555555)
 LAST_BASE = np.uint64(62)  # bits before it in a window
 LANES = 16  # in a vector of 32-bit integers
 # HEAD[n] masks the first n bases.

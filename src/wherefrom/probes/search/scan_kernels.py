@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wherefrom.core.jit import kernel, subroutine
-from wherefrom.core.sequences import Words
+from wherefrom.core.sequences import EACH_BASE, Words
 from wherefrom.core.types import Integers
 from wherefrom.probes.search.align_kernels import DISTANT, longest_stretch, near_alignment, ungapped
 from wherefrom.probes.search.bit_kernels import (
-    EACH_BASE,
     LANES,
     LAST_BASE,
     ONE,

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wherefrom.core.sequences import Words
+from wherefrom.core.sequences import EACH_BASE, Words
 from wherefrom.core.threads import thread_map
 from wherefrom.core.types import Flags, Integers
-from wherefrom.probes.search.bit_kernels import EACH_BASE, HEAD
+from wherefrom.probes.search.bit_kernels import HEAD
 
 FLANK = 16
 BLOCK = 6  # the keys that share this many first bases are looked up together

@@ -30,7 +30,7 @@ def _every_single_edit(rng: np.random.Generator) -> Duplexes:
     probes = rng.integers(4**FRAME, size=_RANDOM_PROBES, dtype=np.uint64)[probe]
     sites = probes ^ (np.where(change < 3, change + 1, 0) << 2 * (FRAME - 1 - position)).astype(np.uint64)
     extras = np.where(change == 3, rng.integers(4, size=len(probe)), UNPAIRED)
-    edits = Duplexes(probes, sites, np.full(len(probe), FRAME), np.where(change < 3, NO_GAP, position), extras)
+    edits = Duplexes.of_length(probes, sites, FRAME, np.where(change < 3, NO_GAP, position), extras)
     return edits[(change != 3) | (position > 0)]
 
 

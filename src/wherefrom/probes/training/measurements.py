@@ -1,4 +1,4 @@
-"""Training data: duplexes with their intensities, and the cells of the model's tables that each one uses."""
+"""Training data: duplexes with their intensities, which of them are usable, and the model's cells that each uses."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.run import note
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
 from wherefrom.probes.model.weights import FRAME, SHORTEST, SIZE, WINDOW_STRETCH, WINDOWS, assemble
 
 Matrix = Any  # a scipy.sparse array
+
+FEWEST_PROBESETS, FEWEST_PROBES = 3, 3
+# Correlations within probesets, between an array and the one most like it.
+_LEAST_AGREEMENT, _CLEAR_AGREEMENT, _PROBES_TO_JUDGE = 0.2, 0.7, 200
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,12 @@ class Measurements:
         products = (self.spread_intensities.T @ used).reshape(-1, self.intensities.shape[1])
         return np.asarray(products / np.bincount(self.probesets, used**2)[:, None])
 
+    def expressed(self, background: Floats) -> Flags:
+        """Probesets × arrays: whether half of the perfect probes (or, with none, of all) are above background."""
+        perfect = self.duplexes.perfect
+        voters = perfect | (np.bincount(self.probesets, perfect) == 0)[self.probesets]
+        return group_means(voters[:, None] * np.where(self.intensities >= background, 1.0, -1.0), self.probesets) >= 0
+
 
 def measurements(probes: pd.DataFrame, intensities: Floats) -> Measurements:
     """`probes` has probeset, probe and target."""
@@ -119,3 +131,42 @@ def centred(values: Floats, groups: Integers) -> Floats:
 def root_mean_square(expression: Floats) -> float:
     """What to divide θ, and multiply φ, by to meet the constraint Σθ² = N."""
     return float(np.sqrt(np.mean(expression**2)))
+
+
+def usable_rows(data: Measurements, background: Floats | None) -> Flags:
+    """Rows of the probesets that can tell probes apart."""
+    reasons = {
+        f"with fewer than {FEWEST_PROBES} probes": np.bincount(data.probesets) < FEWEST_PROBES,
+        "without signal": group_means(data.intensities.mean(axis=1), data.probesets) <= 0,
+    }
+    if background is not None:
+        reasons["under background on every array"] = data.expressed(background).sum(axis=1) == 0
+    kept = np.ones(data.probesets.max() + 1, bool)
+    lost = []
+    for reason, faulty in reasons.items():
+        if count := int((faulty & kept).sum()):
+            lost.append(f"{counted(count, 'probeset')} {reason}")
+            note(f"Left out {lost[-1]}.")
+        kept &= ~faulty
+    if kept.sum() < FEWEST_PROBESETS:
+        raise InputError(
+            f"Training needs {FEWEST_PROBESETS} expressed probesets of {FEWEST_PROBES} or more probes, "
+            f"and the table has {kept.sum()}{', besides ' + listing(lost) if lost else ''}."
+        )
+    if np.ptp(data.intensities[kept[data.probesets]], axis=0).max() == 0:
+        raise InputError("Every probe has the same intensity, so there is nothing to learn.")
+    return np.asarray(kept[data.probesets])
+
+
+def check_arrays_agree(data: Measurements, arrays: pd.Index) -> None:
+    """Refuse a column that is no array, or was sorted apart from its sequences, where the others clearly agree."""
+    if len(arrays) < 3 or len(data) < _PROBES_TO_JUDGE:
+        return
+    ranks = pd.DataFrame(data.intensities).rank().to_numpy()
+    correlations = pd.DataFrame(centred(ranks, data.probesets), columns=arrays).corr().fillna(0)
+    best = correlations.mask(np.eye(len(arrays), dtype=bool)).max()
+    if best.median() > _CLEAR_AGREEMENT and len(odd := best.index[best < _LEAST_AGREEMENT]):
+        raise InputError(
+            f"The probes of {listing(odd)} do not rise and fall with those of any other array. Remove any column "
+            "that is not an array, is a failed one, or was sorted apart from the sequences."
+        )

@@ -1,16 +1,35 @@
 """The hybridisation threshold: 90% of the probes with an affinity below it are under background."""
 
+from fnmatch import fnmatchcase
+
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.errors import InputError
+from wherefrom.core.run import caution
 from wherefrom.core.types import Flags, Floats
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.model.weights import FRAME
-from wherefrom.probes.training.measurements import Measurements, group_means
+from wherefrom.probes.training.measurements import Measurements
 
 UNDER_BACKGROUND = 0.9
-FEWEST_PROBES = 20
+FEWEST_PROBES, FEWEST_CONTROLS = 20, 10
 _CURVE_POINTS = 300
+
+
+def control_rows(probesets: pd.Series, patterns: list[str]) -> Flags:
+    names, chosen = probesets.unique(), set()
+    for pattern in patterns:
+        found = {name for name in names if name == pattern or fnmatchcase(name.lower(), pattern.lower())}
+        if not found:
+            raise InputError(f"The table has no probeset named {pattern} to take the background from.")
+        chosen |= found
+    rows = probesets.isin(chosen).to_numpy()
+    if patterns and rows.sum() < FEWEST_CONTROLS:
+        raise InputError(f"The background needs {FEWEST_CONTROLS} control probes, and there are {rows.sum()}.")
+    if rows.all():
+        raise InputError("Every probeset was named as a control, which leaves nothing to train on.")
+    return np.asarray(rows)
 
 
 def background_levels(controls: Floats) -> Floats:
@@ -22,20 +41,12 @@ def background_levels(controls: Floats) -> Floats:
     return np.asarray(median + 2 * (median - low))
 
 
-def expressed(data: Measurements, background: Floats) -> Flags:
-    """Probesets × arrays: whether at least half of the perfect probes (or, with none, of all) are above background."""
-    perfect = data.duplexes.perfect
-    counted = perfect | (np.bincount(data.probesets, perfect) == 0)[data.probesets]
-    votes = counted[:, None] * np.where(data.intensities >= background, 1.0, -1.0)
-    return group_means(votes, data.probesets) >= 0
-
-
 def background_curve(data: Measurements, affinities: Floats, background: Floats) -> pd.DataFrame:
     """For each affinity, the probes below it and the share of their intensities that is under background.
 
     Only arrays on which a probeset is expressed count: without a target, no probe rises above background.
     """
-    counts = expressed(data, background)[data.probesets]
+    counts = data.expressed(background)[data.probesets]
     tallies = {"probes": 1, "seen": counts.sum(axis=1), "under": (counts & (data.intensities < background)).sum(axis=1)}
     rows = pd.DataFrame({"affinity": affinities, **tallies})
     below = rows[rows["seen"] > 0].groupby("affinity").sum().cumsum().shift().dropna()
@@ -63,6 +74,10 @@ def choose_threshold(
 ) -> tuple[float, str, pd.DataFrame | None]:
     """The threshold, how it was come by, and enough of the curve behind it to draw."""
     if background is None:  # the same share of a typical perfect match as the lender's
+        caution(
+            "No --background or --controls was given, so the threshold is the default model's, rescaled to these "
+            "intensities."
+        )
         own, lent = np.median(random_affinities(model)), np.median(random_affinities(lender))
         return float(lender.threshold * own / lent), "borrowed", None
     curve = background_curve(data, affinities, background)
@@ -70,7 +85,10 @@ def choose_threshold(
     shown = curve.iloc[rows].reset_index() if len(curve) else None
     if (measured := hybridisation_threshold(curve)) is not None:
         return measured, "measured", shown
-    # No training probe is that weak, so take the affinity at which θ·φ would be under background that often.
+    caution(
+        "Too few probes are under background to measure the threshold, so it was extrapolated to where their "
+        "intensity would be."
+    )
     hidden = background / np.maximum(data.expression(affinities), np.finfo(np.float32).tiny)
-    level = np.quantile(hidden[expressed(data, background)], 1 - UNDER_BACKGROUND)
+    level = np.quantile(hidden[data.expressed(background)], 1 - UNDER_BACKGROUND)
     return float(np.clip(level, affinities.min() / 100, affinities.min())), "extrapolated", shown

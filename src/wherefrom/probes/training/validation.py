@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.run import caution
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Flags, Floats, Integers
-from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.hybridisation import FORMS, HybridisationModel
 from wherefrom.probes.model.weights import FRAME, Weights
 from wherefrom.probes.training.extended import fit_extended
 from wherefrom.probes.training.measurements import Matrix, Measurements, centred, indicators
@@ -17,6 +18,8 @@ from wherefrom.probes.training.published import fit_published
 FOLDS = 10
 # Folds are validated until they hold this many probesets, which fixes R² to about 0.01.
 ENOUGH_PROBESETS = 250
+# Below these, a model says little about probes that it has not seen.
+POOR_R2, FEW_TARGETS = 0.2, 1000
 _ZHANG_ROUNDS, _RIDGE, _ROWS_PER_BLOCK = 3, 0.01, 8192
 LABELS = {"extended": "extended PEHM", "published": "published PEHM", "mei": "Mei's model", "zhang": "Zhang's model"}
 
@@ -53,7 +56,9 @@ def fit_and_validate(
     """The weights of one form from all the data, the LASSO's path, and every model's validation on the same folds."""
     published, held_out, lasso = fit_published(data, chemistry, folds)
     count = min(folds.max() + 1, math.ceil(FOLDS * ENOUGH_PROBESETS / (data.probesets.max() + 1)))
-    kept = [folds != fold for fold in range(count)] + [folds >= 0] * (form == "extended")
+    kept = [folds != fold for fold in range(count)]
+    if form == "extended":  # the fit to all rows runs beside those of the folds
+        kept.append(np.ones(len(data), bool))
     extended = thread_map(lambda rows: fit_extended(data.select(rows), chemistry, seed), kept, label="Fitting")
     affinities = {name: held_out.copy() for name in LABELS}
     for used, weights in zip(kept[:count], extended, strict=False):
@@ -62,6 +67,22 @@ def fit_and_validate(
     unseen = data.select(folds < count)
     validations = {name: validate(unseen, values[folds < count], seed) for name, values in affinities.items()}
     return extended[-1] if form == "extended" else published, lasso, validations
+
+
+def caution_about(form: str, data: Measurements, predictions: dict[str, Validation]) -> None:
+    own, best = predictions[form].r2_within, max(predictions[name].r2_within for name in FORMS)
+    if own < POOR_R2:
+        caution(
+            f"The model explains only {own:.0%} of the differences between unseen probes. Check that sequences run "
+            "5' to 3' and sit beside their own intensities, and that the probesets are expressed."
+        )
+    elif best > own + 0.02:
+        caution(f"The other --method predicts these data better (R² {best:.2f} against {own:.2f}).")
+    if (targets := int(data.families.max() + 1)) < FEW_TARGETS:
+        caution(
+            f"With only {targets:,} distinct targets, the model ranks perfect matches roughly. "
+            "Adding ordinary expressed probesets to the table improves that."
+        )
 
 
 def earlier_models(data: Measurements, used: Flags) -> Floats:

@@ -4,6 +4,8 @@ An energy is one complex number, ΔH (kcal/mol) + i ΔS (cal/mol/K), so that the
 T, and w' is the complement of w.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,10 @@ Energies = NDArray[np.complex128]
 
 KELVIN, GAS_CONSTANT = 273.15, 1.987
 BODY_KELVIN = KELVIN + 37
+
+
+def free_energy(energy: Any, kelvin: float = BODY_KELVIN) -> Any:
+    return energy.real - kelvin * energy.imag / 1000
 
 
 def _table(text: str, *shape: int) -> Energies:
