@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 from timing import Timing, benchmark, parser, print_header, time_process
 
 import wherefrom
-from wherefrom.simulate.skin import simulate_clusters, simulate_skin
+from wherefrom.simulate.courses import simulate_clusters, simulate_skin
 
 RESTARTS = 3
 SCIKIT_LEARN = """

@@ -13,8 +13,7 @@ from timing import parser
 
 from wherefrom import cluster, cycle
 from wherefrom.api.cluster import ClusterResult
-from wherefrom.simulate.courses import simulate_trial
-from wherefrom.simulate.skin import PHASES, simulate_clusters, simulate_skin, with_factors
+from wherefrom.simulate.courses import PHASES, simulate_clusters, simulate_skin, simulate_trial, with_factors
 
 SEEDS = range(5)
 SKINS = {

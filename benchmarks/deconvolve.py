@@ -14,8 +14,7 @@ from timing import Timing, benchmark, parser, print_header, print_row, time_comm
 
 import wherefrom
 from wherefrom.core.tsv import write_tsv
-from wherefrom.simulate.atlas import simulate_atlas
-from wherefrom.simulate.testis import simulate_testis
+from wherefrom.simulate.testis import simulate_atlas, simulate_testis
 
 DWLS_SAMPLES = 3  # it fits each sample on its own, so it is timed on a few and scaled to all
 

@@ -12,7 +12,7 @@ import wherefrom
 from scripts import build_reference
 from scripts.build_reference import FUNCTIONS
 from wherefrom.report.result import Result
-from wherefrom.simulate.atlas import simulate_atlas
+from wherefrom.simulate.testis import simulate_atlas
 
 PUBLIC = [*FUNCTIONS, wherefrom.ReplicateMixture]
 # `fetch` downloads, so test_fetch.py runs its example against a local server.

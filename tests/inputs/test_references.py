@@ -15,8 +15,7 @@ from wherefrom import InputError
 from wherefrom.formats.tables import single_cells
 from wherefrom.inputs.composition import load_composition
 from wherefrom.inputs.references import ReferenceOptions, load_reference
-from wherefrom.simulate.atlas import simulate_atlas
-from wherefrom.simulate.testis import simulate_testis
+from wherefrom.simulate.testis import simulate_atlas, simulate_testis
 
 STUDY = simulate_testis(genes=600, samples=18, populations=4)
 ATLAS = simulate_atlas(STUDY, cells=30)

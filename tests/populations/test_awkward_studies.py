@@ -8,8 +8,7 @@ import pytest
 
 from tests.populations.grading import grade, random_shares
 from wherefrom import InputError, OptionError, assign, deconvolve
-from wherefrom.simulate.atlas import simulate_atlas
-from wherefrom.simulate.testis import simulate_testis
+from wherefrom.simulate.testis import simulate_atlas, simulate_testis
 
 STUDY = simulate_testis(genes=800, populations=4, samples=24, true_shares=random_shares(24, 4))
 ATLAS = simulate_atlas(STUDY, cells=30, measured=0.5)

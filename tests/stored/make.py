@@ -13,9 +13,9 @@ import numpy as np
 import wherefrom
 from wherefrom.api.models import load_model
 from wherefrom.simulate.arrays import simulate_arrays
+from wherefrom.simulate.courses import simulate_skin
 from wherefrom.simulate.hybridisation import simulate_hybridisation
 from wherefrom.simulate.repeats import simulate_repeats
-from wherefrom.simulate.skin import simulate_skin
 from wherefrom.simulate.testis import simulate_testis
 from wherefrom.simulate.training import simulate_training
 

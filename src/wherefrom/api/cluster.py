@@ -102,7 +102,7 @@ def cluster(
 
     Example:
         >>> import wherefrom
-        >>> from wherefrom.simulate.skin import simulate_clusters
+        >>> from wherefrom.simulate.courses import simulate_clusters
         >>> study = simulate_clusters(genes=200, clusters=3)
         >>> len(wherefrom.cluster(study.expression, study.samples, scale="log2").overview)
         3

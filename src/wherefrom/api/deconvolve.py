@@ -103,8 +103,7 @@ def deconvolve(
 
     Example:
         >>> import wherefrom
-        >>> from wherefrom.simulate.atlas import simulate_atlas
-        >>> from wherefrom.simulate.testis import simulate_testis
+        >>> from wherefrom.simulate.testis import simulate_atlas, simulate_testis
         >>> study = simulate_testis()
         >>> atlas = simulate_atlas(study)
         >>> result = wherefrom.deconvolve(study.counts, atlas.counts, labels=atlas.labels)

@@ -13,10 +13,9 @@ from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.gene_sets import Catalogue, Rankings
 from wherefrom.core.run import command
 from wherefrom.enrichment.lists import match_lists, top_genes
-from wherefrom.enrichment.regulators.network import factor_network, leading_links
+from wherefrom.enrichment.regulators.network import Profiles, factor_network, leading_links
 from wherefrom.enrichment.regulators.promoters import rank_promoters, target_sites
 from wherefrom.enrichment.regulators.regulons import PAPER_NES, MotifRules, find_regulons, known_regulons
-from wherefrom.enrichment.regulators.signs import Profiles
 from wherefrom.formats.files import PathLike
 from wherefrom.formats.genes.motifs import read_jaspar, read_promoters
 from wherefrom.formats.genes.networks import read_known_targets, read_motif_factors, write_network

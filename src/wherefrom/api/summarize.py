@@ -11,9 +11,8 @@ from wherefrom.arrays.controls import CONTROL_PERCENTILE, AboveBackground, contr
 from wherefrom.arrays.li_wong import LiWong
 from wherefrom.arrays.mas5 import PRESENT_BELOW, TARGET, Mas5, detection_calls
 from wherefrom.arrays.matching import check_layout, where_to_find
-from wherefrom.arrays.quality import ArrayQuality, Survey
+from wherefrom.arrays.quality import FEWEST_ARRAYS, ArrayQuality, Survey
 from wherefrom.arrays.rma import Rma
-from wherefrom.arrays.verdicts import FEWEST_ARRAYS
 from wherefrom.core.chips import CelHeader, Layout
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.options import as_list

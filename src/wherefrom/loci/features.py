@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode, reverse_complement_codes
-from wherefrom.loci.alignments import Hit
 from wherefrom.loci.database import Database, overlay
 from wherefrom.loci.queries import Feature, RepeatQuery
+from wherefrom.loci.search import Hit
 
 END_TOLERANCE = 5  # codons at either end of a frame, where the alignment is least sure
 LENGTH_TOLERANCE = 0.1

@@ -13,9 +13,8 @@ from wherefrom.core.sequences import Record
 from wherefrom.loci.database import Database, combine
 from wherefrom.loci.features import add_features
 from wherefrom.loci.models import Member, choose_models, describe_models, with_partners
-from wherefrom.loci.overlaps import best_explanations
 from wherefrom.loci.queries import RepeatQuery, as_rows
-from wherefrom.loci.rebuild import rebuild
+from wherefrom.loci.rebuild import best_explanations, rebuild
 from wherefrom.loci.search import find_copies
 
 UNSEEN_INSERTION = 10_000  # bridged by an exact continuation when no other repeats were looked for

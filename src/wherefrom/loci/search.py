@@ -4,6 +4,7 @@ Tiles are short overlapping profiles. HMMER's work on a hit grows with the squar
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -15,8 +16,11 @@ from wherefrom.core.sequences import UNKNOWN, Codes, Record, encode, join_codes,
 from wherefrom.core.threads import blocks, thread_map
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.loci import seed_kernels
-from wherefrom.loci.alignments import Hit, pieces, stitch
 from wherefrom.loci.queries import RepeatQuery
+
+LONGEST_GAP = 50  # a longer insertion or deletion ends a hit, so that a nested repeat stays outside it
+SHORTEST_PIECE = 20
+_SAME_DIAGONAL = 20
 
 BATCH_BASES = 1 << 24  # short sequences are searched together
 SEED_BLOCK = 1 << 20
@@ -29,6 +33,78 @@ _EMISSIONS = np.array([*(np.roll([0.70, 0.08, 0.14, 0.08], base) for base in ran
 # HMMER's order: from a match (to match, insert, delete), from an insert (match, insert), from a delete (match, delete).
 _TRANSITIONS = np.array([0.96, 0.02, 0.02, 0.25, 0.75, 0.25, 0.75])
 _TANDEM_WINDOW, _TANDEM_MATCHES, _LONGEST_PERIOD = 24, 21, 12
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`columns` of the query and `places` in the genome pair the edges of the ungapped blocks.
+
+    Places count in the hit's own direction: on the minus strand they are the genome's positions negated.
+    """
+
+    chrom: str
+    strand: str
+    query: int
+    score: float
+    columns: Integers
+    places: Integers
+
+    def place_of(self, column: int) -> int:
+        """Beyond its ends, the alignment is taken to go on without gaps."""
+        inside = min(max(column, self.columns[0]), self.columns[-1])
+        return int(np.interp(inside, self.columns, self.places)) + int(column - inside)
+
+    def in_genome(self, first: int, last: int) -> tuple[int, int]:
+        return (-last, -first) if self.strand == "-" else (first, last)
+
+    def span(self) -> tuple[int, int]:
+        return self.in_genome(*self.places[[0, -1]].tolist())
+
+
+def pieces(alignment: Any) -> list[tuple[float, Integers, Integers]]:
+    """Cut one of HMMER's alignments at its long gaps: each piece's share of the whole, its columns and its places."""
+    in_query = np.frombuffer(alignment.hmm_sequence.encode(), np.uint8) != ord(".")
+    in_genome = np.frombuffer(alignment.target_sequence.encode(), np.uint8) != ord("-")
+    edges = np.flatnonzero(np.diff(in_query & in_genome, prepend=False, append=False))
+    columns = np.cumsum(np.append(alignment.hmm_from - 1, in_query))
+    places = np.cumsum(np.append(alignment.target_from - 1, in_genome))
+    cut = np.split(edges, 2 + 2 * np.flatnonzero(edges[2::2] - edges[1:-1:2] > LONGEST_GAP))
+    sizes = [np.ptp(columns[piece]) for piece in cut]
+    kept = [(size, piece) for size, piece in zip(sizes, cut, strict=True) if size >= SHORTEST_PIECE]
+    return [(size / sum(sizes), columns[piece], places[piece]) for size, piece in kept]
+
+
+def stitch(hits: list[Hit]) -> list[Hit]:
+    """Join the hits of neighbouring tiles where they agree on their overlap."""
+    ordered = sorted(hits, key=lambda hit: (hit.chrom, hit.strand, hit.query, hit.places[0], hit.columns[0]))
+    joined: list[Hit] = []
+    for _, group in groupby(ordered, key=lambda hit: (hit.chrom, hit.strand, hit.query)):
+        reachable: list[int] = []
+        for hit in group:
+            reachable = [index for index in reachable if joined[index].places[-1] + _SAME_DIAGONAL >= hit.places[0]]
+            for index in reachable:
+                if abs(joined[index].place_of(hit.columns[0]) - hit.places[0]) <= _SAME_DIAGONAL:
+                    joined[index] = _extended(joined[index], hit)
+                    break
+            else:
+                reachable.append(len(joined))
+                joined.append(hit)
+    return joined
+
+
+def _extended(first: Hit, second: Hit) -> Hit:
+    new = (second.columns > first.columns[-1]) & (second.places > first.places[-1])
+    if not new.any():
+        return first
+    gained = (second.columns[-1] - first.columns[-1]) / np.ptp(second.columns)
+    # The second hit's block goes on from where the first ends, not from its own next edge.
+    resumed = max(second.place_of(first.columns[-1]), first.places[-1])
+    return replace(
+        first,
+        score=first.score + min(gained, 1) * second.score,
+        columns=np.concatenate([first.columns, first.columns[-1:], second.columns[new]]),
+        places=np.concatenate([first.places, [resumed], second.places[new]]),
+    )
 
 
 class _Segment(NamedTuple):

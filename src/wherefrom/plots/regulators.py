@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
-from wherefrom.enrichment.regulators.signs import Profiles
+from wherefrom.enrichment.regulators.network import Profiles
 from wherefrom.enrichment.timecourse import mean_by_time
 from wherefrom.plots.labels import name_columns, shorten, with_legend
 from wherefrom.plots.links import link_area

@@ -10,8 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from wherefrom.arrays.quality import LOG2_EDGES
-from wherefrom.arrays.verdicts import worst_first
+from wherefrom.arrays.quality import LOG2_EDGES, worst_first
 from wherefrom.core.types import Floats
 from wherefrom.plots.labels import NAMED_SAMPLES, name_points, name_samples, shorten, with_legend
 from wherefrom.plots.links import link_points

@@ -7,8 +7,7 @@ import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
-from wherefrom.enrichment.regulators.network import leading_links
-from wherefrom.enrichment.regulators.signs import SIGN_FDR, WEAKEST_CORRELATION, Profiles
+from wherefrom.enrichment.regulators.network import SIGN_FDR, WEAKEST_CORRELATION, Profiles, leading_links
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE
 from wherefrom.plots.regulators import factor_profiles, network_diagram, recovery_curves
 from wherefrom.report.page import Link, Page, Table

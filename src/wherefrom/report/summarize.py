@@ -5,11 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from wherefrom.arrays import verdicts
 from wherefrom.arrays.controls import CORRELATION
-from wherefrom.arrays.quality import PCA_PROBESETS, ArrayQuality
+from wherefrom.arrays.quality import (
+    BLEMISH_LIMITS,
+    NUSE_LIMITS,
+    PCA_PROBESETS,
+    RLE_SPREAD_RATIO,
+    ArrayQuality,
+    series_on_chip,
+    spiked_series,
+    worst_first,
+)
 from wherefrom.arrays.rma import FLOOR
-from wherefrom.arrays.verdicts import BLEMISH_LIMITS, NUSE_LIMITS, RLE_SPREAD_RATIO
 from wherefrom.core.errors import counted
 from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
@@ -78,7 +85,7 @@ def summarize_page(summary: Mapping[str, Any], options: Mapping[str, Any], quali
 
 
 def _verdicts(page: Page, qc: pd.DataFrame) -> None:
-    worst = qc.iloc[verdicts.worst_first(qc)]
+    worst = qc.iloc[worst_first(qc)]
     for name, array in worst[worst["reasons"] != ""].iterrows():
         page.cautions.append(f"{array['verdict'].capitalize()} {name}: {array['reasons']}.")
     if (more := len(page.cautions) - MOST_CAUTIONS + 1) > 1:
@@ -95,7 +102,7 @@ def _verdicts(page: Page, qc: pd.DataFrame) -> None:
     if (qc["verdict"] == "unjudged").any():
         page.describe("The arrays were too few to be judged against each other.")
         return
-    spiked = verdicts.spiked_series(qc)
+    spiked = spiked_series(qc)
     controls = f", as well as by the spiked {' and '.join(spiked)} controls" if spiked else ""
     page.describe(
         "Quality was assessed by NUSE and RLE from a robust probe-level model, by its residuals across each chip, "
@@ -106,7 +113,7 @@ def _verdicts(page: Page, qc: pd.DataFrame) -> None:
 def _figures(page: Page, quality: ArrayQuality) -> None:
     from wherefrom.plots import summarize as plots  # a report with no figure need not load matplotlib
 
-    qc, fit, chosen = quality.qc, quality.fit, verdicts.worst_first(quality.qc)[:MOST_IMAGES]
+    qc, fit, chosen = quality.qc, quality.fit, worst_first(quality.qc)[:MOST_IMAGES]
     if fit is not None:
         page.section("Agreement between arrays")
         page.plot("nuse", _CAPTIONS["nuse"], plots.boxes, qc, fit.nuse_boxes, "NUSE", 1, NUSE_LIMITS[0])
@@ -117,7 +124,7 @@ def _figures(page: Page, quality: ArrayQuality) -> None:
     page.plot("intensities", _CAPTIONS["intensities"], plots.densities, qc, quality.densities)
     labels = {"median": "Median raw intensity (log2)", "mad": "MAD of raw intensity (log2)"}
     page.plot("mad-median", _CAPTIONS["mad-median"], plots.scatter, qc, labels)
-    if series := verdicts.series_on_chip(qc):
+    if series := series_on_chip(qc):
         page.plot("controls", _CAPTIONS["controls"], plots.controls, qc, series)
     page.section("Chip images")
     which, worst = f"The worst {len(chosen)} of {len(qc):,} arrays. " if len(chosen) < len(qc) else "", qc.iloc[chosen]

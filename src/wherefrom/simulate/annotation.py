@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.sequences import Codes, decode
-from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats
 from wherefrom.formats.fasta import fasta_text
+from wherefrom.simulate.common import write_files
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,8 @@ class Annotation:
 
     def write(self, folder: Path) -> dict[str, Path]:
         """Write the files, and return each under the keyword by which `enrich` or `regulators` takes it."""
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in self.texts.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        write_tsv(self.gene_table, folder / "gene_table.tsv")
-        write_tsv(self.targets, folder / "targets.tsv")
-        return {Path(name).stem: folder / name for name in (*self.texts, "gene_table.tsv", "targets.tsv")}
+        tables = {"gene_table.tsv": self.gene_table, "targets.tsv": self.targets}
+        return {path.stem: path for path in write_files(folder, self.texts | tables)}
 
 
 def simulate_annotation(

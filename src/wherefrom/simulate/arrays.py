@@ -1,7 +1,7 @@
-"""Simulated Affymetrix arrays: an expression table becomes a layout and one scan for each sample."""
+"""Simulated Affymetrix arrays: an expression table becomes a binary CDF, and a CEL file for each sample."""
 
-import gzip
 import math
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,8 @@ import pandas as pd
 
 from wherefrom.core.chips import Layout
 from wherefrom.core.types import Floats
-from wherefrom.simulate.chip_files import binary_cdf, write_scans
+from wherefrom.formats.affymetrix import cdf, cel
+from wherefrom.simulate.common import numbered, write_files
 
 Fault = Literal["bubble", "noisy", "dim", "no-spikes"]
 CHIP_TYPE = "Simulated-1"
@@ -33,6 +34,8 @@ CONTROLS = {
     "AFFX-TrpnX-3_at": 0.0,
 }
 
+PIXELS = 16
+
 
 @dataclass(frozen=True)
 class SimulatedArrays:
@@ -41,9 +44,8 @@ class SimulatedArrays:
 
     def write(self, folder: Path) -> tuple[Path, Path]:
         """Write gzipped CEL files and their CDF. Returns the folder of CEL files and the path of the CDF."""
-        scans, cdf = write_scans(folder, self.images, CHIP_TYPE), folder / f"{CHIP_TYPE}.CDF.gz"
-        cdf.write_bytes(gzip.compress(binary_cdf(self.layout), 1, mtime=0))
-        return scans, cdf
+        (path,) = write_files(folder, {f"{CHIP_TYPE}.CDF.gz": binary_cdf(self.layout)})
+        return write_scans(folder, self.images, CHIP_TYPE), path
 
 
 def simulate_arrays(
@@ -77,11 +79,8 @@ def simulate_expression(genes: int = 500, samples: int = 6, *, seed: int = 0) ->
     """Replicates of one tissue on the scale that `simulate_arrays` takes, with a third of the genes silent."""
     rng = np.random.default_rng(seed)
     levels = rng.lognormal(5.5, 1.3, (genes, 1)) * (rng.random((genes, 1)) > 1 / 3)
-    return pd.DataFrame(
-        levels * rng.lognormal(0, 0.1, (genes, samples)),
-        index=[f"gene{number}_at" for number in range(1, genes + 1)],
-        columns=[f"array{number}" for number in range(1, samples + 1)],
-    )
+    values = levels * rng.lognormal(0, 0.1, (genes, samples))
+    return pd.DataFrame(values, numbered("gene", genes) + "_at", numbered("array", samples))
 
 
 def _scattered_layout(probesets: list[str], probes: int, rng: np.random.Generator) -> Layout:
@@ -103,3 +102,47 @@ def scan_chip(bound: Floats, fault: Fault | None, rng: np.random.Generator) -> F
         image[np.hypot(x - 0.35, y - 0.4) < 0.22] *= 0.15
     image += rng.normal(OPTICAL_BACKGROUND, 3, bound.shape)
     return np.asarray(np.clip(image, 1, SATURATION).round(1))
+
+
+def write_scans(folder: Path, images: Mapping[str, Floats], chip_type: str) -> Path:
+    """Write a gzipped CEL file for each sample, and return the subfolder that holds them."""
+    write_files(folder / "cel", {f"{sample}.CEL.gz": binary_cel(image, chip_type) for sample, image in images.items()})
+    return folder / "cel"
+
+
+def scan_settings(image: Floats, chip_type: str) -> str:
+    rows, columns = image.shape
+    return (
+        f"Cols={columns}\nRows={rows}\nTotalX={columns}\nTotalY={rows}\nOffsetX=0\nOffsetY=0\n"
+        f"GridCornerUL=0 0\nGridCornerUR={columns} 0\nGridCornerLR={columns} {rows}\nGridCornerLL=0 {rows}\n"
+        f"DatHeader=[0..65535]  simulated: \x14  \x14 {chip_type}.1sq \x14 6\n"
+        "Algorithm=Percentile\nAlgorithmParameters=Percentile:75\n"
+    )
+
+
+def binary_cel(image: Floats, chip_type: str) -> bytes:
+    """image[y, x] is the cell of index x + columns * y."""
+    cells = np.zeros(image.size, cel.BINARY_CELL)
+    cells["mean"], cells["pixels"] = image.ravel(), PIXELS
+    head = cel.BINARY_MAGIC + struct.pack("<3i", *image.shape, image.size)
+    for text in (scan_settings(image, chip_type).encode(), b"Percentile", b"Percentile:75"):
+        head += struct.pack("<i", len(text)) + text
+    return head + struct.pack("<4i", 2, 0, 0, 0) + cells.tobytes()
+
+
+def binary_cdf(layout: Layout) -> bytes:
+    """Version 1, for probesets of one size whose every probe has a mismatch partner."""
+    count, atoms, names = len(layout.probesets), int(layout.sizes[0]), [name.encode() for name in layout.probesets]
+    cells = np.zeros((count, atoms, 2), cdf.BINARY_CELL)
+    cells["Y"], cells["X"] = np.divmod(np.column_stack([layout.pm, layout.mm]).reshape(cells.shape), layout.columns)
+    cells["ATOM"] = cells["position"] = np.arange(atoms)[:, None]
+    cells["PBASE"], cells["TBASE"] = list(b"TA"), ord("A")
+    units = [
+        struct.pack("<HBiiiiB", 1, 1, atoms, 1, 2 * atoms, unit, 2)
+        + struct.pack("<iiBBii64s", atoms, 2 * atoms, 2, 1, 0, 0, name)
+        + cells[unit].tobytes()
+        for unit, name in enumerate(names)
+    ]
+    head = cdf.BINARY_MAGIC + struct.pack("<iHHiii", 1, layout.columns, layout.rows, count, 0, 0)
+    positions = len(head) + (cdf.NAME_BYTES + 4) * count + len(units[0]) * np.arange(count)
+    return head + np.array(names, f"S{cdf.NAME_BYTES}").tobytes() + positions.astype("<i4").tobytes() + b"".join(units)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.tsv import write_tsv
+from wherefrom.simulate.common import numbered, write_files
 
 POPULATIONS = ("Neutrophils", "T cells", "Monocytes", "B cells", "NK cells", "Eosinophils")
 _SHARES = (0.36, 0.3, 0.2, 0.14, 0.1, 0.08)
@@ -22,13 +22,9 @@ class BloodStudy:
     pure: pd.DataFrame  # each gene's level in each population, in controls
     log2_fold: pd.DataFrame  # the true change in patients, genes × populations
 
-    def write(self, folder: Path) -> tuple[Path, Path, Path]:
+    def write(self, folder: Path) -> tuple[Path, ...]:
         """Write the counts, the sample sheet and the cell counts, and return their paths."""
-        folder.mkdir(parents=True, exist_ok=True)
-        paths = folder / "counts.tsv", folder / "samples.tsv", folder / "cells.tsv"
-        for table, path in zip((self.counts, self.samples, self.cells), paths, strict=True):
-            write_tsv(table, path)
-        return paths
+        return write_files(folder, {"counts.tsv": self.counts, "samples.tsv": self.samples, "cells.tsv": self.cells})
 
 
 def simulate_blood(
@@ -66,9 +62,8 @@ def simulate_blood(
     means = np.outer(np.where(patient, neutrophilia, 1), np.eye(populations)[0] * _SHARES[0])
     means[:, 1:] = _SHARES[1:populations]
     shares = np.array([rng.dirichlet(_CONCENTRATION * row / row.sum()) for row in means])
-    pure = rng.lognormal(4, 1.2, (genes, 1)) * rng.lognormal(
-        0, rng.choice([0.15, 0.5], (genes, 1)), (genes, populations)
-    )
+    pure = rng.lognormal(4, 1.2, (genes, 1))
+    pure = pure * rng.lognormal(0, rng.choice([0.15, 0.5], (genes, 1)), (genes, populations))
     markers = np.flatnonzero(rng.random(genes) < 0.35)
     pure[markers, rng.integers(populations, size=len(markers))] *= rng.lognormal(2.3, 0.8, len(markers))
 
@@ -82,8 +77,7 @@ def simulate_blood(
     shared = loadings @ rng.normal(size=(_MODULES, samples)) + rng.normal(0, 0.1, (genes, 1)) * batch
     reads = rng.poisson(5 * np.vecdot(levels, shares) * np.exp(shared) * rng.lognormal(0, 0.2, samples))
 
-    donors = pd.Index([f"donor{number + 1:02}" for number in range(samples)], name="sample")
-    index = pd.Index([f"Gene{number + 1}" for number in range(genes)], name="gene")
+    donors, index = numbered("donor", samples, 2, "sample"), numbered("Gene", genes, name="gene")
     return BloodStudy(
         pd.DataFrame(reads, index, list(donors)),
         pd.DataFrame(rng.multinomial(cells, shares), donors, names),

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.tsv import write_tsv
+from wherefrom.simulate.common import write_files
 
 
 @dataclass(frozen=True)
@@ -15,12 +15,8 @@ class SimulatedStudy:
     samples: pd.DataFrame
     log2_fold: pd.Series  # the true change of B over A, by gene
 
-    def write(self, folder: Path) -> tuple[Path, Path]:
-        folder.mkdir(parents=True, exist_ok=True)
-        paths = folder / "expression.tsv", folder / "samples.tsv"
-        for table, path in zip((self.expression, self.samples), paths, strict=True):
-            write_tsv(table, path)
-        return paths
+    def write(self, folder: Path) -> tuple[Path, ...]:
+        return write_files(folder, {"expression.tsv": self.expression, "samples.tsv": self.samples})
 
 
 def _genes(count: int) -> pd.Index:
@@ -43,9 +39,8 @@ def simulate_comparison(
         rates = 2**logs * rng.uniform(0.4, 1.6, len(names)) * rng.gamma(1 / dispersion, dispersion, logs.shape)
         values = rng.poisson(rates).astype(float)
     else:
-        values = logs + rng.normal(size=logs.shape) * np.sqrt(variability) * (
-            0.1 + 0.3 / (1 + 2 ** (level[:, None] - 6))
-        )
+        deviation = 0.1 + 0.3 / (1 + 2 ** (level[:, None] - 6))
+        values = logs + rng.normal(size=logs.shape) * np.sqrt(variability) * deviation
     sheet = pd.DataFrame({"group": np.where(is_b, "B", "A"), "batch": [f"day{day + 1}" for day in batch]}, names)
     return SimulatedStudy(pd.DataFrame(values, _genes(genes), names), sheet, pd.Series(fold, _genes(genes)))
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.sequences import pack, reverse_complement
-from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats
 from wherefrom.probes.design.bench import chip_name, chip_side
+from wherefrom.probes.design.paralogs import closest_shares
 from wherefrom.probes.model.hybridisation import HybridisationModel
-from wherefrom.simulate.arrays import CONTROLS, scan_chip
-from wherefrom.simulate.chip_files import write_scans
+from wherefrom.simulate.arrays import CONTROLS, scan_chip, write_scans
+from wherefrom.simulate.common import write_files
 
 # The model's ratios include background. On the brightest U95A probesets, where there is little, a mismatch costs
 # this many times more (in logs).
@@ -29,9 +29,8 @@ class SimulatedHybridisation:
 
     def write(self, folder: Path | str) -> tuple[Path, Path]:
         """Write gzipped CEL files and the sample sheet. Returns the folder of CEL files and the sheet's path."""
-        scans, sheet = write_scans(Path(folder), self.images, self.chip_type), Path(folder) / "samples.tsv"
-        write_tsv(self.samples, sheet)
-        return scans, sheet
+        (sheet,) = write_files(Path(folder), {"samples.tsv": self.samples})
+        return write_scans(Path(folder), self.images, self.chip_type), sheet
 
 
 def simulate_hybridisation(
@@ -81,12 +80,14 @@ def simulate_hybridisation(
     is_on = np.array([[locus in expressed[group] for group in samples["group"]] for locus in names])
     levels = is_on * rng.lognormal(6.5, 0.5, (len(names), 1)) * rng.lognormal(0, 0.2, is_on.shape)
 
-    designed = (order["role"] == "design").to_numpy()
-    signal = np.zeros((len(order), len(samples)))
+    designed, signal = (order["role"] == "design").to_numpy(), np.zeros((len(order), len(samples)))
+    length = order["length"][designed].iloc[0].item()
+    probes = pack(order["sequence"][designed].tolist(), length)
+    affinity = model.perfect(probes, length)
     for level, locus in zip(levels, loci.set_index("locus").loc[names].itertuples(), strict=True):
         bases = genome[locus.chrom][locus.start : locus.end]
-        transcript = reverse_complement(bases) if locus.strand == "-" else bases
-        signal[designed] += np.outer(_binding(order["sequence"][designed].tolist(), transcript, model), level)
+        share = closest_shares(probes, length, reverse_complement(bases) if locus.strand == "-" else bases, model)
+        signal[designed] += np.outer(affinity / np.median(affinity) * share**SPECIFIC_STRINGENCY, level)
     signal += order["probeset"].map(CONTROLS).fillna(0).to_numpy(float)[:, None]
     signal *= rng.lognormal(0, 0.35, (len(order), 1))
 
@@ -99,12 +100,3 @@ def simulate_hybridisation(
         image[cells] = bound + nonspecific
         images[sample] = scan_chip(image.reshape(side, side), None, rng)
     return SimulatedHybridisation(chip_name(order), images, samples, pd.DataFrame(levels, names, samples["sample"]))
-
-
-def _binding(sequences: list[str], transcript: str, model: HybridisationModel) -> Floats:
-    """Each probe's signal from one unit of the transcript; about 1 for a typical perfect match."""
-    from wherefrom.probes.design.paralogs import closest_shares
-
-    probes, length = pack(sequences, len(sequences[0])), len(sequences[0])
-    perfect, share = model.perfect(probes, length), closest_shares(probes, length, transcript, model)
-    return np.asarray(perfect / np.median(perfect) * share**SPECIFIC_STRINGENCY)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from wherefrom.core.sequences import Codes, decode, encode
 from wherefrom.formats.fasta import fasta_text
+from wherefrom.simulate.common import write_files
 
 LTR_LENGTH, INTERNAL_LENGTH = 450, 3_300
 LTR_PARTS = {"U3": (0, 280), "R": (280, 360), "U5": (360, 450)}
@@ -39,10 +40,7 @@ class SimulatedRepeats:
             "prototypes.fa": fasta_text((f"{name}#LTR/ERV1", text) for name, text in self.prototypes.items()),
             "features.gff": "##gff-version 3\n" + "".join(map(_features_text, self.prototypes)),
         }
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in texts.items():
-            (folder / name).write_text(text)
-        return {name: folder / name for name in texts}
+        return {path.name: path for path in write_files(folder, texts)}
 
 
 class _Piece(NamedTuple):
@@ -105,20 +103,14 @@ class _Simulator:
 
 
 def simulate_repeats(
-    *,
-    families: int = 3,
-    copies: int = 20,
-    chromosomes: int = 2,
-    divergence: tuple[float, float] = (0.02, 0.15),
-    spacing: int = 2_500,
-    seed: int = 0,
+    *, families: int = 3, copies: int = 20, chromosomes: int = 2, spacing: int = 2_500, seed: int = 0
 ) -> SimulatedRepeats:
-    """Each family has `copies` elements: one identical to its prototype, the rest diverged by a share in the range
-    given. About `spacing` bases of unique sequence, and sometimes a free insertion, lie between elements."""
+    """Each family has `copies` elements: one identical to its prototype, the rest diverged by 2 to 15%.
+    About `spacing` bases of unique sequence, and sometimes a free insertion, lie between elements."""
     simulator = _Simulator(rng := np.random.default_rng(seed))
     prototypes = {f"SimERV{number}": simulator.add_family(f"SimERV{number}") for number in range(1, families + 1)}
     plan = [
-        (family, str(rng.choice(["solo_LTR", "complete", "truncated"], p=[0.5, 0.25, 0.25])), rng.uniform(*divergence))
+        (family, str(rng.choice(["solo_LTR", "complete", "truncated"], p=[0.5, 0.25, 0.25])), rng.uniform(0.02, 0.15))
         if copy
         else (family, "complete", 0.0)
         for family in prototypes

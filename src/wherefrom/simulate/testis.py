@@ -1,4 +1,4 @@
-"""A simulated study like Ball et al.'s: bulk expression and counted cells from a maturing tissue."""
+"""A simulated maturing tissue like Ball et al.'s: bulk expression, counted cells, and another lab's single cells."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.tsv import write_tsv
 from wherefrom.core.types import Floats, Integers
+from wherefrom.simulate.common import numbered, write_files
 
 STAGES = ("Spermatogonia", "Preleptotene", "Leptotene", "Zygotene", "Early pachytene", "Late pachytene")
 _AGES = np.arange(8, 20, 2)
@@ -29,18 +29,11 @@ class TestisStudy:
 
     def write(self, folder: Path) -> tuple[Path, Path, Path]:
         """Write a folder of RSEM results, the cell counts and the sample sheet, and return their paths."""
-        paths = folder / "rsem", folder / "cells.tsv", folder / "samples.tsv"
-        paths[0].mkdir(parents=True, exist_ok=True)
-        for sample in self.counts:
-            columns = {
-                "effective_length": 1500,
-                "expected_count": self.counts[sample],
-                "TPM": self.tpm[sample].round(2),
-            }
-            write_tsv(pd.DataFrame(columns).rename_axis("gene_id"), paths[0] / f"{sample}.genes.results")
-        write_tsv(self.cells, paths[1])
-        write_tsv(self.samples, paths[2])
-        return paths
+        for sample, reads in self.counts.items():
+            table = pd.DataFrame({"effective_length": 1500, "expected_count": reads, "TPM": self.tpm[sample].round(2)})
+            write_files(folder / "rsem", {f"{sample}.genes.results": table.rename_axis("gene_id")})
+        cells, samples = write_files(folder, {"cells.tsv": self.cells, "samples.tsv": self.samples})
+        return folder / "rsem", cells, samples
 
 
 def simulate_testis(
@@ -84,12 +77,10 @@ def simulate_testis(
         ((200, 12), ['Spermatogonia', 'Preleptotene', 'Leptotene'])
     """
     rng = np.random.default_rng(seed)
-    names = list(STAGES[:populations]) if populations <= len(STAGES) else [f"Type {i + 1}" for i in range(populations)]
+    names = list(STAGES[:populations] if populations <= len(STAGES) else numbered("Type ", populations))
     ages = _AGES[np.arange(samples) * len(_AGES) // samples]
-    sheet = pd.DataFrame(
-        {"age": [f"{age} dpp" for age in ages], "batch": rng.permutation(np.resize(["A", "B"], samples))},
-        pd.Index([f"mouse{index + 1:02}" for index in range(samples)], name="sample"),
-    )
+    mice, batch = numbered("mouse", samples, 2, "sample"), rng.permutation(np.resize(["A", "B"], samples))
+    sheet = pd.DataFrame({"age": [f"{age} dpp" for age in ages], "batch": batch}, mice)
     shares = _shares(ages, populations, rng) if true_shares is None else true_shares
     rna = shares * (1 if rna_content is None else rna_content)
     pure = _profiles(genes, populations, markers, rng)
@@ -99,7 +90,7 @@ def simulate_testis(
     noise += _module_noise(genes, samples, modules, seed)
     amounts = baseline[:, None] * (np.exp2(pure) @ rna.T) * np.exp2(noise)
     depth = reads_per_gene * genes * rng.lognormal(0, 0.25, samples)
-    index = pd.Index([f"Gene{number + 1}" for number in range(genes)], name="gene")
+    index = numbered("Gene", genes, name="gene")
     counts = pd.DataFrame(rng.poisson(amounts / amounts.sum(axis=0) * depth), index, list(sheet.index))
     return TestisStudy(
         counts,
@@ -148,3 +139,44 @@ def _profiles(genes: int, populations: int, markers: float, rng: np.random.Gener
     fold = rng.uniform(1.6, 5.6, (genes, 1)) * np.where(rng.random((genes, 1)) < 0.1, -0.6, 1)
     varied = marked * fold + rng.normal(0, 0.15, (genes, populations))
     return np.asarray(varied * (rng.random((genes, 1)) < markers))
+
+
+@dataclass(frozen=True)
+class SimulatedAtlas:
+    counts: pd.DataFrame  # UMIs, genes × cells
+    labels: pd.Series  # each cell's population
+
+    def write(self, folder: Path) -> tuple[Path, ...]:
+        """Write the counts and the labels, and return their paths."""
+        return write_files(folder, {"atlas.tsv": self.counts, "atlas_labels.tsv": self.labels.to_frame()})
+
+
+def simulate_atlas(
+    study: TestisStudy, *, cells: int = 60, measured: float = 1.0, bias: float = 0.8, seed: int = 0
+) -> SimulatedAtlas:
+    """Draw single cells from the study's populations, on a platform that favours some genes.
+
+    Args:
+        study: The tissue.
+        cells: How many of each population.
+        measured: The part of the genes that the atlas holds.
+        bias: The standard deviation of the natural log of a gene's capture, against the bulk's.
+        seed: Fixes every random choice.
+
+    Returns:
+        The counts and the labels. Each population also differs a little from its kind in the study.
+
+    Example:
+        >>> from wherefrom.simulate.testis import simulate_atlas, simulate_testis
+        >>> simulate_atlas(simulate_testis(genes=500), cells=10).counts.shape
+        (500, 60)
+    """
+    rng = np.random.default_rng([seed, 1])
+    levels = np.exp2(study.pure).mul(study.baseline, axis=0)
+    levels = levels[rng.random(len(levels)) < measured]
+    levels *= rng.lognormal(0, bias, (len(levels), 1)) * rng.lognormal(0, bias / 5, levels.shape)
+    names = numbered("cell", cells * levels.shape[1], name="cell")
+    labels = pd.Series(levels.columns.repeat(cells), names, name="population")
+    expected = (levels / levels.mean())[labels].to_numpy() * rng.lognormal(0, 0.3, len(names))
+    counts = rng.poisson(expected * rng.gamma(4, 1 / 4, expected.shape))
+    return SimulatedAtlas(pd.DataFrame(counts, levels.index, list(names)), labels)

@@ -12,6 +12,7 @@ from wherefrom.core.sequences import decode, encode
 from wherefrom.core.types import Floats
 from wherefrom.probes.model.thermodynamics import STACKS
 from wherefrom.probes.training.degenerate import degenerate_probes
+from wherefrom.simulate.common import numbered
 
 BACKGROUND, BACKGROUND_SD = 60.0, 12.0
 
@@ -52,7 +53,7 @@ def simulate_training(probesets: int = 20, probes: int = 10, arrays: int = 6, *,
     rng = np.random.default_rng(seed)
     platform = Platform(rng.uniform(0.5, 2, (4, 4)))
     sequences = [decode(row) for row in rng.integers(4, size=(probesets * probes + 100, 25), dtype=np.uint8)]
-    names = [f"gene{number + 1}" for number in range(probesets) for _ in range(probes)]
+    names = numbered("gene", probesets).repeat(probes)
     table = degenerate_probes(pd.DataFrame({"probeset": names, "sequence": sequences[:-100]}), seed)
     affinities = np.array(list(map(platform.affinity, table["probe"], table["target"])))
     # Each target has a share of affinity that its sequence does not explain.
@@ -63,5 +64,4 @@ def simulate_training(probesets: int = 20, probes: int = 10, arrays: int = 6, *,
     table = pd.concat([table[["probeset", "probe", "target"]], controls], ignore_index=True)
     signal = np.vstack([signal * rng.lognormal(0, 0.15, signal.shape), np.zeros((len(controls), arrays))])
     intensities = (signal + rng.normal(BACKGROUND, BACKGROUND_SD, signal.shape)).round(1)
-    columns = {f"array{number + 1}": column for number, column in enumerate(intensities.T)}
-    return SimulatedTraining(table.assign(**columns), platform)
+    return SimulatedTraining(table.join(pd.DataFrame(intensities, columns=numbered("array", arrays))), platform)

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 
 from wherefrom import InputError, OptionError, ReplicateMixture, cluster, compare
-from wherefrom.simulate.skin import TIMES, simulate_clusters, simulate_skin
+from wherefrom.simulate.courses import TIMES, simulate_clusters, simulate_skin
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,7 @@ import pytest
 from scipy import stats
 
 from wherefrom import InputError, OptionError, cluster, cycle
-from wherefrom.simulate.courses import simulate_rhythms, simulate_trial
-from wherefrom.simulate.skin import simulate_skin
+from wherefrom.simulate.courses import simulate_rhythms, simulate_skin, simulate_trial
 
 
 @pytest.fixture(scope="module")

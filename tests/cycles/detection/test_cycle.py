@@ -11,7 +11,7 @@ from wherefrom import InputError, OptionError, cycle, summarize
 from wherefrom.cycles.detection import covariance
 from wherefrom.formats.affymetrix.detection import read_detection
 from wherefrom.simulate.arrays import simulate_arrays
-from wherefrom.simulate.skin import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin, with_factors
+from wherefrom.simulate.courses import BACKGROUND, BACKGROUND_NOISE, PHASES, simulate_skin, with_factors
 
 
 @pytest.fixture(scope="module")

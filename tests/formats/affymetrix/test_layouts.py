@@ -13,8 +13,7 @@ from wherefrom.arrays.matching import names_agree
 from wherefrom.arrays.rma import FLOOR, subtracted
 from wherefrom.core.chips import NO_CELL, Layout
 from wherefrom.formats.affymetrix.layouts import read_layout
-from wherefrom.simulate.arrays import simulate_arrays, simulate_expression
-from wherefrom.simulate.chip_files import binary_cdf
+from wherefrom.simulate.arrays import binary_cdf, simulate_arrays, simulate_expression
 
 NAMES = ["a_at", "007"]
 SMALL = Layout(("Small",), 5, 4, NAMES, NAMES, np.array([0, 2, 3]), np.array([1, 13, 4]), np.array([6, 18, NO_CELL]))

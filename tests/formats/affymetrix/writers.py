@@ -6,7 +6,7 @@ import numpy as np
 from xopen import xopen
 
 from wherefrom.core.chips import NO_CELL
-from wherefrom.simulate.chip_files import PIXELS, binary_cel, scan_settings
+from wherefrom.simulate.arrays import PIXELS, binary_cel, scan_settings
 
 TEXT_CDF_COLUMNS = "X Y PROBE FEAT QUAL EXPOS POS CBASE PBASE TBASE ATOM INDEX CODONIND CODON REGIONTYPE REGION"
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from wherefrom.simulate.atlas import simulate_atlas
-from wherefrom.simulate.testis import simulate_testis
+from wherefrom.simulate.testis import simulate_atlas, simulate_testis
 
 
 @pytest.fixture(scope="package")

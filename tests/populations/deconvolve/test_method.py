@@ -10,8 +10,7 @@ import wherefrom
 from wherefrom import InputError
 from wherefrom.populations.deconvolve import fit
 from wherefrom.populations.deconvolve.pooling import PooledReads
-from wherefrom.simulate.atlas import simulate_atlas
-from wherefrom.simulate.testis import simulate_testis
+from wherefrom.simulate.testis import simulate_atlas, simulate_testis
 
 from .conftest import rmse
 

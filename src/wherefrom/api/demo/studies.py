@@ -13,12 +13,11 @@ from wherefrom.api.models import load_model
 from wherefrom.core.tsv import write_tsv
 from wherefrom.simulate.annotation import simulate_annotation
 from wherefrom.simulate.arrays import simulate_arrays
-from wherefrom.simulate.atlas import simulate_atlas
 from wherefrom.simulate.blood import simulate_blood
+from wherefrom.simulate.courses import simulate_skin
 from wherefrom.simulate.hybridisation import simulate_hybridisation
 from wherefrom.simulate.repeats import simulate_repeats
-from wherefrom.simulate.skin import simulate_skin
-from wherefrom.simulate.testis import grade_calls, simulate_testis
+from wherefrom.simulate.testis import grade_calls, simulate_atlas, simulate_testis
 
 
 @dataclass(frozen=True)
