@@ -11,7 +11,7 @@ from wherefrom.core.chips import MAX_SIDE
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
 from wherefrom.core.sequences import pack
-from wherefrom.formats.affymetrix.pgf_writer import write_bgp, write_clf, write_pgf
+from wherefrom.formats.affymetrix.pgf import write_bgp, write_clf, write_pgf
 from wherefrom.formats.genomic.oligos import read_oligos
 from wherefrom.formats.tables.table import TableSource, source_of
 from wherefrom.inputs import work_folder as work

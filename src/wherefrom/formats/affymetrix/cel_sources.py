@@ -42,7 +42,7 @@ class CelSource:
             return parse_header(start)
 
     def intensities(self, header: CelHeader) -> Floats:
-        chunks: list[bytes] = []
+        chunks: list[bytes] = []  # One read of the largest size allowed takes a quarter longer.
         with self.open() as stream:
             while chunk := stream.read(CHUNK_BYTES):
                 chunks.append(chunk)

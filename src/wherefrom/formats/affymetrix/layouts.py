@@ -11,7 +11,7 @@ import numpy as np
 from wherefrom.core.chips import Layout
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import note
-from wherefrom.formats.affymetrix import cdf, pgf, rda
+from wherefrom.formats.affymetrix import cdf, pgf
 from wherefrom.formats.affymetrix.binary import naming
 from wherefrom.formats.files import PathLike, open_binary, plain_name, read_bytes
 
@@ -19,8 +19,7 @@ MAX_LAYOUT_MEGABYTES = 1024
 START_BYTES = 1 << 16
 # What marks each kind of file near its start. The first match decides.
 SIGNATURES = {
-    "cdf": rb"\A(?:\x43\0\0\0|(?:\xef\xbb\xbf)?\s*\[CDF\])",
-    "rda": rb"(?s)\A(?:RD[XAB][23]\n|.{257}ustar)",
+    "cdf": rb"\A(?:%s|%s|(?:\xef\xbb\xbf)?\s*\[CDF\])" % (cdf.BINARY_MAGIC, cdf.PACKAGE_MAGIC),
     "pgf": rb"#%header2=",
     "clf": rb"probe_id\tx\ty",
     "mps": rb"\tprobeset_list",
@@ -36,9 +35,9 @@ def layout_files(paths: Sequence[PathLike]) -> dict[str, Path]:
         kind = _kind(path)
         if files.setdefault(kind, path) != path:
             raise InputError(f"{files[kind]} and {path} are both {kind.upper()} files. Give one.")
-    if whole := files.get("cdf") or files.get("rda"):
+    if "cdf" in files:
         if len(files) > 1:
-            raise InputError(f"{whole} is a complete layout; CLF, BGP and MPS files go with a PGF instead.")
+            raise InputError(f"{files['cdf']} is a complete layout; CLF, BGP and MPS files go with a PGF instead.")
         return files
     if "pgf" not in files:
         raise InputError(f"{listing(files.values())} is only part of a layout. Give the chip's PGF file as well.")
@@ -56,13 +55,12 @@ def layout_files(paths: Sequence[PathLike]) -> dict[str, Path]:
 
 def read_layout(paths: Sequence[PathLike]) -> Layout:
     files = layout_files(paths)
-    kind, path = next(iter(files.items()))
     if "pgf" in files:
         layout, path = _read_library(files), files["pgf"]
     else:
-        content = _content(path)
+        content = _content(path := files["cdf"])
         with naming(path):
-            layout = cdf.parse_cdf(content) if kind == "cdf" else rda.parse_rda(content)
+            layout = cdf.parse_cdf(content)
     if empty := int((layout.sizes == 0).sum()):
         note(f"Left out {counted(empty, 'probeset')} without a perfect-match probe.")
         layout = layout.only(np.ones(len(layout.pm), bool))

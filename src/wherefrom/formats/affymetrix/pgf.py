@@ -1,9 +1,13 @@
 """The library files of newer chips: PGF (probesets), CLF (cells), BGP (background probes) and MPS (groups).
 
-Messages say what is wrong with "it"; the caller adds the file's name.
+Messages say what is wrong with "it"; the caller adds the file's name. The files of a designed array are written from
+its order sheet, whose probesets each take consecutive rows.
 """
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,10 +15,16 @@ import pandas as pd
 from wherefrom.core.chips import NO_CELL, Layout, check_chip_size
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.run import note
+from wherefrom.core.threads import blocks
 from wherefrom.core.types import Integers
 from wherefrom.formats.tables.text_columns import TextColumn
 
 MAX_PROBE_LENGTH = 255
+PROBESET_TYPES = {"design": "main", "antigenomic": "control->bgp->antigenomic", "control": "control->affx"}
+# The format names a probe for its target: one that reads as the sense strand takes an antisense target.
+_PROBE_TYPES = {"antisense": "pm:st", "sense": "pm:at", "": "pm:st"}
+_LINE_BREAKS = re.compile(r"[\t\r\n]")
+_ROWS_AT_ONCE = 100_000
 
 
 class LibraryFile:
@@ -149,3 +159,52 @@ def with_groups(layout: Layout, mps: LibraryFile, pgf: LibraryFile) -> Layout:
     if empty := len(groups) - len(found):
         note(f"Left out {counted(empty, 'group')} of the MPS file without a perfect-match probe.")
     return layout.merged(found)
+
+
+def write_pgf(path: Path, order: pd.DataFrame, chip_type: str) -> None:
+    def lines() -> Iterator[str]:
+        previous = 0
+        for number, name, role, atom, cell, kind, gc, bases in _probes(order):
+            if number != previous:
+                yield f"{number}\t{PROBESET_TYPES[role]}\t{_LINE_BREAKS.sub(' ', name)}\n"
+                previous = number
+            yield f"\t{atom}\n\t\t{cell}\t{kind}\t{gc}\t{len(bases)}\t{(len(bases) + 1) // 2}\t{bases}\n"
+
+    titles = {"header0": "probeset_id\ttype\tprobeset_name", "header1": "\tatom_id"}
+    titles["header2"] = "\t\tprobe_id\ttype\tgc_count\tprobe_length\tinterrogation_position\tprobe_sequence"
+    _write(path, chip_type, lines(), pgf_format_version="1.0", **titles)
+
+
+def write_clf(path: Path, side: int, chip_type: str) -> None:
+    lines = ("".join([f"{y * side + x + 1}\t{x}\t{y}\n" for x in range(side)]) for y in range(side))
+    layout = {"rows": side, "cols": side, "sequential": 1, "order": "col_major"}
+    _write(path, chip_type, lines, clf_format_version="1.0", **layout, header0="probe_id\tx\ty")
+
+
+def write_bgp(path: Path, order: pd.DataFrame, chip_type: str) -> None:
+    lines = ["probeset_id\tprobeset_type\tatom_id\tprobe_id\tprobe_type\tgc_count\tprobe_length\tprobe_sequence\n"]
+    for number, _, role, atom, cell, kind, gc, bases in _probes(order, only="antigenomic"):
+        lines.append(f"{number}\t{PROBESET_TYPES[role]}\t{atom}\t{cell}\t{kind}\t{gc}\t{len(bases)}\t{bases}\n")
+    _write(path, chip_type, lines)
+
+
+def _probes(order: pd.DataFrame, only: str | None = None) -> Iterator[tuple[int, str, str, int, int, str, int, str]]:
+    numbered = order.assign(number=pd.factorize(order["probeset"])[0] + 1, atom=np.arange(len(order)) + 1)
+    chosen = numbered[numbered["role"] == only] if only else numbered
+    for rows in blocks(len(chosen), _ROWS_AT_ONCE):
+        part = chosen.iloc[rows]
+        yield from zip(
+            *(part[column].tolist() for column in ("number", "probeset", "role", "atom", "probe_id")),
+            [_PROBE_TYPES[orientation] for orientation in part["orientation"].tolist()],
+            part["gc_count"].tolist(),
+            # These files run from the array's surface outwards, which is 3' to 5'.
+            [sequence[::-1] for sequence in part["sequence"].tolist()],
+            strict=True,
+        )
+
+
+def _write(path: Path, chip_type: str, lines: Iterable[str], **settings: object) -> None:
+    settings = {"chip_type": chip_type, "lib_set_name": chip_type, "lib_set_version": "r1", **settings}
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(f"#%{key}={value}\n" for key, value in settings.items())
+        stream.writelines(lines)

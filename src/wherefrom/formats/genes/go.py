@@ -19,6 +19,7 @@ LARGEST_OBO_MB, LARGEST_GAF_MB = 300, 1000
 _ROOTS = ("GO:0008150", "GO:0003674", "GO:0005575")
 _TERM = re.compile(r"\bGO:\d+")
 _GENE_THEN_TERMS = re.compile(r'[^\s,;"]+([\s,;"]+GO:\d+)*[\s,;"]*')
+_GAF_ROW = re.compile(r'([^\t]*\t){4}"?\w+:\w+"?\t([^\t]*\t){3}"?[PFC]"?(\t[^\t]*){4}')
 # Starting at the newline, not at ^, lets the search skip the long definitions quickly.
 _OBO_TAGS = "id|name|namespace|is_a|part_of|alt_id|is_obsolete|replaced_by"
 _OBO_LINE = re.compile(rf"\n(?:relationship: +)?({_OBO_TAGS})[: ][ \t]*(\S+)(.*)")
@@ -54,12 +55,13 @@ def read_annotations(
     source: TableSource, find_ids: IdFinder, without_evidence: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, Catalogue]:
     """Rows of term and gene, the gene's row in the catalogue, from a GAF or a table of genes and GO ids."""
-    if is_text_file(source) and all(map(_GENE_THEN_TERMS.fullmatch, top_lines(source) or [""])):
+    top = top_lines(source)
+    if is_text_file(source) and all(map(_GENE_THEN_TERMS.fullmatch, top)):
         # Each line is as long as its gene has terms, so this is no table.
         with text_file(source, LARGEST_GAF_MB, "A file of annotations").open() as stream:
             cells = [[*re.split(r"[\s,;]", line, maxsplit=1), ""][:2] for line in stream]
         table = pd.DataFrame(cells, columns=["gene", "terms"], dtype=object)
-    elif is_text_file(source) and _is_gaf(top_lines(source)):
+    elif is_text_file(source) and (top[0].startswith(("!", '"!')) or any(map(_GAF_ROW.match, top))):
         return read_gaf(source, without_evidence)
     else:
         table = read_table(source, name="the annotations")
@@ -70,11 +72,6 @@ def read_annotations(
     if set(without_evidence) - {"ND"} and rows["evidence"].isin(["", "ND"]).all():
         raise InputError(f"{name} has no column named evidence, which --exclude-evidence needs.")
     return _annotations(rows, name, without_evidence)
-
-
-def _is_gaf(lines: list[str]) -> bool:
-    is_row = re.compile(r'([^\t]*\t){4}"?\w+:\w+"?\t([^\t]*\t){3}"?[PFC]"?(\t[^\t]*){4}').match
-    return not lines or lines[0].startswith(("!", '"!')) or any(map(is_row, lines))
 
 
 def _table_rows(table: pd.DataFrame, name: str, find_ids: IdFinder) -> pd.DataFrame:

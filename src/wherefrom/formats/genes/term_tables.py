@@ -15,7 +15,15 @@ from wherefrom.core.samples import name_key, natural_order, one_spelling
 from wherefrom.formats.files import plain_name
 from wherefrom.formats.genes.id_tables import has_a_list_in_each_column, names_ids
 from wherefrom.formats.tables.columns import find_column
-from wherefrom.formats.tables.table import MISSING, TableSource, is_text_file, read_headerless, read_table, start_of
+from wherefrom.formats.tables.table import (
+    MISSING,
+    TableSource,
+    is_text_file,
+    read_headerless,
+    read_table,
+    source_of,
+    start_of,
+)
 
 IdFinder = Callable[[pd.DataFrame], str]  # which of a table's columns holds the gene ids
 # Headings of the column that names a row's set, the surest first.
@@ -26,7 +34,7 @@ _ACCESSIONS = re.compile(r"[A-Za-z]+:\w+( +[A-Za-z]+:\w+)+")
 
 def column_sets(table: pd.DataFrame, id_column: str, column: str) -> GeneSets:
     """A set for each value of a column, named like `biotype=lncRNA`. A cell may hold several."""
-    rows, source = table[~table[id_column].isin(MISSING)], table.attrs.get("source", "the table")
+    rows, source = table[~table[id_column].isin(MISSING)], source_of(table)
     if rows.empty:
         raise InputError(f"{source} has no gene ids in its column {id_column}.")
     gene_rows, genes = pd.factorize(rows[id_column])

@@ -110,7 +110,8 @@ def _find_files(folder: Path) -> tuple[_Format, list[Path]]:
     paths = sorted(path for depth in ("*", "*/*", "*/*/*") for path in folder.glob(depth) if path.is_file())
     paths = [path for path in paths if not any(part[0] == "." for part in path.relative_to(folder).parts)]
     forms = [next((f for f in _FORMATS if plain_name(path).lower().endswith(f.ending)), None) for path in paths]
-    forms = forms if any(forms) else list(map(_format_of, paths))
+    if not any(forms):
+        forms = [next((f for f in _FORMATS if re.match(f.start, start)), None) for start in map(_start, paths)]
     if not (present := [form for form in _FORMATS if form in forms]):
         raise InputError(
             f"{folder} holds no results of RSEM, salmon, kallisto, HTSeq, STAR, featureCounts, Telescope, TEcount or "
@@ -131,11 +132,6 @@ def _start(path: Path) -> str:
     with suppress(InputError):
         return re.sub(r"\A(#.*\n)*", "", text_start(path))
     return ""
-
-
-def _format_of(path: Path) -> _Format | None:
-    start = _start(path)
-    return next((form for form in _FORMATS if re.match(form.start, start)), None)
 
 
 def own_parts(paths: list[str]) -> list[str]:

@@ -36,24 +36,23 @@ def opened(source: Any) -> Iterator[tuple[Any, str]]:
     require("anndata", extra="h5ad")
     import h5py
 
-    errors = OSError, KeyError, TypeError, ValueError, AttributeError
+    errors = OSError, KeyError, TypeError, ValueError
     with refusing(f"{source} cannot be read as h5ad or 10x data", *errors), h5py.File(existing_file(source)) as file:
         yield file, str(source)
 
 
 def matrices(data: Any) -> dict[str, tuple[Any, Any]]:
-    """`X`, the layers and `raw`, each with the table of its genes. A matrix on disk is read only when it is sliced."""
-    genes = _part(data, "var")
-    held = {name: (part, genes) for name, part in {"X": _part(data, "X"), **(_part(data, "layers") or {})}.items()}
-    held.setdefault("raw", (_part(data, "raw", "X"), _part(data, "raw", "var")))
-    held = {name: (_sliceable(part), own) for name, (part, own) in held.items()}
-    return {name: (matrix, own) for name, (matrix, own) in held.items() if name and getattr(matrix, "shape", None)}
+    """`X`, the layers and `raw`, each with the owner of its `var`. A matrix on disk is read only when it is sliced."""
+    held = {"X": (_sliceable(_part(data, "X")), data)}
+    held |= {name: (_sliceable(layer), data) for name, layer in (_part(data, "layers") or {}).items() if name}
+    held.setdefault("raw", (_sliceable(_part(data, "raw", "X")), _part(data, "raw")))
+    return {name: (matrix, owner) for name, (matrix, owner) in held.items() if getattr(matrix, "shape", None)}
 
 
-def described(data: Any, genes: Any) -> tuple[pd.DataFrame, ...]:
-    """The samples and these genes, as text columns by name."""
-    tables = (_loaded(part) for part in (_part(data, "obs"), genes))
-    return tuple(t.astype(object).where(t.notna(), "").astype(str).set_axis(t.index.astype(str)) for t in tables)
+def text_columns(owner: Any, name: str) -> pd.DataFrame:
+    if not isinstance(table := _loaded(_part(owner, name)), pd.DataFrame):
+        raise TypeError(f"it has no table {name}")
+    return table.astype(object).where(table.notna(), "").astype(str).set_axis(table.index.astype(str))
 
 
 def read_anndata(source: Any, layer: str | None, counts: bool) -> Matrix:
@@ -61,7 +60,7 @@ def read_anndata(source: Any, layer: str | None, counts: bool) -> Matrix:
     with opened(source) as (data, source):
         held = matrices(data)
         name = _chosen(list(held), layer, source)
-        matrix, genes = held[name]
+        matrix, owner = held[name]
         scale: Scale | None = None
         # pytximport keeps counts in X and TPM beside them.
         abundance = _sliceable(_part(data, "obsm", "abundance"))
@@ -73,7 +72,7 @@ def read_anndata(source: Any, layer: str | None, counts: bool) -> Matrix:
             raise InputError("{} is {:,} × {:,}; the limit is {:,} values.".format(source, *matrix.shape, MAX_VALUES))
         matrix, log1p = matrix[:], _loaded(_part(data, "uns", "log1p"))
         array = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float).T
-        samples, genes = described(data, genes)
+        samples, genes = text_columns(data, "obs"), text_columns(owner, "var")
         values = pd.DataFrame(array, genes.index, samples.index)
     if np.isinf(array).any():
         raise InputError(f"{source} holds infinite values.")

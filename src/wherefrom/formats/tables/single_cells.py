@@ -16,7 +16,7 @@ from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.threads import blocks
 from wherefrom.formats.files import open_binary, refusing, text_file
-from wherefrom.formats.tables.h5ad import described, matrices, opened
+from wherefrom.formats.tables.h5ad import matrices, opened, text_columns
 from wherefrom.formats.tables.table import MAX_MB
 
 _VALUES_PER_PIECE = 30_000_000  # zeros included
@@ -66,8 +66,9 @@ def open_atlas(source: Any, layer: str | None) -> Iterator[Atlas]:
 
 def _chosen(data: Any, source: str, layer: str | None) -> Atlas:
     """By default counts, then anything not centred; among those, the matrix with the most genes."""
-    atlases = {name: Atlas(source, matrix, *described(data, genes)) for name, (matrix, genes) in matrices(data).items()}
-    if not any(len(atlas.cells) for atlas in atlases.values()):
+    cells, held = text_columns(data, "obs"), matrices(data)
+    atlases = {name: Atlas(source, matrix, cells, text_columns(owner, "var")) for name, (matrix, owner) in held.items()}
+    if not atlases or not len(cells):
         raise InputError(f"{source} holds no matrix of cells.")
     if layer is not None:
         return atlases[resolve_names([layer], atlases, f"layer of {source}")[0]]
