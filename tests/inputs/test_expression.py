@@ -308,6 +308,28 @@ def test_an_isoform_switch_is_no_change_in_the_gene(tmp_path, name):
     assert data.annotation["symbol"].to_dict() == {"A": "a", "B": "b"}
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Transcript stable ID\tGene type\tGene stable ID\nt1\tcoding\tG1\nt2\tcoding\tG2\n",
+        "gene_name\tgene_biotype\tgene_id\ttx_id\nA\tcoding\tG1\tt1\nA\tcoding\tG2\tt2\n",
+        "t1\tG1\tpseudogene\nt2\tG2\tpseudogene\n",
+    ],
+    ids=["type first", "symbol first", "no header"],
+)
+def test_transcripts_are_summed_by_gene_id_not_by_type_or_symbol(tmp_path, table):
+    counts = pd.DataFrame({"a": [100, 200], "b": [300, 400]}, ["t1", "t2"])
+    data = load_expression(counts, transcripts=saved(tmp_path, table, "tx.tsv"), scale="counts")
+    assert data.values["a"].to_dict() == {"G1": 100, "G2": 200}
+
+
+def test_a_characteristic_that_geo_gives_twice_keeps_both_values(tmp_path):
+    rows = ["geo_accession\tG1\tG2", "characteristics_ch1\tdrug: a\tdrug: a", "characteristics_ch1\tdrug: b\tdrug: a"]
+    table = "!series_matrix_table_begin\nID_REF\tG1\tG2\np\t1\t2\nq\t3\t4\n!series_matrix_table_end\n"
+    path = saved(tmp_path, "".join(f"!Sample_{row}\n" for row in rows) + table, "matrix.txt")
+    assert load_expression(path, scale="linear").sample_info["drug"].tolist() == ["a; b", "a"]
+
+
 def test_what_a_file_says_of_its_scale(tmp_path):
     rng = np.random.default_rng(0)
     linear = pd.DataFrame(rng.lognormal(5, 2, (300, 3)), columns=list("abc")).rename("g{}".format)

@@ -243,6 +243,11 @@ def test_known_targets_by_confidence(saved):
     assert read_known_targets(path, "ABC").to_numpy().tolist() == [["A", "X", 1], ["A", "Y", -1]]
 
 
+def test_omnipaths_targets_are_symbols_however_their_headings_are_spelled(saved):
+    path = saved("source,target,source.genesymbol,target.genesymbol,effect\nP1,P2,A,B,negative\n")
+    assert read_known_targets(path, "ABC").to_numpy().tolist() == [["A", "B", -1]]
+
+
 @pytest.mark.parametrize("layout", ["old", "current", "compressed", "turned", "gzip", "ours", "text"])
 def test_every_layout_gives_the_same_ranks(tmp_path, layout):
     feather = pytest.importorskip("pyarrow.feather")

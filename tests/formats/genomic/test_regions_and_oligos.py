@@ -123,3 +123,15 @@ def test_probes_are_read_as_people_list_them(saved):
 
 def test_chromosome_names_match_only_when_unambiguous():
     assert match_chromosomes(["1", "chrM", "Chr2", "3"], ["chr1", "MT", "2", "chr2"]) == {"1": "chr1", "chrM": "MT"}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Gene stable ID\tChromosome/scaffold name\tGene start (bp)\tGene end (bp)\tStrand",
+        "ensembl_gene_id\tchromosome_name\tstart_position\tend_position\tstrand",
+    ],
+)
+def test_a_biomart_table_is_no_bed_file(tmp_path, header):
+    (tmp_path / "mart.txt").write_text(f"{header}\nENSG01\t1\t101\t200\t-1\n")
+    assert read_regions(tmp_path / "mart.txt").iloc[0, :5].tolist() == ["1", 100, 200, "-", "ENSG01"]

@@ -318,3 +318,10 @@ def test_the_files_of_a_folder_may_be_saved_as_any_table(tmp_path, encoding, end
     for sample in (1, 2):
         (tmp_path / f"s{sample}.txt").write_text(f"a\t{sample}\nb\t5\nc\t7\n", encoding, newline=ending)
     assert load_expression(tmp_path).values.loc["a"].to_dict() == {"s1": 1, "s2": 2}
+
+
+def test_text_named_xls_is_read_as_text(tmp_path):
+    (tmp_path / "gene_count.xls").write_text("gene_id\ta\tb\nx\t1\t2\n")
+    assert read_table(tmp_path / "gene_count.xls").to_numpy().tolist() == [["x", "1", "2"]]
+    book = workbook(tmp_path / "book.xls", [["gene", "a"], ["x", 1]])
+    assert read_table(book).to_numpy().tolist() == [["x", "1"]]

@@ -10,6 +10,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError
 from wherefrom.core.gene_sets import merge_cases
 from wherefrom.core.run import note
+from wherefrom.core.samples import name_key
 from wherefrom.formats.tables.columns import find_column, looks_numeric, parse_numbers, require_column
 from wherefrom.formats.tables.table import MISSING, TableSource, read_table, source_of, with_source, without_rows
 
@@ -18,10 +19,10 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def read_known_targets(source: TableSource, confidence: str) -> pd.DataFrame:
-    """Rows of factor, gene and known_sign: 1, −1, or missing where the table gives no mode or both."""
+    """Rows of factor, gene and known_sign: 1, −1, or missing where the table gives no mode, or both equally often."""
     table = read_table(source, name="the table of targets")
     factor = require_column(table, "tf", "factor", "source_genesymbol", "source", "regulator")
-    target = require_column(table, "target_genesymbol" if factor == "source_genesymbol" else "target", "gene")
+    target = require_column(table, "target_genesymbol" if name_key(factor) == "sourcegenesymbol" else "target", "gene")
     name = source_of(table)
     table = without_rows(table, table[factor].isin(MISSING) | table[target].isin(MISSING), "no factor or no target")
     grade = find_column(table, "confidence")
@@ -48,7 +49,7 @@ def _modes(table: pd.DataFrame) -> np.ndarray:
         return np.full(len(table), np.nan) if is_strength else np.sign(values)
     if column:
         words = table[column].str.lower()
-        ways = [words.str.match(r"activ|stimul|up|\+"), words.str.match(r"repress|inhib|down|-$")]
+        ways = [words.str.match(r"activ|stimul|up|pos|\+"), words.str.match(r"repress|inhib|down|neg|[-−]$")]
         return np.select(ways, [1, -1], np.nan)
     if up and down:
         stimulates, inhibits = (table[name].str.upper().isin(["1", "TRUE"]).to_numpy(float) for name in (up, down))

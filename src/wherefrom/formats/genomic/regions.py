@@ -19,12 +19,14 @@ COLUMNS = ("chrom", "start", "end", "strand", "locus", *LABELS, "line")
 MOST_LINES, LARGEST_MB = 20_000_000, 6_000
 
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "−": "-", "-1": "-", ".": ".", "?": ".", "*": ".", "": "."}
+_BIOMART_CHROMS = ("chromosomescaffoldname", "chromosomename")
+_BIOMART_STARTS = ("genestartbp", "startposition")  # which count from 1
 _HEADINGS = {
-    "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "genoname"),
-    "start": ("start", "chromstart", "genostart"),
-    "end": ("end", "chromend", "genoend", "stop"),
+    "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "genoname", *_BIOMART_CHROMS),
+    "start": ("start", "chromstart", "genostart", *_BIOMART_STARTS),
+    "end": ("end", "chromend", "genoend", "stop", "geneendbp", "endposition"),
     "strand": ("strand",),
-    "name": ("name", "repname", "gene", "id"),
+    "name": ("name", "repname", "gene", "id", "genestableid", "ensemblgeneid"),
 }
 _HEADER_LINES = 20
 _sequence_name = lru_cache(unquote)
@@ -79,7 +81,8 @@ def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
 
     numbers = frame.index if "source" in frame.attrs else range(1, len(frame) + 1)
     places = zip(numbers, *map(texts, COLUMNS[:4]), strict=True)
-    rows = [_place(fields, 0, number, source) for number, *fields in places]
+    first_base = int(name_key(find_column(frame, *_HEADINGS["start"])) in _BIOMART_STARTS)
+    rows = [_place(fields, first_base, number, source) for number, *fields in places]
     by_locus = find_column(frame, "locus") is not None
     names = texts("locus" if by_locus else "name")
     names = [name or "{}:{}-{}".format(*row) for name, row in zip(names, rows, strict=True)]

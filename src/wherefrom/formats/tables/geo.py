@@ -38,12 +38,12 @@ def read_geo(path: PathLike) -> Matrix:
     matrix, info, description = _read(path, values=True)
     if matrix is None:
         raise InputError(_NO_VALUES.format(path))
-    return replace(matrix, sample_info=_frame(info).drop(columns=_MORE_NAMES, errors="ignore"), description=description)
+    return replace(matrix, sample_info=info.drop(columns=_MORE_NAMES, errors="ignore"), description=description)
 
 
 def read_geo_samples(path: Any) -> pd.DataFrame:
     """The samples as a table: their accessions, titles and characteristics."""
-    info = _frame(_read(path, values=False)[1])
+    info = _read(path, values=False)[1]
     table = info.rename_axis("sample" if "accession" in info else "accession").reset_index(allow_duplicates=True)
     return with_source(table, path)
 
@@ -68,13 +68,13 @@ def read_platform(path: Any) -> pd.DataFrame | None:
     return read_table(TextSource.of(text, path), skip=text.count("\n", 0, begin) + 1)
 
 
-def _read(path: PathLike, *, values: bool) -> _Content:
+def _read(path: PathLike, *, values: bool) -> tuple[Matrix | None, pd.DataFrame, str]:
     # One file may hold submitters' descriptions in several encodings.
-    text = text_file(path, MAX_MB, "A GEO file", errors="replace")
-    with text.open() as stream:
-        if start_of(path).startswith("^"):
-            return _read_soft(stream, text.source, values)
-        return _read_series_matrix(stream, text, values)
+    file = text_file(path, MAX_MB, "A GEO file", errors="replace")
+    read = _read_soft if start_of(path).startswith("^") else _read_series_matrix
+    with file.open() as stream:
+        matrix, info, description = read(stream, file, values)
+    return matrix, pd.DataFrame.from_dict(info, orient="index").fillna(""), description
 
 
 def _read_series_matrix(stream: TextIO, file: TextSource, values: bool) -> _Content:
@@ -95,11 +95,11 @@ def _read_series_matrix(stream: TextIO, file: TextSource, values: bool) -> _Cont
     return as_matrix(table.iloc[:-1]), info, processing
 
 
-def _read_soft(stream: TextIO, source: str, values: bool) -> _Content:
+def _read_soft(stream: TextIO, file: TextSource, values: bool) -> _Content:
     info: SampleInfo = defaultdict(dict)
     fields: dict[str, str] = {}
     samples: dict[str, pd.Series] = {}
-    dataset, platforms = None, set()
+    source, dataset, platforms = file.source, None, set()
     for line in stream:
         key, _, text = (part.strip() for part in line.partition("="))
         key = key.lower()
@@ -148,9 +148,5 @@ def _describe(sample: dict[str, str], key: str, text: str) -> None:
         name = "library_name" if text.startswith("Library name: ") else "description 2" if name in sample else name
         sample[name] = text.removeprefix("Library name: ")
     elif key.startswith("!sample_characteristics") and ":" in text:
-        name, _, value = text.partition(":")
-        sample[name.strip()] = value.strip()
-
-
-def _frame(info: SampleInfo) -> pd.DataFrame:
-    return pd.DataFrame.from_dict(info, orient="index").fillna("")
+        name, _, value = map(str.strip, text.partition(":"))
+        sample[name] = value if sample.get(name, value) == value else f"{sample[name]}; {value}"

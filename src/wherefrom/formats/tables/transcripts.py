@@ -7,12 +7,16 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.run import left_out, note
+from wherefrom.core.samples import name_key
 from wherefrom.formats.files import PathLike, plain_name
 from wherefrom.formats.genomic.gff import feature_attributes
 from wherefrom.formats.genomic.regions import regions_file
 from wherefrom.formats.tables.table import TableSource, read_table, source_of, start_of, with_source
 
 _FEATURE = re.compile(r"##?gff-version|#gtf-version|#!genome-build|([^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[.012]\t")
+# Headings of the genes' column, the surest first. Two genes may share a symbol, and a `gene_biotype` is no gene.
+_SYMBOL = r".*(genename|symbol)"
+_GENE = (r".*gene(stable)?id(version)?", r".*genes?", _SYMBOL)
 _TRANSCRIPT_ID = re.compile(r'transcript_id "([^"]+)"')
 
 
@@ -38,11 +42,12 @@ def genes_of(transcripts: pd.Index, source: TableSource) -> tuple[pd.Series, pd.
             f"{source_of(table)} lists only {matches[column, exact]:,} of the {len(ids):,} transcripts "
             f"(such as {listing(ids, 3)}). Make it from the annotation that was used to quantify."
         )
-    headings = [str(name).lower() for name in (table.iloc[0] if table.columns.dtype.kind == "i" else table.columns)]
+    headings = list(map(name_key, table.iloc[0] if table.columns.dtype.kind == "i" else table.columns))
     others = [other for other in range(table.shape[1]) if other != column and table.iloc[:, other].ne("").any()]
     if not others:
         raise InputError(f"{source_of(table)} gives no gene for any of the transcripts.")
-    gene_column = next((other for other in others if "gene" in headings[other]), others[0])
+    headed = [] if re.search(r"\d", headings[column]) else others  # a first row with a transcript's id is no header
+    gene_column = next((other for name in _GENE for other in headed if re.fullmatch(name, headings[other])), others[0])
     pairs = pd.DataFrame({"id": _spelled(table.iloc[:, column], exact), "gene": table.iloc[:, gene_column]})
     pairs = pairs[(pairs["gene"] != "") & pairs["id"].isin(spelled[exact])].drop_duplicates()
     if (repeated := pairs["id"].duplicated()).any():
@@ -54,7 +59,7 @@ def genes_of(transcripts: pd.Index, source: TableSource) -> tuple[pd.Series, pd.
         note(f"Left out {counted(int(genes.isna().sum()), 'transcript')} that {source_of(table)} gives no gene for.")
         left_out(ids[genes.isna()], "a transcript of no known gene")
     note(f"Summed {counted(int(genes.notna().sum()), 'transcript')} into {counted(genes.nunique(), 'gene')}.")
-    named = [other for other in others if other != gene_column and re.search("gene.?name|symbol", headings[other])]
+    named = [other for other in headed if other != gene_column and re.match(_SYMBOL, headings[other])]
     symbols = table.iloc[:, named[:1]].set_axis(["symbol"][: len(named)], axis=1).set_axis(table.iloc[:, gene_column])
     return genes.set_axis(transcripts), symbols[~symbols.index.duplicated()].reindex(genes.dropna().unique())
 

@@ -16,11 +16,12 @@ import pyarrow.compute as pc
 from wherefrom.core.errors import InputError, listing
 from wherefrom.core.run import note
 from wherefrom.core.samples import resolve_names
-from wherefrom.formats.files import PathLike, open_binary, plain_name, refusing
+from wherefrom.formats.files import PathLike, open_binary, plain_name, refusing, text_start
 
 _BINARY = (".xls", ".xlsb")
 _SUFFIXES = (".xlsx", ".xlsm", ".ods", *_BINARY)
 MAX_BYTES, MAX_UNPACKED_BYTES, MAX_CELLS = 200 * 10**6, 10**9, 25_000_000
+_TABBED = re.compile(r"[^\0<]*\t")
 # The column of a cell that holds something; one that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})\d+"[^/>]*+>')
 _LAST_ROW = re.compile(rb'.* r="[A-Z]{1,3}(\d{1,9})"[^/>]*+>', re.DOTALL)
@@ -33,6 +34,9 @@ _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 def split_workbook(path: PathLike) -> tuple[Path, str | None] | None:
     """The file and sheet of `book.xlsx` or `book.xlsx#Sheet`; None for any other kind of file."""
+    # Sequencing services give their tab-separated tables the suffix .xls, so that Excel opens them.
+    if plain_name(path).lower().endswith(".xls") and Path(path).is_file() and _TABBED.match(text_start(Path(path))):
+        return None
     book, _, sheet = str(path).rpartition("#")
     if plain_name(path).lower().endswith(_SUFFIXES):
         return Path(path), None
