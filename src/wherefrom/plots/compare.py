@@ -1,6 +1,6 @@
 """Figures of a differential expression analysis."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,36 +16,20 @@ from wherefrom.differential.comparison import Comparison, fold_column
 from wherefrom.differential.loci import Overlap
 from wherefrom.plots.labels import NAMED_GROUPS, name_points, name_rows, name_samples, shorten, with_legend
 from wherefrom.plots.links import link_points
-from wherefrom.plots.style import BLUE, DIVERGING, GREY, INK, MARKERS, RED, new_figure, palette
+from wherefrom.plots.marks import colour_bar, dots, gene_dots, heat, p_histogram
+from wherefrom.plots.style import BLUE, GREY, GUIDE, INK, RED, looks, new_figure
 
 _LABELLED_GENES, _LABELLED_SAMPLES, _SHOWN_FAMILIES = 8, 24, 15
 
 
-def dots(axes: Any, x: Any, y: Any, colour: str, size: float = 2.5, **options: Any) -> None:
-    axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, rasterized=True, **options)
-
-
-def group_styles(groups: Iterable[str]) -> dict[str, dict[str, Any]]:
-    return {
-        group: {"label": group, "color": colour, "marker": MARKERS[number % len(MARKERS)]}
-        for number, (group, colour) in enumerate(palette(groups).items())
-    }
-
-
 def _by_call(axes: Any, table: pd.DataFrame, x: pd.Series, y: pd.Series) -> None:
-    called, signed = table["called"], "log2_fold" in table
-    dots(axes, x[~called], y[~called], GREY, 2.5 if len(table) > 500 else 4, alpha=0.6)
+    up = "up" if "log2_fold" in table else "called"
+    calls = np.select([~table["called"], table[fold_column(table)] > 0], ["", up], "down")
+    gene_dots(axes, x, y, calls, {up: RED, "down": BLUE})
     for cause, marker in ((PARALOG, "o"), (NORMALISATION, "x")) if "explained_by" in table else ():
         if (chosen := table["explained_by"] == cause).any():
             style = {"color": INK, "markersize": 4, "markeredgewidth": 0.6, "fillstyle": "none", "rasterized": True}
             axes.plot(x[chosen], y[chosen], marker, label=f"{cause} ({chosen.sum():,})", **style)
-    up = called & (table[fold_column(table)] > 0)
-    for chosen, colour, label in ((up, RED, "up" if signed else "called"), (called & ~up, BLUE, "down")):
-        if chosen.any():
-            size = 4.5 if called.sum() < 300 else 2.5
-            dots(axes, x[chosen], y[chosen], colour, size, label=f"{label} ({chosen.sum():,})")
-    link_points(axes, table.index, x, y)
-    with_legend(axes.figure, markerscale=1.5)
 
 
 def _fold_label(table: pd.DataFrame, name: str) -> str:
@@ -57,16 +41,16 @@ def volcano(table: pd.DataFrame, name: str, thresholds: Thresholds) -> Figure:
     fold, height = table[fold_column(table)], -np.log10(table["p"].clip(lower=1e-300))
     _by_call(axes, table, fold, height)
     if (significant := table["q"] <= thresholds.fdr).any():
-        axes.axhline(height[significant].min(), color=INK, linewidth=0.6, linestyle=":")
+        axes.axhline(height[significant].min(), **GUIDE)
     for sign in (1, -1)[: 1 + ("log2_fold" in table)] if thresholds.min_fold > 1 else ():
-        axes.axvline(sign * np.log2(thresholds.min_fold), color=INK, linewidth=0.6, linestyle=":")
+        axes.axvline(sign * np.log2(thresholds.min_fold), **GUIDE)
     best = np.flatnonzero(table["called"])[:_LABELLED_GENES]
     ids, symbols = table.index[best], symbol_column(table)
     names = table[symbols].iloc[best].fillna("") if symbols else ids
     labels = [symbol or gene for symbol, gene in zip(names, ids, strict=True)]
     name_points(axes, labels, fold.iloc[best], height.iloc[best])
     axes.set(xlabel=_fold_label(table, name), ylabel="−log10 p")
-    return figure
+    return with_legend(figure, markerscale=1.5)
 
 
 def ma_plot(table: pd.DataFrame, name: str, unit: str) -> Figure:
@@ -74,15 +58,13 @@ def ma_plot(table: pd.DataFrame, name: str, unit: str) -> Figure:
     _by_call(axes, table, table["mean"], table[fold_column(table)])
     axes.axhline(0, color=INK, linewidth=0.6)
     axes.set(xlabel=f"Mean {unit}", ylabel=_fold_label(table, name).replace(", ", "\n", 1))
-    return figure
+    return with_legend(figure, markerscale=1.5)
 
 
 def model_checks(comparison: Comparison) -> Figure:
     figure, (left, right) = new_figure(1, 2, size=(7.5, 3.2))
-    p = next(iter(comparison.tables.values()))["p"]
-    left.stairs(*np.histogram(p, 20, (0, 1)), fill=True, color=GREY)
-    left.axhline(len(p) / 20, color=INK, linewidth=0.8, linestyle=":")
-    left.set(xlabel="p", ylabel="Genes", title="p-values", xlim=(0, 1))
+    p_histogram(left, next(iter(comparison.tables.values()))["p"])
+    left.set_title("p-values")
     genes = pd.DataFrame(comparison.variances).sort_values("mean")
     dots(right, genes["mean"], genes["residual"] ** 0.25, GREY, 2, alpha=0.6)
     right.plot(genes["mean"], genes["prior"] ** 0.25, color=BLUE, label="prior")
@@ -97,8 +79,8 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
     scores, shares = principal_components(np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs))
     if (rest := ~np.any(list(groups.values()), axis=0)).any():
         axes.scatter(*scores[rest].T, 28, GREY, label="other samples")
-    for group, style in group_styles(groups).items():
-        axes.scatter(*scores[groups[group]].T, 28, **style)
+    for group, look in looks(groups).items():
+        axes.scatter(*scores[groups[group]].T, 28, label=group, **look)
     axes.margins(0.1)
     link_points(axes, values.columns, *scores.T)
     if len(scores) <= _LABELLED_SAMPLES:
@@ -107,22 +89,20 @@ def sample_map(values: pd.DataFrame, groups: Mapping[str, Flags]) -> Figure:
     return with_legend(figure) if len(groups) <= NAMED_GROUPS else figure
 
 
-def locus_heat_map(values: pd.DataFrame, groups: pd.Series, unit: str) -> Figure:
-    """Loci x samples, each about its own mean. `groups` labels the samples, with each group's side by side."""
-    level, size = values.mean(axis=1), (7.5, 2.3 + 0.15 * len(values))
-    figure, (strip, axes) = new_figure(1, 2, size=size, sharey=True, width_ratios=[1, 20])
-    centred = values.sub(level, axis=0).to_numpy()
-    reach = np.nanquantile(np.abs(centred), 0.99) or 1
-    levels = strip.imshow(level.to_numpy()[:, None], aspect="auto", interpolation="nearest")
-    changes = axes.imshow(centred, DIVERGING, aspect="auto", interpolation="nearest", vmin=-reach, vmax=reach)
-    axes.set_facecolor(GREY)
+def locus_heat_map(values: pd.DataFrame, comparison: Comparison) -> Figure:
+    """Loci x samples, each about its own mean. Samples run by the tested variable, with a group's side by side."""
+    main = comparison.hypotheses[0]
+    groups = pd.Series(np.select(list(main.groups.values()), list(main.groups), "others"), values.columns)
+    groups = groups.iloc[comparison.design.variables[main.variables[0]].argsort(kind="stable")]
+    order, level = groups.index[np.argsort(groups.factorize()[0], kind="stable")], values.mean(axis=1)
+    figure, (strip, axes) = new_figure(1, 2, size=(9, 2.3 + 0.15 * len(values)), sharey=True, width_ratios=[1, 20])
+    colour_bar(strip.imshow(level.to_frame()), axes, f"Mean {comparison.prepared.unit}")
+    heat(axes, values[order].sub(level, axis=0).to_numpy(), "log2 difference from the mean")
     name_rows(strip, values.index, "locus")
-    name_samples(axes, values.columns, groups)
-    strip.set(xticks=[])
+    name_samples(axes, order, groups)
+    strip.set_xticks([])
     strip.tick_params(labelsize=7)
     axes.tick_params(left=False)
-    for image, label in ((levels, f"Mean {unit}"), (changes, "log2 difference from the mean")):
-        figure.colorbar(image, ax=axes, label=label, aspect=6 + len(values) / 2)
     return figure
 
 

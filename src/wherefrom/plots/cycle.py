@@ -114,7 +114,7 @@ def gene_courses(study: TimeCourse, genes: pd.Index) -> Figure:
         axes.set_title(shorten(gene))
         if design.place is None:
             step = len(design.labels) // 15 + 1
-            name_columns(axes, design.labels[::step], range(0, len(design.labels), step))
+            name_columns(axes, design.labels[::step], range(0, len(design.labels), step), length=12)
     return with_legend(figure, above=True) if len(colours) > 1 else figure
 
 

@@ -25,17 +25,17 @@ def interval_plot(intervals: pd.DataFrame, shares: pd.DataFrame, groups: pd.Seri
         for ends, opacity in ((["lower", "upper"], 0.18), (["change_lower", "change_upper"], 0.5)):
             axes.fill_between(steps, *rows[ends].to_numpy().repeat(2, axis=0).T, color=colour, alpha=opacity, lw=0)
         dots(axes, range(len(rows)), rows["share"], INK, 1.5 if len(rows) > 100 else 3)
-        axes.set(title=labels.shorten(name), xlim=steps[[0, -1]], ylim=(0, 1.05 * rows["upper"].max()), xticks=[])
+        axes.set(title=labels.shorten(name, 24), xlim=steps[[0, -1]], ylim=(0, 1.05 * rows["upper"].max()), xticks=[])
         link_area(axes, "population", name)
         if groups is not None:
             middles = labels.divide(axes.axvline, groups[rows.index])
-            labels.name_columns(axes, middles.index, middles)
+            labels.name_columns(axes, middles.index, middles, length=10)
     return figure
 
 
 def fit_plot(samples: pd.DataFrame, shares: pd.DataFrame, groups: pd.Series | None, limit: float) -> Figure:
     samples = samples.loc[sample_order(shares, groups)].assign(x=range(len(samples)))
-    figure, axes = new_figure(size=(9, 3.2))
+    figure, axes = new_figure(size=(9, 3.4))
     x, misfit, bad = samples["x"], samples["misfit"], samples["fits_badly"]
     axes.scatter(x, misfit, 6 if len(samples) > 100 else 22, np.where(bad, RED, BLUE), linewidths=0)
     link_points(axes, samples.index, x, misfit)

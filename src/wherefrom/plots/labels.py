@@ -38,17 +38,17 @@ def link_ticks(axis: Any, column: str, values: Iterable[object]) -> None:
         link_area(label, column, value)
 
 
-def name_columns(axes: Any, names: Iterable[object], places: Any = None, *, above: bool = False) -> None:
-    """Level if the names fit, or else slanted, or else on end. Call it once the x axis has its limits."""
-    labels, span = [shorten(name, 22) for name in names], np.ptp(axes.get_xlim())
+def name_columns(axes: Any, names: Collection[Any], places: Any = None, length: int = 22, above: bool = False) -> None:
+    """Level if the names fit; else cut to `length` and slanted, or on end. Call it once the x axis has its limits."""
+    labels, span = [shorten(name) for name in names], np.ptp(axes.get_xlim())
     places = np.arange(len(labels)) if places is None else places
     width = 0.85 * 72 * axes.figure.get_figwidth() * axes.get_position().width  # roughly: nothing is laid out yet
     room = width * np.diff(places).min(initial=span) / span
     turn: dict[str, Any] = {}
-    if room < 2 * _FONT_SIZE:
-        turn = {"rotation": 90, "size": _FONT_SIZE}
-    elif room < 1.3 * _LETTER_WIDTH * max(map(len, labels)):
-        turn = {"rotation": 40, "rotation_mode": "anchor", "ha": "left" if above else "right", "size": 8}
+    if room < 1.3 * _LETTER_WIDTH * max(map(len, labels)):
+        labels = [shorten(name, length) for name in names]
+        slant = {"rotation": 40, "rotation_mode": "anchor", "ha": "left" if above else "right", "size": 8}
+        turn = slant if room > 2 * _FONT_SIZE else {"rotation": 90, "size": _FONT_SIZE}
     (axes.secondary_xaxis("top") if above else axes).set_xticks(places, labels, **turn)
 
 
@@ -56,12 +56,12 @@ def name_samples(axes: Any, names: pd.Index, groups: pd.Series | None = None, or
     """Samples 0, 1, 2 and so on, with each group's together. Too many to name are counted, and said to be `order`."""
     axes.set_xlim(-0.5, len(names) - 0.5)
     if len(names) <= NAMED_SAMPLES:
-        name_columns(axes, names)
+        name_columns(axes, names, length=18)
     else:
         axes.set(xticks=[], xlabel=f"{len(names):,} samples {order}".strip())
-    if groups is not None and groups.nunique() <= NAMED_GROUPS:
+    if groups is not None and 1 < groups.nunique() <= NAMED_GROUPS:
         middles = divide(axes.axvline, groups[names])
-        name_columns(axes, middles.index, middles, above=True)
+        name_columns(axes, middles.index, middles, length=14, above=True)
 
 
 def divide(line: Callable[..., object], labels: pd.Series) -> pd.Series:
@@ -101,8 +101,10 @@ def with_legend(figure: Figure, keys: Mapping[str, str] | None = None, *, above:
     handles |= {label: Patch(color=colour) for label, colour in (keys or {}).items()}
     if handles:
         labels = [shorten(label, 34) for label in handles]
-        across, down = figure.get_size_inches() * 72 / (_LETTER_WIDTH * max(map(len, labels)) + 40, 13.5)
-        columns = int(across) if above else math.ceil(len(labels) / (down - 1))
+        width, height = 72 * figure.get_size_inches()
+        widths = [_LETTER_WIDTH * len(label) + 34 for label in labels]
+        across = len(labels) if sum(widths) < width else int(width / max(widths))
+        columns = across if above else math.ceil(len(labels) / (height / 12.3 - 1))
         place: Any = "outside upper right" if above else "outside right upper"
         figure.legend(handles.values(), labels, loc=place, ncols=columns, columnspacing=1, **style)
     return figure

@@ -57,7 +57,7 @@ def factor_profiles(links: pd.DataFrame, profiles: Profiles, lists: list[str]) -
             axes.plot(x, middle, color=colour[name], label=f"{shorten(name, 20)} ({len(targets)}): {sign}")
         axes.plot(x, factors.loc[factor], color=INK, linestyle="--", marker="o", markersize=3)
         shown = x[:: len(x) // 12 + 1]
-        name_columns(axes, factors.columns[shown], shown)
+        name_columns(axes, factors.columns[shown], shown, length=12)
         axes.set_title(shorten(factor))
         link_area(axes, "source", factor)
         low, high = axes.get_ylim()

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Callable, Iterable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -97,14 +98,17 @@ def palette(names: Iterable[Any], *, ordered: bool = False) -> dict[Any, str]:
     return dict(zip(distinct, map(mpl.colors.to_hex, ramp), strict=True))
 
 
-def colours(count: int) -> list[str]:
-    return list(palette(range(count)).values())
-
-
 def group_colours(groups: Iterable[str]) -> dict[str, str]:
     """Handed out in the order of the names, so that a group has one colour in every figure and chart."""
     shades = palette(natural_order(names := list(groups)))
     return {name: shades[name] for name in names}
+
+
+def looks(groups: Iterable[str]) -> dict[str, dict[str, str]]:
+    """A colour and a marker for each group."""
+    colours = group_colours(groups)
+    markers = dict(zip(natural_order(colours), cycle(MARKERS)))
+    return {name: {"color": colour, "marker": markers[name]} for name, colour in colours.items()}
 
 
 def draw(plot: Callable[[], Figure]) -> Figure:

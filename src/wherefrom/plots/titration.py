@@ -1,7 +1,6 @@
 """Figures of a platform evaluation."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +8,12 @@ from matplotlib.figure import Figure
 
 from wherefrom.differential.titration.agreement import paired
 from wherefrom.differential.titration.performance import CV_LIMIT, FEWEST_PROBESETS, RESPONSE_LEVEL
-from wherefrom.plots.compare import dots
-from wherefrom.plots.labels import shorten
-from wherefrom.plots.style import BLUE, GREY, INK, MARKERS, ORANGE, colours, new_figure, new_panels
+from wherefrom.plots.labels import shorten, with_legend
+from wherefrom.plots.marks import dots
+from wherefrom.plots.style import BLUE, GREY, GUIDE, MARKERS, ORANGE, new_figure, new_panels, palette
 
 MOST_PAIRS = 6
 _LISTS = (GREY, "in neither list"), (ORANGE, "in one, or opposed"), (BLUE, "in both")
-_GUIDE: dict[str, Any] = {"color": INK, "linewidth": 0.6, "linestyle": ":"}
 
 
 def evaluation_panels(tables: list[pd.DataFrame], label: str, mixtures: list[float], key: str | None = None) -> Figure:
@@ -23,27 +21,24 @@ def evaluation_panels(tables: list[pd.DataFrame], label: str, mixtures: list[flo
     performance, repeatability, response = tables
     figure, (left, middle, right) = new_figure(1, 3, size=(9, 3.5), width_ratios=[1, 1.25, 0.9])
     names = list(performance[label])
-    for index, (name, colour) in enumerate(zip(names, colours(len(names)), strict=True)):
+    for index, (name, colour) in enumerate(palette(names).items()):
         style = {"color": colour, "marker": MARKERS[index % len(MARKERS)], "markersize": 3, "linewidth": 1.2}
         cv = repeatability[(repeatability[label] == name) & (repeatability["measurements"] >= FEWEST_PROBESETS)]
         left.plot(cv["intensity_from"] + 0.5, 100 * cv["median_cv"], **style)
         curve = _pooled(response[response[label] == name])
-        middle.plot(curve["log2_fold"], 100 * curve["monotone"], **style)
+        middle.plot(curve["log2_fold"], 100 * curve["monotone"], label=name, **style)
         places, row = np.arange(2) + 0.7 * (index + 0.5) / len(names) - 0.35, performance.iloc[index]
         right.vlines(places, row[["beta_C_lower", "beta_D_lower"]], row[["beta_C_upper", "beta_D_upper"]], color=colour)
         right.plot(places, row[["beta_C", "beta_D"]], **style | {"markersize": 5, "linestyle": ""})
     if left.get_ylim()[1] > 100 * CV_LIMIT:
-        left.axhline(100 * CV_LIMIT, **_GUIDE)
+        left.axhline(100 * CV_LIMIT, **GUIDE)
     left.set(xlabel="log2 intensity", ylabel="Median CV (%)", title="Repeatability", ylim=(0, None))
-    middle.axhline(100 * RESPONSE_LEVEL, **_GUIDE)
+    middle.axhline(100 * RESPONSE_LEVEL, **GUIDE)
     middle.set(xlabel="log2(B/A)", ylabel="Probesets in order (%)", title="Titration response", ylim=(0, 102))
-    right.hlines(mixtures, [-0.45, 0.55], [0.45, 1.45], **_GUIDE)
+    right.hlines(mixtures, [-0.45, 0.55], [0.45, 1.45], **GUIDE)
     right.set(xticks=[0, 1], xticklabels=["C", "D"], ylabel="Estimated share of B", title="Mixtures")
     right.set_ylim(min(0, right.get_ylim()[0]), max(1, right.get_ylim()[1]))
-    if len(names) > 1:
-        lines = middle.lines[: len(names)]
-        figure.legend(lines, map(shorten, names), title=key, loc="outside lower center", ncols=min(len(names), 5))
-    return figure
+    return with_legend(figure, above=True, title=key) if len(names) > 1 else figure
 
 
 def _pooled(curve: pd.DataFrame) -> pd.DataFrame:
@@ -69,8 +64,7 @@ def agreement_panels(agreement: pd.DataFrame, folds: Mapping[str, pd.DataFrame])
         for count, (colour, label) in enumerate(_LISTS):
             chosen = genes[lists == count]
             dots(axes, chosen["log2_fold_first"], chosen["log2_fold_second"], colour, 2.2, label=label)
-        axes.axline((0, 0), slope=1, **_GUIDE)
+        axes.axline((0, 0), slope=1, **GUIDE)
         axes.set(title=f"R² = {pair['r2']:.2f}, {pair['genes']:,} genes")
         axes.set(xlabel=f"log2(B/A), {shorten(pair['first'])}", ylabel=f"log2(B/A), {shorten(pair['second'])}")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=2.5)
-    return figure
+    return with_legend(figure, above=True, markerscale=2.5)

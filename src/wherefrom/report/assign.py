@@ -1,8 +1,5 @@
 """The report of `assign`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -15,15 +12,12 @@ from wherefrom.populations.assign.analysis import SIGNIFICANCE
 from wherefrom.populations.lists import DIRECTIONS
 from wherefrom.populations.study import MixedStudy
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Link, Measure, Page, Table
+from wherefrom.report.page import Facts, Link, Measure, Page, Table, Tables
 
 _HEAT_MAP_GENES = 80
-Tables = Mapping[str, pd.DataFrame]
 
 
-def assign_page(
-    study: MixedStudy, lists: Tables, groups: pd.Series | None, summary: Mapping[str, Any], options: Mapping[str, Any]
-) -> Page:
+def assign_page(study: MixedStudy, lists: Tables, groups: pd.Series | None, summary: Facts, options: Facts) -> Page:
     page, published, shares = Page("Genes by cell population"), summary["method"] == "pmca", study.composition.shares
     origin = "measured" if study.composition.estimated_from is None else "estimated"
     excluded = f" after excluding {listing(as_list(options['exclude']), 20)}" if options["exclude"] else ""
@@ -47,7 +41,7 @@ def assign_page(
     return page
 
 
-def _mixture_lists(page: Page, table: pd.DataFrame, summary: Mapping[str, Any], options: Mapping[str, Any]) -> None:
+def _mixture_lists(page: Page, table: pd.DataFrame, summary: Facts, options: Facts) -> None:
     shown = table[[*DIRECTIONS, "undecided"]].assign(expected_false=table["expected_false"].round(1))
     if summary["shares_refitted"] or options["rna_content"]:
         contents = table.filter(like="rna_").to_numpy()
@@ -77,7 +71,7 @@ def _mixture_lists(page: Page, table: pd.DataFrame, summary: Mapping[str, Any], 
     )
 
 
-def _mixture_methods(page: Page, study: MixedStudy, summary: Mapping[str, Any], options: Mapping[str, Any]) -> None:
+def _mixture_methods(page: Page, study: MixedStudy, summary: Facts, options: Facts) -> None:
     page.describe("Samples were scaled so that the typical gene was level.", when=study.levels.normalised)
     if (left := summary["independent_samples"]) < summary["samples"]:
         page.describe(f"Averaging replicates and leaving out discordant samples left {left}.")
@@ -106,7 +100,7 @@ def _mixture_methods(page: Page, study: MixedStudy, summary: Mapping[str, Any], 
     )
 
 
-def _pmca(page: Page, lists: Tables, summary: Mapping[str, Any], options: Mapping[str, Any], unit: str) -> None:
+def _pmca(page: Page, lists: Tables, summary: Facts, options: Facts, unit: str) -> None:
     readable = {"expected_false_each": "expected false in each list"}
     populations, depths = (lists[name].round().rename(columns=readable) for name in ("populations", "depths"))
     page.section(

@@ -1,10 +1,6 @@
 """The report of `cluster`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
-import pandas as pd
 
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
@@ -14,7 +10,7 @@ from wherefrom.cycles.study import TimeCourse
 from wherefrom.plots import cluster as plots
 from wherefrom.plots.time_courses import heat_map
 from wherefrom.report.cycle import preparation, replicates_chart
-from wherefrom.report.page import Link, Page, Table
+from wherefrom.report.page import Facts, Link, Page, Table, Tables
 
 _KEY = {
     "mean_correlation": "Of the members with their cluster's mean. Near 1 is a tight cluster; a low one shares little.",
@@ -36,7 +32,7 @@ _CONTINUUM = (
 )
 
 
-def _choice(summary: Mapping[str, Any]) -> str:
+def _choice(summary: Facts) -> str:
     clusters, components = counted(summary["k"], "cluster"), counted(summary["components"], "component")
     if summary["components"] > summary["k"]:
         rule = "kept apart only where that fitted better or the shapes differed" if summary["k_chosen"] else "joined"
@@ -47,7 +43,7 @@ def _choice(summary: Mapping[str, Any]) -> str:
     return f"BIC chose {clusters}." if summary["k_chosen"] else f"The number of clusters was set to {summary['k']}."
 
 
-def cluster_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
+def cluster_page(study: TimeCourse, tables: Tables, summary: Facts) -> Page:
     clusters, overview, profiles = tables["clusters"], tables["overview"], tables["profiles"]
     member, design = clusters["cluster"].reindex(study.genes).to_numpy(), study.design
     given = summarize_courses(study.values, design.group)
@@ -76,7 +72,7 @@ def cluster_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary:
     return page
 
 
-def _methods(page: Page, study: TimeCourse, summary: Mapping[str, Any]) -> None:
+def _methods(page: Page, study: TimeCourse, summary: Facts) -> None:
     page.describe(
         f"{len(study):,} genes at {len(study.design.labels)} time points ({len(study.samples)} samples) were clustered "
         f"with wherefrom {VERSION}. {preparation(study)}"

@@ -1,8 +1,5 @@
 """The report of `cycle`, and what that of `cluster` shares with it."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -13,7 +10,7 @@ from wherefrom.cycles.detection.quality import POOR_NOISE
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.plots import cycle as plots
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Chart, Link, Measure, Page, Table
+from wherefrom.report.page import Chart, Facts, Link, Measure, Page, Table, Tables
 from wherefrom.report.reasons import with_reasons
 
 _GENE_TEXT = {
@@ -62,7 +59,7 @@ def preparation(study: TimeCourse) -> str:
     return f"{averaged}The variance was stabilised with {study.transform}."
 
 
-def cycle_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
+def cycle_page(study: TimeCourse, tables: Tables, summary: Facts) -> Page:
     test, genes, differences = summary["test"], tables["genes"], tables.get("differences")
     ranks = genes["p"] if differences is None else np.fmin(genes["p"], differences["p"].reindex(genes.index))
     chart = replicates_chart(study, genes.index[np.argsort(ranks, kind="stable")])
@@ -102,7 +99,7 @@ def cycle_page(study: TimeCourse, tables: Mapping[str, pd.DataFrame], summary: M
     return page
 
 
-def _explained(table: pd.DataFrame, summary: Mapping[str, Any]) -> pd.DataFrame:
+def _explained(table: pd.DataFrame, summary: Facts) -> pd.DataFrame:
     reasons = {"no clear course, or too small a one": ~table["candidate"]} if "candidate" in table else {}
     if "candidate" in table and not summary.get("asynchronous", True):
         reasons["the replicates are not clearly out of step"] = table["candidate"]
@@ -115,7 +112,7 @@ def _examples(page: Page, study: TimeCourse, table: pd.DataFrame, name: str) -> 
         page.plot(name, caption, plots.gene_courses, study, best)
 
 
-def _rhythms(page: Page, study: TimeCourse, rhythms: pd.DataFrame, summary: Mapping[str, Any], chart: Chart) -> None:
+def _rhythms(page: Page, study: TimeCourse, rhythms: pd.DataFrame, summary: Facts, chart: Chart) -> None:
     page.section("Rhythms")
     caption = "When the genes with a rhythm peak, in the sheet's unit of time."
     page.plot("peaks", caption, plots.peak_histograms, rhythms, summary["cycle_length"])
@@ -133,7 +130,7 @@ def _rhythms(page: Page, study: TimeCourse, rhythms: pd.DataFrame, summary: Mapp
         )
 
 
-def _evidence(page: Page, study: TimeCourse, genes: pd.DataFrame, summary: Mapping[str, Any]) -> None:
+def _evidence(page: Page, study: TimeCourse, genes: pd.DataFrame, summary: Facts) -> None:
     page.section("Evidence")
     p, whose = genes["p"], "all tested genes"
     if summary["test"] == "phases":
@@ -159,7 +156,7 @@ def _arrays(page: Page, samples: pd.DataFrame, test: str) -> None:
     )
 
 
-def _methods(page: Page, study: TimeCourse, summary: Mapping[str, Any]) -> None:
+def _methods(page: Page, study: TimeCourse, summary: Facts) -> None:
     design, linear, conditions = study.design, summary["test"] in _TITLES, study.design.conditions
     page.describe(
         f"{len(study):,} genes in {len(study.samples)} samples at {len(design.labels)} time points were analysed "

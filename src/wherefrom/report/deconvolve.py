@@ -1,8 +1,5 @@
 """The report of `deconvolve`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from wherefrom.core.errors import counted
@@ -11,7 +8,7 @@ from wherefrom.plots.assign import composition_plot
 from wherefrom.plots.deconvolve import counted_plot, fit_plot, interval_plot
 from wherefrom.populations.deconvolve.analysis import Deconvolution
 from wherefrom.populations.deconvolve.diagnosis import WORST_MISFIT
-from wherefrom.report.page import Link, Measure, Page, Table
+from wherefrom.report.page import Facts, Link, Measure, Page, Table
 
 _MEANING = {
     "RNA": "These are shares of RNA, among the populations of the reference. A population whose cells hold more RNA "
@@ -33,9 +30,7 @@ _UNEXPLAINED = (
 )
 
 
-def deconvolve_page(
-    found: Deconvolution, populations: pd.DataFrame, groups: pd.Series | None, summary: Mapping[str, Any]
-) -> Page:
+def deconvolve_page(found: Deconvolution, populations: pd.DataFrame, groups: pd.Series | None, summary: Facts) -> Page:
     page, shares, unit = Page("Composition from expression"), found.composition, summary["shares_of"]
     page.section("Composition", _MEANING[unit])
     page.plot("composition", "Each sample's estimated composition.", composition_plot, shares, groups, unit)

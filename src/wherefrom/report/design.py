@@ -1,7 +1,6 @@
 """The report of `design`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots import design as plots
 from wherefrom.probes.design.rules import SPACING, WINDOW, describe_off_targets
 from wherefrom.report.offtargets import ratio_key
-from wherefrom.report.page import Chart, Link, Page, Table
-
-_Tables = Mapping[str, pd.DataFrame]
+from wherefrom.report.page import Chart, Facts, Link, Page, Table, Tables
 
 _FAMILIES_DRAWN = 30
 _MAPPED_REGIONS = 16_000  # rows of `regions` whose maps fit in the page
@@ -30,7 +27,7 @@ _MAP_CAPTION = (
 )
 
 
-def design_page(tables: _Tables, maps: NDArray[np.int8], summary: Mapping[str, Any], shown: Sequence[str]) -> Page:
+def design_page(tables: Tables, maps: NDArray[np.int8], summary: Facts, shown: Sequence[str]) -> Page:
     page, families, loci, probes = Page("Probe design"), tables["families"], tables["loci"], tables["probes"]
     page.section("Coverage by family")
     which = f", in the {_FAMILIES_DRAWN} largest families" if len(families) > _FAMILIES_DRAWN else ""
@@ -51,7 +48,7 @@ def design_page(tables: _Tables, maps: NDArray[np.int8], summary: Mapping[str, A
     return page
 
 
-def _loci(page: Page, tables: _Tables, maps: NDArray[np.int8], shown: Sequence[str]) -> None:
+def _loci(page: Page, tables: Tables, maps: NDArray[np.int8], shown: Sequence[str]) -> None:
     loci = tables["loci"][tables["loci"]["regions"] > 0]
     loci = loci.iloc[np.argsort(~loci["locus"].isin(shown).to_numpy(), kind="stable")]
     mapped = loci[2 * loci["regions"].cumsum() <= _MAPPED_REGIONS]
@@ -65,7 +62,7 @@ def _loci(page: Page, tables: _Tables, maps: NDArray[np.int8], shown: Sequence[s
         page.plot(f"map-{number}", _MAP_CAPTION, plots.locus_map, locus, tables["regions"], maps, tables["probes"])
 
 
-def _map_chart(tables: _Tables, maps: NDArray[np.int8], names: pd.Series) -> Chart:
+def _map_chart(tables: Tables, maps: NDArray[np.int8], names: pd.Series) -> Chart:
     """For each locus, its regions as name, orientation, start, end, states, probes and what stood in the way."""
     rows = tables["regions"]["locus"].isin(names).to_numpy()
     probes: dict[str, list[int]] = {}
@@ -82,7 +79,7 @@ def _map_chart(tables: _Tables, maps: NDArray[np.int8], names: pd.Series) -> Cha
     return Chart("locus_map", {"loci": list(loci.values()), "states": plots.STATES, "length": length})
 
 
-def _cautions_and_methods(page: Page, summary: Mapping[str, Any]) -> None:
+def _cautions_and_methods(page: Page, summary: Facts) -> None:
     if narrow := summary["narrow_probesets"]:
         page.cautions.append(
             f"The margin is narrow in {counted(narrow, 'probeset')}: even the specific probes have a paralog one "

@@ -1,8 +1,5 @@
 """The report of `enrich`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from wherefrom.core.errors import counted, listing
@@ -11,7 +8,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.enrichment.timecourse import Timecourse
 from wherefrom.plots.enrich import feature_map, set_over_time, term_dots
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Link, Page, Table
+from wherefrom.report.page import Facts, Link, Page, Table
 from wherefrom.report.reasons import with_reasons
 
 _PLOTTED = 30  # terms, values or lists in a figure
@@ -28,7 +25,7 @@ _TESTS = {
 }
 
 
-def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Mapping[str, Any]) -> Page:
+def enrich_page(table: pd.DataFrame, followed: Timecourse | None, summary: Facts) -> Page:
     page, lists = Page("What the gene lists have in common"), list(dict.fromkeys(table["list"]))
     is_column = table["collection"].isin(summary["columns"])
     if not is_column.all():
@@ -149,7 +146,7 @@ def _over_time(page: Page, course: Timecourse) -> None:
     page.add(Table(by_time, "timecourse.tsv"), text, Table(genes, "timecourse_genes.tsv", chart))
 
 
-def _methods(page: Page, summary: Mapping[str, Any], table: pd.DataFrame) -> None:
+def _methods(page: Page, summary: Facts, table: pd.DataFrame) -> None:
     universes = listing(f"{size:,} genes for {name}" for name, size in summary["universe"].items())
     sets, test = counted(summary["terms"], "gene set"), _TESTS[summary["method"]]
     drawn_from = "the genes tested" if summary["has_background"] else "the annotation"

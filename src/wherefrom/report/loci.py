@@ -1,14 +1,11 @@
 """The report of `loci`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from wherefrom.core.errors import listing
 from wherefrom.core.version import VERSION
 from wherefrom.plots import loci as plots
-from wherefrom.report.page import Link, Page, Table
+from wherefrom.report.page import Facts, Link, Page, Table, Tables
 
 _FAMILIES_DRAWN, _LOCI_DRAWN = 25, 20
 _STRUCTURES = (
@@ -22,7 +19,7 @@ _KEY = {
 }
 
 
-def loci_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
+def loci_page(tables: Tables, summary: Facts) -> Page:
     page, loci = Page("Locus database"), tables["loci"]
     repeats = loci[loci["source"] != "given"]
     if len(repeats):
@@ -62,7 +59,7 @@ def _repeats(page: Page, repeats: pd.DataFrame, exons: pd.DataFrame, families: p
     page.add(Table(ranked, "loci.tsv", key=_KEY))
 
 
-def _methods(page: Page, summary: Mapping[str, Any]) -> None:
+def _methods(page: Page, summary: Facts) -> None:
     page.describe(f"The locus database was built with wherefrom {VERSION}, after Becker et al. (2017).")
     if summary["annotation_format"]:
         chosen, source = listing(summary["chosen"]), summary["annotation_format"]

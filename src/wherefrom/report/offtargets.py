@@ -1,16 +1,11 @@
 """The report of `offtargets`."""
 
-from collections.abc import Mapping
-from typing import Any
-
-import pandas as pd
-
 from wherefrom.core.errors import counted
 from wherefrom.core.version import VERSION
 from wherefrom.plots.design import probe_quality
 from wherefrom.plots.offtargets import site_counts
 from wherefrom.probes.design.rules import MOST_SITES, describe_off_targets
-from wherefrom.report.page import Link, Page, Table
+from wherefrom.report.page import Facts, Link, Page, Table, Tables
 
 _SITES = {"sites": "Sites within two edits", "distant_sites": "More distant sites"}
 _CATEGORIES = (
@@ -24,7 +19,7 @@ def ratio_key(max_ratio: float) -> dict[str, str]:
     return {"worst_ratio": f"The strongest off-target's affinity over the probe's own. Over {max_ratio:g} is bad."}
 
 
-def offtargets_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Page:
+def offtargets_page(tables: Tables, summary: Facts) -> Page:
     page, probes = Page("Off-target sites"), tables["probes"]
     page.section("Probes", _CATEGORIES)
     page.plot("sites", "Probes by their number of sites.", site_counts, probes["sites"])

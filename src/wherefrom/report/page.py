@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Tables = Mapping[str, pd.DataFrame]  # a result's, by name
+Facts = Mapping[str, Any]  # its summary, or its options
 _Ts = TypeVarTuple("_Ts")
 
 

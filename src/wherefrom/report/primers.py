@@ -12,7 +12,7 @@ from wherefrom.plots import primers as plots
 from wherefrom.probes.primers import rules as r
 from wherefrom.probes.primers.audit import AUDITED_SITES, LISTED_PRODUCTS
 from wherefrom.report.charts import text_chart
-from wherefrom.report.page import Page, Table
+from wherefrom.report.page import Facts, Page, Table
 
 _ROWS_DRAWN, _ALIGNMENTS = 30, 25_000
 _DISTANCE = (
@@ -30,7 +30,7 @@ _KEY = {
 _FIGURES = ["length", "forward_tm", "reverse_tm", "hairpin_tm", "dimer_dg"]
 
 
-def primers_page(pairs: pd.DataFrame, loci: pd.DataFrame, summary: Mapping[str, Any]) -> Page:
+def primers_page(pairs: pd.DataFrame, loci: pd.DataFrame, summary: Facts) -> Page:
     page = Page("Primer design")
     if len(pairs):
         columns = ["pair", "forward", "reverse", "margin", "miss_distance", "near_misses", *_FIGURES, "locus"]
@@ -60,7 +60,7 @@ def primers_page(pairs: pd.DataFrame, loci: pd.DataFrame, summary: Mapping[str, 
     return page
 
 
-def audit_page(audit: pd.DataFrame, products: pd.DataFrame, summary: Mapping[str, Any]) -> Page:
+def audit_page(audit: pd.DataFrame, products: pd.DataFrame, summary: Facts) -> Page:
     page = Page("Primer audit")
     text = (
         "A pair is specific if it has one product, of both its primers; one of a single primer is counted, but the "
@@ -111,7 +111,7 @@ def _narrow(subject: str) -> str:
     )
 
 
-def _common_methods(summary: Mapping[str, Any]) -> str:
+def _common_methods(summary: Facts) -> str:
     return (
         "Melting temperatures are by nearest neighbours (SantaLucia 1998), and structures after SantaLucia and Hicks "
         f"(2004), in {summary['monovalent']:g} mM monovalent salt, {summary['magnesium']:g} mM magnesium, "

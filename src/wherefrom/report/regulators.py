@@ -1,8 +1,5 @@
 """The report of `regulators`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from wherefrom.core.errors import counted
@@ -10,7 +7,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.enrichment.regulators.network import SIGN_FDR, WEAKEST_CORRELATION, Profiles, leading_links
 from wherefrom.enrichment.timecourse import SMALLEST_CHANGE
 from wherefrom.plots.regulators import factor_profiles, network_diagram, recovery_curves
-from wherefrom.report.page import Link, Page, Table
+from wherefrom.report.page import Facts, Link, Page, Table, Tables
 from wherefrom.report.reasons import with_reasons
 
 _DRAWN_FACTORS, _PROFILED_FACTORS, _DRAWN_LISTS = 16, 6, 9
@@ -23,10 +20,10 @@ _KEY = {
 
 
 def regulators_page(
-    tables: Mapping[str, pd.DataFrame],
-    curves: Mapping[str, pd.DataFrame],
+    tables: Tables,
+    curves: Tables,
     profiles: Profiles | None,
-    summary: Mapping[str, Any],
+    summary: Facts,
     caveat: str,
 ) -> Page:
     page = Page("What could drive the gene lists")
@@ -56,7 +53,7 @@ def _leading_factors(links: pd.DataFrame, count: int) -> list[str]:
     return list(dict.fromkeys(ordered.loc[turn.index, "source"]))[:count]
 
 
-def _network(page: Page, tables: Mapping[str, pd.DataFrame], profiles: Profiles | None, caveat: str) -> None:
+def _network(page: Page, tables: Tables, profiles: Profiles | None, caveat: str) -> None:
     links, lists = tables["network"], tables["explained"]["list"].tolist()
     leading, between = leading_links(links), links[links["kind"] == "factor"]
     drawn = _leading_factors(leading, _DRAWN_FACTORS)
@@ -85,7 +82,7 @@ def _network(page: Page, tables: Mapping[str, pd.DataFrame], profiles: Profiles 
     page.add(Table(shown, "network.tsv", gene_lists=["genes"], key=_KEY), share, explained)
 
 
-def _motifs(page: Page, tables: Mapping[str, pd.DataFrame], curves: Mapping[str, pd.DataFrame], rule: str) -> None:
+def _motifs(page: Page, tables: Tables, curves: Tables, rule: str) -> None:
     genes = tables["targets"].groupby(["motif", "list"])["gene"].agg(",".join).rename("genes")
     shown = tables["motifs"].drop(columns=["p_random", "q_within", "similar_factors"], errors="ignore")
     shown = with_reasons(shown.join(genes, on=["motif", "list"]).dropna(axis=1, how="all"), {}, f"short of {rule}")
@@ -107,7 +104,7 @@ def _motifs(page: Page, tables: Mapping[str, pd.DataFrame], curves: Mapping[str,
     page.add(Table(shown, "motifs.tsv", gene_lists=["genes"], key=_KEY))
 
 
-def _methods(page: Page, summary: Mapping[str, Any], measured: bool, has_modes: bool) -> None:
+def _methods(page: Page, summary: Facts, measured: bool, has_modes: bool) -> None:
     genes = f"{summary['genes']:,} {'tested ' if summary['has_background'] else ''}genes"
     adjusted = "adjusted by the method of Benjamini and Hochberg"
     if summary["lists"] > 1:

@@ -1,8 +1,5 @@
 """The report of `summarize`."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from wherefrom.arrays.controls import CORRELATION
@@ -20,7 +17,7 @@ from wherefrom.arrays.rma import FLOOR
 from wherefrom.core.errors import counted
 from wherefrom.core.options import as_list
 from wherefrom.core.version import VERSION
-from wherefrom.report.page import Page, Table
+from wherefrom.report.page import Facts, Page, Table
 
 MOST_CAUTIONS, MOST_IMAGES = 6, 24
 _POLISH = "quantile normalisation and median polish of log2 perfect-match intensities"
@@ -68,7 +65,7 @@ _DETECTION = (
 )
 
 
-def summarize_page(summary: Mapping[str, Any], options: Mapping[str, Any], quality: ArrayQuality | None) -> Page:
+def summarize_page(summary: Facts, options: Facts, quality: ArrayQuality | None) -> Page:
     controls = ", ".join(as_list(options["controls"])) or "tryptophan"
     how = _METHODS[summary["method"]].format(**{**options, "controls": controls})
     arrays = counted(summary["arrays"], f"{summary['chip_type']} array".strip())

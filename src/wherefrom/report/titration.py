@@ -1,9 +1,6 @@
 """The report of `titration`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,95 +10,31 @@ from wherefrom.core.version import VERSION
 from wherefrom.differential.hypotheses import file_label
 from wherefrom.differential.titration.performance import CV_LIMIT
 from wherefrom.plots.titration import agreement_panels, evaluation_panels
-from wherefrom.report.page import Block, Link, Page, Plot, Section, Table
+from wherefrom.report.page import Facts, Link, Page, Table, Tables
 
 _CURVE_TABLES = ("performance", "repeatability", "response")
 _SHOWN = ["probesets", "median_cv", "ratio_75", "95% interval", "differential", "beta_C", "beta_D"]
 _CAPTION = (
     "Left: scatter between replicates. Middle: the share of probesets whose means run A, C, D, B in order; a narrow "
-    "dip is good. Right: median and quartiles over the differential probesets; dotted lines show what was mixed."
+    "dip is good. Right: median and quartiles over the differential probesets; dashed lines show what was mixed."
 )
 
 
-def titration_page(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any], methods: Mapping[str, str]) -> Page:
-    performance = tables["performance"]
-    splits = [split for split in performance["split"].unique() if split != "all"]
-    sections = [_overall(tables, summary), *(_split(tables, split, summary) for split in splits)]
+def titration_page(tables: Tables, summary: Facts, methods: Mapping[str, str]) -> Page:
+    page = Page("Titration")
+    _overall(page, tables, summary)
     if "agreement" in tables:
-        sections.insert(1, _agreement(tables["agreement"], tables["fold_changes"]))
+        _agreement(page, tables["agreement"], tables["fold_changes"])
+    for split in tables["performance"]["split"].unique():
+        if split != "all":
+            _split(page, tables, split, summary["mixtures"])
     text = "The share of B in each sample, as the median over the differential probesets."
-    sections.append(Section("Samples", [text, Table(tables["samples"], "samples.tsv")]))
+    page.section("Samples", text, Table(tables["samples"], "samples.tsv"))
     probesets = tables["probesets"].drop(columns=[f"{kind}_{rna}" for kind in ("log2", "cv") for rna in "ABCD"])
-    sections.append(Section("Probesets", [Table(probesets, "probesets.tsv")]))
-    return Page("Titration", sections, _methods(summary, methods))
-
-
-def _where(tables: Mapping[str, pd.DataFrame], **values: str) -> list[pd.DataFrame]:
-    curves = (tables[name] for name in _CURVE_TABLES)
-    return [table[(table[list(values)] == list(values.values())).all(axis=1)] for table in curves]
-
-
-def _overall(tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> Section:
-    curves = _where(tables, split="all")
-    draw = partial(evaluation_panels, curves, "platform", summary["mixtures"])
-    key = {
-        "median_cv": f"Variation between replicates. Under {CV_LIMIT:g} is good.",
-        "ratio_75": "The ratio between A and B from which 75% of probesets are in order. Lower is better, though a "
-        "method that compresses fold changes also lowers it.",
-        "beta_C": f"The estimated share of B in C. Near {summary['mixtures'][0]:g} is good.",
-        "beta_D": f"The same in D. Near {summary['mixtures'][1]:g} is good.",
-    }
-    blocks: list[Block] = [
-        Plot("evaluation", draw, _CAPTION),
-        replace(_measures(curves[0], ["platform"]), name="overall", links=[Link("performance", "platform")], key=key),
-    ]
-    ratios = {name: measures["mrna_A_over_B"] for name, measures in summary["platforms"].items()}
-    if uneven := [f"{ratio:.2f} ({name})" for name, ratio in ratios.items() if abs(np.log(ratio)) > 0.1]:
-        blocks.append(
-            "RNAs are mixed by total mass, but measured by their mRNA. The estimates are what an accurate platform "
-            f"would give if the mRNA content of A over that of B were {listing(uneven, 6)}."
-        )
-    return Section("Repeatability and accuracy", blocks)
-
-
-def _split(tables: Mapping[str, pd.DataFrame], split: str, summary: Mapping[str, Any]) -> Section:
-    rows = _where(tables, split=split)[0]
-    title = {"probes": "probeset size"}.get(split, split)
-    key = "mean log2 intensity" if split == "intensity" else title
-    blocks: list[Block] = []
-    for number, platform in enumerate(rows["platform"].unique(), 1):
-        curves = _where(tables, split=split, platform=platform)
-        draw = partial(evaluation_panels, curves, "stratum", summary["mixtures"], key)
-        name = f"by_{file_label(split)}" + (f"_{number}" if number > 1 else "")
-        blocks.append(Plot(name, draw, f"{platform}, by {key}."))
-    return Section(f"By {title}", [*blocks, _measures(rows, ["platform", "stratum"])])
-
-
-def _measures(performance: pd.DataFrame, keys: list[str]) -> Table:
-    intervals = [
-        "" if np.isnan(lower) else f"{lower:.2f} or more" if np.isnan(upper) else f"{lower:.2f} to {upper:.2f}"
-        for lower, upper in performance[["ratio_75_lower", "ratio_75_upper"]].to_numpy()
-    ]
-    return Table(performance.assign(**{"95% interval": intervals})[[*keys, *_SHOWN]], "performance.tsv")
-
-
-def _agreement(agreement: pd.DataFrame, fold_changes: pd.DataFrame) -> Section:
-    folds = {name: genes.drop(columns="platform") for name, genes in fold_changes.groupby("platform")}
-    caption = "Fold changes of the genes that both measure, coloured by whether they are differential."
-    key = {
-        "r2": "Of the fold changes; 1 is full agreement. Genes that do not change lower it.",
-        "slope": "Near 1 is good. Under 1, the second compresses fold changes more than the first.",
-        "in_both": "A gene is in both lists only if it moves the same way in both.",
-    }
-    shown = agreement.drop(columns="r").rename(columns=lambda name: name.replace("differential", "in"))
-    plot = Plot("agreement", partial(agreement_panels, agreement, folds), caption)
-    return Section("Agreement", [plot, Table(shown, "agreement.tsv", key=key)])
-
-
-def _methods(summary: Mapping[str, Any], methods: Mapping[str, str]) -> str:
+    page.section("Probesets", Table(probesets, "probesets.tsv"))
     distinct = dict.fromkeys(methods.values())
     prepared = list(distinct) if len(distinct) == 1 else [f"{name}: {text}" for name, text in methods.items()]
-    return (
+    page.describe(
         f"Performance was evaluated with wherefrom {VERSION}, following Becker et al. (2017). {' '.join(prepared)} "
         "CVs were computed between replicates on the linear scale. A probeset titrated if its mean log2 values "
         "ran strictly A, C, D, B in either direction; the ratio at which 75% do so was read from an isotonic "
@@ -109,3 +42,63 @@ def _methods(summary: Mapping[str, Any], methods: Mapping[str, str]) -> str:
         "linear scale, and likewise in D, over the probesets that differed between A and B by more than "
         f"{summary['min_fold']:g}-fold, at a moderated p < {summary['max_p']:g} (Smyth 2004) given replicates."
     )
+    return page
+
+
+def _where(tables: Tables, **values: str) -> list[pd.DataFrame]:
+    curves = (tables[name] for name in _CURVE_TABLES)
+    return [table[(table[list(values)] == list(values.values())).all(axis=1)] for table in curves]
+
+
+def _overall(page: Page, tables: Tables, summary: Facts) -> None:
+    page.section("Repeatability and accuracy")
+    curves = _where(tables, split="all")
+    page.plot("evaluation", _CAPTION, evaluation_panels, curves, "platform", summary["mixtures"])
+    key = {
+        "median_cv": f"Variation between replicates. Under {CV_LIMIT:g} is good.",
+        "ratio_75": "The ratio between A and B from which 75% of probesets are in order. Lower is better, though a "
+        "method that compresses fold changes also lowers it.",
+        "beta_C": f"The estimated share of B in C. Near {summary['mixtures'][0]:g} is good.",
+        "beta_D": f"The same in D. Near {summary['mixtures'][1]:g} is good.",
+    }
+    shown, links = _measures(curves[0], "platform"), [Link("performance", "platform")]
+    page.add(Table(shown, "performance.tsv", name="overall", links=links, key=key))
+    ratios = {name: measures["mrna_A_over_B"] for name, measures in summary["platforms"].items()}
+    if uneven := [f"{ratio:.2f} ({name})" for name, ratio in ratios.items() if abs(np.log(ratio)) > 0.1]:
+        page.add(
+            "RNAs are mixed by total mass, but measured by their mRNA. The estimates are what an accurate platform "
+            f"would give if the mRNA content of A over that of B were {listing(uneven, 6)}."
+        )
+
+
+def _split(page: Page, tables: Tables, split: str, mixtures: list[float]) -> None:
+    rows, title = _where(tables, split=split)[0], {"probes": "probeset size"}.get(split, split)
+    key = "mean log2 intensity" if split == "intensity" else title
+    page.section(f"By {title}")
+    for number, platform in enumerate(rows["platform"].unique(), 1):
+        name = f"by_{file_label(split)}" + (f"_{number}" if number > 1 else "")
+        curves = _where(tables, split=split, platform=platform)
+        page.plot(name, f"{platform}, by {key}.", evaluation_panels, curves, "stratum", mixtures, key)
+    page.add(Table(_measures(rows, "platform", "stratum"), "performance.tsv"))
+
+
+def _measures(performance: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    intervals = [
+        "" if np.isnan(lower) else f"{lower:.2f} or more" if np.isnan(upper) else f"{lower:.2f} to {upper:.2f}"
+        for lower, upper in performance[["ratio_75_lower", "ratio_75_upper"]].to_numpy()
+    ]
+    return performance.assign(**{"95% interval": intervals})[[*keys, *_SHOWN]]
+
+
+def _agreement(page: Page, agreement: pd.DataFrame, fold_changes: pd.DataFrame) -> None:
+    page.section("Agreement")
+    folds = {name: genes.drop(columns="platform") for name, genes in fold_changes.groupby("platform")}
+    caption = "Fold changes of the genes that both measure, coloured by whether they are differential."
+    page.plot("agreement", caption, agreement_panels, agreement, folds)
+    key = {
+        "r2": "Of the fold changes; 1 is full agreement. Genes that do not change lower it.",
+        "slope": "Near 1 is good. Under 1, the second compresses fold changes more than the first.",
+        "in_both": "A gene is in both lists only if it moves the same way in both.",
+    }
+    shown = agreement.drop(columns="r").rename(columns=lambda name: name.replace("differential", "in"))
+    page.add(Table(shown, "agreement.tsv", key=key))

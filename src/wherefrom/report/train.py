@@ -1,7 +1,6 @@
 """The report of `train`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -9,7 +8,7 @@ from wherefrom.core.version import VERSION
 from wherefrom.plots import train as plots
 from wherefrom.probes.model.hybridisation import HybridisationModel
 from wherefrom.probes.training.validation import LABELS, Validation
-from wherefrom.report.page import Link, Page, Table
+from wherefrom.report.page import Facts, Link, Page, Table, Tables
 
 _FITS = {
     "extended": "Log affinity was fitted by penalised least squares as pentamer effects that share strength across "
@@ -40,9 +39,9 @@ _EFFECTS = (
 
 def training_page(
     model: HybridisationModel,
-    tables: Mapping[str, pd.DataFrame],
+    tables: Tables,
     predictions: Mapping[str, Validation],
-    summary: Mapping[str, Any],
+    summary: Facts,
 ) -> Page:
     folds, threshold = summary["folds"], _THRESHOLDS[summary["threshold_basis"]]
     page = Page("Hybridisation model")

@@ -1,17 +1,15 @@
 """What a composition adds to the report of `compare`: three answers, ahead of the whole tissue's tests."""
 
-from dataclasses import replace
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.composition import Composition
 from wherefrom.core.errors import counted
 from wherefrom.differential.preparation import Prepared
 from wherefrom.plots import within as plots
 from wherefrom.populations.within.analysis import ContrastCauses, MixedComparison
 from wherefrom.report.charts import scatter_chart
-from wherefrom.report.page import Block, Caution, Chart, Link, Page, Plot, Section, Table
+from wherefrom.report.page import Caution, Chart, Link, Page, Plot, Table
 
 _PLOTTED_CONTRASTS, _PLOTTED_GENES = 4, 6
 _MEANINGS = {
@@ -29,21 +27,34 @@ _WITHIN_KEY = {
 }
 
 
-def with_composition(page: Page, mixed: MixedComparison, prepared: Prepared, fdr: float) -> Page:
-    sections, several = [], len(mixed.contrasts) > 1
+def with_composition(tissue: Page, mixed: MixedComparison, prepared: Prepared, fdr: float) -> Page:
+    page, several = Page("Composition and regulation", methods=tissue.methods), len(mixed.contrasts) > 1
     for number, (name, found) in enumerate(mixed.contrasts.items(), 1):
-        for title, blocks in _blocks(found, mixed.composition.shares, prepared, str(number) * several).items():
-            shown = [block for block in blocks if number <= _PLOTTED_CONTRASTS or not isinstance(block, Plot)]
-            sections.append(Section(title + f" ({name})" * several, shown))
-    methods = f"{page.methods} {_methods(mixed, fdr)}"
-    return replace(page, title="Composition and regulation", sections=[*sections, *page.sections], methods=methods)
+        for section in _answers(found, mixed.composition, prepared, str(number) * several).sections:
+            shown = [block for block in section.blocks if number <= _PLOTTED_CONTRASTS or not isinstance(block, Plot)]
+            page.section(section.title + f" ({name})" * several, *shown)
+    page.sections += tissue.sections
+    page.describe(
+        f"The shares of {counted(mixed.composition.shares.shape[1], 'population')} were compared by a linear model of "
+        "their logits, with heteroscedasticity-consistent errors and Benjamini-Hochberg adjustment."
+    )
+    if not all(each.obstacle for each in mixed.contrasts.values()):
+        page.describe(
+            "Each gene was modelled as a mixture of the populations' levels, with noise correlated between samples. "
+            "No change was weighed against changes in one, several or all populations, under priors learned from all "
+            f"genes (empirical Bayes), and calls were made at a posterior false sign rate of {fdr:g}. A change of the "
+            "whole gene was placed only in populations in which the gene is enriched."
+        )
+        if mixed.composition.estimated_from:
+            page.describe("The genes from which the shares were estimated were left out.")
+    return page
 
 
-def _blocks(found: ContrastCauses, shares: pd.DataFrame, prepared: Prepared, suffix: str) -> dict[str, list[Block]]:
-    """By section. `suffix` tells the figures and tables of one contrast from another's."""
+def _answers(found: ContrastCauses, composition: Composition, prepared: Prepared, suffix: str) -> Page:
+    """Of one contrast. `suffix` tells its figures and tables from another's."""
     position, answers = found.sides.position, [f"{answer}." for answer in found.answers()]
-    samples = position[position.index.isin(shares.index)].sort_values(kind="stable").index
-    shares, labels = shares.loc[samples], found.sides.labels[samples]
+    samples = position[position.index.isin(composition.shares.index)].sort_values(kind="stable").index
+    shares, labels = composition.shares.loc[samples], found.sides.labels[samples]
 
     def chart(rows: pd.DataFrame) -> Chart:
         """A row opens on its own population, or else on the one that supplies most of the gene."""
@@ -59,61 +70,41 @@ def _blocks(found: ContrastCauses, shares: pd.DataFrame, prepared: Prepared, suf
             groups=list(labels),
         )
 
+    page, causes, within = Page(""), f"causes{suffix}", f"within{suffix}"
+    page.section("Did the cells change?", answers[0])
     caption = "Each sample's shares, with a black mark at the group's mean. A star marks a share that differs. "
     caption += "Shares add up to one, so more of one population makes the others' shares fall."
-    plot = Plot(f"shares{suffix}", partial(plots.shares_by_group, shares, labels, found.shares), caption)
-    table = Table(
-        found.shares, "shares.tsv", name=plot.name, links=[Link(f"causes{suffix}", "population")], key=_SHARES_KEY
-    )
-    sections: dict[str, list[Block]] = {"Did the cells change?": [answers[0], plot, table]}
+    page.plot(f"shares{suffix}", caption, plots.shares_by_group, shares, labels, found.shares["called"], composition.of)
+    links = [Link(causes, "population")]
+    page.add(Table(found.shares, "shares.tsv", name=f"shares{suffix}", links=links, key=_SHARES_KEY))
+
     if found.obstacle:
-        return sections | {"Why do genes differ?": [Caution(f"{answers[1][:-1]}: {found.obstacle}.")]}
-
-    genes, name = found.genes, f"causes{suffix}"
+        page.section("Why do genes differ?", Caution(f"{answers[1][:-1]}: {found.obstacle}."))
+        return page
+    page.section("Why do genes differ?", answers[1])
+    caption = "Composition explains the genes along the dashed line. Those far from it changed inside the cells."
+    page.plot(causes, caption, plots.cause_map, found.genes, table=causes)
     tally = pd.DataFrame({"genes": found.summary()["causes"], "meaning": _MEANINGS}).rename_axis("cause")
-    shown = genes[genes["cause"] != ""].sort_values("regulation_q", kind="stable")
-    shown = shown.rename(columns={"observed": "log2_fold"}).drop(columns="likely_unchanged")
-    caption = "Composition explains the genes along the dotted line. Those far from it changed inside the cells."
-    sections["Why do genes differ?"] = [
-        answers[1],
-        Plot(name, partial(plots.cause_map, genes), caption, table=name),
-        Table(tally, links=[Link(name, "cause")]),
-        *[Table(shown, chart=chart(shown), name=name, key=_CAUSES_KEY)] * bool(len(shown)),
-    ]
+    page.add(Table(tally, links=[Link(causes, "cause")]))
+    if len(shown := found.genes[found.genes["cause"] != ""].sort_values("regulation_q", kind="stable")):
+        shown = shown.rename(columns={"observed": "log2_fold"}).drop(columns="likely_unchanged")
+        page.add(Table(shown, chart=chart(shown), name=causes, key=_CAUSES_KEY))
 
-    called, name = found.within[found.within["called"]].drop(columns="called"), f"within{suffix}"
+    page.section("In which population?", answers[2])
+    if (called := found.within[found.within["called"]].drop(columns="called")).empty:
+        return page
     placed = called["population"][called["population"].isin(shares.columns)]
     best = placed[~placed.index.duplicated(keep=False)]
     in_turn = np.argsort(best.groupby(best).cumcount().to_numpy(), kind="stable")  # each population's best first
-    pairs = list(best.iloc[in_turn[:_PLOTTED_GENES]].items())
-    draw = partial(plots.genes_against_shares, prepared.values, shares, labels, pairs)
-    caption = "The surest changes in one population. The groups draw apart as that population's share grows."
+    if pairs := list(best.iloc[in_turn[:_PLOTTED_GENES]].items()):
+        caption = "The surest changes in one population. The groups draw apart as that population's share grows."
+        page.plot(within, caption, plots.genes_against_shares, prepared.values, shares, labels, pairs, table=within)
     rising = called["log2_fold"] > 0
     tally = pd.DataFrame({"up": rising, "down": ~rising}).groupby(called["population"].to_numpy()).sum()
-    details: list[Block] = [
-        *[Plot(name, draw, caption, table=name)] * bool(pairs),
-        Table(tally.rename_axis("population"), links=[Link(name, "population")]),
+    page.add(
+        Table(tally.rename_axis("population"), links=[Link(within, "population")]),
         "Choose a row to see the gene against a population's share in each group. A population that is not named "
         "may have changed too. A gene that changed alike in all of them often has its population unclear.",
-        Table(called, "within.tsv", chart(called), name=name, key=_WITHIN_KEY),
-    ]
-    return sections | {"In which population?": [answers[2], *details * bool(len(called))]}
-
-
-def _methods(mixed: MixedComparison, fdr: float) -> str:
-    text = (
-        f"The shares of {counted(mixed.composition.shares.shape[1], 'population')} were compared by a linear model of "
-        "their logits, with heteroscedasticity-consistent errors and Benjamini-Hochberg adjustment."
+        Table(called, "within.tsv", chart(called), name=within, key=_WITHIN_KEY),
     )
-    if all(each.obstacle for each in mixed.contrasts.values()):
-        return text
-    return (
-        text
-        + (
-            " Each gene was modelled as a mixture of the populations' levels, with noise correlated between samples. "
-            "No change was weighed against changes in one, several or all populations, under priors learned from all "
-            f"genes (empirical Bayes), and calls were made at a posterior false sign rate of {fdr:g}. A change of the "
-            "whole gene was placed only in populations in which the gene is enriched."
-        )
-        + " The genes from which the shares were estimated were left out." * bool(mixed.composition.estimated_from)
-    )
+    return page
