@@ -75,6 +75,12 @@ class Targets:
         piece = np.where(positions < ends[latest], latest, farthest[latest])
         return np.where((latest >= 0) & (positions < ends[piece]), loci[piece], -1)
 
+    def holds(self, loci: Integers, positions: Integers) -> Flags:
+        """Whether each position lies in the locus with that number, whatever others overlap it."""
+        offsets, keys = self.piece_loci * STRIDE, loci * STRIDE + positions
+        starts, ends = union(offsets + self.starts, offsets + self.ends)
+        return np.searchsorted(starts, keys, "right") > np.searchsorted(ends, keys, "right")
+
     @cached_property
     def _by_start(self) -> tuple[Integers, ...]:
         """The pieces' starts, ends and loci; and of the pieces up to each, the one that ends last."""

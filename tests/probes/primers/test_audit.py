@@ -35,6 +35,16 @@ def test_products_are_those_of_brute_force(family):
                 assert any(o[0] == chrom and abs(o[1] - start) <= 2 and abs(o[2] - end) <= 2 for o in others)
 
 
+def test_a_product_belongs_to_its_own_target_where_targets_overlap(tmp_path):
+    text = random_bases(np.random.default_rng(2), 2000)
+    rows = [("gene", 100, 900), ("antisense", 300, 700), ("apart", 1200, 1900)]
+    targets = pd.DataFrame(rows, columns=["locus", "start", "end"]).assign(chrom="c")
+    pairs = targets[["locus"]].assign(forward=text[400:422], reverse=reverse_complement(text[500:522]))
+    found = wherefrom.primers(targets, write_fasta(tmp_path / "genome.fa", {"c": text}), audit=pairs).audit
+    assert found["verdict"].tolist() == ["specific", "specific", "other locus"]
+    assert found["locus"].tolist() == ["gene", "antisense", "antisense"]
+
+
 def test_each_verdict(tmp_path, monkeypatch):
     monkeypatch.setattr(audit, "AUDITED_SITES", 10)
     rng = np.random.default_rng(1)

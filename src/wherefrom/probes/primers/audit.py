@@ -57,13 +57,17 @@ def audit_tables(
     (distance, starts, ends, left, right), counts = found["products"].T, found["count"]
     number = np.repeat(np.arange(len(given)), counts.clip(max=LISTED_PRODUCTS))
     listed = places(genome, layout, starts, ends)
+    meant = pd.Index(layout.loci["locus"] if layout else []).get_indexer(given["locus"])
+    if layout:  # where targets overlap, a product goes by the one that it is meant for
+        at_home = layout.targets.holds(meant[number], (starts + ends) // 2)
+        listed["locus"] = np.where(at_home, layout.names(meant[number]), listed["locus"])
     listed.insert(0, "pair", given["pair"].to_numpy(object)[number])
     listed = listed.assign(length=listed["end"] - listed["start"], left=ROLES[left], right=ROLES[right])
     listed["distance"] = distance
     best = listed.set_axis(number).groupby(level=0).head(1).reindex(range(len(given)))
     best = best[["locus", "chrom", "start", "end", "length", "distance"]].fillna({"locus": "", "chrom": ""})
 
-    misplaced = given["locus"].isin(layout.loci["locus"] if layout else []) & (best["locus"] != given["locus"])
+    misplaced = (meant >= 0) & (best["locus"] != given["locus"])
     paired = np.bincount(number, left != right, len(given)) > 0
     tests = [counts > 1, ~found["complete"], ~paired, misplaced]
     verdict = np.select(tests, ["not specific", "undecided", "no product", "other locus"], "specific")
