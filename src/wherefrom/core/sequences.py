@@ -62,12 +62,9 @@ def join_codes(sequences: Sequence[Codes], gap: int) -> tuple[Codes, NDArray[np.
 
 def pack(sequences: Sequence[str], length: int) -> Words:
     """One word for each sequence of `length` bases (at most 32, all ACGT), its first base in the highest used bits."""
-    return pack_codes(encode("".join(sequences)).reshape(len(sequences), length))
-
-
-def pack_codes(rows: Codes) -> Words:
-    words = np.zeros(len(rows), np.uint64)
-    for column in rows.T:
+    codes = encode("".join(sequences)).reshape(len(sequences), length)
+    words = np.zeros(len(sequences), np.uint64)
+    for column in codes.T:
         words = words << np.uint64(2) | column
     return words
 

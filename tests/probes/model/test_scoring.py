@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import wherefrom
 from tests.probes.model import reference
 from wherefrom.api.models import DEFAULT_MODEL, load_model, save_model
+from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import decode, pack, reverse_complement
 from wherefrom.probes.design.paralogs import closest_shares
 from wherefrom.probes.model.duplexes import Duplexes, parse_duplexes
@@ -66,6 +67,12 @@ def test_the_closest_site_in_a_transcript_has_no_unknown_base():
     transcripts = PROBE, f"N{PROBE}N{PROBE[1:]}", f"{PROBE[:12]}N{PROBE[13:]}", "ACGT", "", "T" * 40
     assert [closest_shares(pack([PROBE], 25), 25, text, DEFAULT)[0] > 0.9 for text in transcripts[:2]] == [True, True]
     assert not any(closest_shares(pack([PROBE], 25), 25, text, DEFAULT)[0] for text in transcripts[2:])
+
+
+@pytest.mark.parametrize("length", [4, 33])
+def test_a_length_that_the_tables_do_not_cover_is_refused(length):
+    with pytest.raises(OptionError, match="18 to 32"):
+        DEFAULT.perfect(np.zeros(1, np.uint64), length)
 
 
 def test_a_gap_scores_the_same_anywhere_in_its_run():

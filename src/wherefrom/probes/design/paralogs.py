@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wherefrom.core.sequences import UNKNOWN, Words, encode, pack, pack_codes, reverse_complement
+from wherefrom.core.sequences import UNKNOWN, Codes, Words, encode, pack, reverse_complement
 from wherefrom.core.types import Floats
 from wherefrom.probes.model.duplexes import Duplexes
 from wherefrom.probes.model.hybridisation import HybridisationModel
+from wherefrom.probes.model.weights import LONGEST
 from wherefrom.probes.search.align_kernels import find_closest
 
 MOST_MISMATCHES = 6  # beyond this, a site is no closer than unrelated sequence comes
@@ -77,12 +78,20 @@ def _leaked_levels(
 
 def closest_shares(probes: Words, length: int, transcript: str, model: HybridisationModel) -> Floats:
     """Each probe's affinity for its closest site in a transcript, however distant, over that for its own target."""
-    codes, shares = np.pad(encode(transcript), (0, length), constant_values=UNKNOWN), np.zeros(len(probes))
-    windows = np.lib.stride_tricks.sliding_window_view(codes, length)
-    if len(tiles := pack_codes(windows)[windows.max(axis=1) < UNKNOWN]):
+    tiles, shares = _known_tiles(encode(transcript), length), np.zeros(len(probes))
+    if len(tiles):
         closest = np.empty(len(probes), np.int64)
         find_closest(probes, tiles, closest)
         near = closest >> 32 <= MOST_MISMATCHES
         duplexes = Duplexes.of_length(probes[near], tiles[closest[near] & 0xFFFFFFFF], length)
         shares[near] = np.divide(*model.affinity_and_perfect(duplexes))
     return shares
+
+
+def _known_tiles(codes: Codes, length: int) -> Words:
+    """Every window that has no unknown base. Each step doubles the bases in a word."""
+    words = np.append(codes & 3, np.zeros(LONGEST, np.uint8)).astype(np.uint64)
+    for width in (1, 2, 4, 8, 16):
+        words = words[:-width] << np.uint64(2 * width) | words[width:]
+    unknown = np.append(0, np.cumsum(codes >= UNKNOWN))
+    return words[np.flatnonzero(unknown[length:] == unknown[:-length])] >> np.uint64(2 * (LONGEST - length))

@@ -11,7 +11,7 @@ from wherefrom.core.errors import OptionError
 from wherefrom.core.sequences import EACH_BASE, Words, differing, pack
 from wherefrom.core.types import Flags, Floats, Integers
 from wherefrom.probes.model.hybridisation import HybridisationModel
-from wherefrom.probes.model.weights import LONGEST, SHORTEST
+from wherefrom.probes.model.weights import check_length
 from wherefrom.probes.search.seeds import Tolerance
 
 # The paper's rules.
@@ -47,8 +47,7 @@ class ProbeRules:
     max_ratio: float = 0.5
 
     def __post_init__(self) -> None:
-        if not SHORTEST <= self.length <= LONGEST:
-            raise OptionError(f"Probes must be {SHORTEST} to {LONGEST} bases long, not {self.length}.")
+        check_length(self.length)
         if not 1 <= self.step <= self.reach // (FEWEST_PROBES - 1):
             raise OptionError(f"The step must be 1 to {self.reach // 2}, so that three probes fit in {WINDOW} bases.")
         if not 0 <= self.max_ratio <= 1:

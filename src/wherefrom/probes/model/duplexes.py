@@ -110,12 +110,13 @@ def parse_duplexes(probes: Sequence[str], targets: Sequence[str], lines: Any = N
     words = _words(probe_codes, lengths), _words(site_codes, lengths)
     duplexes = Duplexes(*words, lengths.astype(np.int8), gaps, extras)
 
-    backwards = reverse_complement_words(duplexes.sites, lengths)
-    complement = ~np.uint64(0) >> (2 * (LONGEST - lengths)).astype(np.uint64)
-    other_ways = duplexes.sites ^ complement, backwards, backwards ^ complement
-    closest = np.min([_mismatches(duplexes.probes, site) for site in other_ways], axis=0)
+    misread = duplexes.mismatches > lengths // 3
+    far = duplexes[misread]
+    backwards = reverse_complement_words(far.sites, lengths[misread])
+    complement = ~np.uint64(0) >> (2 * (LONGEST - far.lengths)).astype(np.uint64)
+    other_ways = far.sites ^ complement, backwards, backwards ^ complement
     # 2 of 18 bases or 4 of 25: one unrelated pair in ten million comes that close.
-    misread = (duplexes.mismatches > lengths // 3) & (closest <= (lengths - 12) // 3)
+    misread[misread] = np.min([_mismatches(far.probes, site) for site in other_ways], axis=0) <= (far.lengths - 12) // 3
     refuse(misread, "the target is the probe's complement or reverse. Write it as its perfect probe would read")
     return duplexes
 

@@ -9,7 +9,7 @@ from wherefrom.core.sequences import Words
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Floats
 from wherefrom.probes.model.duplexes import Duplexes
-from wherefrom.probes.model.weights import FRAME, LONGEST, SHAPES, UNITS, Weights, table
+from wherefrom.probes.model.weights import FRAME, LONGEST, SHAPES, UNITS, Weights, check_length, table
 
 # An additive model can sum to less than nothing.
 LEAST_SHARE = 0.01
@@ -108,6 +108,7 @@ class HybridisationModel:
         """Two rows: each probe's perfect-match affinity, and how much less than usual an edit costs it."""
         from wherefrom.probes.model.affinity_kernels import hairpins, table_sums
 
+        check_length(length)
         tables = {name: table(self.weights, name) for name in SHAPES}
         scores = np.zeros((2, len(words)), np.float32)
         for rows in blocks(len(words), _CACHED_PROBES):

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wherefrom.core.errors import OptionError
+
 Weights = NDArray[np.float32]
 
 SHORTEST, FRAME, LONGEST = 18, 25, 32
@@ -54,6 +56,11 @@ REGION_PAIRS = FIRST_EDIT * REGIONS // FRAME * REGIONS + SECOND_EDIT * REGIONS /
 _ends = np.cumsum([math.prod(shape) for shape in SHAPES.values()]).tolist()
 STARTS = dict(zip(SHAPES, [0, *_ends[:-1]], strict=True))
 SIZE = _ends[-1]
+
+
+def check_length(length: int) -> None:
+    if not SHORTEST <= length <= LONGEST:
+        raise OptionError(f"Probes must be {SHORTEST} to {LONGEST} bases long, not {length}.")
 
 
 def table(weights: Weights, name: str) -> Weights:
