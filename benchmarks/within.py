@@ -11,7 +11,7 @@ from installed import has_r_packages
 from timing import Timing, benchmark, parser, print_header, time_process
 
 import wherefrom
-from wherefrom.simulate.blood import simulate_blood
+from wherefrom.simulate.comparisons import simulate_blood
 
 PEER_GENES = 200
 TCA = """

@@ -9,8 +9,7 @@ import pytest
 import wherefrom
 from tests.report.browsing import column, open_report, search, use_report
 from wherefrom.core.sequences import decode
-from wherefrom.simulate.blood import simulate_blood
-from wherefrom.simulate.comparisons import simulate_titration
+from wherefrom.simulate.comparisons import simulate_blood, simulate_titration
 from wherefrom.simulate.repeats import simulate_repeats
 from wherefrom.simulate.testis import simulate_testis
 from wherefrom.simulate.training import simulate_training

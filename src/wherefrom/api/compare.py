@@ -166,7 +166,7 @@ def compare(
         >>> result = wherefrom.compare(study.expression, study.samples, design="~ batch + group", scale="log2")
         >>> result.summary["test"], list(result.differential.columns[:5])
         ('group B vs A', ['log2_fold', 't', 'p', 'q', 'called'])
-        >>> from wherefrom.simulate.blood import simulate_blood
+        >>> from wherefrom.simulate.comparisons import simulate_blood
         >>> blood = simulate_blood(genes=500)
         >>> result = wherefrom.compare(blood.counts, blood.samples, composition=blood.cells)
         >>> bool(result.shares.loc["Neutrophils", "called"]), list(result.within.columns[:2])

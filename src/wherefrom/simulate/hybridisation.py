@@ -77,7 +77,7 @@ def simulate_hybridisation(
     rows = [(f"{group}{number + 1}", group) for group in expressed for number in range(replicates)]
     samples = pd.DataFrame(rows, columns=["sample", "group"])
     names = list(dict.fromkeys(locus for group in expressed.values() for locus in group))
-    is_on = np.array([[locus in expressed[group] for group in samples["group"]] for locus in names])
+    is_on = np.array([[locus in expressed[group] for locus in names] for group in samples["group"]]).T
     levels = is_on * rng.lognormal(6.5, 0.5, (len(names), 1)) * rng.lognormal(0, 0.2, is_on.shape)
 
     designed, signal = (order["role"] == "design").to_numpy(), np.zeros((len(order), len(samples)))

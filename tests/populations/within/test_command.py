@@ -6,7 +6,7 @@ import pytest
 
 import wherefrom
 from wherefrom.simulate.annotation import simulate_annotation
-from wherefrom.simulate.blood import simulate_blood
+from wherefrom.simulate.comparisons import simulate_blood
 
 CONTRAST = ("group", "patient", "control")
 REGULATED = ["regulation", "both"]

@@ -67,6 +67,12 @@ def test_antigenomic_probes_span_gc_and_have_no_site(array, tmp_path):
     assert set(wherefrom.offtargets(tmp_path / "probes.fa", folder.parent / "genome.fa").sites["probe"]) == {"planted"}
 
 
+def test_an_array_can_be_simulated_with_nothing_expressed(array):
+    design, _, genome = array
+    scans = simulate_hybridisation(design.order, design.loci, genome, load_model(), {"a": [], "b": []}, replicates=2)
+    assert scans.expression.shape == (0, 4) and len(scans.images) == 4
+
+
 def test_a_designed_array_gets_detection_calls_from_its_background_probes(array, tmp_path):
     design, folder, genome = array
     expressed = design.loci["locus"][::COPIES].tolist()

@@ -13,7 +13,7 @@ from wherefrom.api.models import load_model
 from wherefrom.core.tsv import write_tsv
 from wherefrom.simulate.annotation import simulate_annotation
 from wherefrom.simulate.arrays import simulate_arrays
-from wherefrom.simulate.blood import simulate_blood
+from wherefrom.simulate.comparisons import simulate_blood
 from wherefrom.simulate.courses import simulate_skin
 from wherefrom.simulate.hybridisation import simulate_hybridisation
 from wherefrom.simulate.repeats import simulate_repeats
