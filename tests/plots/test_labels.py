@@ -8,7 +8,7 @@ import wherefrom
 from wherefrom.plots import assign
 from wherefrom.plots.labels import divide, shorten
 from wherefrom.plots.style import as_png, draw
-from wherefrom.simulate.blood import simulate_blood
+from wherefrom.simulate.comparisons import simulate_blood
 
 
 def test_names_that_differ_at_either_end_stay_distinct():
