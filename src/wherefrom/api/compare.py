@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -42,14 +43,14 @@ class CompareResult(Result):
     differential: pd.DataFrame
     contrasts: Mapping[str, pd.DataFrame]
     samples: pd.DataFrame
-    loci: pd.DataFrame | None
-    families: pd.DataFrame | None
-    overlap: Overlap | None
     comparison: Comparison
-    named_loci: Sequence[str]
-    shares: pd.DataFrame | None
-    within: pd.DataFrame | None
-    mixed: MixedComparison | None
+    loci: pd.DataFrame | None = None
+    families: pd.DataFrame | None = None
+    overlap: Overlap | None = None
+    named_loci: Sequence[str] = ()
+    shares: pd.DataFrame | None = None
+    within: pd.DataFrame | None = None
+    mixed: MixedComparison | None = None
 
     @property
     def answer(self) -> str:
@@ -190,29 +191,19 @@ def compare(
     if array := known.array:
         leaked = partial(array.leaked_signal, load_model(), summary_method(expression))
         comparison = replace(comparison, tables=without_artefacts(comparison, array.controls, leaked))
-    summary, tables, mixed = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables, None
+    summary, tables = comparison.summary() | {"scale": data.scale, "rows": known.row}, comparison.tables
+    more: dict[str, Any] = {"samples": sheet.loc[model.variables.index].rename_axis("sample")}
     if cells is not None:
         mixed = MixedComparison(comparison.prepared.values, cells, list(two_sided(comparison)), thresholds)
         tables = {name: mixed.with_causes(name, table) for name, table in tables.items()}
-        summary["composition"] = mixed.summary()
+        summary["composition"], changes = mixed.summary(), known.described(mixed.table("within"), symbols_only=True)
+        more |= {"mixed": mixed, "shares": mixed.table("shares"), "within": changes}
     tables = {name: known.described(table) for name, table in tables.items()}
-    differential, loci, families, overlap = tables.pop(hypotheses[0].name), None, None, None
+    differential = tables.pop(hypotheses[0].name)
     if known.loci is not None:
         loci, families, overlap, tallies = locus_tests(differential, known.loci, known.regions, fdr)
         summary |= tallies
+        more |= {"loci": loci, "families": families, "overlap": overlap, "named_loci": known.named}
         if untested := [name for name in known.named if name not in loci.index]:
             note(f"The heat map lacks {listing(untested)}, for want of values to test.")
-    return CompareResult(
-        summary=summary,
-        differential=differential,
-        contrasts=tables,
-        samples=sheet.loc[model.variables.index].rename_axis("sample"),
-        loci=loci,
-        families=families,
-        overlap=overlap,
-        comparison=comparison,
-        named_loci=known.named,
-        shares=mixed.table("shares") if mixed else None,
-        within=known.described(mixed.table("within"), symbols_only=True) if mixed else None,
-        mixed=mixed,
-    )
+    return CompareResult(summary=summary, differential=differential, contrasts=tables, comparison=comparison, **more)

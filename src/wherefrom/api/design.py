@@ -144,10 +144,8 @@ def design(
         own_controls, shown = read_controls(controls), as_list(show)
         reference, layout = load_targets(targets, genome, outside, workers.folder)
         _check_loci(layout, strand, shown)
-        bases, settings = (
-            reference.genome.size,
-            {"length": length, "step": step, "strand": strand, "max_ratio": max_ratio},
-        )
+        settings = {"length": length, "step": step, "strand": strand, "max_ratio": max_ratio}
+        bases = reference.genome.size
         tiles = batch or min(max(bases // _GENOME_BASES_PER_TILE, _SMALLEST_BATCH), _LARGEST_BATCH)
         task = partial(design_batch, rules, layout.targets)
         job = digest(rules.model.fingerprint, settings, *astuple(layout.targets))

@@ -1,4 +1,4 @@
-"""What each sample is made of."""
+"""What each sample is made of, and what each population expresses."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,3 +29,13 @@ class Composition:
         """With the cells that were not measured as one more population."""
         total = 1.0 if self.total is None else self.total.clip(upper=1)
         return replace(self, shares=self.shares.mul(total, axis=0).assign(**{name: 1 - total}), total=None)
+
+
+@dataclass(frozen=True)
+class PopulationReference:
+    profiles: pd.DataFrame  # genes × populations: mean linear expression
+    errors: pd.DataFrame  # the standard errors of those means; zero where they are not known
+    source: str
+    annotation: pd.DataFrame  # other names of the genes
+    members: pd.Series | None = None  # the cells or samples behind each profile
+    rna_content: dict[str, float] | None = None  # RNA per cell, where a counted study gave the profiles

@@ -125,16 +125,13 @@ class RowAnnotation:
         known = None if source is None else load_annotation(source)
         self.loci = known.loci() if known and (needs_loci or not known.only_names_genes) else None
         self.array = DesignedArray(design, self.loci, genome) if design and self.loci is not None else None
-        self.regions, self.named, self.row = None if regions is None else read_regions(regions), named, "gene"
-        self.columns = data.annotation.loc[:, ~data.annotation.columns.duplicated()].drop(
-            columns=_OURS, errors="ignore"
-        )
+        self.regions = None if regions is None else read_regions(regions)
+        self.named = resolve_names(named, self.loci.index, "locus") if named and self.loci is not None else []
+        self.row, own = "gene", data.annotation
+        self.columns = own.loc[:, ~own.columns.duplicated()].drop(columns=_OURS, errors="ignore")
         if known and self.loci is not None:
             self.row, noun = ("locus", "feature") if outputs_of("loci", source) else ("probeset", "probeset")
-            self.named, places = (
-                resolve_names(named, self.loci.index, "locus") if named else (),
-                known.probesets()["locus"],
-            )
+            places = known.probesets()["locus"]
             self.columns["locus"] = locus = _by_row(places[places.isin(self.loci.index)], measured, noun)
             if len(unplaced := measured[locus == ""].drop(self.array.controls if self.array else [], errors="ignore")):
                 note(f"The annotation has no locus for {counted(len(unplaced), noun)}: {listing(unplaced, 3)}.")

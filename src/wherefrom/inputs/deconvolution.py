@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.composition import PopulationReference
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression, Scale
 from wherefrom.core.gene_sets import Catalogue
-from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.samples import match_names
 from wherefrom.enrichment.identifiers import loose_key, match_ids

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.composition import PopulationReference
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import infer_scale
 from wherefrom.core.findings import Outputs, find_outputs
-from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.samples import natural_order
 from wherefrom.core.types import Floats

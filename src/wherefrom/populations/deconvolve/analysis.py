@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.composition import PopulationReference
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.reference import PopulationReference
 from wherefrom.core.types import Floats
 from wherefrom.populations.deconvolve import diagnosis, intervals
 from wherefrom.populations.deconvolve.counted import calibrate, left_out

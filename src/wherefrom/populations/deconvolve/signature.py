@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from wherefrom.core.composition import PopulationReference
 from wherefrom.core.errors import InputError
-from wherefrom.core.reference import PopulationReference
 from wherefrom.core.run import note
 from wherefrom.core.types import Floats, Integers
 
