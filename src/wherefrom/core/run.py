@@ -7,16 +7,17 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, SupportsInt, TypeVar
 
 import numpy as np
 
+from wherefrom.core.errors import counted, listing
 from wherefrom.core.options import checked
 from wherefrom.core.threads import using_threads
 from wherefrom.core.version import VERSION
@@ -113,6 +114,13 @@ def caution(*texts: str) -> None:
         note(text)
         if text not in (cautions := current_run().cautions):
             cautions.append(text)
+
+
+def note_left_out(dropped: Collection[object] | SupportsInt, noun: str, reason: str) -> None:
+    """'Left out 2 samples with no time: a and b.', if there are any. Give their names, or only their number."""
+    count, named = (len(dropped), f": {listing(dropped)}") if isinstance(dropped, Collection) else (int(dropped), "")
+    if count:
+        note(f"Left out {counted(count, noun)} {reason}{named}.")
 
 
 def left_out(genes: Iterable[object], reason: str) -> None:

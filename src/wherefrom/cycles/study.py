@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.expression import Expression, Scale, size_factors
-from wherefrom.core.run import left_out, note
+from wherefrom.core.run import left_out, note, note_left_out
 from wherefrom.core.types import Flags, Floats
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import TimeDesign, indicators
@@ -58,9 +58,8 @@ class TimeCourse:
         for reason, passes in filters.items():
             if len(dropped := self.genes[keep & ~passes]) == keep.sum():
                 raise InputError(f"Nothing is left to test after leaving out {counted(len(dropped), 'gene')} {reason}.")
-            if len(dropped):
-                note(f"Left out {counted(len(dropped), 'gene')} {reason}.")
-                left_out(dropped, reason.removeprefix("with "))
+            note_left_out(len(dropped), "gene", reason)
+            left_out(dropped, reason.removeprefix("with "))
             keep &= passes
         return self.take(keep)
 

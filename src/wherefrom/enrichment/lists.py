@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.gene_sets import Catalogue
-from wherefrom.core.run import left_out, note
+from wherefrom.core.run import left_out, note, note_left_out
 from wherefrom.enrichment.identifiers import Matches, match_ids
 
 _TOP_GENES = 500
@@ -76,9 +76,8 @@ def _outside(listed: list[str], background: list[str], matches: Matches) -> set[
             f"{len(outside):,} of the {len(listed):,} listed ids ({listing(outside, 3)}) are not in the background "
             f"({listing(background, 3)}). The background must hold every gene tested, the listed ones included."
         )
-    if outside:
-        note(f"Left out {counted(len(outside), 'listed id')} not in the background: {listing(outside, 3)}.")
-        left_out(outside, "not in the background")
+    note_left_out(outside, "listed id", "not in the background")
+    left_out(outside, "not in the background")
     rest = set(background) - set(listed)
     covered = sum(name in matches.mapped or name in matches.known for name in rest)
     if len(matches.mapped.intersection(listed)) > len(listed) / 2 and covered < len(rest) / 5:

@@ -12,7 +12,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Expression, ExpressionSource, Scale, check_scale, infer_scale, sums_to_a_million
 from wherefrom.core.numbers import holds_numbers, is_number
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.core.samples import match_names, name_words, natural_order, shared_samples
 from wherefrom.formats.tables.expression import read_expression
 from wherefrom.formats.tables.gene_ids import tidy_genes
@@ -180,10 +180,9 @@ def _select(matrix: Matrix, samples: Sequence[str], listed_in: str, expected_ext
     if respelled := [name for name in kept if pairs[name] != name]:
         example = f"'{pairs[respelled[0]]}' is '{respelled[0]}'"
         note(f"Matched {counted(len(respelled), 'sample name')} spelled differently in the two tables ({example}).")
-    if absent:
-        note(f"Left out {counted(len(absent), 'sample')} of {listed_in} with no expression: {listing(absent)}.")
-    if len(extra := columns[~used & ~columns.isin(list(match_names(expected_extra, columns).values()))]):
-        note(f"Left out {counted(len(extra), 'column')} of {matrix.source} not in {listed_in}: {listing(extra)}.")
+    note_left_out(absent, "sample", f"of {listed_in} with no expression")
+    extra = columns[~used & ~columns.isin(list(match_names(expected_extra, columns).values()))]
+    note_left_out(extra, "column", f"of {matrix.source} not in {listed_in}")
     info = matrix.sample_info[~matrix.sample_info.index.duplicated()].reindex(theirs).set_axis(kept)
     values = matrix.values
     if theirs != list(columns):

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from wherefrom.core.errors import OptionError, listing
+from wherefrom.core.errors import OptionError
 from wherefrom.core.expression import ExpressionSource, log2_values
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.cycles.times import time_points
 from wherefrom.enrichment.lists import GeneLists
 from wherefrom.enrichment.timecourse import TimedExpression
@@ -46,8 +46,7 @@ def load_timed(
             note("The lists come from a time course, but its times are not known here. Give them with --samples.")
             turns_back = True
         return TimedExpression(values, None, tables, turns_back)
-    if (labels == "").any():
-        note(f"Left out the samples with no {labels.name}: {listing(labels.index[labels == ''])}.")
+    note_left_out(labels.index[labels == ""], "sample", f"with no {labels.name}")
     pooled = f", each the mean over every {sheet.roles['condition']}" if "condition" in sheet.roles else ""
     note(f"Took the times from the column {labels.name}{pooled}.")
     labels = labels[labels != ""]

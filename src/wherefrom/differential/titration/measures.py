@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, OptionError, counted, listing
+from wherefrom.core.errors import InputError, OptionError, listing
 from wherefrom.core.expression import Expression
-from wherefrom.core.run import caution, note
+from wherefrom.core.run import caution, note, note_left_out
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.types import Flags, Floats
 from wherefrom.differential.preparation import Normalization, Prepared, keep_genes, prepare
@@ -89,9 +89,8 @@ def _rna_labels(sheet: pd.DataFrame, column: str | None) -> pd.Series:
     rnas = labels[complete[0]]
     if not all(rnas.equals(labels[name]) for name in complete):
         raise InputError(f"The columns {listing(complete)} all hold A, B, C and D. Name the RNA's with --column.")
-    if len(other := rnas.index[~rnas.isin(RNAS)]):
-        note(f"Left out {counted(len(other), 'sample')} not labelled A, B, C or D: {listing(other)}.")
-    rnas = rnas.drop(other)
+    note_left_out(rnas.index[~rnas.isin(RNAS)], "sample", "not labelled A, B, C or D")
+    rnas = rnas[rnas.isin(RNAS)]
     sizes = rnas.value_counts()
     if single := [rna for rna in RNAS if sizes[rna] == 1]:
         by_fold = " Differential probesets are chosen by fold change alone." if single[:2] == ["A", "B"] else ""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.core.types import Floats
 from wherefrom.enrichment.identifiers import locate
 from wherefrom.enrichment.regulators.regulons import Regulons
@@ -170,11 +170,9 @@ def screen_factors(factors: pd.DataFrame, links: pd.DataFrame, profiles: Profile
         # With one sample a time there is no measure of noise, and the size of the change must do.
         real |= (q <= SIGN_FDR) | (len(times) == means.shape[1])
     status = np.select([change.isna(), (change >= SMALLEST_CHANGE) & real], ["not measured", "kept"], "does not vary")
-    if len(flat := factors.index[status == "does not vary"]):
-        note(f"Left out {counted(len(flat), 'factor')} whose expression does not vary: {listing(flat)}.")
-    if len(absent := factors.index[status == "not measured"]):
-        reason = "not in the expression table (--mapping can link names to its ids)"
-        note(f"Left out {counted(len(absent), 'factor')} {reason}: {listing(absent)}.")
+    note_left_out(factors.index[status == "does not vary"], "factor", "whose expression does not vary")
+    reason = "not in the expression table (--mapping can link names to its ids)"
+    note_left_out(factors.index[status == "not measured"], "factor", reason)
     return factors.assign(status=status, log2_range=change)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wherefrom.core.errors import InputError, counted
 from wherefrom.core.gene_sets import Catalogue, GeneSets
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 
 # All of GO comes to under a million ancestors, and a species' annotations to a few million pairs.
 MOST_ANCESTORS, MOST_PAIRS = 5_000_000, 200_000_000
@@ -32,8 +32,7 @@ def propagate(
         )
     if moved := int((known & ~used.isin(rows)[codes]).sum()):
         note(f"Moved {counted(moved, 'annotation')} from alternative or replaced ids to live terms.")
-    if unknown := int((~known).sum()):
-        note(f"Left out {counted(unknown, 'annotation')} to terms that are obsolete or not in the ontology.")
+    note_left_out((~known).sum(), "annotation", "to terms that are obsolete or not in the ontology")
     parents = [[rows[parent] for parent in listed if parent in rows] for listed in terms["parents"].tolist()]
     lineages = _lineages(parents, live.tolist())
     lengths = np.array([len(lineage) for lineage in lineages])

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from wherefrom.core.chips import NO_CELL, Layout, check_chip_size
-from wherefrom.core.errors import InputError, counted
-from wherefrom.core.run import note
+from wherefrom.core.errors import InputError
+from wherefrom.core.run import note_left_out
 from wherefrom.core.types import Integers
 from wherefrom.formats.affymetrix.binary import Cursor
 from wherefrom.formats.tables.text_columns import TextColumn
@@ -142,8 +142,7 @@ def _layout(
     perfect = complement.take(probe_base) == target_base | 32
     if not perfect.any():
         raise InputError("it describes no expression probesets")
-    if others:
-        note(f"Left out {counted(others, 'unit')} of the layout meant for something other than expression.")
+    note_left_out(others, "unit", "of the layout meant for something other than expression")
     index, key = x + columns * y, block << 32 | atom & 0xFFFFFFFF
     pm, mm = (kind[np.argsort(key[kind], kind="stable")] for kind in map(np.flatnonzero, (perfect, ~perfect)))
     partners, wanted, offered = np.full(len(pm), NO_CELL), key[pm], key[mm]

@@ -14,7 +14,7 @@ import pandas as pd
 
 from wherefrom.core.chips import NO_CELL, Layout, check_chip_size
 from wherefrom.core.errors import InputError, counted
-from wherefrom.core.run import note
+from wherefrom.core.run import note_left_out
 from wherefrom.core.threads import blocks
 from wherefrom.core.types import Integers
 from wherefrom.formats.tables.text_columns import TextColumn
@@ -154,10 +154,9 @@ def with_groups(layout: Layout, mps: LibraryFile, pgf: LibraryFile) -> Layout:
     found = {name: members for name, members in groups.items() if any(sizes[member] for member in members)}
     if not found:
         raise InputError("none of its probesets is in the PGF file; the two files are not for the same chip")
-    if missing := sum(map(len, lists)) - sum(map(len, groups.values())):
-        note(f"Left out {counted(missing, 'probeset')} that the MPS file lists and the PGF file lacks.")
-    if empty := len(groups) - len(found):
-        note(f"Left out {counted(empty, 'group')} of the MPS file without a perfect-match probe.")
+    missing = sum(map(len, lists)) - sum(map(len, groups.values()))
+    note_left_out(missing, "probeset", "that the MPS file lists and the PGF file lacks")
+    note_left_out(len(groups) - len(found), "group", "of the MPS file without a perfect-match probe")
     return layout.merged(found)
 
 

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.run import left_out, note
+from wherefrom.core.errors import InputError, listing
+from wherefrom.core.run import left_out, note, note_left_out
 from wherefrom.core.samples import name_key, natural_order, one_spelling, resolve_names
 from wherefrom.core.types import Flags, Floats
 from wherefrom.formats.genes.id_tables import INFINITE, LIST_COLUMNS, holds_ids, holds_scores
@@ -75,9 +75,8 @@ def lists_in(table: pd.DataFrame, *, ranked: bool, rank_by: str | None) -> dict[
         raise InputError(f"The column {split} of {name} makes {len(names):,} lists. The limit is {MOST_LISTS:,}.")
     if len(names) > 1:
         note(f"Split {name} into {len(names):,} lists: {listing(names)}.")
-    if unlisted := int((labels == "").sum()):
-        note(f"Left out {counted(unlisted, 'gene')} of {name} with no {split or 'direction'}.")
-        left_out(table.iloc[(labels == "").to_numpy(), 0], f"no {split or 'direction'}")
+    note_left_out((labels == "").sum(), "gene", f"of {name} with no {split or 'direction'}")
+    left_out(table.iloc[(labels == "").to_numpy(), 0], f"no {split or 'direction'}")
     lists, rows_of = {}, labels.groupby(labels.to_numpy()).indices
     for label in natural_order(names) if all(map(str.isdigit, names)) else names:
         rows = rows_of[label]
@@ -157,8 +156,7 @@ def _places(scores: pd.DataFrame, *, chosen: bool) -> Floats:
         _refuse_two_readings(str(scores.columns[0]), values[~np.isnan(values)], name, chosen)
     first, order = readings[int(np.argmax(levels))]
     note(f"Kept the order of {name}, which has the {first} first." if any(levels) else f"Ranked {name}, {first} first.")
-    if missing := int(np.isnan(order).sum()):
-        note(f"Left out {counted(missing, 'gene')} of {name} with no score.")
+    note_left_out(np.isnan(order).sum(), "gene", f"of {name} with no score")
     return np.asarray(order)
 
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted
+from wherefrom.core.errors import InputError
 from wherefrom.core.gene_sets import Catalogue
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.formats.files import PathLike, refusing, text_file
 from wherefrom.formats.genes.term_tables import IdFinder, top_lines
 from wherefrom.formats.tables.columns import find_column
@@ -125,8 +125,7 @@ def _annotations(table: pd.DataFrame, source: str, without_evidence: Sequence[st
         (table["evidence"].isin(codes & {"ND"}), "that say only that nothing is known (ND)"),
         (table["evidence"].isin(codes), "with excluded evidence codes"),
     ):
-        if dropped := int((unwanted & kept).sum()):
-            note(f"Left out {counted(dropped, 'annotation')} {reason}.")
+        note_left_out((unwanted & kept).sum(), "annotation", reason)
         kept &= ~unwanted
     table = table[kept]
     if table.empty:

@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, listing
 from wherefrom.core.numbers import is_gap, is_number
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.core.samples import name_key
 from wherefrom.formats.tables.columns import find_column, looks_numeric
 from wherefrom.formats.tables.table import MISSING, TableSource, read_headerless, read_table, source_of, with_source
@@ -67,8 +67,7 @@ def read_id_table(source: TableSource) -> pd.DataFrame:
     ids = table.iloc[:, 0]
     no_id = ids.isin(MISSING | _TOTALS)
     keep = ~(no_id | ids.str.startswith(("#", "```"))).to_numpy(dtype=bool)
-    if blank := int(no_id.sum()):
-        note(f"Left out {counted(blank, 'row')} of {name} with no gene id.")
+    note_left_out(no_id.sum(), "row", f"of {name} with no gene id")
     if table.shape[1] == 1 and (headings := _heading_rows(ids.tolist())):
         keep[:headings] = False
         note(f"Took {listing(ids.iloc[:headings], 3)} to be the heading of {name}.")

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import InputError, counted, listing
+from wherefrom.core.errors import InputError, listing
 from wherefrom.core.expression import Scale, check_scale, infer_scale
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.core.samples import name_key
 from wherefrom.core.types import Floats
 from wherefrom.formats.genomic.oligos import PROBESET_COLUMNS, tidy_sequences
@@ -47,8 +47,7 @@ def read_intensities(source: TableSource, scale: Scale | None) -> tuple[pd.DataF
     intensities = _arrays(table.drop(columns=[probeset, "probe", "target"]), label)
     if not (complete := intensities.notna().all(axis=1)).any():
         raise InputError(f"{label}: no probe has an intensity on every array.")
-    if not complete.all():
-        note(f"Left out {counted(int((~complete).sum()), 'probe')} with a missing intensity.")
+    note_left_out((~complete).sum(), "probe", "with a missing intensity")
     intensities = intensities[complete]
     scale = _scale(intensities.to_numpy(), scale, label)
     return probes[complete], np.exp2(intensities) if scale == "log2" else intensities, scale

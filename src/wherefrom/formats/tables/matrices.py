@@ -9,7 +9,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, counted, listing
 from wherefrom.core.expression import Scale
 from wherefrom.core.numbers import is_gap, is_number
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.core.samples import name_key, name_words
 from wherefrom.core.types import Flags
 from wherefrom.formats.tables.columns import are_row_numbers, looks_numeric, parse_numbers
@@ -53,8 +53,7 @@ def as_matrix(table: pd.DataFrame) -> Matrix:
             numeric[position] = dtype.kind in "fiu" or looks_numeric(table.iloc[:, position])
     if not numeric.any():
         raise InputError(f"{source} has no named column of numbers beside its first column.")
-    if unnamed := int((table.columns[1:] == "").sum()):
-        note(f"Left out {counted(unnamed, 'column')} of {source} with no name.")
+    note_left_out((table.columns[1:] == "").sum(), "column", f"of {source} with no name")
     table, notes = split_notes(table, numeric)
     ids = table.iloc[:, 0]
     # A gap among ids that are numbers makes floats of them all.

@@ -13,7 +13,7 @@ import pandas as pd
 
 from wherefrom.core import numbers
 from wherefrom.core.errors import InputError, counted
-from wherefrom.core.run import note
+from wherefrom.core.run import note, note_left_out
 from wherefrom.core.threads import thread_imap
 from wherefrom.core.tsv import as_typed
 from wherefrom.core.types import Flags
@@ -79,8 +79,7 @@ def with_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def without_rows(table: pd.DataFrame, unwanted: pd.Series | Flags, reason: str, noun: str = "row") -> pd.DataFrame:
-    if count := int(unwanted.sum()):
-        note(f"Left out {counted(count, noun)} of {source_of(table)} with {reason}.")
+    note_left_out(unwanted.sum(), noun, f"of {source_of(table)} with {reason}")
     return table[~unwanted]
 
 

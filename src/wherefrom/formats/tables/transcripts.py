@@ -6,7 +6,7 @@ import re
 import pandas as pd
 
 from wherefrom.core.errors import InputError, counted, listing
-from wherefrom.core.run import left_out, note
+from wherefrom.core.run import left_out, note, note_left_out
 from wherefrom.core.samples import name_key
 from wherefrom.formats.files import PathLike, plain_name
 from wherefrom.formats.genomic.gff import feature_attributes
@@ -55,9 +55,8 @@ def genes_of(transcripts: pd.Index, source: TableSource) -> tuple[pd.Series, pd.
     genes = spelled[exact].map(pairs.set_index("id")["gene"])
     if genes.isna().all():
         raise InputError(f"{source_of(table)} gives no gene for any of the transcripts.")
-    if genes.isna().any():
-        note(f"Left out {counted(int(genes.isna().sum()), 'transcript')} that {source_of(table)} gives no gene for.")
-        left_out(ids[genes.isna()], "a transcript of no known gene")
+    note_left_out(genes.isna().sum(), "transcript", f"that {source_of(table)} gives no gene for")
+    left_out(ids[genes.isna()], "a transcript of no known gene")
     note(f"Summed {counted(int(genes.notna().sum()), 'transcript')} into {counted(genes.nunique(), 'gene')}.")
     named = [other for other in headed if other != gene_column and re.match(_SYMBOL, headings[other])]
     symbols = table.iloc[:, named[:1]].set_axis(["symbol"][: len(named)], axis=1).set_axis(table.iloc[:, gene_column])
