@@ -152,7 +152,7 @@ def decoded(lines: bytes) -> str:
 
 def _encoding(lines: bytes) -> str:
     if lines.isascii():
-        return "utf_8"
+        return "ascii"
     from charset_normalizer import from_bytes
 
     # A table has too few words to judge by, so the first encoding that fits wins. A line of UTF-16 lacks a last byte.

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -135,8 +135,11 @@ def _blocks(file: TextSource) -> Iterator[tuple[TextColumn, Integers]]:
     """Lines and their numbers."""
     read = 0
     with file.open() as stream:
-        while text := stream.read(_BLOCK_CHARACTERS) + stream.readline():
-            lines = TextColumn.of_lines(text.encode())
+        # Plain ASCII is taken as it lies, since decoding it would add a fifth to the time.
+        source: Any = stream.buffer if stream.encoding == "ascii" else stream
+        while block := source.read(_BLOCK_CHARACTERS) + source.readline():
+            text = block.encode() if isinstance(block, str) else block
+            lines = TextColumn.of_lines(text if b"\n" in text else text.replace(b"\r", b"\n"))
             yield lines, np.arange(read + 1, read + 1 + len(lines))
             read += len(lines)
 
