@@ -135,4 +135,6 @@ def _only_file(folder: Path, *patterns: str) -> Path:
 
 def _rows(path: Path) -> pd.DataFrame:
     lines = text_file(path, MAX_MB, "A table").read().split("\n")
-    return pd.DataFrame([line.split("\t") for line in lines if line.strip()] or [[""]]).fillna("")
+    rows = [line.split("\t") for line in lines if line.strip()]
+    width = max(map(len, rows), default=1)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], columns=range(width))
