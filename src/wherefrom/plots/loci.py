@@ -7,14 +7,14 @@ from wherefrom.plots.labels import name_rows, shorten, with_legend
 from wherefrom.plots.marks import histogram, log_edges, stacked_rows
 from wherefrom.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, YELLOW, new_figure
 
-_STRUCTURES = {"complete": BLUE, "truncated": SKY, "solo LTR": ORANGE, "unresolved": GREY}
+_STRUCTURES = {"complete": BLUE, "truncated": SKY, "solo_LTR": ORANGE, "unresolved": GREY}
 _REGIONS = {"LTR": ORANGE, "U3": YELLOW, "R": INK, "U5": RED, "internal": GREY, "body": GREY}
 _REGIONS |= {"gag": BLUE, "pol": GREEN, "env": PURPLE, "other ORF": SKY}
 
 
 def family_sizes(families: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(7.5, 1.2 + 0.2 * len(families)))
-    stacked_rows(axes, families.rename(columns={"solo_LTR": "solo LTR"}), _STRUCTURES)
+    stacked_rows(axes, families, _STRUCTURES)
     name_rows(axes, families["family"], "family")
     axes.set_xlabel("Loci")
     axes.locator_params("x", integer=True)
@@ -23,7 +23,7 @@ def family_sizes(families: pd.DataFrame) -> Figure:
 
 def locus_lengths(loci: pd.DataFrame) -> Figure:
     figure, axes = new_figure(size=(7.5, 2.8))
-    histogram(axes, loci["bases"], log_edges(loci["bases"]), loci["structure"].str.replace("_", " "), _STRUCTURES)
+    histogram(axes, loci["bases"], log_edges(loci["bases"]), loci["structure"], _STRUCTURES)
     axes.set(xscale="log", xlabel="Bases in the locus, without nested insertions", ylabel="Loci, stacked")
     return with_legend(figure, above=True)
 
@@ -31,7 +31,7 @@ def locus_lengths(loci: pd.DataFrame) -> Figure:
 def locus_maps(loci: pd.DataFrame, exons: pd.DataFrame) -> Figure:
     """Each locus from its 5' end. `exons["locus"]` refers to the index of `loci`."""
     figure, axes = new_figure(size=(7.5, 1.3 + 0.24 * len(loci)))
-    parts = exons.join(loci[["start", "end", "strand"]].assign(row=range(len(loci))), "locus", "inner", rsuffix="_of")
+    parts = exons[exons["locus"].isin(loci.index)].join(loci.assign(row=range(len(loci))), "locus", rsuffix="_of")
     left = (parts["end_of"] - parts["end"]).where(parts["strand"] == "-", parts["start"] - parts["start_of"])
     kinds = [_kind(region) for region in parts["region"]]
     axes.hlines(range(len(loci)), 0, (loci["end"] - loci["start"]) / 1000, color=INK, linewidth=0.6, zorder=0)

@@ -49,12 +49,12 @@ def stacked_rows(axes: Any, table: pd.DataFrame, colours: Mapping[str, str]) -> 
             axes.barh(range(len(table)), table[name], left=ends[name] - table[name], color=colour, label=name)
 
 
-def histogram(axes: Any, values: pd.Series, edges: ArrayLike, kinds: Any = "", colours: Any = None) -> None:
+def histogram(axes: Any, values: pd.Series, edges: ArrayLike, kinds: Any = None, colours: Any = None) -> None:
     """Stacked by kind, if `kinds` gives each value's and `colours` each kind's."""
-    below, kinds = 0, np.broadcast_to(kinds, len(values))
+    below = 0
     for kind, colour in (colours or {"": BLUE}).items():
-        if (chosen := kinds == kind).any():
-            above = below + np.histogram(values[chosen], edges)[0]
+        if len(own := values[kinds == kind] if colours else values):
+            above = below + np.histogram(own, edges)[0]
             axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=kind)
             below = above
     axes.set_ylim(0, 1.05 * max(np.max(below), 1))
