@@ -128,6 +128,8 @@ def cycle(
         True
     """
     options = DetectionOptions(method, min_fold, fdr, p_cutoff)
+    if min_fold is not None and method != "phases":
+        raise OptionError("The minimum fold belongs to the phases method.")
     if cycle_length is not None and (method != "phases" or min_fold is not None):
         raise OptionError("The method and the minimum fold belong to an asynchronous period, not a cycle length.")
     data, sheet = load_study(expression, samples, scale=scale, transcripts=transcripts, layer=layer)

@@ -62,6 +62,9 @@ expression_options = several(
     click.option("--layer", metavar="NAME", help="Layer of an h5ad file to read, or raw.  [default: X]"),
 )
 merge_option = click.option("--merge", multiple=True, metavar="[NAME=]A,B", help="Populations to add up. Repeatable.")
+_figures_option = choice_option(
+    "--figures", ("pdf", "svg", "png"), default=(), multiple=True, help="Also save each figure in this format."
+)
 
 
 def with_common_options(command: click.Command) -> click.Command:
@@ -96,11 +99,7 @@ def analysis(declaration: Callable[[], None]) -> click.Command:
         click.echo(result.answer)
         click.echo(f"Results: {output}" if no_report else f"Report: {output / 'report.html'}")
 
-    command = click.command(name)(run)
-    choice_option("--figures", ("pdf", "svg", "png"), default=(), multiple=True, help="Also save figures as this.")(
-        command
-    )
-    return with_common_options(command)
+    return with_common_options(_figures_option(click.command(name)(run)))
 
 
 class _NoteHandler(logging.Handler):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wherefrom.core.errors import OptionError, listing
+from wherefrom.core.errors import listing
 from wherefrom.core.run import caution, note
 from wherefrom.core.types import Floats
 from wherefrom.cycles.design import PERIODS, TimeDesign, fill_gaps
@@ -33,10 +33,6 @@ class DetectionOptions:
     min_fold: float | None
     fdr: float
     p_cutoff: float | None
-
-    def __post_init__(self) -> None:
-        if self.min_fold is not None and self.method != "phases":
-            raise OptionError("The minimum fold belongs to the phases method.")
 
     def calls(self, p: pd.Series, q: pd.Series | None = None) -> pd.DataFrame:
         """By default not Storey's q: where genes move together, the share of null genes cannot be estimated safely."""
