@@ -135,3 +135,17 @@ def test_chromosome_names_match_only_when_unambiguous():
 def test_a_biomart_table_is_no_bed_file(tmp_path, header):
     (tmp_path / "mart.txt").write_text(f"{header}\nENSG01\t1\t101\t200\t-1\n")
     assert read_regions(tmp_path / "mart.txt").iloc[0, :5].tolist() == ["1", 100, 200, "-", "ENSG01"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","seqnames","start","end","width","strand","name"\n"1","chr1",101,200,100,"-","A"\n',
+        "seqnames\tstart\tend\twidth\tstrand\tname\n1\tchr1\t101\t200\t100\t-\tA\n",
+        "GeneID\tChr\tStart\tEnd\tStrand\nA\tchr1\t101\t200\t-\n",
+    ],
+    ids=["GRanges by write.csv", "GRanges by write.table", "SAF"],
+)
+def test_tables_that_count_from_one_keep_their_first_base(tmp_path, text):
+    (tmp_path / "regions.txt").write_text(text)
+    assert read_regions(tmp_path / "regions.txt").iloc[0, :5].tolist() == ["chr1", 100, 200, "-", "A"]

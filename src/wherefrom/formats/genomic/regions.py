@@ -20,7 +20,9 @@ MOST_LINES, LARGEST_MB = 20_000_000, 6_000
 
 _STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "−": "-", "-1": "-", ".": ".", "?": ".", "*": ".", "": "."}
 _BIOMART_CHROMS = ("chromosomescaffoldname", "chromosomename")
-_BIOMART_STARTS = ("genestartbp", "startposition")  # which count from 1
+# Tables with these headings count from 1.
+_BIOMART_STARTS = ("genestartbp", "startposition")
+_GRANGES, _SAF = ("seqnames", "start", "end", "width", "strand"), ("geneid", "chr", "start", "end", "strand")
 _HEADINGS = {
     "chrom": ("chrom", "chr", "chromosome", "seqnames", "seqname", "genoname", *_BIOMART_CHROMS),
     "start": ("start", "chromstart", "genostart", *_BIOMART_STARTS),
@@ -79,12 +81,13 @@ def frame_regions(frame: pd.DataFrame) -> pd.DataFrame:
         cells = frame[heading].tolist() if heading else [""] * len(frame)
         return ["" if pd.isna(cell) or cell == "." else str(cell) for cell in cells]
 
+    keys = tuple(key for key in map(name_key, frame.columns) if key)
     numbers = frame.index if "source" in frame.attrs else range(1, len(frame) + 1)
     places = zip(numbers, *map(texts, COLUMNS[:4]), strict=True)
-    first_base = int(name_key(find_column(frame, *_HEADINGS["start"])) in _BIOMART_STARTS)
+    first_base = int(keys[:5] in (_GRANGES, _SAF) or not set(keys).isdisjoint(_BIOMART_STARTS))
     rows = [_place(fields, first_base, number, source) for number, *fields in places]
-    by_locus = find_column(frame, "locus") is not None
-    names = texts("locus" if by_locus else "name")
+    by_locus = find_column(frame, "locus") is not None or keys[:5] == _SAF
+    names = texts("geneid" if keys[:5] == _SAF else "locus" if by_locus else "name")
     names = [name or "{}:{}-{}".format(*row) for name, row in zip(names, rows, strict=True)]
     table = pd.DataFrame(rows, columns=list(COLUMNS[:4])).assign(locus=names)
     return table.assign(**{label: texts(label) for label in COLUMNS[5:-1]}, line=0 if by_locus else table.index)

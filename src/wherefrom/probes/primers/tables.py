@@ -19,7 +19,7 @@ from wherefrom.probes.targets import NOT_IN_GENOME, TargetLayout, places
 ROLES = np.array(["forward", "reverse"], object)
 _REASONS = {
     Obstacle.TOO_SHORT: "no unbroken stretch is as long as an amplicon",
-    Obstacle.NO_PRIMERS: "no two primers meet the limits on melting temperature, GC and runs",
+    Obstacle.NO_PRIMERS: "no two primers meet the limits on melting temperature, GC, runs and unknown bases",
     Obstacle.TOO_MANY_SITES: f"its primers have over {MOST_SITES:,} sites",
     Obstacle.PARALOGS: "every pair also amplifies another place",
     Obstacle.STRUCTURE: "every pair that could be specific forms a hairpin or dimer",
