@@ -102,7 +102,8 @@ def test_a_folder_that_lost_a_file_says_so(designed, tmp_path):
     design, folder = designed
     moved = shutil.copytree(folder, tmp_path / "design")
     (moved / "run.json").rename(tmp_path / "run.json")
-    assert "has no run.json" in compare(design, moved, {}).cautions[0]
+    with pytest.raises(InputError, match=r"has no run\.json"):
+        compare(design, moved, {})
     (tmp_path / "run.json").rename(moved / "run.json")
     (moved / "controls.tsv").unlink()
     with pytest.raises(InputError, match=r"lost its controls\.tsv"):

@@ -118,9 +118,9 @@ class RowAnnotation:
         if source is None and needs_loci:
             raise OptionError(f"--{'locus' if named else 'regions'} needs --annotation, which gives the loci.")
         if design is None and isinstance(source, str | os.PathLike) and Path(source, "controls.tsv").is_file():
-            caution(
-                f"{source} looks like the folder of `design` but has no run.json, so it was read as plain tables. "
-                "Changes that a paralog or normalisation could explain are called too. Put its run.json back."
+            raise InputError(
+                f"{source} looks like the folder of `design` but has no run.json, without which a paralog's signal "
+                "would be called too. Put its run.json back."
             )
         known = None if source is None else load_annotation(source)
         self.loci = known.loci() if known and (needs_loci or not known.only_names_genes) else None
