@@ -90,7 +90,7 @@ def print_row(
     timings = command, with_report, library
     peak = max((timing.peak_mb for timing in timings if timing and timing.peak_mb), default=None)
     ratios = [_ratio(name, theirs, command) for name, theirs in peers.items()]
-    ratios += [_ratio(f"{name}, in a session", theirs, library) for name, theirs in session_peers.items()]
+    ratios += [_ratio(f"{name}, already running", theirs, library) for name, theirs in session_peers.items()]
     seconds = [f"{timing.seconds:.2f}" if timing else "" for timing in timings]
     print(f"| {' | '.join([job, *seconds, f'{peak:,.0f}' if peak else '', '; '.join(ratios)])} |", flush=True)
 
