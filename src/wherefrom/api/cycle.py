@@ -9,7 +9,7 @@ from wherefrom.core.errors import OptionError, counted, listing
 from wherefrom.core.expression import ExpressionSource, Scale
 from wherefrom.core.run import command
 from wherefrom.cycles.detection.analysis import DetectionOptions, analyse, caution_about, recall_table
-from wherefrom.cycles.rhythms import CHANGES
+from wherefrom.cycles.rhythms.cosinor import CHANGES
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.formats.tables.table import TableSource
 from wherefrom.inputs.expression import load_study

@@ -15,7 +15,7 @@ from wherefrom.core.samples import name_key, natural_order, one_spelling, resolv
 from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Flags
 from wherefrom.cycles.design import PERIODS, TimeDesign, indicators
-from wherefrom.cycles.rhythms import cosine_and_sine
+from wherefrom.cycles.rhythms.cosinor import cosine_and_sine
 from wherefrom.cycles.study import averaged
 from wherefrom.cycles.times import time_points, time_values
 from wherefrom.formats.tables.columns import find_column

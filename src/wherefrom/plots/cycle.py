@@ -10,7 +10,7 @@ from wherefrom.core.errors import counted
 from wherefrom.core.types import Floats
 from wherefrom.cycles.courses import summarize_courses
 from wherefrom.cycles.design import TimeDesign, without_covariates
-from wherefrom.cycles.rhythms import cosine_and_sine
+from wherefrom.cycles.rhythms.cosinor import cosine_and_sine
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.plots import marks
 from wherefrom.plots.labels import name_columns, name_samples, shorten, with_legend

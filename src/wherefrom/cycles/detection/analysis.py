@@ -14,7 +14,7 @@ from wherefrom.cycles.design import PERIODS, TimeDesign, fill_gaps
 from wherefrom.cycles.detection.asynchronous import f_test, phase_table, phase_test
 from wherefrom.cycles.detection.change import Tests, course_tests
 from wherefrom.cycles.detection.quality import POOR_NOISE, Quality, array_offsets, assess_arrays, resembled_times
-from wherefrom.cycles.rhythms import CHANGES, Cosinor
+from wherefrom.cycles.rhythms.cosinor import CHANGES, Cosinor
 from wherefrom.cycles.study import TimeCourse
 from wherefrom.stats.fdr import benjamini_hochberg
 from wherefrom.stats.moderation import CONFIDENCE
