@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from wherefrom.core import tsv
 
@@ -40,3 +41,9 @@ def test_every_kind_of_column_in_several_blocks(tmp_path):
     rows = list(map(list, zip(*(texts for _, texts in columns.values()), strict=True)))
     assert written(table.iloc[np.tile(range(4), 7000)], tmp_path) == rows * 7000
     assert written(table.head(0), tmp_path) == []
+
+
+@pytest.mark.parametrize("cells", [["", ""], [None, None], ["+", "-"], ["-", "-1.5"]])
+def test_cells_that_need_no_care_are_written_as_they_are(tmp_path, cells):
+    tsv.write_tsv(pd.DataFrame({"id": ["a", "b"], "cell": pd.Series(cells, dtype=object)}), tmp_path / "table.tsv")
+    assert (tmp_path / "table.tsv").read_text() == "id\tcell\na\t{}\nb\t{}\n".format(*(cell or "" for cell in cells))

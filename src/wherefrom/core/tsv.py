@@ -14,11 +14,10 @@ from wherefrom.core.threads import blocks, thread_imap
 from wherefrom.core.types import Floats
 
 DIGITS = 8
-_CELLS_PER_BLOCK, _FEWEST_ROWS = 200_000, 500
+_CELLS_PER_BLOCK, _FEWEST_ROWS = 500_000, 500
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
 # A bare sign is a strand and a signed number is a number; anything else that starts this way would be run.
 _FORMULA = re.compile(r"[=@]|[+-](?![\d.]*(?:[eE][+-]?\d+)?$)")
-_NEEDS_CARE = re.compile(r'\0[=@]|\0[+-][^\0]|[\t\r\n"]')
 
 
 def as_text(cell: str) -> str:
@@ -79,9 +78,9 @@ def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind == "b":
         return pc.if_else(pa.array(column), "TRUE", "FALSE")
     if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string":
-        return pa.array(_escaped(column.tolist()), pa.string())  # mostly ids, which are slow to factorize
+        return _escaped(pa.array(column.to_numpy(), pa.string()))  # mostly ids, which are slow to factorize
     codes, distinct = pd.factorize(column)
-    return pa.array(_escaped(list(map(str, distinct.tolist()))), pa.string()).take(pa.array(codes, mask=codes < 0))
+    return _escaped(pa.array(map(str, distinct.tolist()), pa.string())).take(pa.array(codes, mask=codes < 0))
 
 
 def _rounded(values: Floats) -> Floats:
@@ -95,11 +94,12 @@ def _rounded(values: Floats) -> Floats:
     return np.asarray(rounded)
 
 
-def _escaped(texts: list[str]) -> list[str]:
-    text = "\0" + "\0".join(texts)
-    # A plain search for each mark is far quicker than the pattern, and nearly always enough.
-    if any(mark in text for mark in '=@+-\t\r\n"') and _NEEDS_CARE.search(text):
-        return list(map(_cell, texts))
+def _escaped(texts: pa.Array) -> pa.Array:
+    """A search of all the bytes at once nearly always shows that no cell needs care."""
+    content = texts.buffers()[2].to_pybytes()
+    longer = texts.filter(pc.greater(pc.binary_length(texts), 1)) if b"+" in content or b"-" in content else texts[:0]
+    if any(mark in content for mark in b'=@\t\r\n"') or any(pc.starts_with(longer, sign).true_count for sign in "+-"):
+        return pa.array(map(_cell, texts.to_pylist()), pa.string())
     return texts
 
 
