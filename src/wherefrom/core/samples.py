@@ -28,6 +28,10 @@ _STEP_ENDING = re.compile(
 _LABEL = re.compile(r"^(?:sample|(?:raw\.?|read\.?)?counts?|tpm|fpkm|rpkm|cpm)\.")
 _MOST_WORDS = 24
 _Way = Callable[[list[str], list[str]], dict[str, str]]
+_CONTROL = re.compile(
+    r"controls?|ctrl|ctl|wt|wild.?type|untreated|unstimulated|uninfected|vehicle|dmso|pbs|saline|placebo|sham|mock"
+    r"|none|scrambled?|normal|healthy|baseline|before|pre"
+)
 
 
 def name_key(name: object) -> str:
@@ -160,6 +164,10 @@ def one_spelling(labels: pd.Series) -> pd.Series:
         for label in labels.unique()
     }
     return labels.map({label: first.setdefault(key, label) for label, key in keys.items()})
+
+
+def names_a_control(level: str) -> bool:
+    return bool(_CONTROL.fullmatch(unicodedata.normalize("NFKC", level).casefold().rstrip(".")))
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:

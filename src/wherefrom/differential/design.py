@@ -2,8 +2,6 @@
 
 import itertools
 import math
-import re
-import unicodedata
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,16 +15,12 @@ from formulaic.errors import FormulaicError
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.numbers import column_numbers, is_number
 from wherefrom.core.run import note
-from wherefrom.core.samples import natural_order, one_spelling
+from wherefrom.core.samples import names_a_control, natural_order, one_spelling
 from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Floats
 from wherefrom.differential.formula import CONTEXT, FUNCTIONS, SheetFormula
 
 MAX_COEFFICIENTS = 2000
-_CONTROL = re.compile(
-    r"controls?|ctrl|ctl|wt|wild.?type|untreated|unstimulated|uninfected|vehicle|dmso|pbs|saline|placebo|sham|mock"
-    r"|none|scrambled?|normal|healthy|baseline|before|pre"
-)
 
 
 @dataclass(frozen=True)
@@ -120,10 +114,6 @@ def _numbers_groups(numbers: pd.Series) -> bool:
     return len(values) == 2 or bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and uses.min() > 1)
 
 
-def _names_a_control(level: str) -> bool:
-    return bool(_CONTROL.fullmatch(unicodedata.normalize("NFKC", level).casefold().rstrip(".")))
-
-
 def _as_levels(labels: pd.Series, named: Collection[str]) -> pd.Series:
     """Categories, a control first. Case and spacing do not make another level, except in genotypes such as Aa."""
     merged = one_spelling(labels)
@@ -131,5 +121,5 @@ def _as_levels(labels: pd.Series, named: Collection[str]) -> pd.Series:
     if not case_matters and (changed := merged != labels).any():
         note(f"In {labels.name}, took '{labels[changed].iloc[0]}' to be '{merged[changed].iloc[0]}'.")
         labels = merged
-    levels = sorted(natural_order(labels), key=lambda level: not _names_a_control(level))
+    levels = sorted(natural_order(labels), key=lambda level: not names_a_control(level))
     return pd.Series(pd.Categorical.from_codes(list(map(levels.index, labels)), levels), labels.index, name=labels.name)

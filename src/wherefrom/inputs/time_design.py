@@ -11,7 +11,7 @@ from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.numbers import MISSING, is_meant_as_number
 from wherefrom.core.options import as_list, columns_named
 from wherefrom.core.run import note
-from wherefrom.core.samples import name_key, natural_order, one_spelling, resolve_names
+from wherefrom.core.samples import name_key, names_a_control, natural_order, one_spelling, resolve_names
 from wherefrom.core.sheet import Sheet
 from wherefrom.core.types import Flags
 from wherefrom.cycles.design import PERIODS, TimeDesign, indicators
@@ -24,7 +24,7 @@ from wherefrom.inputs.sheets import typed_sheet
 from wherefrom.stats.smoothing import natural_spline_basis
 
 _PERIOD = re.compile(r"(a|un|de|non|not)?sync(h|hr|ed|hed|hronous|hroni[sz]ed)?")
-_CONTROL = re.compile(r"control|ctrl?|wt|wildtype|untreated|vehicle|mock|placebo|sham|dmso|pbs|baseline|none|chow|nc")
+_CONTROL_DIETS = ("chow", "nc")
 MOST_TIME_POINTS, MOST_SAMPLES, MOST_CONDITIONS = 500, 5000, 24
 # A smooth course needs this many times in each condition, and has at most this many knots.
 FEWEST_FOR_SPLINE, MOST_KNOTS = 6, 6
@@ -113,7 +113,11 @@ def _split(design: TimeDesign, sheet: Sheet, columns: Sequence[str], reference: 
             )
     labels = [" ".join(filter(None, cells)) or "baseline" for cells in zip(*parts, strict=True)]
     names = natural_order(labels)
-    names.sort(key=lambda name: -sum(bool(_CONTROL.fullmatch(name_key(word))) for word in {name, *name.split()}))
+    names.sort(
+        key=lambda name: (
+            -sum(names_a_control(key) or key in _CONTROL_DIETS for key in map(name_key, {name, *name.split()}))
+        )
+    )
     if reference is not None:
         names.insert(0, names.pop(names.index(resolve_names([reference], names, "condition")[0])))
     return replace(design, condition=pd.Index(names).get_indexer(pd.Index(labels)), conditions=tuple(names))
