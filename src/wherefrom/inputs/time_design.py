@@ -102,6 +102,11 @@ def _times(frame: pd.DataFrame, sheet: Sheet, options: DesignOptions) -> TimeDes
     return TimeDesign(time, tuple(labels), late, 0 * time, ("all",), each, each, np.empty((len(time), 0)))
 
 
+def _control_words(condition: str) -> int:
+    words = map(name_key, {condition, *condition.split()})
+    return sum(names_a_control(word) or word in _CONTROL_DIETS for word in words)
+
+
 def _split(design: TimeDesign, sheet: Sheet, columns: Sequence[str], reference: str | None) -> TimeDesign:
     """With a condition for each combination of the columns' labels, the reference first."""
     parts = [one_spelling(sheet.labels[column]) for column in columns]
@@ -113,11 +118,7 @@ def _split(design: TimeDesign, sheet: Sheet, columns: Sequence[str], reference: 
             )
     labels = [" ".join(filter(None, cells)) or "baseline" for cells in zip(*parts, strict=True)]
     names = natural_order(labels)
-    names.sort(
-        key=lambda name: (
-            -sum(names_a_control(key) or key in _CONTROL_DIETS for key in map(name_key, {name, *name.split()}))
-        )
-    )
+    names.sort(key=_control_words, reverse=True)
     if reference is not None:
         names.insert(0, names.pop(names.index(resolve_names([reference], names, "condition")[0])))
     return replace(design, condition=pd.Index(names).get_indexer(pd.Index(labels)), conditions=tuple(names))

@@ -62,6 +62,12 @@ def test_the_reference_decides_what_is_gained(mice, found):
     assert set(turned.index[turned == "lost"]) == set(found.differences.query("change == 'gained'").index)
 
 
+@pytest.mark.parametrize("control", ["healthy", "uninfected", "NC"])
+def test_a_control_is_the_reference_whatever_the_alphabet_says(mice, found, control):
+    sheet = mice.samples.replace({"WT": control, "KO": "ailing"})
+    assert run(mice, samples=sheet).differences["change"].equals(found.differences["change"])
+
+
 def test_each_of_several_conditions_is_set_against_the_reference(mice):
     sheet = mice.samples.assign(genotype=mice.samples["genotype"].mask(np.isin(range(36), range(0, 18, 3)), "sibling"))
     result = run(mice, samples=sheet)
