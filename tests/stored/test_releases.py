@@ -1,6 +1,6 @@
 """What earlier releases stored opens in today's commands. `make.py` wrote the archives."""
 
-import tarfile
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,7 @@ TUMOUR = {"contrast": ("group", "tumour", "healthy")}
 @pytest.fixture(autouse=True, params=sorted({path.parent.name for path in HERE.glob("*/*.tar.xz")}))
 def release(request, tmp_path, monkeypatch):
     for archive in (HERE / request.param).glob("*.tar.xz"):
-        with tarfile.open(archive) as tar:
-            tar.extractall(tmp_path, filter="data")
+        shutil.unpack_archive(archive, tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
