@@ -11,6 +11,7 @@ import pandas as pd
 from wherefrom.core.errors import InputError, OptionError, counted, listing
 from wherefrom.core.expression import Expression, symbol_column
 from wherefrom.core.findings import Findings, Outputs, outputs_of
+from wherefrom.core.options import as_list
 from wherefrom.core.run import caution, note
 from wherefrom.core.samples import resolve_names
 from wherefrom.core.sequences import reverse_complement
@@ -139,7 +140,7 @@ class RowAnnotation:
             self.columns["symbol"] = _by_row(known.symbols(measured), measured, "probeset")
 
     def described(self, table: pd.DataFrame, *, symbols_only: bool = False) -> pd.DataFrame:
-        columns = self.columns.filter([symbol_column(self.columns)]) if symbols_only else self.columns
+        columns = self.columns[as_list(symbol_column(self.columns))] if symbols_only else self.columns
         columns = columns.drop(columns=table.columns, errors="ignore")
         return pd.concat([table, columns.reindex(table.index)], axis=1) if len(columns.columns) else table
 
