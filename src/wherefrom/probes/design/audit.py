@@ -57,12 +57,12 @@ def audit(
     with progress("Searching the genome", len(by_length)) as advance:
         for length, own in by_length:
             parts += _audit_one_length(genome, own, replace(rules, length=int(length)), max_sites, advance)
-    verdicts, near, distant = map(pd.concat, zip(*parts, strict=True))
+    verdicts, *both = map(pd.concat, zip(*parts, strict=True))
     parts.clear()
     probes = probes.join(verdicts.astype(_TYPES)).fillna({"category": CATEGORIES[-1]})
-    tables = {"sites": near, "distant_sites": distant}
-    for sites in tables.values():
-        sites.sort_values("probe", kind="stable", ignore_index=True, inplace=True)
+    tables = {}
+    for name in ("sites", "distant_sites"):
+        sites = tables[name] = both.pop(0).sort_values("probe", kind="stable", ignore_index=True)
         for column, names in {"probe": probes["probe"], "chrom": genome.names, "strand": ["+", "-"]}.items():
             sites[column] = pd.Index(names).take(sites[column])
     if "probeset" in probes:
