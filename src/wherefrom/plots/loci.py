@@ -31,7 +31,8 @@ def locus_lengths(loci: pd.DataFrame) -> Figure:
 def locus_maps(loci: pd.DataFrame, exons: pd.DataFrame) -> Figure:
     """Each locus from its 5' end. `exons["locus"]` refers to the index of `loci`."""
     figure, axes = new_figure(size=(7.5, 1.3 + 0.24 * len(loci)))
-    parts = exons.join(loci[["start", "end"]].add_suffix("_of").assign(row=range(len(loci))), "locus", how="inner")
+    whole = loci[["start", "end"]].add_suffix("_of").assign(strand=loci["strand"], row=range(len(loci)))
+    parts = exons.join(whole, "locus", how="inner")
     left = (parts["end_of"] - parts["end"]).where(parts["strand"] == "-", parts["start"] - parts["start_of"])
     kinds = [_kind(region) for region in parts["region"]]
     axes.hlines(range(len(loci)), 0, (loci["end"] - loci["start"]) / 1000, color=INK, linewidth=0.6, zorder=0)
